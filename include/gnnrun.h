@@ -1,0 +1,137 @@
+/* gnnrun: train and run graph neural networks that are described in Lua.
+ *
+ * Every call that can fail returns a status and, when `error` is not NULL, fills it in. The
+ * library never prints, exits, or keeps global state. Structs that start with `size` may grow:
+ * set it to the struct's sizeof, as the _INIT macros do. Strings are borrowed for the length of
+ * a call. */
+#ifndef GNNRUN_H
+#define GNNRUN_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef enum gnn_status {
+    GNN_OK = 0,
+    GNN_ERROR_USAGE = 1,  /* an argument or an option is wrong */
+    GNN_ERROR_MEMORY = 2, /* an allocation failed */
+    GNN_ERROR_FILE = 3,   /* a file cannot be read or written */
+    GNN_ERROR_DATA = 4,   /* a dataset or a weights file is damaged or does not fit */
+    GNN_ERROR_SCRIPT = 5, /* the script is wrong; the message starts with its file and line */
+    GNN_ERROR_NUMERIC = 6, /* training reached a loss that is not finite */
+    GNN_ERROR_UNAVAILABLE = 7 /* this build or this machine lacks what was asked for */
+} gnn_status;
+
+typedef struct gnn_error {
+    gnn_status status;
+    char message[2048];
+} gnn_error;
+
+/* The library's version, such as "0.1.0". */
+const char *gnn_version(void);
+
+/* ---- Datasets ---- */
+
+/* A graph or a set of graphs, with features, targets and a split. It never changes once it is
+ * open, so any number of threads may use it. */
+typedef struct gnn_dataset gnn_dataset;
+
+typedef struct gnn_dataset_info {
+    size_t size;
+    int64_t nodes;
+    int64_t edges; /* directed */
+    int64_t features;
+    int64_t classes; /* 0 unless the targets are integers */
+    int64_t graphs;
+    int64_t self_loops;
+    int64_t isolated; /* nodes with no edge to or from another node */
+    int symmetric;    /* every edge has a reverse */
+} gnn_dataset_info;
+
+/* Opens the .npz file at `name`, or else the dataset of that name in `shipped_folder`, which may
+ * be NULL. The caller closes it. */
+gnn_status gnn_dataset_open(const char *name, const char *shipped_folder, gnn_dataset **dataset,
+                            gnn_error *error);
+
+/* Counts what the dataset holds, in time proportional to its edges. */
+gnn_status gnn_dataset_describe(const gnn_dataset *dataset, gnn_dataset_info *info,
+                                gnn_error *error);
+
+/* Accepts NULL. */
+void gnn_dataset_close(gnn_dataset *dataset);
+
+/* ---- Running a script ---- */
+
+/* Where and how a plan runs. Zero and NULL choose the defaults. */
+typedef struct gnn_compute_options {
+    size_t size;
+    int threads;             /* default: OpenMP's */
+    const char *device;      /* "cpu" */
+    const char *dtype;       /* "f32" */
+    const char *kernels;     /* "avx512", "avx2", "baseline" or "reference"; default: the best */
+    const char *skip_passes; /* planner passes to leave out, with commas between, or "all" */
+} gnn_compute_options;
+
+#define GNN_COMPUTE_OPTIONS_INIT {sizeof(gnn_compute_options), 0, NULL, NULL, NULL, NULL}
+
+typedef enum gnn_text_kind {
+    GNN_TEXT_PROGRESS = 0, /* the data, the split, epochs and warnings */
+    GNN_TEXT_REPORT = 1    /* the plan, the profile, and what the script prints */
+} gnn_text_kind;
+
+typedef struct gnn_run_options {
+    size_t size;
+    int64_t epochs; /* negative: as the script says; 0: only evaluate */
+    uint64_t seed;
+    uint64_t split_seed;
+    int runs;                     /* repeats with seed, seed + 1, ...; 0 means 1 */
+    int folds;                    /* stratified cross-validation; 0 means none */
+    int explain, profile;         /* report the plan; report the time of its steps */
+    const char *load, *save;      /* safetensors files */
+    const char *output;           /* a .npy or .csv file */
+    const char *const *arguments; /* "name=value" strings for gnn.args, ended by NULL */
+    const gnn_compute_options *compute;
+    /* Receives text, without a final newline, on the calling thread. */
+    void (*write_text)(void *user, gnn_text_kind kind, const char *text);
+    void *user;
+} gnn_run_options;
+
+#define GNN_RUN_OPTIONS_INIT \
+    {sizeof(gnn_run_options), -1, 0, 0, 0, 0, 0, 0, NULL, NULL, NULL, NULL, NULL, NULL, NULL}
+
+/* Figures are means over the runs and folds. One that does not apply is NaN. */
+typedef struct gnn_run_result {
+    size_t size;
+    int64_t runs; /* runs times folds */
+    int64_t parameters;
+    double loss;     /* of the last training epoch */
+    double epoch_ms; /* median training epoch, without evaluation */
+    double val_accuracy, test_accuracy, test_accuracy_std; /* classification, from 0 to 1 */
+    double val_mae, test_mae, test_mae_std;                /* regression: mean absolute error */
+} gnn_run_result;
+
+/* Does what the command `gnnrun SCRIPT --dataset ...` does: trains the script's model, evaluates
+ * it, and writes the files that were asked for. A failure leaves existing files as they were. */
+gnn_status gnn_run_script(const char *script_path, const gnn_dataset *dataset,
+                          const gnn_run_options *options, gnn_run_result *result, gnn_error *error);
+
+/* ---- Timing the sparse kernels ---- */
+
+typedef struct gnn_bench_result {
+    size_t size;
+    double plan_ms;                         /* preparing the graph and planning, once */
+    double sum_ms, weighted_sum_ms, max_ms; /* medians */
+} gnn_bench_result;
+
+/* Times one aggregation of random features, `width` wide, over the dataset's edges. */
+gnn_status gnn_bench(const gnn_dataset *dataset, int width, const gnn_compute_options *compute,
+                     gnn_bench_result *result, gnn_error *error);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

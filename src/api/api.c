@@ -1,0 +1,147 @@
+// The public functions: they check their arguments, and adapt structs of any released size.
+#include <string.h>
+
+#include "gnnrun.h"
+#include "lua_bindings/script.h"
+#include "runtime/exec/bench.h"
+#include "runtime/io/dataset_file.h"
+
+struct gnn_dataset {
+    Dataset data;
+};
+
+// One call's memory and error. The caller's error may be NULL, so the core reports here.
+typedef struct Call {
+    gnn_error error;
+    Pool pool;
+} Call;
+
+static void begin(Call *call) {
+    call->error.status = GNN_OK;
+    call->error.message[0] = '\0';
+    call->pool = new_pool(&system_allocator, &call->error);
+}
+
+static gnn_status finish(Call *call, gnn_status status, gnn_error *error) {
+    pool_clear(&call->pool);
+    if (error) set_error(error, status, "%s", status ? call->error.message : "");
+    return status;
+}
+
+static gnn_status require(Call *call, bool holds, const char *rule) {
+    return holds ? GNN_OK : FAIL(&call->error, GNN_ERROR_USAGE, "%s", rule);
+}
+
+static bool is_sized(const void *structure) {
+    return structure && *(const size_t *)structure >= sizeof(size_t);
+}
+
+// Copies the fields that both structs have. Each starts with its size, which stays.
+static void copy_fields(void *to, const void *from) {
+    size_t to_size = *(const size_t *)to, from_size = *(const size_t *)from;
+    size_t shared = to_size < from_size ? to_size : from_size;
+    memcpy((size_t *)to + 1, (const size_t *)from + 1, shared - sizeof(size_t));
+}
+
+static gnn_status read_compute(Call *call, const gnn_compute_options *given, Compute *compute) {
+    gnn_compute_options options = GNN_COMPUTE_OPTIONS_INIT;
+    TRY(require(call, !given || is_sized(given), "the compute options' size is not set"));
+    if (given) copy_fields(&options, given);
+    return choose_compute(&options, compute, &call->error);
+}
+
+const char *gnn_version(void) {
+    return GNNRUN_VERSION;
+}
+
+static gnn_status open_dataset(Call *call, const char *name, const char *shipped_folder,
+                               gnn_dataset **dataset) {
+    if (dataset) *dataset = NULL;
+    TRY(require(call, name && dataset, "gnn_dataset_open needs a name and a place for the dataset"));
+    Dataset data = {.pool = pool_like(&call->pool)};
+    gnn_dataset *opened = pool_array(&data.pool, 1, sizeof *opened);
+    gnn_status status = opened ? dataset_open(&data, name, shipped_folder) : GNN_ERROR_MEMORY;
+    if (status) {
+        pool_clear(&data.pool);
+        return status;
+    }
+    data.pool.error = NULL; // it allocates no more, and outlives this call
+    opened->data = data;
+    *dataset = opened;
+    return GNN_OK;
+}
+
+gnn_status gnn_dataset_open(const char *name, const char *shipped_folder, gnn_dataset **dataset,
+                            gnn_error *error) {
+    Call call;
+    begin(&call);
+    return finish(&call, open_dataset(&call, name, shipped_folder, dataset), error);
+}
+
+static gnn_status describe(Call *call, const gnn_dataset *dataset, gnn_dataset_info *info) {
+    TRY(require(call, dataset && is_sized(info),
+                "gnn_dataset_describe needs a dataset, and an info whose size is set"));
+    gnn_dataset_info full;
+    TRY(dataset_describe(&dataset->data, &call->pool, &full));
+    copy_fields(info, &full);
+    return GNN_OK;
+}
+
+gnn_status gnn_dataset_describe(const gnn_dataset *dataset, gnn_dataset_info *info,
+                                gnn_error *error) {
+    Call call;
+    begin(&call);
+    return finish(&call, describe(&call, dataset, info), error);
+}
+
+void gnn_dataset_close(gnn_dataset *dataset) {
+    if (!dataset) return;
+    Pool pool = dataset->data.pool; // the dataset itself is in it
+    pool_clear(&pool);
+}
+
+static gnn_status run(Call *call, const char *path, const gnn_dataset *dataset,
+                      const gnn_run_options *given, gnn_run_result *result) {
+    TRY(require(call, path && dataset, "gnn_run_script needs a script and a dataset"));
+    TRY(require(call, (!given || is_sized(given)) && (!result || is_sized(result)),
+                "the size of the options or of the result is not set"));
+    gnn_run_options options = GNN_RUN_OPTIONS_INIT;
+    if (given) copy_fields(&options, given);
+    TRY(require(call, options.runs >= 0, "runs must not be negative"));
+    TRY(require(call, options.folds == 0 || options.folds >= 2, "folds must be at least 2"));
+    Compute compute;
+    TRY(read_compute(call, options.compute, &compute));
+    gnn_run_result full;
+    TRY(run_script(path, &dataset->data, &options, compute, &call->pool, &full));
+    if (result) copy_fields(result, &full);
+    return GNN_OK;
+}
+
+gnn_status gnn_run_script(const char *script_path, const gnn_dataset *dataset,
+                          const gnn_run_options *options, gnn_run_result *result,
+                          gnn_error *error) {
+    Call call;
+    begin(&call);
+    return finish(&call, run(&call, script_path, dataset, options, result), error);
+}
+
+static gnn_status bench(Call *call, const gnn_dataset *dataset, int width,
+                        const gnn_compute_options *options, gnn_bench_result *result) {
+    TRY(require(call, dataset && is_sized(result),
+                "gnn_bench needs a dataset, and a result whose size is set"));
+    TRY(require(call, width >= 1 && width <= MAX_WIDTH,
+                phrase("the width must be from 1 to %d", MAX_WIDTH).text));
+    Compute compute;
+    TRY(read_compute(call, options, &compute));
+    gnn_bench_result full;
+    TRY(bench_aggregates(&dataset->data, width, compute, &call->pool, &full));
+    copy_fields(result, &full);
+    return GNN_OK;
+}
+
+gnn_status gnn_bench(const gnn_dataset *dataset, int width, const gnn_compute_options *compute,
+                     gnn_bench_result *result, gnn_error *error) {
+    Call call;
+    begin(&call);
+    return finish(&call, bench(&call, dataset, width, compute, result), error);
+}

@@ -1,0 +1,115 @@
+// What a backend is given: a flat list of steps over memory that someone else laid out.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "kernels/ops.h"
+
+enum {
+    MAX_OP_INPUTS = 4,
+    MAX_GROUP_STEPS = 48,
+    // Kernels work in whole vectors, so every array is followed by this many bytes that may be
+    // read and, in an output, overwritten.
+    ARRAY_SLACK = 128,
+    NOT_LOCAL = -1,
+};
+
+typedef enum DType { DTYPE_F32, DTYPE_I32 } DType;
+
+// The distance between rows in every output. It keeps rows on cache lines and spares the kernels
+// masked stores. What lies between the width and the stride means nothing.
+static inline int32_t padded_stride(int32_t width) {
+    if (width <= 1) return 1;
+    return width <= 8 ? 8 : (width + 15) / 16 * 16;
+}
+
+typedef struct Operand {
+    void *data; // NULL for a local
+    DType dtype;
+    int64_t rows;
+    int32_t width;
+    int32_t stride; // in elements
+    bool by_row;    // row r of the step touches only row r of this operand
+    // A local exists only for the block of rows in progress. This is its first column among the
+    // group's locals, or NOT_LOCAL.
+    int32_t local;
+} Operand;
+
+// Output row r is made from the input rows index[j], for start[r] <= j < start[r + 1].
+typedef struct Link {
+    const int32_t *start;
+    const int32_t *index;
+    const int32_t *entry; // what OP_WINNERS calls entry j; only OP_AGGREGATE_WON has it
+} Link;
+
+typedef struct Attributes {
+    double a, b;
+    int64_t index;
+} Attributes;
+
+typedef struct Step {
+    Op op;
+    Attributes attributes;
+    int input_count;
+    Operand in[MAX_OP_INPUTS];
+    Operand out;
+    bool has_winners;
+    Operand winners;
+    Link link;
+    const uint32_t *row_ids; // OP_DROPOUT: each row's number in the user's order; NULL means r
+} Step;
+
+// Steps over the same rows, which may be run together on one block of rows after another.
+typedef struct Group {
+    const Step *steps;
+    int step_count;
+    int64_t rows;
+    int32_t local_width;
+} Group;
+
+typedef struct Optimizer {
+    double rate, weight_decay;
+    double momentum;              // SGD
+    bool nesterov;                // SGD
+    double beta1, beta2, epsilon; // Adam
+    bool decoupled;               // Adam: decay the weights themselves, as AdamW does
+} Optimizer;
+
+// All that changes from one run of a step list to the next.
+typedef struct RunState {
+    uint64_t seed;
+    int64_t step; // counted from 1
+    Optimizer optimizer;
+    int threads;
+    void *workspace;
+    double *step_seconds; // when not NULL, each step's time is added here, in order
+} RunState;
+
+typedef struct Backend Backend;
+struct Backend {
+    const char *name;
+    bool fuses_rows; // whether a group may hold several steps, and locals
+    size_t (*workspace_bytes)(const Backend *backend, const Group *group, int threads);
+    void (*run)(const Backend *backend, const Group *groups, int group_count,
+                const RunState *state);
+};
+
+static inline bool sums_over_rows(Op op) {
+    return op == OP_COLUMN_SUM || op == OP_OUTER;
+}
+
+static inline bool is_aggregate(Op op) {
+    return op >= OP_AGGREGATE_SUM && op <= OP_AGGREGATE_WON;
+}
+
+// The position of an aggregate's optional factors among its inputs.
+static inline int factor_input(Op op) {
+    return op == OP_AGGREGATE_WON ? 2 : 1;
+}
+
+extern const Backend reference_backend;
+
+// The CPU backends that this processor can run, fastest first; NULL past the last.
+const Backend *cpu_backend(int rank);

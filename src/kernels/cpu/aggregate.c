@@ -1,0 +1,174 @@
+// out[r] = reduce over the entries j of row r of factor[j] x[index[j]]
+//
+// One loop nest serves every reducer. A panel of the output row stays in registers while the
+// row's entries go by, and the inputs of later entries are prefetched.
+#include "kernels/cpu/tier.h"
+
+typedef enum Reducer { SUM, WON, MAX, MIN, MAX_AND_WINNERS, MIN_AND_WINNERS } Reducer;
+
+enum { PANEL_VECTORS = 8 };
+
+typedef struct Panel {
+    const float *x, *x_winners, *factors;
+    size_t stride, winners_stride;
+    const int32_t *index, *entry;
+} Panel;
+
+typedef struct Totals {
+    Vec value[PANEL_VECTORS];
+    IntVec winner[PANEL_VECTORS];
+} Totals;
+
+INLINE bool is_sum(Reducer reducer) {
+    return reducer == SUM || reducer == WON;
+}
+
+INLINE bool is_max(Reducer reducer) {
+    return reducer == MAX || reducer == MAX_AND_WINNERS;
+}
+
+INLINE bool tracks_winners(Reducer reducer) {
+    return reducer == MAX_AND_WINNERS || reducer == MIN_AND_WINNERS;
+}
+
+INLINE void prefetch_entry(Panel in, size_t j, Reducer reducer, int vectors) {
+    int lines = (vectors * LANES + CACHE_LINE_FLOATS - 1) / CACHE_LINE_FLOATS;
+    size_t later = (size_t)in.index[j + (lines <= 2 ? 24 : lines <= 4 ? 12 : 6)];
+    UNROLL for (size_t line = 0; line < (size_t)lines; line++) {
+        __builtin_prefetch(in.x + later * in.stride + line * CACHE_LINE_FLOATS);
+        if (reducer == WON) {
+            __builtin_prefetch(in.x_winners + later * in.winners_stride + line * CACHE_LINE_FLOATS);
+        }
+    }
+}
+
+INLINE void take_entry(Totals *totals, Panel in, size_t j, Reducer reducer, bool weighted,
+                       int vectors) {
+    prefetch_entry(in, j, reducer, vectors);
+    size_t sender = (size_t)in.index[j];
+    const float *x = in.x + sender * in.stride;
+    Vec factor = splat(weighted ? in.factors[j] : 1);
+    UNROLL for (size_t v = 0; v < (size_t)vectors; v++) {
+        Vec message = weighted ? factor * load(x + v * LANES) : load(x + v * LANES);
+        Vec total = totals->value[v];
+        if (reducer == WON) {
+            IntVec winner = (IntVec)load(in.x_winners + sender * in.winners_stride + v * LANES);
+            message = keep_where(winner == in.entry[j], message);
+        }
+        if (tracks_winners(reducer)) {
+            IntVec better = is_max(reducer) ? message > total : message < total;
+            totals->winner[v] = (better & (int32_t)j) | (~better & totals->winner[v]);
+        }
+        if (is_sum(reducer)) {
+            totals->value[v] = total + message;
+        } else {
+            total = is_max(reducer) ? larger(message, total) : smaller(message, total);
+            totals->value[v] = spread_nan(total, message);
+        }
+    }
+}
+
+INLINE void reduce_row(Totals *totals, Panel in, size_t j, size_t end, Reducer reducer,
+                       bool weighted, int vectors) {
+    float identity = is_max(reducer) ? -INFINITY : INFINITY;
+    UNROLL for (int v = 0; v < vectors; v++) {
+        totals->value[v] = splat(is_sum(reducer) || j == end ? 0 : identity);
+        totals->winner[v] = (IntVec){0} + (j == end ? -1 : (int32_t)j);
+    }
+    // A narrow row would wait on one chain of additions, so odd entries get a second.
+    if (vectors <= 3 && !tracks_winners(reducer)) {
+        Totals odd = *totals;
+        for (; j + 2 <= end; j += 2) {
+            take_entry(totals, in, j, reducer, weighted, vectors);
+            take_entry(&odd, in, j + 1, reducer, weighted, vectors);
+        }
+        if (j < end) take_entry(totals, in, j, reducer, weighted, vectors);
+        UNROLL for (int v = 0; v < vectors; v++) {
+            Vec x = totals->value[v], y = odd.value[v];
+            Vec extreme = spread_nan(is_max(reducer) ? larger(y, x) : smaller(y, x), y);
+            totals->value[v] = is_sum(reducer) ? x + y : extreme;
+        }
+        return;
+    }
+    for (; j < end; j++) take_entry(totals, in, j, reducer, weighted, vectors);
+}
+
+INLINE void reduce_panel(const Block *block, int column, Reducer reducer, bool weighted,
+                         int vectors) {
+    const Step *step = block->step;
+    const int32_t *start = step->link.start + block->first;
+    Panel in = {
+        .x = block->in[0].data + column,
+        .stride = block->in[0].stride,
+        .x_winners = reducer == WON ? block->in[1].data + column : NULL,
+        .winners_stride = reducer == WON ? block->in[1].stride : 0,
+        .factors = weighted ? block->in[factor_input(step->op)].data : NULL,
+        .index = step->link.index,
+        .entry = step->link.entry,
+    };
+    View out = block->out, winners = block->winners;
+    size_t room = vectors == 1 ? out.stride : LANES;
+    for (int r = 0, rows = block->rows; r < rows; r++) {
+        Totals totals;
+        reduce_row(&totals, in, (size_t)start[r], (size_t)start[r + 1], reducer, weighted, vectors);
+        UNROLL for (int v = 0; v < vectors; v++) {
+            int c = column + v * LANES;
+            store_narrow(row_of(out, r) + c, totals.value[v], room);
+            if (tracks_winners(reducer)) {
+                store_narrow(row_of(winners, r) + c, (Vec)totals.winner[v], room);
+            }
+        }
+    }
+}
+
+INLINE void reduce_panels(const Block *block, Reducer reducer, bool weighted) {
+    // Winners take a second register for each vector.
+    int most = tracks_winners(reducer) ? PANEL_VECTORS / 2 : PANEL_VECTORS;
+    for (int c = 0; c < block->out.width; c += most * LANES) {
+        int left = vectors_in(block->out.width - c);
+        UNROLL for (int vectors = 1; vectors <= most; vectors++) {
+            if (vectors == (left < most ? left : most)) {
+                reduce_panel(block, c, reducer, weighted, vectors);
+            }
+        }
+    }
+}
+
+INLINE void reduce(const Block *block, Reducer reducer) {
+    if (block->step->input_count > factor_input(block->step->op)) {
+        reduce_panels(block, reducer, true);
+    } else {
+        reduce_panels(block, reducer, false);
+    }
+}
+
+static void aggregate_sum(const Block *block) {
+    reduce(block, SUM);
+}
+
+static void aggregate_won(const Block *block) {
+    reduce(block, WON);
+}
+
+static void aggregate_max(const Block *block) {
+    if (block->step->has_winners) {
+        reduce(block, MAX_AND_WINNERS);
+    } else {
+        reduce(block, MAX);
+    }
+}
+
+static void aggregate_min(const Block *block) {
+    if (block->step->has_winners) {
+        reduce(block, MIN_AND_WINNERS);
+    } else {
+        reduce(block, MIN);
+    }
+}
+
+const Kernel TIERED(aggregate_kernels)[OP_COUNT] = {
+    [OP_AGGREGATE_SUM] = {.run = aggregate_sum},
+    [OP_AGGREGATE_WON] = {.run = aggregate_won},
+    [OP_AGGREGATE_MAX] = {.run = aggregate_max},
+    [OP_AGGREGATE_MIN] = {.run = aggregate_min},
+};

@@ -1,0 +1,147 @@
+// out[r][c] = f(x[r][c], y[r][c]), where an input of one row or one column is broadcast.
+#include "kernels/cpu/tier.h"
+#include "kernels/cpu/vector_math.h"
+#include "kernels/dropout.h"
+
+typedef struct Lanes {
+    Vec x, y, a, b;
+} Lanes;
+
+typedef Vec (*Formula)(Lanes in);
+
+INLINE void map_rows(Formula formula, Lanes lanes, View out, View x, View y, int rows,
+                     bool repeat_x, bool repeat_y) {
+    for (int r = 0; r < rows; r++) {
+        const float *x_row = row_of(x, r), *y_row = row_of(y, r);
+        float *out_row = row_of(out, r);
+        if (repeat_x) lanes.x = splat(*x_row);
+        if (repeat_y) lanes.y = splat(*y_row);
+        _Pragma("GCC unroll 2") for (int c = 0; c < out.width; c += LANES) {
+            if (!repeat_x) lanes.x = load(x_row + c);
+            if (!repeat_y) lanes.y = load(y_row + c);
+            store_narrow(out_row + c, formula(lanes), LANES > 8 ? out.stride : LANES);
+        }
+    }
+}
+
+static bool is_scalar(View x) {
+    return x.width == 1 && x.stride == 0;
+}
+
+static bool lines_up(View x, View out) {
+    return is_scalar(x) || (x.width == out.width && x.stride == out.stride);
+}
+
+INLINE void map(const Block *block, Formula formula, int arity) {
+    View out = block->out, x = block->in[0], y = block->in[arity - 1];
+    Lanes lanes = {.a = splat((float)block->step->attributes.a),
+                   .b = splat((float)block->step->attributes.b)};
+    int rows = block->rows;
+    bool repeat_x = x.width < out.width || is_scalar(x);
+    bool repeat_y = y.width < out.width || is_scalar(y);
+    // Such a block is one long row, which keeps the vectors full however narrow it is.
+    if (lines_up(x, out) && lines_up(y, out)) {
+        out.width = rows * (int)out.stride;
+        out.stride = LANES;
+        rows = 1;
+    }
+    if (!repeat_x && !repeat_y) {
+        map_rows(formula, lanes, out, x, y, rows, false, false);
+    } else if (arity == 2 && !repeat_x) {
+        map_rows(formula, lanes, out, x, y, rows, false, true);
+    } else if (arity == 2 && !repeat_y) {
+        map_rows(formula, lanes, out, x, y, rows, true, false);
+    } else {
+        map_rows(formula, lanes, out, x, y, rows, true, true);
+    }
+}
+
+#define ELEMENTWISE(name, arity, expression) \
+    INLINE Vec name##_formula(Lanes in) {    \
+        return expression;                   \
+    }                                        \
+    static void name(const Block *block) {   \
+        map(block, name##_formula, arity);   \
+    }
+
+INLINE Vec gated(Vec g, Vec factor) {
+    return keep_where(factor != 0, factor * g);
+}
+
+ELEMENTWISE(copy, 1, in.x)
+ELEMENTWISE(add, 2, in.x + in.y)
+ELEMENTWISE(subtract, 2, in.x - in.y)
+ELEMENTWISE(multiply, 2, (in.x * in.y))
+ELEMENTWISE(divide, 2, in.x / in.y)
+ELEMENTWISE(relu, 1, larger(splat(0), in.x))
+ELEMENTWISE(leaky_relu, 1, choose(in.x > 0, in.x, (in.a * in.x)))
+ELEMENTWISE(elu, 1, choose(in.x > 0, in.x, (in.a * vec_expm1_negative(smaller(splat(0), in.x)))))
+ELEMENTWISE(sigmoid, 1, 1 / (1 + vec_exp(-in.x)))
+ELEMENTWISE(hyperbolic_tangent, 1, vec_tanh(in.x))
+ELEMENTWISE(error_function, 1, vec_erf(in.x))
+ELEMENTWISE(exponential, 1, vec_exp(in.x))
+ELEMENTWISE(logarithm, 1, vec_log(in.x))
+ELEMENTWISE(root, 1, square_root(in.x))
+ELEMENTWISE(absolute, 1, magnitude(in.x))
+ELEMENTWISE(sign, 1, keep_where(magnitude(in.x) > 0, with_sign_of(splat(1), in.x)))
+ELEMENTWISE(at_least, 1, larger(in.a, in.x))
+ELEMENTWISE(two_way_gate, 2, gated(in.x, choose(in.y > 0, in.a, in.b)))
+ELEMENTWISE(one_way_gate, 2, keep_where(in.y > 0, (in.a * in.x)))
+ELEMENTWISE(elu_gradient, 2, choose(in.y > 0, in.x, (in.x * (in.y + in.a))))
+
+static void gate(const Block *block) {
+    const Attributes *factors = &block->step->attributes;
+    (factors->a != 0 && factors->b == 0 ? one_way_gate : two_way_gate)(block);
+}
+
+INLINE Vec dropped(Vec x, BitVec positions, Dropout dropout) {
+    DROPOUT_DRAW(positions, dropout);
+    return keep_where(~((IntVec)positions < dropout.threshold), x * dropout.scale);
+}
+
+static void drop(const Block *block) {
+    Dropout dropout = dropout_for(block->step, block->state);
+    const uint32_t *ids = block->step->row_ids;
+    View x = block->in[0], out = block->out;
+    BitVec lanes = (BitVec)lane_numbers();
+    int rows = block->rows;
+    int64_t first = block->first;
+    if (out.width == 1) {
+        for (int r = 0; r < rows; r += LANES) {
+            BitVec positions = ids ? (BitVec)load(ids + first + r) : lanes + (uint32_t)(first + r);
+            store(out.data + r, dropped(load(x.data + r), positions, dropout));
+        }
+        return;
+    }
+    for (int r = 0; r < rows; r++) {
+        uint32_t id = ids ? ids[first + r] : (uint32_t)(first + r);
+        BitVec positions = lanes + id * (uint32_t)out.width;
+        for (int c = 0; c < out.width; c += LANES, positions += LANES) {
+            Vec kept = dropped(load(row_of(x, r) + c), positions, dropout);
+            store_narrow(row_of(out, r) + c, kept, LANES > 8 ? out.stride : LANES);
+        }
+    }
+}
+
+const Kernel TIERED(elementwise_kernels)[OP_COUNT] = {
+    [OP_COPY] = {.run = copy},
+    [OP_ADD] = {.run = add},
+    [OP_SUBTRACT] = {.run = subtract},
+    [OP_MULTIPLY] = {.run = multiply},
+    [OP_DIVIDE] = {.run = divide},
+    [OP_RELU] = {.run = relu},
+    [OP_LEAKY_RELU] = {.run = leaky_relu},
+    [OP_ELU] = {.run = elu},
+    [OP_SIGMOID] = {.run = sigmoid},
+    [OP_TANH] = {.run = hyperbolic_tangent},
+    [OP_ERF] = {.run = error_function},
+    [OP_EXP] = {.run = exponential},
+    [OP_LOG] = {.run = logarithm},
+    [OP_SQRT] = {.run = root},
+    [OP_ABS] = {.run = absolute},
+    [OP_SIGN] = {.run = sign},
+    [OP_AT_LEAST] = {.run = at_least},
+    [OP_GATE] = {.run = gate},
+    [OP_ELU_GRADIENT] = {.run = elu_gradient},
+    [OP_DROPOUT] = {.run = drop},
+};

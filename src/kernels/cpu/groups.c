@@ -1,0 +1,284 @@
+// Runs a group of steps block by block, so that what one step writes is still in the cache when
+// the next reads it.
+//
+// Rows are dealt to threads in chunks. The chunks depend on the sizes alone, and each has its own
+// partial sums, which are added in order, so the bits do not depend on the number of threads.
+#include <omp.h>
+#include <string.h>
+
+#if defined(__SSE2__)
+#include <xmmintrin.h>
+#endif
+
+#include "kernels/clock.h"
+#include "kernels/cpu/block.h"
+
+enum {
+    BLOCK_FLOATS = 48 * 1024, // of all rows that a block touches: well inside a 512 kB L2 cache
+    CHUNK_CYCLES = 30000,     // less work than this is not worth handing to another thread
+    MAX_CHUNKS = 256,
+    MAX_SUMMING_CHUNKS = 64,
+    LINE = 16, // floats
+};
+
+// The workspace is the packed inputs, then each chunk's partial sums, then each thread's own part.
+typedef struct Schedule {
+    const Group *group;
+    const Kernel *kernels[MAX_GROUP_STEPS];
+    size_t packed_at[MAX_GROUP_STEPS], partial_at[MAX_GROUP_STEPS];
+    size_t packed_floats, partial_floats, local_floats, thread_floats;
+    double row_cycles, entry_cycles;
+    const int32_t *start; // of the group's first aggregate, whose entries weigh the rows
+    int block_rows, chunks;
+} Schedule;
+
+static const Kernel *find_kernel(const Backend *backend, Op op) {
+    const Kernel *const *family = ((const CpuTier *)backend)->families;
+    while (!(*family)[op].run) family++;
+    return &(*family)[op];
+}
+
+static size_t partial_stride(const Step *step) {
+    return round_up((size_t)step->out.width, LINE);
+}
+
+static void add_rough_cost(Schedule *s, const Step *step) {
+    double vectors = step->out.width / 8.0 + 0.1;
+    if (is_aggregate(step->op)) {
+        if (!s->start) s->start = step->link.start;
+        double entries = step->link.start[s->group->rows];
+        s->entry_cycles += (2 + vectors) * (entries + 1) / (s->start[s->group->rows] + 1.0);
+        s->row_cycles += 10 + vectors;
+    } else if (step->op == OP_LINEAR || step->op == OP_MATMUL || step->op == OP_OUTER) {
+        s->row_cycles += vectors * step->in[0].width / 2;
+    } else {
+        s->row_cycles += 2 * (vectors + step->in[0].width / 8.0);
+    }
+}
+
+static double cycles_before(const Schedule *s, int64_t row) {
+    return s->row_cycles * (double)row + (s->start ? s->entry_cycles * s->start[row] : 0);
+}
+
+static int choose_block_rows(const Group *group) {
+    int64_t floats_per_row = group->local_width + 1;
+    int64_t most = 2048;
+    for (int i = 0; i < group->step_count; i++) {
+        const Step *step = &group->steps[i];
+        if (step->out.by_row && step->out.local == NOT_LOCAL) floats_per_row += step->out.stride;
+        for (int k = 0; k < step->input_count; k++) {
+            const Operand *in = &step->in[k];
+            if (in->by_row && in->local == NOT_LOCAL) floats_per_row += in->stride;
+        }
+        if (step->out.width > 1 || is_aggregate(step->op)) most = 192;
+    }
+    int64_t rows = BLOCK_FLOATS / floats_per_row;
+    rows = (rows < most ? rows : most) / BLOCK_UNIT * BLOCK_UNIT;
+    return rows < BLOCK_UNIT ? BLOCK_UNIT : (int)rows;
+}
+
+static int choose_chunks(const Schedule *s) {
+    // Clearing and adding a chunk's partial sums must stay a small part of its work.
+    double least_cycles = CHUNK_CYCLES + 4.0 * (double)s->partial_floats;
+    double chunks = cycles_before(s, s->group->rows) / least_cycles;
+    double most = s->partial_floats ? MAX_SUMMING_CHUNKS : MAX_CHUNKS;
+    int count = (int)(chunks < most ? chunks : most);
+    return count < 2 ? 1 : count / 2 * 2;
+}
+
+static void make_schedule(Schedule *s, const Backend *backend, const Group *group) {
+    s->group = group;
+    s->packed_floats = s->partial_floats = 0;
+    s->row_cycles = s->entry_cycles = 0;
+    s->start = NULL;
+    s->block_rows = choose_block_rows(group);
+    size_t scratch_floats = 0;
+    for (int i = 0; i < group->step_count; i++) {
+        const Step *step = &group->steps[i];
+        const Kernel *kernel = s->kernels[i] = find_kernel(backend, step->op);
+        s->packed_at[i] = s->packed_floats;
+        s->partial_at[i] = s->partial_floats;
+        if (kernel->pack) s->packed_floats += round_up(kernel->packed_floats(step), LINE);
+        if (sums_over_rows(step->op)) {
+            s->partial_floats += (size_t)step->out.rows * partial_stride(step);
+        }
+        size_t scratch = kernel->scratch_floats ? kernel->scratch_floats(step, s->block_rows) : 0;
+        if (scratch > scratch_floats) scratch_floats = scratch;
+        add_rough_cost(s, step);
+    }
+    s->local_floats = (size_t)group->local_width * (size_t)s->block_rows;
+    s->thread_floats = round_up(s->local_floats + scratch_floats + ARRAY_SLACK, LINE);
+    s->chunks = choose_chunks(s);
+}
+
+static float *partials_of(const Schedule *s, const RunState *state, int chunk) {
+    return (float *)state->workspace + s->packed_floats + (size_t)chunk * s->partial_floats;
+}
+
+size_t cpu_workspace_bytes(const Backend *backend, const Group *group, int threads) {
+    Schedule s;
+    make_schedule(&s, backend, group);
+    size_t floats = s.packed_floats + (size_t)s.chunks * s.partial_floats;
+    return (floats + (size_t)(s.chunks > 1 ? threads : 1) * s.thread_floats) * sizeof(float);
+}
+
+// Chunks have equal work, so a run of hubs makes a short one.
+static int64_t chunk_start(const Schedule *s, int chunk) {
+    int64_t rows = s->group->rows;
+    if (chunk == 0 || chunk == s->chunks) return chunk ? rows : 0;
+    double target = cycles_before(s, rows) * chunk / s->chunks;
+    int64_t low = 0, high = rows / BLOCK_UNIT;
+    while (low < high) {
+        int64_t middle = (low + high) / 2;
+        if (cycles_before(s, middle * BLOCK_UNIT + BLOCK_UNIT / 2) < target) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low * BLOCK_UNIT;
+}
+
+static View view_of(const Schedule *s, const Operand *operand, int64_t first, float *locals) {
+    View view = {operand->data, (size_t)operand->stride, operand->width};
+    if (operand->local != NOT_LOCAL) {
+        view.data = locals + (size_t)operand->local * (size_t)s->block_rows;
+    } else if (operand->by_row) {
+        view.data += (size_t)first * view.stride;
+    } else if (operand->rows == 1) {
+        view.stride = 0;
+    }
+    return view;
+}
+
+static void run_step(const Schedule *s, int i, Block *block, float *locals, float *partials) {
+    const Step *step = block->step = &s->group->steps[i];
+    for (int k = 0; k < step->input_count; k++) {
+        block->in[k] = view_of(s, &step->in[k], block->first, locals);
+    }
+    if (sums_over_rows(step->op)) {
+        block->out = (View){partials + s->partial_at[i], partial_stride(step), step->out.width};
+    } else {
+        block->out = view_of(s, &step->out, block->first, locals);
+    }
+    if (step->has_winners) block->winners = view_of(s, &step->winners, block->first, locals);
+    block->packed = (const float *)block->state->workspace + s->packed_at[i];
+    s->kernels[i]->run(block);
+}
+
+static void run_chunk(const Schedule *s, const RunState *state, int chunk, int thread,
+                      double *busy_seconds) {
+    float *partials = partials_of(s, state, chunk);
+    float *locals = partials_of(s, state, s->chunks) + (size_t)thread * s->thread_floats;
+    memset(partials, 0, s->partial_floats * sizeof(float));
+    Block block = {.state = state, .scratch = locals + s->local_floats};
+    int64_t end = chunk_start(s, chunk + 1);
+    for (block.first = chunk_start(s, chunk); block.first < end; block.first += s->block_rows) {
+        block.rows = end - block.first < s->block_rows ? (int)(end - block.first) : s->block_rows;
+        for (int i = 0; i < s->group->step_count; i++) {
+            double start = state->step_seconds ? clock_seconds() : 0;
+            run_step(s, i, &block, locals, partials);
+            if (state->step_seconds) {
+                double seconds = clock_seconds() - start;
+#pragma omp atomic
+                busy_seconds[i] += seconds;
+            }
+        }
+    }
+}
+
+static void add_floats(float *restrict total, const float *restrict part, int count) {
+#pragma omp simd
+    for (int i = 0; i < count; i++) total[i] += part[i];
+}
+
+// Each of `workers` takes its share of the rows of every sum.
+static void add_partials(const Schedule *s, const RunState *state, int worker, int workers) {
+    for (int i = 0; i < s->group->step_count; i++) {
+        const Step *step = &s->group->steps[i];
+        if (!sums_over_rows(step->op)) continue;
+        int64_t end = step->out.rows * (worker + 1) / workers;
+        for (int64_t r = step->out.rows * worker / workers; r < end; r++) {
+            float *total = (float *)step->out.data + r * step->out.stride;
+            size_t at = s->partial_at[i] + (size_t)r * partial_stride(step);
+            memcpy(total, partials_of(s, state, 0) + at, (size_t)step->out.width * sizeof(float));
+            for (int chunk = 1; chunk < s->chunks; chunk++) {
+                add_floats(total, partials_of(s, state, chunk) + at, step->out.width);
+            }
+        }
+    }
+}
+
+// Subnormal numbers, which decaying weights and a row's padding are full of, slow some
+// processors a hundredfold. Returns the mode to restore.
+static unsigned flush_subnormals(void) {
+#if defined(__SSE2__)
+    const unsigned flush_to_zero = 0x8000, denormals_are_zero = 0x40;
+    unsigned mode = _mm_getcsr();
+    _mm_setcsr(mode | flush_to_zero | denormals_are_zero);
+    return mode;
+#else
+    return 0;
+#endif
+}
+
+static void restore_float_mode(unsigned mode) {
+#if defined(__SSE2__)
+    _mm_setcsr(mode);
+#else
+    (void)mode;
+#endif
+}
+
+static void run_group(const Schedule *s, const RunState *state, double *busy_seconds) {
+    for (int i = 0; i < s->group->step_count; i++) {
+        if (!s->kernels[i]->pack) continue;
+        s->kernels[i]->pack(&s->group->steps[i], (float *)state->workspace + s->packed_at[i]);
+    }
+    if (s->chunks == 1 || state->threads == 1) {
+        for (int chunk = 0; chunk < s->chunks; chunk++) run_chunk(s, state, chunk, 0, busy_seconds);
+        add_partials(s, state, 0, 1);
+        return;
+    }
+#pragma omp parallel num_threads(state->threads)
+    {
+        unsigned mode = flush_subnormals();
+#pragma omp for schedule(dynamic) nowait
+        for (int chunk = 0; chunk < s->chunks; chunk++) {
+            run_chunk(s, state, chunk, omp_get_thread_num(), busy_seconds);
+        }
+        if (s->partial_floats) {
+#pragma omp barrier
+            add_partials(s, state, omp_get_thread_num(), omp_get_num_threads());
+        }
+        restore_float_mode(mode);
+    }
+}
+
+// Divides the group's time on the clock among its steps, by the time that threads spent in each.
+static void run_timed_group(const Schedule *s, const RunState *state, double *step_seconds) {
+    double busy_seconds[MAX_GROUP_STEPS] = {0};
+    double start = clock_seconds();
+    run_group(s, state, busy_seconds);
+    double elapsed = clock_seconds() - start, busy = 0;
+    for (int i = 0; i < s->group->step_count; i++) busy += busy_seconds[i];
+    for (int i = 0; busy > 0 && i < s->group->step_count; i++) {
+        step_seconds[i] += elapsed * busy_seconds[i] / busy;
+    }
+}
+
+void cpu_run(const Backend *backend, const Group *groups, int group_count, const RunState *state) {
+    unsigned mode = flush_subnormals();
+    double *step_seconds = state->step_seconds;
+    for (int g = 0; g < group_count; g++) {
+        Schedule s;
+        make_schedule(&s, backend, &groups[g]);
+        if (step_seconds) {
+            run_timed_group(&s, state, step_seconds);
+            step_seconds += groups[g].step_count;
+        } else {
+            run_group(&s, state, NULL);
+        }
+    }
+    restore_float_mode(mode);
+}

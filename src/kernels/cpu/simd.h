@@ -1,0 +1,134 @@
+// The vector type that the kernels are written against. The build compiles them once for each
+// instruction set, with TIER naming it and LANES giving its floats per vector.
+#pragma once
+
+#include <math.h>
+#include <stdint.h>
+#include <string.h>
+
+#if defined(__SSE2__)
+#include <immintrin.h>
+#endif
+
+#define JOIN_EXPANDED(a, b) a##_##b
+#define JOIN(a, b) JOIN_EXPANDED(a, b)
+#define TIERED(name) JOIN(name, TIER)
+
+// With constant arguments, such a function is a template: its loops unroll into registers.
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLL _Pragma("GCC unroll 16")
+
+// The instruction that works on a whole Vec, where there is one.
+#if LANES == 16 && defined(__AVX512F__)
+#define X86(name) _mm512_##name
+#elif LANES == 8 && defined(__AVX__)
+#define X86(name) _mm256_##name
+#elif LANES == 4 && defined(__SSE2__)
+#define X86(name) _mm_##name
+#endif
+
+enum { CACHE_LINE_FLOATS = 16 };
+
+typedef float Vec __attribute__((vector_size(4 * LANES)));
+typedef int32_t IntVec __attribute__((vector_size(4 * LANES)));
+typedef uint32_t BitVec __attribute__((vector_size(4 * LANES)));
+typedef float UnalignedVec __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
+
+INLINE Vec splat(float x) {
+    return x - (Vec){0}; // x + 0 would not fold, because of -0
+}
+
+INLINE Vec load(const void *from) {
+    return *(const UnalignedVec *)from;
+}
+
+INLINE void store(void *to, Vec x) {
+    *(UnalignedVec *)to = x;
+}
+
+// Stores the only vector of a row, whose padded stride may be shorter than a vector.
+INLINE void store_narrow(float *to, Vec x, size_t stride) {
+    if (stride >= LANES) {
+        store(to, x);
+    } else if (stride == 1) {
+        memcpy(to, &(int32_t){((IntVec)x)[0]}, sizeof(float));
+    } else {
+#if LANES == 16 && defined(__AVX512F__)
+        _mm256_storeu_ps(to, _mm512_castps512_ps256(x));
+#else
+        memcpy(to, &x, sizeof x / 2);
+#endif
+    }
+}
+
+INLINE int vectors_in(int width) {
+    return (width + LANES - 1) / LANES;
+}
+
+INLINE IntVec lane_numbers(void) {
+    static const int32_t numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    return (IntVec)load(numbers);
+}
+
+INLINE Vec keep_where(IntVec mask, Vec x) {
+    return (Vec)(mask & (IntVec)x);
+}
+
+INLINE Vec choose(IntVec mask, Vec yes, Vec no) {
+    return (Vec)((mask & (IntVec)yes) | (~mask & (IntVec)no));
+}
+
+INLINE IntVec is_nan(Vec x) {
+    return x != x; // NOLINT(misc-redundant-expression)
+}
+
+// Where either is NaN, these two give their second argument.
+INLINE Vec larger(Vec x, Vec y) {
+#ifdef X86
+    return X86(max_ps)(x, y);
+#else
+    return choose(x > y, x, y);
+#endif
+}
+
+INLINE Vec smaller(Vec x, Vec y) {
+#ifdef X86
+    return X86(min_ps)(x, y);
+#else
+    return choose(x < y, x, y);
+#endif
+}
+
+INLINE Vec spread_nan(Vec result, Vec from) {
+    return (Vec)((IntVec)result | is_nan(from));
+}
+
+INLINE Vec square_root(Vec x) {
+#ifdef X86
+    return X86(sqrt_ps)(x);
+#else
+    for (int i = 0; i < LANES; i++) x[i] = sqrtf(x[i]);
+    return x;
+#endif
+}
+
+INLINE Vec magnitude(Vec x) {
+    return (Vec)((IntVec)x & INT32_MAX);
+}
+
+INLINE Vec with_sign_of(Vec positive, Vec sign) {
+    return (Vec)((IntVec)positive | ((IntVec)sign & INT32_MIN));
+}
+
+INLINE float sum_lanes(Vec x) {
+    UNROLL for (int half = LANES / 2; half > 0; half /= 2) {
+        UNROLL for (int i = 0; i < half; i++) x[i] += x[i + half];
+    }
+    return x[0];
+}
+
+INLINE float max_lane(Vec x) {
+    float best = x[0];
+    UNROLL for (int i = 1; i < LANES; i++) best = x[i] > best ? x[i] : best;
+    return best;
+}

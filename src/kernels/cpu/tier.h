@@ -1,0 +1,15 @@
+// What each file of kernels includes, and the table that it fills.
+#pragma once
+
+#include "kernels/cpu/block.h"
+#include "kernels/cpu/simd.h"
+
+extern const Kernel TIERED(aggregate_kernels)[OP_COUNT];
+extern const Kernel TIERED(elementwise_kernels)[OP_COUNT];
+extern const Kernel TIERED(product_kernels)[OP_COUNT];
+extern const Kernel TIERED(row_kernels)[OP_COUNT];
+extern const Kernel TIERED(update_kernels)[OP_COUNT];
+
+INLINE float *row_of(View view, int64_t row) {
+    return view.data + (size_t)row * view.stride;
+}

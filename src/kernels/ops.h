@@ -1,0 +1,68 @@
+// Every operation, with its formula. x, y, g and w are its inputs in order; a and b are its
+// attributes. runtime/ir/ops.c has the names and the gradients.
+#pragma once
+
+typedef enum Op {
+    // These never become steps.
+    OP_INPUT,     // an array of the bound data
+    OP_PARAMETER, // a weight, a buffer, or an optimizer's moment
+    OP_CONSTANT,  // the number a
+    OP_TAKE,      // the first rows of x
+    OP_WINNERS,   // the entry that won each element of an OP_AGGREGATE_MAX or _MIN, or -1
+
+    // Elementwise. An input of one row or one column is broadcast.
+    OP_COPY,
+    OP_ADD,
+    OP_SUBTRACT,
+    OP_MULTIPLY,
+    OP_DIVIDE,
+    OP_RELU,
+    OP_LEAKY_RELU, // x > 0 ? x : a x
+    OP_ELU,        // x > 0 ? x : a (exp x - 1)
+    OP_SIGMOID,
+    OP_TANH,
+    OP_ERF,
+    OP_EXP,
+    OP_LOG,
+    OP_SQRT,
+    OP_ABS,
+    OP_SIGN,
+    OP_AT_LEAST,     // max(x, a)
+    OP_GATE,         // (g, x): x > 0 ? a g : b g, and exactly 0 where that factor is 0
+    OP_ELU_GRADIENT, // (g, y): y > 0 ? g : g (y + a)
+    OP_DROPOUT,      // 0 with probability a, else x / (1 - a); `index` names the random stream
+
+    // Within each row.
+    OP_ROW_SUM,
+    OP_ROW_MAX,
+    OP_CONCAT,                 // x beside y
+    OP_SLICE,                  // the columns of x from `index` on
+    OP_CROSS_ENTROPY,          // (x, label): log sum exp x - x[label]
+    OP_CROSS_ENTROPY_GRADIENT, // (x, label, g): g (softmax x - one_hot label)
+
+    // Dense products.
+    OP_LINEAR,    // x w^T
+    OP_MATMUL,    // x w
+    OP_TRANSPOSE, // x^T
+
+    // Sums over all rows.
+    OP_COLUMN_SUM,
+    OP_OUTER, // x^T y
+
+    // From one set of rows to another. The aggregates take an optional last input w, a factor for
+    // each entry of the link, and give 0 for a row without entries.
+    OP_PAD,           // x, followed by rows of zeros
+    OP_GATHER,        // row r is x[link.index[r]]
+    OP_DENSIFY,       // the sparse matrix that has the link's structure and the values x
+    OP_AGGREGATE_SUM, // row r is the sum over its entries j of w[j] x[link.index[j]]
+    OP_AGGREGATE_MAX, // the first entry wins a tie, and NaN spreads
+    OP_AGGREGATE_MIN,
+    OP_AGGREGATE_WON, // (g, winners): the same sum, where winners[link.index[j]] == link.entry[j]
+
+    // These change their first input, a parameter, in place.
+    OP_ASSIGN, // (p, x)
+    OP_SGD,    // (p, gradient, velocity)
+    OP_ADAM,   // (p, gradient, mean, square)
+
+    OP_COUNT
+} Op;

@@ -1,0 +1,221 @@
+// The oracle: each operation as its formula, one element at a time, summed in double precision.
+#include <math.h>
+
+#include "kernels/backend.h"
+#include "kernels/clock.h"
+#include "kernels/dropout.h"
+
+static float *cell(const Operand *x, int64_t row, int64_t column) {
+    return (float *)x->data + row * x->stride + column;
+}
+
+static int32_t *integer_cell(const Operand *x, int64_t row, int64_t column) {
+    return (int32_t *)x->data + row * x->stride + column;
+}
+
+static double at(const Operand *x, int64_t row, int64_t column) {
+    return *cell(x, row, column);
+}
+
+static double broadcast(const Operand *x, int64_t row, int column) {
+    return at(x, x->by_row ? row : 0, x->width == 1 ? 0 : column);
+}
+
+static double gate(double g, double factor) {
+    return factor == 0 ? 0 : factor * g;
+}
+
+static double elementwise(const Step *step, int64_t row, int column) {
+    double x = broadcast(&step->in[0], row, column);
+    double y = step->input_count > 1 ? broadcast(&step->in[1], row, column) : 0;
+    double a = step->attributes.a;
+    switch (step->op) {
+    case OP_ADD: return x + y;
+    case OP_SUBTRACT: return x - y;
+    case OP_MULTIPLY: return x * y;
+    case OP_DIVIDE: return x / y;
+    case OP_RELU: return x < 0 ? 0 : x;
+    case OP_LEAKY_RELU: return x > 0 ? x : a * x;
+    case OP_ELU: return x > 0 ? x : a * expm1(x);
+    case OP_SIGMOID: return 1 / (1 + exp(-x));
+    case OP_TANH: return tanh(x);
+    case OP_ERF: return erf(x);
+    case OP_EXP: return exp(x);
+    case OP_LOG: return log(x);
+    case OP_SQRT: return sqrt(x);
+    case OP_ABS: return fabs(x);
+    case OP_SIGN: return (x > 0) - (x < 0);
+    case OP_AT_LEAST: return x < a ? a : x;
+    case OP_GATE: return gate(x, y > 0 ? a : step->attributes.b);
+    case OP_ELU_GRADIENT: return y > 0 ? x : x * (y + a);
+    default: return x;
+    }
+}
+
+static double drop(const Step *step, const RunState *state, int64_t row, int column) {
+    Dropout dropout = dropout_for(step, state);
+    uint32_t id = step->row_ids ? step->row_ids[row] : (uint32_t)row;
+    uint32_t bits = id * (uint32_t)step->out.width + (uint32_t)column;
+    DROPOUT_DRAW(bits, dropout);
+    return (int32_t)bits >= dropout.threshold ? at(&step->in[0], row, column) * dropout.scale : 0;
+}
+
+static double row_sum(const Operand *x, int64_t row) {
+    double sum = 0;
+    for (int c = 0; c < x->width; c++) sum += at(x, row, c);
+    return sum;
+}
+
+static double row_max(const Operand *x, int64_t row) {
+    double best = -INFINITY;
+    for (int c = 0; c < x->width; c++) {
+        if (at(x, row, c) > best || isnan(at(x, row, c))) best = at(x, row, c);
+    }
+    return best;
+}
+
+static double log_softmax(const Operand *x, int64_t row, int column) {
+    double top = row_max(x, row), sum = 0;
+    for (int c = 0; c < x->width; c++) sum += exp(at(x, row, c) - top);
+    return at(x, row, column) - top - log(sum);
+}
+
+static double product(const Step *step, int64_t row, int column) {
+    const Operand *x = &step->in[0], *w = &step->in[1];
+    double sum = 0;
+    for (int k = 0; k < x->width; k++) {
+        sum += at(x, row, k) * (step->op == OP_LINEAR ? at(w, column, k) : at(w, k, column));
+    }
+    return sum;
+}
+
+static double sum_over_rows(const Step *step, int64_t rows, int64_t row, int column) {
+    const Operand *x = &step->in[0], *y = &step->in[1];
+    double sum = 0;
+    for (int64_t r = 0; r < rows; r++) {
+        sum += step->op == OP_OUTER ? at(x, r, row) * at(y, r, column) : at(x, r, column);
+    }
+    return sum;
+}
+
+static double densify(const Step *step, int64_t row, int column) {
+    double sum = 0;
+    for (int32_t j = step->link.start[row]; j < step->link.start[row + 1]; j++) {
+        if (step->link.index[j] == column) sum += at(&step->in[0], j, 0);
+    }
+    return sum;
+}
+
+static double message(const Step *step, int32_t entry, int column) {
+    int factors = factor_input(step->op);
+    double factor = step->input_count > factors ? at(&step->in[factors], entry, 0) : 1;
+    return factor * at(&step->in[0], step->link.index[entry], column);
+}
+
+static double aggregate_sum(const Step *step, int64_t row, int column) {
+    const Link *link = &step->link;
+    double sum = 0;
+    for (int32_t j = link->start[row]; j < link->start[row + 1]; j++) {
+        if (step->op == OP_AGGREGATE_SUM ||
+            *integer_cell(&step->in[1], link->index[j], column) == link->entry[j]) {
+            sum += message(step, j, column);
+        }
+    }
+    return sum;
+}
+
+static double aggregate_extreme(const Step *step, int64_t row, int column) {
+    float best = 0;
+    int32_t winner = -1;
+    for (int32_t j = step->link.start[row]; j < step->link.start[row + 1]; j++) {
+        float value = (float)message(step, j, column);
+        bool better = step->op == OP_AGGREGATE_MAX ? value > best : value < best;
+        if (winner < 0 || better) winner = j;
+        if (winner == j || isnan(value)) best = value;
+    }
+    if (step->has_winners) *integer_cell(&step->winners, row, column) = winner;
+    return best;
+}
+
+static double sgd(const Step *step, const Optimizer *o, int64_t row, int column) {
+    double p = at(&step->in[0], row, column);
+    double g = at(&step->in[1], row, column) + o->weight_decay * p;
+    double velocity = o->momentum * at(&step->in[2], row, column) + g;
+    *cell(&step->in[2], row, column) = (float)velocity;
+    return p - o->rate * (o->nesterov ? g + o->momentum * velocity : velocity);
+}
+
+static double adam(const Step *step, const RunState *state, int64_t row, int column) {
+    const Optimizer *o = &state->optimizer;
+    double p = at(&step->in[0], row, column), g = at(&step->in[1], row, column);
+    if (o->decoupled) {
+        p *= 1 - o->rate * o->weight_decay;
+    } else {
+        g += o->weight_decay * p;
+    }
+    double mean = o->beta1 * at(&step->in[2], row, column) + (1 - o->beta1) * g;
+    double square = o->beta2 * at(&step->in[3], row, column) + (1 - o->beta2) * g * g;
+    *cell(&step->in[2], row, column) = (float)mean;
+    *cell(&step->in[3], row, column) = (float)square;
+    mean /= 1 - pow(o->beta1, (double)state->step);
+    square /= 1 - pow(o->beta2, (double)state->step);
+    return p - o->rate * mean / (sqrt(square) + o->epsilon);
+}
+
+static double evaluate(const Step *step, int64_t rows, const RunState *state, int64_t r, int c) {
+    const Operand *x = &step->in[0], *y = &step->in[1];
+    switch (step->op) {
+    case OP_DROPOUT: return drop(step, state, r, c);
+    case OP_ROW_SUM: return row_sum(x, r);
+    case OP_ROW_MAX: return row_max(x, r);
+    case OP_CONCAT: return c < x->width ? at(x, r, c) : at(y, r, c - x->width);
+    case OP_SLICE: return at(x, r, c + step->attributes.index);
+    case OP_CROSS_ENTROPY: return -log_softmax(x, r, *integer_cell(y, r, 0));
+    case OP_CROSS_ENTROPY_GRADIENT:
+        return broadcast(&step->in[2], r, 0) *
+               (exp(log_softmax(x, r, c)) - (c == *integer_cell(y, r, 0)));
+    case OP_LINEAR:
+    case OP_MATMUL: return product(step, r, c);
+    case OP_TRANSPOSE: return at(x, c, r);
+    case OP_COLUMN_SUM:
+    case OP_OUTER: return sum_over_rows(step, rows, r, c);
+    case OP_PAD: return r < x->rows ? at(x, r, c) : 0;
+    case OP_GATHER: return at(x, step->link.index[r], c);
+    case OP_DENSIFY: return densify(step, r, c);
+    case OP_AGGREGATE_SUM:
+    case OP_AGGREGATE_WON: return aggregate_sum(step, r, c);
+    case OP_AGGREGATE_MAX:
+    case OP_AGGREGATE_MIN: return aggregate_extreme(step, r, c);
+    case OP_ASSIGN: return at(y, r, c);
+    case OP_SGD: return sgd(step, &state->optimizer, r, c);
+    case OP_ADAM: return adam(step, state, r, c);
+    default: return elementwise(step, r, c);
+    }
+}
+
+static void run(const Backend *backend, const Group *groups, int group_count,
+                const RunState *state) {
+    (void)backend;
+    for (int i = 0; i < group_count; i++) {
+        const Step *step = groups[i].steps;
+        double start = clock_seconds();
+        for (int64_t r = 0; r < step->out.rows; r++) {
+            for (int c = 0; c < step->out.width; c++) {
+                *cell(&step->out, r, c) = (float)evaluate(step, groups[i].rows, state, r, c);
+            }
+        }
+        if (state->step_seconds) state->step_seconds[i] += clock_seconds() - start;
+    }
+}
+
+static size_t workspace_bytes(const Backend *backend, const Group *group, int threads) {
+    (void)backend, (void)group, (void)threads;
+    return 0;
+}
+
+const Backend reference_backend = {
+    .name = "reference",
+    .fuses_rows = false,
+    .workspace_bytes = workspace_bytes,
+    .run = run,
+};

@@ -1,0 +1,82 @@
+// Copies what the Lua side needs to know into plain tables.
+#include "lua_bindings/host.h"
+
+static void set_integer(lua_State *L, const char *key, int64_t value) {
+    lua_pushinteger(L, value);
+    lua_setfield(L, -2, key);
+}
+
+static void set_boolean(lua_State *L, const char *key, bool value) {
+    lua_pushboolean(L, value);
+    lua_setfield(L, -2, key);
+}
+
+// NULL sets nothing.
+static void set_string(lua_State *L, const char *key, const char *value) {
+    lua_pushstring(L, value);
+    lua_setfield(L, -2, key);
+}
+
+void push_run_options(lua_State *L, const Host *host) {
+    const gnn_run_options *options = host->options;
+    lua_newtable(L);
+    set_string(L, "script", host->path);
+    if (options->epochs >= 0) set_integer(L, "epochs", options->epochs);
+    set_integer(L, "seed", (int64_t)options->seed);
+    set_integer(L, "split_seed", (int64_t)options->split_seed);
+    set_integer(L, "runs", options->runs ? options->runs : 1);
+    set_integer(L, "folds", options->folds);
+    set_boolean(L, "explain", options->explain);
+    set_boolean(L, "profile", options->profile);
+    set_string(L, "load", options->load);
+    set_boolean(L, "writes", options->save || options->output);
+    lua_newtable(L);
+    for (int i = 0; options->arguments && options->arguments[i]; i++) {
+        lua_pushstring(L, options->arguments[i]);
+        lua_rawseti(L, -2, i + 1);
+    }
+    lua_setfield(L, -2, "arguments");
+}
+
+void push_dataset_facts(lua_State *L, const Dataset *dataset) {
+    static const char *const kinds[] = {
+        [TARGETS_NONE] = "none", [TARGETS_INTEGER] = "integer",
+        [TARGETS_REAL] = "real", [TARGETS_WHOLE_FLOAT] = "whole_float",
+        [TARGETS_MULTI_LABEL] = "multi_label",
+    };
+    lua_newtable(L);
+    set_string(L, "name", dataset->name);
+    set_string(L, "split_note", dataset->split_note);
+    set_string(L, "unused", dataset->unused);
+    set_string(L, "targets", kinds[dataset->target_kind]);
+    set_integer(L, "nodes", dataset->nodes);
+    set_integer(L, "edges", csr_entries(&dataset->edges));
+    set_integer(L, "features", dataset->features);
+    set_integer(L, "graphs", dataset->members.rows);
+    set_integer(L, "classes", dataset->classes);
+    set_integer(L, "target_width", dataset->target_width);
+    set_boolean(L, "is_set", dataset->is_set);
+    set_boolean(L, "per_graph", dataset->per_graph);
+    set_boolean(L, "has_split", dataset->roles != NULL);
+    set_boolean(L, "weighted", dataset->edge_weight != NULL);
+    set_boolean(L, "symmetric", is_symmetric(dataset));
+    set_boolean(L, "has_infinite_features", dataset->has_infinite_features);
+}
+
+void push_weight_shapes(lua_State *L, const TensorSet *weights) {
+    lua_newtable(L);
+    for (int i = 0; i < weights->count; i++) {
+        const NamedTensor *tensor = &weights->tensors[i];
+        lua_newtable(L);
+        for (int axis = 0; axis < tensor->rank; axis++) {
+            lua_pushinteger(L, tensor->shape[axis]);
+            lua_rawseti(L, -2, axis + 1);
+        }
+        lua_setfield(L, -2, tensor->name);
+    }
+}
+
+void push_limits(lua_State *L) {
+    lua_newtable(L);
+    set_integer(L, "width", MAX_WIDTH);
+}

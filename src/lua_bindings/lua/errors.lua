@@ -1,0 +1,136 @@
+-- Errors that name the script's line.
+local native = require "native"
+
+local errors = {}
+
+---@class Site
+---@field file string
+---@field line integer
+
+---@param format string
+function errors.fail(format, ...)
+  error(format:format(...), 0)
+end
+
+---The innermost line of a script on the stack, looking no further out than `boundary`.
+---@param boundary function?
+---@return Site?
+function errors.caller(boundary)
+  for level = 2, 200 do
+    local frame = debug.getinfo(level, "Slf")
+    if not frame or frame.func == boundary then return nil end
+    if frame.source:sub(1, 1) == "@" then return { file = frame.source:sub(2), line = frame.currentline } end
+  end
+end
+
+local located = {} ---@type table<string, true>
+
+---@param site Site?
+---@param message string
+---@return string
+function errors.locate(site, message)
+  if located[message] then return message end
+  message = (site and ("%s:%d"):format(site.file, site.line) or native.options.script) .. ": " .. message
+  located[message] = true
+  return message
+end
+
+---@param site Site?
+---@param format string
+function errors.fail_at(site, format, ...)
+  error(errors.locate(site, format:format(...)), 0)
+end
+
+---Lua gives a call the line that it starts on. This finds the line, from there on, that holds the culprit.
+---@param pattern string
+---@return Site?
+function errors.caller_matching(pattern)
+  local site = errors.caller()
+  local file <close> = site and io.open(site.file)
+  if not site or not file then return site end
+  local number = 0
+  for line in file:lines() do
+    number = number + 1
+    if number >= site.line and (line:gsub("%-%-.*", "") .. "\n"):find(pattern) then
+      return { file = site.file, line = number }
+    end
+  end
+  return site
+end
+
+---Gives a message its place, unless it has one. Lua's own places may be shortened, or inside our modules.
+---@param message any
+---@param site Site?
+---@return string
+function errors.explain(message, site)
+  message = tostring(message)
+  if located[message] then return message end
+  local file, line, rest = message:match "^([^\n]-):(%d+): (.*)$"
+  if not file then return errors.locate(site, message) end
+  if file:find "^gnnrun/" then return errors.locate(site, rest) end
+  if site and site.line == tonumber(line) then return errors.locate(site, rest) end
+  return file:find "%.lua$" and message or errors.locate(site, message)
+end
+
+---Edits, counting a swap of neighbours as one.
+---@param a string
+---@param b string
+---@return integer
+local function distance(a, b)
+  local rows = { [0] = {} }
+  for j = 0, #b do rows[0][j] = j end
+  for i = 1, #a do
+    local row, above = { [0] = i }, rows[i - 1]
+    for j = 1, #b do
+      row[j] = math.min(above[j] + 1, row[j - 1] + 1, above[j - 1] + (a:byte(i) == b:byte(j) and 0 or 1))
+      if i > 1 and j > 1 and a:byte(i) == b:byte(j - 1) and a:byte(i - 1) == b:byte(j) then
+        row[j] = math.min(row[j], rows[i - 2][j - 2] + 1)
+      end
+    end
+    rows[i] = row
+  end
+  return rows[#a][#b]
+end
+
+---@param set table
+---@return string[]
+function errors.sorted_names(set)
+  local names = {}
+  for name in pairs(set) do
+    if type(name) == "string" then names[#names + 1] = name end
+  end
+  table.sort(names)
+  return names
+end
+
+---The nearest of a table's keys, or else all of them.
+---@param wrong any
+---@param known table
+---@return string
+function errors.suggest(wrong, known)
+  wrong = tostring(wrong):sub(1, 64):lower()
+  local names = errors.sorted_names(known)
+  local nearest, least = nil, math.max(2, #wrong // 3) + 1
+  for _, name in ipairs(names) do
+    local edits = distance(wrong, name:lower())
+    if #name >= 3 and #wrong >= 3 and (wrong:find(name, 1, true) or name:find(wrong, 1, true)) then
+      edits = math.min(edits, 2.5)
+    end
+    if edits < least and edits < #wrong then nearest, least = name, edits end
+  end
+  if nearest then return ("did you mean '%s'?"):format(nearest) end
+  return #names > 0 and "the choices are " .. table.concat(names, ", ") or "there are none"
+end
+
+---A value as a message shows it.
+---@param value any
+---@return string
+function errors.show(value)
+  if type(value) == "string" then return ('"%s"'):format(value:sub(1, 60)) end
+  if type(value) == "function" or (type(value) == "table" and not getmetatable(value)) then
+    return "a " .. type(value)
+  end
+  return tostring(value)
+end
+
+return errors

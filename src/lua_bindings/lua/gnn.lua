@@ -1,0 +1,27 @@
+-- The table `gnn` that a script sees.
+local errors = require "errors"
+local native = require "native"
+
+local LAYERS = { "batch_norm", "dropout", "gcn", "gin", "linear", "mlp", "normalize", "pool", "sage", "sequential" }
+
+local members = {
+  args = require("arguments").table,
+  layer = native.public(require("layer").from_formula),
+  model = native.public(require("model").new),
+  classes = true,
+}
+for _, name in ipairs(LAYERS) do members[name] = require("layers." .. name) end
+for name, activation in pairs(require "activations") do members[name] = activation end
+for name, make in pairs(require("optimizers").public) do members[name] = native.public(make) end
+
+---@param classes fun(): integer called whenever the script reads gnn.classes
+---@return table
+return function(classes)
+  return setmetatable({}, {
+    __metatable = "gnn",
+    __index = function(_, name)
+      if name == "classes" then return classes() end
+      return members[name] or errors.fail("gnn has no '%s'; %s", name, errors.suggest(name, members))
+    end,
+  })
+end

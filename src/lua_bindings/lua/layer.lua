@@ -1,0 +1,208 @@
+-- Layers: how they are made, called and named.
+local errors = require "errors"
+local graph = require "graph"
+local handle = require "handle"
+local native = require "native"
+local options = require "options"
+local scope = require "scope"
+local tensor = require "tensor"
+local trace = require "trace"
+
+local class = handle("a layer", "layer")
+
+---@alias Body fun(p: Scope, g: Graph, x: Tensor, options: table): Tensor
+
+---@class Layer
+---@field label string
+---@field body Body
+---@field options table
+---@field name string?
+---@field site Site?
+
+---@alias AnyLayer fun(g: Graph, x: Tensor): Tensor a plain function, or what a constructor made
+---@alias Constructor fun(options: any): AnyLayer
+
+local layer = {}
+
+local constructors = setmetatable({}, { __mode = "k" }) ---@type table<function, string>
+
+---@param f function
+---@return Site?
+local function site_of_function(f)
+  local facts = debug.getinfo(f, "S")
+  return facts.source:sub(1, 1) == "@" and { file = facts.source:sub(2), line = facts.linedefined } or nil
+end
+
+---@param item AnyLayer
+---@return Site?
+function layer.site_of(item)
+  return class.state(item) and class.state(item).site or type(item) == "function" and site_of_function(item) or nil
+end
+
+---@param frame Frame
+---@param body function
+---@return Tensor
+local function run(frame, body, ...)
+  local result = trace.enter(frame, body, ...)
+  if tensor.is(result) then return result end
+  errors.fail_at(site_of_function(body) or frame.site, "this function returned %s; a layer must return a tensor%s",
+    result == nil and "nothing" or errors.show(result), result == nil and ", so is a 'return' missing?" or "")
+  return result
+end
+
+---@param made Layer
+---@param full_name string
+---@param site Site?
+---@param g Graph
+---@param x Tensor
+---@return Tensor
+local function run_layer(made, full_name, site, g, x)
+  local prefix = full_name .. "."
+  local frame = { site = site, label = made.label, named_prefix = prefix, unnamed_prefix = prefix }
+  trace.enter({ site = made.site, label = "", named_prefix = "", unnamed_prefix = "" }, scope.claim, prefix, made)
+  return run(frame, made.body, scope.new(made, prefix), g, x, made.options)
+end
+
+---@param g any
+---@param x any
+local function check_arguments(g, x)
+  if graph.is(g) and tensor.is(x) then return end
+  errors.fail("a layer is called as layer(g, x), with a graph and a tensor, not with %s and %s",
+    errors.show(g), errors.show(x))
+end
+
+---Runs a layer that stands at a position of a holder, whose prefix is given.
+---@param prefix string
+---@param position string|integer
+---@param item AnyLayer
+---@param g Graph
+---@param x Tensor
+---@return Tensor
+function layer.call_at(prefix, position, item, g, x)
+  local made = class.state(item) ---@type Layer?
+  if made then return run_layer(made, prefix .. (made.name or position), made.site, g, x) end
+  local site = site_of_function(item)
+  return run({
+    site = site or trace.active().frame.site,
+    label = site and "function" or "activation",
+    named_prefix = prefix,
+    unnamed_prefix = prefix .. position .. ".",
+  }, item, g, x)
+end
+
+class.meta.__call = native.public(function(self, g, x)
+  local active, made = trace.active(), class.state(self)
+  check_arguments(g, x)
+  if made.name then return run_layer(made, active.frame.named_prefix .. made.name, trace.site(), g, x) end
+  local prefix, orders = active.frame.unnamed_prefix, active.build.orders
+  local order = orders[prefix] or { count = 0 }
+  orders[prefix] = order
+  if not order[made] then order[made], order.count = order.count, order.count + 1 end
+  return run_layer(made, prefix .. order[made], trace.site(), g, x)
+end)
+
+---@param owner string
+---@param item any
+---@param position integer?
+local function check_item(owner, item, position)
+  local place = position and ("item %d of %s"):format(position, owner) or owner .. "'s inner layer"
+  local constructor = constructors[item]
+  if constructor then
+    local built_in = constructor:match "^gnn%.(.*)"
+    local site = built_in and errors.caller_matching("gnn%." .. built_in .. "%s*[,;}\n]") or errors.caller()
+    errors.fail_at(site, "%s is %s, which was never called; write it with its options, or with () for none",
+      place, constructor)
+  elseif item == nil then
+    errors.fail_at(errors.caller_matching "%f[%w_]nil%s*[,;]", "%s is nil; a list of layers cannot have holes", place)
+  elseif type(item) ~= "function" and not class.state(item) then
+    errors.fail("%s is %s, but must be a layer or a function of (g, x)", place, errors.show(item))
+  end
+end
+
+function scope.methods.call(p, position, item, g, x)
+  if math.type(position) ~= "integer" then options.value("p:call", 1, position or false, scope.NAME) end
+  check_item("p:call", item)
+  check_arguments(g, x)
+  return layer.call_at(scope.state(p).prefix, position, item, g, x)
+end
+
+---Checks the layers in a table's list part, and returns them.
+---@param owner string
+---@param given table
+---@return AnyLayer[]
+function layer.list(owner, given)
+  local items, count = {}, 0
+  for key in pairs(given) do
+    if math.type(key) == "integer" then
+      if key < 1 then errors.fail("%s has an item at index %d; lists count from 1", owner, key) end
+      count = math.max(count, key)
+    end
+  end
+  for i = 1, count do
+    check_item(owner, given[i], i)
+    items[i] = given[i]
+  end
+  return items
+end
+
+---@param default AnyLayer?
+---@param owner string
+---@return Rule
+function layer.rule(default, owner)
+  return {
+    expects = "a layer, such as gnn.mlp { 64, 64 }, or a function of (g, x)",
+    default = default,
+    required = not default,
+    accepts = function(item)
+      if constructors[item] then check_item(owner, item) end
+      return type(item) == "function" or class.state(item)
+    end,
+  }
+end
+
+---@param owner string
+---@param label string
+---@param body Body
+---@param check fun(given: table): table
+---@return Constructor
+local function new_constructor(owner, label, body, check)
+  local constructor = native.public(function(...)
+    if trace.current then
+      errors.fail("%s is called while the model is traced; make the layer outside the function, and call it inside", owner)
+    end
+    local given = options.of_call(owner, ...)
+    local checked = check(given)
+    local name = options.value(owner, "name", given.name, scope.NAME)
+    return class.new { label = label, body = body, options = checked, name = name, site = errors.caller() }
+  end)
+  constructors[constructor] = owner
+  return constructor
+end
+
+---A built-in layer: gnn.layer, with rules for its options.
+---@param label string
+---@param rules Rules
+---@param body Body
+---@param check_list (fun(owner: string, checked: table))? for a layer whose options are a list
+---@return Constructor
+function layer.define(label, rules, body, check_list)
+  local owner = "gnn." .. label
+  rules.name = scope.NAME
+  return new_constructor(owner, label, body, function(given)
+    local checked = options.check(owner, given, rules, check_list ~= nil)
+    if check_list then check_list(owner, checked) end
+    return checked
+  end)
+end
+
+---gnn.layer
+---@param body Body
+---@return Constructor
+function layer.from_formula(body)
+  if type(body) ~= "function" then
+    errors.fail("gnn.layer takes a function of (p, g, x, options), not %s", errors.show(body))
+  end
+  return new_constructor("a constructor from gnn.layer", "layer", body, function(given) return given end)
+end
+
+return layer

@@ -1,0 +1,13 @@
+local formulas = require "layers.formulas"
+local layer = require "layer"
+local options = require "options"
+
+local defaults = formulas.BATCH_NORM_DEFAULTS
+
+return layer.define("batch_norm", {
+  eps = options.positive(defaults.eps),
+  momentum = options.fraction(defaults.momentum),
+  affine = options.boolean(defaults.affine),
+}, function(p, g, x, o)
+  return formulas.batch_norm(p, "", x, g.training, o)
+end)

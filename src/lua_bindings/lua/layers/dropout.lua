@@ -1,0 +1,6 @@
+local layer = require "layer"
+local options = require "options"
+
+return layer.define("dropout", { options.fraction(0.5) }, function(_, _, x, o)
+  return x:dropout(o[1])
+end)

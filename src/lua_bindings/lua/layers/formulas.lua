@@ -1,0 +1,54 @@
+-- Formulas that several layers share. `prefix` goes before their parameters' names.
+local formulas = {}
+
+---torch.nn.Linear
+---@param p Scope
+---@param prefix string
+---@param x Tensor
+---@param width integer
+---@param has_bias boolean
+---@return Tensor
+function formulas.linear(p, prefix, x, width, has_bias)
+  local init = { uniform = 1 / math.sqrt(x.width) }
+  local product = x:linear(p:weight(prefix .. "weight", { width, x.width }, init))
+  return has_bias and product + p:weight(prefix .. "bias", { width }, init) or product
+end
+
+formulas.BATCH_NORM_DEFAULTS = { eps = 1e-5, momentum = 0.1, affine = true }
+
+---torch.nn.BatchNorm1d
+---@param p Scope
+---@param prefix string
+---@param x Tensor
+---@param training boolean
+---@param o { eps: number, momentum: number, affine: boolean }
+---@return Tensor
+function formulas.batch_norm(p, prefix, x, training, o)
+  local shape = { x.width }
+  local mean = p:buffer(prefix .. "running_mean", shape, "zeros")
+  local variance = p:buffer(prefix .. "running_var", shape, "ones")
+  local batches = p:buffer(prefix .. "num_batches_tracked", {}, "counter")
+  if training then
+    local old_mean, old_variance, rows = mean, variance, x:row_count()
+    mean = x:mean_rows()
+    variance = ((x - mean) ^ 2):mean_rows()
+    local unbiased = variance * (rows / (rows - 1):clamp_min(1))
+    p:update(prefix .. "running_mean", old_mean * (1 - o.momentum) + mean * o.momentum)
+    p:update(prefix .. "running_var", old_variance * (1 - o.momentum) + unbiased * o.momentum)
+    p:update(prefix .. "num_batches_tracked", batches + 1)
+  end
+  local scale = (variance + o.eps) ^ -0.5
+  if not o.affine then return (x - mean) * scale end
+  return (x - mean) * (scale * p:weight(prefix .. "weight", shape, "ones")) + p:weight(prefix .. "bias", shape, "zeros")
+end
+
+---torch.nn.functional.normalize
+---@param x Tensor
+---@param norm "l1"|"l2"
+---@return Tensor
+function formulas.normalize(x, norm)
+  if norm == "l1" then return x / x:abs():sum():clamp_min(1e-12) end
+  return x / (x * x):sum():clamp_min(1e-24):sqrt()
+end
+
+return formulas

@@ -1,0 +1,14 @@
+-- Xu and others' graph isomorphism layer, as PyG's GINConv:
+--   out[i] = network((1 + eps) x[i] + aggregate over edges j -> i of x[j])
+local layer = require "layer"
+local options = require "options"
+
+return layer.define("gin", {
+  layer.rule(nil, "gnn.gin"),
+  eps = options.real(0),
+  train_eps = options.boolean(false),
+  aggregate = options.aggregate "sum",
+}, function(p, g, x, o)
+  local eps = o.train_eps and p:weight("eps", { 1 }, o.eps) or p:buffer("eps", { 1 }, o.eps)
+  return p:call("nn", o[1], g, g[o.aggregate](g, g:src(x)) + x * (eps + 1))
+end)

@@ -1,0 +1,9 @@
+local formulas = require "layers.formulas"
+local layer = require "layer"
+local options = require "options"
+
+local norm = options.required(options.one_of(nil, { "l1", "l2" }), "a norm")
+
+return layer.define("normalize", { norm }, function(_, _, x, o)
+  return formulas.normalize(x, o[1])
+end)

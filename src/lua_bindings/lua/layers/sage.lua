@@ -1,0 +1,17 @@
+-- Hamilton and others' GraphSAGE, as PyG's SAGEConv:
+--   out[i] = W_l (aggregate over edges j -> i of x[j]) + bias + W_r x[i]
+local formulas = require "layers.formulas"
+local layer = require "layer"
+local options = require "options"
+
+return layer.define("sage", {
+  options.width(),
+  aggregate = options.aggregate "mean",
+  root_weight = options.boolean(true),
+  normalize = options.boolean(false),
+  bias = options.boolean(true),
+}, function(p, g, x, o)
+  local out = formulas.linear(p, "lin_l.", g[o.aggregate](g, g:src(x)), o[1], o.bias)
+  if o.root_weight then out = out + formulas.linear(p, "lin_r.", x, o[1], false) end
+  return o.normalize and formulas.normalize(out, "l2") or out
+end)

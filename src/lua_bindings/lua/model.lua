@@ -1,0 +1,115 @@
+-- gnn.model, and tracing a model into a session's program.
+local errors = require "errors"
+local graph = require "graph"
+local handle = require "handle"
+local layer = require "layer"
+local native = require "native"
+local optimizers = require "optimizers"
+local options = require "options"
+local tensor = require "tensor"
+local trace = require "trace"
+
+local class = handle("a model", "model")
+
+---@class TrainOptions
+---@field epochs integer
+---@field optimizer Optimizer
+---@field schedule Schedule?
+---@field patience integer?
+---@field batch_size integer?
+---@field eval_every integer
+---@field select "metric"|"loss"|"last"
+---@field task "classification"|"regression"|nil
+---@field loss "cross_entropy"|"mse"|"mae"|nil
+
+---@class Model
+---@field layers AnyLayer[]
+---@field train TrainOptions
+---@field site Site?
+
+local model = {}
+
+---@type fun(value: any): Model?
+model.state = class.state
+
+---@type Rules
+local TRAIN_RULES = {
+  epochs = options.integer(200, 0),
+  optimizer = {
+    expects = "an optimizer, such as gnn.adam { lr = 0.01 }",
+    default = optimizers.public.adam(0.01),
+    accepts = optimizers.settings,
+  },
+  schedule = {
+    expects = "a schedule, such as gnn.step_decay(50), or a function of (epoch, epochs)",
+    accepts = function(v) return type(v) == "function" and debug.getinfo(v, "S").what == "Lua" end,
+  },
+  patience = options.integer(nil, 1),
+  batch_size = options.integer(nil, 1),
+  eval_every = options.integer(1, 0),
+  select = options.one_of("metric", { "metric", "loss", "last" }),
+  task = options.one_of(nil, { "classification", "regression" }),
+  loss = options.one_of(nil, { "cross_entropy", "mse", "mae" }),
+}
+
+---gnn.model
+---@return any
+function model.new(...)
+  local given = options.of_call("gnn.model", ...)
+  for _, name in ipairs(errors.sorted_names(TRAIN_RULES)) do
+    if given[name] ~= nil then errors.fail("%s belongs in the train table: train = { %s = ... }", name, name) end
+  end
+  local checked = options.check("gnn.model", given, {
+    train = {
+      expects = "a table, such as { epochs = 200 }",
+      default = {},
+      accepts = function(v) return type(v) == "table" and not getmetatable(v) end,
+    },
+  }, true)
+  local layers = layer.list("gnn.model", checked)
+  if #layers == 0 then errors.fail "gnn.model needs at least one layer" end
+  local train = options.check("train", checked.train, TRAIN_RULES)
+  if train.patience and train.eval_every == 0 then
+    errors.fail_at(errors.caller_matching "patience", "train: patience needs evaluations, but eval_every is 0")
+  end
+  train.optimizer = optimizers.settings(train.optimizer)
+  return class.new { layers = layers, train = train, site = errors.caller() }
+end
+
+---@class Traced
+---@field output Value
+---@field updates Value[]
+---@field site Site? of the last layer
+
+---@param described Model
+---@param build Build
+---@param training boolean
+---@return Traced
+local function trace_once(described, build, training)
+  local frame = { site = described.site, label = "input", named_prefix = "", unnamed_prefix = "" }
+  local active = { build = build, training = training, frame = frame, updates = {}, updated = {} }
+  trace.current = active
+  local g, x = graph.new(), tensor.new(trace.session():features())
+  for i, item in ipairs(described.layers) do x = layer.call_at("", i - 1, item, g, x) end
+  local updates = {}
+  for i, buffer in ipairs(active.updated) do
+    updates[i] = build.session:assign(buffer.value, tensor.value(active.updates[buffer], "p:update"))
+  end
+  local output = tensor.value(x, "gnn.model")
+  trace.current = nil
+  return { output = output, updates = updates, site = layer.site_of(described.layers[#described.layers]) }
+end
+
+---Traces the model in both modes, so that it has the same parameters whether or not it is trained.
+---@param described Model
+---@return Build
+---@return Traced training
+---@return Traced evaluation
+function model.trace(described)
+  ---@type Build
+  local build = { session = native.session(), owners = {}, orders = {}, parameters = {}, shapes = {} }
+  local training = native.confined(trace.handle_error, trace_once, described, build, true)
+  return build, training, native.confined(trace.handle_error, trace_once, described, build, false)
+end
+
+return model

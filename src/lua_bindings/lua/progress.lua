@@ -1,0 +1,85 @@
+-- What a run says as it goes.
+local native = require "native"
+
+local dataset, options = native.dataset, native.options
+
+local progress = {}
+
+---@param format string
+local function say(format, ...)
+  native.write("progress", format:format(...))
+end
+
+---@param text string
+function progress.warn(text)
+  say("warning: %s", text)
+end
+
+---@param compiled Compiled
+function progress.dataset(compiled)
+  local parts = { ("%d nodes"):format(dataset.nodes) }
+  if dataset.is_set then table.insert(parts, 1, ("%d graphs"):format(dataset.graphs)) end
+  parts[#parts + 1] = ("%d %sedges%s"):format(dataset.edges, dataset.weighted and "weighted " or "",
+    dataset.symmetric and "" or " (a directed graph)")
+  parts[#parts + 1] = ("%d features"):format(dataset.features)
+  if compiled.task then
+    parts[#parts + 1] = (compiled.task.classifies and "%d classes" or "regression of width %d"):format(compiled.task.width)
+  end
+  say("data: %s: %s", dataset.name, table.concat(parts, ", "))
+  if dataset.unused then say("not used: %s", dataset.unused) end
+end
+
+---@param task Task
+---@param train integer
+---@param val integer
+---@param test integer
+function progress.split(task, train, val, test)
+  local kind = task.classifies and "stratified" or "random"
+  local source = ("%s 60/20/20 by split seed %d"):format(kind, options.split_seed)
+  if options.folds > 0 then
+    source = ("%d %s folds by split seed %d; the first has"):format(options.folds, kind, options.split_seed)
+  elseif dataset.has_split then
+    source = dataset.split_note or "stored in the file"
+  end
+  say("split: %s: %d train, %d val, %d test", source, train, val, test)
+end
+
+---@param task Task
+---@param part string
+---@param metric number?
+---@return string
+local function score_text(task, part, metric)
+  if not metric or metric ~= metric then return "" end
+  return task.classifies and ("  %s accuracy %.2f%%"):format(part, 100 * metric) or ("  %s MAE %.4g"):format(part, metric)
+end
+
+local last_line_at = native.clock()
+
+---A single run gets ten lines, and any run gets one every few seconds.
+---@param compiled Compiled
+---@param epoch integer
+---@param loss number
+---@param val number?
+function progress.epoch(compiled, epoch, loss, val)
+  local is_single = options.runs == 1 and options.folds == 0
+  if not (is_single and epoch % math.max(1, compiled.epochs // 10) == 0) and native.clock() < last_line_at + 5 then return end
+  last_line_at = native.clock()
+  say("epoch %d/%d  loss %.4f%s", epoch, compiled.epochs, loss, score_text(compiled.task, "val", val))
+end
+
+---@param task Task
+---@param run integer
+---@param fold integer
+---@param outcome Outcome
+function progress.outcome(task, run, fold, outcome)
+  local names = {}
+  if options.runs > 1 then names[1] = ("run %d/%d"):format(run, options.runs) end
+  if options.folds > 0 then names[#names + 1] = ("fold %d/%d"):format(fold, options.folds) end
+  if outcome.stopped_at then names[#names + 1] = ("stopped early at epoch %d"):format(outcome.stopped_at) end
+  if outcome.epoch > 0 then names[#names + 1] = ("kept epoch %d"):format(outcome.epoch) end
+  last_line_at = native.clock()
+  if #names == 0 then return end
+  say("%s%s%s", table.concat(names, ", "), score_text(task, "val", outcome.val), score_text(task, "test", outcome.test))
+end
+
+return progress

@@ -1,0 +1,98 @@
+-- A whole command: every run on every fold, then the figures and the files.
+local compile = require "compile"
+local native = require "native"
+local progress = require "progress"
+local train = require "train"
+
+local options = native.options
+
+---The mean, and the standard deviation of the outcomes themselves, as NumPy's std.
+---@param outcomes Outcome[]
+---@param key string
+---@return number? mean
+---@return number? deviation
+local function summarize(outcomes, key)
+  local sum, squares = 0, 0
+  for _, outcome in ipairs(outcomes) do
+    if not outcome[key] then return nil end
+    sum = sum + outcome[key]
+  end
+  for _, outcome in ipairs(outcomes) do squares = squares + (outcome[key] - sum / #outcomes) ^ 2 end
+  return sum / #outcomes, math.sqrt(squares / #outcomes)
+end
+
+---@param values number[]
+---@return number
+local function median(values)
+  table.sort(values)
+  return (values[#values // 2 + 1] + values[(#values + 1) // 2]) / 2
+end
+
+---@param compiled Compiled
+local function explain(compiled)
+  if options.explain then native.write("report", compiled.session:explain()) end
+end
+
+---@param compiled Compiled
+---@param fold integer
+---@return boolean has_validation
+local function split(compiled, fold)
+  local train_size, val_size, test_size = compiled.session:split(fold)
+  if fold == 1 then progress.split(compiled.task, train_size, val_size, test_size) end
+  if train_size == 0 and compiled.epochs > 0 then
+    native.fail("data", native.dataset.name .. " has nothing to train on: no example with a target is in the training set")
+  end
+  if fold == 1 and val_size == 0 and compiled.model.train.patience and compiled.epochs > 0 then
+    progress.warn "there is no validation set, so patience has no effect"
+  end
+  return val_size > 0
+end
+
+---Leaves the session with the weights of the run that validated best.
+---@param compiled Compiled
+---@return table<string, number?> figures
+local function run_all(compiled)
+  local session, outcomes, epoch_seconds, best = compiled.session, {}, {}, nil
+  for fold = 1, math.max(1, options.folds) do
+    local has_validation = split(compiled, fold)
+    if fold == 1 then explain(compiled) end
+    for run = 1, options.runs do
+      session:reset(options.seed + run - 1)
+      local outcome = train.run(compiled, has_validation, epoch_seconds)
+      outcomes[#outcomes + 1] = outcome
+      progress.outcome(compiled.task, run, fold, outcome)
+      if options.writes and train.is_better(compiled, outcome, best) then
+        best = outcome
+        session:remember "run"
+      end
+    end
+  end
+  session:recall "run"
+  local metric = compiled.task.classifies and "accuracy" or "mae"
+  local figures = { runs = #outcomes, loss = summarize(outcomes, "loss") }
+  figures.epoch_ms = epoch_seconds[1] and 1000 * median(epoch_seconds)
+  figures["val_" .. metric] = summarize(outcomes, "val")
+  figures["test_" .. metric], figures["test_" .. metric .. "_std"] = summarize(outcomes, "test")
+  return figures
+end
+
+---@param compiled Compiled
+---@return table<string, number?> figures
+local function only_predict(compiled)
+  compiled.session:split()
+  explain(compiled)
+  compiled.session:reset(options.seed)
+  if not options.writes then compiled.session:evaluate(false) end
+  return { runs = 1 }
+end
+
+---@return table<string, number?> figures the fields of gnn_run_result
+return function()
+  local compiled = compile()
+  progress.dataset(compiled)
+  local figures = compiled.task and run_all(compiled) or only_predict(compiled)
+  figures.parameters = compiled.parameters
+  if options.writes then compiled.session:write_files() end
+  if options.profile then native.write("report", compiled.session:profile()) end
+  return figures
+end

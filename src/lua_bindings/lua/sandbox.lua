@@ -1,0 +1,87 @@
+-- Runs a script in an environment without files, processes or the debug library.
+local errors = require "errors"
+local native = require "native"
+local trace = require "trace"
+
+local FUNCTIONS = {
+  "assert", "error", "getmetatable", "ipairs", "next", "pairs", "pcall", "rawequal", "rawget", "rawlen", "rawset",
+  "select", "tonumber", "tostring", "type", "_VERSION",
+}
+local LIBRARIES = { "math", "string", "table", "utf8" }
+
+---@param path string
+---@param environment table
+---@return function
+local function compile(path, environment)
+  local chunk, problem = loadfile(path, "t", environment)
+  if chunk then return chunk end
+  ---@cast problem string
+  if problem:find "^cannot " then native.fail("file", problem) end
+  local line, cause = problem:match "^.-:(%d+): (.*)$"
+  if (cause or ""):find "near '<\\%d+>'$" then
+    cause = cause .. "; save the script as UTF-8, with plain quotes, hyphens and spaces"
+  end
+  error(errors.locate(line and { file = path, line = math.tointeger(tonumber(line)) }, cause or problem), 0)
+end
+
+local function print_line(...)
+  local words = table.pack(...)
+  for i = 1, words.n do words[i] = tostring(words[i]) end
+  native.write("report", table.concat(words, "\t", 1, words.n))
+end
+
+-- No instruction limit reaches a finalizer.
+local function set_metatable(object, meta)
+  if type(meta) == "table" and rawget(meta, "__gc") ~= nil then errors.fail "a script cannot use __gc" end
+  return setmetatable(object, meta)
+end
+
+---@param folder string
+---@param environment table
+---@return fun(name: string): any
+local function new_require(folder, environment)
+  local loaded = { gnn = { environment.gnn } }
+  return function(name)
+    if type(name) ~= "string" or not name:find "^[%w_-][%w_.-]*$" then
+      errors.fail('require takes a name such as "layers.mine", for layers/mine.lua beside the script')
+    end
+    if loaded[name] == false then errors.fail("'%s' requires itself", name) end
+    if not loaded[name] then
+      local chunk = compile(folder .. name:gsub("%.", "/") .. ".lua", environment)
+      loaded[name] = false
+      loaded[name] = { (chunk(name)) }
+    end
+    return loaded[name][1]
+  end
+end
+
+---@param path string
+---@param gnn table
+---@return table
+local function new_environment(path, gnn)
+  local environment = { gnn = gnn, print = print_line, setmetatable = native.public(set_metatable) }
+  environment._G = environment
+  environment.require = native.public(new_require(path:match "^.*/" or "", environment))
+  for _, name in ipairs(FUNCTIONS) do environment[name] = _G[name] end
+  for _, name in ipairs(LIBRARIES) do
+    environment[name] = {}
+    for key, value in pairs(_G[name]) do environment[name][key] = value end
+  end
+  return setmetatable(environment, {
+    __index = function(_, name)
+      if _G[name] ~= nil then errors.fail("'%s' is not available: scripts are confined", name) end
+      if pcall(function() return gnn[name] end) then errors.fail("unknown name '%s'; did you mean 'gnn.%s'?", name, name) end
+      local hint = errors.suggest(name, environment)
+      errors.fail("unknown name '%s'; %s", name, hint:find "^did" and hint or "is a local misspelt, or a string unquoted?")
+    end,
+  })
+end
+
+---Returns what the script returns.
+---@param path string
+---@param gnn table
+---@return any
+return function(path, gnn)
+  math.randomseed(native.options.seed)
+  return (native.confined(trace.handle_error, compile(path, new_environment(path, gnn))))
+end

@@ -1,0 +1,103 @@
+-- The training loop of one run.
+local errors = require "errors"
+local native = require "native"
+local progress = require "progress"
+local trace = require "trace"
+
+local train = {}
+
+---@class Validation
+---@field val_loss number
+---@field val number the metric
+
+---@class Outcome: Validation
+---@field test number
+---@field loss number? of the last epoch
+---@field epoch integer whose weights were kept
+---@field stopped_at integer?
+
+---@param compiled Compiled
+---@param new Validation
+---@param best Validation?
+---@return boolean
+function train.is_better(compiled, new, best)
+  if not best or (best.val_loss ~= best.val_loss and new.val_loss == new.val_loss) then return true end
+  if compiled.model.train.select == "loss" or new.val == best.val then return new.val_loss < best.val_loss end
+  if compiled.task.classifies then return new.val > best.val end
+  return new.val < best.val
+end
+
+---@param compiled Compiled
+---@param epoch integer
+---@return number
+local function learning_rate(compiled, epoch)
+  local settings = compiled.model.train
+  if not settings.schedule then return settings.optimizer.lr end
+  local factor = native.confined(trace.handle_error, settings.schedule, epoch, compiled.epochs)
+  if type(factor) ~= "number" or not (factor >= 0 and factor < math.huge) then
+    errors.fail_at(compiled.model.site, "the schedule returned %s for epoch %d; it must return a factor on the learning rate",
+      errors.show(factor), epoch)
+  end
+  return settings.optimizer.lr * factor
+end
+
+---@param what string
+---@param epoch integer
+local function diverged(what, epoch)
+  local cause = "training diverged, so try a lower learning rate, or normalize the features"
+  if native.dataset.has_infinite_features then
+    cause = native.dataset.name .. " has infinite features"
+  elseif epoch == 1 then
+    cause = "the model overflows, divides by 0 or takes the logarithm or root of a negative number, "
+      .. "or the learning rate is far too high"
+  end
+  native.fail("numeric", ("%s in epoch %d: %s"):format(what, epoch, cause))
+end
+
+---@param which string
+---@param loss number
+---@param epoch integer
+local function check_loss(which, loss, epoch)
+  if loss ~= loss then diverged(("the %s is NaN"):format(which), epoch) end
+  if math.abs(loss) == math.huge then diverged(("the %s is infinite"):format(which), epoch) end
+end
+
+---@param compiled Compiled
+---@param has_validation boolean
+---@param epoch_seconds number[] each epoch's time is added to this
+---@return Outcome
+function train.run(compiled, has_validation, epoch_seconds)
+  local session, settings, epochs = compiled.session, compiled.model.train, compiled.epochs
+  local every = has_validation and settings.eval_every or 0
+  local keeps_best = every > 0 and settings.select ~= "last"
+  local best, best_epoch, last_epoch, loss = nil, 0, 0, nil
+  for epoch = 1, epochs do
+    local rate, start = learning_rate(compiled, epoch), native.clock()
+    loss, last_epoch = session:train_epoch(epoch, rate), epoch
+    epoch_seconds[#epoch_seconds + 1] = native.clock() - start
+    check_loss("loss", loss, epoch)
+    local now ---@type Validation?
+    if every > 0 and (epoch % every == 0 or epoch == epochs) then
+      local val_loss, val = session:evaluate(false)
+      check_loss("validation loss", val_loss, epoch)
+      now = { val_loss = val_loss, val = val }
+      if train.is_better(compiled, now, best) then
+        best, best_epoch = now, epoch
+        if keeps_best then session:remember "epoch" end
+      end
+    end
+    progress.epoch(compiled, epoch, loss, now and now.val)
+    if now and settings.patience and epoch - best_epoch >= settings.patience then break end
+  end
+  if keeps_best and best then session:recall "epoch" end
+  local broken = epochs > 0 and session:not_finite()
+  if broken then diverged(("%s became NaN or infinite"):format(broken), last_epoch) end
+  local val_loss, val, test = session:evaluate(true)
+  return {
+    val_loss = val_loss, val = val, test = test, loss = loss,
+    epoch = keeps_best and best_epoch or last_epoch,
+    stopped_at = last_epoch < epochs and last_epoch or nil,
+  }
+end
+
+return train

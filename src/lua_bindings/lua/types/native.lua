@@ -1,0 +1,95 @@
+---@meta native
+-- What the C bindings offer. This file is for the type checker, and is not embedded.
+
+---@alias Value integer a node of the session's program
+---@alias Reducer "sum"|"max"|"min"
+
+---@class RunOptions
+---@field script string
+---@field epochs integer?
+---@field seed integer
+---@field split_seed integer
+---@field runs integer
+---@field folds integer 0 for none
+---@field explain boolean
+---@field profile boolean
+---@field load string?
+---@field writes boolean whether weights or outputs are to be saved
+---@field arguments string[]
+
+---@class DatasetFacts
+---@field name string
+---@field split_note string?
+---@field unused string?
+---@field targets "none"|"integer"|"whole_float"|"real"|"multi_label"
+---@field nodes integer
+---@field edges integer
+---@field features integer
+---@field graphs integer
+---@field classes integer
+---@field target_width integer
+---@field is_set boolean
+---@field per_graph boolean
+---@field has_split boolean
+---@field weighted boolean
+---@field symmetric boolean
+---@field has_infinite_features boolean
+
+---@class CompileRequest
+---@field output Value
+---@field loss Value?
+---@field updates Value[]
+---@field adaptive boolean Adam, and not SGD
+---@field batch_size integer 0 for the whole dataset
+---@field evaluates_often boolean
+
+---A `loop_weight` stands for the graph with self-loops of that weight, and nil for the plain one.
+---@class Session
+---@field set_site fun(self: Session, site: string)
+---@field describe fun(self: Session, x: Value): text: string, width: integer, rows: string?, learns: boolean
+---@field features fun(self: Session): Value
+---@field constant fun(self: Session, number: number): Value
+---@field row_count fun(self: Session, x: Value): Value
+---@field apply fun(self: Session, op: string, x: Value, y: Value?, attribute: number?): Value
+---@field gather fun(self: Session, method: string, x: Value, at_sender: boolean, loop_weight: number?): Value
+---@field reduce fun(self: Session, method: string, x: Value, op: Reducer, loop_weight: number?): Value
+---@field pool fun(self: Session, method: string, x: Value, op: Reducer): Value
+---@field graph_input fun(self: Session, degree_or_norm: string, loop_weight: number?): Value
+---@field graph_sizes fun(self: Session): Value
+---@field add_parameter fun(self: Session, name: string, kind: string, shape: integer[], init: string, n: number): Value
+---@field add_name fun(self: Session, parameter: Value, name: string)
+---@field assign fun(self: Session, buffer: Value, x: Value): Value
+---@field set_loss fun(self: Session, loss: string)
+---@field loss fun(self: Session, output: Value): Value
+---@field compile fun(self: Session, request: CompileRequest): weights: integer
+---@field set_optimizer fun(self: Session, optimizer: Optimizer)
+---@field split fun(self: Session, fold: integer?): train: integer, val: integer, test: integer
+---@field reset fun(self: Session, seed: integer)
+---@field train_epoch fun(self: Session, epoch: integer, rate: number): loss: number
+---@field evaluate fun(self: Session, with_test: boolean): val_loss: number, val: number, test: number
+---@field remember fun(self: Session, best: "epoch"|"run")
+---@field recall fun(self: Session, best: "epoch"|"run")
+---@field not_finite fun(self: Session): name: string?
+---@field explain fun(self: Session): string
+---@field profile fun(self: Session): string
+---@field write_files fun(self: Session)
+
+---@class Native
+---@field options RunOptions
+---@field dataset DatasetFacts
+---@field weight_shapes table<string, integer[]> of the file to load
+---@field limits { width: integer }
+---@field session fun(): Session
+---@field fail fun(status: "usage"|"file"|"data"|"numeric", message: string)
+---@field write fun(kind: "progress"|"report", text: string)
+---@field clock fun(): number
+---@field confined fun(handler: function, f: function, ...): ... calls f within the instruction limit
+local native = {}
+
+---Wraps a function in a C one. A script that tail-calls it then keeps its frame, and so its line.
+---@generic F: function
+---@param f F
+---@return F
+function native.public(f) end
+
+return native

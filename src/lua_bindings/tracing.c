@@ -1,0 +1,184 @@
+// The session's methods that add to its program. Lua sees a value as an integer.
+#include <string.h>
+
+#include "lua_bindings/host.h"
+#include "runtime/ir/ops.h"
+
+static Program *check_program(lua_State *L) {
+    return &check_trainer(L)->session.program;
+}
+
+static Value check_value(lua_State *L, int index) {
+    lua_Integer value = luaL_checkinteger(L, index);
+    luaL_argcheck(L, value >= 0 && value < check_program(L)->count, index, "not a value");
+    return (Value)value;
+}
+
+static int push_value(lua_State *L, gnn_status status, const Value *value) {
+    raise_on_failure(L, status ? status : check_program(L)->status);
+    lua_pushinteger(L, *value);
+    return 1;
+}
+
+static int push_built(lua_State *L, Value value) {
+    return push_value(L, GNN_OK, &value);
+}
+
+static Op check_op(lua_State *L, int index) {
+    const char *name = luaL_checkstring(L, index);
+    for (int op = 0; op < OP_COUNT; op++) {
+        if (OPS[op].name && strcmp(OPS[op].name, name) == 0) return (Op)op;
+    }
+    return (Op)luaL_argerror(L, index, "not an operation");
+}
+
+// A graph is its loop weight, or nil if it has no added loops.
+static MatrixRef check_graph(lua_State *L, int index) {
+    if (lua_isnoneornil(L, index)) return (MatrixRef){.kind = MATRIX_EDGES};
+    return (MatrixRef){MATRIX_LOOPED, (float)luaL_checknumber(L, index)};
+}
+
+static int set_site(lua_State *L) {
+    raise_on_failure(L, program_set_site(check_program(L), luaL_checkstring(L, 2)));
+    return 0;
+}
+
+static int describe(lua_State *L) {
+    static const char *const kinds[] = {[ROWS_NODES] = "nodes",
+                                        [ROWS_GRAPHS] = "graphs",
+                                        [ROWS_ENTRIES] = "edges",
+                                        [ROWS_ENTRIES_BY_COLUMN] = NULL};
+    Node node = node_of(check_program(L), check_value(L, 2));
+    lua_pushstring(L, describe_type(node.type).text);
+    lua_pushinteger(L, node.type.width);
+    lua_pushstring(L, kinds[node.type.rows.kind]);
+    lua_pushboolean(L, node.learns);
+    return 4;
+}
+
+static int features(lua_State *L) {
+    return push_built(L, formula_features(check_program(L), host_of(L)->dataset));
+}
+
+static int constant(lua_State *L) {
+    return push_built(L, ir_constant(check_program(L), luaL_checknumber(L, 2)));
+}
+
+static int row_count(lua_State *L) {
+    Program *program = check_program(L);
+    Type type = type_of(program, check_value(L, 2));
+    return push_built(L, has_rows(type) ? ir_row_count(program, type.rows)
+                                        : ir_constant(program, type.height));
+}
+
+static int apply(lua_State *L) {
+    Value y = lua_isnoneornil(L, 4) ? NO_VALUE : check_value(L, 4), result;
+    gnn_status status = formula_apply(check_program(L), check_op(L, 2), check_value(L, 3), y,
+                                      luaL_optnumber(L, 5, 0), &result);
+    return push_value(L, status, &result);
+}
+
+static int follow(lua_State *L, Op op, LinkRef link) {
+    Value result;
+    const char *method = luaL_checkstring(L, 2);
+    gnn_status status = formula_follow(check_program(L), method, op, link, check_value(L, 3), &result);
+    return push_value(L, status, &result);
+}
+
+static int gather(lua_State *L) {
+    Side end = lua_toboolean(L, 4) ? SIDE_COLUMNS : SIDE_ROWS;
+    return follow(L, OP_GATHER, link_between(check_graph(L, 5), SIDE_ENTRIES, end));
+}
+
+static int reduce(lua_State *L) {
+    return follow(L, check_op(L, 4), link_between(check_graph(L, 5), SIDE_ROWS, SIDE_ENTRIES));
+}
+
+static const MatrixRef MEMBERS = {.kind = MATRIX_MEMBERS};
+
+static int pool(lua_State *L) {
+    return follow(L, check_op(L, 4), link_between(MEMBERS, SIDE_ROWS, SIDE_COLUMNS));
+}
+
+static int push_graph_input(lua_State *L, InputKind kind, MatrixRef matrix) {
+    LinkRef link = link_between(matrix, SIDE_ROWS, SIDE_COLUMNS);
+    Rows rows = rows_of_side(link, kind == INPUT_ENTRY_COUNTS ? SIDE_ROWS : SIDE_ENTRIES);
+    return push_built(L, ir_input(check_program(L), kind, link, row_type(rows, 1)));
+}
+
+static int graph_input(lua_State *L) {
+    static const char *const names[] = {"degree", "none", "sym", "both", "right", "left", NULL};
+    InputKind kind = (InputKind)(INPUT_ENTRY_COUNTS + luaL_checkoption(L, 2, NULL, names));
+    return push_graph_input(L, kind, check_graph(L, 3));
+}
+
+static int graph_sizes(lua_State *L) {
+    return push_graph_input(L, INPUT_ENTRY_COUNTS, MEMBERS);
+}
+
+static int add_parameter(lua_State *L) {
+    static const char *const kinds[] = {"weight", "buffer", "counter", NULL};
+    static const char *const inits[] = {"constant", "uniform", "normal", NULL};
+    Session *session = &check_trainer(L)->session;
+    luaL_checktype(L, 4, LUA_TTABLE);
+    Parameter parameter = {.name = luaL_checkstring(L, 2),
+                           .kind = (ParameterKind)luaL_checkoption(L, 3, NULL, kinds),
+                           .rank = (int)lua_rawlen(L, 4),
+                           .init = (InitKind)luaL_checkoption(L, 5, NULL, inits),
+                           .scale = luaL_checknumber(L, 6)};
+    luaL_argcheck(L, parameter.rank <= 2, 4, "too many axes");
+    for (int axis = 0; axis < parameter.rank; axis++) {
+        lua_rawgeti(L, 4, axis + 1);
+        parameter.shape[axis] = lua_tointeger(L, -1);
+        luaL_argcheck(L, parameter.shape[axis] > 0 && parameter.shape[axis] <= MAX_WIDTH, 4, "size");
+    }
+    raise_on_failure(L, parameters_add(&session->parameters, parameter));
+    return push_built(L, ir_parameter(&session->program, session->parameters.count - 1, SLOT_VALUE,
+                                      parameter_type(&parameter), parameter.kind == KIND_WEIGHT));
+}
+
+static int add_name(lua_State *L) {
+    Session *session = &check_trainer(L)->session;
+    int32_t index = (int32_t)node_of(&session->program, check_value(L, 2)).attributes.index;
+    raise_on_failure(L, parameters_add_name(&session->parameters, index, luaL_checkstring(L, 3)));
+    return 0;
+}
+
+static int assign(lua_State *L) {
+    Value result;
+    gnn_status status = formula_assign(check_program(L), check_value(L, 2), check_value(L, 3), &result);
+    return push_value(L, status, &result);
+}
+
+static int set_loss(lua_State *L) {
+    static const char *const names[] = {"cross_entropy", "mse", "mae", NULL};
+    check_trainer(L)->loss = (Loss)luaL_checkoption(L, 2, NULL, names);
+    return 0;
+}
+
+static int loss(lua_State *L) {
+    Value result;
+    gnn_status status = formula_loss(check_program(L), host_of(L)->dataset, check_trainer(L)->loss,
+                                     check_value(L, 2), &result);
+    return push_value(L, status, &result);
+}
+
+const luaL_Reg TRACING_METHODS[] = {
+    {"set_site", set_site},
+    {"describe", describe},
+    {"features", features},
+    {"constant", constant},
+    {"row_count", row_count},
+    {"apply", apply},
+    {"gather", gather},
+    {"reduce", reduce},
+    {"pool", pool},
+    {"graph_input", graph_input},
+    {"graph_sizes", graph_sizes},
+    {"add_parameter", add_parameter},
+    {"add_name", add_name},
+    {"assign", assign},
+    {"set_loss", set_loss},
+    {"loss", loss},
+    {NULL, NULL},
+};

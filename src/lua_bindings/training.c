@@ -1,0 +1,174 @@
+// The session's methods that compile and run its program.
+#include <string.h>
+
+#include "lua_bindings/host.h"
+#include "runtime/exec/report.h"
+#include "runtime/exec/results.h"
+
+static Session *check_session(lua_State *L) {
+    return &check_trainer(L)->session;
+}
+
+int new_session(lua_State *L) {
+    Host *host = host_of(L);
+    Trainer *trainer = memset(lua_newuserdatauv(L, sizeof *trainer, 0), 0, sizeof *trainer);
+    luaL_setmetatable(L, SESSION_TYPE);
+    raise_on_failure(L, session_init(&trainer->session, host->dataset, host->compute, &host->pool));
+    trainer->session.profiling = host->options->profile;
+    return 1;
+}
+
+static int free_session(lua_State *L) {
+    session_free(check_session(L));
+    return 0;
+}
+
+// These read a field of the table at index 2.
+static double number_field(lua_State *L, const char *key, double otherwise) {
+    double number = lua_getfield(L, 2, key) == LUA_TNUMBER ? lua_tonumber(L, -1) : otherwise;
+    lua_pop(L, 1);
+    return number;
+}
+
+static bool boolean_field(lua_State *L, const char *key) {
+    lua_getfield(L, 2, key);
+    bool value = lua_toboolean(L, -1);
+    lua_pop(L, 1);
+    return value;
+}
+
+static int compile(lua_State *L) {
+    Trainer *trainer = check_trainer(L);
+    Session *session = &trainer->session;
+    Host *host = host_of(L);
+    trainer->batch_size = (int32_t)number_field(L, "batch_size", 0);
+    PlanRequest request = {.output = (Value)number_field(L, "output", NO_VALUE),
+                           .loss = (Value)number_field(L, "loss", NO_VALUE),
+                           .optimizer = boolean_field(L, "adaptive") ? OP_ADAM : OP_SGD,
+                           .fixed_data = !trainer->batch_size,
+                           .evaluates_often = boolean_field(L, "evaluates_often")};
+    lua_getfield(L, 2, "updates");
+    request.update_count = (int)lua_rawlen(L, -1);
+    Value *updates = lua_newuserdatauv(L, (size_t)request.update_count * sizeof *updates, 0);
+    for (int i = 0; i < request.update_count; i++) {
+        lua_rawgeti(L, -2, i + 1);
+        updates[i] = (Value)lua_tointeger(L, -1);
+        lua_pop(L, 1);
+    }
+    request.updates = updates;
+    if (host->options->load) {
+        raise_on_failure(L, parameters_match(&session->parameters, &host->weights, host->options->load));
+    }
+    raise_on_failure(L, session_compile(session, request));
+    lua_pushinteger(L, count_weights(&session->parameters));
+    return 1;
+}
+
+static int set_optimizer(lua_State *L) {
+    check_session(L)->state.optimizer = (Optimizer){
+        .weight_decay = number_field(L, "weight_decay", 0),
+        .momentum = number_field(L, "momentum", 0),
+        .nesterov = boolean_field(L, "nesterov"),
+        .beta1 = number_field(L, "beta1", 0),
+        .beta2 = number_field(L, "beta2", 0),
+        .epsilon = number_field(L, "eps", 0),
+        .decoupled = boolean_field(L, "decoupled"),
+    };
+    return 0;
+}
+
+static int split(lua_State *L) {
+    Trainer *trainer = check_trainer(L);
+    SplitOptions options = {.by_class = trainer->loss == LOSS_CROSS_ENTROPY,
+                            .seed = host_of(L)->options->split_seed,
+                            .folds = host_of(L)->options->folds,
+                            .fold = (int)luaL_optinteger(L, 2, 1) - 1};
+    int64_t sizes[PART_COUNT];
+    raise_on_failure(L, trainer_split(trainer, lua_isnoneornil(L, 2) ? NULL : &options, sizes));
+    for (int part = 0; part < PART_COUNT; part++) lua_pushinteger(L, sizes[part]);
+    return PART_COUNT;
+}
+
+static int reset(lua_State *L) {
+    Trainer *trainer = check_trainer(L);
+    session_reset(&trainer->session, (uint64_t)luaL_checkinteger(L, 2));
+    if (!trainer->batch_size) raise_on_failure(L, session_prepare(&trainer->session, STAGE_TRAIN));
+    return 0;
+}
+
+static int train_epoch(lua_State *L) {
+    Trainer *trainer = check_trainer(L);
+    trainer->session.state.optimizer.rate = luaL_checknumber(L, 3);
+    double loss;
+    raise_on_failure(L, trainer_train_epoch(trainer, luaL_checkinteger(L, 2), &loss));
+    lua_pushnumber(L, loss);
+    return 1;
+}
+
+static int evaluate(lua_State *L) {
+    uint8_t roles = lua_toboolean(L, 2) ? ROLE_VAL | ROLE_TEST : ROLE_VAL;
+    Score scores[PART_COUNT];
+    raise_on_failure(L, trainer_evaluate(check_trainer(L), roles, scores));
+    lua_pushnumber(L, scores[PART_VAL].loss);
+    lua_pushnumber(L, scores[PART_VAL].metric);
+    lua_pushnumber(L, scores[PART_TEST].metric);
+    return 3;
+}
+
+static Snapshot check_snapshot(lua_State *L) {
+    static const char *const names[] = {"epoch", "run", NULL};
+    return (Snapshot)luaL_checkoption(L, 2, NULL, names);
+}
+
+static int remember(lua_State *L) {
+    raise_on_failure(L, parameters_remember(&check_session(L)->parameters, check_snapshot(L)));
+    return 0;
+}
+
+static int recall(lua_State *L) {
+    parameters_recall(&check_session(L)->parameters, check_snapshot(L));
+    return 0;
+}
+
+static int not_finite(lua_State *L) {
+    lua_pushstring(L, first_not_finite(&check_session(L)->parameters));
+    return 1;
+}
+
+static int explain(lua_State *L) {
+    Text text = {.pool = &host_of(L)->pool};
+    raise_on_failure(L, trainer_select_example(check_trainer(L)));
+    raise_on_failure(L, report_plan(check_session(L), &text));
+    lua_pushstring(L, text_string(&text));
+    return 1;
+}
+
+static int profile(lua_State *L) {
+    Text text = {.pool = &host_of(L)->pool};
+    raise_on_failure(L, report_profile(check_session(L), &text));
+    lua_pushstring(L, text_string(&text));
+    return 1;
+}
+
+static int write_files(lua_State *L) {
+    const gnn_run_options *options = host_of(L)->options;
+    raise_on_failure(L, write_results(check_trainer(L), options->save, options->output));
+    return 0;
+}
+
+const luaL_Reg TRAINING_METHODS[] = {
+    {"__gc", free_session},
+    {"compile", compile},
+    {"set_optimizer", set_optimizer},
+    {"split", split},
+    {"reset", reset},
+    {"train_epoch", train_epoch},
+    {"evaluate", evaluate},
+    {"remember", remember},
+    {"recall", recall},
+    {"not_finite", not_finite},
+    {"explain", explain},
+    {"profile", profile},
+    {"write_files", write_files},
+    {NULL, NULL},
+};

@@ -1,0 +1,131 @@
+# One template, compiled for each instruction set. C11 alone would forbid fused multiply-adds.
+tier_sources = files(
+  'kernels/cpu/aggregate.c',
+  'kernels/cpu/elementwise.c',
+  'kernels/cpu/product.c',
+  'kernels/cpu/rows.c',
+  'kernels/cpu/tier.c',
+  'kernels/cpu/update.c',
+)
+tier_args = ['-ffp-contract=fast', '-fno-math-errno', '-Wno-psabi']
+tiers = {'baseline': ['-DLANES=4']}
+if host_machine.cpu_family() == 'x86_64'
+  tiers += {
+    'avx2': ['-DLANES=8', '-mavx2', '-mfma'],
+    'avx512': ['-DLANES=16', '-mavx512f', '-mavx512dq', '-mavx512vl', '-mfma'],
+  }
+endif
+tier_libraries = []
+foreach name, args : tiers
+  tier_libraries += static_library(
+    'kernels_' + name,
+    tier_sources,
+    c_args: tier_args + args + ['-DTIER=' + name],
+    include_directories: includes,
+  )
+endforeach
+
+embed = executable('embed', '../tools/embed.c', native: true)
+lua_files = custom_target(
+  input: files(
+    'lua_bindings/lua/activations.lua',
+    'lua_bindings/lua/arguments.lua',
+    'lua_bindings/lua/compile.lua',
+    'lua_bindings/lua/errors.lua',
+    'lua_bindings/lua/gnn.lua',
+    'lua_bindings/lua/graph.lua',
+    'lua_bindings/lua/handle.lua',
+    'lua_bindings/lua/layer.lua',
+    'lua_bindings/lua/layers/batch_norm.lua',
+    'lua_bindings/lua/layers/dropout.lua',
+    'lua_bindings/lua/layers/formulas.lua',
+    'lua_bindings/lua/layers/gcn.lua',
+    'lua_bindings/lua/layers/gin.lua',
+    'lua_bindings/lua/layers/linear.lua',
+    'lua_bindings/lua/layers/mlp.lua',
+    'lua_bindings/lua/layers/normalize.lua',
+    'lua_bindings/lua/layers/pool.lua',
+    'lua_bindings/lua/layers/sage.lua',
+    'lua_bindings/lua/layers/sequential.lua',
+    'lua_bindings/lua/model.lua',
+    'lua_bindings/lua/optimizers.lua',
+    'lua_bindings/lua/options.lua',
+    'lua_bindings/lua/progress.lua',
+    'lua_bindings/lua/run.lua',
+    'lua_bindings/lua/sandbox.lua',
+    'lua_bindings/lua/scope.lua',
+    'lua_bindings/lua/task.lua',
+    'lua_bindings/lua/tensor.lua',
+    'lua_bindings/lua/trace.lua',
+    'lua_bindings/lua/train.lua',
+  ),
+  output: 'lua_files.c',
+  command: [embed, '@OUTPUT@', '@INPUT@'],
+)
+
+library_dependencies = [cjson, libarchive, libm, lua, openmp]
+libgnnrun = static_library(
+  'gnnrun',
+  'api/api.c',
+  'kernels/cpu/dispatch.c',
+  'kernels/cpu/groups.c',
+  'kernels/reference/reference.c',
+  'lua_bindings/confine.c',
+  'lua_bindings/facts.c',
+  'lua_bindings/script.c',
+  'lua_bindings/tracing.c',
+  'lua_bindings/training.c',
+  'runtime/base/error.c',
+  'runtime/base/pool.c',
+  'runtime/base/random.c',
+  'runtime/base/text.c',
+  'runtime/exec/bench.c',
+  'runtime/exec/bind.c',
+  'runtime/exec/compute.c',
+  'runtime/exec/matching.c',
+  'runtime/exec/parameters.c',
+  'runtime/exec/report.c',
+  'runtime/exec/results.c',
+  'runtime/exec/session.c',
+  'runtime/exec/trainer.c',
+  'runtime/graph/batch.c',
+  'runtime/graph/csr.c',
+  'runtime/graph/dataset.c',
+  'runtime/graph/describe.c',
+  'runtime/graph/matrices.c',
+  'runtime/graph/prepare.c',
+  'runtime/graph/split.c',
+  'runtime/io/csv.c',
+  'runtime/io/dataset_file.c',
+  'runtime/io/dataset_npz.c',
+  'runtime/io/npy.c',
+  'runtime/io/npz.c',
+  'runtime/io/numbers.c',
+  'runtime/io/safetensors.c',
+  'runtime/io/staged_file.c',
+  'runtime/ir/build.c',
+  'runtime/ir/formula.c',
+  'runtime/ir/gradient.c',
+  'runtime/ir/ops.c',
+  'runtime/ir/program.c',
+  'runtime/plan/explain.c',
+  'runtime/plan/layout.c',
+  'runtime/plan/order.c',
+  'runtime/plan/plan.c',
+  'runtime/plan/prune.c',
+  'runtime/plan/raise.c',
+  'runtime/plan/rewrite.c',
+  'runtime/plan/schedule.c',
+  'runtime/plan/simplify.c',
+  'runtime/plan/sparse.c',
+  'runtime/plan/storage.c',
+  lua_files,
+  link_whole: tier_libraries,
+  include_directories: includes,
+  dependencies: library_dependencies,
+)
+gnnrun_dep = declare_dependency(
+  link_with: libgnnrun,
+  include_directories: includes,
+  dependencies: library_dependencies,
+)

@@ -1,0 +1,21 @@
+// Every limit, with its reason. docs/data.md lists them for users.
+#pragma once
+
+enum {
+    // Ids and CSR offsets are 32-bit, and a self-loop for every node must still fit.
+    MAX_NODES = 500 * 1000 * 1000,
+    MAX_ENTRIES = 1600 * 1000 * 1000, // edges, or non-zero features
+    // Features, classes and layer widths. A block of rows this wide still has a 32-bit size.
+    MAX_WIDTH = 1 << 22,
+    // Values in a program. Scheduling takes time that grows with the square of this.
+    MAX_OPERATIONS = 200 * 1000,
+    // Pruning tells rows apart by their distance from the loss up to here; farther means all.
+    ALL_HOPS = 12,
+    // Headers are parsed in memory before anything vouches for them.
+    MAX_NPY_HEADER_BYTES = 1 << 16,
+    MAX_SAFETENSORS_HEADER_BYTES = 100 * 1000 * 1000, // the format's own limit
+    MAX_THREADS = 1024,
+    // A script describes a model and holds no data, so these are far above any honest need.
+    MAX_SCRIPT_BYTES = 512 << 20,
+    MAX_SCRIPT_INSTRUCTIONS = 200 * 1000 * 1000,
+};

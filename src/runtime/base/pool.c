@@ -1,0 +1,95 @@
+#include "runtime/base/pool.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "kernels/backend.h"
+
+enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20 };
+
+struct PoolBlock {
+    _Alignas(CACHE_LINE) PoolBlock *previous;
+    PoolBlock *next;
+    size_t bytes;
+};
+
+static void *system_allocate(void *user, size_t bytes, size_t alignment) {
+    (void)user;
+    void *memory = NULL;
+    if (posix_memalign(&memory, bytes < HUGE_PAGE ? alignment : HUGE_PAGE, bytes)) return NULL;
+#ifdef MADV_HUGEPAGE
+    // Gathering rows at random from small pages misses the TLB on nearly every edge.
+    if (bytes >= HUGE_PAGE) madvise(memory, bytes, MADV_HUGEPAGE);
+#endif
+    return memory;
+}
+
+static void system_release(void *user, void *memory) {
+    (void)user;
+    free(memory);
+}
+
+const Allocator system_allocator = {system_allocate, system_release, NULL};
+
+void *pool_array(Pool *pool, int64_t count, size_t element_bytes) {
+    size_t bytes = 0;
+    PoolBlock *block = NULL;
+    if (!__builtin_mul_overflow(count, element_bytes, &bytes) && bytes < SIZE_MAX / 2) {
+        size_t total = sizeof *block + bytes + ARRAY_SLACK;
+        block = pool->allocator->allocate(pool->allocator->user, total, CACHE_LINE);
+    }
+    if (!block) {
+        set_error(pool->error, GNN_ERROR_MEMORY, "out of memory: cannot allocate %.3g GB",
+                  (double)count * (double)element_bytes / 1e9);
+        return NULL;
+    }
+    *block = (PoolBlock){.next = pool->blocks, .bytes = bytes};
+    if (pool->blocks) pool->blocks->previous = block;
+    pool->blocks = block;
+    memset((char *)(block + 1) + bytes, 0, ARRAY_SLACK);
+    return block + 1;
+}
+
+void *pool_zeros(Pool *pool, int64_t count, size_t element_bytes) {
+    void *array = pool_array(pool, count, element_bytes);
+    return array ? memset(array, 0, (size_t)count * element_bytes) : NULL;
+}
+
+char *pool_string(Pool *pool, const char *text) {
+    size_t bytes = strlen(text) + 1;
+    char *copy = pool_array(pool, (int64_t)bytes, 1);
+    return copy ? memcpy(copy, text, bytes) : NULL;
+}
+
+void *pool_reserve(Pool *pool, void *array, int64_t count, size_t element_bytes) {
+    size_t old_bytes = array ? ((PoolBlock *)array - 1)->bytes : 0;
+    if (array && (size_t)count <= old_bytes / element_bytes) return array;
+    void *larger = pool_array(pool, 2 * count + 8, element_bytes);
+    if (!larger) return NULL;
+    if (array) memcpy(larger, array, old_bytes);
+    pool_release(pool, array);
+    return larger;
+}
+
+void pool_release(Pool *pool, void *array) {
+    if (!array) return;
+    PoolBlock *block = (PoolBlock *)array - 1;
+    *(block->previous ? &block->previous->next : &pool->blocks) = block->next;
+    if (block->next) block->next->previous = block->previous;
+    pool->allocator->release(pool->allocator->user, block);
+}
+
+void pool_clear(Pool *pool) {
+    while (pool->blocks) {
+        PoolBlock *block = pool->blocks;
+        pool->blocks = block->next;
+        pool->allocator->release(pool->allocator->user, block);
+    }
+}
+
+size_t pool_bytes(const Pool *pool) {
+    size_t bytes = 0;
+    for (const PoolBlock *block = pool->blocks; block; block = block->next) bytes += block->bytes;
+    return bytes;
+}

@@ -1,0 +1,56 @@
+// Memory. Each object owns a pool and frees it whole, so a failing function just returns.
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "runtime/base/error.h"
+
+typedef struct Allocator {
+    void *(*allocate)(void *user, size_t bytes, size_t alignment);
+    void (*release)(void *user, void *memory);
+    void *user;
+} Allocator;
+
+extern const Allocator system_allocator;
+
+typedef struct PoolBlock PoolBlock;
+
+typedef struct Pool {
+    const Allocator *allocator;
+    gnn_error *error; // where the pool and its owner report failures
+    PoolBlock *blocks;
+} Pool;
+
+static inline Pool new_pool(const Allocator *allocator, gnn_error *error) {
+    return (Pool){.allocator = allocator, .error = error};
+}
+
+static inline Pool pool_like(const Pool *other) {
+    return new_pool(other->allocator, other->error);
+}
+
+// Arrays start on a cache line and are followed by ARRAY_SLACK zero bytes. On failure these set
+// the pool's error and return NULL.
+void *pool_array(Pool *pool, int64_t count, size_t element_bytes);
+void *pool_zeros(Pool *pool, int64_t count, size_t element_bytes);
+char *pool_string(Pool *pool, const char *text);
+
+// Returns `array`, or a larger copy that replaces it, with room for `count` elements.
+void *pool_reserve(Pool *pool, void *array, int64_t count, size_t element_bytes);
+
+void pool_release(Pool *pool, void *array); // accepts NULL
+void pool_clear(Pool *pool);
+size_t pool_bytes(const Pool *pool);
+
+// These point `pointer` at a new array, or return from the calling function.
+#define TRY_POOL(pointer, call)                  \
+    do {                                         \
+        void *try_array = (call);                \
+        if (!try_array) return GNN_ERROR_MEMORY; \
+        (pointer) = try_array;                   \
+    } while (0)
+#define TRY_ARRAY(pool, pointer, count) TRY_POOL(pointer, pool_array(pool, count, sizeof *(pointer)))
+#define TRY_ZEROS(pool, pointer, count) TRY_POOL(pointer, pool_zeros(pool, count, sizeof *(pointer)))
+#define TRY_RESERVE(pool, pointer, count) \
+    TRY_POOL(pointer, pool_reserve(pool, pointer, count, sizeof *(pointer)))

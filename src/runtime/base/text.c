@@ -1,0 +1,44 @@
+#include "runtime/base/text.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+void text_add(Text *text, const char *format, ...) {
+    if (text->status) return;
+    va_list arguments;
+    va_start(arguments, format);
+    size_t added = (size_t)vsnprintf(NULL, 0, format, arguments);
+    va_end(arguments);
+    char *room = pool_reserve(text->pool, text->characters, (int64_t)(text->length + added + 1), 1);
+    if (!room) {
+        text->status = GNN_ERROR_MEMORY;
+        return;
+    }
+    va_start(arguments, format);
+    vsnprintf(room + text->length, added + 1, format, arguments);
+    va_end(arguments);
+    text->characters = room;
+    text->length += added;
+}
+
+Phrase phrase(const char *format, ...) {
+    Phrase result;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(result.text, sizeof result.text, format, arguments);
+    va_end(arguments);
+    return result;
+}
+
+Phrase bytes_phrase(double bytes) {
+    if (bytes >= 1e9) return phrase("%.2f GB", bytes / 1e9);
+    return bytes >= 1e6 ? phrase("%.1f MB", bytes / 1e6) : phrase("%.1f kB", bytes / 1e3);
+}
+
+Phrase shape_phrase(const int64_t *shape, int rank) {
+    Phrase sizes = {""};
+    for (int i = 0; i < rank; i++) {
+        sizes = phrase("%s%s%lld", sizes.text, i ? ", " : "", (long long)shape[i]);
+    }
+    return phrase("[%s]", sizes.text);
+}

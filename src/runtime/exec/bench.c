@@ -1,0 +1,81 @@
+// Times single aggregations, planned and run just as a model's are.
+#include "runtime/exec/bench.h"
+
+#include <stdlib.h>
+
+#include "kernels/clock.h"
+#include "runtime/base/random.h"
+
+enum { TIMED_RUNS = 7 };
+
+typedef struct Timing {
+    double plan_ms, run_ms;
+} Timing;
+
+static int ascending(const void *left, const void *right) {
+    double a = *(const double *)left, b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+static gnn_status time_in_session(Session *session, Op op, bool weighted, Timing *timing) {
+    double start = clock_seconds(), seconds[TIMED_RUNS];
+    Program *program = &session->program;
+    LinkRef edges = link_between((MatrixRef){.kind = MATRIX_EDGES}, SIDE_ROWS, SIDE_COLUMNS);
+    LinkRef stored = link_between((MatrixRef){.kind = MATRIX_STORED}, SIDE_ROWS, SIDE_COLUMNS);
+    // The features stand for a layer's input, which is already in the planned order.
+    Type x_type = row_type(all_rows(ROWS_NODES), session->dataset->features);
+    Type weight_type = row_type(rows_of_side(edges, SIDE_ENTRIES), 1);
+    Value x = ir_input(program, INPUT_FEATURES, stored, x_type);
+    Value weights = weighted ? ir_input(program, INPUT_EDGE_WEIGHTS, edges, weight_type) : NO_VALUE;
+    PlanRequest request = {.output = ir_aggregate(program, op, edges, x, weights),
+                           .loss = NO_VALUE,
+                           .fixed_data = true,
+                           .evaluates_often = true,
+                           .skipped = 1U << PASS_HOIST};
+    TRY(session_compile(session, request));
+    TRY(session_select(session, (Selection){0}));
+    TRY(session_prepare(session, STAGE_EVALUATE));
+    timing->plan_ms = 1e3 * (clock_seconds() - start);
+    TRY(session_run(session, STAGE_EVALUATE)); // warms the caches
+    for (int i = 0; i < TIMED_RUNS; i++) {
+        start = clock_seconds();
+        TRY(session_run(session, STAGE_EVALUATE));
+        seconds[i] = clock_seconds() - start;
+    }
+    qsort(seconds, TIMED_RUNS, sizeof *seconds, ascending);
+    timing->run_ms = 1e3 * seconds[TIMED_RUNS / 2];
+    return GNN_OK;
+}
+
+static gnn_status time_aggregate(const Dataset *dataset, Compute compute, const Pool *like, Op op,
+                                 bool weighted, Timing *timing) {
+    Session session;
+    gnn_status status = session_init(&session, dataset, compute, like);
+    if (!status) status = time_in_session(&session, op, weighted, timing);
+    session_free(&session);
+    return status;
+}
+
+static gnn_status random_array(Pool *pool, const char *purpose, int64_t count, float **array) {
+    Random random = random_stream(0, purpose, 0);
+    TRY_ARRAY(pool, *array, count);
+    for (int64_t i = 0; i < count; i++) (*array)[i] = (float)random_uniform(&random);
+    return GNN_OK;
+}
+
+gnn_status bench_aggregates(const Dataset *graph, int32_t width, Compute compute, Pool *scratch,
+                            gnn_bench_result *result) {
+    Dataset dataset = {.name = graph->name,
+                       .nodes = graph->nodes,
+                       .edges = graph->edges,
+                       .members = graph->members,
+                       .features = width};
+    TRY(random_array(scratch, "features", (int64_t)dataset.nodes * width, &dataset.x));
+    TRY(random_array(scratch, "weights", csr_entries(&dataset.edges), &dataset.edge_weight));
+    Timing sum, weighted, max;
+    TRY(time_aggregate(&dataset, compute, scratch, OP_AGGREGATE_SUM, false, &sum));
+    TRY(time_aggregate(&dataset, compute, scratch, OP_AGGREGATE_SUM, true, &weighted));
+    TRY(time_aggregate(&dataset, compute, scratch, OP_AGGREGATE_MAX, false, &max));
+    *result = (gnn_bench_result){sizeof *result, sum.plan_ms, sum.run_ms, weighted.run_ms, max.run_ms};
+    return GNN_OK;
+}

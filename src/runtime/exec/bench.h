@@ -1,0 +1,6 @@
+#pragma once
+
+#include "runtime/exec/session.h"
+
+gnn_status bench_aggregates(const Dataset *graph, int32_t width, Compute compute, Pool *scratch,
+                            gnn_bench_result *result);

@@ -1,0 +1,86 @@
+// Turns a plan's symbolic steps into a backend's, with the present batch's sizes and pointers.
+#include "runtime/exec/session.h"
+#include "runtime/ir/ops.h"
+
+gnn_status bind_operand(Session *session, StageId id, Value value, Operand *operand) {
+    const Plan *plan = &session->plan;
+    Type type = type_of(&session->program, value);
+    *operand = (Operand){.dtype = type.dtype,
+                         .width = type.width,
+                         .stride = padded_stride(type.width),
+                         .local = NOT_LOCAL};
+    TRY(count_rows(&session->batch, type, &operand->rows));
+    value = storage_of(&session->program, value);
+    const Node *node = &session->program.nodes[value];
+    const Attributes *attributes = &node->attributes;
+    if (node->op == OP_INPUT) {
+        return batch_input(&session->batch, (InputKind)attributes->index, node->link, operand);
+    }
+    if (node->op == OP_PARAMETER) {
+        operand->data = parameter_data(&session->parameters, attributes->index, (Slot)attributes->a);
+    } else if (node->op == OP_CONSTANT) {
+        session->constants[value] = (float)attributes->a;
+        operand->data = &session->constants[value];
+    } else {
+        Place place = plan->stages[plan->facts[value].hoisted ? STAGE_PREPARE : id].places[value];
+        operand->local = place.local;
+        if (place.buffer != NO_BUFFER) {
+            operand->data = session->arena + plan->buffers[place.buffer].offset;
+        }
+    }
+    return GNN_OK;
+}
+
+static gnn_status bind_step(Session *session, StageId id, Value value, Step *step) {
+    const Program *program = &session->program;
+    const Node *node = &program->nodes[value];
+    OpClass class = OPS[node->op].class;
+    *step = (Step){.op = node->op, .attributes = node->attributes, .input_count = node->input_count};
+    for (int k = 0; k < node->input_count; k++) {
+        TRY(bind_operand(session, id, node->in[k], &step->in[k]));
+        step->in[k].by_row = reads_by_row(program, node, k);
+    }
+    TRY(bind_operand(session, id, class == CLASS_UPDATE ? node->in[0] : value, &step->out));
+    step->out.by_row = !sums_over_rows(node->op);
+
+    Value winners = winners_of(&session->plan, value);
+    if (winners != NO_VALUE && session->plan.stages[id].places[winners].buffer != NO_BUFFER) {
+        TRY(bind_operand(session, id, winners, &step->winners));
+        step->has_winners = step->winners.by_row = true;
+    }
+    if (class == CLASS_LINKED) {
+        TRY(batch_link(&session->batch, node->link, node->op == OP_AGGREGATE_WON, &step->link));
+    }
+    if (node->op == OP_DROPOUT) TRY(batch_row_ids(&session->batch, node->type.rows, &step->row_ids));
+    return GNN_OK;
+}
+
+static gnn_status reserve_workspace(Session *session, const Group *group) {
+    const Backend *backend = session->compute.backend;
+    size_t bytes = backend->workspace_bytes(backend, group, session->compute.threads);
+    if (bytes <= session->workspace_bytes) return GNN_OK;
+    pool_release(&session->pool, session->state.workspace);
+    session->state.workspace = NULL;
+    session->workspace_bytes = 0;
+    TRY_POOL(session->state.workspace, pool_zeros(&session->pool, (int64_t)bytes, 1));
+    session->workspace_bytes = bytes;
+    return GNN_OK;
+}
+
+gnn_status bind_stage(Session *session, StageId id) {
+    const Stage *stage = &session->plan.stages[id];
+    BoundStage *bound = &session->stages[id];
+    if (bound->is_bound) return GNN_OK;
+    for (int32_t i = 0; i < stage->step_count; i++) {
+        TRY(bind_step(session, id, stage->steps[i], &bound->steps[i]));
+    }
+    for (int32_t g = 0; g < stage->group_count; g++) {
+        Span span = stage->groups[g];
+        const Step *first = &bound->steps[span.first];
+        int64_t rows = sums_over_rows(first->op) ? first->in[0].rows : first->out.rows;
+        bound->groups[g] = (Group){first, span.count, rows, span.local_width};
+        TRY(reserve_workspace(session, &bound->groups[g]));
+    }
+    bound->is_bound = true;
+    return GNN_OK;
+}

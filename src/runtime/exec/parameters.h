@@ -1,0 +1,64 @@
+// A model's weights and buffers, with the optimizer's moments, in one array.
+#pragma once
+
+#include "runtime/io/safetensors.h"
+#include "runtime/ir/build.h"
+
+typedef enum ParameterKind { KIND_WEIGHT, KIND_BUFFER, KIND_COUNTER } ParameterKind;
+typedef enum InitKind { INIT_CONSTANT, INIT_UNIFORM, INIT_NORMAL } InitKind;
+
+typedef struct Parameter {
+    ParameterKind kind;
+    int rank; // 0 to 2
+    int64_t shape[2];
+    InitKind init;
+    double scale;        // the constant, the bound, or the standard deviation
+    const char *name;    // the first of its names
+    int64_t offset;      // in each slot
+    const float *loaded; // replaces the initializer
+} Parameter;
+
+// A layer that stands in several positions has a name for each.
+typedef struct ParameterName {
+    const char *text;
+    int32_t parameter;
+} ParameterName;
+
+typedef enum Snapshot { SNAPSHOT_BEST_EPOCH, SNAPSHOT_BEST_RUN, SNAPSHOT_COUNT } Snapshot;
+
+typedef struct Parameters {
+    Pool pool;
+    Parameter *items;
+    int32_t count;
+    ParameterName *names;
+    int32_t name_count;
+    int64_t slot_floats;
+    float *slots; // SLOT_COUNT of them, one after the other
+    float *snapshots[SNAPSHOT_COUNT];
+} Parameters;
+
+// Declares a parameter, which gets the number parameters->count - 1, or one more name for one.
+gnn_status parameters_add(Parameters *parameters, Parameter parameter);
+gnn_status parameters_add_name(Parameters *parameters, int32_t index, const char *name);
+
+Type parameter_type(const Parameter *parameter);
+int64_t count_weights(const Parameters *parameters);
+
+// After the last declaration.
+gnn_status parameters_allocate(Parameters *parameters);
+float *parameter_data(const Parameters *parameters, int64_t index, Slot slot);
+
+// Sets every value to its loaded or initial one, and clears the moments. A parameter's random
+// numbers depend only on the seed and its name.
+void parameters_reset(Parameters *parameters, uint64_t seed);
+
+gnn_status parameters_remember(Parameters *parameters, Snapshot snapshot);
+void parameters_recall(Parameters *parameters, Snapshot snapshot);
+
+// The name of a parameter that holds NaN or an infinity, or NULL.
+const char *first_not_finite(const Parameters *parameters);
+
+// Matches a file's tensors to the parameters, for parameters_reset. The set must outlive them.
+gnn_status parameters_match(Parameters *parameters, const TensorSet *set, const char *path);
+
+gnn_status parameters_export(const Parameters *parameters, Pool *pool, TensorSet *set);

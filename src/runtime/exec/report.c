@@ -1,0 +1,110 @@
+#include "runtime/exec/report.h"
+
+#include "runtime/plan/explain.h"
+
+gnn_status report_plan(Session *session, Text *text) {
+    for (int id = 0; id < STAGE_COUNT; id++) TRY(bind_stage(session, (StageId)id));
+    const Compute *compute = &session->compute;
+    text_add(text, "Kernels\n  %s, float32, %d thread%s\n", compute->backend->name,
+             compute->threads, compute->threads == 1 ? "" : "s");
+    TRY(explain_plan(&session->plan, &session->batch, text));
+    const struct {
+        const char *name;
+        size_t bytes;
+    } parts[] = {
+        {"dataset", pool_bytes(&session->dataset->pool)},
+        {"prepared graph", pool_bytes(&session->batch.pool) + pool_bytes(&session->batch.filling)},
+        {"parameters and optimizer", pool_bytes(&session->parameters.pool)},
+        {"arena", session->arena_bytes},
+        {"kernels' workspace", session->workspace_bytes},
+    };
+    double peak = 0;
+    text_add(text, "Memory\n");
+    for (size_t i = 0; i < sizeof parts / sizeof *parts; i++) {
+        text_add(text, "  %-26s %10s\n", parts[i].name, bytes_phrase((double)parts[i].bytes).text);
+        peak += (double)parts[i].bytes;
+    }
+    text_add(text, "  %-26s %10s", "peak", bytes_phrase(peak).text);
+    return text->status;
+}
+
+static double elements(const Operand *operand) {
+    return (double)operand->rows * operand->width;
+}
+
+// An aggregate reads a row for each entry, whether that comes from memory or from a cache.
+static double bytes_moved(const Step *step) {
+    double count = elements(&step->out);
+    for (int k = 0; k < step->input_count; k++) {
+        if (is_aggregate(step->op) && k < factor_input(step->op)) {
+            count += step->link.start[step->out.rows] * (step->in[k].width + 1.0);
+        } else {
+            count += elements(step->op == OP_GATHER ? &step->out : &step->in[k]);
+        }
+    }
+    return count * sizeof(float);
+}
+
+static double arithmetic(const Step *step) {
+    if (is_aggregate(step->op)) {
+        double per_element = step->input_count > factor_input(step->op) ? 2 : 1;
+        return per_element * step->link.start[step->out.rows] * step->out.width;
+    }
+    switch (step->op) {
+    case OP_LINEAR:
+    case OP_MATMUL:
+    case OP_OUTER: return 2 * elements(&step->in[0]) * step->out.width;
+    case OP_ROW_SUM:
+    case OP_ROW_MAX:
+    case OP_COLUMN_SUM:
+    case OP_CROSS_ENTROPY: return elements(&step->in[0]);
+    case OP_COPY:
+    case OP_CONCAT:
+    case OP_SLICE:
+    case OP_TRANSPOSE:
+    case OP_PAD:
+    case OP_GATHER:
+    case OP_DENSIFY:
+    case OP_ASSIGN: return 0;
+    default: return elements(&step->out);
+    }
+}
+
+void count_work(Profile *profile, const Step *steps, int32_t count) {
+    profile->runs++;
+    for (int32_t i = 0; i < count; i++) {
+        profile->bytes[i] += bytes_moved(&steps[i]);
+        profile->flops[i] += arithmetic(&steps[i]);
+    }
+}
+
+static void report_stage(const Session *session, StageId id, Text *text) {
+    const Program *program = &session->program;
+    const Stage *stage = &session->plan.stages[id];
+    const Profile *profile = &session->stages[id].profile;
+    double runs = (double)profile->runs, total = 0;
+    for (int32_t i = 0; i < stage->step_count; i++) total += profile->seconds[i];
+    if (total == 0) return;
+    int site_width = site_column_width(program);
+    Phrase title = phrase("%s: %.4g ms, the mean of %lld", STAGE_TITLES[id], 1e3 * total / runs,
+                          (long long)profile->runs);
+    text_add(text, "%s%-*s %6s %10s %6s %8s %8s", text->length ? "\n" : "", site_width + 60,
+             title.text, "width", "ms", "share", "GB/s", "GFLOP/s");
+    for (int32_t g = 0; g < stage->group_count; g++) {
+        Span span = stage->groups[g];
+        for (int32_t i = span.first; i < span.first + span.count; i++) {
+            const Node *node = &program->nodes[stage->steps[i]];
+            double seconds = profile->seconds[i], per_nanosecond = seconds > 0 ? 1e-9 / seconds : 0;
+            text_add(text, "\n  %s %-*s  %-54s %6d %10.4f %5.1f%% %8.1f %8.1f",
+                     i > span.first ? "+" : " ", site_width, program->sites[node->site],
+                     describe_step(program, node).text, node->type.width, 1e3 * seconds / runs,
+                     100 * seconds / total, profile->bytes[i] * per_nanosecond,
+                     profile->flops[i] * per_nanosecond);
+        }
+    }
+}
+
+gnn_status report_profile(const Session *session, Text *text) {
+    for (int id = 0; id < STAGE_COUNT; id++) report_stage(session, (StageId)id, text);
+    return text->status;
+}

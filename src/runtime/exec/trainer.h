@@ -1,0 +1,45 @@
+// Passes over a dataset: an epoch of training, or an evaluation, in one batch or in many.
+#pragma once
+
+#include "runtime/exec/session.h"
+#include "runtime/graph/split.h"
+#include "runtime/ir/formula.h"
+
+enum { PART_TRAIN, PART_VAL, PART_TEST, PART_COUNT }; // ROLE_TRAIN << part is its role
+
+typedef struct Trainer {
+    Session session;
+    Loss loss;
+    int32_t batch_size; // in graphs; 0: the whole dataset, selected once
+    uint8_t *roles;     // of each example
+    int32_t *graphs;    // of the pass in progress
+} Trainer;
+
+// Means over a part's examples, or NaN where it has none.
+typedef struct Score {
+    double loss;
+    double metric; // accuracy, or mean absolute error
+} Score;
+
+// Call this after session_compile and before any pass. NULL options give no example a
+// role, for a model that is only to predict.
+gnn_status trainer_split(Trainer *trainer, const SplitOptions *options, int64_t sizes[PART_COUNT]);
+
+// Selects a first batch, so that the plan can be explained with its sizes.
+gnn_status trainer_select_example(Trainer *trainer);
+
+// The epoch's loss is the mean over its examples. A batch whose loss is not finite ends it.
+gnn_status trainer_train_epoch(Trainer *trainer, int64_t epoch, double *loss);
+
+// Scores the parts that `roles` names.
+gnn_status trainer_evaluate(Trainer *trainer, uint8_t roles, Score scores[PART_COUNT]);
+
+// The model's output for every node or graph, in the user's order.
+typedef struct Predictions {
+    float *values;
+    int64_t rows;
+    int32_t width;
+    bool per_graph;
+} Predictions;
+
+gnn_status trainer_predict(Trainer *trainer, Pool *pool, Predictions *predictions);

@@ -1,0 +1,46 @@
+// A batch is the part of a dataset that a plan runs on: all of it, or some of its graphs, with the
+// nodes renumbered. It prepares what the plan asks for, once, and keeps it until it is refilled.
+#pragma once
+
+#include "kernels/backend.h"
+#include "runtime/graph/dataset.h"
+#include "runtime/graph/rows.h"
+
+typedef struct Prepared Prepared;
+
+typedef struct Batch {
+    Pool pool;    // lasts as long as the batch
+    Pool filling; // lasts until the next fill
+    const Dataset *dataset;
+    int32_t *place; // of each of the dataset's nodes, while it is in the batch
+    int32_t node_count, graph_count;
+    int32_t *nodes, *graphs;       // their ids in the dataset
+    int32_t reach[ALL_HOPS + 1];   // how many nodes are within each number of hops of the focus
+    Prepared *prepared;
+} Batch;
+
+typedef struct Selection {
+    const int32_t *graphs; // NULL: all of them
+    int32_t graph_count;
+    const uint8_t *roles; // where the examples are nodes, those with a `focus` bit come first
+    uint8_t focus;
+    int hops; // how far from them the plan tells nodes apart
+} Selection;
+
+gnn_status batch_init(Batch *batch, const Dataset *dataset, const Pool *like);
+gnn_status batch_fill(Batch *batch, Selection selection);
+void batch_free(Batch *batch);
+
+gnn_status batch_count(Batch *batch, Rows rows, int64_t *count);
+gnn_status batch_link(Batch *batch, LinkRef link, bool with_entries, Link *arrays);
+
+// The rows' numbers in the dataset, which key their random draws; NULL for 0, 1, 2, ...
+gnn_status batch_row_ids(Batch *batch, Rows rows, const uint32_t **ids);
+
+// Sets the operand's data and stride.
+gnn_status batch_input(Batch *batch, InputKind kind, LinkRef link, Operand *operand);
+
+// The dataset's ids of the batch's examples.
+static inline const int32_t *batch_examples(const Batch *batch) {
+    return batch->dataset->per_graph ? batch->graphs : batch->nodes;
+}

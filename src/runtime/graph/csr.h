@@ -1,0 +1,25 @@
+// Compressed sparse rows: the entries of row r are start[r] <= j < start[r + 1], in column
+// index[j].
+#pragma once
+
+#include "runtime/base/pool.h"
+
+typedef struct Csr {
+    int32_t rows, columns;
+    int32_t *start;
+    int32_t *index;
+} Csr;
+
+static inline int32_t csr_entries(const Csr *csr) {
+    return csr->start[csr->rows];
+}
+
+// Groups the items 0 .. count - 1 by key, keeping their order. Row k of the result lists
+// values[i] for each item i of key k, or i itself when `values` is NULL.
+gnn_status csr_group(Pool *pool, const int32_t *keys, const int32_t *values, int32_t count,
+                     int32_t key_count, Csr *csr);
+
+// The transpose of the first `rows` rows. Where `entry` is not NULL, it receives the position
+// that each entry had.
+gnn_status csr_transpose(Pool *pool, const Csr *csr, int32_t rows, Csr *transposed,
+                         int32_t **entry);

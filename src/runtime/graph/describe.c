@@ -1,0 +1,43 @@
+// The counts that `gnnrun info` prints.
+#include "kernels/hash.h"
+#include "runtime/graph/dataset.h"
+
+// Adds a hash for each edge and subtracts one for its reverse. That takes no memory, and a
+// directed graph passes with a chance of 2^-64.
+bool is_symmetric(const Dataset *dataset) {
+    const Csr *edges = &dataset->edges;
+    uint64_t balance = 0;
+    for (uint64_t node = 0; node < (uint64_t)dataset->nodes; node++) {
+        for (int32_t j = edges->start[node]; j < edges->start[node + 1]; j++) {
+            uint64_t sender = (uint64_t)edges->index[j];
+            balance += mix64(sender << 32 | node) - mix64(node << 32 | sender);
+        }
+    }
+    return balance == 0;
+}
+
+gnn_status dataset_describe(const Dataset *dataset, Pool *scratch, gnn_dataset_info *info) {
+    const Csr *edges = &dataset->edges;
+    *info = (gnn_dataset_info){
+        .size = sizeof *info,
+        .nodes = dataset->nodes,
+        .edges = csr_entries(edges),
+        .features = dataset->features,
+        .classes = dataset->target_kind == TARGETS_INTEGER ? dataset->classes : 0,
+        .graphs = dataset->members.rows,
+        .symmetric = is_symmetric(dataset),
+    };
+    bool *has_neighbour;
+    TRY_ZEROS(scratch, has_neighbour, dataset->nodes);
+    for (int32_t node = 0; node < dataset->nodes; node++) {
+        for (int32_t j = edges->start[node]; j < edges->start[node + 1]; j++) {
+            if (edges->index[j] == node) {
+                info->self_loops++;
+            } else {
+                has_neighbour[node] = has_neighbour[edges->index[j]] = true;
+            }
+        }
+    }
+    for (int32_t node = 0; node < dataset->nodes; node++) info->isolated += !has_neighbour[node];
+    return GNN_OK;
+}

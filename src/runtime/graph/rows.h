@@ -1,0 +1,102 @@
+// Symbolic names for sets of rows, and for the arrays that lead from one set to another. A plan
+// speaks in these; a batch turns them into counts and pointers.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "runtime/base/limits.h"
+
+// Everything sparse is one of these matrices, so one set of kernels serves them all.
+typedef enum MatrixKind {
+    MATRIX_EDGES,    // receivers x senders
+    MATRIX_LOOPED,   // the same, with one self-loop for every node
+    MATRIX_FEATURES, // nodes x features
+    MATRIX_MEMBERS,  // graphs x nodes
+    MATRIX_STORED,   // nodes x the dataset's rows, with one entry in each row
+    MATRIX_KINDS
+} MatrixKind;
+
+typedef struct MatrixRef {
+    MatrixKind kind;
+    float loop_weight; // of the loops that MATRIX_LOOPED adds; otherwise 0
+} MatrixRef;
+
+typedef enum RowKind {
+    ROWS_NONE,
+    ROWS_STORED, // the dataset's nodes, in the user's order
+    ROWS_NODES,
+    ROWS_GRAPHS,
+    ROWS_ENTRIES, // of a matrix, row after row
+    ROWS_ENTRIES_BY_COLUMN,
+} RowKind;
+
+// A batch orders its nodes by their distance from those that have a loss, so the nodes within
+// `hops` of them are its first rows, and their entries are a matrix's first entries.
+typedef struct Rows {
+    RowKind kind;
+    MatrixRef matrix; // for entries
+    int32_t hops;
+} Rows;
+
+typedef enum Side { SIDE_ROWS, SIDE_COLUMNS, SIDE_ENTRIES, SIDE_ENTRIES_BY_COLUMN } Side;
+
+// Leads from one side of a matrix to another. Swapping the two gives the transpose.
+typedef struct LinkRef {
+    MatrixRef matrix;
+    Side to, from;
+    int32_t hops; // of the matrix's rows
+} LinkRef;
+
+// The arrays that a program can ask of a batch.
+typedef enum InputKind {
+    INPUT_FEATURES, // on ROWS_STORED, or on the entries of MATRIX_FEATURES
+    INPUT_LABELS,
+    INPUT_TARGETS,
+    INPUT_ROW_COUNT,    // one number: the size of the link's `from` side
+    INPUT_ENTRY_COUNTS, // of each row of the link's matrix
+    INPUT_EDGE_WEIGHTS,
+    // Edge weights, divided by weighted degrees.
+    INPUT_NORM_SYM,   // the root of both ends' in-degrees
+    INPUT_NORM_BOTH,  // the root of the sender's out-degree and the receiver's in-degree
+    INPUT_NORM_RIGHT, // the receiver's in-degree
+    INPUT_NORM_LEFT,  // the sender's out-degree
+} InputKind;
+
+static inline bool is_graph_matrix(MatrixRef matrix) {
+    return matrix.kind == MATRIX_EDGES || matrix.kind == MATRIX_LOOPED;
+}
+
+static inline bool same_matrix(MatrixRef a, MatrixRef b) {
+    return a.kind == b.kind && a.loop_weight == b.loop_weight;
+}
+
+static inline bool same_rows(Rows a, Rows b) {
+    return a.kind == b.kind && same_matrix(a.matrix, b.matrix) && a.hops == b.hops;
+}
+
+static inline Rows all_rows(RowKind kind) {
+    return (Rows){.kind = kind, .hops = ALL_HOPS};
+}
+
+static inline LinkRef link_between(MatrixRef matrix, Side to, Side from) {
+    return (LinkRef){matrix, to, from, ALL_HOPS};
+}
+
+static inline LinkRef relink(LinkRef link, Side to, Side from) {
+    return (LinkRef){link.matrix, to, from, link.hops};
+}
+
+static inline Rows rows_of_side(LinkRef link, Side side) {
+    MatrixKind kind = link.matrix.kind;
+    if (side == SIDE_ENTRIES) return (Rows){ROWS_ENTRIES, link.matrix, link.hops};
+    if (side == SIDE_ENTRIES_BY_COLUMN) {
+        return (Rows){ROWS_ENTRIES_BY_COLUMN, link.matrix, link.hops};
+    }
+    if (kind == MATRIX_MEMBERS) return all_rows(side == SIDE_ROWS ? ROWS_GRAPHS : ROWS_NODES);
+    if (side == SIDE_ROWS) return (Rows){.kind = ROWS_NODES, .hops = link.hops};
+    if (!is_graph_matrix(link.matrix)) {
+        return all_rows(kind == MATRIX_STORED ? ROWS_STORED : ROWS_NONE);
+    }
+    return (Rows){.kind = ROWS_NODES, .hops = link.hops < ALL_HOPS ? link.hops + 1 : ALL_HOPS};
+}

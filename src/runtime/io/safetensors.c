@@ -1,0 +1,204 @@
+#include "runtime/io/safetensors.h"
+
+#include <cJSON.h>
+#include <errno.h>
+#include <math.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "runtime/base/limits.h"
+
+// Our version covers the meaning of names and shapes. A file without one is taken as PyG's.
+static const char VERSION_KEY[] = "gnnrun_version", VERSION[] = "1";
+
+static const struct {
+    const char *name;
+    NumberType type;
+} TYPES[] = {
+    {"F32", {'f', 4, false}}, {"F64", {'f', 8, false}},  {"F16", {'f', 2, false}},
+    {"BF16", {'B', 2, false}}, {"I64", {'i', 8, false}}, {"I32", {'i', 4, false}},
+    {"I16", {'i', 2, false}}, {"I8", {'i', 1, false}},   {"U8", {'u', 1, false}},
+    {"BOOL", {'b', 1, false}},
+};
+
+typedef struct Reader {
+    Pool *pool;
+    FILE *file;
+    int64_t data_start, data_bytes;
+} Reader;
+
+static bool read_size(const cJSON *number, int64_t *size) {
+    double value = cJSON_GetNumberValue(number);
+    if (!(value >= 0 && value < 0x1p53) || value != floor(value)) return false;
+    *size = (int64_t)value;
+    return true;
+}
+
+static bool read_shape(const cJSON *shape, NamedTensor *tensor) {
+    if (!cJSON_IsArray(shape) || cJSON_GetArraySize(shape) > MAX_ARRAY_RANK) return false;
+    tensor->count = 1;
+    for (const cJSON *item = shape->child; item; item = item->next) {
+        int64_t *size = &tensor->shape[tensor->rank++];
+        if (!read_size(item, size)) return false;
+        if (__builtin_mul_overflow(tensor->count, *size, &tensor->count)) return false;
+    }
+    return true;
+}
+
+static gnn_status read_values(const Reader *reader, NumberType type, int64_t begin,
+                              NamedTensor *tensor) {
+    enum { PIECE = 1024 };
+    unsigned char raw[PIECE * 8];
+    double numbers[PIECE];
+    TRY_ARRAY(reader->pool, tensor->values, tensor->count);
+    fseeko(reader->file, reader->data_start + begin, SEEK_SET);
+    for (int64_t done = 0; done < tensor->count; done += PIECE) {
+        size_t piece = (size_t)(tensor->count - done < PIECE ? tensor->count - done : PIECE);
+        if (fread(raw, (size_t)type.bytes, piece, reader->file) != piece) {
+            return FAIL(reader->pool->error, GNN_ERROR_FILE, "cannot read %s", tensor->name);
+        }
+        decode_numbers(type, raw, piece, numbers);
+        for (size_t i = 0; i < piece; i++) tensor->values[(size_t)done + i] = (float)numbers[i];
+    }
+    return GNN_OK;
+}
+
+static gnn_status read_tensor(Reader *reader, const cJSON *entry, int64_t *bytes_left,
+                              NamedTensor *tensor) {
+    gnn_error *error = reader->pool->error;
+    TRY_POOL(tensor->name, pool_string(reader->pool, entry->string));
+    const char *dtype = cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(entry, "dtype"));
+    const cJSON *offsets = cJSON_GetObjectItemCaseSensitive(entry, "data_offsets");
+    int64_t begin, end;
+    if (!dtype || !read_shape(cJSON_GetObjectItemCaseSensitive(entry, "shape"), tensor) ||
+        !read_size(cJSON_GetArrayItem(offsets, 0), &begin) ||
+        !read_size(cJSON_GetArrayItem(offsets, 1), &end) || end < begin) {
+        return FAIL(error, GNN_ERROR_DATA, "the header's entry for %s is damaged", tensor->name);
+    }
+    // Tensors may not overlap, so a small file cannot ask for much memory.
+    *bytes_left -= end - begin;
+    if (end > reader->data_bytes || *bytes_left < 0) {
+        return FAIL(error, GNN_ERROR_DATA, "it is cut short: the file ends before %s does",
+                    tensor->name);
+    }
+    for (size_t i = 0; i < sizeof TYPES / sizeof *TYPES; i++) {
+        if (strcmp(dtype, TYPES[i].name) != 0) continue;
+        NumberType type = TYPES[i].type;
+        if (tensor->count != (end - begin) / type.bytes || (end - begin) % type.bytes) {
+            return FAIL(error, GNN_ERROR_DATA, "it is damaged: the bytes of %s do not fit its shape",
+                        tensor->name);
+        }
+        return read_values(reader, type, begin, tensor);
+    }
+    return FAIL(error, GNN_ERROR_DATA, "%s has the type %s, which gnnrun does not read",
+                tensor->name, dtype);
+}
+
+static gnn_status read_tensors(Reader *reader, const cJSON *header, TensorSet *set) {
+    const cJSON *metadata = cJSON_GetObjectItemCaseSensitive(header, "__metadata__");
+    const char *version =
+        cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(metadata, VERSION_KEY));
+    if (version && strcmp(version, VERSION) != 0) {
+        return FAIL(reader->pool->error, GNN_ERROR_DATA,
+                    "it has format version %s, and this gnnrun reads version %s", version, VERSION);
+    }
+    TRY_ZEROS(reader->pool, set->tensors, cJSON_GetArraySize(header));
+    int64_t bytes_left = reader->data_bytes;
+    for (const cJSON *entry = header->child; entry; entry = entry->next) {
+        if (entry == metadata) continue;
+        TRY(read_tensor(reader, entry, &bytes_left, &set->tensors[set->count++]));
+    }
+    return GNN_OK;
+}
+
+static gnn_status read_file(Reader *reader, TensorSet *set) {
+    gnn_error *error = reader->pool->error;
+    struct stat facts;
+    uint64_t length = 0;
+    if (fstat(fileno(reader->file), &facts) != 0 || fread(&length, 8, 1, reader->file) != 1 ||
+        length > MAX_SAFETENSORS_HEADER_BYTES || (int64_t)length + 8 > facts.st_size) {
+        bool is_torch = memcmp(&length, "PK\3\4", 4) == 0;
+        return FAIL(error, GNN_ERROR_DATA, "it is not a safetensors file, or it is cut short%s",
+                    is_torch ? "; write weights with safetensors.torch.save_file" : "");
+    }
+    reader->data_start = (int64_t)length + 8;
+    reader->data_bytes = facts.st_size - reader->data_start;
+    char *text;
+    TRY_ARRAY(reader->pool, text, (int64_t)length);
+    cJSON *header = cJSON_ParseWithLength(text, fread(text, 1, length, reader->file));
+    pool_release(reader->pool, text);
+    gnn_status status = cJSON_IsObject(header)
+                            ? read_tensors(reader, header, set)
+                            : FAIL(error, GNN_ERROR_DATA, "it is damaged: its header is not JSON");
+    cJSON_Delete(header);
+    return status;
+}
+
+gnn_status safetensors_read(Pool *pool, const char *path, TensorSet *set) {
+    *set = (TensorSet){0};
+    Reader reader = {.pool = pool, .file = fopen(path, "rbe")};
+    if (!reader.file) {
+        return FAIL(pool->error, GNN_ERROR_FILE, "%s: cannot read it: %s", path, strerror(errno));
+    }
+    gnn_status status = read_file(&reader, set);
+    fclose(reader.file);
+    if (status) name_subject(pool->error, path);
+    return status;
+}
+
+// ---- Writing ----
+
+static bool add_sizes(cJSON *entry, const char *key, const int64_t *sizes, int count) {
+    cJSON *array = cJSON_AddArrayToObject(entry, key);
+    bool added = array != NULL;
+    for (int i = 0; added && i < count; i++) {
+        added = cJSON_AddItemToArray(array, cJSON_CreateNumber((double)sizes[i]));
+    }
+    return added;
+}
+
+// Counters come first, so that every tensor is aligned to its type.
+static const NamedTensor *in_file_order(const TensorSet *set, int turn) {
+    const NamedTensor *tensor = &set->tensors[turn % set->count];
+    return tensor->is_counter == (turn < set->count) ? tensor : NULL;
+}
+
+static char *header_text(const TensorSet *set) {
+    cJSON *header = cJSON_CreateObject();
+    cJSON *metadata = cJSON_AddObjectToObject(header, "__metadata__");
+    bool whole = cJSON_AddStringToObject(metadata, "format", "pt") &&
+                 cJSON_AddStringToObject(metadata, VERSION_KEY, VERSION);
+    int64_t offsets[2] = {0, 0};
+    for (int turn = 0; whole && turn < 2 * set->count; turn++) {
+        const NamedTensor *tensor = in_file_order(set, turn);
+        if (!tensor) continue;
+        offsets[0] = offsets[1];
+        offsets[1] += tensor->count * (tensor->is_counter ? 8 : 4);
+        cJSON *entry = cJSON_AddObjectToObject(header, tensor->name);
+        whole = cJSON_AddStringToObject(entry, "dtype", tensor->is_counter ? "I64" : "F32") &&
+                add_sizes(entry, "shape", tensor->shape, tensor->rank) &&
+                add_sizes(entry, "data_offsets", offsets, 2);
+    }
+    char *text = whole ? cJSON_PrintUnformatted(header) : NULL;
+    cJSON_Delete(header);
+    return text;
+}
+
+gnn_status safetensors_write(FILE *file, const TensorSet *set, gnn_error *error) {
+    char *header = header_text(set);
+    if (!header) return FAIL(error, GNN_ERROR_MEMORY, "out of memory");
+    uint64_t length = (strlen(header) + 7) / 8 * 8;
+    fwrite(&length, sizeof length, 1, file);
+    fprintf(file, "%-*s", (int)length, header);
+    cJSON_free(header);
+    for (int turn = 0; turn < 2 * set->count; turn++) {
+        const NamedTensor *tensor = in_file_order(set, turn);
+        if (!tensor) continue;
+        if (!tensor->is_counter) fwrite(tensor->values, sizeof(float), (size_t)tensor->count, file);
+        for (int64_t i = 0; tensor->is_counter && i < tensor->count; i++) {
+            int64_t number = llroundf(tensor->values[i]);
+            fwrite(&number, sizeof number, 1, file);
+        }
+    }
+    return GNN_OK;
+}

@@ -1,0 +1,92 @@
+#include "runtime/ir/build.h"
+
+Value ir_node(Program *program, Op op, Type type, Attributes attributes, int count,
+              const Value *inputs) {
+    Node node = {.op = op, .input_count = count, .attributes = attributes, .type = type};
+    for (int k = 0; k < count; k++) node.in[k] = inputs[k];
+    return program_add(program, node);
+}
+
+Value ir_constant(Program *program, double number) {
+    return ir_node(program, OP_CONSTANT, matrix_type(1, 1), (Attributes){.a = number}, 0, NULL);
+}
+
+Value ir_input(Program *program, InputKind kind, LinkRef link, Type type) {
+    Node node = {.op = OP_INPUT, .attributes.index = kind, .link = link, .type = type};
+    return program_add(program, node);
+}
+
+Value ir_parameter(Program *program, int64_t index, Slot slot, Type type, bool trainable) {
+    Attributes which = {.a = slot, .index = index};
+    Node node = {.op = OP_PARAMETER, .attributes = which, .type = type, .learns = trainable};
+    return program_add(program, node);
+}
+
+Value ir_row_count(Program *program, Rows rows) {
+    LinkRef link = {rows.matrix, SIDE_ROWS, SIDE_ENTRIES, rows.hops};
+    if (rows.kind != ROWS_ENTRIES) {
+        link.matrix.kind = rows.kind == ROWS_GRAPHS ? MATRIX_MEMBERS : MATRIX_STORED;
+        link.from = SIDE_ROWS;
+    }
+    return ir_input(program, INPUT_ROW_COUNT, link, matrix_type(1, 1));
+}
+
+Value ir_unary(Program *program, Op op, Value x, double a) {
+    return ir_node(program, op, type_of(program, x), (Attributes){.a = a}, 1, &x);
+}
+
+Value ir_binary(Program *program, Op op, Value x, Value y) {
+    Type type = type_of(program, x), other = type_of(program, y);
+    if (has_rows(other)) type.rows = other.rows;
+    if (other.height > type.height) type.height = other.height;
+    if (other.width > type.width) type.width = other.width;
+    return ir_node(program, op, type, (Attributes){0}, 2, (Value[]){x, y});
+}
+
+Value ir_scale(Program *program, Value x, double factor) {
+    return ir_binary(program, OP_MULTIPLY, x, ir_constant(program, factor));
+}
+
+Value ir_row_sum(Program *program, Value x) {
+    Type type = type_of(program, x);
+    if (type.width == 1) return x;
+    return ir_node(program, OP_ROW_SUM, with_width(type, 1), (Attributes){0}, 1, &x);
+}
+
+Value ir_column_sum(Program *program, Value x) {
+    Type type = matrix_type(1, type_of(program, x).width);
+    return ir_node(program, OP_COLUMN_SUM, type, (Attributes){0}, 1, &x);
+}
+
+Value ir_linear(Program *program, Value x, Value w) {
+    Type type = with_width(type_of(program, x), type_of(program, w).height);
+    return ir_node(program, OP_LINEAR, type, (Attributes){0}, 2, (Value[]){x, w});
+}
+
+Value ir_take(Program *program, Value x, int32_t hops) {
+    Type type = type_of(program, x);
+    bool is_ordered = type.rows.kind == ROWS_NODES || type.rows.kind == ROWS_ENTRIES;
+    if (!is_ordered || type.rows.hops <= hops) return x;
+    type.rows.hops = hops;
+    return ir_node(program, OP_TAKE, type, (Attributes){0}, 1, &x);
+}
+
+Value ir_aggregate(Program *program, Op op, LinkRef link, Value x, Value factors) {
+    Type type = row_type(rows_of_side(link, link.to), type_of(program, x).width);
+    Node node = {.op = op, .input_count = 1, .in = {x}, .link = link, .type = type};
+    if (factors != NO_VALUE) node.in[node.input_count++] = factors;
+    return program_add(program, node);
+}
+
+Value ir_gather(Program *program, LinkRef link, Value x) {
+    return ir_aggregate(program, OP_GATHER, link, x, NO_VALUE);
+}
+
+Value ir_densify(Program *program, Value values, int32_t width) {
+    Node node = {.op = OP_DENSIFY,
+                 .input_count = 1,
+                 .in = {values},
+                 .link = link_between((MatrixRef){.kind = MATRIX_FEATURES}, SIDE_ROWS, SIDE_COLUMNS),
+                 .type = row_type(all_rows(ROWS_NODES), width)};
+    return program_add(program, node);
+}

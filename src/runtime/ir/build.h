@@ -1,0 +1,30 @@
+// Shorthands that add a node and infer its type. They trust their caller: formula.h has the
+// checked ones.
+#pragma once
+
+#include "runtime/ir/program.h"
+
+// OP_PARAMETER's `a` is one of these, and its `index` is the parameter's number.
+typedef enum Slot { SLOT_VALUE, SLOT_FIRST_MOMENT, SLOT_SECOND_MOMENT, SLOT_COUNT } Slot;
+
+Value ir_node(Program *program, Op op, Type type, Attributes attributes, int count,
+              const Value *inputs);
+
+Value ir_constant(Program *program, double number);
+Value ir_input(Program *program, InputKind kind, LinkRef link, Type type);
+Value ir_parameter(Program *program, int64_t index, Slot slot, Type type, bool trainable);
+Value ir_row_count(Program *program, Rows rows);
+
+Value ir_unary(Program *program, Op op, Value x, double a);
+Value ir_binary(Program *program, Op op, Value x, Value y);
+Value ir_scale(Program *program, Value x, double factor);
+Value ir_row_sum(Program *program, Value x);
+Value ir_column_sum(Program *program, Value x);
+Value ir_linear(Program *program, Value x, Value w);
+
+// Those rows of x that are within `hops` of the loss; x itself if it has no others.
+Value ir_take(Program *program, Value x, int32_t hops);
+
+Value ir_gather(Program *program, LinkRef link, Value x);
+Value ir_aggregate(Program *program, Op op, LinkRef link, Value x, Value factors); // or NO_VALUE
+Value ir_densify(Program *program, Value values, int32_t width);

@@ -1,0 +1,145 @@
+#include "runtime/ir/formula.h"
+
+#include "runtime/ir/build.h"
+#include "runtime/ir/ops.h"
+
+#define REFUSE(program, ...) FAIL((program)->pool.error, GNN_ERROR_SCRIPT, __VA_ARGS__)
+
+static Phrase describe_rows(Rows rows) {
+    if (rows.kind == ROWS_NODES) return phrase("node rows");
+    if (rows.kind == ROWS_GRAPHS) return phrase("graph rows");
+    if (rows.matrix.kind != MATRIX_LOOPED) return phrase("edge rows");
+    if (rows.matrix.loop_weight == 1) return phrase("edge rows (with self-loops)");
+    return phrase("edge rows (with self-loops of weight %g)", rows.matrix.loop_weight);
+}
+
+Phrase describe_type(Type type) {
+    if (has_rows(type)) return phrase("%s of width %d", describe_rows(type.rows).text, type.width);
+    if (type.height > 1) return phrase("a matrix of %d x %d", type.height, type.width);
+    return type.width > 1 ? phrase("a vector of width %d", type.width) : phrase("one number");
+}
+
+Value formula_features(Program *program, const Dataset *dataset) {
+    bool sparse = has_sparse_features(dataset);
+    MatrixRef matrix = {.kind = sparse ? MATRIX_FEATURES : MATRIX_STORED};
+    LinkRef link = link_between(matrix, SIDE_ROWS, SIDE_COLUMNS);
+    Type type = sparse ? row_type(rows_of_side(link, SIDE_ENTRIES), 1)
+                       : row_type(all_rows(ROWS_STORED), dataset->features);
+    Value stored = ir_input(program, INPUT_FEATURES, link, type);
+    return sparse ? ir_densify(program, stored, dataset->features)
+                  : ir_gather(program, link, stored);
+}
+
+static gnn_status misfit(Program *program, const char *verb, Type x, Type y, const char *rule) {
+    return REFUSE(program, "cannot %s %s and %s: %s", verb, describe_type(x).text,
+                  describe_type(y).text, rule);
+}
+
+static bool broadcasts(int32_t a, int32_t b) {
+    return a == b || a == 1 || b == 1;
+}
+
+static gnn_status check_elementwise(Program *program, const char *verb, Type x, Type y) {
+    if (has_rows(x) && has_rows(y) && !same_rows(x.rows, y.rows)) {
+        return misfit(program, verb, x, y,
+                      "they need the same rows; g:src and g:dst carry node rows to g's edges, "
+                      "and g:sum carries them back");
+    }
+    if (!broadcasts(x.width, y.width)) {
+        return misfit(program, verb, x, y, "the widths must be equal, or one of them 1");
+    }
+    bool mixed = has_rows(x) != has_rows(y);
+    if (mixed ? x.height * y.height != 1 : !broadcasts(x.height, y.height)) {
+        return misfit(program, verb, x, y, "this is elementwise; x:linear(w) is the product");
+    }
+    return GNN_OK;
+}
+
+static gnn_status apply_to_two(Program *program, Op op, Value x, Value y, Value *result) {
+    Type left = type_of(program, x), right = type_of(program, y);
+    if (op == OP_LINEAR) {
+        if (has_rows(right) || right.width != left.width) {
+            return REFUSE(program, "linear on %s needs a weight of shape { outputs, %d }, not %s",
+                          describe_type(left).text, left.width, describe_type(right).text);
+        }
+        *result = ir_linear(program, x, y);
+    } else if (op == OP_CONCAT) {
+        if (!same_type(with_width(left, 1), with_width(right, 1))) {
+            return misfit(program, "concatenate", left, right, "they need the same rows");
+        }
+        if (left.width + right.width > MAX_WIDTH) {
+            return misfit(program, "concatenate", left, right, "the result is too wide");
+        }
+        Type type = with_width(left, left.width + right.width);
+        *result = ir_node(program, op, type, (Attributes){0}, 2, (Value[]){x, y});
+    } else {
+        TRY(check_elementwise(program, OPS[op].name, left, right));
+        *result = ir_binary(program, op, x, y);
+    }
+    return program->status;
+}
+
+gnn_status formula_apply(Program *program, Op op, Value x, Value y, double a, Value *result) {
+    if (y != NO_VALUE) return apply_to_two(program, op, x, y, result);
+    Type type = type_of(program, x);
+    if (op == OP_DROPOUT) {
+        Attributes draw = {.a = a, .index = program->dropout_streams++};
+        *result = ir_node(program, op, type, draw, 1, &x);
+    } else if (op == OP_ROW_SUM) {
+        *result = ir_row_sum(program, x);
+    } else if (op == OP_ROW_MAX) {
+        *result = ir_node(program, op, with_width(type, 1), (Attributes){0}, 1, &x);
+    } else {
+        *result = op == OP_COLUMN_SUM ? ir_column_sum(program, x) : ir_unary(program, op, x, a);
+    }
+    return program->status;
+}
+
+gnn_status formula_follow(Program *program, const char *method, Op op, LinkRef link, Value x,
+                          Value *result) {
+    Type type = type_of(program, x);
+    Rows wanted = rows_of_side(link, link.from);
+    if (!same_rows(type.rows, wanted)) {
+        bool forgot_gather = wanted.kind == ROWS_ENTRIES && type.rows.kind == ROWS_NODES;
+        return REFUSE(program, "%s takes %s, but got %s%s", method, describe_rows(wanted).text,
+                      describe_type(type).text,
+                      forgot_gather ? "; g:src(x) carries x to the edges" : "");
+    }
+    *result = ir_aggregate(program, op, link, x, NO_VALUE);
+    return program->status;
+}
+
+gnn_status formula_assign(Program *program, Value buffer, Value x, Value *result) {
+    Type type = type_of(program, buffer);
+    if (!same_type(type, type_of(program, x))) {
+        return REFUSE(program, "the buffer is %s, and cannot become %s", describe_type(type).text,
+                      describe_type(type_of(program, x)).text);
+    }
+    // Another parameter may have been updated by the time that this one is.
+    if (node_of(program, x).op == OP_PARAMETER) x = ir_unary(program, OP_COPY, x, 0);
+    *result = ir_node(program, OP_ASSIGN, type, (Attributes){0}, 2, (Value[]){buffer, x});
+    return program->status;
+}
+
+gnn_status formula_loss(Program *program, const Dataset *dataset, Loss loss, Value output,
+                        Value *result) {
+    Type type = type_of(program, output);
+    bool classifies = loss == LOSS_CROSS_ENTROPY;
+    Type given = row_type(type.rows, classifies ? 1 : dataset->target_width);
+    given.dtype = classifies ? DTYPE_I32 : DTYPE_F32;
+    Value y = ir_input(program, classifies ? INPUT_LABELS : INPUT_TARGETS, (LinkRef){0}, given);
+    Value pair[] = {ir_take(program, output, 0), ir_take(program, y, 0)};
+    Type focus = type_of(program, pair[0]);
+    Value each, count = ir_row_count(program, focus.rows);
+    if (classifies) {
+        each = ir_node(program, OP_CROSS_ENTROPY, with_width(focus, 1), (Attributes){0}, 2, pair);
+    } else {
+        Value miss = ir_binary(program, OP_SUBTRACT, pair[0], pair[1]);
+        each = loss == LOSS_MSE ? ir_binary(program, OP_MULTIPLY, miss, miss)
+                                : ir_unary(program, OP_ABS, miss, 0);
+        count = ir_scale(program, count, type.width);
+    }
+    Value total = ir_row_sum(program, ir_column_sum(program, each));
+    *result = ir_binary(program, OP_DIVIDE, total, count);
+    return program->status;
+}

@@ -1,0 +1,26 @@
+// The operations that a script's formula is made of. These check their operands, and say in a
+// user's words what does not fit.
+#pragma once
+
+#include "runtime/base/text.h"
+#include "runtime/graph/dataset.h"
+#include "runtime/ir/program.h"
+
+typedef enum Loss { LOSS_CROSS_ENTROPY, LOSS_MSE, LOSS_MAE } Loss;
+
+Phrase describe_type(Type type); // "node rows of width 16"
+
+Value formula_features(Program *program, const Dataset *dataset);
+
+// An operation that has a name in the table and follows no link. y may be NO_VALUE.
+gnn_status formula_apply(Program *program, Op op, Value x, Value y, double a, Value *result);
+
+// A gather or an aggregate; `method` is what the script called.
+gnn_status formula_follow(Program *program, const char *method, Op op, LinkRef link, Value x,
+                          Value *result);
+
+gnn_status formula_assign(Program *program, Value buffer, Value x, Value *result);
+
+// The mean loss over the examples in focus.
+gnn_status formula_loss(Program *program, const Dataset *dataset, Loss loss, Value output,
+                        Value *result);

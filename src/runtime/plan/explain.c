@@ -1,0 +1,150 @@
+#include "runtime/plan/explain.h"
+
+#include <string.h>
+
+#include "runtime/plan/passes.h"
+
+const char *const STAGE_TITLES[STAGE_COUNT] = {
+    [STAGE_PREPARE] = "Computed once",
+    [STAGE_TRAIN] = "Training step",
+    [STAGE_EVALUATE] = "Evaluation",
+};
+
+static Phrase describe_gather(LinkRef link) {
+    if (link.matrix.kind == MATRIX_STORED) return phrase("features in the planned order");
+    if (link.to == SIDE_ENTRIES_BY_COLUMN) return phrase("reorder for the transpose");
+    if (link.matrix.kind == MATRIX_FEATURES) return phrase("spread over each node's features");
+    return phrase("%s's row to each edge", link.from == SIDE_ROWS ? "receiver" : "sender");
+}
+
+static Phrase describe_aggregate(const Node *node) {
+    LinkRef link = node->link;
+    const char *reducer = OPS[node->op].description;
+    if (link.matrix.kind == MATRIX_FEATURES) {
+        if (link.from == SIDE_ENTRIES) return phrase("sum of each sparse row");
+        return phrase("sparse product with the %sfeatures", link.to == SIDE_ROWS ? "" : "transposed ");
+    }
+    if (link.matrix.kind == MATRIX_MEMBERS) {
+        return link.to == SIDE_ROWS ? phrase("%s over each graph", reducer)
+                                    : phrase("from each graph to its nodes");
+    }
+    if (link.to == SIDE_ENTRIES) return phrase("receiver's row to the winning edges");
+    const char *weighted = node->input_count > factor_input(node->op) ? "weighted " : "";
+    if (link.from == SIDE_ENTRIES) {
+        return phrase("%s over %s edges", reducer, link.to == SIDE_ROWS ? "incoming" : "outgoing");
+    }
+    return phrase("%s%s over %s", weighted, reducer, link.to == SIDE_ROWS ? "senders" : "receivers");
+}
+
+Phrase describe_step(const Program *program, const Node *node) {
+    Phrase what = phrase("%s", OPS[node->op].description);
+    if (node->op == OP_GATHER) what = describe_gather(node->link);
+    if (is_aggregate(node->op)) what = describe_aggregate(node);
+    if (node->op == OP_LINEAR || node->op == OP_MATMUL) {
+        what = phrase("%s from width %d", what.text, type_of(program, node->in[0]).width);
+    }
+    return node->backward ? phrase("gradient: %s", what.text) : what;
+}
+
+int site_column_width(const Program *program) {
+    size_t widest = 0;
+    for (int32_t i = 0; i < program->site_count; i++) {
+        if (strlen(program->sites[i]) > widest) widest = strlen(program->sites[i]);
+    }
+    return (int)widest;
+}
+
+static gnn_status explain_loops(Batch *batch, MatrixRef looped, Text *text) {
+    int64_t before, after;
+    TRY(batch_count(batch, (Rows){ROWS_ENTRIES, {.kind = MATRIX_EDGES}, ALL_HOPS}, &before));
+    TRY(batch_count(batch, (Rows){ROWS_ENTRIES, looped, ALL_HOPS}, &after));
+    text_add(text, "  self-loops of weight %g added where missing: %lld edges become %lld\n",
+             looped.loop_weight, (long long)before, (long long)after);
+    return GNN_OK;
+}
+
+static bool is_first_to_use_loops(const Plan *plan, Value value) {
+    MatrixRef matrix = node_of(plan->program, value).link.matrix;
+    if (matrix.kind != MATRIX_LOOPED) return false;
+    for (Value v = 0; v < value; v++) {
+        if (plan->facts[v].stages && same_matrix(plan->program->nodes[v].link.matrix, matrix)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static gnn_status explain_graph(const Plan *plan, Batch *batch, Text *text) {
+    static const char *const norms[] = {"sym", "both", "right", "left"};
+    const char *when = plan->request.fixed_data ? "once" : "once for each batch";
+    text_add(text, "Graph\n  %d nodes%s\n", batch->node_count,
+             plan->request.fixed_data ? "" : " in the batch that these sizes are from");
+    bool transposes = false;
+    for (Value v = 0; v < plan->program->count; v++) {
+        const Node *node = &plan->program->nodes[v];
+        if (!plan->facts[v].stages) continue;
+        if (is_first_to_use_loops(plan, v)) TRY(explain_loops(batch, node->link.matrix, text));
+        if (node->op == OP_INPUT && node->attributes.index >= INPUT_NORM_SYM) {
+            text_add(text, "  degree norm \"%s\" computed %s\n",
+                     norms[node->attributes.index - INPUT_NORM_SYM], when);
+        }
+        transposes |= is_graph_matrix(node->link.matrix) && node->link.to == SIDE_COLUMNS;
+    }
+    if (transposes) text_add(text, "  edges transposed %s, for the gradients\n", when);
+    if (plan->hops > 0) {
+        text_add(text, "  training leaves out rows that cannot reach the loss: %d nodes have one",
+                 batch->reach[0]);
+        for (int h = 1; h <= plan->hops; h++) {
+            text_add(text, ", %d are within %d hop%s", batch->reach[h], h, h > 1 ? "s" : "");
+        }
+        text_add(text, "\n");
+    }
+    return GNN_OK;
+}
+
+static const char *row_noun(Rows rows) {
+    if (rows.kind == ROWS_NODES) return "nodes";
+    if (rows.kind == ROWS_GRAPHS) return "graphs";
+    return rows.matrix.kind == MATRIX_FEATURES ? "non-zero features" : "edges";
+}
+
+static gnn_status explain_group(const Plan *plan, const Stage *stage, Span span, Batch *batch,
+                                Text *text) {
+    const Program *program = plan->program;
+    int64_t rows;
+    if (span.count > 1) {
+        Type over = iteration_type(program, &program->nodes[stage->steps[span.first]]);
+        TRY(count_rows(batch, over, &rows));
+        text_add(text, "  fused over %lld %s:\n", (long long)rows, row_noun(over.rows));
+    }
+    for (int32_t i = span.first; i < span.first + span.count; i++) {
+        const Node *node = &program->nodes[stage->steps[i]];
+        TRY(count_rows(batch, node->type, &rows));
+        text_add(text, "  %s %-*s  %-54s %9lld x %d%s\n", span.count > 1 ? "|" : " ",
+                 site_column_width(program), program->sites[node->site],
+                 describe_step(program, node).text, (long long)rows, node->type.width,
+                 stage->places[stage->steps[i]].local == NOT_LOCAL ? "" : ", not stored");
+    }
+    return GNN_OK;
+}
+
+gnn_status explain_plan(const Plan *plan, Batch *batch, Text *text) {
+    const Program *program = plan->program;
+    TRY(explain_graph(plan, batch, text));
+    if (plan->note_count) text_add(text, "Products\n");
+    for (int32_t site = 0; site < program->site_count; site++) {
+        for (int32_t i = 0; i < plan->note_count; i++) {
+            if (plan->notes[i].site != site) continue;
+            text_add(text, "    %-*s  %s\n", site_column_width(program), program->sites[site],
+                     plan->notes[i].text);
+        }
+    }
+    for (int id = 0; id < STAGE_COUNT; id++) {
+        const Stage *stage = &plan->stages[id];
+        if (stage->step_count) text_add(text, "%s\n", STAGE_TITLES[id]);
+        for (int32_t g = 0; g < stage->group_count; g++) {
+            TRY(explain_group(plan, stage, stage->groups[g], batch, text));
+        }
+    }
+    return text->status;
+}

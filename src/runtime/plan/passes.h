@@ -1,0 +1,41 @@
+// The planner's passes, in the order in which plan.c runs them, and what they share.
+#pragma once
+
+#include "runtime/ir/build.h"
+#include "runtime/ir/ops.h"
+#include "runtime/plan/plan.h"
+
+gnn_status raise_messages(Plan *plan);
+gnn_status keep_features_sparse(Plan *plan, bool products);
+gnn_status order_products(Plan *plan);
+gnn_status prune_rows(Plan *plan);
+gnn_status simplify(Plan *plan);
+gnn_status schedule_stage(Plan *plan, StageId id);
+gnn_status assign_storage(Plan *plan, StageId id);
+
+static inline bool runs_pass(const Plan *plan, Pass pass) {
+    return !(plan->request.skipped >> pass & 1);
+}
+
+// Recomputes plan->facts from the roots.
+gnn_status find_facts(Plan *plan);
+
+// Whether a stage that runs many times depends on the value.
+bool runs_often(const Plan *plan, Value value);
+
+gnn_status add_root(Plan *plan, Value value, StageId stage);
+void add_note(Plan *plan, int32_t site, const char *text);
+
+typedef struct Rewriter {
+    Plan *plan;
+    Program *program;
+    const Value *now; // what each earlier value has become
+    Value old;
+    Node node; // the old value's node, on its inputs as they are now
+} Rewriter;
+
+// Returns what the value becomes, or NO_VALUE to keep its node.
+typedef Value (*RewriteRule)(const Rewriter *r);
+
+// Applies the rule to every value in use, inputs first, and brings the facts up to date.
+gnn_status rewrite(Plan *plan, RewriteRule rule);

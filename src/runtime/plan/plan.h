@@ -1,0 +1,116 @@
+// The planner turns a traced program into stages: lists of fused steps over one arena.
+#pragma once
+
+#include "runtime/base/text.h"
+#include "runtime/graph/batch.h"
+#include "runtime/ir/program.h"
+
+typedef enum StageId {
+    STAGE_PREPARE, // what the other two need, and no step changes
+    STAGE_TRAIN,
+    STAGE_EVALUATE,
+    STAGE_COUNT
+} StageId;
+
+// No result depends on any of these, beyond rounding.
+typedef enum Pass {
+    PASS_RAISE,
+    PASS_SPARSE,
+    PASS_ORDER,
+    PASS_PRUNE,
+    PASS_SIMPLIFY,
+    PASS_HOIST,
+    PASS_FUSE,
+    PASS_REUSE,
+    PASS_COUNT
+} Pass;
+
+typedef struct PlanRequest {
+    Value output;         // of evaluation
+    Value loss;           // NO_VALUE: there is no training stage
+    const Value *updates; // the OP_ASSIGNs of a training step
+    int update_count;
+    Op optimizer;
+    bool fixed_data;      // every step sees the same batch
+    bool evaluates_often; // so that work saved in evaluation counts too
+    unsigned skipped;     // a bit for each Pass
+} PlanRequest;
+
+typedef struct Root {
+    Value value;
+    StageId stage;
+} Root;
+
+typedef struct Facts {
+    int32_t uses;
+    uint8_t stages; // a bit for each stage whose roots depend on it
+    bool hoisted;   // belongs in STAGE_PREPARE
+} Facts;
+
+enum { NO_BUFFER = -1 };
+
+// Where a value lives during one stage: in a buffer, or among its group's locals.
+typedef struct Place {
+    int32_t buffer, local;
+} Place;
+
+typedef struct Buffer {
+    Type type;
+    StageId stage;
+    int32_t first, last; // the groups between which it is in use
+    bool kept;           // outlives its stage
+    size_t offset, capacity;
+} Buffer;
+
+typedef struct Span {
+    int32_t first, count; // of the stage's steps
+    int32_t local_width;
+} Span;
+
+typedef struct Stage {
+    Value output; // or NO_VALUE
+    Value *steps;
+    int32_t step_count;
+    Span *groups;
+    int32_t group_count;
+    Place *places; // of each value
+} Stage;
+
+typedef struct Note {
+    int32_t site;
+    const char *text;
+} Note;
+
+typedef struct Plan {
+    Pool pool;
+    Program *program;
+    PlanRequest request;
+    Root *roots; // a stage's first is its output
+    int32_t root_count;
+    Facts *facts;
+    Note *notes; // the passes' decisions, for --explain
+    int32_t note_count;
+    int hops; // the farthest from the loss that nodes are told apart
+    Stage stages[STAGE_COUNT];
+    Buffer *buffers;
+    int32_t buffer_count;
+    size_t arena_bytes;
+} Plan;
+
+// Reads a list such as "prune,fuse", or "all".
+gnn_status parse_passes(const char *list, unsigned *passes, gnn_error *error);
+
+// The caller clears the plan's pool, even on failure.
+gnn_status plan_make(Plan *plan, Program *program, PlanRequest request);
+
+// Gives the buffers offsets that are far enough apart for this batch.
+gnn_status plan_lay_out(Plan *plan, Batch *batch);
+
+// The number of rows of a value of this type.
+gnn_status count_rows(Batch *batch, Type type, int64_t *rows);
+
+// The value whose memory a view stands for.
+Value storage_of(const Program *program, Value value);
+
+// The OP_WINNERS of a maximum or minimum, where the plan uses it; otherwise NO_VALUE.
+Value winners_of(const Plan *plan, Value value);

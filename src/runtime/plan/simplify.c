@@ -1,0 +1,48 @@
+// Tidies up after differentiation, so that the backward pass stores and reads less.
+#include "runtime/plan/passes.h"
+
+// These steps broadcast by themselves.
+static Value skip_broadcasts(const Rewriter *r) {
+    Node node = r->node;
+    bool is_binary = OPS[node.op].class == CLASS_ELEMENTWISE && node.input_count == 2;
+    if (!is_binary && node.op != OP_CROSS_ENTROPY_GRADIENT) return NO_VALUE;
+    for (int k = is_binary ? 0 : 2; k < node.input_count; k++) {
+        Node input = node_of(r->program, node.in[k]);
+        if (input.op == OP_COPY) node.in[k] = input.in[0];
+    }
+    return program_add(r->program, node);
+}
+
+// dropout(relu(x)) is positive just where both let the gradient through, so the backward pass
+// needs neither the mask nor relu's result.
+static Value gate_by_dropout(const Rewriter *r) {
+    Node gate = r->node, dropout = node_of(r->program, gate.in[0]);
+    if (dropout.op != OP_DROPOUT || gate.attributes.b != 0) return NO_VALUE;
+    gate.in[0] = dropout.in[0];
+    dropout.in[0] = gate.in[1];
+    gate.in[1] = program_find(r->program, dropout);
+    if (gate.in[1] == NO_VALUE) return NO_VALUE;
+    gate.attributes.a /= 1 - dropout.attributes.a;
+    return program_add(r->program, gate);
+}
+
+// Scaling after padding reads a value that is usually stored already.
+static Value pad_before_scaling(const Rewriter *r) {
+    Node pad = r->node, product = node_of(r->program, pad.in[0]);
+    if (product.op != OP_MULTIPLY || has_rows(type_of(r->program, product.in[1])) ||
+        !same_type(type_of(r->program, product.in[0]), product.type)) {
+        return NO_VALUE;
+    }
+    pad.in[0] = product.in[0];
+    return ir_binary(r->program, OP_MULTIPLY, program_add(r->program, pad), product.in[1]);
+}
+
+static Value simplify_one(const Rewriter *r) {
+    if (r->node.op == OP_PAD) return pad_before_scaling(r);
+    Value gate = r->node.op == OP_GATE ? gate_by_dropout(r) : NO_VALUE;
+    return gate == NO_VALUE ? skip_broadcasts(r) : gate;
+}
+
+gnn_status simplify(Plan *plan) {
+    return rewrite(plan, simplify_one);
+}

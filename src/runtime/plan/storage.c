@@ -1,0 +1,139 @@
+// Gives each step's result a place: a local, where only its own group reads it, or else a buffer.
+// A result takes over the place of a value that is no longer needed, since that is in the cache.
+#include "runtime/plan/passes.h"
+
+enum { FOREVER = INT32_MAX };
+
+typedef struct Life {
+    int32_t last_step, last_group;
+    int32_t last_whole_read; // the last group that reads it other than row by row
+} Life;
+
+typedef struct Allocation {
+    Plan *plan;
+    const Program *program;
+    StageId id;
+    Stage *stage;
+    Life *lives; // of each value
+    int32_t group;
+    // The values whose places the group has touched so far.
+    Value seen[MAX_GROUP_STEPS * (MAX_OP_INPUTS + 1)];
+    int seen_count;
+} Allocation;
+
+Value storage_of(const Program *program, Value value) {
+    while (program->nodes[value].op == OP_TAKE) value = program->nodes[value].in[0];
+    return value;
+}
+
+Value winners_of(const Plan *plan, Value value) {
+    Node node = node_of(plan->program, value);
+    if (node.op != OP_AGGREGATE_MAX && node.op != OP_AGGREGATE_MIN) return NO_VALUE;
+    node = (Node){.op = OP_WINNERS, .input_count = 1, .in = {value}, .type = node.type};
+    node.type.dtype = DTYPE_I32;
+    Value winners = program_find(plan->program, node);
+    return winners != NO_VALUE && plan->facts[winners].stages ? winners : NO_VALUE;
+}
+
+static void find_lives(Allocation *a) {
+    const Stage *stage = a->stage;
+    for (Value v = 0; v < a->program->count; v++) a->lives[v] = (Life){-1, -1, -1};
+    for (int32_t g = 0; g < stage->group_count; g++) {
+        Span span = stage->groups[g];
+        for (int32_t i = span.first; i < span.first + span.count; i++) {
+            const Node *node = &a->program->nodes[stage->steps[i]];
+            a->lives[stage->steps[i]] = (Life){i, g, -1};
+            for (int k = 0; k < node->input_count; k++) {
+                Life *life = &a->lives[storage_of(a->program, node->in[k])];
+                life->last_step = i;
+                life->last_group = g;
+                if (!reads_by_row(a->program, node, k)) life->last_whole_read = g;
+            }
+        }
+    }
+    for (int32_t i = 0; i < a->plan->root_count; i++) {
+        if (a->plan->roots[i].stage != a->id) continue;
+        a->lives[a->plan->roots[i].value] = (Life){FOREVER, FOREVER, -1};
+    }
+}
+
+static bool is_kept(const Allocation *a, Value value) {
+    return a->id == STAGE_PREPARE && a->lives[value].last_group == FOREVER;
+}
+
+static gnn_status new_buffer(Allocation *a, Value value) {
+    Plan *plan = a->plan;
+    TRY_RESERVE(&plan->pool, plan->buffers, plan->buffer_count + 1);
+    plan->buffers[plan->buffer_count] = (Buffer){.type = type_of(a->program, value),
+                                                 .stage = a->id,
+                                                 .first = a->group,
+                                                 .last = a->lives[value].last_group,
+                                                 .kept = is_kept(a, value)};
+    a->stage->places[value].buffer = plan->buffer_count++;
+    return GNN_OK;
+}
+
+static bool take_over(Allocation *a, Value value, int32_t step, bool as_local) {
+    const Node *node = &a->program->nodes[value];
+    if (!runs_pass(a->plan, PASS_REUSE) || !has_rows(node->type) || is_kept(a, value)) return false;
+    // Only an elementwise step may write where it is reading.
+    int32_t free_after = OPS[node->op].class == CLASS_ELEMENTWISE ? step : step - 1;
+    for (int i = a->seen_count - 1; i >= 0; i--) {
+        Value old = a->seen[i];
+        if (old == NO_VALUE) continue;
+        Place place = a->stage->places[old];
+        Type type = type_of(a->program, old);
+        bool fits = same_rows(type.rows, node->type.rows) &&
+                    padded_stride(type.width) == padded_stride(node->type.width);
+        bool is_free = a->lives[old].last_step <= free_after &&
+                       a->lives[old].last_whole_read != a->group;
+        bool same_kind = as_local ? place.local != NOT_LOCAL : place.buffer != NO_BUFFER;
+        if (!fits || !is_free || !same_kind) continue;
+        a->stage->places[value] = place;
+        if (!as_local) a->plan->buffers[place.buffer].last = a->lives[value].last_group;
+        for (int j = 0; j < a->seen_count; j++) {
+            if (a->seen[j] == old) a->seen[j] = NO_VALUE;
+        }
+        return true;
+    }
+    return false;
+}
+
+static gnn_status place_step(Allocation *a, Span *span, int32_t step) {
+    Value value = a->stage->steps[step];
+    const Node *node = &a->program->nodes[value];
+    if (OPS[node->op].class == CLASS_UPDATE) return GNN_OK;
+    for (int k = 0; k < node->input_count; k++) {
+        if (reads_by_row(a->program, node, k)) a->seen[a->seen_count++] = node->in[k];
+    }
+    Value winners = winners_of(a->plan, value);
+    if (winners != NO_VALUE && a->lives[winners].last_group >= 0) TRY(new_buffer(a, winners));
+
+    bool is_local = runs_pass(a->plan, PASS_FUSE) && has_rows(node->type) &&
+                    a->lives[value].last_group == a->group;
+    if (!take_over(a, value, step, is_local)) {
+        if (is_local) {
+            a->stage->places[value].local = span->local_width;
+            span->local_width += padded_stride(node->type.width);
+        } else {
+            TRY(new_buffer(a, value));
+        }
+    }
+    a->seen[a->seen_count++] = value;
+    return GNN_OK;
+}
+
+gnn_status assign_storage(Plan *plan, StageId id) {
+    Allocation a = {.plan = plan, .program = plan->program, .id = id, .stage = &plan->stages[id]};
+    TRY_ARRAY(&plan->pool, a.lives, a.program->count);
+    TRY_ARRAY(&plan->pool, a.stage->places, a.program->count);
+    for (Value v = 0; v < a.program->count; v++) a.stage->places[v] = (Place){NO_BUFFER, NOT_LOCAL};
+    find_lives(&a);
+    for (; a.group < a.stage->group_count; a.group++) {
+        Span *span = &a.stage->groups[a.group];
+        a.seen_count = 0;
+        for (int32_t i = 0; i < span->count; i++) TRY(place_step(&a, span, span->first + i));
+    }
+    pool_release(&plan->pool, a.lives);
+    return GNN_OK;
+}

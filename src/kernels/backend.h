@@ -22,7 +22,9 @@ typedef enum DType { DTYPE_F32, DTYPE_I32 } DType;
 // masked stores. What lies between the width and the stride means nothing.
 static inline int32_t padded_stride(int32_t width) {
     if (width <= 1) return 1;
-    return width <= 8 ? 8 : (width + 15) / 16 * 16;
+    int32_t stride = width <= 8 ? 8 : (width + 15) / 16 * 16;
+    // At a large power of two, a column's rows would all fall into a few sets of the cache.
+    return stride % 128 == 0 ? stride + 16 : stride;
 }
 
 typedef struct Operand {
@@ -98,6 +100,10 @@ struct Backend {
 
 static inline bool sums_over_rows(Op op) {
     return op == OP_COLUMN_SUM || op == OP_OUTER;
+}
+
+static inline bool is_product(Op op) {
+    return op == OP_LINEAR || op == OP_MATMUL || op == OP_OUTER;
 }
 
 static inline bool is_aggregate(Op op) {

@@ -40,9 +40,9 @@ typedef enum Op {
     OP_CROSS_ENTROPY,          // (x, label): log sum exp x - x[label]
     OP_CROSS_ENTROPY_GRADIENT, // (x, label, g): g (softmax x - one_hot label)
 
-    // Dense products.
-    OP_LINEAR,    // x w^T
-    OP_MATMUL,    // x w
+    // Dense products. Their third input is optional, and only the planner adds it.
+    OP_LINEAR,    // (x, w, y): x w^T + y, and relu of that if `index` is THEN_RELU
+    OP_MATMUL,    // (x, w, y): x w; with y, y > 0 ? a (x w) : 0
     OP_TRANSPOSE, // x^T
 
     // Sums over all rows.
@@ -66,3 +66,5 @@ typedef enum Op {
 
     OP_COUNT
 } Op;
+
+enum { THEN_RELU = 1 };

@@ -33,7 +33,7 @@ INLINE bool tracks_winners(Reducer reducer) {
 
 INLINE void prefetch_entry(Panel in, size_t j, Reducer reducer, int vectors) {
     int lines = (vectors * LANES + CACHE_LINE_FLOATS - 1) / CACHE_LINE_FLOATS;
-    size_t later = (size_t)in.index[j + (lines <= 2 ? 24 : lines <= 4 ? 12 : 6)];
+    size_t later = (size_t)in.index[j + (lines <= 4 ? 28 : 16)];
     UNROLL for (size_t line = 0; line < (size_t)lines; line++) {
         __builtin_prefetch(in.x + later * in.stride + line * CACHE_LINE_FLOATS);
         if (reducer == WON) {

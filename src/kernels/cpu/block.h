@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernels/backend.h"
+#include "kernels/cpu/lookahead.h"
 
 // Blocks start at multiples of this, which both a vector and a product's row tile divide.
 enum { BLOCK_UNIT = 48 };
@@ -23,6 +24,7 @@ typedef struct Block {
     View winners;
     const float *packed; // what Kernel.pack wrote
     float *scratch;      // this thread's own
+    Lookahead *lookahead;
 } Block;
 
 typedef struct Kernel {

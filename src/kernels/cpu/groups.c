@@ -14,8 +14,9 @@
 #include "kernels/cpu/block.h"
 
 enum {
-    BLOCK_FLOATS = 48 * 1024, // of all rows that a block touches: well inside a 512 kB L2 cache
-    CHUNK_CYCLES = 30000,     // less work than this is not worth handing to another thread
+    BLOCK_FLOATS = 160 * 1024, // that a block's steps touch, counting rereads: about an L2 cache
+    SERIAL_CYCLES = 250000, // less work costs more to move to other cores than it takes
+    CHUNK_CYCLES = 30000,
     MAX_CHUNKS = 256,
     MAX_SUMMING_CHUNKS = 64,
     LINE = 16, // floats
@@ -49,7 +50,7 @@ static void add_rough_cost(Schedule *s, const Step *step) {
         double entries = step->link.start[s->group->rows];
         s->entry_cycles += (2 + vectors) * (entries + 1) / (s->start[s->group->rows] + 1.0);
         s->row_cycles += 10 + vectors;
-    } else if (step->op == OP_LINEAR || step->op == OP_MATMUL || step->op == OP_OUTER) {
+    } else if (is_product(step->op)) {
         s->row_cycles += vectors * step->in[0].width / 2;
     } else {
         s->row_cycles += 2 * (vectors + step->in[0].width / 8.0);
@@ -80,10 +81,10 @@ static int choose_block_rows(const Group *group) {
 static int choose_chunks(const Schedule *s) {
     // Clearing and adding a chunk's partial sums must stay a small part of its work.
     double least_cycles = CHUNK_CYCLES + 4.0 * (double)s->partial_floats;
-    double chunks = cycles_before(s, s->group->rows) / least_cycles;
+    double cycles = cycles_before(s, s->group->rows), chunks = cycles / least_cycles;
     double most = s->partial_floats ? MAX_SUMMING_CHUNKS : MAX_CHUNKS;
     int count = (int)(chunks < most ? chunks : most);
-    return count < 2 ? 1 : count / 2 * 2;
+    return cycles < SERIAL_CYCLES || count < 2 ? 1 : count / 2 * 2;
 }
 
 static void make_schedule(Schedule *s, const Backend *backend, const Group *group) {
@@ -170,11 +171,14 @@ static void run_chunk(const Schedule *s, const RunState *state, int chunk, int t
                       double *busy_seconds) {
     float *partials = partials_of(s, state, chunk);
     float *locals = partials_of(s, state, s->chunks) + (size_t)thread * s->thread_floats;
+    Lookahead lookahead;
     memset(partials, 0, s->partial_floats * sizeof(float));
-    Block block = {.state = state, .scratch = locals + s->local_floats};
+    Block block = {.state = state, .scratch = locals + s->local_floats, .lookahead = &lookahead};
     int64_t end = chunk_start(s, chunk + 1);
     for (block.first = chunk_start(s, chunk); block.first < end; block.first += s->block_rows) {
         block.rows = end - block.first < s->block_rows ? (int)(end - block.first) : s->block_rows;
+        int64_t next = block.first + block.rows;
+        plan_lookahead(block.lookahead, s->group, next, end - next < s->block_rows ? end : next + s->block_rows, block.rows);
         for (int i = 0; i < s->group->step_count; i++) {
             double start = state->step_seconds ? clock_seconds() : 0;
             run_step(s, i, &block, locals, partials);

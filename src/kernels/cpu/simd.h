@@ -16,7 +16,12 @@
 
 // With constant arguments, such a function is a template: its loops unroll into registers.
 #define INLINE static inline __attribute__((always_inline))
-#define UNROLL _Pragma("GCC unroll 16")
+#define NOINLINE __attribute__((noinline))
+#define UNROLL _Pragma("GCC unroll 24")
+
+// Hides where a pointer came from. The compiler otherwise precomputes every address of an unrolled
+// loop, runs out of registers, and reloads them from the stack.
+#define OPAQUE(pointer) __asm__("" : "+r"(pointer))
 
 // The instruction that works on a whole Vec, where there is one.
 #if LANES == 16 && defined(__AVX512F__)
@@ -36,6 +41,16 @@ typedef float UnalignedVec __attribute__((vector_size(4 * LANES), aligned(4), ma
 
 INLINE Vec splat(float x) {
     return x - (Vec){0}; // x + 0 would not fold, because of -0
+}
+
+// sum + x y, in the sum's own register. Left to choose, GCC moves a tile's sums around and spills.
+INLINE Vec add_product(Vec sum, Vec x, Vec y) {
+#if defined(X86) && defined(__FMA__)
+    __asm__("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(x), "v"(y));
+    return sum;
+#else
+    return sum + x * y;
+#endif
 }
 
 INLINE Vec load(const void *from) {
@@ -59,6 +74,27 @@ INLINE void store_narrow(float *to, Vec x, size_t stride) {
         memcpy(to, &x, sizeof x / 2);
 #endif
     }
+}
+
+// Eight lanes, whatever the tier's width.
+typedef uint32_t Eight __attribute__((vector_size(32), aligned(4), may_alias));
+
+// Bit i says whether from[i] differs from 0 in any of some rows, for eight columns.
+INLINE unsigned nonzero_bits(const float *from, size_t stride, int rows) {
+    Eight any = *(const Eight *)from;
+    UNROLL for (size_t r = 1; r < (size_t)rows; r++) any |= *(const Eight *)(from + r * stride);
+#if defined(__AVX__)
+    return (unsigned)_mm256_movemask_ps((__m256)((__m256)any != 0));
+#elif defined(__SSE2__)
+    __m128 halves[2];
+    memcpy(halves, &any, sizeof halves);
+    return (unsigned)(_mm_movemask_ps((__m128)(halves[0] != 0)) |
+                      _mm_movemask_ps((__m128)(halves[1] != 0)) << 4);
+#else
+    unsigned bits = 0;
+    for (int i = 0; i < 8; i++) bits |= (unsigned)(any[i] << 1 != 0) << i;
+    return bits;
+#endif
 }
 
 INLINE int vectors_in(int width) {

@@ -86,7 +86,10 @@ static double product(const Step *step, int64_t row, int column) {
     for (int k = 0; k < x->width; k++) {
         sum += at(x, row, k) * (step->op == OP_LINEAR ? at(w, column, k) : at(w, k, column));
     }
-    return sum;
+    bool has_third = step->input_count == 3;
+    double third = has_third ? broadcast(&step->in[2], row, column) : 0;
+    if (step->op == OP_MATMUL) return has_third ? gate(sum, third > 0 ? step->attributes.a : 0) : sum;
+    return step->attributes.index == THEN_RELU && sum + third < 0 ? 0 : sum + third;
 }
 
 static double sum_over_rows(const Step *step, int64_t rows, int64_t row, int column) {

@@ -69,8 +69,9 @@ gnn_status bench_aggregates(const Dataset *graph, int32_t width, Compute compute
                        .nodes = graph->nodes,
                        .edges = graph->edges,
                        .members = graph->members,
-                       .features = width};
-    TRY(random_array(scratch, "features", (int64_t)dataset.nodes * width, &dataset.x));
+                       .features = width,
+ .x_stride = padded_stride(width)};
+    TRY(random_array(scratch, "features", (int64_t)dataset.nodes * dataset.x_stride, &dataset.x));
     TRY(random_array(scratch, "weights", csr_entries(&dataset.edges), &dataset.edge_weight));
     Timing sum, weighted, max;
     TRY(time_aggregate(&dataset, compute, scratch, OP_AGGREGATE_SUM, false, &sum));

@@ -25,6 +25,9 @@ gnn_status session_compile(Session *session, PlanRequest request) {
     request.skipped |= session->compute.skipped_passes;
     if (!session->compute.backend->fuses_rows) request.skipped |= 1U << PASS_FUSE;
     TRY(plan_make(&session->plan, &session->program, request));
+    if (wants_reordering(&session->plan, session->dataset->nodes)) {
+        TRY(batch_reorder(&session->batch));
+    }
     TRY(parameters_allocate(&session->parameters));
     TRY_ZEROS(&session->pool, session->constants, session->program.count);
     for (int id = 0; id < STAGE_COUNT; id++) {

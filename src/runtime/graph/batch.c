@@ -1,6 +1,8 @@
 // Chooses a batch's nodes and their order.
 #include "runtime/graph/batch.h"
 
+#include <string.h>
+
 gnn_status batch_init(Batch *batch, const Dataset *dataset, const Pool *like) {
     *batch = (Batch){.pool = pool_like(like), .filling = pool_like(like), .dataset = dataset};
     TRY_ARRAY(&batch->pool, batch->place, dataset->nodes);
@@ -10,6 +12,10 @@ gnn_status batch_init(Batch *batch, const Dataset *dataset, const Pool *like) {
 void batch_free(Batch *batch) {
     pool_clear(&batch->filling);
     pool_clear(&batch->pool);
+}
+
+gnn_status batch_reorder(Batch *batch) {
+    return order_by_community(&batch->pool, &batch->dataset->edges, &batch->order);
 }
 
 static gnn_status list_nodes(Batch *batch, Selection selection) {
@@ -22,6 +28,10 @@ static gnn_status list_nodes(Batch *batch, Selection selection) {
         batch->node_count += members->start[graph + 1] - members->start[graph];
     }
     TRY_ARRAY(&batch->filling, batch->nodes, batch->node_count);
+    if (!selection.graphs && batch->order.nodes) {
+        memcpy(batch->nodes, batch->order.nodes, (size_t)batch->node_count * sizeof(int32_t));
+        return GNN_OK;
+    }
     for (int32_t i = 0, count = 0; i < batch->graph_count; i++) {
         int32_t graph = batch->graphs[i];
         for (int32_t j = members->start[graph]; j < members->start[graph + 1]; j++) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernels/backend.h"
+#include "runtime/graph/communities.h"
 #include "runtime/graph/dataset.h"
 #include "runtime/graph/rows.h"
 
@@ -12,6 +13,7 @@ typedef struct Batch {
     Pool pool;    // lasts as long as the batch
     Pool filling; // lasts until the next fill
     const Dataset *dataset;
+    NodeOrder order; // of the whole dataset, once batch_reorder has run
     int32_t *place; // of each of the dataset's nodes, while it is in the batch
     int32_t node_count, graph_count;
     int32_t *nodes, *graphs;       // their ids in the dataset
@@ -28,6 +30,10 @@ typedef struct Selection {
 } Selection;
 
 gnn_status batch_init(Batch *batch, const Dataset *dataset, const Pool *like);
+
+// From now on, a batch of the whole dataset keeps each community's nodes together.
+gnn_status batch_reorder(Batch *batch);
+
 gnn_status batch_fill(Batch *batch, Selection selection);
 void batch_free(Batch *batch);
 

@@ -115,7 +115,7 @@ static gnn_status compress_features(Dataset *dataset, int64_t nonzeros) {
 
 gnn_status dataset_set_dense_features(Dataset *dataset, float *x, int32_t width) {
     dataset->x = x;
-    dataset->features = width;
+    dataset->features = dataset->x_stride = width;
     int64_t nonzeros = 0;
     for (int64_t node = 0; node < dataset->nodes; node++) {
         const float *row = x + node * width;
@@ -174,7 +174,7 @@ static gnn_status merge_repeats(Pool *pool, Csr *csr, float *values) {
 gnn_status dataset_set_sparse_features(Dataset *dataset, Csr structure, float *values,
                                        int32_t count) {
     Pool *pool = &dataset->pool;
-    dataset->features = structure.columns;
+    dataset->features = dataset->x_stride = structure.columns;
     TRY(check_structure(pool->error, &structure, count));
     TRY(merge_repeats(pool, &structure, values));
     if (is_worth_keeping_sparse(dataset, csr_entries(&structure))) {

@@ -28,6 +28,7 @@ typedef struct Dataset {
     float *edge_weight; // for each entry of `edges`, or NULL
 
     int32_t features;
+    int32_t x_stride;
     float *x;       // nodes x features, or NULL where the features are sparse
     Csr x_sparse;
     float *x_values;

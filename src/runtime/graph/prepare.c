@@ -184,6 +184,7 @@ gnn_status batch_input(Batch *batch, InputKind kind, LinkRef link, Operand *oper
     operand->stride = operand->width;
     if (kind == INPUT_FEATURES && link.matrix.kind == MATRIX_STORED) {
         operand->data = batch->dataset->x;
+        operand->stride = batch->dataset->x_stride;
         return GNN_OK;
     }
     Prepared *record;

@@ -155,7 +155,7 @@ static Value of_linked(const Derivation *d) {
     return program_add(p, back);
 }
 
-enum { FIRST = 1, BOTH = 3, EVERY = 15 };
+enum { FIRST = 1, BOTH = 3, FIRST_AND_THIRD = 5, EVERY = 15 };
 
 const OpInfo OPS[OP_COUNT] = {
     [OP_INPUT] = {NULL, "input", CLASS_LEAF, 0, NULL, false},
@@ -193,8 +193,8 @@ const OpInfo OPS[OP_COUNT] = {
     [OP_CROSS_ENTROPY] = {NULL, "cross-entropy", CLASS_OTHER, BOTH, of_cross_entropy, false},
     [OP_CROSS_ENTROPY_GRADIENT] = {NULL, "softmax less target", CLASS_OTHER, EVERY, NULL, false},
 
-    [OP_LINEAR] = {"linear", "dense product", CLASS_OTHER, FIRST, of_linear, false},
-    [OP_MATMUL] = {NULL, "dense product", CLASS_OTHER, FIRST, NULL, false},
+    [OP_LINEAR] = {"linear", "dense product", CLASS_OTHER, FIRST_AND_THIRD, of_linear, false},
+    [OP_MATMUL] = {NULL, "dense product", CLASS_OTHER, FIRST_AND_THIRD, NULL, false},
     [OP_TRANSPOSE] = {NULL, "transpose", CLASS_OTHER, 0, of_transpose, false},
 
     [OP_COLUMN_SUM] = {"column_sum", "sum over rows", CLASS_OTHER, FIRST, of_sum, false},

@@ -41,7 +41,9 @@ Phrase describe_step(const Program *program, const Node *node) {
     if (node->op == OP_GATHER) what = describe_gather(node->link);
     if (is_aggregate(node->op)) what = describe_aggregate(node);
     if (node->op == OP_LINEAR || node->op == OP_MATMUL) {
-        what = phrase("%s from width %d", what.text, type_of(program, node->in[0]).width);
+        const char *third = node->op == OP_LINEAR ? ", add" : ", where active";
+        what = phrase("%s from width %d%s%s", what.text, type_of(program, node->in[0]).width,
+                      node->input_count == 3 ? third : "", node->attributes.index == THEN_RELU ? ", relu" : "");
     }
     return node->backward ? phrase("gradient: %s", what.text) : what;
 }
@@ -79,6 +81,10 @@ static gnn_status explain_graph(const Plan *plan, Batch *batch, Text *text) {
     const char *when = plan->request.fixed_data ? "once" : "once for each batch";
     text_add(text, "Graph\n  %d nodes%s\n", batch->node_count,
              plan->request.fixed_data ? "" : " in the batch that these sizes are from");
+    if (batch->order.nodes) {
+        text_add(text, "  nodes reordered by community: near edges go from %.0f%% to %.0f%%\n",
+                 100 * batch->order.near_before, 100 * batch->order.near_after);
+    }
     bool transposes = false;
     for (Value v = 0; v < plan->program->count; v++) {
         const Node *node = &plan->program->nodes[v];

@@ -10,6 +10,7 @@ gnn_status keep_features_sparse(Plan *plan, bool products);
 gnn_status order_products(Plan *plan);
 gnn_status prune_rows(Plan *plan);
 gnn_status simplify(Plan *plan);
+gnn_status fuse_epilogues(Plan *plan);
 gnn_status schedule_stage(Plan *plan, StageId id);
 gnn_status assign_storage(Plan *plan, StageId id);
 

@@ -7,7 +7,7 @@
 static const char *const PASS_NAMES[PASS_COUNT] = {
     [PASS_RAISE] = "raise",       [PASS_SPARSE] = "sparse", [PASS_ORDER] = "order",
     [PASS_PRUNE] = "prune",       [PASS_HOIST] = "hoist",   [PASS_FUSE] = "fuse",
-    [PASS_SIMPLIFY] = "simplify", [PASS_REUSE] = "reuse",
+    [PASS_SIMPLIFY] = "simplify", [PASS_EPILOGUE] = "epilogue", [PASS_REUSE] = "reuse", [PASS_REORDER] = "reorder",
 };
 
 gnn_status parse_passes(const char *list, unsigned *passes, gnn_error *error) {
@@ -67,10 +67,25 @@ static gnn_status rewrite_program(Plan *plan) {
     if (runs_pass(plan, PASS_SPARSE)) TRY(keep_features_sparse(plan, false));
     if (runs_pass(plan, PASS_ORDER)) TRY(order_products(plan));
     if (runs_pass(plan, PASS_SPARSE)) TRY(keep_features_sparse(plan, true));
-    if (plan->request.loss == NO_VALUE) return GNN_OK;
-    if (runs_pass(plan, PASS_PRUNE)) TRY(prune_rows(plan));
-    TRY(add_optimizer_steps(plan));
-    return runs_pass(plan, PASS_SIMPLIFY) ? simplify(plan) : GNN_OK;
+    if (plan->request.loss != NO_VALUE) {
+        if (runs_pass(plan, PASS_PRUNE)) TRY(prune_rows(plan));
+        TRY(add_optimizer_steps(plan));
+        if (runs_pass(plan, PASS_SIMPLIFY)) TRY(simplify(plan));
+    }
+    return runs_pass(plan, PASS_EPILOGUE) ? fuse_epilogues(plan) : GNN_OK;
+}
+
+bool wants_reordering(const Plan *plan, int64_t nodes) {
+    const int64_t cached_floats = 512 << 10;
+    if (!plan->request.fixed_data || !runs_pass(plan, PASS_REORDER)) return false;
+    for (Value v = 0; v < plan->program->count; v++) {
+        const Node *node = &plan->program->nodes[v];
+        if (plan->facts[v].stages && runs_often(plan, v) && OPS[node->op].class == CLASS_LINKED &&
+            is_graph_matrix(node->link.matrix) && nodes * node->type.width > cached_floats) {
+            return true;
+        }
+    }
+    return false;
 }
 
 gnn_status plan_make(Plan *plan, Program *program, PlanRequest request) {

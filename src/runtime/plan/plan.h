@@ -19,9 +19,11 @@ typedef enum Pass {
     PASS_ORDER,
     PASS_PRUNE,
     PASS_SIMPLIFY,
+    PASS_EPILOGUE,
     PASS_HOIST,
     PASS_FUSE,
     PASS_REUSE,
+    PASS_REORDER,
     PASS_COUNT
 } Pass;
 
@@ -102,6 +104,9 @@ gnn_status parse_passes(const char *list, unsigned *passes, gnn_error *error);
 
 // The caller clears the plan's pool, even on failure.
 gnn_status plan_make(Plan *plan, Program *program, PlanRequest request);
+
+// Whether the plan gathers, again and again, from more rows than a cache holds.
+bool wants_reordering(const Plan *plan, int64_t nodes);
 
 // Gives the buffers offsets that are far enough apart for this batch.
 gnn_status plan_lay_out(Plan *plan, Batch *batch);

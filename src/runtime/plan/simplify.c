@@ -37,7 +37,25 @@ static Value pad_before_scaling(const Rewriter *r) {
     return ir_binary(r->program, OP_MULTIPLY, program_add(r->program, pad), product.in[1]);
 }
 
+static bool is_often_zero(const Program *program, Value value) {
+    Op op = node_of(program, storage_of(program, value)).op;
+    return op == OP_RELU || op == OP_DROPOUT || op == OP_GATE;
+}
+
+// A product's kernel skips the zeros of its first input, and x^T y is (y^T x)^T.
+static Value zeros_first(const Rewriter *r) {
+    const Value *in = r->node.in;
+    Type type = r->node.type;
+    if (is_often_zero(r->program, in[0]) || !is_often_zero(r->program, in[1]) || type.height < 32) {
+        return NO_VALUE;
+    }
+    Value swapped = ir_node(r->program, OP_OUTER, matrix_type(type.width, type.height),
+                            (Attributes){0}, 2, (Value[]){in[1], in[0]});
+    return ir_node(r->program, OP_TRANSPOSE, type, (Attributes){0}, 1, &swapped);
+}
+
 static Value simplify_one(const Rewriter *r) {
+    if (r->node.op == OP_OUTER) return zeros_first(r);
     if (r->node.op == OP_PAD) return pad_before_scaling(r);
     Value gate = r->node.op == OP_GATE ? gate_by_dropout(r) : NO_VALUE;
     return gate == NO_VALUE ? skip_broadcasts(r) : gate;

@@ -38,4 +38,6 @@ gnnrun = executable(
   dependencies: [gnnrun_dep, cjson],
 )
 
+shipped_data = []
 subdir('data')
+subdir('tests')

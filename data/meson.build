@@ -1,4 +1,4 @@
 # gnnrun looks for these in a folder named data beside itself.
 foreach name : ['citeseer.npz', 'cora.npz', 'mutag.npz']
-  configure_file(input: name, output: name, copy: true)
+  shipped_data += import('fs').copyfile(name)
 endforeach

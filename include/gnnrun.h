@@ -16,12 +16,12 @@ extern "C" {
 
 typedef enum gnn_status {
     GNN_OK = 0,
-    GNN_ERROR_USAGE = 1,  /* an argument or an option is wrong */
-    GNN_ERROR_MEMORY = 2, /* an allocation failed */
-    GNN_ERROR_FILE = 3,   /* a file cannot be read or written */
-    GNN_ERROR_DATA = 4,   /* a dataset or a weights file is damaged or does not fit */
-    GNN_ERROR_SCRIPT = 5, /* the script is wrong; the message starts with its file and line */
-    GNN_ERROR_NUMERIC = 6, /* training reached a loss that is not finite */
+    GNN_ERROR_USAGE = 1,      /* an argument or an option is wrong */
+    GNN_ERROR_MEMORY = 2,     /* an allocation failed */
+    GNN_ERROR_FILE = 3,       /* a file cannot be read or written */
+    GNN_ERROR_DATA = 4,       /* a dataset or a weights file is damaged or does not fit */
+    GNN_ERROR_SCRIPT = 5,     /* the script is wrong; the message starts with its file and line */
+    GNN_ERROR_NUMERIC = 6,    /* training reached a loss that is not finite */
     GNN_ERROR_UNAVAILABLE = 7 /* this build or this machine lacks what was asked for */
 } gnn_status;
 
@@ -75,7 +75,8 @@ typedef struct gnn_compute_options {
     const char *skip_passes; /* planner passes to leave out, with commas between, or "all" */
 } gnn_compute_options;
 
-#define GNN_COMPUTE_OPTIONS_INIT {sizeof(gnn_compute_options), 0, NULL, NULL, NULL, NULL}
+#define GNN_COMPUTE_OPTIONS_INIT \
+    { sizeof(gnn_compute_options), 0, NULL, NULL, NULL, NULL }
 
 typedef enum gnn_text_kind {
     GNN_TEXT_PROGRESS = 0, /* the data, the split, epochs and warnings */
@@ -100,7 +101,7 @@ typedef struct gnn_run_options {
 } gnn_run_options;
 
 #define GNN_RUN_OPTIONS_INIT \
-    {sizeof(gnn_run_options), -1, 0, 0, 0, 0, 0, 0, NULL, NULL, NULL, NULL, NULL, NULL, NULL}
+    { sizeof(gnn_run_options), -1, 0, 0, 0, 0, 0, 0, NULL, NULL, NULL, NULL, NULL, NULL, NULL }
 
 /* Figures are means over the runs and folds. One that does not apply is NaN. */
 typedef struct gnn_run_result {

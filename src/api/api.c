@@ -57,7 +57,8 @@ const char *gnn_version(void) {
 static gnn_status open_dataset(Call *call, const char *name, const char *shipped_folder,
                                gnn_dataset **dataset) {
     if (dataset) *dataset = NULL;
-    TRY(require(call, name && dataset, "gnn_dataset_open needs a name and a place for the dataset"));
+    TRY(require(call, name && dataset,
+                "gnn_dataset_open needs a name and a place for the dataset"));
     Dataset data = {.pool = pool_like(&call->pool)};
     gnn_dataset *opened = pool_array(&data.pool, 1, sizeof *opened);
     gnn_status status = opened ? dataset_open(&data, name, shipped_folder) : GNN_ERROR_MEMORY;

@@ -169,7 +169,8 @@ static bool read_arguments(int argc, char **argv, CommandLine *line) {
     int argument_count = 0;
     opterr = 0;
     for (int at = optind, index = -1, letter;
-         (letter = getopt_long(argc, argv, "-:h", OPTIONS, &index)) != -1; at = optind, index = -1) {
+         (letter = getopt_long(argc, argv, "-:h", OPTIONS, &index)) != -1;
+         at = optind, index = -1) {
         if (letter == 1) {
             if (!read_word(line, optarg, argv, &argument_count)) return false;
             continue;

@@ -27,12 +27,12 @@ static inline Dropout dropout_for(const Step *step, const RunState *state) {
 }
 
 // Turns positions into draws, in place. It is a macro so that it serves scalars and vectors.
-#define DROPOUT_DRAW(bits, dropout)        \
-    do {                                   \
-        (bits) += (dropout).first_key;     \
-        (bits) ^= (bits) >> 16;            \
-        (bits) *= 0x21f0aaadU;             \
-        (bits) ^= (dropout).second_key;    \
-        (bits) ^= (bits) >> 15;            \
-        (bits) *= 0x735a2d97U;             \
+#define DROPOUT_DRAW(bits, dropout)     \
+    do {                                \
+        (bits) += (dropout).first_key;  \
+        (bits) ^= (bits) >> 16;         \
+        (bits) *= 0x21f0aaadU;          \
+        (bits) ^= (dropout).second_key; \
+        (bits) ^= (bits) >> 15;         \
+        (bits) *= 0x735a2d97U;          \
     } while (0)

@@ -11,7 +11,8 @@ void *allocate_for_lua(void *user, void *memory, size_t old_bytes, size_t bytes)
     if (!memory) old_bytes = 0; // it is the new object's type
     void *moved = NULL;
     if (bytes) {
-        if (bytes > old_bytes && bytes - old_bytes > MAX_SCRIPT_BYTES - host->lua_bytes) return NULL;
+        if (bytes > old_bytes && bytes - old_bytes > MAX_SCRIPT_BYTES - host->lua_bytes)
+            return NULL;
         moved = allocator->allocate(allocator->user, bytes, _Alignof(max_align_t));
         if (!moved) return NULL;
         if (memory) memcpy(moved, memory, bytes < old_bytes ? bytes : old_bytes);

@@ -40,8 +40,10 @@ void push_run_options(lua_State *L, const Host *host) {
 
 void push_dataset_facts(lua_State *L, const Dataset *dataset) {
     static const char *const kinds[] = {
-        [TARGETS_NONE] = "none", [TARGETS_INTEGER] = "integer",
-        [TARGETS_REAL] = "real", [TARGETS_WHOLE_FLOAT] = "whole_float",
+        [TARGETS_NONE] = "none",
+        [TARGETS_INTEGER] = "integer",
+        [TARGETS_REAL] = "real",
+        [TARGETS_WHOLE_FLOAT] = "whole_float",
         [TARGETS_MULTI_LABEL] = "multi_label",
     };
     lua_newtable(L);

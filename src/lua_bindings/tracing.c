@@ -81,7 +81,8 @@ static int apply(lua_State *L) {
 static int follow(lua_State *L, Op op, LinkRef link) {
     Value result;
     const char *method = luaL_checkstring(L, 2);
-    gnn_status status = formula_follow(check_program(L), method, op, link, check_value(L, 3), &result);
+    gnn_status status =
+        formula_follow(check_program(L), method, op, link, check_value(L, 3), &result);
     return push_value(L, status, &result);
 }
 
@@ -130,7 +131,8 @@ static int add_parameter(lua_State *L) {
     for (int axis = 0; axis < parameter.rank; axis++) {
         lua_rawgeti(L, 4, axis + 1);
         parameter.shape[axis] = lua_tointeger(L, -1);
-        luaL_argcheck(L, parameter.shape[axis] > 0 && parameter.shape[axis] <= MAX_WIDTH, 4, "size");
+        luaL_argcheck(L, parameter.shape[axis] > 0 && parameter.shape[axis] <= MAX_WIDTH, 4,
+                      "size");
     }
     raise_on_failure(L, parameters_add(&session->parameters, parameter));
     return push_built(L, ir_parameter(&session->program, session->parameters.count - 1, SLOT_VALUE,
@@ -146,7 +148,8 @@ static int add_name(lua_State *L) {
 
 static int assign(lua_State *L) {
     Value result;
-    gnn_status status = formula_assign(check_program(L), check_value(L, 2), check_value(L, 3), &result);
+    gnn_status status =
+        formula_assign(check_program(L), check_value(L, 2), check_value(L, 3), &result);
     return push_value(L, status, &result);
 }
 

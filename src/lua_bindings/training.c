@@ -57,7 +57,8 @@ static int compile(lua_State *L) {
     }
     request.updates = updates;
     if (host->options->load) {
-        raise_on_failure(L, parameters_match(&session->parameters, &host->weights, host->options->load));
+        raise_on_failure(
+            L, parameters_match(&session->parameters, &host->weights, host->options->load));
     }
     raise_on_failure(L, session_compile(session, request));
     lua_pushinteger(L, count_weights(&session->parameters));

@@ -15,7 +15,7 @@
 
 enum {
     BLOCK_FLOATS = 160 * 1024, // that a block's steps touch, counting rereads: about an L2 cache
-    SERIAL_CYCLES = 250000, // less work costs more to move to other cores than it takes
+    SERIAL_CYCLES = 250000,    // less work costs more to move to other cores than it takes
     CHUNK_CYCLES = 30000,
     MAX_CHUNKS = 256,
     MAX_SUMMING_CHUNKS = 64,
@@ -178,7 +178,8 @@ static void run_chunk(const Schedule *s, const RunState *state, int chunk, int t
     for (block.first = chunk_start(s, chunk); block.first < end; block.first += s->block_rows) {
         block.rows = end - block.first < s->block_rows ? (int)(end - block.first) : s->block_rows;
         int64_t next = block.first + block.rows;
-        plan_lookahead(block.lookahead, s->group, next, end - next < s->block_rows ? end : next + s->block_rows, block.rows);
+        plan_lookahead(block.lookahead, s->group, next,
+                       end - next < s->block_rows ? end : next + s->block_rows, block.rows);
         for (int i = 0; i < s->group->step_count; i++) {
             double start = state->step_seconds ? clock_seconds() : 0;
             run_step(s, i, &block, locals, partials);

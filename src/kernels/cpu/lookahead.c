@@ -17,7 +17,8 @@ static void add_stream(Lookahead *lookahead, const Operand *operand, int64_t fir
     if (lookahead->count < MAX_STREAMS) lookahead->streams[lookahead->count++] = stream;
 }
 
-void plan_lookahead(Lookahead *lookahead, const Group *group, int64_t first, int64_t end, int rows) {
+void plan_lookahead(Lookahead *lookahead, const Group *group, int64_t first, int64_t end,
+                    int rows) {
     lookahead->count = 0;
     lookahead->due = lookahead->pieces_per_multiply = 0;
     float multiplies = 0, bytes = 0;

@@ -32,7 +32,8 @@ INLINE void multiply_once(Vec *sums, const float *const a[2], size_t stride, siz
     Vec columns[TILE_VECTORS];
     UNROLL for (size_t v = 0; v < (size_t)vectors; v++) columns[v] = load(b + v * LANES);
     UNROLL for (int m = 0; m < rows; m++) {
-        add_row(sums + m * vectors, splat(a[m / 3][(size_t)(m % 3) * stride + at]), columns, vectors);
+        add_row(sums + m * vectors, splat(a[m / 3][(size_t)(m % 3) * stride + at]), columns,
+                vectors);
     }
 }
 
@@ -90,11 +91,13 @@ INLINE void multiply_listed_tile(const Tile *tile, int row, int column, int vect
     const uint32_t *k = tile->live;
     for (int left = tile->depth; left > 0; left -= STRETCH) {
         int stretch = at_most(left, STRETCH);
-        look_ahead(tile->lookahead, (float)(stretch * TILE_ROWS * vectors * LANES) * tile->skipping);
+        look_ahead(tile->lookahead,
+                   (float)(stretch * TILE_ROWS * vectors * LANES) * tile->skipping);
         for (const uint32_t *end = k + stretch; k != end; k++) {
             Vec columns[TILE_VECTORS];
             const float *b_row = b + (size_t)*k * PANEL;
-            UNROLL for (size_t v = 0; v < (size_t)vectors; v++) columns[v] = load(b_row + v * LANES);
+            UNROLL for (size_t v = 0; v < (size_t)vectors; v++) columns[v] =
+                load(b_row + v * LANES);
             UNROLL for (int m = 0; m < TILE_ROWS; m++) {
                 add_row(sums + m * vectors, splat(a[m][*k]), columns, vectors);
             }
@@ -113,16 +116,18 @@ typedef void (*TileFunction)(const Tile *tile, int row, int column);
 #define EACH_WIDTH(f, packed, rows) f(packed, rows, 1) f(packed, rows, 2)
 #endif
 #define EACH_SHAPE(f, packed) \
-    EACH_WIDTH(f, packed, 1) EACH_WIDTH(f, packed, 2) EACH_WIDTH(f, packed, 4) EACH_WIDTH(f, packed, 6)
-#define DEFINE_TILE(packed, rows, vectors) \
+    EACH_WIDTH(f, packed, 1)  \
+    EACH_WIDTH(f, packed, 2) EACH_WIDTH(f, packed, 4) EACH_WIDTH(f, packed, 6)
+#define DEFINE_TILE(packed, rows, vectors)                                                  \
     static void tile_##packed##_##rows##_##vectors(const Tile *tile, int row, int column) { \
-        multiply_tile(tile, row, column, packed, rows, vectors); \
+        multiply_tile(tile, row, column, packed, rows, vectors);                            \
     }
-#define LIST_TILE(packed, rows, vectors) [packed][rows][vectors] = tile_##packed##_##rows##_##vectors,
+#define LIST_TILE(packed, rows, vectors) \
+    [packed][rows][vectors] = tile_##packed##_##rows##_##vectors,
 
-#define DEFINE_LISTED_TILE(packed, rows, vectors) \
+#define DEFINE_LISTED_TILE(packed, rows, vectors)                              \
     static void listed_tile_##vectors(const Tile *tile, int row, int column) { \
-        multiply_listed_tile(tile, row, column, vectors); \
+        multiply_listed_tile(tile, row, column, vectors);                      \
     }
 #define LIST_LISTED_TILE(packed, rows, vectors) [vectors] = listed_tile_##vectors,
 
@@ -197,10 +202,12 @@ static size_t product_scratch_floats(const Step *step, int block_rows) {
 
 static void multiply_by_weights(const Block *block) {
     View x = block->in[0];
-    int width = block->out.width, nonzero = width < 2 * LANES ? 100 : percent_nonzero(x, block->rows);
+    int width = block->out.width,
+        nonzero = width < 2 * LANES ? 100 : percent_nonzero(x, block->rows);
     uint32_t *live = (uint32_t *)block->scratch;
     if (nonzero < THIN_BELOW && width >= 4 * LANES &&
-        100 * list_live_columns(x.data, x.stride, x.width, live) > (nonzero + nonzero / 2) * x.width) {
+        100 * list_live_columns(x.data, x.stride, x.width, live) >
+            (nonzero + nonzero / 2) * x.width) {
         TIERED(thin_linear)(block);
         return;
     }

@@ -24,7 +24,8 @@ INLINE size_t append_bits(List *list, size_t count, unsigned bits, int first) {
 }
 
 size_t TIERED(thin_scratch_floats)(const Step *step, int block_rows) {
-    size_t lists = step->op == OP_OUTER ? round_up((size_t)step->in[0].width, LANES) : (size_t)block_rows;
+    size_t lists =
+        step->op == OP_OUTER ? round_up((size_t)step->in[0].width, LANES) : (size_t)block_rows;
     return lists * sizeof(List) / sizeof(float);
 }
 
@@ -38,8 +39,8 @@ typedef struct Pass {
     const List *lists; // one for each row of the result
     int rows, depth;
     const float *a, *b;
-    size_t a_stride; // between a's rows, or between its k where it is transposed
-    size_t b_stride; // between b's panels, or between its rows where it is not packed
+    size_t a_stride;     // between a's rows, or between its k where it is transposed
+    size_t b_stride;     // between b's panels, or between its rows where it is not packed
     const View *earlier; // the sums of the passes before, or NULL
     Lookahead *lookahead;
     Epilogue epilogue;
@@ -115,9 +116,11 @@ void TIERED(thin_linear)(const Block *block) {
             const float *row = row_of(x, r) + first;
             size_t count = 0;
             int k = 0;
-            for (; k + 8 <= pass.depth; k += 8) count = append_bits(&lists[r], count, nonzero_bits(row + k, 0, 1), k);
+            for (; k + 8 <= pass.depth; k += 8)
+                count = append_bits(&lists[r], count, nonzero_bits(row + k, 0, 1), k);
             if (k < pass.depth) {
-                count = append_bits(&lists[r], count, nonzero_bits(row + k, 0, 1) & columns_inside(k, pass.depth), k);
+                count = append_bits(&lists[r], count,
+                                    nonzero_bits(row + k, 0, 1) & columns_inside(k, pass.depth), k);
             }
             lists[r].count = (uint8_t)count;
         }
@@ -157,7 +160,8 @@ void TIERED(thin_outer)(const Block *block) {
                      .b_stride = y.stride,
                      .lookahead = block->lookahead,
                      .epilogue = epilogue_of(block)};
-        for (int c = 0; c < x.width; c += LANES) list_columns(lists + c, pass.a + c, x.stride, pass.depth);
+        for (int c = 0; c < x.width; c += LANES)
+            list_columns(lists + c, pass.a + c, x.stride, pass.depth);
         run_outer_pass(&pass);
     }
 }

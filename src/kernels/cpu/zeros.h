@@ -5,13 +5,14 @@
 
 // For each byte, the positions of its set bits as a list of bytes, and their number.
 #define POSITION(m, bit) \
-    ((uint64_t)((m) >> (bit) & 1) * (bit) << 8 * __builtin_popcount((m) & ((1 << (bit)) - 1)))
+    ((uint64_t)((m) >> (bit)&1) * (bit) << 8 * __builtin_popcount((m) & ((1 << (bit)) - 1)))
 #define POSITIONS(m)                                                                      \
     (POSITION(m, 1) | POSITION(m, 2) | POSITION(m, 3) | POSITION(m, 4) | POSITION(m, 5) | \
      POSITION(m, 6) | POSITION(m, 7))
 #define FOUR(f, m) f(m), f((m) + 1), f((m) + 2), f((m) + 3)
 #define SIXTEEN(f, m) FOUR(f, m), FOUR(f, (m) + 4), FOUR(f, (m) + 8), FOUR(f, (m) + 12)
-#define SIXTY_FOUR(f, m) SIXTEEN(f, m), SIXTEEN(f, (m) + 16), SIXTEEN(f, (m) + 32), SIXTEEN(f, (m) + 48)
+#define SIXTY_FOUR(f, m) \
+    SIXTEEN(f, m), SIXTEEN(f, (m) + 16), SIXTEEN(f, (m) + 32), SIXTEEN(f, (m) + 48)
 #define EVERY_BYTE(f) SIXTY_FOUR(f, 0), SIXTY_FOUR(f, 64), SIXTY_FOUR(f, 128), SIXTY_FOUR(f, 192)
 static const uint64_t BIT_POSITIONS[256] = {EVERY_BYTE(POSITIONS)};
 static const uint8_t BIT_COUNTS[256] = {EVERY_BYTE(__builtin_popcount)};

@@ -88,7 +88,8 @@ static double product(const Step *step, int64_t row, int column) {
     }
     bool has_third = step->input_count == 3;
     double third = has_third ? broadcast(&step->in[2], row, column) : 0;
-    if (step->op == OP_MATMUL) return has_third ? gate(sum, third > 0 ? step->attributes.a : 0) : sum;
+    if (step->op == OP_MATMUL)
+        return has_third ? gate(sum, third > 0 ? step->attributes.a : 0) : sum;
     return step->attributes.index == THEN_RELU && sum + third < 0 ? 0 : sum + third;
 }
 

@@ -64,7 +64,7 @@ end
 local function choose_batch_size(described)
   local size = described.train.batch_size
   if not dataset.is_set then
-    if size then errors.fail_at(described.site, "train: batch_size counts graphs, but %s is one graph", dataset.name) end
+    if size then errors.fail_at(described.site, "batch_size counts graphs, but %s is one graph", dataset.name) end
     return 0
   end
   size = math.min(size or DEFAULT_BATCH_SIZE, dataset.graphs)
@@ -80,7 +80,7 @@ end
 local function check_output(session, traced, described, chosen)
   local text, width, rows = session:describe(traced.output)
   if rows ~= "nodes" and rows ~= "graphs" then
-    errors.fail_at(traced.site or described.site, "the model's output is %s; it needs a row for each node or graph", text)
+    errors.fail_at(traced.site or described.site, "the model's output is %s; it needs node rows or graph rows", text)
   end
   return chosen and task.misfit(chosen, rows, width)
 end

@@ -8,8 +8,9 @@ local errors = {}
 ---@field line integer
 
 ---@param format string
+---@return any # never
 function errors.fail(format, ...)
-  error(format:format(...), 0)
+  return error(format:format(...), 0)
 end
 
 ---The innermost line of a script on the stack, looking no further out than `boundary`.
@@ -103,21 +104,27 @@ function errors.sorted_names(set)
   return names
 end
 
----The nearest of a table's keys, or else all of them.
+---The key of `known` that was probably meant.
+---@param wrong any
+---@param known table
+---@return string?
+function errors.nearest(wrong, known)
+  wrong = tostring(wrong):sub(1, 64):lower()
+  local nearest, least = nil, math.huge
+  for _, name in ipairs(errors.sorted_names(known)) do
+    local edits = distance(wrong, name:lower())
+    local overlaps = math.min(#name, #wrong) >= 3 and (wrong:find(name, 1, true) or name:find(wrong, 1, true))
+    if edits < least and (overlaps or 2 * edits < #wrong) then nearest, least = name, edits end
+  end
+  return nearest
+end
+
+---Names the nearest of a table's keys, or else all of them.
 ---@param wrong any
 ---@param known table
 ---@return string
 function errors.suggest(wrong, known)
-  wrong = tostring(wrong):sub(1, 64):lower()
-  local names = errors.sorted_names(known)
-  local nearest, least = nil, math.max(2, #wrong // 3) + 1
-  for _, name in ipairs(names) do
-    local edits = distance(wrong, name:lower())
-    if #name >= 3 and #wrong >= 3 and (wrong:find(name, 1, true) or name:find(wrong, 1, true)) then
-      edits = math.min(edits, 2.5)
-    end
-    if edits < least and edits < #wrong then nearest, least = name, edits end
-  end
+  local nearest, names = errors.nearest(wrong, known), errors.sorted_names(known)
   if nearest then return ("did you mean '%s'?"):format(nearest) end
   return #names > 0 and "the choices are " .. table.concat(names, ", ") or "there are none"
 end

@@ -104,8 +104,8 @@ function Graph:weights() return self:norm "none" end
 ---@return Tensor
 function Graph:pool(x, aggregate) -- luacheck: no self
   aggregate = options.value("g:pool", 1, aggregate, options.aggregate "sum")
-  local session = trace.session()
-  local pooled = tensor.new(session:pool("pooling", tensor.value(x, "g:pool"), aggregate == "mean" and "sum" or aggregate))
+  local session, reducer = trace.session(), aggregate == "mean" and "sum" or aggregate
+  local pooled = tensor.new(session:pool("pooling", tensor.value(x, "g:pool"), reducer))
   return aggregate == "mean" and pooled / tensor.new(session:graph_sizes()):clamp_min(1) or pooled
 end
 

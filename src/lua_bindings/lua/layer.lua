@@ -168,7 +168,7 @@ end
 local function new_constructor(owner, label, body, check)
   local constructor = native.public(function(...)
     if trace.current then
-      errors.fail("%s is called while the model is traced; make the layer outside the function, and call it inside", owner)
+      errors.fail("%s is called while the model is traced; make it outside the function, and use it here", owner)
     end
     local given = options.of_call(owner, ...)
     local checked = check(given)

@@ -57,7 +57,9 @@ local TRAIN_RULES = {
 function model.new(...)
   local given = options.of_call("gnn.model", ...)
   for _, name in ipairs(errors.sorted_names(TRAIN_RULES)) do
-    if given[name] ~= nil then errors.fail("%s belongs in the train table: train = { %s = ... }", name, name) end
+    if given[name] ~= nil then
+      errors.fail_at(options.site_of(name), "%s belongs in the train table: train = { %s = ... }", name, name)
+    end
   end
   local checked = options.check("gnn.model", given, {
     train = {
@@ -70,7 +72,7 @@ function model.new(...)
   if #layers == 0 then errors.fail "gnn.model needs at least one layer" end
   local train = options.check("train", checked.train, TRAIN_RULES)
   if train.patience and train.eval_every == 0 then
-    errors.fail_at(errors.caller_matching "patience", "train: patience needs evaluations, but eval_every is 0")
+    errors.fail_at(options.site_of "patience", "train: patience needs evaluations, but eval_every is 0")
   end
   train.optimizer = optimizers.settings(train.optimizer)
   return class.new { layers = layers, train = train, site = errors.caller() }

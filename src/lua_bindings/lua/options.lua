@@ -95,9 +95,10 @@ function options.aggregate(default)
   return options.one_of(default, { "sum", "mean", "max", "min" })
 end
 
+---The line on which the call in progress sets an option.
 ---@param key any
 ---@return Site?
-local function site_of(key)
+function options.site_of(key)
   if type(key) ~= "string" or not key:find "^[%w_]+$" then return errors.caller() end
   return errors.caller_matching("%f[%w_]" .. key .. "%s*=")
 end
@@ -113,7 +114,7 @@ function options.value(owner, key, value, rule)
   if value == nil then errors.fail("%s needs %s", owner, rule.expects) end
   if not rule.accepts(value) then
     local subject = type(key) == "string" and ("%s: %s must be"):format(owner, key) or owner .. " takes"
-    errors.fail_at(site_of(key), "%s %s, not %s", subject, rule.expects, errors.show(value))
+    errors.fail_at(options.site_of(key), "%s %s, not %s", subject, rule.expects, errors.show(value))
   end
   return rule.is_integer and math.tointeger(value) or value
 end
@@ -159,7 +160,7 @@ function options.check(owner, given, rules, is_list)
     elseif type(key) ~= "string" and not rules[key] then
       errors.fail("%s does not take %s without a name; %s", owner, errors.show(given[key]), errors.suggest("", rules))
     elseif not rules[key] then
-      errors.fail_at(site_of(key), "%s has no option '%s'; %s", owner, key, errors.suggest(key, rules))
+      errors.fail_at(options.site_of(key), "%s has no option '%s'; %s", owner, key, errors.suggest(key, rules))
     end
   end
   for _, key in ipairs(sorted_keys(rules)) do checked[key] = options.value(owner, key, given[key], rules[key]) end

@@ -23,7 +23,8 @@ function progress.dataset(compiled)
     dataset.symmetric and "" or " (a directed graph)")
   parts[#parts + 1] = ("%d features"):format(dataset.features)
   if compiled.task then
-    parts[#parts + 1] = (compiled.task.classifies and "%d classes" or "regression of width %d"):format(compiled.task.width)
+    local format = compiled.task.classifies and "%d classes" or "regression of width %d"
+    parts[#parts + 1] = format:format(compiled.task.width)
   end
   say("data: %s: %s", dataset.name, table.concat(parts, ", "))
   if dataset.unused then say("not used: %s", dataset.unused) end
@@ -50,7 +51,8 @@ end
 ---@return string
 local function score_text(task, part, metric)
   if not metric or metric ~= metric then return "" end
-  return task.classifies and ("  %s accuracy %.2f%%"):format(part, 100 * metric) or ("  %s MAE %.4g"):format(part, metric)
+  if task.classifies then return ("  %s accuracy %.2f%%"):format(part, 100 * metric) end
+  return ("  %s MAE %.4g"):format(part, metric)
 end
 
 local last_line_at = native.clock()
@@ -62,7 +64,8 @@ local last_line_at = native.clock()
 ---@param val number?
 function progress.epoch(compiled, epoch, loss, val)
   local is_single = options.runs == 1 and options.folds == 0
-  if not (is_single and epoch % math.max(1, compiled.epochs // 10) == 0) and native.clock() < last_line_at + 5 then return end
+  local is_due = is_single and epoch % math.max(1, compiled.epochs // 10) == 0
+  if not is_due and native.clock() < last_line_at + 5 then return end
   last_line_at = native.clock()
   say("epoch %d/%d  loss %.4f%s", epoch, compiled.epochs, loss, score_text(compiled.task, "val", val))
 end

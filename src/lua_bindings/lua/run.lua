@@ -40,7 +40,7 @@ local function split(compiled, fold)
   local train_size, val_size, test_size = compiled.session:split(fold)
   if fold == 1 then progress.split(compiled.task, train_size, val_size, test_size) end
   if train_size == 0 and compiled.epochs > 0 then
-    native.fail("data", native.dataset.name .. " has nothing to train on: no example with a target is in the training set")
+    native.fail("data", native.dataset.name .. " has nothing to train on: no training example has a target")
   end
   if fold == 1 and val_size == 0 and compiled.model.train.patience and compiled.epochs > 0 then
     progress.warn "there is no validation set, so patience has no effect"

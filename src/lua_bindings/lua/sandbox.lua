@@ -40,7 +40,7 @@ end
 ---@param environment table
 ---@return fun(name: string): any
 local function new_require(folder, environment)
-  local loaded = { gnn = { environment.gnn } }
+  local loaded = { gnn = { environment.gnn } } ---@type table<string, table|false> false while it loads
   return function(name)
     if type(name) ~= "string" or not name:find "^[%w_-][%w_.-]*$" then
       errors.fail('require takes a name such as "layers.mine", for layers/mine.lua beside the script')
@@ -53,6 +53,23 @@ local function new_require(folder, environment)
     end
     return loaded[name][1]
   end
+end
+
+---The globals, and the locals of the script's functions that are running.
+---@param environment table
+---@return table<string, true>
+local function names_in_scope(environment)
+  local names = {}
+  for name in pairs(environment) do names[name] = true end
+  for level = 2, 200 do
+    local frame = debug.getinfo(level, "S")
+    if not frame then break end
+    for i = 1, frame.source:sub(1, 1) == "@" and 200 or 0 do
+      local name = debug.getlocal(level, i)
+      if name and name:find "^[%a_]" then names[name] = true end
+    end
+  end
+  return names
 end
 
 ---@param path string
@@ -70,9 +87,10 @@ local function new_environment(path, gnn)
   return setmetatable(environment, {
     __index = function(_, name)
       if _G[name] ~= nil then errors.fail("'%s' is not available: scripts are confined", name) end
-      if pcall(function() return gnn[name] end) then errors.fail("unknown name '%s'; did you mean 'gnn.%s'?", name, name) end
-      local hint = errors.suggest(name, environment)
-      errors.fail("unknown name '%s'; %s", name, hint:find "^did" and hint or "is a local misspelt, or a string unquoted?")
+      local nearest = pcall(function() return gnn[name] end) and "gnn." .. name
+        or errors.nearest(name, names_in_scope(environment))
+      errors.fail("unknown name '%s'; %s", name,
+        nearest and ("did you mean '%s'?"):format(nearest) or "is a string unquoted, or a local not yet declared?")
     end,
   })
 end

@@ -38,15 +38,17 @@ function task.choose(described)
     errors.fail_at(described.site, 'train: the loss "%s" is for %s, not for %s', train.loss, by_loss, train.task)
   end
   local kind = train.task or by_loss or ({ integer = "classification", real = "regression" })[dataset.targets]
-  if dataset.targets == "none" or not kind then return nil, ("%s %s"):format(dataset.name, UNDECIDED[dataset.targets]) end
-  if kind == "regression" then return { loss = train.loss or "mse", classifies = false, width = dataset.target_width } end
+  if dataset.targets == "none" or not kind then return nil, dataset.name .. " " .. UNDECIDED[dataset.targets] end
+  if kind == "regression" then
+    return { loss = train.loss or "mse", classifies = false, width = dataset.target_width }
+  end
   if dataset.targets ~= "integer" and dataset.targets ~= "whole_float" then
     errors.fail_at(described.site, "classification needs one whole number in each row of y, which %s does not have",
       dataset.name)
   end
   if dataset.classes == 0 then return nil, ("%s has no labels: every y is negative"):format(dataset.name) end
   if dataset.classes > native.limits.width then
-    errors.fail_at(described.site, '%s has labels up to %d, over the limit of %d classes; are they for task = "regression"?',
+    errors.fail_at(described.site, '%s has labels up to %d, over the limit of %d; is the task "regression"?',
       dataset.name, dataset.classes - 1, native.limits.width)
   end
   return { loss = "cross_entropy", classifies = true, width = dataset.classes }
@@ -59,7 +61,7 @@ end
 ---@return string?
 function task.misfit(chosen, rows, width)
   if dataset.per_graph and rows ~= "graphs" then
-    return ('%s has a target for each graph, but the model gives a row for each node; add gnn.pool "sum"'):format(dataset.name)
+    return dataset.name .. ' has a target for each graph, but the model gives node rows; add gnn.pool "sum"'
   elseif not dataset.per_graph and rows ~= "nodes" then
     return ("%s has a target for each node, but the model pools them into graphs"):format(dataset.name)
   elseif width < chosen.width or (width > chosen.width and not chosen.classifies) then

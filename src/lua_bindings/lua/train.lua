@@ -35,7 +35,7 @@ local function learning_rate(compiled, epoch)
   if not settings.schedule then return settings.optimizer.lr end
   local factor = native.confined(trace.handle_error, settings.schedule, epoch, compiled.epochs)
   if type(factor) ~= "number" or not (factor >= 0 and factor < math.huge) then
-    errors.fail_at(compiled.model.site, "the schedule returned %s for epoch %d; it must return a factor on the learning rate",
+    errors.fail_at(compiled.model.site, "the schedule gave %s in epoch %d, not a factor on the learning rate",
       errors.show(factor), epoch)
   end
   return settings.optimizer.lr * factor

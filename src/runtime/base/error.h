@@ -12,8 +12,8 @@ void set_error(gnn_error *error, gnn_status status, const char *format, ...)
 // Puts "subject: " before the message.
 void name_subject(gnn_error *error, const char *subject);
 
-#define TRY(call)                              \
-    do {                                       \
-        gnn_status try_status = (call);        \
-        if (try_status) return try_status;     \
+#define TRY(call)                          \
+    do {                                   \
+        gnn_status try_status = (call);    \
+        if (try_status) return try_status; \
     } while (0)

@@ -50,7 +50,9 @@ size_t pool_bytes(const Pool *pool);
         if (!try_array) return GNN_ERROR_MEMORY; \
         (pointer) = try_array;                   \
     } while (0)
-#define TRY_ARRAY(pool, pointer, count) TRY_POOL(pointer, pool_array(pool, count, sizeof *(pointer)))
-#define TRY_ZEROS(pool, pointer, count) TRY_POOL(pointer, pool_zeros(pool, count, sizeof *(pointer)))
+#define TRY_ARRAY(pool, pointer, count) \
+    TRY_POOL(pointer, pool_array(pool, count, sizeof *(pointer)))
+#define TRY_ZEROS(pool, pointer, count) \
+    TRY_POOL(pointer, pool_zeros(pool, count, sizeof *(pointer)))
 #define TRY_RESERVE(pool, pointer, count) \
     TRY_POOL(pointer, pool_reserve(pool, pointer, count, sizeof *(pointer)))

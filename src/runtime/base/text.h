@@ -22,5 +22,5 @@ typedef struct Phrase {
 } Phrase;
 
 Phrase phrase(const char *format, ...) __attribute__((format(printf, 1, 2)));
-Phrase bytes_phrase(double bytes);                  // "1.5 MB"
+Phrase bytes_phrase(double bytes);                   // "1.5 MB"
 Phrase shape_phrase(const int64_t *shape, int rank); // "[16, 7]"

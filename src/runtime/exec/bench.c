@@ -70,13 +70,14 @@ gnn_status bench_aggregates(const Dataset *graph, int32_t width, Compute compute
                        .edges = graph->edges,
                        .members = graph->members,
                        .features = width,
- .x_stride = padded_stride(width)};
+                       .x_stride = padded_stride(width)};
     TRY(random_array(scratch, "features", (int64_t)dataset.nodes * dataset.x_stride, &dataset.x));
     TRY(random_array(scratch, "weights", csr_entries(&dataset.edges), &dataset.edge_weight));
     Timing sum, weighted, max;
     TRY(time_aggregate(&dataset, compute, scratch, OP_AGGREGATE_SUM, false, &sum));
     TRY(time_aggregate(&dataset, compute, scratch, OP_AGGREGATE_SUM, true, &weighted));
     TRY(time_aggregate(&dataset, compute, scratch, OP_AGGREGATE_MAX, false, &max));
-    *result = (gnn_bench_result){sizeof *result, sum.plan_ms, sum.run_ms, weighted.run_ms, max.run_ms};
+    *result =
+        (gnn_bench_result){sizeof *result, sum.plan_ms, sum.run_ms, weighted.run_ms, max.run_ms};
     return GNN_OK;
 }

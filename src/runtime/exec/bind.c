@@ -17,7 +17,8 @@ gnn_status bind_operand(Session *session, StageId id, Value value, Operand *oper
         return batch_input(&session->batch, (InputKind)attributes->index, node->link, operand);
     }
     if (node->op == OP_PARAMETER) {
-        operand->data = parameter_data(&session->parameters, attributes->index, (Slot)attributes->a);
+        operand->data =
+            parameter_data(&session->parameters, attributes->index, (Slot)attributes->a);
     } else if (node->op == OP_CONSTANT) {
         session->constants[value] = (float)attributes->a;
         operand->data = &session->constants[value];
@@ -35,7 +36,8 @@ static gnn_status bind_step(Session *session, StageId id, Value value, Step *ste
     const Program *program = &session->program;
     const Node *node = &program->nodes[value];
     OpClass class = OPS[node->op].class;
-    *step = (Step){.op = node->op, .attributes = node->attributes, .input_count = node->input_count};
+    *step =
+        (Step){.op = node->op, .attributes = node->attributes, .input_count = node->input_count};
     for (int k = 0; k < node->input_count; k++) {
         TRY(bind_operand(session, id, node->in[k], &step->in[k]));
         step->in[k].by_row = reads_by_row(program, node, k);
@@ -51,7 +53,8 @@ static gnn_status bind_step(Session *session, StageId id, Value value, Step *ste
     if (class == CLASS_LINKED) {
         TRY(batch_link(&session->batch, node->link, node->op == OP_AGGREGATE_WON, &step->link));
     }
-    if (node->op == OP_DROPOUT) TRY(batch_row_ids(&session->batch, node->type.rows, &step->row_ids));
+    if (node->op == OP_DROPOUT)
+        TRY(batch_row_ids(&session->batch, node->type.rows, &step->row_ids));
     return GNN_OK;
 }
 

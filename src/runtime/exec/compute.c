@@ -27,7 +27,8 @@ static gnn_status expect_choice(const char *what, const char *given, const char 
 
 gnn_status choose_compute(const gnn_compute_options *options, Compute *compute, gnn_error *error) {
     TRY(expect_choice("device", options->device, "cpu", (const char *[]){"cuda", NULL}, error));
-    TRY(expect_choice("dtype", options->dtype, "f32", (const char *[]){"f64", "bf16", NULL}, error));
+    TRY(expect_choice("dtype", options->dtype, "f32", (const char *[]){"f64", "bf16", NULL},
+                      error));
     if (options->threads < 0 || options->threads > MAX_THREADS) {
         return FAIL(error, GNN_ERROR_USAGE, "threads must be from 1 to %d", MAX_THREADS);
     }

@@ -13,7 +13,8 @@ typedef struct Faults {
 } Faults;
 
 static void add_fault(Faults *faults, const char *name, Phrase fault) {
-    if (++faults->count <= MOST_FAULTS_SHOWN) text_add(&faults->text, "\n  %s %s", name, fault.text);
+    if (++faults->count <= MOST_FAULTS_SHOWN)
+        text_add(&faults->text, "\n  %s %s", name, fault.text);
 }
 
 static Parameter *find_parameter(const Parameters *parameters, const char *name) {

@@ -60,7 +60,8 @@ static gnn_status write_files(Files *files, Trainer *trainer, const char *weight
         if (has_extension(output_path, ".npy")) {
             npy_write(files->output.stream, p.values, p.rows, p.width);
         } else {
-            csv_write(files->output.stream, p.per_graph ? "graph" : "node", p.values, p.rows, p.width);
+            csv_write(files->output.stream, p.per_graph ? "graph" : "node", p.values, p.rows,
+                      p.width);
         }
         TRY(staged_finish(&files->output));
     }

@@ -44,7 +44,8 @@ typedef struct Session {
 } Session;
 
 // A session may not move. Call session_free even if this fails.
-gnn_status session_init(Session *session, const Dataset *dataset, Compute compute, const Pool *like);
+gnn_status session_init(Session *session, const Dataset *dataset, Compute compute,
+                        const Pool *like);
 void session_free(Session *session);
 
 // Ends tracing. The session adds its own skipped passes to the request.

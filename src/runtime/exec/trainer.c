@@ -20,7 +20,8 @@ gnn_status trainer_split(Trainer *trainer, const SplitOptions *options, int64_t 
     }
     for (int part = 0; part < PART_COUNT; part++) {
         sizes[part] = 0;
-        for (int32_t i = 0; i < dataset->examples; i++) sizes[part] += trainer->roles[i] >> part & 1;
+        for (int32_t i = 0; i < dataset->examples; i++)
+            sizes[part] += trainer->roles[i] >> part & 1;
     }
     if (trainer->batch_size) return GNN_OK;
     uint8_t focus = session->plan.request.loss == NO_VALUE ? 0 : ROLE_TRAIN;

@@ -14,10 +14,10 @@ typedef struct Batch {
     Pool filling; // lasts until the next fill
     const Dataset *dataset;
     NodeOrder order; // of the whole dataset, once batch_reorder has run
-    int32_t *place; // of each of the dataset's nodes, while it is in the batch
+    int32_t *place;  // of each of the dataset's nodes, while it is in the batch
     int32_t node_count, graph_count;
-    int32_t *nodes, *graphs;       // their ids in the dataset
-    int32_t reach[ALL_HOPS + 1];   // how many nodes are within each number of hops of the focus
+    int32_t *nodes, *graphs;     // their ids in the dataset
+    int32_t reach[ALL_HOPS + 1]; // how many nodes are within each number of hops of the focus
     Prepared *prepared;
 } Batch;
 

@@ -29,13 +29,13 @@ typedef struct Dataset {
 
     int32_t features;
     int32_t x_stride;
-    float *x;       // nodes x features, or NULL where the features are sparse
+    float *x; // nodes x features, or NULL where the features are sparse
     Csr x_sparse;
     float *x_values;
     bool has_infinite_features;
 
-    bool is_set;  // of graphs; otherwise `members` has one row
-    Csr members;  // each graph's nodes
+    bool is_set; // of graphs; otherwise `members` has one row
+    Csr members; // each graph's nodes
 
     // An example is what has a target: a graph where `per_graph`, else a node.
     TargetKind target_kind;

@@ -42,7 +42,8 @@ static gnn_status parse_header(gnn_error *error, const char *header, Array *arra
                     "it holds pickled Python objects; save it as a plain array of numbers");
     }
     long bytes = strtol(type + 2, NULL, 10);
-    array->stored = (NumberType){type[1], bytes > 0 && bytes < 1 << 20 ? (int)bytes : 0, *type == '>'};
+    array->stored =
+        (NumberType){type[1], bytes > 0 && bytes < 1 << 20 ? (int)bytes : 0, *type == '>'};
     return GNN_OK;
 }
 

@@ -15,9 +15,9 @@ static const struct {
     const char *name;
     NumberType type;
 } TYPES[] = {
-    {"F32", {'f', 4, false}}, {"F64", {'f', 8, false}},  {"F16", {'f', 2, false}},
+    {"F32", {'f', 4, false}},  {"F64", {'f', 8, false}}, {"F16", {'f', 2, false}},
     {"BF16", {'B', 2, false}}, {"I64", {'i', 8, false}}, {"I32", {'i', 4, false}},
-    {"I16", {'i', 2, false}}, {"I8", {'i', 1, false}},   {"U8", {'u', 1, false}},
+    {"I16", {'i', 2, false}},  {"I8", {'i', 1, false}},  {"U8", {'u', 1, false}},
     {"BOOL", {'b', 1, false}},
 };
 
@@ -85,8 +85,8 @@ static gnn_status read_tensor(Reader *reader, const cJSON *entry, int64_t *bytes
         if (strcmp(dtype, TYPES[i].name) != 0) continue;
         NumberType type = TYPES[i].type;
         if (tensor->count != (end - begin) / type.bytes || (end - begin) % type.bytes) {
-            return FAIL(error, GNN_ERROR_DATA, "it is damaged: the bytes of %s do not fit its shape",
-                        tensor->name);
+            return FAIL(error, GNN_ERROR_DATA,
+                        "it is damaged: the bytes of %s do not fit its shape", tensor->name);
         }
         return read_values(reader, type, begin, tensor);
     }

@@ -86,7 +86,8 @@ Value ir_densify(Program *program, Value values, int32_t width) {
     Node node = {.op = OP_DENSIFY,
                  .input_count = 1,
                  .in = {values},
-                 .link = link_between((MatrixRef){.kind = MATRIX_FEATURES}, SIDE_ROWS, SIDE_COLUMNS),
+                 .link =
+                     link_between((MatrixRef){.kind = MATRIX_FEATURES}, SIDE_ROWS, SIDE_COLUMNS),
                  .type = row_type(all_rows(ROWS_NODES), width)};
     return program_add(program, node);
 }

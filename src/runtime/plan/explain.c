@@ -22,7 +22,8 @@ static Phrase describe_aggregate(const Node *node) {
     const char *reducer = OPS[node->op].description;
     if (link.matrix.kind == MATRIX_FEATURES) {
         if (link.from == SIDE_ENTRIES) return phrase("sum of each sparse row");
-        return phrase("sparse product with the %sfeatures", link.to == SIDE_ROWS ? "" : "transposed ");
+        return phrase("sparse product with the %sfeatures",
+                      link.to == SIDE_ROWS ? "" : "transposed ");
     }
     if (link.matrix.kind == MATRIX_MEMBERS) {
         return link.to == SIDE_ROWS ? phrase("%s over each graph", reducer)
@@ -33,7 +34,8 @@ static Phrase describe_aggregate(const Node *node) {
     if (link.from == SIDE_ENTRIES) {
         return phrase("%s over %s edges", reducer, link.to == SIDE_ROWS ? "incoming" : "outgoing");
     }
-    return phrase("%s%s over %s", weighted, reducer, link.to == SIDE_ROWS ? "senders" : "receivers");
+    return phrase("%s%s over %s", weighted, reducer,
+                  link.to == SIDE_ROWS ? "senders" : "receivers");
 }
 
 Phrase describe_step(const Program *program, const Node *node) {
@@ -43,7 +45,8 @@ Phrase describe_step(const Program *program, const Node *node) {
     if (node->op == OP_LINEAR || node->op == OP_MATMUL) {
         const char *third = node->op == OP_LINEAR ? ", add" : ", where active";
         what = phrase("%s from width %d%s%s", what.text, type_of(program, node->in[0]).width,
-                      node->input_count == 3 ? third : "", node->attributes.index == THEN_RELU ? ", relu" : "");
+                      node->input_count == 3 ? third : "",
+                      node->attributes.index == THEN_RELU ? ", relu" : "");
     }
     return node->backward ? phrase("gradient: %s", what.text) : what;
 }

@@ -5,9 +5,10 @@
 #include "runtime/plan/passes.h"
 
 static const char *const PASS_NAMES[PASS_COUNT] = {
-    [PASS_RAISE] = "raise",       [PASS_SPARSE] = "sparse", [PASS_ORDER] = "order",
-    [PASS_PRUNE] = "prune",       [PASS_HOIST] = "hoist",   [PASS_FUSE] = "fuse",
-    [PASS_SIMPLIFY] = "simplify", [PASS_EPILOGUE] = "epilogue", [PASS_REUSE] = "reuse", [PASS_REORDER] = "reorder",
+    [PASS_RAISE] = "raise",       [PASS_SPARSE] = "sparse",     [PASS_ORDER] = "order",
+    [PASS_PRUNE] = "prune",       [PASS_HOIST] = "hoist",       [PASS_FUSE] = "fuse",
+    [PASS_SIMPLIFY] = "simplify", [PASS_EPILOGUE] = "epilogue", [PASS_REUSE] = "reuse",
+    [PASS_REORDER] = "reorder",
 };
 
 gnn_status parse_passes(const char *list, unsigned *passes, gnn_error *error) {
@@ -54,7 +55,8 @@ static gnn_status add_optimizer_steps(Plan *plan) {
                           ir_parameter(program, index, SLOT_FIRST_MOMENT, weight.type, false),
                           ir_parameter(program, index, SLOT_SECOND_MOMENT, weight.type, false)};
         Op op = plan->request.optimizer;
-        Value update = ir_node(program, op, weight.type, (Attributes){0}, op == OP_ADAM ? 4 : 3, inputs);
+        Value update =
+            ir_node(program, op, weight.type, (Attributes){0}, op == OP_ADAM ? 4 : 3, inputs);
         TRY(add_root(plan, update, STAGE_TRAIN));
     }
     pool_release(&plan->pool, gradients);

@@ -7,7 +7,7 @@ typedef enum State { ELSEWHERE, PENDING, MEMBER, DONE } State;
 
 typedef struct Entry {
     State state;
-    bool is_anchor; // must be complete before it is used, so a group may as well end with it
+    bool is_anchor;       // must be complete before it is used, so a group may as well end with it
     int32_t waiting_uses; // by steps that are pending
     int32_t uses;
 } Entry;

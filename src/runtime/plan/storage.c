@@ -85,8 +85,8 @@ static bool take_over(Allocation *a, Value value, int32_t step, bool as_local) {
         Type type = type_of(a->program, old);
         bool fits = same_rows(type.rows, node->type.rows) &&
                     padded_stride(type.width) == padded_stride(node->type.width);
-        bool is_free = a->lives[old].last_step <= free_after &&
-                       a->lives[old].last_whole_read != a->group;
+        bool is_free =
+            a->lives[old].last_step <= free_after && a->lives[old].last_whole_read != a->group;
         bool same_kind = as_local ? place.local != NOT_LOCAL : place.buffer != NO_BUFFER;
         if (!fits || !is_free || !same_kind) continue;
         a->stage->places[value] = place;

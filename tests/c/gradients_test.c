@@ -1,0 +1,199 @@
+// Checks every gradient rule against central differences.
+#include <math.h>
+#include <stdio.h>
+
+#include "runtime/ir/ops.h"
+#include "support.h"
+
+enum { NODES = 14, WIDTH = 3 };
+
+typedef struct Case Case;
+struct Case {
+    Value (*build)(Session *s, const Case *c, Value x); // x has node rows, and learns
+    Op op;
+    double a;
+};
+
+static const LinkRef EDGES = {{MATRIX_EDGES, 0}, SIDE_ROWS, SIDE_COLUMNS, ALL_HOPS};
+static const LinkRef MEMBERS = {{MATRIX_MEMBERS, 0}, SIDE_ROWS, SIDE_COLUMNS, ALL_HOPS};
+
+static Value project(Session *s, Value x, int32_t width) {
+    return ir_linear(&s->program, x, add_weight(s, width, type_of(&s->program, x).width, 1));
+}
+
+static Value positive(Session *s, Value x) {
+    return ir_unary(&s->program, OP_EXP, ir_scale(&s->program, x, 0.5), 0);
+}
+
+static Value unary(Session *s, const Case *c, Value x) {
+    if (c->op == OP_LOG || c->op == OP_SQRT) x = positive(s, x);
+    return ir_unary(&s->program, c->op, x, c->a);
+}
+
+// Against a full operand, a column, a row and a number, on either side.
+static Value binary(Session *s, const Case *c, Value x) {
+    Program *p = &s->program;
+    Value others[4], total = x;
+    others[0] = project(s, x, WIDTH);
+    others[1] = project(s, x, 1);
+    others[2] = add_weight(s, 1, WIDTH, 1);
+    others[3] = add_weight(s, 1, 1, 1);
+    for (int i = 0; i < COUNT(others); i++) {
+        total = ir_binary(p, OP_ADD, total, ir_binary(p, c->op, x, positive(s, others[i])));
+        Value reversed = ir_binary(p, c->op, others[i], positive(s, x));
+        total = ir_binary(p, OP_ADD, total, ir_scale(p, reversed, 0.5));
+    }
+    return total;
+}
+
+static Value on_weights(Session *s, const Case *c, Value x) {
+    Program *p = &s->program;
+    Value w = add_weight(s, WIDTH, 4, 1);
+    w = ir_binary(p, OP_MULTIPLY, w, add_weight(s, 1, 4, 1));
+    w = ir_binary(p, OP_ADD, w, add_weight(s, WIDTH, 1, 1));
+    return ir_linear(p, x, ir_node(p, c->op, matrix_type(4, WIDTH), (Attributes){0}, 1, &w));
+}
+
+static Value sums(Session *s, const Case *c, Value x) {
+    Program *p = &s->program;
+    Value sum = c->op == OP_ROW_SUM ? ir_row_sum(p, x) : ir_column_sum(p, x);
+    return ir_binary(p, OP_MULTIPLY, x,
+                     ir_node(p, OP_COPY, type_of(p, x), (Attributes){0}, 1, &sum));
+}
+
+static Value concat(Session *s, const Case *c, Value x) {
+    Value result;
+    must(formula_apply(&s->program, c->op, x, project(s, x, 2), 0, &result));
+    return result;
+}
+
+static Value loss(Session *s, const Case *c, Value x) {
+    Value result;
+    (void)c;
+    must(formula_loss(&s->program, s->dataset, LOSS_CROSS_ENTROPY, x, &result));
+    return result;
+}
+
+static Value over_senders(Session *s, const Case *c, Value x) {
+    Type type = row_type(rows_of_side(EDGES, SIDE_ENTRIES), 1);
+    Value weights = c->a > 0 ? ir_input(&s->program, INPUT_NORM_BOTH, EDGES, type) : NO_VALUE;
+    return ir_aggregate(&s->program, c->op, EDGES, x, weights);
+}
+
+static Value with_learned_factors(Session *s, const Case *c, Value x) {
+    Value factors =
+        ir_gather(&s->program, relink(EDGES, SIDE_ENTRIES, SIDE_ROWS), project(s, x, 1));
+    return ir_aggregate(&s->program, c->op, EDGES, x, factors);
+}
+
+static Value over_edges(Session *s, const Case *c, Value x) {
+    Program *p = &s->program;
+    Value sent = ir_gather(p, relink(EDGES, SIDE_ENTRIES, SIDE_COLUMNS), x);
+    Value received = ir_gather(p, relink(EDGES, SIDE_ENTRIES, SIDE_ROWS), positive(s, x));
+    Value messages = ir_binary(p, OP_MULTIPLY, sent, received);
+    return ir_aggregate(p, c->op, relink(EDGES, SIDE_ROWS, SIDE_ENTRIES), messages, NO_VALUE);
+}
+
+static Value over_graphs(Session *s, const Case *c, Value x) {
+    return ir_aggregate(&s->program, c->op, MEMBERS, x, NO_VALUE);
+}
+
+static const Case CASES[] = {
+    {unary, OP_RELU, 0},
+    {unary, OP_LEAKY_RELU, 0.2},
+    {unary, OP_ELU, 1.5},
+    {unary, OP_SIGMOID, 0},
+    {unary, OP_TANH, 0},
+    {unary, OP_ERF, 0},
+    {unary, OP_EXP, 0},
+    {unary, OP_LOG, 0},
+    {unary, OP_SQRT, 0},
+    {unary, OP_ABS, 0},
+    {unary, OP_AT_LEAST, 0.3},
+    {unary, OP_DROPOUT, 0.4},
+    {binary, OP_ADD, 0},
+    {binary, OP_SUBTRACT, 0},
+    {binary, OP_MULTIPLY, 0},
+    {binary, OP_DIVIDE, 0},
+    {on_weights, OP_TRANSPOSE, 0},
+    {sums, OP_ROW_SUM, 0},
+    {sums, OP_COLUMN_SUM, 0},
+    {concat, OP_CONCAT, 0},
+    {loss, OP_CROSS_ENTROPY, 0},
+    {over_senders, OP_AGGREGATE_SUM, 0},
+    {over_senders, OP_AGGREGATE_SUM, 1},
+    {over_senders, OP_AGGREGATE_MAX, 0},
+    {over_senders, OP_AGGREGATE_MAX, 1},
+    {over_senders, OP_AGGREGATE_MIN, 1},
+    {with_learned_factors, OP_AGGREGATE_SUM, 0},
+    {over_edges, OP_AGGREGATE_SUM, 0},
+    {over_edges, OP_AGGREGATE_MAX, 0},
+    {over_graphs, OP_AGGREGATE_SUM, 0},
+    {over_graphs, OP_AGGREGATE_MIN, 0},
+};
+
+// One step of SGD from the first weights, with one of them moved. Returns the loss before it.
+static double step_from(Session *s, int64_t moved, float by, double rate) {
+    session_reset(s, 1);
+    s->parameters.slots[moved] += by;
+    s->state.optimizer.rate = rate;
+    Operand output;
+    must(session_run(s, STAGE_TRAIN));
+    must(session_output(s, STAGE_TRAIN, &output));
+    return *(const float *)output.data;
+}
+
+static bool gradients_agree(Session *s) {
+    const float nudge = 1.0F / 512;
+    double miss = 0, size = 0;
+    for (int32_t i = 0; i < s->parameters.count; i++) {
+        Type type = parameter_type(&s->parameters.items[i]);
+        for (int64_t cell = 0; cell < (int64_t)type.height * type.width; cell++) {
+            int64_t at = s->parameters.items[i].offset + cell % type.width +
+                         cell / type.width * padded_stride(type.width);
+            double slope = (step_from(s, at, nudge, 0) - step_from(s, at, -nudge, 0)) / (2 * nudge);
+            session_reset(s, 1);
+            double before = s->parameters.slots[at];
+            step_from(s, at, 0, 1);
+            miss += pow(before - s->parameters.slots[at] - slope, 2);
+            size += slope * slope;
+        }
+    }
+    printf("# relative error %.2g\n", sqrt(miss / size));
+    return size > 1e-3 && sqrt(miss / size) < 2e-3;
+}
+
+static bool case_holds(const Dataset *dataset, const Case *c, bool *covered) {
+    Pool pool = test_pool();
+    Session s;
+    must(session_init(&s, dataset, (Compute){&reference_backend, 1, ~0U}, &pool));
+    Program *p = &s.program;
+    Value x = project(&s, formula_features(p, dataset), WIDTH);
+    Value y = c->build(&s, c, x);
+    // Unequal slopes, so that a gradient sent to the wrong row or column shows.
+    Value shifted = ir_binary(p, OP_ADD, y, add_weight(&s, 1, type_of(p, y).width, 1));
+    Value total = ir_row_sum(p, ir_column_sum(p, ir_binary(p, OP_MULTIPLY, shifted, shifted)));
+    for (Value v = 0; v < p->count; v++) covered[p->nodes[v].op] |= p->nodes[v].learns;
+    must(session_compile(&s, (PlanRequest){.output = x, .loss = total, .optimizer = OP_SGD}));
+    must(session_select(&s, (Selection){.roles = dataset->roles, .focus = ROLE_TRAIN}));
+    bool holds = gradients_agree(&s);
+    session_free(&s);
+    return holds;
+}
+
+int main(void) {
+    Random random = random_stream(1, "gradients", 0);
+    Dataset dataset;
+    DatasetShape shape = {
+        NODES, 4, 2, WIDTH, .weighted = true, .edges_per_node = 2, .train_share = 0.5};
+    random_dataset(&dataset, shape, &random);
+    bool covered[OP_COUNT] = {0}, all = true;
+    for (int i = 0; i < COUNT(CASES); i++) {
+        check(case_holds(&dataset, &CASES[i], covered), "case %d: %s", i,
+              OPS[CASES[i].op].description);
+    }
+    for (int op = 0; op < OP_COUNT; op++) all &= covered[op] || !OPS[op].gradient;
+    check(all, "every gradient rule has a case");
+    pool_clear(&dataset.pool);
+    return finish_tests();
+}

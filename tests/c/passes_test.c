@@ -1,0 +1,266 @@
+// Trains random programs on random graphs. Whatever passes run, on whatever tier, the result must
+// be that of the unplanned program on the reference; at any thread count it must be the same bits.
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "support.h"
+
+enum { PROGRAMS = 300, LARGE_PROGRAMS = 4, MOST_VALUES = 80, ALL_PASSES = (1 << PASS_COUNT) - 1 };
+
+typedef struct Builder {
+    Session *session;
+    Program *p;
+    Random random;
+    Value values[MOST_VALUES]; // on node rows
+    int count;
+    Value updates[MOST_VALUES];
+    int update_count;
+} Builder;
+
+static int pick(Builder *b, int bound) {
+    return random_below(&b->random, bound);
+}
+
+static int32_t width_of(const Builder *b, Value x) {
+    return type_of(b->p, x).width;
+}
+
+static Value apply(Builder *b, Op op, Value x, Value y, double a) {
+    Value result;
+    must(formula_apply(b->p, op, x, y, a, &result));
+    return result;
+}
+
+static Value project(Builder *b, Value x, int32_t width) {
+    return ir_linear(b->p, x,
+                     add_weight(b->session, width, width_of(b, x), sqrt(3.0 / width_of(b, x))));
+}
+
+static Value any_linear(Builder *b, Value x) {
+    static const int32_t widths[] = {1, 3, 8, 16, 21, 33, 40, 70};
+    x = project(b, x, widths[pick(b, COUNT(widths))]);
+    return pick(b, 2) ? x : apply(b, OP_ADD, x, add_weight(b->session, 1, width_of(b, x), 0.5), 0);
+}
+
+static Value activate(Builder *b, Value x) {
+    static const Op ops[] = {OP_RELU, OP_RELU, OP_RELU,    OP_LEAKY_RELU,
+                             OP_ELU,  OP_TANH, OP_SIGMOID, OP_ABS};
+    Op op = ops[pick(b, COUNT(ops))];
+    x = apply(b, op, x, NO_VALUE, op == OP_LEAKY_RELU || op == OP_ELU ? 0.3 : 0);
+    return pick(b, 2) ? x : apply(b, OP_DROPOUT, x, NO_VALUE, 0.4);
+}
+
+static Value message(Builder *b, LinkRef link, Value x) {
+    Value sent = ir_gather(b->p, relink(link, SIDE_ENTRIES, SIDE_COLUMNS), x);
+    Type factor = row_type(rows_of_side(link, SIDE_ENTRIES), 1);
+    for (int terms = pick(b, 3); terms > 0; terms--) {
+        Value norm = ir_input(b->p, (InputKind)(INPUT_EDGE_WEIGHTS + pick(b, 5)), link, factor);
+        Value received = ir_gather(b->p, relink(link, SIDE_ENTRIES, SIDE_ROWS), x);
+        switch (pick(b, 8)) {
+        case 0:
+            sent = apply(b, OP_MULTIPLY, apply(b, OP_TANH, project(b, received, 1), NO_VALUE, 0),
+                         sent, 0);
+            break;
+        case 1: sent = apply(b, OP_SUBTRACT, sent, ir_scale(b->p, received, 0.7), 0); break;
+        case 2: sent = apply(b, OP_DIVIDE, sent, apply(b, OP_EXP, norm, NO_VALUE, 0), 0); break;
+        case 3: sent = ir_scale(b->p, sent, 0.5); break;
+        case 4:
+            sent = apply(b, OP_MULTIPLY, sent, apply(b, OP_DROPOUT, norm, NO_VALUE, 0.3), 0);
+            break;
+        default: sent = apply(b, OP_MULTIPLY, sent, norm, 0);
+        }
+    }
+    return sent;
+}
+
+static Value propagate(Builder *b, Value x) {
+    static const MatrixRef graphs[] = {{MATRIX_EDGES, 0}, {MATRIX_LOOPED, 1}, {MATRIX_LOOPED, 2}};
+    static const Op ops[] = {OP_AGGREGATE_SUM, OP_AGGREGATE_SUM, OP_AGGREGATE_SUM, OP_AGGREGATE_MAX,
+                             OP_AGGREGATE_MIN};
+    LinkRef link = link_between(graphs[pick(b, COUNT(graphs))], SIDE_ROWS, SIDE_COLUMNS);
+    Op op = ops[pick(b, COUNT(ops))];
+    Value y = ir_aggregate(b->p, op, relink(link, SIDE_ROWS, SIDE_ENTRIES), message(b, link, x),
+                           NO_VALUE);
+    if (op == OP_AGGREGATE_SUM) {
+        Value degree = ir_input(b->p, INPUT_ENTRY_COUNTS, link, row_type(all_rows(ROWS_NODES), 1));
+        y = apply(b, OP_DIVIDE, y, apply(b, OP_AT_LEAST, degree, NO_VALUE, 1), 0);
+    }
+    if (pick(b, 3)) return y;
+    Value self = pick(b, 2) ? add_weight(b->session, 1, 1, 1) : ir_constant(b->p, 1.5);
+    return apply(b, OP_ADD, y, apply(b, OP_MULTIPLY, x, self, 0), 0);
+}
+
+// As batch norm does, it reads every row and keeps a running value.
+static Value centre(Builder *b, Value x) {
+    Value mean =
+        apply(b, OP_DIVIDE, ir_column_sum(b->p, x), ir_row_count(b->p, all_rows(ROWS_NODES)), 0);
+    Parameters *parameters = &b->session->parameters;
+    must(parameters_add(parameters, (Parameter){KIND_BUFFER, 1, {width_of(b, x)}, .name = "mean"}));
+    Value old = ir_parameter(b->p, parameters->count - 1, SLOT_VALUE, type_of(b->p, mean), false);
+    must(formula_assign(b->p, old, ir_scale(b->p, mean, 0.5), &b->updates[b->update_count++]));
+    return apply(b, OP_SUBTRACT, apply(b, OP_SUBTRACT, x, pick(b, 2) ? mean : old, 0), old, 0);
+}
+
+static Value combine(Builder *b, Value x) {
+    Value y = b->values[pick(b, b->count)];
+    if (pick(b, 4) == 0 && width_of(b, x) < 100) return apply(b, OP_CONCAT, x, y, 0);
+    if (width_of(b, y) != width_of(b, x) && width_of(b, y) != 1) y = project(b, y, width_of(b, x));
+    return pick(b, 3) ? apply(b, OP_ADD, y, ir_scale(b->p, x, 0.5), 0)
+                      : apply(b, OP_MULTIPLY, x, apply(b, OP_TANH, y, NO_VALUE, 0), 0);
+}
+
+static Value normalize(Builder *b, Value x) {
+    Value size = ir_row_sum(b->p, apply(b, OP_MULTIPLY, x, x, 0));
+    return apply(b, OP_DIVIDE, x,
+                 apply(b, OP_SQRT, apply(b, OP_AT_LEAST, size, NO_VALUE, 0.1), NO_VALUE, 0), 0);
+}
+
+static Value random_model(Builder *b, int length) {
+    static Value (*const layers[])(Builder *, Value) = {
+        any_linear, any_linear, any_linear, propagate, propagate, propagate,
+        activate,   activate,   combine,    combine,   normalize, centre,
+    };
+    const Dataset *dataset = b->session->dataset;
+    Value x = formula_features(b->p, dataset);
+    // A long model has no aggregation, so that a group fills up.
+    for (int i = 0; i < length; i++) {
+        b->values[b->count++] = x;
+        Value (*layer)(Builder *, Value) = layers[pick(b, COUNT(layers))];
+        x = length > 20 && (layer == propagate || layer == centre) ? normalize(b, x) : layer(b, x);
+    }
+    if (dataset->per_graph) {
+        LinkRef members = link_between((MatrixRef){MATRIX_MEMBERS, 0}, SIDE_ROWS, SIDE_COLUMNS);
+        x = ir_scale(b->p,
+                     ir_aggregate(b->p, (Op)(OP_AGGREGATE_SUM + pick(b, 3)), members, x, NO_VALUE),
+                     0.2);
+    }
+    // Normalized, so that no program diverges.
+    return project(b, normalize(b, x), dataset->classes ? dataset->classes : dataset->target_width);
+}
+
+// The losses, then what the steps did to each parameter, then the outputs.
+typedef struct Outcome {
+    float *numbers;
+    int64_t ends[3];
+} Outcome;
+
+static void record(Pool *pool, Outcome *outcome, int part, float number) {
+    int64_t at = outcome->ends[2];
+    outcome->numbers = must_have(pool_reserve(pool, outcome->numbers, at + 1, sizeof(float)));
+    outcome->numbers[at] = number;
+    for (; part < 3; part++) outcome->ends[part]++;
+}
+
+static Outcome train(Pool *pool, const Dataset *dataset, uint64_t seed, Compute compute) {
+    Trainer t = {.loss = dataset->classes ? LOSS_CROSS_ENTROPY : LOSS_MSE};
+    Session *s = &t.session;
+    must(session_init(s, dataset, compute, pool));
+    Builder b = {.session = s, .p = &s->program, .random = random_stream(seed, "model", 0)};
+    PlanRequest request = {.optimizer = OP_SGD, .updates = b.updates};
+    request.output = random_model(&b, seed % 25 == 24 ? 40 : 1 + pick(&b, 9));
+    must(formula_loss(b.p, dataset, t.loss, request.output, &request.loss));
+    t.batch_size = dataset->per_graph || (dataset->is_set && pick(&b, 2)) ? 3 : 0;
+    request.update_count = b.update_count;
+    request.fixed_data = !t.batch_size;
+    request.evaluates_often = pick(&b, 2);
+    must(session_compile(s, request));
+    int64_t sizes[PART_COUNT];
+    must(trainer_split(&t, &(SplitOptions){.by_class = dataset->classes}, sizes));
+    session_reset(s, seed);
+    s->state.optimizer.rate = 0.05;
+
+    TensorSet before, after;
+    Predictions outputs;
+    Outcome outcome = {0};
+    must(parameters_export(&s->parameters, pool, &before));
+    for (int epoch = 1; epoch <= 2; epoch++) {
+        double loss;
+        must(trainer_train_epoch(&t, epoch, &loss));
+        record(pool, &outcome, 0, (float)loss);
+        must(trainer_predict(&t, pool, &outputs));
+    }
+    must(parameters_export(&s->parameters, pool, &after));
+    for (int i = 0; i < after.count; i++) {
+        for (int64_t j = 0; j < after.tensors[i].count; j++) {
+            record(pool, &outcome, 1, after.tensors[i].values[j] - before.tensors[i].values[j]);
+        }
+    }
+    for (int64_t i = 0; i < outputs.rows * outputs.width; i++)
+        record(pool, &outcome, 2, outputs.values[i]);
+    session_free(s);
+    return outcome;
+}
+
+static bool is_close(Outcome got, Outcome want) {
+    static const double tolerances[] = {1e-4, 2e-3, 2e-4};
+    for (int64_t part = 0, i = 0; part < 3; part++) {
+        double miss = 0, size = 0;
+        for (; i < want.ends[part]; i++) {
+            miss += pow(got.numbers[i] - want.numbers[i], 2);
+            size += pow(want.numbers[i], 2);
+        }
+        if (sqrt(miss) <= tolerances[part] * sqrt(size) + 1e-6) continue;
+        printf("# part %d is off by %g of %g\n", (int)part, sqrt(miss), sqrt(size));
+        return false;
+    }
+    return true;
+}
+
+static DatasetShape random_shape(Random *random, bool is_large) {
+    DatasetShape shape = {.nodes = is_large ? 12000 : 30 + random_below(random, 200)};
+    shape.sparse = random_below(random, 2);
+    shape.features = (shape.sparse ? 16 : 1) + random_below(random, 40);
+    shape.graphs = is_large || random_below(random, 3) ? 0 : 7;
+    shape.per_graph = shape.graphs && random_below(random, 2);
+    shape.classes = random_below(random, 3) ? 2 + random_below(random, 9) : 0;
+    shape.weighted = random_below(random, 2);
+    shape.edges_per_node = 0.5 + 3 * random_uniform(random);
+    shape.train_share = shape.per_graph ? 0.8 : pow(random_uniform(random), 3);
+    return shape;
+}
+
+static bool program_holds(uint64_t seed, bool is_large) {
+    Random random = random_stream(seed, "data", 0);
+    Dataset dataset;
+    random_dataset(&dataset, random_shape(&random, is_large), &random);
+    Pool pool = test_pool();
+    Outcome want = train(&pool, &dataset, seed, (Compute){&reference_backend, 1, ALL_PASSES});
+    bool holds = true;
+    for (int rank = 0; holds && tuned_backend(rank); rank++) {
+        unsigned choices[] = {0, (unsigned)random_below(&random, ALL_PASSES + 1)};
+        for (int i = 0; holds && i < (is_large ? 1 : 2); i++) {
+            Compute compute = {tuned_backend(rank), 1, choices[i]};
+            Outcome got = train(&pool, &dataset, seed, compute);
+            holds = is_close(got, want);
+            for (compute.threads = 2; holds && is_large && compute.threads < 6;
+                 compute.threads += 3) {
+                Outcome threaded = train(&pool, &dataset, seed, compute);
+                holds = !memcmp(threaded.numbers, got.numbers, (size_t)got.ends[2] * sizeof(float));
+            }
+            if (!holds) {
+                printf("# seed %llu on %s, skipping %#x\n", (unsigned long long)seed,
+                       compute.backend->name, choices[i]);
+            }
+        }
+    }
+    pool_clear(&pool);
+    pool_clear(&dataset.pool);
+    return holds;
+}
+
+// A number as the argument tries that many programs.
+int main(int argc, char **argv) {
+    uint64_t programs = argc > 1 ? strtoull(argv[1], NULL, 10) : PROGRAMS;
+    for (uint64_t first = 0; first < programs; first += 25) {
+        bool holds = true;
+        for (uint64_t seed = first; seed < first + 25; seed++) holds &= program_holds(seed, false);
+        check(holds, "25 random programs from seed %llu", (unsigned long long)first);
+    }
+    for (uint64_t seed = 0; seed < LARGE_PROGRAMS; seed++) {
+        check(program_holds(1000 + seed, true), "large program %d, on 1, 2 and 5 threads",
+              (int)seed);
+    }
+    return finish_tests();
+}

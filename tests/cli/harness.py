@@ -1,0 +1,152 @@
+"""What the command-line tests share: a TAP runner, and ways to feed gnnrun and read its files.
+
+A test file is run as `NAME_test.py GNNRUN [PART OF A TEST'S NAME]`. Each test starts in an empty
+folder.
+"""
+
+import functools
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import traceback
+from pathlib import Path
+
+import numpy as np
+
+ROOT = Path(__file__).resolve().parents[2]
+GNNRUN = str(Path(sys.argv[1]).resolve())
+TESTS = []
+
+
+class Skip(Exception):
+    pass
+
+
+def test(function):
+    TESTS.append((function.__name__.replace("_", " "), function))
+
+
+def table(cases):
+    """Make a test of each entry: its name, and the function's arguments."""
+
+    def register(function):
+        for name, arguments in cases.items():
+            title = f"{function.__name__.replace('_', ' ')}: {name}"
+            TESTS.append((title, functools.partial(function, *arguments)))
+
+    return register
+
+
+def main():
+    chosen = [(name, function) for name, function in TESTS if "".join(sys.argv[2:]) in name]
+    print(f"1..{len(chosen)}")
+    failed = False
+    for number, (name, function) in enumerate(chosen, 1):
+        with tempfile.TemporaryDirectory() as folder:
+            os.chdir(folder)
+            try:
+                function()
+                print(f"ok {number} - {name}", flush=True)
+            except Skip as reason:
+                print(f"ok {number} - {name} # SKIP {reason}")
+            except Exception:
+                failed = True
+                print(f"not ok {number} - {name}")
+                print("".join(f"# {line}\n" for line in traceback.format_exc().splitlines()))
+            os.chdir(ROOT)
+    sys.exit(failed)
+
+
+def gnnrun(*arguments, status=0, **options):
+    command = [GNNRUN, *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, errors="replace", **options)
+    assert status in (done.returncode, None), f"exit code {done.returncode}: {done.stderr}"
+    return done
+
+
+def run(script, data, *arguments, **options):
+    """`data` is a dataset's name or a dict of arrays. A script without `return` lists layers."""
+    whole = script if "gnn.model" in script else f"return gnn.model {{ {script} }}"
+    Path("model.lua").write_text(whole)
+    if isinstance(data, dict):
+        np.savez("data.npz", **data)
+        data = "data.npz"
+    return gnnrun("model.lua", "--dataset", data, *arguments, **options)
+
+
+def figures(script, data, *arguments):
+    return json.loads(run(script, data, "--json", *arguments).stdout)
+
+
+def predict(script, data, *arguments, weights=None):
+    if weights is not None:
+        write_weights("given.safetensors", weights)
+        arguments += ("--load", "given.safetensors")
+    run(script, data, "--epochs", 0, "--output", "out.npy", *arguments)
+    return np.load("out.npy")
+
+
+def trained(script, data, *arguments, weights=None):
+    if weights is not None:
+        write_weights("given.safetensors", weights)
+        arguments += ("--load", "given.safetensors")
+    run(script, data, "--save", "trained.safetensors", *arguments)
+    return read_weights("trained.safetensors")
+
+
+def assert_says(text, *parts):
+    for part in parts:
+        assert part in text, f"{part!r} is not in {text!r}"
+
+
+def assert_close(got, want, tolerance=1e-5):
+    want = np.asarray(want, float).reshape(np.shape(got))
+    np.testing.assert_allclose(got, want, rtol=tolerance, atol=tolerance, equal_nan=False)
+
+
+DTYPES = {"F32": "<f4", "F64": "<f8", "F16": "<f2", "I64": "<i8", "BF16": "<u2"}
+
+
+def write_weights(path, tensors, metadata=None):
+    """A list becomes float32, and uint16 stands for the bits of bfloat16."""
+    header, data = {"__metadata__": metadata} if metadata else {}, b""
+    for name, value in tensors.items():
+        array = value if isinstance(value, np.ndarray) else np.array(value, np.float32)
+        dtype = next(key for key, code in DTYPES.items() if array.dtype == code)
+        offsets = [len(data), len(data) + array.nbytes]
+        header[name] = {"dtype": dtype, "shape": array.shape, "data_offsets": offsets}
+        data += array.tobytes()
+    text = json.dumps(header).encode()
+    Path(path).write_bytes(len(text).to_bytes(8, "little") + text + data)
+
+
+def read_weights(path):
+    raw = Path(path).read_bytes()
+    start = 8 + int.from_bytes(raw[:8], "little")
+    return {
+        name: np.frombuffer(raw[start:][slice(*t["data_offsets"])], DTYPES[t["dtype"]]).reshape(
+            t["shape"]
+        )
+        for name, t in json.loads(raw[8:start]).items()
+        if name != "__metadata__"
+    }
+
+
+def node_data(nodes=60, features=5, classes=3, seed=0):
+    """A directed graph whose features tell its classes apart."""
+    rng = np.random.default_rng(seed)
+    y = np.arange(nodes) % classes
+    x = rng.standard_normal((nodes, features)) + 2 * np.eye(classes, features)[y]
+    return {"x": x.astype(np.float32), "y": y, "edge_index": rng.integers(0, nodes, (2, 3 * nodes))}
+
+
+def graph_data(graphs=40, size=5, seed=0):
+    """Paths, each with its class in all of its nodes' features."""
+    rng = np.random.default_rng(seed)
+    batch, y = np.repeat(np.arange(graphs), size), np.arange(graphs) % 2
+    senders = np.flatnonzero(batch[:-1] == batch[1:])
+    x = rng.standard_normal((len(batch), 3)) + 2 * y[batch, None] - 1
+    edges = np.stack([senders, senders + 1])
+    return {"x": x.astype(np.float32), "y": y, "batch": batch, "edge_index": edges}

@@ -115,6 +115,10 @@ static inline int factor_input(Op op) {
     return op == OP_AGGREGATE_WON ? 2 : 1;
 }
 
+static inline bool has_factors(Op op, Attributes attributes, int input_count) {
+    return input_count - (attributes.index == WITH_SELF) > factor_input(op);
+}
+
 extern const Backend reference_backend;
 
 // The CPU backends that this processor can run, fastest first; NULL past the last.

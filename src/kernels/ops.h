@@ -67,4 +67,8 @@ typedef enum Op {
     OP_COUNT
 } Op;
 
-enum { THEN_RELU = 1 };
+// What `index` may say about a product or a sum.
+enum {
+    THEN_RELU = 1,
+    WITH_SELF = 2, // one more input s, a number: row r also gets s x[r], if x has that row
+};

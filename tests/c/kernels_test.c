@@ -29,7 +29,7 @@ typedef enum Shape {
 
 typedef enum Values { SIGNED, POSITIVE, EXTREME, TIES, THIN, DEAD_COLUMNS } Values;
 
-typedef struct Case {
+typedef struct Case { // NOLINT(clang-analyzer-optin.performance.Padding): in reading order
     Op op;
     Shape out, in[MAX_OP_INPUTS];
     Values values; // of the first input
@@ -100,6 +100,8 @@ static const Case CASES[] = {
     CASE(OP_DENSIFY, R_W, SIGNED, ENTRIES),
     CASE(OP_AGGREGATE_SUM, R_W, SIGNED, S_W),
     CASE(OP_AGGREGATE_SUM, R_W, SIGNED, S_W, ENTRIES),
+    {OP_AGGREGATE_SUM, R_W, {S_W, ONE_1}, SIGNED, {.index = WITH_SELF}, false},
+    {OP_AGGREGATE_SUM, R_W, {S_W, ENTRIES, ONE_1}, SIGNED, {.index = WITH_SELF}, false},
     EXTREMES(OP_AGGREGATE_MAX),
     EXTREMES(OP_AGGREGATE_MIN),
     CASE(OP_AGGREGATE_WON, R_W, SIGNED, S_W, WINNERS),

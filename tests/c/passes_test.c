@@ -83,7 +83,7 @@ static Value propagate(Builder *b, Value x) {
     Op op = ops[pick(b, COUNT(ops))];
     Value y = ir_aggregate(b->p, op, relink(link, SIDE_ROWS, SIDE_ENTRIES), message(b, link, x),
                            NO_VALUE);
-    if (op == OP_AGGREGATE_SUM) {
+    if (op == OP_AGGREGATE_SUM && pick(b, 2)) {
         Value degree = ir_input(b->p, INPUT_ENTRY_COUNTS, link, row_type(all_rows(ROWS_NODES), 1));
         y = apply(b, OP_DIVIDE, y, apply(b, OP_AT_LEAST, degree, NO_VALUE, 1), 0);
     }

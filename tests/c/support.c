@@ -52,7 +52,7 @@ const Backend *tuned_backend(int rank) {
 }
 
 int random_below(Random *random, int bound) {
-    return (int)(random_bits(random) % (uint64_t)bound);
+    return (int)(random_uniform(random) * bound);
 }
 
 float random_between(Random *random, float low, float high) {

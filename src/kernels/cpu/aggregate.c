@@ -108,9 +108,17 @@ INLINE void reduce_panel(const Block *block, int column, Reducer reducer, bool w
     };
     View out = block->out, winners = block->winners;
     size_t room = vectors == 1 ? out.stride : LANES;
+    int64_t self_rows = step->attributes.index == WITH_SELF ? step->in[0].rows - block->first : 0;
+    const float *self_factor = block->in[step->input_count - 1].data;
     for (int r = 0, rows = block->rows; r < rows; r++) {
         Totals totals;
         reduce_row(&totals, in, (size_t)start[r], (size_t)start[r + 1], reducer, weighted, vectors);
+        if (reducer == SUM && r < self_rows) {
+            const float *self = in.x + (size_t)(block->first + r) * in.stride;
+            UNROLL for (size_t v = 0; v < (size_t)vectors; v++) {
+                totals.value[v] += *self_factor * load(self + v * LANES);
+            }
+        }
         UNROLL for (int v = 0; v < vectors; v++) {
             int c = column + v * LANES;
             store_narrow(row_of(out, r) + c, totals.value[v], room);
@@ -135,7 +143,7 @@ INLINE void reduce_panels(const Block *block, Reducer reducer, bool weighted) {
 }
 
 INLINE void reduce(const Block *block, Reducer reducer) {
-    if (block->step->input_count > factor_input(block->step->op)) {
+    if (has_factors(block->step->op, block->step->attributes, block->step->input_count)) {
         reduce_panels(block, reducer, true);
     } else {
         reduce_panels(block, reducer, false);

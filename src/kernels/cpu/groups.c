@@ -88,11 +88,7 @@ static int choose_chunks(const Schedule *s) {
 }
 
 static void make_schedule(Schedule *s, const Backend *backend, const Group *group) {
-    s->group = group;
-    s->packed_floats = s->partial_floats = 0;
-    s->row_cycles = s->entry_cycles = 0;
-    s->start = NULL;
-    s->block_rows = choose_block_rows(group);
+    *s = (Schedule){.group = group, .block_rows = choose_block_rows(group)};
     size_t scratch_floats = 0;
     for (int i = 0; i < group->step_count; i++) {
         const Step *step = &group->steps[i];
@@ -152,13 +148,14 @@ static View view_of(const Schedule *s, const Operand *operand, int64_t first, fl
     return view;
 }
 
-static void run_step(const Schedule *s, int i, Block *block, float *locals, float *partials) {
+static void run_step(const Schedule *s, int i, Block *block, float *locals, int chunk) {
     const Step *step = block->step = &s->group->steps[i];
     for (int k = 0; k < step->input_count; k++) {
         block->in[k] = view_of(s, &step->in[k], block->first, locals);
     }
     if (sums_over_rows(step->op)) {
-        block->out = (View){partials + s->partial_at[i], partial_stride(step), step->out.width};
+        block->out = (View){partials_of(s, block->state, chunk) + s->partial_at[i],
+                            partial_stride(step), step->out.width};
     } else {
         block->out = view_of(s, &step->out, block->first, locals);
     }
@@ -181,9 +178,9 @@ static void run_chunk(const Schedule *s, const RunState *state, int chunk, int t
         plan_lookahead(block.lookahead, s->group, next,
                        end - next < s->block_rows ? end : next + s->block_rows, block.rows);
         for (int i = 0; i < s->group->step_count; i++) {
-            double start = state->step_seconds ? clock_seconds() : 0;
-            run_step(s, i, &block, locals, partials);
-            if (state->step_seconds) {
+            double start = busy_seconds ? clock_seconds() : 0;
+            run_step(s, i, &block, locals, chunk);
+            if (busy_seconds) {
                 double seconds = clock_seconds() - start;
 #pragma omp atomic
                 busy_seconds[i] += seconds;

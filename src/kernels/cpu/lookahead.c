@@ -33,7 +33,9 @@ void plan_lookahead(Lookahead *lookahead, const Group *group, int64_t first, int
         if (step->out.by_row) add_stream(lookahead, &step->out, first, end);
         for (int k = 0; k < step->input_count; k++) {
             const Operand *in = &step->in[k];
-            if (in->by_row || step->op == OP_PAD) add_stream(lookahead, in, first, end);
+            bool is_self =
+                k == 0 && step->op == OP_AGGREGATE_SUM && step->attributes.index == WITH_SELF;
+            if (in->by_row || step->op == OP_PAD || is_self) add_stream(lookahead, in, first, end);
         }
     }
     for (int i = 0; i < lookahead->count; i++) {

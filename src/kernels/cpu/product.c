@@ -32,8 +32,8 @@ INLINE void multiply_once(Vec *sums, const float *const a[2], size_t stride, siz
     Vec columns[TILE_VECTORS];
     UNROLL for (size_t v = 0; v < (size_t)vectors; v++) columns[v] = load(b + v * LANES);
     UNROLL for (int m = 0; m < rows; m++) {
-        add_row(sums + m * vectors, splat(a[m / 3][(size_t)(m % 3) * stride + at]), columns,
-                vectors);
+        add_row(&sums[(size_t)m * (size_t)vectors], splat(a[m / 3][(size_t)(m % 3) * stride + at]),
+                columns, vectors);
     }
 }
 
@@ -99,7 +99,7 @@ INLINE void multiply_listed_tile(const Tile *tile, int row, int column, int vect
             UNROLL for (size_t v = 0; v < (size_t)vectors; v++) columns[v] =
                 load(b_row + v * LANES);
             UNROLL for (int m = 0; m < TILE_ROWS; m++) {
-                add_row(sums + m * vectors, splat(a[m][*k]), columns, vectors);
+                add_row(&sums[(size_t)m * (size_t)vectors], splat(a[m][*k]), columns, vectors);
             }
         }
     }

@@ -111,14 +111,17 @@ static double densify(const Step *step, int64_t row, int column) {
 }
 
 static double message(const Step *step, int32_t entry, int column) {
-    int factors = factor_input(step->op);
-    double factor = step->input_count > factors ? at(&step->in[factors], entry, 0) : 1;
+    bool weighted = has_factors(step->op, step->attributes, step->input_count);
+    double factor = weighted ? at(&step->in[factor_input(step->op)], entry, 0) : 1;
     return factor * at(&step->in[0], step->link.index[entry], column);
 }
 
 static double aggregate_sum(const Step *step, int64_t row, int column) {
     const Link *link = &step->link;
     double sum = 0;
+    if (step->attributes.index == WITH_SELF && row < step->in[0].rows) {
+        sum = at(&step->in[step->input_count - 1], 0, 0) * at(&step->in[0], row, column);
+    }
     for (int32_t j = link->start[row]; j < link->start[row + 1]; j++) {
         if (step->op == OP_AGGREGATE_SUM ||
             *integer_cell(&step->in[1], link->index[j], column) == link->entry[j]) {

@@ -17,12 +17,12 @@ static void add_fault(Faults *faults, const char *name, Phrase fault) {
         text_add(&faults->text, "\n  %s %s", name, fault.text);
 }
 
-static Parameter *find_parameter(const Parameters *parameters, const char *name) {
+static int32_t find_parameter(const Parameters *parameters, const char *name) {
     for (int32_t i = 0; i < parameters->name_count; i++) {
         const ParameterName *known = &parameters->names[i];
-        if (strcmp(known->text, name) == 0) return &parameters->items[known->parameter];
+        if (strcmp(known->text, name) == 0) return known->parameter;
     }
-    return NULL;
+    return -1;
 }
 
 // One number fits one number, whatever their ranks.
@@ -63,9 +63,9 @@ gnn_status parameters_match(Parameters *parameters, const TensorSet *set, const 
     bool *is_named;
     TRY_ZEROS(&parameters->pool, is_named, parameters->count);
     for (int i = 0; i < set->count; i++) {
-        Parameter *parameter = find_parameter(parameters, set->tensors[i].name);
-        if (parameter) is_named[parameter - parameters->items] = true;
-        match_tensor(parameter, &set->tensors[i], &faults);
+        int32_t index = find_parameter(parameters, set->tensors[i].name);
+        if (index >= 0) is_named[index] = true;
+        match_tensor(index < 0 ? NULL : &parameters->items[index], &set->tensors[i], &faults);
     }
     for (int32_t i = 0; i < parameters->count; i++) {
         const Parameter *parameter = &parameters->items[i];

@@ -47,7 +47,7 @@ static double bytes_moved(const Step *step) {
 
 static double arithmetic(const Step *step) {
     if (is_aggregate(step->op)) {
-        double per_element = step->input_count > factor_input(step->op) ? 2 : 1;
+        double per_element = has_factors(step->op, step->attributes, step->input_count) ? 2 : 1;
         return per_element * step->link.start[step->out.rows] * step->out.width;
     }
     switch (step->op) {

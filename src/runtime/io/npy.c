@@ -146,7 +146,8 @@ gnn_status npy_read(Pool *pool, ByteSource source, Element element, Array *array
     if (!is_readable(type)) {
         return FAIL(pool->error, GNN_ERROR_DATA, "it must hold booleans, integers or floats");
     }
-    if (array->count != source.size / type.bytes) {
+    int64_t bytes;
+    if (__builtin_mul_overflow(array->count, type.bytes, &bytes) || bytes != source.size) {
         return FAIL(pool->error, GNN_ERROR_DATA,
                     "it is damaged: its header promises the shape %s, but %lld bytes follow",
                     shape_phrase(array->shape, array->rank).text, (long long)source.size);

@@ -30,7 +30,8 @@ static Phrase describe_aggregate(const Node *node) {
                                     : phrase("from each graph to its nodes");
     }
     if (link.to == SIDE_ENTRIES) return phrase("receiver's row to the winning edges");
-    const char *weighted = node->input_count > factor_input(node->op) ? "weighted " : "";
+    const char *weighted =
+        has_factors(node->op, node->attributes, node->input_count) ? "weighted " : "";
     if (link.from == SIDE_ENTRIES) {
         return phrase("%s over %s edges", reducer, link.to == SIDE_ROWS ? "incoming" : "outgoing");
     }
@@ -42,6 +43,9 @@ Phrase describe_step(const Program *program, const Node *node) {
     Phrase what = phrase("%s", OPS[node->op].description);
     if (node->op == OP_GATHER) what = describe_gather(node->link);
     if (is_aggregate(node->op)) what = describe_aggregate(node);
+    if (node->op == OP_AGGREGATE_SUM && node->attributes.index == WITH_SELF) {
+        what = phrase("%s, and the node itself", what.text);
+    }
     if (node->op == OP_LINEAR || node->op == OP_MATMUL) {
         const char *third = node->op == OP_LINEAR ? ", add" : ", where active";
         what = phrase("%s from width %d%s%s", what.text, type_of(program, node->in[0]).width,

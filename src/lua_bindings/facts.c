@@ -38,6 +38,20 @@ void push_run_options(lua_State *L, const Host *host) {
     lua_setfield(L, -2, "arguments");
 }
 
+static int64_t count_unlabelled(const Dataset *dataset) {
+    int64_t count = 0;
+    for (int32_t i = 0; dataset->labels && i < dataset->examples; i++)
+        count += dataset->labels[i] < 0;
+    return count;
+}
+
+static bool masks_overlap(const Dataset *dataset) {
+    for (int32_t i = 0; dataset->roles && i < dataset->examples; i++) {
+        if (dataset->roles[i] & (dataset->roles[i] - 1)) return true;
+    }
+    return false;
+}
+
 void push_dataset_facts(lua_State *L, const Dataset *dataset) {
     static const char *const kinds[] = {
         [TARGETS_NONE] = "none",
@@ -57,6 +71,8 @@ void push_dataset_facts(lua_State *L, const Dataset *dataset) {
     set_integer(L, "graphs", dataset->members.rows);
     set_integer(L, "classes", dataset->classes);
     set_integer(L, "target_width", dataset->target_width);
+    set_integer(L, "unlabelled", count_unlabelled(dataset));
+    set_boolean(L, "masks_overlap", masks_overlap(dataset));
     set_boolean(L, "is_set", dataset->is_set);
     set_boolean(L, "per_graph", dataset->per_graph);
     set_boolean(L, "has_split", dataset->roles != NULL);

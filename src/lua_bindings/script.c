@@ -113,6 +113,11 @@ static gnn_status take_lua_error(lua_State *L, int outcome, gnn_error *error) {
 
 static gnn_status run_in_new_state(Host *host) {
     const gnn_run_options *options = host->options;
+    const char *destinations[] = {options->save, options->output};
+    for (int i = 0; i < 2; i++) {
+        TRY(protect_input(destinations[i], host->path, host->pool.error));
+        TRY(protect_input(destinations[i], host->dataset->path, host->pool.error));
+    }
     TRY(check_destinations(&host->pool, options->save, options->output));
     if (options->load) TRY(safetensors_read(&host->pool, options->load, &host->weights));
     lua_State *L = lua_newstate(allocate_for_lua, host);

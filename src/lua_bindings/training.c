@@ -109,11 +109,14 @@ static int train_epoch(lua_State *L) {
 static int evaluate(lua_State *L) {
     uint8_t roles = lua_toboolean(L, 2) ? ROLE_VAL | ROLE_TEST : ROLE_VAL;
     Score scores[PART_COUNT];
-    raise_on_failure(L, trainer_evaluate(check_trainer(L), roles, scores));
+    int32_t nan_example;
+    raise_on_failure(L, trainer_evaluate(check_trainer(L), roles, scores, &nan_example));
     lua_pushnumber(L, scores[PART_VAL].loss);
     lua_pushnumber(L, scores[PART_VAL].metric);
     lua_pushnumber(L, scores[PART_TEST].metric);
-    return 3;
+    if (nan_example < 0) return 3;
+    lua_pushinteger(L, nan_example);
+    return 4;
 }
 
 static Snapshot check_snapshot(lua_State *L) {

@@ -86,8 +86,15 @@ def arrays_that_are_not_used_are_named():
 
 
 @test
+def overlapping_masks_get_a_warning():
+    assert_says(run(MODEL, DATA | {"test_mask": np.arange(60) > 28}).stderr, "more than one mask")
+    assert "warning" not in run(MODEL, DATA | {"test_mask": np.arange(60) > 29}).stderr
+
+
+@test
 def negative_labels_are_unlabelled():
     y = np.where(np.arange(60) % 7 == 0, -1, DATA["y"])
+    assert_says(run(MODEL, DATA | {"y": y}).stderr, "9 with a negative label are left out")
     assert_close(
         output_of(DATA | {"y": y}), output_of(DATA | {"train_mask": DATA["train_mask"] & (y >= 0)})
     )
@@ -127,6 +134,7 @@ SPARSE = sparse(DATA["x"])
             "unknown arrays are edges",
         ),
         "a NaN feature": (at("x", (4, 3), np.nan), "feature 3 of node 4 is NaN"),
+        "a feature past float32": ({"x": np.full((60, 20), 1e60)}, "x: ", "1e+60", "float32"),
         "a NaN weight": ({"edge_weight": np.r_[1, np.nan, np.ones(178)]}, "edge_weight[1] is NaN"),
         "too few weights": ({"edge_weight": np.ones(3)}, "edge_weight", "[180]"),
         "too few targets": ({"y": DATA["y"][:9]}, "y has 9 rows", "60"),

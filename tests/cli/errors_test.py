@@ -84,6 +84,21 @@ def in_layer(statement):
             in_function("return g:sum(g:with_self_loops():src(x))"),
             "self-loops",
         ),
+        "an argument too many": (
+            in_function("return g:sum(g:src(x), g:weights())"),
+            "g:sum takes one argument, not 2",
+        ),
+        "an axis": (in_function("return x:log_softmax(0)"), "takes no arguments"),
+        "tensors joined as strings": (in_function("return x .. x"), "x:concat(y)"),
+        "a schedule never called": (
+            in_model("train = { schedule = gnn.cosine_decay }"),
+            "never called",
+        ),
+        "a convolution after pooling": (
+            "return gnn.model {\ngnn.pool 'sum',\ngnn.gcn(3) }",
+            "in gnn.gcn",
+            "graph rows",
+        ),
         "a misspelt method": (in_function("return x:sigmod()"), "'sigmoid'?"),
         "a dot for a colon": (in_function("return g.src(x)"), "g:src("),
         "a tensor compared": (in_function("return x > 0"), "cannot be compared"),
@@ -178,6 +193,11 @@ def on_line_3(script, *parts):
             "function(g, x) return x:log() end, gnn.relu, gnn.linear(3)",
             DATA,
             "loss is NaN in epoch 1",
+        ),
+        "NaN in evaluation alone": (
+            "gnn.linear(3), function(g, x) return g.training and x or x:log() end, train = { eval_every = 0 }",
+            DATA,
+            "the output for node",
         ),
         "an infinite feature": (
             "gnn.linear(3)",

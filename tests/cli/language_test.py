@@ -158,6 +158,20 @@ def a_buffer_that_is_updated_twice_sees_its_first_update():
 
 
 @test
+def batch_norm_learns_no_statistics_from_one_row():
+    script = 'gnn.pool "sum", gnn.batch_norm(), gnn.linear(2), train = { batch_size = 1 }'
+    saved = trained(script, graph_data(), "--epochs", 1)
+    assert (saved["1.running_var"] == 1).all() and not saved["1.running_mean"].any()
+
+
+@test
+def a_power_above_1_has_a_slope_of_0_at_0():
+    script = "gnn.linear(3), function(g, x) return x + (x:sigmoid() * 0) ^ 1.5 end"
+    plain = trained("gnn.linear(3)", DATA, "--epochs", 2)["0.weight"]
+    assert_close(trained(script, DATA, "--epochs", 2)["0.weight"], plain)
+
+
+@test
 def classes_come_from_the_weights_without_targets():
     weights = {"0.weight": np.ones((8, 5), np.float32), "0.bias": np.zeros(8, np.float32)}
     script = "print(gnn.classes) return gnn.model { gnn.linear(2 * gnn.classes) }"

@@ -107,6 +107,12 @@ def a_path_that_cannot_be_written_fails_before_training():
 
 
 @test
+def a_run_does_not_write_over_its_script_or_its_dataset():
+    for path in ("./data.npz", "model.lua"):
+        assert_says(run(LINEAR, DATA, "--save", path, status=2).stderr, "an input of this run")
+
+
+@test
 def a_write_that_fails_replaces_neither_file():
     def limit_file_size():
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)

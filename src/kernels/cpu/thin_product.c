@@ -47,11 +47,17 @@ typedef struct Pass {
 } Pass;
 
 INLINE void add_listed_rows(const Pass *pass, int column, bool is_outer, int vectors) {
-    size_t a_stride = pass->a_stride, b_stride = pass->b_stride;
-    size_t b_step_bytes = (is_outer ? b_stride : PANEL) * sizeof(float);
-    const float *b = pass->b + (is_outer ? (size_t)column : (size_t)column / PANEL * b_stride);
+    // A row of b lies in one piece, or in one for each packed panel.
+    size_t piece_vectors = is_outer ? WIDE_VECTORS : TILE_VECTORS;
+    const char *pieces[WIDE_VECTORS / TILE_VECTORS];
+    UNROLL for (size_t i = 0; i * piece_vectors < (size_t)vectors; i++) {
+        size_t at = is_outer ? (size_t)column : ((size_t)column / PANEL + i) * pass->b_stride;
+        pieces[i] = (const char *)(pass->b + at);
+        OPAQUE(pieces[i]);
+    }
+    size_t a_stride = pass->a_stride, b_bytes = (is_outer ? pass->b_stride : PANEL) * sizeof(float);
     for (int m = 0; m < pass->rows; m++) {
-        if (m % 4 == 0) look_ahead(pass->lookahead, (float)(4 * pass->depth * vectors * LANES));
+        if (m % 8 == 0) look_ahead(pass->lookahead, (float)(8 * pass->depth * vectors * LANES));
         Vec sums[WIDE_VECTORS];
         UNROLL for (int v = 0; v < vectors; v++) sums[v] = splat(0);
         if (!is_outer && pass->earlier) {
@@ -63,11 +69,11 @@ INLINE void add_listed_rows(const Pass *pass, int column, bool is_outer, int vec
         OPAQUE(a);
         for (const uint8_t *k = list->k, *end = k + list->count; k != end; k++) {
             Vec factor = splat(a[*k * (is_outer ? a_stride : 1)]);
-            const float *b_row = (const float *)((const char *)b + *k * b_step_bytes);
-            OPAQUE(b_row);
+            size_t at = *k * b_bytes;
+            OPAQUE(at);
             UNROLL for (size_t v = 0; v < (size_t)vectors; v++) {
-                size_t c = v * LANES, at = is_outer ? c : c / PANEL * b_stride + c % PANEL;
-                sums[v] += factor * load(b_row + at);
+                const char *piece = pieces[v / piece_vectors] + at;
+                sums[v] += factor * load(piece + v % piece_vectors * sizeof(Vec));
             }
         }
         if (is_outer) {

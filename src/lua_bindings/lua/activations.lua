@@ -14,7 +14,7 @@ for _, name in ipairs { "relu", "leaky_relu", "elu", "gelu", "silu", "sigmoid", 
     if tensor.is(x) then return x[name](x) end
     local owner = "gnn." .. name
     local setting = options.check(owner, options.of_call(owner, ...), { SETTINGS[name] })[1]
-    return function(_, input) return input[name](input, setting) end
+    return setting and function(_, input) return input[name](input, setting) end or activations[name]
   end)
 end
 

@@ -62,15 +62,18 @@ end
 ---Gives a message its place, unless it has one. Lua's own places may be shortened, or inside our modules.
 ---@param message any
 ---@param site Site?
+---@param owner string? the built-in layer that it comes from
 ---@return string
-function errors.explain(message, site)
+function errors.explain(message, site, owner)
   message = tostring(message)
   if located[message] then return message end
   local file, line, rest = message:match "^([^\n]-):(%d+): (.*)$"
-  if not file then return errors.locate(site, message) end
-  if file:find "^gnnrun/" then return errors.locate(site, rest) end
-  if site and site.line == tonumber(line) then return errors.locate(site, rest) end
-  return file:find "%.lua$" and message or errors.locate(site, message)
+  if file and (file:find "^gnnrun/" or site and site.line == tonumber(line)) then
+    message = rest
+  elseif file and file:find "%.lua$" then
+    return message
+  end
+  return errors.locate(site, owner and ("in %s: %s"):format(owner, message) or message)
 end
 
 ---Edits, counting a swap of neighbours as one.
@@ -134,6 +137,9 @@ end
 ---@return string
 function errors.show(value)
   if type(value) == "string" then return ('"%s"'):format(value:sub(1, 60)) end
+  if type(value) == "function" and debug.getinfo(value, "S").what == "C" then
+    return "a built-in function that was never called"
+  end
   if type(value) == "function" or (type(value) == "table" and not getmetatable(value)) then
     return "a " .. type(value)
   end

@@ -3,6 +3,8 @@
 local errors = require "errors"
 local native = require "native"
 
+local COUNTS = { "no arguments", "one argument", "two arguments", "three arguments", "four arguments" }
+
 ---@class HandleClass
 ---@field new fun(state: any): any
 ---@field state fun(handle: any): any nil for a value of another class
@@ -39,6 +41,10 @@ return function(noun, variable)
     end
     bound[key] = bound[key] or native.public(function(self, ...)
       if not states[self] then errors.fail("call it with a colon: %s:%s(...)", variable, key) end
+      local takes = debug.getinfo(method, "u")
+      if not takes.isvararg and select("#", ...) >= takes.nparams then
+        errors.fail("%s:%s takes %s, not %d", variable, key, COUNTS[takes.nparams], select("#", ...))
+      end
       return method(self, ...)
     end)
     return bound[key]

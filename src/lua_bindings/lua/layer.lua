@@ -59,6 +59,7 @@ end
 local function run_layer(made, full_name, site, g, x)
   local prefix = full_name .. "."
   local frame = { site = site, label = made.label, named_prefix = prefix, unnamed_prefix = prefix }
+  if not site_of_function(made.body) then frame.owner = "gnn." .. made.label end
   trace.enter({ site = made.site, label = "", named_prefix = "", unnamed_prefix = "" }, scope.claim, prefix, made)
   return run(frame, made.body, scope.new(made, prefix), g, x, made.options)
 end

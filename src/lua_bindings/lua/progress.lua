@@ -42,7 +42,10 @@ function progress.split(task, train, val, test)
   elseif dataset.has_split then
     source = dataset.split_note or "stored in the file"
   end
-  say("split: %s: %d train, %d val, %d test", source, train, val, test)
+  local left_out = task.classifies and dataset.unlabelled or 0
+  say("split: %s: %d train, %d val, %d test%s", source, train, val, test,
+    left_out > 0 and ("; %d with a negative label are left out as unlabelled"):format(left_out) or "")
+  if dataset.masks_overlap and options.folds == 0 then progress.warn "some examples are in more than one mask" end
 end
 
 ---@param task Task

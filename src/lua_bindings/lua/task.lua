@@ -12,7 +12,7 @@ local dataset = native.dataset
 local task = {}
 
 local UNDECIDED = {
-  none = "has no targets: give it an array y",
+  none = "has no targets: give it an array y, or only run the model with --epochs 0",
   whole_float = 'has whole numbers stored as floats in y, which may be classes or amounts: '
     .. 'say train = { task = "classification" } or "regression"',
   multi_label = 'has several columns of 0 and 1 in y, a multi-label task, for which there is no loss: '

@@ -76,13 +76,18 @@ local function power(x, exponent)
   if exponent == 0 then return x:abs() * 0 + 1 end
   if exponent == 1 then return x end
   if exponent == 0.5 then return x:sqrt() end
-  if exponent % 1 ~= 0 then return (x:log() * exponent):exp() end
+  -- Above 1 the slope at 0 is 0, which the smallest float keeps from becoming 0 / 0.
+  if exponent % 1 ~= 0 then return ((exponent > 1 and x + 2 ^ -126 or x):log() * exponent):exp() end
   local half = power(x, exponent // 2)
   return exponent % 2 == 0 and half * half or half * half * x
 end
 
 function class.meta.__pow(x, exponent)
   return power(x, options.value("the operator ^", 1, exponent, options.required(options.real(), "an exponent")))
+end
+
+function class.meta.__concat()
+  errors.fail "'..' joins strings; x:concat(y) joins tensors"
 end
 
 function class.meta.__lt()

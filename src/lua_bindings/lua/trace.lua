@@ -13,6 +13,7 @@ local errors = require "errors"
 ---@class Frame
 ---@field site Site?
 ---@field label string
+---@field owner string? the built-in layer's name, for errors from inside it
 ---@field named_prefix string for the named layers that it calls
 ---@field unnamed_prefix string
 
@@ -64,7 +65,8 @@ end
 ---@param message any
 ---@return string
 function trace.handle_error(message)
-  return errors.explain(message, trace.site())
+  local frame = trace.current and not errors.caller(trace.enter) and trace.current.frame
+  return errors.explain(message, trace.site(), frame and frame.owner or nil)
 end
 
 return trace

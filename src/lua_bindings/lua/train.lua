@@ -47,11 +47,11 @@ local function diverged(what, epoch)
   local cause = "training diverged, so try a lower learning rate, or normalize the features"
   if native.dataset.has_infinite_features then
     cause = native.dataset.name .. " has infinite features"
-  elseif epoch == 1 then
-    cause = "the model overflows, divides by 0 or takes the logarithm or root of a negative number, "
-      .. "or the learning rate is far too high"
+  elseif epoch <= 1 then
+    cause = "the model overflows, divides by 0 or takes the logarithm or root of a negative number"
+      .. (epoch == 1 and ", or the learning rate is far too high" or "")
   end
-  native.fail("numeric", ("%s in epoch %d: %s"):format(what, epoch, cause))
+  native.fail("numeric", ("%s%s: %s"):format(what, epoch > 0 and " in epoch " .. epoch or "", cause))
 end
 
 ---@param which string
@@ -60,6 +60,20 @@ end
 local function check_loss(which, loss, epoch)
   if loss ~= loss then diverged(("the %s is NaN"):format(which), epoch) end
   if math.abs(loss) == math.huge then diverged(("the %s is infinite"):format(which), epoch) end
+end
+
+---@param session Session
+---@param with_test boolean
+---@param epoch integer
+---@return number val_loss
+---@return number val
+---@return number test
+local function evaluate(session, with_test, epoch)
+  local val_loss, val, test, nan_example = session:evaluate(with_test)
+  if nan_example then
+    diverged(("the output for %s %d is NaN"):format(native.dataset.per_graph and "graph" or "node", nan_example), epoch)
+  end
+  return val_loss, val, test
 end
 
 ---@param compiled Compiled
@@ -78,7 +92,7 @@ function train.run(compiled, has_validation, epoch_seconds)
     check_loss("loss", loss, epoch)
     local now ---@type Validation?
     if every > 0 and (epoch % every == 0 or epoch == epochs) then
-      local val_loss, val = session:evaluate(false)
+      local val_loss, val = evaluate(session, false, epoch)
       check_loss("validation loss", val_loss, epoch)
       now = { val_loss = val_loss, val = val }
       if train.is_better(compiled, now, best) then
@@ -92,7 +106,7 @@ function train.run(compiled, has_validation, epoch_seconds)
   if keeps_best and best then session:recall "epoch" end
   local broken = epochs > 0 and session:not_finite()
   if broken then diverged(("%s became NaN or infinite"):format(broken), last_epoch) end
-  local val_loss, val, test = session:evaluate(true)
+  local val_loss, val, test = evaluate(session, true, last_epoch)
   return {
     val_loss = val_loss, val = val, test = test, loss = loss,
     epoch = keeps_best and best_epoch or last_epoch,

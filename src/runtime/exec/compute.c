@@ -12,8 +12,9 @@ static gnn_status choose_backend(const char *name, const Backend **backend, gnn_
     }
     *backend = &reference_backend;
     if (name && strcmp(name, reference_backend.name) == 0) return GNN_OK;
-    return FAIL(error, GNN_ERROR_USAGE, "this processor cannot run kernels '%s'; choose from %s%s",
-                name, known.text, reference_backend.name);
+    return FAIL(error, GNN_ERROR_USAGE,
+                "there are no kernels '%s' for this processor; choose from %s%s", name, known.text,
+                reference_backend.name);
 }
 
 // `later` lists the choices that are valid, but that this build does not have.

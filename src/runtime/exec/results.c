@@ -3,6 +3,7 @@
 
 #include <string.h>
 #include <strings.h>
+#include <sys/stat.h>
 
 #include "runtime/io/csv.h"
 #include "runtime/io/staged_file.h"
@@ -43,6 +44,16 @@ static gnn_status close_files(Files *files, gnn_status status) {
 gnn_status check_destinations(const Pool *like, const char *weights_path, const char *output_path) {
     Files files = {.pool = pool_like(like)};
     return close_files(&files, open_files(&files, weights_path, output_path));
+}
+
+gnn_status protect_input(const char *destination, const char *input, gnn_error *error) {
+    struct stat to, from;
+    if (!destination || !input || stat(destination, &to) != 0 || stat(input, &from) != 0 ||
+        to.st_dev != from.st_dev || to.st_ino != from.st_ino) {
+        return GNN_OK;
+    }
+    return FAIL(error, GNN_ERROR_USAGE, "%s is an input of this run, and would be lost",
+                destination);
 }
 
 static gnn_status write_files(Files *files, Trainer *trainer, const char *weights_path,

@@ -128,7 +128,16 @@ static Score score_example(const Trainer *trainer, const Operand *output, int64_
     return score_values(values, targets, output->width, trainer->loss);
 }
 
-gnn_status trainer_evaluate(Trainer *trainer, uint8_t roles, Score scores[PART_COUNT]) {
+static bool holds_nan(const Operand *output, int64_t row) {
+    const float *values = (const float *)output->data + row * output->stride;
+    bool found = false;
+    for (int32_t c = 0; c < output->width; c++) found |= isnan(values[c]);
+    return found;
+}
+
+gnn_status trainer_evaluate(Trainer *trainer, uint8_t roles, Score scores[PART_COUNT],
+                            int32_t *nan_example) {
+    *nan_example = -1;
     double counts[PART_COUNT] = {0};
     memset(scores, 0, PART_COUNT * sizeof *scores);
     for (Cursor cursor = start_pass(trainer, roles); cursor.next < cursor.count;) {
@@ -138,6 +147,10 @@ gnn_status trainer_evaluate(Trainer *trainer, uint8_t roles, Score scores[PART_C
         for (int64_t r = 0; r < output.rows; r++) {
             uint8_t scored = trainer->roles[examples[r]] & roles;
             if (!scored) continue;
+            if (holds_nan(&output, r)) {
+                *nan_example = examples[r];
+                return GNN_OK;
+            }
             Score score = score_example(trainer, &output, r, examples[r]);
             for (int part = 0; part < PART_COUNT; part++) {
                 if (!(scored >> part & 1)) continue;

@@ -31,8 +31,10 @@ gnn_status trainer_select_example(Trainer *trainer);
 // The epoch's loss is the mean over its examples. A batch whose loss is not finite ends it.
 gnn_status trainer_train_epoch(Trainer *trainer, int64_t epoch, double *loss);
 
-// Scores the parts that `roles` names.
-gnn_status trainer_evaluate(Trainer *trainer, uint8_t roles, Score scores[PART_COUNT]);
+// Scores the parts that `roles` names. It stops at an example whose output holds NaN, and gives
+// its id in `nan_example`, which is otherwise -1.
+gnn_status trainer_evaluate(Trainer *trainer, uint8_t roles, Score scores[PART_COUNT],
+                            int32_t *nan_example);
 
 // The model's output for every node or graph, in the user's order.
 typedef struct Predictions {

@@ -20,6 +20,7 @@ enum { ROLE_TRAIN = 1, ROLE_VAL = 2, ROLE_TEST = 4 };
 typedef struct Dataset {
     Pool pool;
     const char *name;
+    const char *path;       // of its file, or NULL
     const char *split_note; // what the file says about its split, or NULL
     const char *unused;     // the names of arrays that were not read, or NULL
 

@@ -46,6 +46,7 @@ static gnn_status find_and_read(Dataset *dataset, const char *name, const char *
         return FAIL(pool->error, GNN_ERROR_FILE, "cannot read it: %s", strerror(errno));
     }
     if (!is_file(name)) return FAIL(pool->error, GNN_ERROR_FILE, "it is not a .npz file");
+    TRY_POOL(dataset->path, pool_string(pool, name));
     return dataset_read_npz(dataset, name);
 }
 

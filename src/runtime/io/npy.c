@@ -1,5 +1,6 @@
 #include "runtime/io/npy.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -79,6 +80,17 @@ static gnn_status store_ids(gnn_error *error, const double *numbers, size_t coun
     return GNN_OK;
 }
 
+static gnn_status store_floats(gnn_error *error, const double *numbers, size_t count,
+                               float *floats) {
+    for (size_t i = 0; i < count; i++) {
+        floats[i] = (float)numbers[i];
+        if (!isinf(floats[i]) || isinf(numbers[i])) continue;
+        return FAIL(error, GNN_ERROR_DATA, "it holds %g, which is too large for a float32",
+                    numbers[i]);
+    }
+    return GNN_OK;
+}
+
 static gnn_status read_numbers(gnn_error *error, ByteSource source, Element element, Array *array) {
     NumberType type = array->stored;
     size_t count = (size_t)array->count;
@@ -98,7 +110,7 @@ static gnn_status read_numbers(gnn_error *error, ByteSource source, Element elem
         } else if (element == AS_DOUBLE) {
             memcpy((double *)array->data + done, numbers, piece * sizeof *numbers);
         } else {
-            for (size_t i = 0; i < piece; i++) ((float *)array->data)[done + i] = (float)numbers[i];
+            TRY(store_floats(error, numbers, piece, (float *)array->data + done));
         }
     }
     return GNN_OK;

@@ -13,10 +13,6 @@ static const char *const PASS_NAMES[PASS_COUNT] = {
 
 gnn_status parse_passes(const char *list, unsigned *passes, gnn_error *error) {
     *passes = 0;
-    if (list && strcmp(list, "all") == 0) {
-        *passes = (1U << PASS_COUNT) - 1;
-        return GNN_OK;
-    }
     while (list && *list) {
         size_t length = strcspn(list, ",");
         Phrase name = phrase("%.*s", (int)length, list), known = phrase("all");
@@ -24,11 +20,11 @@ gnn_status parse_passes(const char *list, unsigned *passes, gnn_error *error) {
         for (; pass < PASS_COUNT && strcmp(name.text, PASS_NAMES[pass]) != 0; pass++) {
             known = phrase("%s, %s", known.text, PASS_NAMES[pass]);
         }
-        if (pass == PASS_COUNT) {
+        if (pass == PASS_COUNT && strcmp(name.text, "all") != 0) {
             return FAIL(error, GNN_ERROR_USAGE, "there is no pass '%s'; choose from %s", name.text,
                         known.text);
         }
-        *passes |= 1U << pass;
+        *passes |= pass == PASS_COUNT ? (1U << PASS_COUNT) - 1 : 1U << pass;
         list += length + (list[length] == ',');
     }
     return GNN_OK;

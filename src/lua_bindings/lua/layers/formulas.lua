@@ -33,8 +33,10 @@ function formulas.batch_norm(p, prefix, x, training, o)
     mean = x:mean_rows()
     variance = ((x - mean) ^ 2):mean_rows()
     local unbiased = variance * (rows / (rows - 1):clamp_min(1))
-    p:update(prefix .. "running_mean", old_mean * (1 - o.momentum) + mean * o.momentum)
-    p:update(prefix .. "running_var", old_variance * (1 - o.momentum) + unbiased * o.momentum)
+    -- One row has no variance, so such a batch leaves the statistics alone.
+    local momentum = (1 - (2 - rows):clamp_min(0)):clamp_min(0) * o.momentum
+    p:update(prefix .. "running_mean", old_mean + (mean - old_mean) * momentum)
+    p:update(prefix .. "running_var", old_variance + (unbiased - old_variance) * momentum)
     p:update(prefix .. "num_batches_tracked", batches + 1)
   end
   local scale = (variance + o.eps) ^ -0.5

@@ -28,6 +28,8 @@
 ---@field graphs integer
 ---@field classes integer
 ---@field target_width integer
+---@field unlabelled integer examples whose class is negative
+---@field masks_overlap boolean
 ---@field is_set boolean
 ---@field per_graph boolean
 ---@field has_split boolean
@@ -66,7 +68,7 @@
 ---@field split fun(self: Session, fold: integer?): train: integer, val: integer, test: integer
 ---@field reset fun(self: Session, seed: integer)
 ---@field train_epoch fun(self: Session, epoch: integer, rate: number): loss: number
----@field evaluate fun(self: Session, with_test: boolean): val_loss: number, val: number, test: number
+---@field evaluate fun(self: Session, test: boolean): val_loss: number, val: number, test: number, nan: integer?
 ---@field remember fun(self: Session, best: "epoch"|"run")
 ---@field recall fun(self: Session, best: "epoch"|"run")
 ---@field not_finite fun(self: Session): name: string?

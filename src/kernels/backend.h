@@ -69,6 +69,9 @@ typedef struct Group {
     int step_count;
     int64_t rows;
     int32_t local_width;
+    // A hint, or 0. The rows before this and the rows from it on both go through the graph's
+    // communities in the same order, so rows at the same fraction of each have the same neighbours.
+    int64_t second_sweep;
 } Group;
 
 typedef struct Optimizer {

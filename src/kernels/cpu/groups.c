@@ -136,6 +136,14 @@ static int64_t chunk_start(const Schedule *s, int chunk) {
     return low * BLOCK_UNIT;
 }
 
+// Takes chunks from the two sweeps in turn, so that the second finds its neighbours in the cache.
+static int chunk_for_turn(const Schedule *s, int turn) {
+    if (s->chunks == 1 || !s->group->second_sweep) return turn;
+    double share = cycles_before(s, s->group->second_sweep) / cycles_before(s, s->group->rows);
+    int in_first = (int)(share * s->chunks), done = turn * in_first / s->chunks;
+    return (turn + 1) * in_first / s->chunks > done ? done : in_first + turn - done;
+}
+
 static View view_of(const Schedule *s, const Operand *operand, int64_t first, float *locals) {
     View view = {operand->data, (size_t)operand->stride, operand->width};
     if (operand->local != NOT_LOCAL) {
@@ -238,7 +246,9 @@ static void run_group(const Schedule *s, const RunState *state, double *busy_sec
         s->kernels[i]->pack(&s->group->steps[i], (float *)state->workspace + s->packed_at[i]);
     }
     if (s->chunks == 1 || state->threads == 1) {
-        for (int chunk = 0; chunk < s->chunks; chunk++) run_chunk(s, state, chunk, 0, busy_seconds);
+        for (int turn = 0; turn < s->chunks; turn++) {
+            run_chunk(s, state, chunk_for_turn(s, turn), 0, busy_seconds);
+        }
         add_partials(s, state, 0, 1);
         return;
     }
@@ -246,8 +256,8 @@ static void run_group(const Schedule *s, const RunState *state, double *busy_sec
     {
         unsigned mode = flush_subnormals();
 #pragma omp for schedule(dynamic) nowait
-        for (int chunk = 0; chunk < s->chunks; chunk++) {
-            run_chunk(s, state, chunk, omp_get_thread_num(), busy_seconds);
+        for (int turn = 0; turn < s->chunks; turn++) {
+            run_chunk(s, state, chunk_for_turn(s, turn), omp_get_thread_num(), busy_seconds);
         }
         if (s->partial_floats) {
 #pragma omp barrier

@@ -81,7 +81,12 @@ gnn_status bind_stage(Session *session, StageId id) {
         Span span = stage->groups[g];
         const Step *first = &bound->steps[span.first];
         int64_t rows = sums_over_rows(first->op) ? first->in[0].rows : first->out.rows;
-        bound->groups[g] = (Group){first, span.count, rows, span.local_width};
+        bound->groups[g] = (Group){first, span.count, rows, span.local_width, 0};
+        Type over =
+            iteration_type(&session->program, &session->program.nodes[stage->steps[span.first]]);
+        if (over.rows.kind == ROWS_NODES && session->batch.order.nodes) {
+            bound->groups[g].second_sweep = session->batch.reach[0];
+        }
         TRY(reserve_workspace(session, &bound->groups[g]));
     }
     bound->is_bound = true;

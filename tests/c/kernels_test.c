@@ -115,13 +115,15 @@ typedef struct Size {
     int rows, width, inner;
 } Size;
 
-// The last is large enough to be cut into chunks.
+// The last is large enough to be cut into chunks. Aggregates also get STREAMED.
 static const Size SIZES[] = {
     {0, 5, 3},     {1, 1, 1},      {1, 9, 40},    {53, 1, 7},     {50, 2, 1},
     {7, 7, 16},    {49, 8, 33},    {20, 16, 9},   {101, 17, 64},  {35, 23, 19},
     {211, 41, 45}, {64, 50, 5},    {30, 64, 200}, {40, 75, 130},  {17, 90, 2},
     {45, 107, 37}, {26, 128, 128}, {19, 250, 61}, {9001, 70, 35},
 };
+
+static const Size STREAMED = {2100, 1000, 1};
 
 enum { SOURCE_ROWS = 37, GUARD = 256, GUARD_BYTE = 0xa5 };
 
@@ -213,7 +215,8 @@ static void run_step(Pool *pool, const Backend *backend, const Step *step, int64
 
 // The same case and size always get the same inputs.
 static Trial run_case(const Case *c, int size_index, const Backend *backend, int threads) {
-    Trial t = {.pool = test_pool(), .size = SIZES[size_index]};
+    Trial t = {.pool = test_pool(),
+               .size = size_index < COUNT(SIZES) ? SIZES[size_index] : STREAMED};
     t.random = random_stream((uint64_t)(c - CASES), "case", (uint64_t)size_index);
     Step *step = &t.step;
     *step = (Step){.op = c->op, .attributes = c->attributes, .has_winners = c->has_winners};
@@ -278,11 +281,11 @@ static double tolerance_for(const Case *c, Size size) {
 
 static bool case_holds(const Case *c) {
     bool holds = true;
-    for (int s = 0; holds && s < COUNT(SIZES); s++) {
+    for (int s = 0; holds && s < COUNT(SIZES) + (is_aggregate(c->op) && !c->in[1]); s++) {
         Trial want = run_case(c, s, &reference_backend, 1);
         for (int rank = 0; holds && tuned_backend(rank); rank++) {
             Trial got = run_case(c, s, tuned_backend(rank), 1);
-            holds = steps_agree(&got.step, &want.step, tolerance_for(c, SIZES[s]));
+            holds = steps_agree(&got.step, &want.step, tolerance_for(c, got.size));
             if (holds && s == COUNT(SIZES) - 1) {
                 Trial threaded = run_case(c, s, tuned_backend(rank), 3);
                 holds = steps_agree(&threaded.step, &got.step, 0);
@@ -290,7 +293,7 @@ static bool case_holds(const Case *c) {
             }
             if (!holds) {
                 printf("# %s: %d rows, width %d, inner width %d\n", tuned_backend(rank)->name,
-                       SIZES[s].rows, SIZES[s].width, SIZES[s].inner);
+                       got.size.rows, got.size.width, got.size.inner);
             }
             pool_clear(&got.pool);
         }

@@ -245,6 +245,9 @@ def a_compiled_chunk_is_refused():
 def an_argument_that_is_never_read_is_wrong_usage():
     done = run("gnn.gcn(gnn.args.hidden or 3)", DATA, "hiden=8", status=2)
     assert_says(done.stderr, "'hiden'", "'hidden'?")
+    scheduled = "gnn.gcn(3), train = { schedule = function() return gnn.args.factor or 1 end }"
+    run(scheduled, DATA, "factor=2")
+    assert_says(run(scheduled, DATA, "facter=2", status=2).stderr, "'factor'?")
 
 
 main()

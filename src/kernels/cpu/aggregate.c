@@ -108,6 +108,8 @@ INLINE void reduce_panel(const Block *block, int column, Reducer reducer, bool w
     };
     View out = block->out, winners = block->winners;
     size_t room = vectors == 1 ? out.stride : LANES;
+    bool streams = vectors * LANES % CACHE_LINE_FLOATS == 0 && block->bypasses_cache &&
+                   out.stride >= CACHE_LINE_FLOATS;
     int64_t self_rows = step->attributes.index == WITH_SELF ? step->in[0].rows - block->first : 0;
     const float *self_factor = block->in[step->input_count - 1].data;
     for (int r = 0, rows = block->rows; r < rows; r++) {
@@ -121,7 +123,11 @@ INLINE void reduce_panel(const Block *block, int column, Reducer reducer, bool w
         }
         UNROLL for (int v = 0; v < vectors; v++) {
             int c = column + v * LANES;
-            store_narrow(row_of(out, r) + c, totals.value[v], room);
+            if (streams) {
+                stream(row_of(out, r) + c, totals.value[v]);
+            } else {
+                store_narrow(row_of(out, r) + c, totals.value[v], room);
+            }
             if (tracks_winners(reducer)) {
                 store_narrow(row_of(winners, r) + c, (Vec)totals.winner[v], room);
             }
@@ -148,6 +154,7 @@ INLINE void reduce(const Block *block, Reducer reducer) {
     } else {
         reduce_panels(block, reducer, false);
     }
+    if (block->bypasses_cache) finish_streams();
 }
 
 static void aggregate_sum(const Block *block) {

@@ -22,6 +22,7 @@ typedef struct Block {
     View in[MAX_OP_INPUTS];
     View out; // for a sum over rows: the partial sum to add to, whose stride is whole vectors
     View winners;
+    bool bypasses_cache; // nothing will read the output while it could still be cached
     const float *packed; // what Kernel.pack wrote
     float *scratch;      // this thread's own
     Lookahead *lookahead;

@@ -3,6 +3,7 @@
 //
 // Rows are dealt to threads in chunks. The chunks depend on the sizes alone, and each has its own
 // partial sums, which are added in order, so the bits do not depend on the number of threads.
+#include <math.h>
 #include <omp.h>
 #include <string.h>
 
@@ -19,7 +20,10 @@ enum {
     CHUNK_CYCLES = 30000,
     MAX_CHUNKS = 256,
     MAX_SUMMING_CHUNKS = 64,
-    LINE = 16, // floats
+    MIN_SUMMING_CHUNKS = 24,
+    PARTIAL_FLOATS = 4 << 20,  // of all chunks together, where that leaves enough chunks
+    UNCACHED_FLOATS = 2 << 20, // an output this large would only push a gather's inputs out
+    LINE = 16,                 // floats
 };
 
 // The workspace is the packed inputs, then each chunk's partial sums, then each thread's own part.
@@ -82,7 +86,11 @@ static int choose_chunks(const Schedule *s) {
     // Clearing and adding a chunk's partial sums must stay a small part of its work.
     double least_cycles = CHUNK_CYCLES + 4.0 * (double)s->partial_floats;
     double cycles = cycles_before(s, s->group->rows), chunks = cycles / least_cycles;
-    double most = s->partial_floats ? MAX_SUMMING_CHUNKS : MAX_CHUNKS;
+    double most = MAX_CHUNKS;
+    if (s->partial_floats) {
+        most = fmax(MIN_SUMMING_CHUNKS,
+                    fmin(MAX_SUMMING_CHUNKS, PARTIAL_FLOATS / (double)s->partial_floats));
+    }
     int count = (int)(chunks < most ? chunks : most);
     return cycles < SERIAL_CYCLES || count < 2 ? 1 : count / 2 * 2;
 }
@@ -169,6 +177,8 @@ static void run_step(const Schedule *s, int i, Block *block, float *locals, int 
     }
     if (step->has_winners) block->winners = view_of(s, &step->winners, block->first, locals);
     block->packed = (const float *)block->state->workspace + s->packed_at[i];
+    block->bypasses_cache =
+        s->group->step_count == 1 && step->out.rows * step->out.stride > UNCACHED_FLOATS;
     s->kernels[i]->run(block);
 }
 

@@ -61,6 +61,21 @@ INLINE void store(void *to, Vec x) {
     *(UnalignedVec *)to = x;
 }
 
+// Writes an aligned vector to memory without reading its line first. finish_streams must follow.
+INLINE void stream(float *to, Vec x) {
+#ifdef X86
+    X86(stream_ps)(to, x);
+#else
+    store(to, x);
+#endif
+}
+
+INLINE void finish_streams(void) {
+#ifdef X86
+    _mm_sfence();
+#endif
+}
+
 // Stores the only vector of a row, whose padded stride may be shorter than a vector.
 INLINE void store_narrow(float *to, Vec x, size_t stride) {
     if (stride >= LANES) {

@@ -100,7 +100,7 @@ return function()
   local epochs = options.epochs or train.epochs
   local build, training, evaluation = model.trace(described)
   local session = build.session
-  arguments.refuse_unread()
+  if epochs == 0 or not train.schedule then arguments.refuse_unread() end
 
   local chosen, why_not = task.choose(described)
   local site = chosen and evaluation.site or described.site

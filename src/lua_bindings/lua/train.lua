@@ -1,4 +1,5 @@
 -- The training loop of one run.
+local arguments = require "arguments"
 local errors = require "errors"
 local native = require "native"
 local progress = require "progress"
@@ -38,6 +39,7 @@ local function learning_rate(compiled, epoch)
     errors.fail_at(compiled.model.site, "the schedule gave %s in epoch %d, not a factor on the learning rate",
       errors.show(factor), epoch)
   end
+  if epoch == 1 then arguments.refuse_unread() end -- the schedule has had its chance to read them
   return settings.optimizer.lr * factor
 end
 

@@ -195,7 +195,8 @@ def on_line_3(script, *parts):
             "loss is NaN in epoch 1",
         ),
         "NaN in evaluation alone": (
-            "gnn.linear(3), function(g, x) return g.training and x or x:log() end, train = { eval_every = 0 }",
+            "gnn.linear(3), function(g, x) return g.training and x or x:log() end,"
+            "train = { eval_every = 0 }",
             DATA,
             "the output for node",
         ),

@@ -34,7 +34,7 @@ typedef struct Schedule {
     size_t packed_floats, partial_floats, local_floats, thread_floats;
     double row_cycles, entry_cycles;
     const int32_t *start; // of the group's first aggregate, whose entries weigh the rows
-    int block_rows, chunks;
+    int step_count, block_rows, chunks;
 } Schedule;
 
 static const Kernel *find_kernel(const Backend *backend, Op op) {
@@ -96,9 +96,10 @@ static int choose_chunks(const Schedule *s) {
 }
 
 static void make_schedule(Schedule *s, const Backend *backend, const Group *group) {
-    *s = (Schedule){.group = group, .block_rows = choose_block_rows(group)};
+    *s = (Schedule){
+        .group = group, .step_count = group->step_count, .block_rows = choose_block_rows(group)};
     size_t scratch_floats = 0;
-    for (int i = 0; i < group->step_count; i++) {
+    for (int i = 0; i < s->step_count; i++) {
         const Step *step = &group->steps[i];
         const Kernel *kernel = s->kernels[i] = find_kernel(backend, step->op);
         s->packed_at[i] = s->packed_floats;
@@ -178,7 +179,7 @@ static void run_step(const Schedule *s, int i, Block *block, float *locals, int 
     if (step->has_winners) block->winners = view_of(s, &step->winners, block->first, locals);
     block->packed = (const float *)block->state->workspace + s->packed_at[i];
     block->bypasses_cache =
-        s->group->step_count == 1 && step->out.rows * step->out.stride > UNCACHED_FLOATS;
+        s->step_count == 1 && step->out.rows * step->out.stride > UNCACHED_FLOATS;
     s->kernels[i]->run(block);
 }
 
@@ -195,7 +196,7 @@ static void run_chunk(const Schedule *s, const RunState *state, int chunk, int t
         int64_t next = block.first + block.rows;
         plan_lookahead(block.lookahead, s->group, next,
                        end - next < s->block_rows ? end : next + s->block_rows, block.rows);
-        for (int i = 0; i < s->group->step_count; i++) {
+        for (int i = 0; i < s->step_count; i++) {
             double start = busy_seconds ? clock_seconds() : 0;
             run_step(s, i, &block, locals, chunk);
             if (busy_seconds) {
@@ -214,7 +215,7 @@ static void add_floats(float *restrict total, const float *restrict part, int co
 
 // Each of `workers` takes its share of the rows of every sum.
 static void add_partials(const Schedule *s, const RunState *state, int worker, int workers) {
-    for (int i = 0; i < s->group->step_count; i++) {
+    for (int i = 0; i < s->step_count; i++) {
         const Step *step = &s->group->steps[i];
         if (!sums_over_rows(step->op)) continue;
         int64_t end = step->out.rows * (worker + 1) / workers;
@@ -251,7 +252,7 @@ static void restore_float_mode(unsigned mode) {
 }
 
 static void run_group(const Schedule *s, const RunState *state, double *busy_seconds) {
-    for (int i = 0; i < s->group->step_count; i++) {
+    for (int i = 0; i < s->step_count; i++) {
         if (!s->kernels[i]->pack) continue;
         s->kernels[i]->pack(&s->group->steps[i], (float *)state->workspace + s->packed_at[i]);
     }
@@ -283,8 +284,8 @@ static void run_timed_group(const Schedule *s, const RunState *state, double *st
     double start = clock_seconds();
     run_group(s, state, busy_seconds);
     double elapsed = clock_seconds() - start, busy = 0;
-    for (int i = 0; i < s->group->step_count; i++) busy += busy_seconds[i];
-    for (int i = 0; busy > 0 && i < s->group->step_count; i++) {
+    for (int i = 0; i < s->step_count; i++) busy += busy_seconds[i];
+    for (int i = 0; busy > 0 && i < s->step_count; i++) {
         step_seconds[i] += elapsed * busy_seconds[i] / busy;
     }
 }

@@ -8,6 +8,8 @@
 // Blocks start at multiples of this, which both a vector and a product's row tile divide.
 enum { BLOCK_UNIT = 48 };
 
+enum { CACHE_LINE_FLOATS = 16 };
+
 typedef struct View {
     float *data;   // the block's first row, in an operand that is read by row; else the first row
     size_t stride; // 0 where one row is broadcast

@@ -23,7 +23,6 @@ enum {
     MIN_SUMMING_CHUNKS = 24,
     PARTIAL_FLOATS = 4 << 20,  // of all chunks together, where that leaves enough chunks
     UNCACHED_FLOATS = 2 << 20, // an output this large would only push a gather's inputs out
-    LINE = 16,                 // floats
 };
 
 // The workspace is the packed inputs, then each chunk's partial sums, then each thread's own part.
@@ -44,7 +43,7 @@ static const Kernel *find_kernel(const Backend *backend, Op op) {
 }
 
 static size_t partial_stride(const Step *step) {
-    return round_up((size_t)step->out.width, LINE);
+    return round_up((size_t)step->out.width, CACHE_LINE_FLOATS);
 }
 
 static void add_rough_cost(Schedule *s, const Step *step) {
@@ -104,7 +103,8 @@ static void make_schedule(Schedule *s, const Backend *backend, const Group *grou
         const Kernel *kernel = s->kernels[i] = find_kernel(backend, step->op);
         s->packed_at[i] = s->packed_floats;
         s->partial_at[i] = s->partial_floats;
-        if (kernel->pack) s->packed_floats += round_up(kernel->packed_floats(step), LINE);
+        if (kernel->pack)
+            s->packed_floats += round_up(kernel->packed_floats(step), CACHE_LINE_FLOATS);
         if (sums_over_rows(step->op)) {
             s->partial_floats += (size_t)step->out.rows * partial_stride(step);
         }
@@ -113,7 +113,7 @@ static void make_schedule(Schedule *s, const Backend *backend, const Group *grou
         add_rough_cost(s, step);
     }
     s->local_floats = (size_t)group->local_width * (size_t)s->block_rows;
-    s->thread_floats = round_up(s->local_floats + scratch_floats + ARRAY_SLACK, LINE);
+    s->thread_floats = round_up(s->local_floats + scratch_floats + ARRAY_SLACK, CACHE_LINE_FLOATS);
     s->chunks = choose_chunks(s);
 }
 

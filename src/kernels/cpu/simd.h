@@ -32,8 +32,6 @@
 #define X86(name) _mm_##name
 #endif
 
-enum { CACHE_LINE_FLOATS = 16 };
-
 typedef float Vec __attribute__((vector_size(4 * LANES)));
 typedef int32_t IntVec __attribute__((vector_size(4 * LANES)));
 typedef uint32_t BitVec __attribute__((vector_size(4 * LANES)));

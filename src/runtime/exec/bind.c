@@ -79,15 +79,15 @@ gnn_status bind_stage(Session *session, StageId id) {
     }
     for (int32_t g = 0; g < stage->group_count; g++) {
         Span span = stage->groups[g];
-        const Step *first = &bound->steps[span.first];
-        int64_t rows = sums_over_rows(first->op) ? first->in[0].rows : first->out.rows;
-        bound->groups[g] = (Group){first, span.count, rows, span.local_width, 0};
-        Type over =
-            iteration_type(&session->program, &session->program.nodes[stage->steps[span.first]]);
+        const Program *program = &session->program;
+        Type over = iteration_type(program, &program->nodes[stage->steps[span.first]]);
+        Group *group = &bound->groups[g];
+        *group = (Group){&bound->steps[span.first], span.count, 0, span.local_width, 0};
+        TRY(count_rows(&session->batch, over, &group->rows));
         if (over.rows.kind == ROWS_NODES && session->batch.order.nodes) {
-            bound->groups[g].second_sweep = session->batch.reach[0];
+            group->second_sweep = session->batch.reach[0];
         }
-        TRY(reserve_workspace(session, &bound->groups[g]));
+        TRY(reserve_workspace(session, group));
     }
     bound->is_bound = true;
     return GNN_OK;

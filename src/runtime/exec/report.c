@@ -50,10 +50,8 @@ static double arithmetic(const Step *step) {
         double per_element = has_factors(step->op, step->attributes, step->input_count) ? 2 : 1;
         return per_element * step->link.start[step->out.rows] * step->out.width;
     }
+    if (is_product(step->op)) return 2 * elements(&step->in[0]) * step->out.width;
     switch (step->op) {
-    case OP_LINEAR:
-    case OP_MATMUL:
-    case OP_OUTER: return 2 * elements(&step->in[0]) * step->out.width;
     case OP_ROW_SUM:
     case OP_ROW_MAX:
     case OP_COLUMN_SUM:

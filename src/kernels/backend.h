@@ -122,6 +122,20 @@ static inline bool has_factors(Op op, Attributes attributes, int input_count) {
     return input_count - (attributes.index == WITH_SELF) > factor_input(op);
 }
 
+// The row, among a link's first `rows`, that holds an entry.
+static inline int64_t row_of_entry(const int32_t *start, int64_t rows, int64_t entry) {
+    int64_t low = 0, high = rows - 1;
+    while (low < high) {
+        int64_t middle = (low + high) / 2;
+        if (start[middle + 1] <= entry) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
 extern const Backend reference_backend;
 
 // The CPU backends that this processor can run, fastest first; NULL past the last.

@@ -58,6 +58,7 @@ typedef enum Op {
     OP_AGGREGATE_MAX, // the first entry wins a tie, and NaN spreads
     OP_AGGREGATE_MIN,
     OP_AGGREGATE_WON, // (g, winners): the same sum, where winners[link.index[j]] == link.entry[j]
+    OP_DOT, // (x, y): for each entry j of each row r of x, the dot product x[r] . y[link.index[j]]
 
     // These change their first input, a parameter, in place.
     OP_ASSIGN, // (p, x)

@@ -86,6 +86,11 @@ static Value with_learned_factors(Session *s, const Case *c, Value x) {
     return ir_aggregate(&s->program, c->op, EDGES, x, factors);
 }
 
+static Value between_ends(Session *s, const Case *c, Value x) {
+    (void)c;
+    return ir_dot(&s->program, EDGES, x, project(s, x, WIDTH));
+}
+
 static Value over_edges(Session *s, const Case *c, Value x) {
     Program *p = &s->program;
     Value sent = ir_gather(p, relink(EDGES, SIDE_ENTRIES, SIDE_COLUMNS), x);
@@ -126,6 +131,7 @@ static const Case CASES[] = {
     {over_senders, OP_AGGREGATE_MAX, 1},
     {over_senders, OP_AGGREGATE_MIN, 1},
     {with_learned_factors, OP_AGGREGATE_SUM, 0},
+    {between_ends, OP_DOT, 0},
     {over_edges, OP_AGGREGATE_SUM, 0},
     {over_edges, OP_AGGREGATE_MAX, 0},
     {over_graphs, OP_AGGREGATE_SUM, 0},

@@ -106,6 +106,7 @@ static const Case CASES[] = {
     EXTREMES(OP_AGGREGATE_MIN),
     CASE(OP_AGGREGATE_WON, R_W, SIGNED, S_W, WINNERS),
     CASE(OP_AGGREGATE_WON, R_W, SIGNED, S_W, WINNERS, ENTRIES),
+    CASE(OP_DOT, ENTRIES, SIGNED, R_W, S_W),
     CASE(OP_ASSIGN, R_W, SIGNED, R_W, R_W),
     CASE(OP_SGD, R_W, SIGNED, R_W, R_W, R_W),
     CASE(OP_ADAM, R_W, SIGNED, R_W, R_W, R_W, R_W),
@@ -227,6 +228,8 @@ static Trial run_case(const Case *c, int size_index, const Backend *backend, int
         step->in[step->input_count++] = make_operand(&t, c->in[k], values, odd && !is_update);
     }
     step->out = is_update ? step->in[0] : make_operand(&t, c->out, SIGNED, false);
+    step->out.by_row |= c->op == OP_DOT;
+    step->in[0].by_row &= c->op != OP_DOT;
     step->winners = make_operand(&t, R_W, SIGNED, false);
     if (odd) {
         uint32_t *ids = must_have(pool_array(&t.pool, t.size.rows, sizeof *ids));
@@ -235,7 +238,7 @@ static Trial run_case(const Case *c, int size_index, const Backend *backend, int
     }
     Optimizer optimizer = {0.1, 0.05, 0.9, odd, 0.9, 0.99, 1e-8, odd};
     RunState state = {.seed = 5, .step = 3, .optimizer = optimizer, .threads = threads};
-    run_step(&t.pool, backend, step, t.size.rows, state);
+    run_step(&t.pool, backend, step, c->op == OP_DOT ? t.entries : t.size.rows, state);
     return t;
 }
 
@@ -275,7 +278,7 @@ static bool steps_agree(const Step *got, const Step *want, double tolerance) {
 
 static double tolerance_for(const Case *c, Size size) {
     if (sums_over_rows(c->op)) return 4e-6 * sqrt(size.rows + 1);
-    bool sums = is_product(c->op) || is_aggregate(c->op) || c->op == OP_ROW_SUM;
+    bool sums = is_product(c->op) || is_aggregate(c->op) || c->op == OP_ROW_SUM || c->op == OP_DOT;
     return sums ? 5e-5 : c->op == OP_EXP || c->op == OP_TANH ? 1e-37 : 2e-6;
 }
 

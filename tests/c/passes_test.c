@@ -58,7 +58,7 @@ static Value message(Builder *b, LinkRef link, Value x) {
     for (int terms = pick(b, 3); terms > 0; terms--) {
         Value norm = ir_input(b->p, (InputKind)(INPUT_EDGE_WEIGHTS + pick(b, 5)), link, factor);
         Value received = ir_gather(b->p, relink(link, SIDE_ENTRIES, SIDE_ROWS), x);
-        switch (pick(b, 8)) {
+        switch (pick(b, 9)) {
         case 0:
             sent = apply(b, OP_MULTIPLY, apply(b, OP_TANH, project(b, received, 1), NO_VALUE, 0),
                          sent, 0);
@@ -69,6 +69,13 @@ static Value message(Builder *b, LinkRef link, Value x) {
         case 4:
             sent = apply(b, OP_MULTIPLY, sent, apply(b, OP_DROPOUT, norm, NO_VALUE, 0.3), 0);
             break;
+        case 5: {
+            Value key = ir_gather(b->p, relink(link, SIDE_ENTRIES, SIDE_COLUMNS),
+                                  project(b, x, width_of(b, x)));
+            Value score = ir_row_sum(b->p, apply(b, OP_MULTIPLY, key, received, 0));
+            sent = apply(b, OP_MULTIPLY, sent, apply(b, OP_SIGMOID, score, NO_VALUE, 0), 0);
+            break;
+        }
         default: sent = apply(b, OP_MULTIPLY, sent, norm, 0);
         }
     }

@@ -2,10 +2,6 @@
 #include "kernels/cpu/tier.h"
 #include "kernels/cpu/vector_math.h"
 
-INLINE IntVec columns_before(int width, int column) {
-    return lane_numbers() < width - column;
-}
-
 INLINE void copy_floats(float *to, const float *from, int count) {
     memcpy(to, from, (size_t)count * sizeof(float));
 }

@@ -119,6 +119,11 @@ INLINE IntVec lane_numbers(void) {
     return (IntVec)load(numbers);
 }
 
+// Which lanes of the vector at `column` lie inside a row.
+INLINE IntVec columns_before(int width, int column) {
+    return lane_numbers() < width - column;
+}
+
 INLINE Vec keep_where(IntVec mask, Vec x) {
     return (Vec)(mask & (IntVec)x);
 }

@@ -8,6 +8,6 @@ const CpuTier TIERED(cpu_tier) = {
                 .fuses_rows = true,
                 .workspace_bytes = cpu_workspace_bytes,
                 .run = cpu_run},
-    .families = {TIERED(aggregate_kernels), TIERED(elementwise_kernels), TIERED(product_kernels),
+    .families = {TIERED(aggregate_kernels), TIERED(dot_kernels), TIERED(elementwise_kernels), TIERED(product_kernels),
                  TIERED(row_kernels), TIERED(update_kernels)},
 };

@@ -5,6 +5,7 @@
 #include "kernels/cpu/simd.h"
 
 extern const Kernel TIERED(aggregate_kernels)[OP_COUNT];
+extern const Kernel TIERED(dot_kernels)[OP_COUNT];
 extern const Kernel TIERED(elementwise_kernels)[OP_COUNT];
 extern const Kernel TIERED(product_kernels)[OP_COUNT];
 extern const Kernel TIERED(row_kernels)[OP_COUNT];

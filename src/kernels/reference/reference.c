@@ -144,6 +144,14 @@ static double aggregate_extreme(const Step *step, int64_t row, int column) {
     return best;
 }
 
+static double dot(const Step *step, int64_t entry) {
+    const Operand *x = &step->in[0], *y = &step->in[1];
+    int64_t row = row_of_entry(step->link.start, x->rows, entry);
+    double sum = 0;
+    for (int c = 0; c < x->width; c++) sum += at(x, row, c) * at(y, step->link.index[entry], c);
+    return sum;
+}
+
 static double sgd(const Step *step, const Optimizer *o, int64_t row, int column) {
     double p = at(&step->in[0], row, column);
     double g = at(&step->in[1], row, column) + o->weight_decay * p;
@@ -193,6 +201,7 @@ static double evaluate(const Step *step, int64_t rows, const RunState *state, in
     case OP_AGGREGATE_WON: return aggregate_sum(step, r, c);
     case OP_AGGREGATE_MAX:
     case OP_AGGREGATE_MIN: return aggregate_extreme(step, r, c);
+    case OP_DOT: return dot(step, r);
     case OP_ASSIGN: return at(y, r, c);
     case OP_SGD: return sgd(step, &state->optimizer, r, c);
     case OP_ADAM: return adam(step, state, r, c);

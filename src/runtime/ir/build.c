@@ -82,6 +82,15 @@ Value ir_gather(Program *program, LinkRef link, Value x) {
     return ir_aggregate(program, OP_GATHER, link, x, NO_VALUE);
 }
 
+Value ir_dot(Program *program, LinkRef link, Value x, Value y) {
+    Node node = {.op = OP_DOT,
+                 .input_count = 2,
+                 .in = {x, y},
+                 .link = relink(link, SIDE_ROWS, SIDE_COLUMNS),
+                 .type = row_type(rows_of_side(link, SIDE_ENTRIES), 1)};
+    return program_add(program, node);
+}
+
 Value ir_densify(Program *program, Value values, int32_t width) {
     Node node = {.op = OP_DENSIFY,
                  .input_count = 1,

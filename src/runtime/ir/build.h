@@ -27,4 +27,6 @@ Value ir_take(Program *program, Value x, int32_t hops);
 
 Value ir_gather(Program *program, LinkRef link, Value x);
 Value ir_aggregate(Program *program, Op op, LinkRef link, Value x, Value factors); // or NO_VALUE
+// For each entry of the link's matrix: its row of x times its column's row of y.
+Value ir_dot(Program *program, LinkRef link, Value x, Value y);
 Value ir_densify(Program *program, Value values, int32_t width);

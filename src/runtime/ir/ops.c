@@ -122,19 +122,25 @@ static Value of_linear(const Derivation *d) {
     return ir_node(d->program, d->input ? OP_OUTER : OP_MATMUL, type, (Attributes){0}, 2, inputs);
 }
 
-// The gradient of a factor is the dot product of the two rows that its entry joins.
-static Value of_factors(const Derivation *d) {
+// Values on a link's entries, in the order of its transpose.
+static Value by_column(Program *p, LinkRef link, Value values) {
+    return ir_gather(p, relink(link, SIDE_ENTRIES_BY_COLUMN, SIDE_ENTRIES), values);
+}
+
+static Value of_dot(const Derivation *d) {
     Program *p = d->program;
-    Value at_row = ir_gather(p, relink(d->node.link, SIDE_ENTRIES, SIDE_ROWS), d->g);
-    Value at_column = ir_gather(p, relink(d->node.link, SIDE_ENTRIES, SIDE_COLUMNS), d->node.in[0]);
-    return ir_row_sum(p, ir_binary(p, OP_MULTIPLY, at_row, at_column));
+    LinkRef link = d->node.link;
+    if (d->input == 0) return ir_aggregate(p, OP_AGGREGATE_SUM, link, d->node.in[1], d->g);
+    return ir_aggregate(p, OP_AGGREGATE_SUM, relink(link, SIDE_COLUMNS, SIDE_ROWS), d->node.in[0],
+                        by_column(p, link, d->g));
 }
 
 // Sends g back along the transposed link.
 static Value of_linked(const Derivation *d) {
-    if (d->input == 1) return of_factors(d);
     Program *p = d->program;
     const Node *node = &d->node;
+    // The gradient of a factor is the dot product of the two rows that its entry joins.
+    if (d->input == 1) return ir_dot(p, node->link, d->g, node->in[0]);
     Node back = {.op = OP_AGGREGATE_SUM,
                  .input_count = 1,
                  .in = {d->g},
@@ -148,10 +154,7 @@ static Value of_linked(const Derivation *d) {
     } else if (back.link.to == SIDE_ENTRIES) {
         back.op = OP_GATHER;
     }
-    if (node->input_count == 2) {
-        LinkRef reorder = relink(node->link, SIDE_ENTRIES_BY_COLUMN, SIDE_ENTRIES);
-        back.in[back.input_count++] = ir_gather(p, reorder, node->in[1]);
-    }
+    if (node->input_count == 2) back.in[back.input_count++] = by_column(p, node->link, node->in[1]);
     return program_add(p, back);
 }
 
@@ -209,6 +212,7 @@ const OpInfo OPS[OP_COUNT] = {
     [OP_AGGREGATE_MAX] = {"max", "maximum", CLASS_LINKED, 0, of_linked, false},
     [OP_AGGREGATE_MIN] = {"min", "minimum", CLASS_LINKED, 0, of_linked, false},
     [OP_AGGREGATE_WON] = {NULL, "sum of winners", CLASS_LINKED, 0, NULL, false},
+    [OP_DOT] = {NULL, "dot product of each edge's ends", CLASS_LINKED, 0, of_dot, false},
 
     [OP_ASSIGN] = {NULL, "update a buffer", CLASS_UPDATE, EVERY, NULL, false},
     [OP_SGD] = {NULL, "SGD step", CLASS_UPDATE, EVERY, NULL, false},

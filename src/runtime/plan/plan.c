@@ -79,7 +79,8 @@ bool wants_reordering(const Plan *plan, int64_t nodes) {
     for (Value v = 0; v < plan->program->count; v++) {
         const Node *node = &plan->program->nodes[v];
         if (plan->facts[v].stages && runs_often(plan, v) && OPS[node->op].class == CLASS_LINKED &&
-            is_graph_matrix(node->link.matrix) && nodes * node->type.width > cached_floats) {
+            is_graph_matrix(node->link.matrix) &&
+            nodes * type_of(plan->program, node->in[0]).width > cached_floats) {
             return true;
         }
     }

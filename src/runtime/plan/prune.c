@@ -13,6 +13,7 @@ static Node narrowed(Node node, int32_t hops) {
 }
 
 static int32_t hops_needed_of(const Program *program, const Node *node, int k) {
+    if (node->op == OP_DOT) return rows_of_side(node->link, k ? SIDE_COLUMNS : SIDE_ROWS).hops;
     if (OPS[node->op].class == CLASS_LINKED) {
         bool on_entries = k > 0 || node->op == OP_DENSIFY;
         return rows_of_side(node->link, on_entries ? SIDE_ENTRIES : node->link.from).hops;

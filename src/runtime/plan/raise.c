@@ -1,5 +1,6 @@
-// Turns g:sum(w * g:src(x)) into one sparse product, so that no message is ever stored. This comes
-// before differentiation, which would otherwise keep the messages for the backward pass.
+// Turns g:sum(w * g:src(x)) and (g:dst(x) * g:src(y)):sum() into sparse products, so that no
+// message is ever stored. This comes before differentiation, which would otherwise keep the
+// messages for the backward pass.
 #include "runtime/plan/passes.h"
 
 enum { MOST_FACTORS = 8 };
@@ -31,8 +32,20 @@ static Message split_message(Program *program, Value value, int depth) {
     return (Message){NO_VALUE, NO_VALUE};
 }
 
+static Value raise_dot(Program *program, Node product) {
+    for (int k = 0; product.op == OP_MULTIPLY && k < 2; k++) {
+        Node x = node_of(program, product.in[k]), y = node_of(program, product.in[1 - k]);
+        if (x.op == OP_GATHER && x.link.from == SIDE_ROWS && y.op == OP_GATHER &&
+            y.link.from == SIDE_COLUMNS && same_type(x.type, y.type)) {
+            return ir_dot(program, x.link, x.in[0], y.in[0]);
+        }
+    }
+    return NO_VALUE;
+}
+
 static Value raise_one(const Rewriter *r) {
     const Node *node = &r->node;
+    if (node->op == OP_ROW_SUM) return raise_dot(r->program, node_of(r->program, node->in[0]));
     if (!is_aggregate(node->op) || node->link.from != SIDE_ENTRIES) return NO_VALUE;
     Message message = split_message(r->program, node->in[0], 0);
     if (message.x == NO_VALUE) return NO_VALUE;

@@ -7,10 +7,11 @@ project(
 )
 
 cc = meson.get_compiler('c')
+version_define = '-DGNNRUN_VERSION="@0@"'.format(meson.project_version())
 add_project_arguments(
   '-D_DEFAULT_SOURCE',
   '-D_FILE_OFFSET_BITS=64',
-  '-DGNNRUN_VERSION="@0@"'.format(meson.project_version()),
+  version_define,
   cc.get_supported_arguments(
     '-Wshadow',
     '-Wstrict-prototypes',
@@ -25,19 +26,37 @@ add_project_arguments(
 includes = include_directories('include', 'src')
 cjson = dependency('libcjson')
 libarchive = dependency('libarchive')
+libdl = dependency('dl')
 libm = cc.find_library('m')
 lua = dependency('lua-5.4')
 openmp = dependency('openmp')
 
 subdir('src')
+subdir('src/kernels/cuda')
 
 gnnrun = executable(
   'gnnrun',
   'src/cli/command_line.c',
   'src/cli/main.c',
   dependencies: [gnnrun_dep, cjson],
+  build_rpath: '$ORIGIN', # for the CUDA module
 )
+
+cuda_module = []
+if nvcc.found()
+  cuda_module += custom_target(
+    input: cuda_objects,
+    output: 'libgnnrun-cuda.so',
+    command: [nvcc, nvcc_targets, '-shared', '@INPUT@', '-lcublas', '-o', '@OUTPUT@'],
+    build_by_default: true,
+  )
+endif
 
 shipped_data = []
 subdir('data')
+alias_target('for-cpu', gnnrun, shipped_data)
+alias_target('for-cuda', gnnrun, shipped_data, cuda_module)
 subdir('tests')
+if nvcc.found()
+  subdir('bench')
+endif

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Write those benchmark graphs that are missing, as .npz: make_graphs.py OUT_DIR
+"""Write those benchmark graphs that are missing, as .npz: make_graphs.py OUT_DIR [NAME ...]
 
 PyG downloads Cora and Pubmed, with the papers' split. The others are generated. They have
 the size and mean degree of well-known graphs, with heavy-tailed degrees, planted communities and
@@ -18,7 +18,9 @@ from numpy.typing import NDArray
 SHAPES = {
     "arxiv-like": (169_343, 1_170_000, 128, 40, 400),
     "reddit-like": (58_000, 9_000_000, 602, 41, 1_400),
+    "products-like": (1_000_000, 26_000_000, 100, 47, 1_000),
 }
+DEFAULT = ["arxiv-like", "reddit-like", "pyg-cora", "pyg-pubmed"]
 INSIDE_COMMUNITY = 0.8
 
 
@@ -41,7 +43,9 @@ def generate(
 
     new_id = rng.permutation(nodes)
     src, dst = new_id[src[src != dst]], new_id[dst[src != dst]]
-    keys = np.unique(np.concatenate([src * nodes + dst, dst * nodes + src]))
+    # np.unique hashes in newer NumPy, which takes minutes at this size.
+    keys = np.sort(np.concatenate([src * nodes + dst, dst * nodes + src]))
+    keys = keys[np.diff(keys, prepend=-1) != 0]
 
     y = np.empty(nodes, np.int64)
     y[new_id] = np.arange(nodes) // community_size % classes
@@ -66,7 +70,7 @@ def planetoid(name: str, folder: Path) -> dict[str, Any]:
 def main() -> None:
     out = Path(sys.argv[1])
     out.mkdir(parents=True, exist_ok=True)
-    for name in [*SHAPES, "pyg-cora", "pyg-pubmed"]:
+    for name in sys.argv[2:] or DEFAULT:
         if (path := out / f"{name}.npz").exists():
             continue
         if name in SHAPES:

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Time full-graph training in a peer framework and print one JSON line.
 
-    train.py PEER MODEL GRAPH.npz [--epochs N] [--device cuda]
+    train.py PEER MODEL GRAPH.npz [--epochs N] [--device cuda] [--random-features D]
 
 PEER   pyg           edge lists and dense features, as PyG's own examples are written
        pyg-tuned     CSR adjacency, and CSR features where they are sparse
@@ -19,9 +19,9 @@ import time
 import warnings
 from typing import Any
 
-import numpy as np
 import torch
 import torch.nn.functional as F
+from graph_file import read_graph
 from torch import Tensor
 from torch.nn import Module
 
@@ -92,12 +92,14 @@ def main() -> None:
     parser.add_argument("--epochs", type=int, default=200)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--device", default="cpu")
+    parser.add_argument("--random-features", type=int, default=0)
     args = parser.parse_args()
     warnings.simplefilter("ignore")
     torch.manual_seed(args.seed)
 
     kind, hidden, heads, dropout, drop_input, lr, decay = WORKLOADS[args.model]
-    data = {k: torch.from_numpy(v).to(args.device) for k, v in np.load(args.graph).items()}
+    arrays = read_graph(args.graph, args.random_features)
+    data = {name: torch.from_numpy(array).to(args.device) for name, array in arrays.items()}
     x, y = data["x"], data["y"]
     graph = peer_graph(args.peer, kind, data.pop("edge_index"), len(x))
     if drop_input:

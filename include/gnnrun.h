@@ -17,7 +17,7 @@ extern "C" {
 typedef enum gnn_status {
     GNN_OK = 0,
     GNN_ERROR_USAGE = 1,      /* an argument or an option is wrong */
-    GNN_ERROR_MEMORY = 2,     /* an allocation failed */
+    GNN_ERROR_MEMORY = 2,     /* an allocation failed, on the host or the device */
     GNN_ERROR_FILE = 3,       /* a file cannot be read or written */
     GNN_ERROR_DATA = 4,       /* a dataset or a weights file is damaged or does not fit */
     GNN_ERROR_SCRIPT = 5,     /* the script is wrong; the message starts with its file and line */
@@ -56,9 +56,36 @@ typedef struct gnn_dataset_info {
 gnn_status gnn_dataset_open(const char *name, const char *shipped_folder, gnn_dataset **dataset,
                             gnn_error *error);
 
+/* Zero and NULL choose the defaults. */
+typedef struct gnn_dataset_options {
+    size_t size;
+    const char *shipped_folder;
+    /* "random:D" or "random:D:C" replaces the features by D random ones, for timing. A dataset
+     * without targets also gets random labels, of C classes or else 10. */
+    const char *features;
+} gnn_dataset_options;
+
+#define GNN_DATASET_OPTIONS_INIT \
+    { sizeof(gnn_dataset_options), NULL, NULL }
+
+/* gnn_dataset_open, with more to choose. `options` may be NULL. */
+gnn_status gnn_dataset_open_with(const char *name, const gnn_dataset_options *options,
+                                 gnn_dataset **dataset, gnn_error *error);
+
 /* Counts what the dataset holds, in time proportional to its edges. */
 gnn_status gnn_dataset_describe(const gnn_dataset *dataset, gnn_dataset_info *info,
                                 gnn_error *error);
+
+typedef struct gnn_tile_counts {
+    size_t size;
+    int64_t naive;     /* tiles that each span `width` consecutive sender ids */
+    int64_t condensed; /* tiles that each hold `width` of a window's distinct senders */
+} gnn_tile_counts;
+
+/* Counts the tiles that cover the edges, in windows of `height` receivers in the dataset's order.
+ */
+gnn_status gnn_dataset_count_tiles(const gnn_dataset *dataset, int height, int width,
+                                   gnn_tile_counts *counts, gnn_error *error);
 
 /* Accepts NULL. */
 void gnn_dataset_close(gnn_dataset *dataset);
@@ -68,15 +95,16 @@ void gnn_dataset_close(gnn_dataset *dataset);
 /* Where and how a plan runs. Zero and NULL choose the defaults. */
 typedef struct gnn_compute_options {
     size_t size;
-    int threads;             /* default: OpenMP's */
-    const char *device;      /* "cpu" */
+    int threads;             /* of the CPU; default: OpenMP's */
+    const char *device;      /* "cpu", or "cuda", which loads libgnnrun-cuda.so */
     const char *dtype;       /* "f32" */
     const char *kernels;     /* "avx512", "avx2", "baseline" or "reference"; default: the best */
     const char *skip_passes; /* planner passes to leave out, with commas between, or "all" */
+    const char *plan; /* overrides the script's plan table, as in "tiling=on,precision=tf32" */
 } gnn_compute_options;
 
 #define GNN_COMPUTE_OPTIONS_INIT \
-    { sizeof(gnn_compute_options), 0, NULL, NULL, NULL, NULL }
+    { sizeof(gnn_compute_options), 0, NULL, NULL, NULL, NULL, NULL }
 
 typedef enum gnn_text_kind {
     GNN_TEXT_PROGRESS = 0, /* the data, the split, epochs and warnings */
@@ -123,11 +151,11 @@ gnn_status gnn_run_script(const char *script_path, const gnn_dataset *dataset,
 
 typedef struct gnn_bench_result {
     size_t size;
-    double plan_ms;                         /* preparing the graph and planning, once */
-    double sum_ms, weighted_sum_ms, max_ms; /* medians */
+    double plan_ms;                                 /* preparing the graph and planning, once */
+    double sum_ms, weighted_sum_ms, max_ms, dot_ms; /* medians */
 } gnn_bench_result;
 
-/* Times one aggregation of random features, `width` wide, over the dataset's edges. */
+/* Times each kernel on random features, `width` wide, over the dataset's edges. */
 gnn_status gnn_bench(const gnn_dataset *dataset, int width, const gnn_compute_options *compute,
                      gnn_bench_result *result, gnn_error *error);
 

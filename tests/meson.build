@@ -10,6 +10,7 @@ wide_tier = static_library(
 
 support = static_library(
   'support',
+  'c/kernel_cases.c',
   'c/support.c',
   link_with: wide_tier,
   dependencies: gnnrun_dep,
@@ -19,7 +20,8 @@ support = static_library(
 # Tests run side by side, and threads that spin would hold each other up.
 environment = {'OMP_WAIT_POLICY': 'passive', 'PYTHONDONTWRITEBYTECODE': '1'}
 
-foreach name : ['api', 'communities', 'gradients', 'kernels', 'memory', 'passes']
+programs = {}
+foreach name : ['api', 'communities', 'device_kernels', 'division', 'gradients', 'kernels', 'memory', 'passes']
   program = executable(
     name + '_test',
     'c' / name + '_test.c',
@@ -27,13 +29,16 @@ foreach name : ['api', 'communities', 'gradients', 'kernels', 'memory', 'passes'
     dependencies: gnnrun_dep,
     build_by_default: false,
   )
-  test(name, program, protocol: 'tap', env: environment, workdir: meson.project_source_root(), timeout: 600)
+  programs += {name: program}
+  if name != 'device_kernels'
+    test(name, program, protocol: 'tap', env: environment, workdir: meson.project_source_root(), timeout: 600)
+  endif
 endforeach
 
 # Debian's own Python is the one that has its NumPy.
 python = find_program('/usr/bin/python3', 'python3')
 
-foreach name : ['command_line', 'datasets', 'docs', 'errors', 'language', 'layering', 'semantics', 'training', 'weights']
+foreach name : ['command_line', 'datasets', 'docs', 'errors', 'language', 'layering', 'plan', 'semantics', 'tiles', 'training', 'weights']
   script = files('cli' / name + '_test.py')
   test(name, python, args: [script, gnnrun], protocol: 'tap', env: environment, depends: shipped_data, timeout: 600)
 endforeach
@@ -46,3 +51,42 @@ foreach name, options : {
 }
   test(name, python, args: [parity, gnnrun, '--', options], protocol: 'tap', env: environment, timeout: 600)
 endforeach
+
+# The CUDA module, without a GPU.
+subdir('emulator')
+alias_target('for-emulator', gnnrun, shipped_data, emulated_module)
+on_emulator = {
+  'protocol': 'tap',
+  'env': environment + {'LD_LIBRARY_PATH': emulated_folder},
+  'depends': shipped_data + emulated_module,
+  'timeout': 900,
+}
+test('cuda-kernels', programs['device_kernels'], priority: 1, kwargs: on_emulator)
+test('cuda-passes', programs['passes'], args: ['150', 'cuda'], kwargs: on_emulator)
+test('cuda', python, args: [files('cli/cuda_test.py'), gnnrun], kwargs: on_emulator)
+foreach tiling : ['on', 'off']
+  options = ['--device', 'cuda', '--plan', 'tiling=' + tiling]
+  test('cuda-parity-tiling-' + tiling, python, args: [parity, gnnrun, '--', options], kwargs: on_emulator)
+endforeach
+
+# What nvcc makes of it, and whether the emulator can tell a wrong kernel from a right one.
+if get_option('b_sanitize') == 'none'
+  assembly = []
+  foreach name : nvcc.found() ? ['aggregate', 'columns', 'dot', 'map', 'rows', 'tiles', 'update'] : []
+    assembly += custom_target(
+      input: '../src/kernels/cuda' / name + '.cu',
+      output: name + '.ptx',
+      depfile: name + '.d',
+      command: [nvcc, nvcc_flags, '-arch=compute_80', '-MD', '-MF', '@DEPFILE@', '-ptx', '@INPUT@', '-o', '@OUTPUT@'],
+    )
+  endforeach
+  test(
+    'cuda-build',
+    python,
+    args: [files('cli/cuda_build_test.py'), gnnrun],
+    depends: [shipped_data, cuda_module, assembly, faulty_modules, emulated_recorder, programs['device_kernels']],
+    protocol: 'tap',
+    env: environment,
+    timeout: 600,
+  )
+endif

@@ -1,9 +1,12 @@
 // The public functions: they check their arguments, and adapt structs of any released size.
+#include <omp.h>
 #include <string.h>
 
 #include "gnnrun.h"
 #include "lua_bindings/script.h"
 #include "runtime/exec/bench.h"
+#include "runtime/graph/random_features.h"
+#include "runtime/graph/windows.h"
 #include "runtime/io/dataset_file.h"
 
 struct gnn_dataset {
@@ -14,15 +17,18 @@ struct gnn_dataset {
 typedef struct Call {
     gnn_error error;
     Pool pool;
+    Compute compute;
 } Call;
 
 static void begin(Call *call) {
     call->error.status = GNN_OK;
     call->error.message[0] = '\0';
+    call->compute = (Compute){0};
     call->pool = new_pool(&system_allocator, &call->error);
 }
 
 static gnn_status finish(Call *call, gnn_status status, gnn_error *error) {
+    close_compute(&call->compute);
     pool_clear(&call->pool);
     if (error) set_error(error, status, "%s", status ? call->error.message : "");
     return status;
@@ -43,25 +49,32 @@ static void copy_fields(void *to, const void *from) {
     memcpy((size_t *)to + 1, (const size_t *)from + 1, shared - sizeof(size_t));
 }
 
-static gnn_status read_compute(Call *call, const gnn_compute_options *given, Compute *compute) {
+static gnn_status read_compute(Call *call, const gnn_compute_options *given) {
     gnn_compute_options options = GNN_COMPUTE_OPTIONS_INIT;
     TRY(require(call, !given || is_sized(given), "the compute options' size is not set"));
     if (given) copy_fields(&options, given);
-    return choose_compute(&options, compute, &call->error);
+    return open_compute(&options, &call->compute, &call->error);
 }
 
 const char *gnn_version(void) {
     return GNNRUN_VERSION;
 }
 
-static gnn_status open_dataset(Call *call, const char *name, const char *shipped_folder,
+static gnn_status open_dataset(Call *call, const char *name, const gnn_dataset_options *given,
                                gnn_dataset **dataset) {
     if (dataset) *dataset = NULL;
     TRY(require(call, name && dataset,
                 "gnn_dataset_open needs a name and a place for the dataset"));
+    TRY(require(call, !given || is_sized(given), "the dataset options' size is not set"));
+    gnn_dataset_options options = GNN_DATASET_OPTIONS_INIT;
+    if (given) copy_fields(&options, given);
+    RandomFeatures random = {0};
+    if (options.features) TRY(parse_random_features(options.features, &random, &call->error));
     Dataset data = {.pool = pool_like(&call->pool)};
     gnn_dataset *opened = pool_array(&data.pool, 1, sizeof *opened);
-    gnn_status status = opened ? dataset_open(&data, name, shipped_folder) : GNN_ERROR_MEMORY;
+    gnn_status status =
+        opened ? dataset_open(&data, name, options.shipped_folder) : GNN_ERROR_MEMORY;
+    if (!status && options.features) status = dataset_randomize(&data, random);
     if (status) {
         pool_clear(&data.pool);
         return status;
@@ -72,11 +85,17 @@ static gnn_status open_dataset(Call *call, const char *name, const char *shipped
     return GNN_OK;
 }
 
-gnn_status gnn_dataset_open(const char *name, const char *shipped_folder, gnn_dataset **dataset,
-                            gnn_error *error) {
+gnn_status gnn_dataset_open_with(const char *name, const gnn_dataset_options *options,
+                                 gnn_dataset **dataset, gnn_error *error) {
     Call call;
     begin(&call);
-    return finish(&call, open_dataset(&call, name, shipped_folder, dataset), error);
+    return finish(&call, open_dataset(&call, name, options, dataset), error);
+}
+
+gnn_status gnn_dataset_open(const char *name, const char *shipped_folder, gnn_dataset **dataset,
+                            gnn_error *error) {
+    gnn_dataset_options options = {.size = sizeof options, .shipped_folder = shipped_folder};
+    return gnn_dataset_open_with(name, &options, dataset, error);
 }
 
 static gnn_status describe(Call *call, const gnn_dataset *dataset, gnn_dataset_info *info) {
@@ -95,6 +114,25 @@ gnn_status gnn_dataset_describe(const gnn_dataset *dataset, gnn_dataset_info *in
     return finish(&call, describe(&call, dataset, info), error);
 }
 
+static gnn_status tile(Call *call, const gnn_dataset *dataset, int height, int width,
+                       gnn_tile_counts *counts) {
+    TRY(require(call, dataset && is_sized(counts),
+                "gnn_dataset_count_tiles needs a dataset, and counts whose size is set"));
+    TRY(require(call, height >= 1 && width >= 1, "a tile's height and width must be at least 1"));
+    Windows windows = {dataset->data.edges, NULL, height, omp_get_max_threads()};
+    TileCounts found;
+    TRY(count_tiles(&call->pool, &windows, width, &found));
+    copy_fields(counts, &(gnn_tile_counts){sizeof *counts, found.naive, found.condensed});
+    return GNN_OK;
+}
+
+gnn_status gnn_dataset_count_tiles(const gnn_dataset *dataset, int height, int width,
+                                   gnn_tile_counts *counts, gnn_error *error) {
+    Call call;
+    begin(&call);
+    return finish(&call, tile(&call, dataset, height, width, counts), error);
+}
+
 void gnn_dataset_close(gnn_dataset *dataset) {
     if (!dataset) return;
     Pool pool = dataset->data.pool; // the dataset itself is in it
@@ -110,10 +148,9 @@ static gnn_status run(Call *call, const char *path, const gnn_dataset *dataset,
     if (given) copy_fields(&options, given);
     TRY(require(call, options.runs >= 0, "runs must not be negative"));
     TRY(require(call, options.folds == 0 || options.folds >= 2, "folds must be at least 2"));
-    Compute compute;
-    TRY(read_compute(call, options.compute, &compute));
+    TRY(read_compute(call, options.compute));
     gnn_run_result full;
-    TRY(run_script(path, &dataset->data, &options, compute, &call->pool, &full));
+    TRY(run_script(path, &dataset->data, &options, call->compute, &call->pool, &full));
     if (result) copy_fields(result, &full);
     return GNN_OK;
 }
@@ -132,10 +169,9 @@ static gnn_status bench(Call *call, const gnn_dataset *dataset, int width,
                 "gnn_bench needs a dataset, and a result whose size is set"));
     TRY(require(call, width >= 1 && width <= MAX_WIDTH,
                 phrase("the width must be from 1 to %d", MAX_WIDTH).text));
-    Compute compute;
-    TRY(read_compute(call, options, &compute));
+    TRY(read_compute(call, options));
     gnn_bench_result full;
-    TRY(bench_aggregates(&dataset->data, width, compute, &call->pool, &full));
+    TRY(bench_kernels(&dataset->data, width, call->compute, &call->pool, &full));
     copy_fields(result, &full);
     return GNN_OK;
 }

@@ -13,11 +13,13 @@ const char USAGE[] =
     "Usage:\n"
     "  gnnrun MODEL.lua --dataset NAME|PATH [options] [name=value ...]\n"
     "  gnnrun info DATASET [--json]\n"
+    "  gnnrun tiles DATASET [--tile 16x8] [--json]\n"
     "  gnnrun bench DATASET [--widths 16,64,256] [--json]\n"
     "\n"
     "A dataset is a .npz file, or one that ships: cora, citeseer or mutag.\n"
     "name=value reaches the script in gnn.args.\n"
     "\n"
+    "  --features random:D D random features, and random labels if there are none\n"
     "  --epochs N          replace the script's number; 0 only evaluates\n"
     "  --seed S            for initial weights, dropout and shuffling (0)\n"
     "  --runs N            repeat with seeds S, S + 1, ...\n"
@@ -32,15 +34,17 @@ const char USAGE[] =
     "\n"
     "For runs and for bench:\n"
     "  --threads N         default: all cores, or OMP_NUM_THREADS\n"
-    "  --device cpu\n"
+    "  --device cpu|cuda   (cpu)\n"
     "  --dtype f32\n"
     "  --kernels NAME      avx512, avx2, baseline or reference (the best that runs here)\n"
+    "  --plan LIST         override the script's plan table: tiling=on,precision=tf32\n"
     "  --skip-passes LIST  plan without these passes, or without all\n"
     "\n"
     "  --help, --version\n";
 
 static const struct option OPTIONS[] = {
     {"dataset", required_argument, NULL, 'd'},
+    {"features", required_argument, NULL, 'F'},
     {"epochs", required_argument, NULL, 'e'},
     {"seed", required_argument, NULL, 's'},
     {"runs", required_argument, NULL, 'r'},
@@ -56,6 +60,8 @@ static const struct option OPTIONS[] = {
     {"dtype", required_argument, NULL, 'T'},
     {"kernels", required_argument, NULL, 'k'},
     {"skip-passes", required_argument, NULL, 'P'},
+    {"plan", required_argument, NULL, 'L'},
+    {"tile", required_argument, NULL, 'i'},
     {"widths", required_argument, NULL, 'w'},
     {"json", no_argument, NULL, 'j'},
     {"help", no_argument, NULL, 'h'},
@@ -64,8 +70,9 @@ static const struct option OPTIONS[] = {
 };
 
 static const char *options_of(Command command) {
-    if (command == RUN) return "desrfSlvoxptDTkPjhV";
-    return command == BENCH ? "tDTkPwjhV" : "jhV";
+    if (command == RUN) return "dFesrfSlvoxptDTkPLjhV";
+    if (command == TILES) return "ijhV";
+    return command == BENCH ? "tDTkPLwjhV" : "FjhV";
 }
 
 __attribute__((format(printf, 1, 2))) static bool refuse(const char *format, ...) {
@@ -115,6 +122,18 @@ static bool read_widths(CommandLine *line) {
                   optarg);
 }
 
+static bool read_tile(CommandLine *line) {
+    const char *text = optarg;
+    uint64_t height, width;
+    if (!read_digits(&text, 1, INT_MAX, &height) || tolower((unsigned char)*text++) != 'x' ||
+        !read_digits(&text, 1, INT_MAX, &width) || *text) {
+        return refuse("--tile takes a height and a width, such as 16x8, not '%s'", optarg);
+    }
+    line->tile_height = (int)height;
+    line->tile_width = (int)width;
+    return true;
+}
+
 static bool read_option(CommandLine *line, int letter, const char *name) {
     gnn_run_options *run = &line->run;
     int epochs;
@@ -138,6 +157,12 @@ static bool read_option(CommandLine *line, int letter, const char *name) {
     case 'T': line->compute.dtype = optarg; break;
     case 'k': line->compute.kernels = optarg; break;
     case 'P': line->compute.skip_passes = optarg; break;
+    case 'L':
+        if (line->compute.plan) return refuse("give --plan once, with commas between the settings");
+        line->compute.plan = optarg;
+        break;
+    case 'F': line->data.features = optarg; break;
+    case 'i': return read_tile(line);
     case 'w': return read_widths(line);
     case 'j': line->json = true; break;
     default: line->command = letter == 'V' ? VERSION : HELP;
@@ -195,16 +220,20 @@ static bool read_arguments(int argc, char **argv, CommandLine *line) {
 
 bool parse_command_line(int argc, char **argv, CommandLine *line) {
     *line = (CommandLine){.command = RUN,
+                          .data = GNN_DATASET_OPTIONS_INIT,
                           .run = GNN_RUN_OPTIONS_INIT,
                           .compute = GNN_COMPUTE_OPTIONS_INIT,
                           .widths = {16, 64, 256},
-                          .width_count = 3};
+                          .width_count = 3,
+                          .tile_height = 16,
+                          .tile_width = 8};
     line->run.compute = &line->compute;
     if (argc < 2) {
         fputs(USAGE, stderr);
         return false;
     }
     if (strcmp(argv[1], "info") == 0) line->command = INFO;
+    if (strcmp(argv[1], "tiles") == 0) line->command = TILES;
     if (strcmp(argv[1], "bench") == 0) line->command = BENCH;
     optind = line->command == RUN ? 1 : 2;
     if (!read_arguments(argc, argv, line)) return false;

@@ -6,16 +6,18 @@
 
 enum { EXIT_FAILED = 1, EXIT_USAGE = 2, MAX_BENCH_WIDTHS = 64 };
 
-typedef enum Command { RUN = 1, INFO = 2, BENCH = 4, HELP = 8, VERSION = 16 } Command;
+typedef enum Command { RUN, INFO, TILES, BENCH, HELP, VERSION } Command;
 
 typedef struct CommandLine {
     Command command;
     const char *script, *dataset;
     bool json;
+    gnn_dataset_options data;
     gnn_run_options run;
     gnn_compute_options compute;
     int widths[MAX_BENCH_WIDTHS];
     int width_count;
+    int tile_height, tile_width;
 } CommandLine;
 
 extern const char USAGE[];

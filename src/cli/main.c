@@ -36,6 +36,10 @@ static gnn_status print_json(cJSON *object, gnn_error *error) {
     return GNN_OK;
 }
 
+static void print_counts(const Figure *figures, size_t count) {
+    for (size_t i = 0; i < count; i++) printf("%-11s %.0f\n", figures[i].name, figures[i].value);
+}
+
 static const char *device_of(const CommandLine *line) {
     return line->compute.device ? line->compute.device : "cpu";
 }
@@ -107,10 +111,27 @@ static gnn_status info(const CommandLine *line, const gnn_dataset *dataset, gnn_
         cJSON_AddBoolToObject(object, "symmetric", i.symmetric);
         return print_json(object, error);
     }
-    for (size_t k = 0; k < COUNT(figures); k++) {
-        printf("%-11s %.0f\n", figures[k].name, figures[k].value);
-    }
+    print_counts(figures, COUNT(figures));
     printf("%-11s %s\n", "symmetric", i.symmetric ? "yes" : "no");
+    return GNN_OK;
+}
+
+static gnn_status tiles(const CommandLine *line, const gnn_dataset *dataset, gnn_error *error) {
+    gnn_tile_counts counts = {.size = sizeof counts};
+    if (gnn_dataset_count_tiles(dataset, line->tile_height, line->tile_width, &counts, error)) {
+        return error->status;
+    }
+    const Figure figures[] = {{"naive", (double)counts.naive},
+                              {"condensed", (double)counts.condensed}};
+    char shape[32];
+    snprintf(shape, sizeof shape, "%dx%d", line->tile_height, line->tile_width);
+    if (line->json) {
+        cJSON *object = json_of(figures, COUNT(figures));
+        cJSON_AddStringToObject(object, "tile", shape);
+        return print_json(object, error);
+    }
+    printf("%-11s %s\n", "tile", shape);
+    print_counts(figures, COUNT(figures));
     return GNN_OK;
 }
 
@@ -118,11 +139,10 @@ static gnn_status bench(const CommandLine *line, const gnn_dataset *dataset, gnn
     for (int w = 0; w < line->width_count; w++) {
         gnn_bench_result r = {.size = sizeof r};
         if (gnn_bench(dataset, line->widths[w], &line->compute, &r, error)) return error->status;
-        const Figure figures[] = {{"width", line->widths[w]},
-                                  {"plan_ms", r.plan_ms},
-                                  {"sum_ms", r.sum_ms},
-                                  {"weighted_sum_ms", r.weighted_sum_ms},
-                                  {"max_ms", r.max_ms}};
+        const Figure figures[] = {
+            {"width", line->widths[w]}, {"plan_ms", r.plan_ms},
+            {"sum_ms", r.sum_ms},       {"weighted_sum_ms", r.weighted_sum_ms},
+            {"max_ms", r.max_ms},       {"dot_ms", r.dot_ms}};
         if (line->json) {
             cJSON *object = json_of(figures, COUNT(figures));
             cJSON_AddStringToObject(object, "device", device_of(line));
@@ -131,7 +151,7 @@ static gnn_status bench(const CommandLine *line, const gnn_dataset *dataset, gnn
             for (size_t k = 0; w == 0 && k < COUNT(figures); k++) printf("%16s", figures[k].name);
             if (w == 0) putchar('\n');
             printf("%16d", line->widths[w]);
-            for (size_t k = 1; k < COUNT(figures); k++) printf("%16.3f", figures[k].value);
+            for (size_t k = 1; k < COUNT(figures); k++) printf("%16.4g", figures[k].value);
             putchar('\n');
         }
         fflush(stdout);
@@ -159,10 +179,13 @@ static gnn_status obey(CommandLine *line, gnn_error *error) {
     }
     char folder[PATH_MAX];
     gnn_dataset *dataset;
-    gnn_status status = gnn_dataset_open(line->dataset, shipped_folder(folder), &dataset, error);
+    gnn_dataset_options options = line->data;
+    options.shipped_folder = shipped_folder(folder);
+    gnn_status status = gnn_dataset_open_with(line->dataset, &options, &dataset, error);
     if (status) return status;
     if (line->command == RUN) status = run(line, dataset, error);
     if (line->command == INFO) status = info(line, dataset, error);
+    if (line->command == TILES) status = tiles(line, dataset, error);
     if (line->command == BENCH) status = bench(line, dataset, error);
     gnn_dataset_close(dataset);
     return status;

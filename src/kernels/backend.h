@@ -6,10 +6,12 @@
 #include <stdint.h>
 
 #include "kernels/ops.h"
+#include "kernels/work.h"
 
 enum {
     MAX_OP_INPUTS = 4,
     MAX_GROUP_STEPS = 48,
+    MAX_CHAIN_STEPS = 8,
     // Kernels work in whole vectors, so every array is followed by this many bytes that may be
     // read and, in an output, overwritten.
     ARRAY_SLACK = 128,
@@ -61,6 +63,10 @@ typedef struct Step {
     Operand winners;
     Link link;
     const uint32_t *row_ids; // OP_DROPOUT: each row's number in the user's order; NULL means r
+    // Only on a device, for the aggregates and OP_DOT.
+    const Work *work;
+    float *packed_factors;  // room for the factors of the tiled entries
+    bool has_fixed_factors; // so they are packed only in the first run
 } Step;
 
 // Steps over the same rows, which may be run together on one block of rows after another.
@@ -72,6 +78,7 @@ typedef struct Group {
     // A hint, or 0. The rows before this and the rows from it on both go through the graph's
     // communities in the same order, so rows at the same fraction of each have the same neighbours.
     int64_t second_sweep;
+    const char *name; // for a device's profiler, or NULL
 } Group;
 
 typedef struct Optimizer {
@@ -88,14 +95,24 @@ typedef struct RunState {
     int64_t step; // counted from 1
     Optimizer optimizer;
     int threads;
+    bool tf32; // a device's Tensor Cores may round their inputs to 10 bits
     void *workspace;
     double *step_seconds; // when not NULL, each step's time is added here, in order
 } RunState;
 
+// What a backend's groups may hold.
+typedef enum Fusion {
+    FUSES_NOTHING, // one step, without locals
+    // One step, and then elementwise ones that each read only the one before from the group; or
+    // several steps of the optimizer. A product's result is never a local.
+    FUSES_CHAINS,
+    FUSES_ROWS, // any steps that pass their values on row by row
+} Fusion;
+
 typedef struct Backend Backend;
 struct Backend {
     const char *name;
-    bool fuses_rows; // whether a group may hold several steps, and locals
+    Fusion fusion;
     size_t (*workspace_bytes)(const Backend *backend, const Group *group, int threads);
     void (*run)(const Backend *backend, const Group *groups, int group_count,
                 const RunState *state);
@@ -111,6 +128,10 @@ static inline bool is_product(Op op) {
 
 static inline bool is_aggregate(Op op) {
     return op >= OP_AGGREGATE_SUM && op <= OP_AGGREGATE_WON;
+}
+
+static inline bool is_optimizer(Op op) {
+    return op == OP_SGD || op == OP_ADAM;
 }
 
 // The position of an aggregate's optional factors among its inputs.

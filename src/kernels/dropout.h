@@ -14,16 +14,27 @@ typedef struct Dropout {
     float scale;
 } Dropout;
 
+// A device keeps this in its memory, so that a replayed step draws anew.
+static inline uint64_t key_of_step(const RunState *state) {
+    return mix64(mix64(state->seed + 0x9e3779b97f4a7c15U) + (uint64_t)state->step);
+}
+
+static inline Dropout dropout_at_rate(double rate) {
+    Dropout dropout = {0, 0, (int32_t)((int64_t)(rate * 4294967296.0) + INT32_MIN),
+                       (float)(1 / (1 - rate))};
+    return dropout;
+}
+
+ALSO_ON_DEVICE static inline Dropout with_keys(Dropout dropout, uint64_t step_key, int64_t stream) {
+    uint64_t key = mix64(step_key + (uint64_t)stream);
+    dropout.first_key = (uint32_t)key;
+    dropout.second_key = (uint32_t)(key >> 32);
+    return dropout;
+}
+
 static inline Dropout dropout_for(const Step *step, const RunState *state) {
-    uint64_t key = mix64(state->seed + 0x9e3779b97f4a7c15U);
-    key = mix64(mix64(key + (uint64_t)state->step) + (uint64_t)step->attributes.index);
-    double rate = step->attributes.a;
-    return (Dropout){
-        .first_key = (uint32_t)key,
-        .second_key = (uint32_t)(key >> 32),
-        .threshold = (int32_t)((int64_t)(rate * 4294967296.0) + INT32_MIN),
-        .scale = (float)(1 / (1 - rate)),
-    };
+    return with_keys(dropout_at_rate(step->attributes.a), key_of_step(state),
+                     step->attributes.index);
 }
 
 // Turns positions into draws, in place. It is a macro so that it serves scalars and vectors.

@@ -2,8 +2,14 @@
 
 #include <stdint.h>
 
+#ifdef __CUDACC__
+#define ALSO_ON_DEVICE __host__ __device__
+#else
+#define ALSO_ON_DEVICE
+#endif
+
 // The finalizer of SplitMix64.
-static inline uint64_t mix64(uint64_t bits) {
+ALSO_ON_DEVICE static inline uint64_t mix64(uint64_t bits) {
     bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9U;
     bits = (bits ^ (bits >> 27)) * 0x94d049bb133111ebU;
     return bits ^ (bits >> 31);

@@ -64,6 +64,7 @@ void push_dataset_facts(lua_State *L, const Dataset *dataset) {
     set_string(L, "name", dataset->name);
     set_string(L, "split_note", dataset->split_note);
     set_string(L, "unused", dataset->unused);
+    set_string(L, "made_up", dataset->made_up);
     set_string(L, "targets", kinds[dataset->target_kind]);
     set_integer(L, "nodes", dataset->nodes);
     set_integer(L, "edges", csr_entries(&dataset->edges));
@@ -91,6 +92,27 @@ void push_weight_shapes(lua_State *L, const TensorSet *weights) {
             lua_rawseti(L, -2, axis + 1);
         }
         lua_setfield(L, -2, tensor->name);
+    }
+}
+
+static int accepts_setting(lua_State *L) {
+    const Setting *setting = lua_touserdata(L, lua_upvalueindex(1));
+    PlanSettings unused = DEFAULT_SETTINGS;
+    int type = lua_type(L, 1);
+    bool is_plain = type == LUA_TSTRING || type == LUA_TNUMBER || type == LUA_TBOOLEAN;
+    lua_pushboolean(L, is_plain && setting->read(luaL_tolstring(L, 1, NULL), &unused));
+    return 1;
+}
+
+void push_plan_rules(lua_State *L) {
+    lua_newtable(L);
+    for (const Setting *setting = SETTINGS; setting->name; setting++) {
+        lua_newtable(L);
+        set_string(L, "expects", setting->expects);
+        lua_pushlightuserdata(L, (void *)setting);
+        lua_pushcclosure(L, accepts_setting, 1);
+        lua_setfield(L, -2, "accepts");
+        lua_setfield(L, -2, setting->name);
     }
 }
 

@@ -51,4 +51,5 @@ void *allocate_for_lua(void *host, void *memory, size_t old_bytes, size_t bytes)
 void push_run_options(lua_State *L, const Host *host);
 void push_dataset_facts(lua_State *L, const Dataset *dataset);
 void push_weight_shapes(lua_State *L, const TensorSet *weights);
+void push_plan_rules(lua_State *L);
 void push_limits(lua_State *L);

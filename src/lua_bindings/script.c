@@ -58,6 +58,8 @@ static int open_native(lua_State *L) {
     lua_setfield(L, -2, "dataset");
     push_weight_shapes(L, &host->weights);
     lua_setfield(L, -2, "weight_shapes");
+    push_plan_rules(L);
+    lua_setfield(L, -2, "plan_rules");
     push_limits(L);
     lua_setfield(L, -2, "limits");
     return 1;

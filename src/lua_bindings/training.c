@@ -60,7 +60,8 @@ static int compile(lua_State *L) {
         raise_on_failure(
             L, parameters_match(&session->parameters, &host->weights, host->options->load));
     }
-    raise_on_failure(L, session_compile(session, request));
+    lua_getfield(L, 2, "settings");
+    raise_on_failure(L, session_compile(session, request, lua_tostring(L, -1)));
     lua_pushinteger(L, count_weights(&session->parameters));
     return 1;
 }
@@ -92,7 +93,7 @@ static int split(lua_State *L) {
 
 static int reset(lua_State *L) {
     Trainer *trainer = check_trainer(L);
-    session_reset(&trainer->session, (uint64_t)luaL_checkinteger(L, 2));
+    raise_on_failure(L, session_reset(&trainer->session, (uint64_t)luaL_checkinteger(L, 2)));
     if (!trainer->batch_size) raise_on_failure(L, session_prepare(&trainer->session, STAGE_TRAIN));
     return 0;
 }
@@ -125,16 +126,17 @@ static Snapshot check_snapshot(lua_State *L) {
 }
 
 static int remember(lua_State *L) {
-    raise_on_failure(L, parameters_remember(&check_session(L)->parameters, check_snapshot(L)));
+    raise_on_failure(L, session_remember(check_session(L), check_snapshot(L)));
     return 0;
 }
 
 static int recall(lua_State *L) {
-    parameters_recall(&check_session(L)->parameters, check_snapshot(L));
+    raise_on_failure(L, session_recall(check_session(L), check_snapshot(L)));
     return 0;
 }
 
 static int not_finite(lua_State *L) {
+    raise_on_failure(L, session_fetch_parameters(check_session(L)));
     lua_pushstring(L, first_not_finite(&check_session(L)->parameters));
     return 1;
 }

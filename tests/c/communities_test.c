@@ -19,7 +19,8 @@ static NodeOrder order_of(Pool *pool, int inside, bool shuffled) {
     Csr edges;
     NodeOrder order;
     must(csr_group(pool, receivers, senders, NODES * DEGREE, NODES, &edges));
-    must(order_by_community(pool, &edges, &order));
+    must(choose_order(pool, &edges, (OrderRequest){.for_cache = true, .tiles.tiling = TILING_OFF},
+                      &order));
     return order;
 }
 
@@ -36,9 +37,9 @@ int main(void) {
     Pool pool = test_pool();
     NodeOrder order = order_of(&pool, 8, true);
     check(order.nodes && is_permutation(&pool, order.nodes), "the order lists every node once");
-    check(order.near_before < 0.25 && order.near_after > 0.75,
-          "shuffled communities are found: near edges go from %.2f to %.2f", order.near_before,
-          order.near_after);
+    check(order.before.near < 0.25 && order.after.near > 0.75,
+          "shuffled communities are found: near edges go from %.2f to %.2f", order.before.near,
+          order.after.near);
     check(!order_of(&pool, 8, false).nodes, "an order that is good already is kept");
     pool_clear(&pool);
     return finish_tests();

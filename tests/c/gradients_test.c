@@ -140,7 +140,7 @@ static const Case CASES[] = {
 
 // One step of SGD from the first weights, with one of them moved. Returns the loss before it.
 static double step_from(Session *s, int64_t moved, float by, double rate) {
-    session_reset(s, 1);
+    must(session_reset(s, 1));
     s->parameters.slots[moved] += by;
     s->state.optimizer.rate = rate;
     Operand output;
@@ -158,7 +158,7 @@ static bool gradients_agree(Session *s) {
             int64_t at = s->parameters.items[i].offset + cell % type.width +
                          cell / type.width * padded_stride(type.width);
             double slope = (step_from(s, at, nudge, 0) - step_from(s, at, -nudge, 0)) / (2 * nudge);
-            session_reset(s, 1);
+            must(session_reset(s, 1));
             double before = s->parameters.slots[at];
             step_from(s, at, 0, 1);
             miss += pow(before - s->parameters.slots[at] - slope, 2);
@@ -172,7 +172,9 @@ static bool gradients_agree(Session *s) {
 static bool case_holds(const Dataset *dataset, const Case *c, bool *covered) {
     Pool pool = test_pool();
     Session s;
-    must(session_init(&s, dataset, (Compute){&reference_backend, 1, ~0U}, &pool));
+    must(session_init(&s, dataset,
+                      (Compute){.backend = &reference_backend, .threads = 1, .skipped_passes = ~0U},
+                      &pool));
     Program *p = &s.program;
     Value x = project(&s, formula_features(p, dataset), WIDTH);
     Value y = c->build(&s, c, x);
@@ -180,7 +182,7 @@ static bool case_holds(const Dataset *dataset, const Case *c, bool *covered) {
     Value shifted = ir_binary(p, OP_ADD, y, add_weight(&s, 1, type_of(p, y).width, 1));
     Value total = ir_row_sum(p, ir_column_sum(p, ir_binary(p, OP_MULTIPLY, shifted, shifted)));
     for (Value v = 0; v < p->count; v++) covered[p->nodes[v].op] |= p->nodes[v].learns;
-    must(session_compile(&s, (PlanRequest){.output = x, .loss = total, .optimizer = OP_SGD}));
+    must(session_compile(&s, (PlanRequest){.output = x, .loss = total, .optimizer = OP_SGD}, NULL));
     must(session_select(&s, (Selection){.roles = dataset->roles, .focus = ROLE_TRAIN}));
     bool holds = gradients_agree(&s);
     session_free(&s);

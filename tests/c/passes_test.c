@@ -172,10 +172,10 @@ static Outcome train(Pool *pool, const Dataset *dataset, uint64_t seed, Compute 
     request.update_count = b.update_count;
     request.fixed_data = !t.batch_size;
     request.evaluates_often = pick(&b, 2);
-    must(session_compile(s, request));
+    must(session_compile(s, request, NULL));
     int64_t sizes[PART_COUNT];
     must(trainer_split(&t, &(SplitOptions){.by_class = dataset->classes}, sizes));
-    session_reset(s, seed);
+    must(session_reset(s, seed));
     s->state.optimizer.rate = 0.05;
 
     TensorSet before, after;
@@ -188,6 +188,7 @@ static Outcome train(Pool *pool, const Dataset *dataset, uint64_t seed, Compute 
         record(pool, &outcome, 0, (float)loss);
         must(trainer_predict(&t, pool, &outputs));
     }
+    must(session_fetch_parameters(s));
     must(parameters_export(&s->parameters, pool, &after));
     for (int i = 0; i < after.count; i++) {
         for (int64_t j = 0; j < after.tensors[i].count; j++) {
@@ -228,17 +229,42 @@ static DatasetShape random_shape(Random *random, bool is_large) {
     return shape;
 }
 
-static bool program_holds(uint64_t seed, bool is_large) {
+static bool holds_on_device(Pool *pool, const Dataset *dataset, uint64_t seed, Compute compute,
+                            Outcome want) {
+    static const char *const settings[] = {
+        "tiling=auto",
+        "tiling=on",
+        "tiling=on,tile=16x8,group_size=8,reorder=degree",
+        "tiling=off,group_size=8,reorder=community",
+        "tiling=on,tile=16x16",
+    };
+    Random random = random_stream(seed, "device", 0);
+    for (int i = 0; i < 2; i++) {
+        compute.settings = settings[random_below(&random, COUNT(settings))];
+        compute.skipped_passes = i ? (unsigned)random_below(&random, ALL_PASSES + 1) : 0;
+        if (is_close(train(pool, dataset, seed, compute), want)) continue;
+        printf("# seed %llu with %s, skipping %#x\n", (unsigned long long)seed, compute.settings,
+               compute.skipped_passes);
+        return false;
+    }
+    return true;
+}
+
+// On the device, or without one on every CPU tier.
+static bool program_holds(uint64_t seed, bool is_large, const Compute *device) {
     Random random = random_stream(seed, "data", 0);
     Dataset dataset;
     random_dataset(&dataset, random_shape(&random, is_large), &random);
     Pool pool = test_pool();
-    Outcome want = train(&pool, &dataset, seed, (Compute){&reference_backend, 1, ALL_PASSES});
-    bool holds = true;
-    for (int rank = 0; holds && tuned_backend(rank); rank++) {
+    Outcome want =
+        train(&pool, &dataset, seed,
+              (Compute){.backend = &reference_backend, .threads = 1, .skipped_passes = ALL_PASSES});
+    bool holds = !device || holds_on_device(&pool, &dataset, seed, *device, want);
+    for (int rank = 0; !device && holds && tuned_backend(rank); rank++) {
         unsigned choices[] = {0, (unsigned)random_below(&random, ALL_PASSES + 1)};
         for (int i = 0; holds && i < (is_large ? 1 : 2); i++) {
-            Compute compute = {tuned_backend(rank), 1, choices[i]};
+            Compute compute = {
+                .backend = tuned_backend(rank), .threads = 1, .skipped_passes = choices[i]};
             Outcome got = train(&pool, &dataset, seed, compute);
             holds = is_close(got, want);
             for (compute.threads = 2; holds && is_large && compute.threads < 6;
@@ -257,17 +283,21 @@ static bool program_holds(uint64_t seed, bool is_large) {
     return holds;
 }
 
-// A number as the argument tries that many programs.
+// passes_test [PROGRAMS [cuda]]
 int main(int argc, char **argv) {
     uint64_t programs = argc > 1 ? strtoull(argv[1], NULL, 10) : PROGRAMS;
+    Compute opened = argc > 2 ? open_test_device() : (Compute){0};
+    const Compute *device = argc > 2 ? &opened : NULL;
     for (uint64_t first = 0; first < programs; first += 25) {
         bool holds = true;
-        for (uint64_t seed = first; seed < first + 25; seed++) holds &= program_holds(seed, false);
+        for (uint64_t seed = first; seed < first + 25; seed++)
+            holds &= program_holds(seed, false, device);
         check(holds, "25 random programs from seed %llu", (unsigned long long)first);
     }
-    for (uint64_t seed = 0; seed < LARGE_PROGRAMS; seed++) {
-        check(program_holds(1000 + seed, true), "large program %d, on 1, 2 and 5 threads",
-              (int)seed);
+    for (uint64_t seed = 0; seed < (device ? 1 : LARGE_PROGRAMS); seed++) {
+        check(program_holds(1000 + seed, true, device), "large program %d%s", (int)seed,
+              device ? "" : ", on 1, 2 and 5 threads");
     }
+    close_compute(&opened);
     return finish_tests();
 }

@@ -51,6 +51,13 @@ const Backend *tuned_backend(int rank) {
     return rank == 0 ? &cpu_tier_wide.backend : cpu_backend(rank - 1);
 }
 
+Compute open_test_device(void) {
+    Compute compute;
+    must(open_compute(&(gnn_compute_options){.threads = 2, .device = "cuda"}, &compute, &error));
+    printf("# on %s\n", compute.accelerator.module->name(compute.accelerator.device));
+    return compute;
+}
+
 int random_below(Random *random, int bound) {
     return (int)(random_uniform(random) * bound);
 }

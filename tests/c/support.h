@@ -18,6 +18,9 @@ void *must_have(void *memory);
 // Every tuned backend that runs here, the portable 16-lane one included; NULL past the last.
 const Backend *tuned_backend(int rank);
 
+// Opens whichever CUDA module the library path leads to: the emulator, or a real GPU's.
+Compute open_test_device(void);
+
 int random_below(Random *random, int bound);
 float random_between(Random *random, float low, float high);
 

@@ -24,6 +24,8 @@ GCN = (ROOT / "models/gcn.lua", "--dataset", "cora", "--epochs", 2)
         "an argument twice": ((*GCN, "lr=1", "lr=2"), "twice"),
         "an output of another kind": ((*GCN, "--output", "out.txt"), ".npy or .csv"),
         "one file for both": ((*GCN, "--output", "a.npy", "--save", "a.npy"), "both"),
+        "CPU kernels on a GPU": ((*GCN, "--device", "cuda", "--kernels", "avx2"), "for the CPU"),
+        "two plans": ((*GCN, "--plan", "tiling=on", "--plan", "tile=8x8"), "once"),
         "an unknown device": ((*GCN, "--device", "tpu"), "'tpu'"),
         "unknown kernels": ((*GCN, "--kernels", "mmx"), "baseline, reference"),
         "an unknown pass": ((*GCN, "--skip-passes", "fuse,fast"), "'fast'"),
@@ -37,8 +39,8 @@ def wrong_usage(arguments, cause):
 
 
 @test
-def a_device_that_is_lacking_fails_the_run():
-    assert_says(gnnrun(*GCN, "--device", "cuda", status=1).stderr, "'cuda'")
+def a_number_type_that_is_lacking_fails_the_run():
+    assert_says(gnnrun(*GCN, "--dtype", "f64", status=1).stderr, "'f64'")
 
 
 @test
@@ -111,7 +113,9 @@ def bench_prints_a_line_for_each_width():
     ]
     assert [row["width"] for row in rows] == [7, 41]
     assert all(
-        row[f"{key}_ms"] > 0 for row in rows for key in ("plan", "sum", "weighted_sum", "max")
+        row[f"{key}_ms"] > 0
+        for row in rows
+        for key in ("plan", "sum", "weighted_sum", "max", "dot")
     )
 
 

@@ -96,6 +96,14 @@ def trained(script, data, *arguments, weights=None):
     return read_weights("trained.safetensors")
 
 
+def shared_file(name):
+    """A public dataset that is no part of the project, from a folder beside it."""
+    path = ROOT.parent / "shared/data" / name
+    if not path.exists():
+        raise Skip(f"{name} is not at hand")
+    return path
+
+
 def assert_says(text, *parts):
     for part in parts:
         assert part in text, f"{part!r} is not in {text!r}"

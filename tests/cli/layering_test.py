@@ -15,7 +15,8 @@ def rank(path):
 def includes():
     found = [
         (path.relative_to(ROOT / "src").as_posix(), name, bracket == "<")
-        for path in (ROOT / "src").rglob("*.[ch]")
+        for pattern in ("*.[ch]", "*.cu*")
+        for path in (ROOT / "src").rglob(pattern)
         for bracket, name in re.findall(r'#\s*include (["<])(.*?)[">]', path.read_text())
     ]
     assert {rank(path) for path, *_ in found} == set(range(len(ORDER)))

@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 from harness import (
     ROOT,
-    Skip,
     assert_close,
     assert_says,
     figures,
@@ -18,6 +17,7 @@ from harness import (
     predict,
     read_weights,
     run,
+    shared_file,
     table,
     test,
     trained,
@@ -287,9 +287,7 @@ def shipped_models_learn(model, dataset, arguments, floor):
 
 @table({"cora": ("pyg-cora", 0.81), "pubmed": ("pyg-pubmed", 0.78)})
 def gcn_reaches_the_papers_accuracy(name, floor):
-    path = ROOT.parent / f"shared/data/npz/{name}.npz"
-    if not path.exists():
-        raise Skip(f"{name}.npz, which has the papers' split, is not at hand")
+    path = shared_file(f"npz/{name}.npz")
     done = gnnrun(ROOT / "models/gcn.lua", "--dataset", path, "--runs", 20, "--json")
     assert json.loads(done.stdout)["test_accuracy"] >= floor
 

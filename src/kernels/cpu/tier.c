@@ -5,9 +5,9 @@
 
 const CpuTier TIERED(cpu_tier) = {
     .backend = {.name = QUOTE(TIER),
-                .fuses_rows = true,
+                .fusion = FUSES_ROWS,
                 .workspace_bytes = cpu_workspace_bytes,
                 .run = cpu_run},
-    .families = {TIERED(aggregate_kernels), TIERED(dot_kernels), TIERED(elementwise_kernels), TIERED(product_kernels),
-                 TIERED(row_kernels), TIERED(update_kernels)},
+    .families = {TIERED(aggregate_kernels), TIERED(dot_kernels), TIERED(elementwise_kernels),
+                 TIERED(product_kernels), TIERED(row_kernels), TIERED(update_kernels)},
 };

@@ -231,7 +231,7 @@ static size_t workspace_bytes(const Backend *backend, const Group *group, int th
 
 const Backend reference_backend = {
     .name = "reference",
-    .fuses_rows = false,
+    .fusion = FUSES_NOTHING,
     .workspace_bytes = workspace_bytes,
     .run = run,
 };

@@ -94,7 +94,9 @@ end
 
 ---@return Compiled
 return function()
-  if dataset.features == 0 then native.fail("data", dataset.name .. " has no node features: give it an array x") end
+  if dataset.features == 0 then
+    native.fail("data", dataset.name .. " has no node features: give it an array x, or use --features random:64")
+  end
   local described = load_with_classes()
   local train = described.train
   local epochs = options.epochs or train.epochs
@@ -135,6 +137,7 @@ return function()
     adaptive = train.optimizer.beta1 ~= nil,
     batch_size = choose_batch_size(described),
     evaluates_often = epochs > 1 and train.eval_every > 0,
+    settings = described.plan,
   }
   return { session = session, model = described, task = chosen, epochs = epochs, parameters = parameters }
 end

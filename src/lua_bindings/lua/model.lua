@@ -25,6 +25,7 @@ local class = handle("a model", "model")
 ---@class Model
 ---@field layers AnyLayer[]
 ---@field train TrainOptions
+---@field plan string its settings, as a list
 ---@field site Site?
 
 local model = {}
@@ -52,22 +53,40 @@ local TRAIN_RULES = {
   loss = options.one_of(nil, { "cross_entropy", "mse", "mae" }),
 }
 
+---The tables that a model may hold, beside its layers.
+local SECTIONS = {
+  { name = "train", example = "{ epochs = 200 }", rules = TRAIN_RULES },
+  { name = "plan", example = '{ tiling = "on" }', rules = native.plan_rules },
+}
+
+---@param value any
+---@return boolean
+local function is_plain_table(value)
+  return type(value) == "table" and not getmetatable(value)
+end
+
+---@param given table
+---@return string
+local function list_settings(given)
+  local settings, list = options.check("plan", given, native.plan_rules), {}
+  for i, name in ipairs(errors.sorted_names(settings)) do list[i] = ("%s=%s"):format(name, settings[name]) end
+  return table.concat(list, ",")
+end
+
 ---gnn.model
 ---@return any
 function model.new(...)
-  local given = options.of_call("gnn.model", ...)
-  for _, name in ipairs(errors.sorted_names(TRAIN_RULES)) do
-    if given[name] ~= nil then
-      errors.fail_at(options.site_of(name), "%s belongs in the train table: train = { %s = ... }", name, name)
+  local given, rules = options.of_call("gnn.model", ...), {}
+  for _, section in ipairs(SECTIONS) do
+    for _, name in ipairs(errors.sorted_names(section.rules)) do
+      if given[name] ~= nil then
+        errors.fail_at(options.site_of(name), "%s belongs in the %s table: %s = { %s = ... }", name, section.name,
+          section.name, name)
+      end
     end
+    rules[section.name] = { expects = "a table, such as " .. section.example, default = {}, accepts = is_plain_table }
   end
-  local checked = options.check("gnn.model", given, {
-    train = {
-      expects = "a table, such as { epochs = 200 }",
-      default = {},
-      accepts = function(v) return type(v) == "table" and not getmetatable(v) end,
-    },
-  }, true)
+  local checked = options.check("gnn.model", given, rules, true)
   local layers = layer.list("gnn.model", checked)
   if #layers == 0 then errors.fail "gnn.model needs at least one layer" end
   local train = options.check("train", checked.train, TRAIN_RULES)
@@ -75,7 +94,7 @@ function model.new(...)
     errors.fail_at(options.site_of "patience", "train: patience needs evaluations, but eval_every is 0")
   end
   train.optimizer = optimizers.settings(train.optimizer)
-  return class.new { layers = layers, train = train, site = errors.caller() }
+  return class.new { layers = layers, train = train, plan = list_settings(checked.plan), site = errors.caller() }
 end
 
 ---@class Traced

@@ -27,6 +27,7 @@ function progress.dataset(compiled)
     parts[#parts + 1] = format:format(compiled.task.width)
   end
   say("data: %s: %s", dataset.name, table.concat(parts, ", "))
+  if dataset.made_up then say("the %s are random, so only the times mean anything", dataset.made_up) end
   if dataset.unused then say("not used: %s", dataset.unused) end
 end
 

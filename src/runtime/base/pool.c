@@ -62,8 +62,12 @@ char *pool_string(Pool *pool, const char *text) {
     return copy ? memcpy(copy, text, bytes) : NULL;
 }
 
+size_t pool_array_bytes(const void *array) {
+    return ((const PoolBlock *)array - 1)->bytes;
+}
+
 void *pool_reserve(Pool *pool, void *array, int64_t count, size_t element_bytes) {
-    size_t old_bytes = array ? ((PoolBlock *)array - 1)->bytes : 0;
+    size_t old_bytes = array ? pool_array_bytes(array) : 0;
     if (array && (size_t)count <= old_bytes / element_bytes) return array;
     void *larger = pool_array(pool, 2 * count + 8, element_bytes);
     if (!larger) return NULL;

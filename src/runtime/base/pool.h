@@ -42,6 +42,7 @@ void *pool_reserve(Pool *pool, void *array, int64_t count, size_t element_bytes)
 void pool_release(Pool *pool, void *array); // accepts NULL
 void pool_clear(Pool *pool);
 size_t pool_bytes(const Pool *pool);
+size_t pool_array_bytes(const void *array);
 
 // These point `pointer` at a new array, or return from the calling function.
 #define TRY_POOL(pointer, call)                  \

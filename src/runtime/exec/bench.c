@@ -1,4 +1,4 @@
-// Times single aggregations, planned and run just as a model's are.
+// Times single sparse kernels, planned and run just as a model's are.
 #include "runtime/exec/bench.h"
 
 #include <stdlib.h>
@@ -6,7 +6,8 @@
 #include "kernels/clock.h"
 #include "runtime/base/random.h"
 
-enum { TIMED_RUNS = 7 };
+// A device's runs are queued back to back, so that the time is not that of waiting for one.
+enum { TIMED_RUNS = 7, QUEUED_ON_DEVICE = 10 };
 
 typedef struct Timing {
     double plan_ms, run_ms;
@@ -27,28 +28,32 @@ static gnn_status time_in_session(Session *session, Op op, bool weighted, Timing
     Type weight_type = row_type(rows_of_side(edges, SIDE_ENTRIES), 1);
     Value x = ir_input(program, INPUT_FEATURES, stored, x_type);
     Value weights = weighted ? ir_input(program, INPUT_EDGE_WEIGHTS, edges, weight_type) : NO_VALUE;
-    PlanRequest request = {.output = ir_aggregate(program, op, edges, x, weights),
+    Value output =
+        op == OP_DOT ? ir_dot(program, edges, x, x) : ir_aggregate(program, op, edges, x, weights);
+    PlanRequest request = {.output = output,
                            .loss = NO_VALUE,
                            .fixed_data = true,
                            .evaluates_often = true,
                            .skipped = 1U << PASS_HOIST};
-    TRY(session_compile(session, request));
+    TRY(session_compile(session, request, NULL));
     TRY(session_select(session, (Selection){0}));
     TRY(session_prepare(session, STAGE_EVALUATE));
+    TRY(session_wait(session));
     timing->plan_ms = 1e3 * (clock_seconds() - start);
-    TRY(session_run(session, STAGE_EVALUATE)); // warms the caches
-    for (int i = 0; i < TIMED_RUNS; i++) {
+    int queued = session->offload ? QUEUED_ON_DEVICE : 1;
+    for (int i = -1; i < TIMED_RUNS; i++) { // the first only warms up
         start = clock_seconds();
-        TRY(session_run(session, STAGE_EVALUATE));
-        seconds[i] = clock_seconds() - start;
+        for (int k = 0; k < queued; k++) TRY(session_run(session, STAGE_EVALUATE));
+        TRY(session_wait(session));
+        if (i >= 0) seconds[i] = (clock_seconds() - start) / queued;
     }
     qsort(seconds, TIMED_RUNS, sizeof *seconds, ascending);
     timing->run_ms = 1e3 * seconds[TIMED_RUNS / 2];
     return GNN_OK;
 }
 
-static gnn_status time_aggregate(const Dataset *dataset, Compute compute, const Pool *like, Op op,
-                                 bool weighted, Timing *timing) {
+static gnn_status time_kernel(const Dataset *dataset, Compute compute, const Pool *like, Op op,
+                              bool weighted, Timing *timing) {
     Session session;
     gnn_status status = session_init(&session, dataset, compute, like);
     if (!status) status = time_in_session(&session, op, weighted, timing);
@@ -63,8 +68,8 @@ static gnn_status random_array(Pool *pool, const char *purpose, int64_t count, f
     return GNN_OK;
 }
 
-gnn_status bench_aggregates(const Dataset *graph, int32_t width, Compute compute, Pool *scratch,
-                            gnn_bench_result *result) {
+gnn_status bench_kernels(const Dataset *graph, int32_t width, Compute compute, Pool *scratch,
+                         gnn_bench_result *result) {
     Dataset dataset = {.name = graph->name,
                        .nodes = graph->nodes,
                        .edges = graph->edges,
@@ -73,11 +78,12 @@ gnn_status bench_aggregates(const Dataset *graph, int32_t width, Compute compute
                        .x_stride = padded_stride(width)};
     TRY(random_array(scratch, "features", (int64_t)dataset.nodes * dataset.x_stride, &dataset.x));
     TRY(random_array(scratch, "weights", csr_entries(&dataset.edges), &dataset.edge_weight));
-    Timing sum, weighted, max;
-    TRY(time_aggregate(&dataset, compute, scratch, OP_AGGREGATE_SUM, false, &sum));
-    TRY(time_aggregate(&dataset, compute, scratch, OP_AGGREGATE_SUM, true, &weighted));
-    TRY(time_aggregate(&dataset, compute, scratch, OP_AGGREGATE_MAX, false, &max));
-    *result =
-        (gnn_bench_result){sizeof *result, sum.plan_ms, sum.run_ms, weighted.run_ms, max.run_ms};
+    Timing sum, weighted, max, dot;
+    TRY(time_kernel(&dataset, compute, scratch, OP_AGGREGATE_SUM, false, &sum));
+    TRY(time_kernel(&dataset, compute, scratch, OP_AGGREGATE_SUM, true, &weighted));
+    TRY(time_kernel(&dataset, compute, scratch, OP_AGGREGATE_MAX, false, &max));
+    TRY(time_kernel(&dataset, compute, scratch, OP_DOT, false, &dot));
+    *result = (gnn_bench_result){sizeof *result,  sum.plan_ms, sum.run_ms,
+                                 weighted.run_ms, max.run_ms,  dot.run_ms};
     return GNN_OK;
 }

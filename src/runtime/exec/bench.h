@@ -2,5 +2,5 @@
 
 #include "runtime/exec/session.h"
 
-gnn_status bench_aggregates(const Dataset *graph, int32_t width, Compute compute, Pool *scratch,
-                            gnn_bench_result *result);
+gnn_status bench_kernels(const Dataset *graph, int32_t width, Compute compute, Pool *scratch,
+                         gnn_bench_result *result);

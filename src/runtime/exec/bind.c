@@ -1,5 +1,5 @@
 // Turns a plan's symbolic steps into a backend's, with the present batch's sizes and pointers.
-#include "runtime/exec/session.h"
+#include "runtime/exec/offload.h"
 #include "runtime/ir/ops.h"
 
 gnn_status bind_operand(Session *session, StageId id, Value value, Operand *operand) {
@@ -20,13 +20,12 @@ gnn_status bind_operand(Session *session, StageId id, Value value, Operand *oper
         operand->data =
             parameter_data(&session->parameters, attributes->index, (Slot)attributes->a);
     } else if (node->op == OP_CONSTANT) {
-        session->constants[value] = (float)attributes->a;
         operand->data = &session->constants[value];
     } else {
         Place place = plan->stages[plan->facts[value].hoisted ? STAGE_PREPARE : id].places[value];
         operand->local = place.local;
         if (place.buffer != NO_BUFFER) {
-            operand->data = session->arena + plan->buffers[place.buffer].offset;
+            operand->data = (char *)session->arena.memory + plan->buffers[place.buffer].offset;
         }
     }
     return GNN_OK;
@@ -58,16 +57,14 @@ static gnn_status bind_step(Session *session, StageId id, Value value, Step *ste
     return GNN_OK;
 }
 
-static gnn_status reserve_workspace(Session *session, const Group *group) {
+static gnn_status reserve_workspace(Session *session, const Group *groups, int32_t count) {
     const Backend *backend = session->compute.backend;
-    size_t bytes = backend->workspace_bytes(backend, group, session->compute.threads);
-    if (bytes <= session->workspace_bytes) return GNN_OK;
-    pool_release(&session->pool, session->state.workspace);
-    session->state.workspace = NULL;
-    session->workspace_bytes = 0;
-    TRY_POOL(session->state.workspace, pool_zeros(&session->pool, (int64_t)bytes, 1));
-    session->workspace_bytes = bytes;
-    return GNN_OK;
+    size_t most = 0;
+    for (int32_t g = 0; g < count; g++) {
+        size_t bytes = backend->workspace_bytes(backend, &groups[g], session->compute.threads);
+        if (bytes > most) most = bytes;
+    }
+    return session_reserve(session, &session->workspace, most);
 }
 
 gnn_status bind_stage(Session *session, StageId id) {
@@ -82,13 +79,17 @@ gnn_status bind_stage(Session *session, StageId id) {
         const Program *program = &session->program;
         Type over = iteration_type(program, &program->nodes[stage->steps[span.first]]);
         Group *group = &bound->groups[g];
-        *group = (Group){&bound->steps[span.first], span.count, 0, span.local_width, 0};
+        *group = (Group){.steps = &bound->steps[span.first],
+                         .step_count = span.count,
+                         .local_width = span.local_width};
         TRY(count_rows(&session->batch, over, &group->rows));
         if (over.rows.kind == ROWS_NODES && session->batch.order.nodes) {
             group->second_sweep = session->batch.reach[0];
         }
-        TRY(reserve_workspace(session, group));
     }
+    if (session->offload) TRY(offload_stage(session, id));
+    const Group *groups = session->offload ? session->offload->stages[id].groups : bound->groups;
+    TRY(reserve_workspace(session, groups, stage->group_count));
     bound->is_bound = true;
     return GNN_OK;
 }

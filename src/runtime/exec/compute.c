@@ -1,8 +1,10 @@
-// Turns a user's choice of device, kernels and threads into a backend.
+#include "runtime/exec/compute.h"
+
+#include <dlfcn.h>
 #include <omp.h>
 #include <string.h>
 
-#include "runtime/exec/session.h"
+#include "runtime/plan/plan.h"
 
 static gnn_status choose_backend(const char *name, const Backend **backend, gnn_error *error) {
     Phrase known = {""};
@@ -17,23 +19,59 @@ static gnn_status choose_backend(const char *name, const Backend **backend, gnn_
                 reference_backend.name);
 }
 
-// `later` lists the choices that are valid, but that this build does not have.
-static gnn_status expect_choice(const char *what, const char *given, const char *only,
-                                const char *const *later, gnn_error *error) {
-    if (!given || strcmp(given, only) == 0) return GNN_OK;
-    while (*later && strcmp(given, *later) != 0) later++;
-    return FAIL(error, *later ? GNN_ERROR_UNAVAILABLE : GNN_ERROR_USAGE,
-                "this gnnrun has no %s '%s'; it has '%s'", what, given, only);
+static gnn_status check_dtype(const char *dtype, gnn_error *error) {
+    if (!dtype || strcmp(dtype, "f32") == 0) return GNN_OK;
+    bool is_valid = strcmp(dtype, "f64") == 0 || strcmp(dtype, "bf16") == 0;
+    return FAIL(error, is_valid ? GNN_ERROR_UNAVAILABLE : GNN_ERROR_USAGE,
+                "this gnnrun has no dtype '%s'; it has 'f32'", dtype);
 }
 
-gnn_status choose_compute(const gnn_compute_options *options, Compute *compute, gnn_error *error) {
-    TRY(expect_choice("device", options->device, "cpu", (const char *[]){"cuda", NULL}, error));
-    TRY(expect_choice("dtype", options->dtype, "f32", (const char *[]){"f64", "bf16", NULL},
-                      error));
+// The module stays loaded, as CUDA's runtime does not survive being unloaded.
+static gnn_status open_cuda(Accelerator *opened, gnn_error *error) {
+    void *library = dlopen(CUDA_MODULE_FILE, RTLD_NOW | RTLD_LOCAL);
+    if (!library) {
+        return FAIL(error, GNN_ERROR_UNAVAILABLE,
+                    "the device 'cuda' needs gnnrun's CUDA module, which is built where nvcc is "
+                    "found, and it cannot be loaded: %s",
+                    dlerror());
+    }
+    const DeviceModule *module = dlsym(library, DEVICE_MODULE_SYMBOL);
+    if (!module || strcmp(module->version, GNNRUN_VERSION) != 0 ||
+        module->step_bytes != sizeof(Step)) {
+        return FAIL(error, GNN_ERROR_UNAVAILABLE,
+                    "the CUDA module, %s, belongs to another build of gnnrun", CUDA_MODULE_FILE);
+    }
+    opened->module = module;
+    return module->open(&opened->device, error);
+}
+
+gnn_status open_compute(const gnn_compute_options *options, Compute *compute, gnn_error *error) {
+    const char *device = options->device ? options->device : "cpu";
+    bool is_cuda = strcmp(device, "cuda") == 0;
+    if (!is_cuda && strcmp(device, "cpu") != 0) {
+        return FAIL(error, GNN_ERROR_USAGE, "there is no device '%s'; choose from cpu, cuda",
+                    device);
+    }
+    TRY(check_dtype(options->dtype, error));
     if (options->threads < 0 || options->threads > MAX_THREADS) {
         return FAIL(error, GNN_ERROR_USAGE, "threads must be from 1 to %d", MAX_THREADS);
     }
-    compute->threads = options->threads ? options->threads : omp_get_max_threads();
-    TRY(choose_backend(options->kernels, &compute->backend, error));
-    return parse_passes(options->skip_passes, &compute->skipped_passes, error);
+    *compute = (Compute){.threads = options->threads ? options->threads : omp_get_max_threads(),
+                         .settings = options->plan};
+    PlanSettings checked = DEFAULT_SETTINGS;
+    TRY(parse_settings(options->plan, &checked, error));
+    TRY(parse_passes(options->skip_passes, &compute->skipped_passes, error));
+    if (!is_cuda) return choose_backend(options->kernels, &compute->backend, error);
+    if (options->kernels) {
+        return FAIL(error, GNN_ERROR_USAGE,
+                    "the kernels '%s' are for the CPU, and the device is cuda", options->kernels);
+    }
+    TRY(open_cuda(&compute->accelerator, error));
+    compute->backend = &compute->accelerator.module->backend;
+    return GNN_OK;
+}
+
+void close_compute(Compute *compute) {
+    if (compute->accelerator.device)
+        compute->accelerator.module->close(compute->accelerator.device);
 }

@@ -86,9 +86,10 @@ gnn_status parameters_remember(Parameters *parameters, Snapshot snapshot) {
     return GNN_OK;
 }
 
-void parameters_recall(Parameters *parameters, Snapshot snapshot) {
+bool parameters_recall(Parameters *parameters, Snapshot snapshot) {
     const float *copy = parameters->snapshots[snapshot];
     if (copy) memcpy(parameters->slots, copy, (size_t)parameters->slot_floats * sizeof(float));
+    return copy != NULL;
 }
 
 const char *first_not_finite(const Parameters *parameters) {

@@ -53,7 +53,7 @@ float *parameter_data(const Parameters *parameters, int64_t index, Slot slot);
 void parameters_reset(Parameters *parameters, uint64_t seed);
 
 gnn_status parameters_remember(Parameters *parameters, Snapshot snapshot);
-void parameters_recall(Parameters *parameters, Snapshot snapshot);
+bool parameters_recall(Parameters *parameters, Snapshot snapshot); // false if there is none
 
 // The name of a parameter that holds NaN or an infinity, or NULL.
 const char *first_not_finite(const Parameters *parameters);

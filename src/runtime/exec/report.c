@@ -1,30 +1,61 @@
 #include "runtime/exec/report.h"
 
+#include "runtime/exec/offload.h"
 #include "runtime/plan/explain.h"
+
+typedef struct Part {
+    const char *name;
+    size_t bytes;
+} Part;
+
+// The parts end with one that has no name.
+static void report_parts(const char *title, const Part *parts, Text *text) {
+    double peak = 0;
+    text_add(text, "%s\n", title);
+    for (const Part *part = parts; part->name; part++) {
+        text_add(text, "  %-26s %10s\n", part->name, bytes_phrase((double)part->bytes).text);
+        peak += (double)part->bytes;
+    }
+    text_add(text, "  %-26s %10s", "peak", bytes_phrase(peak).text);
+}
+
+static void report_memory(const Session *session, Text *text) {
+    const Offload *o = session->offload;
+    const Part arena = {"arena", session->arena.bytes}, end = {0};
+    const Part workspace = {"kernels' workspace", session->workspace.bytes};
+    const Part host[] = {
+        {"dataset", pool_bytes(&session->dataset->pool)},
+        {"prepared graph", pool_bytes(&session->batch.pool) + pool_bytes(&session->batch.filling)},
+        {"parameters and optimizer", pool_bytes(&session->parameters.pool)},
+        o ? end : arena,
+        workspace,
+        end,
+    };
+    report_parts("Memory", host, text);
+    if (!o) return;
+    const Part device[] = {{"features and parameters", heap_bytes(&o->lasting)},
+                           {"prepared graph", heap_bytes(&o->batch)},
+                           arena,
+                           workspace,
+                           end};
+    report_parts("\nGPU memory, without CUDA's and cuBLAS's own", device, text);
+}
 
 gnn_status report_plan(Session *session, Text *text) {
     for (int id = 0; id < STAGE_COUNT; id++) TRY(bind_stage(session, (StageId)id));
     const Compute *compute = &session->compute;
-    text_add(text, "Kernels\n  %s, float32, %d thread%s\n", compute->backend->name,
-             compute->threads, compute->threads == 1 ? "" : "s");
-    TRY(explain_plan(&session->plan, &session->batch, text));
-    const struct {
-        const char *name;
-        size_t bytes;
-    } parts[] = {
-        {"dataset", pool_bytes(&session->dataset->pool)},
-        {"prepared graph", pool_bytes(&session->batch.pool) + pool_bytes(&session->batch.filling)},
-        {"parameters and optimizer", pool_bytes(&session->parameters.pool)},
-        {"arena", session->arena_bytes},
-        {"kernels' workspace", session->workspace_bytes},
-    };
-    double peak = 0;
-    text_add(text, "Memory\n");
-    for (size_t i = 0; i < sizeof parts / sizeof *parts; i++) {
-        text_add(text, "  %-26s %10s\n", parts[i].name, bytes_phrase((double)parts[i].bytes).text);
-        peak += (double)parts[i].bytes;
+    text_add(text, "Kernels\n  %s", compute->backend->name);
+    if (session->offload) {
+        text_add(text, " on %s, float32%s\n",
+                 compute->accelerator.module->name(compute->accelerator.device),
+                 session->state.tf32 ? " with tf32 products" : "");
+        explain_division(session, text);
+    } else {
+        text_add(text, ", float32, %d thread%s\n", compute->threads,
+                 compute->threads == 1 ? "" : "s");
     }
-    text_add(text, "  %-26s %10s", "peak", bytes_phrase(peak).text);
+    TRY(explain_plan(&session->plan, &session->batch, text));
+    report_memory(session, text);
     return text->status;
 }
 

@@ -63,6 +63,7 @@ static gnn_status write_files(Files *files, Trainer *trainer, const char *weight
     TRY(open_files(files, weights_path, output_path));
     if (weights_path) {
         TensorSet set;
+        TRY(session_fetch_parameters(&trainer->session));
         TRY(parameters_export(&trainer->session.parameters, &files->pool, &set));
         TRY(safetensors_write(files->weights.stream, &set, files->pool.error));
         TRY(staged_finish(&files->weights));

@@ -1,5 +1,6 @@
 #include "runtime/exec/session.h"
 
+#include "runtime/exec/offload.h"
 #include "runtime/exec/report.h"
 
 gnn_status session_init(Session *session, const Dataset *dataset, Compute compute,
@@ -14,6 +15,7 @@ gnn_status session_init(Session *session, const Dataset *dataset, Compute comput
 }
 
 void session_free(Session *session) {
+    if (session->offload) offload_free(session->offload);
     batch_free(&session->batch);
     pool_clear(&session->plan.pool);
     pool_clear(&session->parameters.pool);
@@ -21,15 +23,28 @@ void session_free(Session *session) {
     pool_clear(&session->pool);
 }
 
-gnn_status session_compile(Session *session, PlanRequest request) {
-    request.skipped |= session->compute.skipped_passes;
-    if (!session->compute.backend->fuses_rows) request.skipped |= 1U << PASS_FUSE;
+static gnn_status make_plan(Session *session, PlanRequest request, const char *settings) {
+    const Compute *compute = &session->compute;
+    request.skipped |= compute->skipped_passes;
+    request.fusion = compute->backend->fusion;
+    request.settings = DEFAULT_SETTINGS;
+    TRY(parse_settings(settings, &request.settings, session->pool.error));
+    TRY(parse_settings(compute->settings, &request.settings, session->pool.error));
+    session->state.tf32 = request.settings.tf32;
     TRY(plan_make(&session->plan, &session->program, request));
-    if (wants_reordering(&session->plan, session->dataset->nodes)) {
-        TRY(batch_reorder(&session->batch));
-    }
+    OrderRequest order =
+        order_request(&session->plan, session->dataset->nodes, compute->accelerator.device != NULL);
+    order.threads = compute->threads;
+    return batch_reorder(&session->batch, order);
+}
+
+gnn_status session_compile(Session *session, PlanRequest request, const char *settings) {
+    TRY(make_plan(session, request, settings));
     TRY(parameters_allocate(&session->parameters));
-    TRY_ZEROS(&session->pool, session->constants, session->program.count);
+    TRY_ARRAY(&session->pool, session->constants, session->program.count);
+    for (Value v = 0; v < session->program.count; v++) {
+        session->constants[v] = (float)session->program.nodes[v].attributes.a;
+    }
     for (int id = 0; id < STAGE_COUNT; id++) {
         const Stage *stage = &session->plan.stages[id];
         BoundStage *bound = &session->stages[id];
@@ -39,44 +54,76 @@ gnn_status session_compile(Session *session, PlanRequest request) {
         TRY_ZEROS(&session->pool, bound->profile.bytes, stage->step_count);
         TRY_ZEROS(&session->pool, bound->profile.flops, stage->step_count);
     }
+    return session->compute.accelerator.device ? offload_init(session) : GNN_OK;
+}
+
+gnn_status session_reserve(Session *session, Scratch *scratch, size_t bytes) {
+    if (bytes <= scratch->bytes) return GNN_OK;
+    scratch->bytes = 0;
+    if (session->offload) {
+        Offload *o = session->offload;
+        TRY(offload_regrow(scratch == &session->arena ? &o->arena : &o->workspace, bytes,
+                           &scratch->memory));
+    } else {
+        pool_release(&session->pool, scratch->memory);
+        scratch->memory = NULL;
+        // Writing the zeros now means that no step faults a page in.
+        TRY_POOL(scratch->memory, pool_zeros(&session->pool, (int64_t)bytes, 1));
+    }
+    scratch->bytes = bytes;
     return GNN_OK;
 }
 
 gnn_status session_select(Session *session, Selection selection) {
     session->is_prepared = false;
     for (int id = 0; id < STAGE_COUNT; id++) session->stages[id].is_bound = false;
+    if (session->offload) offload_forget_batch(session->offload);
     selection.hops = session->plan.hops;
     TRY(batch_fill(&session->batch, selection));
     TRY(plan_lay_out(&session->plan, &session->batch));
-    if (session->plan.arena_bytes <= session->arena_bytes) return GNN_OK;
-    pool_release(&session->pool, session->arena);
-    session->arena = NULL;
-    session->arena_bytes = 0;
-    // Writing the zeros now means that no step faults a page in.
-    TRY_ZEROS(&session->pool, session->arena, (int64_t)session->plan.arena_bytes);
-    session->arena_bytes = session->plan.arena_bytes;
-    return GNN_OK;
+    return session_reserve(session, &session->arena, session->plan.arena_bytes);
 }
 
-void session_reset(Session *session, uint64_t seed) {
+gnn_status session_reset(Session *session, uint64_t seed) {
     parameters_reset(&session->parameters, seed);
     session->state.seed = seed;
     session->state.step = 0;
     session->is_prepared = false; // it may have read a buffer
+    return session->offload ? offload_send_parameters(session, SLOT_COUNT) : GNN_OK;
 }
 
-static void run_bound_stage(Session *session, StageId id) {
+gnn_status session_fetch_parameters(Session *session) {
+    return session->offload ? offload_fetch_parameters(session) : GNN_OK;
+}
+
+gnn_status session_remember(Session *session, Snapshot snapshot) {
+    TRY(session_fetch_parameters(session));
+    return parameters_remember(&session->parameters, snapshot);
+}
+
+gnn_status session_recall(Session *session, Snapshot snapshot) {
+    bool changed = parameters_recall(&session->parameters, snapshot);
+    return changed && session->offload ? offload_send_parameters(session, 1) : GNN_OK;
+}
+
+static gnn_status run_bound_stage(Session *session, StageId id) {
     const Stage *stage = &session->plan.stages[id];
     BoundStage *bound = &session->stages[id];
     const Backend *backend = session->compute.backend;
+    session->state.workspace = session->workspace.memory;
     session->state.step_seconds = session->profiling ? bound->profile.seconds : NULL;
-    backend->run(backend, bound->groups, stage->group_count, &session->state);
+    if (session->offload) {
+        TRY(offload_run(session, id));
+    } else {
+        backend->run(backend, bound->groups, stage->group_count, &session->state);
+    }
     if (session->profiling) count_work(&bound->profile, bound->steps, stage->step_count);
+    return GNN_OK;
 }
 
 gnn_status session_prepare(Session *session, StageId id) {
     TRY(bind_stage(session, STAGE_PREPARE));
-    if (!session->is_prepared) run_bound_stage(session, STAGE_PREPARE);
+    if (!session->is_prepared) TRY(run_bound_stage(session, STAGE_PREPARE));
     session->is_prepared = true;
     return bind_stage(session, id);
 }
@@ -84,10 +131,15 @@ gnn_status session_prepare(Session *session, StageId id) {
 gnn_status session_run(Session *session, StageId id) {
     TRY(session_prepare(session, id));
     session->state.step += id == STAGE_TRAIN;
-    run_bound_stage(session, id);
-    return GNN_OK;
+    return run_bound_stage(session, id);
+}
+
+gnn_status session_wait(Session *session) {
+    Accelerator on = session->compute.accelerator;
+    return on.device ? on.module->wait(on.device) : GNN_OK;
 }
 
 gnn_status session_output(Session *session, StageId id, Operand *output) {
-    return bind_operand(session, id, session->plan.stages[id].output, output);
+    TRY(bind_operand(session, id, session->plan.stages[id].output, output));
+    return session->offload ? offload_download(session, output) : GNN_OK;
 }

@@ -2,16 +2,11 @@
 // the plan runs in.
 #pragma once
 
+#include "runtime/exec/compute.h"
 #include "runtime/exec/parameters.h"
 #include "runtime/plan/plan.h"
 
-typedef struct Compute {
-    const Backend *backend;
-    int threads;
-    unsigned skipped_passes;
-} Compute;
-
-gnn_status choose_compute(const gnn_compute_options *options, Compute *compute, gnn_error *error);
+typedef struct Offload Offload;
 
 // Totals over a stage's runs, for each step.
 typedef struct Profile {
@@ -26,6 +21,11 @@ typedef struct BoundStage {
     Profile profile;
 } BoundStage;
 
+typedef struct Scratch {
+    void *memory;
+    size_t bytes;
+} Scratch;
+
 typedef struct Session {
     Pool pool;
     const Dataset *dataset;
@@ -37,9 +37,9 @@ typedef struct Session {
     Batch batch;
     RunState state;
     BoundStage stages[STAGE_COUNT];
-    float *constants; // one for each value
-    char *arena;
-    size_t arena_bytes, workspace_bytes;
+    float *constants; // for each value that is one
+    Offload *offload; // NULL on the CPU. On a device, the arena and the workspace are there.
+    Scratch arena, workspace;
     bool is_prepared; // STAGE_PREPARE has run on this batch and these buffers
 } Session;
 
@@ -48,21 +48,33 @@ gnn_status session_init(Session *session, const Dataset *dataset, Compute comput
                         const Pool *like);
 void session_free(Session *session);
 
-// Ends tracing. The session adds its own skipped passes to the request.
-gnn_status session_compile(Session *session, PlanRequest request);
+// Ends tracing. The session completes the request from its Compute, and from the script's list of
+// settings, which may be NULL.
+gnn_status session_compile(Session *session, PlanRequest request, const char *settings);
 
 // Chooses the batch that stages run on from now on. The session fills in the selection's hops.
 gnn_status session_select(Session *session, Selection selection);
 
 // Gives the parameters their first values, and starts counting steps again.
-void session_reset(Session *session, uint64_t seed);
+gnn_status session_reset(Session *session, uint64_t seed);
+
+// Brings the values in session->parameters up to date, for reading.
+gnn_status session_fetch_parameters(Session *session);
+gnn_status session_remember(Session *session, Snapshot snapshot);
+gnn_status session_recall(Session *session, Snapshot snapshot);
 
 // Does all that a stage needs before it runs, so that session_run only computes.
 gnn_status session_prepare(Session *session, StageId id);
 gnn_status session_run(Session *session, StageId id);
 
-// The stage's output, in the batch's order, until another stage runs.
+// A device may still be at work when session_run returns. What reads a result waits by itself.
+gnn_status session_wait(Session *session);
+
+// The stage's output, in the host's memory and the batch's order, until another stage runs.
 gnn_status session_output(Session *session, StageId id, Operand *output);
+
+// Makes the arena or the workspace at least this large, and loses what it held if it grows.
+gnn_status session_reserve(Session *session, Scratch *scratch, size_t bytes);
 
 // From bind.c: fills in a stage's steps, or one operand, for the present batch.
 gnn_status bind_stage(Session *session, StageId id);

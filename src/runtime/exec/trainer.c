@@ -12,6 +12,7 @@ gnn_status trainer_split(Trainer *trainer, const SplitOptions *options, int64_t 
         TRY_ARRAY(&session->pool, trainer->graphs, dataset->members.rows);
         TRY_ZEROS(&session->pool, trainer->roles, dataset->examples);
     }
+    trainer->is_scored = options != NULL;
     if (options) {
         Pool scratch = pool_like(&session->pool);
         gnn_status status = make_split(dataset, *options, &scratch, trainer->roles);
@@ -99,59 +100,26 @@ gnn_status trainer_train_epoch(Trainer *trainer, int64_t epoch, double *loss) {
     return GNN_OK;
 }
 
-static Score score_classes(const float *scores, int32_t width, int32_t label) {
-    int32_t best = 0;
-    for (int32_t c = 1; c < width; c++) best = scores[c] > scores[best] ? c : best;
-    float sum = 0;
-    for (int32_t c = 0; c < width; c++) sum += expf(scores[c] - scores[best]);
-    return (Score){logf(sum) + (scores[best] - scores[label]), best == label};
-}
-
-static Score score_values(const float *values, const float *targets, int32_t width, Loss loss) {
-    Score score = {0};
-    for (int32_t c = 0; c < width; c++) {
-        double miss = fabs((double)values[c] - targets[c]);
-        score.loss += (loss == LOSS_MSE ? miss * miss : miss) / width;
-        score.metric += miss / width;
-    }
-    return score;
-}
-
-static Score score_example(const Trainer *trainer, const Operand *output, int64_t row,
-                           int64_t example) {
-    const Dataset *dataset = trainer->session.dataset;
-    const float *values = (const float *)output->data + row * output->stride;
-    if (trainer->loss == LOSS_CROSS_ENTROPY) {
-        return score_classes(values, output->width, dataset->labels[example]);
-    }
-    const float *targets = dataset->targets + example * output->width;
-    return score_values(values, targets, output->width, trainer->loss);
-}
-
-static bool holds_nan(const Operand *output, int64_t row) {
-    const float *values = (const float *)output->data + row * output->stride;
-    bool found = false;
-    for (int32_t c = 0; c < output->width; c++) found |= isnan(values[c]);
-    return found;
-}
-
 gnn_status trainer_evaluate(Trainer *trainer, uint8_t roles, Score scores[PART_COUNT],
                             int32_t *nan_example) {
     *nan_example = -1;
     double counts[PART_COUNT] = {0};
     memset(scores, 0, PART_COUNT * sizeof *scores);
     for (Cursor cursor = start_pass(trainer, roles); cursor.next < cursor.count;) {
-        Operand output;
-        TRY(run_next(&cursor, STAGE_EVALUATE, &output));
+        Scorer scorer;
+        TRY(select_next(&cursor));
+        TRY(session_run(&trainer->session, STAGE_EVALUATE));
+        if (!trainer->is_scored) continue;
+        TRY(start_scoring(&trainer->session, trainer->loss, &scorer));
         const int32_t *examples = batch_examples(&trainer->session.batch);
-        for (int64_t r = 0; r < output.rows; r++) {
+        for (int64_t r = 0; r < scorer.output.rows; r++) {
             uint8_t scored = trainer->roles[examples[r]] & roles;
             if (!scored) continue;
-            if (holds_nan(&output, r)) {
+            Score score = score_row(&scorer, r, examples[r]);
+            if (isnan(score.metric)) {
                 *nan_example = examples[r];
                 return GNN_OK;
             }
-            Score score = score_example(trainer, &output, r, examples[r]);
             for (int part = 0; part < PART_COUNT; part++) {
                 if (!(scored >> part & 1)) continue;
                 scores[part].loss += score.loss;
@@ -164,7 +132,7 @@ gnn_status trainer_evaluate(Trainer *trainer, uint8_t roles, Score scores[PART_C
         double count = counts[part] > 0 ? counts[part] : NAN;
         scores[part] = (Score){scores[part].loss / count, scores[part].metric / count};
     }
-    return GNN_OK;
+    return session_wait(&trainer->session);
 }
 
 gnn_status trainer_predict(Trainer *trainer, Pool *pool, Predictions *predictions) {

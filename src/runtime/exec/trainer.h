@@ -1,9 +1,8 @@
 // Passes over a dataset: an epoch of training, or an evaluation, in one batch or in many.
 #pragma once
 
-#include "runtime/exec/session.h"
+#include "runtime/exec/scores.h"
 #include "runtime/graph/split.h"
-#include "runtime/ir/formula.h"
 
 enum { PART_TRAIN, PART_VAL, PART_TEST, PART_COUNT }; // ROLE_TRAIN << part is its role
 
@@ -11,15 +10,10 @@ typedef struct Trainer {
     Session session;
     Loss loss;
     int32_t batch_size; // in graphs; 0: the whole dataset, selected once
+    bool is_scored;     // or it only predicts
     uint8_t *roles;     // of each example
     int32_t *graphs;    // of the pass in progress
 } Trainer;
-
-// Means over a part's examples, or NaN where it has none.
-typedef struct Score {
-    double loss;
-    double metric; // accuracy, or mean absolute error
-} Score;
 
 // Call this after session_compile and before any pass. NULL options give no example a
 // role, for a model that is only to predict.
@@ -31,8 +25,8 @@ gnn_status trainer_select_example(Trainer *trainer);
 // The epoch's loss is the mean over its examples. A batch whose loss is not finite ends it.
 gnn_status trainer_train_epoch(Trainer *trainer, int64_t epoch, double *loss);
 
-// Scores the parts that `roles` names. It stops at an example whose output holds NaN, and gives
-// its id in `nan_example`, which is otherwise -1.
+// Gives the mean scores of the parts that `roles` names, or NaN for an empty one. It stops at an
+// example whose output holds NaN, and gives its id in `nan_example`, which is otherwise -1.
 gnn_status trainer_evaluate(Trainer *trainer, uint8_t roles, Score scores[PART_COUNT],
                             int32_t *nan_example);
 

@@ -14,8 +14,8 @@ void batch_free(Batch *batch) {
     pool_clear(&batch->pool);
 }
 
-gnn_status batch_reorder(Batch *batch) {
-    return order_by_community(&batch->pool, &batch->dataset->edges, &batch->order);
+gnn_status batch_reorder(Batch *batch, OrderRequest request) {
+    return choose_order(&batch->pool, &batch->dataset->edges, request, &batch->order);
 }
 
 static gnn_status list_nodes(Batch *batch, Selection selection) {

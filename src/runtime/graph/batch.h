@@ -3,8 +3,8 @@
 #pragma once
 
 #include "kernels/backend.h"
-#include "runtime/graph/communities.h"
 #include "runtime/graph/dataset.h"
+#include "runtime/graph/node_order.h"
 #include "runtime/graph/rows.h"
 
 typedef struct Prepared Prepared;
@@ -31,8 +31,8 @@ typedef struct Selection {
 
 gnn_status batch_init(Batch *batch, const Dataset *dataset, const Pool *like);
 
-// From now on, a batch of the whole dataset keeps each community's nodes together.
-gnn_status batch_reorder(Batch *batch);
+// From now on, a batch of the whole dataset has its nodes in the order that this chooses.
+gnn_status batch_reorder(Batch *batch, OrderRequest request);
 
 gnn_status batch_fill(Batch *batch, Selection selection);
 void batch_free(Batch *batch);

@@ -3,18 +3,10 @@
 // at a bounded sample of each node's edges, so its time is linear in the nodes.
 #include "runtime/graph/communities.h"
 
-#include <stdbool.h>
-#include <stdlib.h>
-
-enum {
-    SAMPLED_EDGES = 24,
-    NEAR = 4096, // rows: a window of them fits in a cache at the usual widths
-    LEVELS = 5,
-};
+enum { SAMPLED_EDGES = 24, LEVELS = 5 };
 
 // Higher than 1 makes communities smaller. They are to fit a cache, not to describe the graph.
 static const double RESOLUTION = 8;
-static const double WORTHWHILE_GAIN = 0.1;
 
 typedef struct Search {
     Csr sample;
@@ -29,7 +21,7 @@ static int32_t sample_size(const Csr *edges, int32_t node) {
     return degree < SAMPLED_EDGES ? degree : SAMPLED_EDGES;
 }
 
-static gnn_status sample_edges(Pool *pool, const Csr *edges, Csr *sample) {
+gnn_status sample_edges(Pool *pool, const Csr *edges, Csr *sample) {
     *sample = *edges;
     TRY_ZEROS(pool, sample->start, (int64_t)edges->rows + 1);
     for (int32_t node = 0; node < edges->rows; node++) {
@@ -97,55 +89,32 @@ static gnn_status move_communities(Search *s, Pool *pool) {
     return GNN_OK;
 }
 
-static double near_share(const Csr *sample, const int32_t *place) {
-    int64_t near = 0;
-    for (int32_t node = 0; node < sample->rows; node++) {
-        for (int32_t j = sample->start[node]; j < sample->start[node + 1]; j++) {
-            near += abs(place[sample->index[j]] - place[node]) < NEAR;
-        }
-    }
-    return (double)near / csr_entries(sample);
-}
-
-static gnn_status search(Pool *pool, Pool *scratch, const Csr *edges, NodeOrder *order) {
-    int32_t nodes = edges->rows;
-    Search s;
-    TRY(sample_edges(scratch, edges, &s.sample));
+static gnn_status search(Pool *pool, Pool *scratch, const Csr *sample, int32_t **order) {
+    int32_t nodes = sample->rows;
+    Search s = {.sample = *sample};
     TRY_ARRAY(scratch, s.community, nodes);
     TRY_ZEROS(scratch, s.volume, (int64_t)nodes + 1);
     TRY_ZEROS(scratch, s.links, (int64_t)nodes + 1);
     TRY_ARRAY(scratch, s.linked, (int64_t)nodes + 2);
     for (int32_t node = 0; node < nodes; node++) {
         s.community[node] = node;
-        s.volume[node] = sample_size(edges, node);
+        s.volume[node] = sample_size(sample, node);
     }
-    order->near_before = order->near_after = near_share(&s.sample, s.community);
-    if (order->near_before > 1 - 3 * WORTHWHILE_GAIN) return GNN_OK;
-
     move_nodes(&s);
     move_nodes(&s);
     for (int level = 1; level < LEVELS; level++) TRY(move_communities(&s, scratch));
     move_nodes(&s); // frees the nodes that an early, small community took along by mistake
 
     Csr grouped;
-    int32_t *place = s.links;
     TRY(csr_group(pool, s.community, NULL, nodes, nodes, &grouped));
-    for (int32_t i = 0; i < nodes; i++) place[grouped.index[i]] = i;
-    order->near_after = near_share(&s.sample, place);
     pool_release(pool, grouped.start);
-    if (order->near_after >= order->near_before + WORTHWHILE_GAIN) {
-        order->nodes = grouped.index;
-    } else {
-        pool_release(pool, grouped.index);
-    }
+    *order = grouped.index;
     return GNN_OK;
 }
 
-gnn_status order_by_community(Pool *pool, const Csr *edges, NodeOrder *order) {
-    *order = (NodeOrder){0};
-    if (!csr_entries(edges)) return GNN_OK;
+gnn_status order_by_community(Pool *pool, const Csr *sample, int32_t **nodes) {
     Pool scratch = pool_like(pool);
-    gnn_status status = search(pool, &scratch, edges, order);
+    gnn_status status = search(pool, &scratch, sample, nodes);
     pool_clear(&scratch);
     return status;
 }

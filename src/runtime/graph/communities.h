@@ -1,13 +1,10 @@
-// Orders nodes so that neighbours are near each other, and an aggregation finds its inputs in the
-// cache.
+// Orders nodes so that neighbours are near each other.
 #pragma once
 
 #include "runtime/graph/csr.h"
 
-typedef struct NodeOrder {
-    int32_t *nodes; // NULL where the graph's own order is about as good
-    // The share of edges whose ends are near each other.
-    double near_before, near_after;
-} NodeOrder;
+// A bounded number of each node's edges, evenly spread.
+gnn_status sample_edges(Pool *pool, const Csr *edges, Csr *sample);
 
-gnn_status order_by_community(Pool *pool, const Csr *edges, NodeOrder *order);
+// Lists the nodes community by community, going by such a sample.
+gnn_status order_by_community(Pool *pool, const Csr *sample, int32_t **nodes);

@@ -9,9 +9,10 @@ static gnn_status check_ends(const Dataset *dataset, const int32_t *ends, int32_
     for (int32_t e = 0; e < count; e++) {
         if ((uint32_t)ends[e] < (uint32_t)dataset->nodes) continue;
         return FAIL(dataset->pool.error, GNN_ERROR_DATA,
-                    "edge_index: the %s of edge %d is node %d, which is out of range: there are "
+                    "%s: the %s of edge %d is node %d, which is out of range: there are "
                     "%d nodes, and ids count from 0",
-                    role, e, ends[e], dataset->nodes);
+                    dataset->edges_name ? dataset->edges_name : "edge_index", role, e, ends[e],
+                    dataset->nodes);
     }
     return GNN_OK;
 }

@@ -23,6 +23,8 @@ typedef struct Dataset {
     const char *path;       // of its file, or NULL
     const char *split_note; // what the file says about its split, or NULL
     const char *unused;     // the names of arrays that were not read, or NULL
+    const char *edges_name; // what its file calls the edges; NULL for edge_index
+    const char *made_up;    // what is random and not from the file, or NULL
 
     int32_t nodes;
     Csr edges;          // each receiver's senders, in the order of the user's edge ids

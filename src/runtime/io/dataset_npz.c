@@ -1,4 +1,6 @@
 // Checks the shapes of a .npz's arrays against each other, and hands them to the dataset.
+#include <string.h>
+
 #include "runtime/base/limits.h"
 #include "runtime/io/dataset_file.h"
 #include "runtime/io/npz.h"
@@ -7,6 +9,9 @@ enum { FORMAT_VERSION = 1 };
 
 typedef enum Part {
     EDGE_INDEX,
+    // TC-GNN lists a matrix's rows and columns, so its "sources" are the receivers.
+    TCGNN_RECEIVERS,
+    TCGNN_SENDERS,
     NUM_NODES,
     VERSION,
     X,
@@ -26,6 +31,8 @@ typedef enum Part {
 
 static const Member MEMBERS[PART_COUNT] = {
     [EDGE_INDEX] = {"edge_index", AS_INT32},
+    [TCGNN_RECEIVERS] = {"src_li", AS_INT32},
+    [TCGNN_SENDERS] = {"dst_li", AS_INT32},
     [NUM_NODES] = {"num_nodes", AS_INT32},
     [VERSION] = {"version", AS_INT32},
     [X] = {"x", AS_FLOAT},
@@ -116,6 +123,31 @@ static gnn_status count_nodes(const File *file, int32_t *count) {
     return GNN_OK;
 }
 
+// Makes an edge_index of TC-GNN's two lists.
+static gnn_status stack_edge_lists(File *file, Text *unused) {
+    const Array *receivers = &file->parts[TCGNN_RECEIVERS], *senders = &file->parts[TCGNN_SENDERS];
+    Array *edges = &file->parts[EDGE_INDEX];
+    bool is_used = !edges->data && receivers->data && senders->data;
+    if (is_used) {
+        int64_t count = receivers->count;
+        TRY(expect_vector(file, TCGNN_RECEIVERS, count, "a list of node ids"));
+        TRY(expect_vector(file, TCGNN_SENDERS, count, "as long as src_li"));
+        file->dataset->edges_name = "src_li and dst_li";
+        int32_t *ids;
+        TRY_ARRAY(&file->dataset->pool, ids, 2 * count);
+        memcpy(ids, senders->data, (size_t)count * sizeof *ids);
+        memcpy(ids + count, receivers->data, (size_t)count * sizeof *ids);
+        *edges = (Array){.data = ids, .rank = 2, .shape = {2, count}, .count = 2 * count};
+    }
+    for (Part part = TCGNN_RECEIVERS; part <= TCGNN_SENDERS; part++) {
+        if (!is_used && file->parts[part].data) {
+            text_add(unused, "%s%s", unused->length ? ", " : "", MEMBERS[part].name);
+        }
+        release(file, part);
+    }
+    return unused->status;
+}
+
 static gnn_status take_edges(File *file) {
     const Array *edges = &file->parts[EDGE_INDEX];
     if (!edges->data) {
@@ -204,6 +236,7 @@ gnn_status dataset_read_npz(Dataset *dataset, const char *path) {
     File file = {.dataset = dataset, .error = dataset->pool.error};
     Text unused = {.pool = &dataset->pool};
     TRY(npz_read(&dataset->pool, path, MEMBERS, PART_COUNT, file.parts, &unused));
+    TRY(stack_edge_lists(&file, &unused));
     dataset->unused = unused.characters;
     dataset->split_note = file.parts[SPLIT_NOTE].data;
     TRY(check_version(&file));

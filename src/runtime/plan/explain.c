@@ -83,15 +83,27 @@ static bool is_first_to_use_loops(const Plan *plan, Value value) {
     return true;
 }
 
+static void explain_order(const Plan *plan, const NodeOrder *order, Text *text) {
+    if (order->kind == ORDER_OWN)
+        text_add(text, "  nodes keep their order: no other raises reuse\n");
+    if (!order->nodes) return;
+    text_add(text, "  nodes reordered by %s%s: near edges go from %.0f%% to %.0f%%",
+             order->kind == ORDER_DEGREE ? "degree" : "community",
+             plan->request.settings.order == ORDER_AUTO ? "" : ", as the plan says",
+             100 * order->before.near, 100 * order->after.near);
+    if (order->before.tiled > 0 || order->after.tiled > 0) {
+        text_add(text, ", and those in dense windows from %.0f%% to %.0f%%",
+                 100 * order->before.tiled, 100 * order->after.tiled);
+    }
+    text_add(text, "\n");
+}
+
 static gnn_status explain_graph(const Plan *plan, Batch *batch, Text *text) {
     static const char *const norms[] = {"sym", "both", "right", "left"};
     const char *when = plan->request.fixed_data ? "once" : "once for each batch";
     text_add(text, "Graph\n  %d nodes%s\n", batch->node_count,
              plan->request.fixed_data ? "" : " in the batch that these sizes are from");
-    if (batch->order.nodes) {
-        text_add(text, "  nodes reordered by community: near edges go from %.0f%% to %.0f%%\n",
-                 100 * batch->order.near_before, 100 * batch->order.near_after);
-    }
+    explain_order(plan, &batch->order, text);
     bool transposes = false;
     for (Value v = 0; v < plan->program->count; v++) {
         const Node *node = &plan->program->nodes[v];
@@ -128,7 +140,8 @@ static gnn_status explain_group(const Plan *plan, const Stage *stage, Span span,
     if (span.count > 1) {
         Type over = iteration_type(program, &program->nodes[stage->steps[span.first]]);
         TRY(count_rows(batch, over, &rows));
-        text_add(text, "  fused over %lld %s:\n", (long long)rows, row_noun(over.rows));
+        Phrase extent = phrase(" over %lld %s", (long long)rows, row_noun(over.rows));
+        text_add(text, "  fused%s:\n", has_rows(over) ? extent.text : "");
     }
     for (int32_t i = span.first; i < span.first + span.count; i++) {
         const Node *node = &program->nodes[stage->steps[i]];

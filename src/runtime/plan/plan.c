@@ -73,22 +73,9 @@ static gnn_status rewrite_program(Plan *plan) {
     return runs_pass(plan, PASS_EPILOGUE) ? fuse_epilogues(plan) : GNN_OK;
 }
 
-bool wants_reordering(const Plan *plan, int64_t nodes) {
-    const int64_t cached_floats = 512 << 10;
-    if (!plan->request.fixed_data || !runs_pass(plan, PASS_REORDER)) return false;
-    for (Value v = 0; v < plan->program->count; v++) {
-        const Node *node = &plan->program->nodes[v];
-        if (plan->facts[v].stages && runs_often(plan, v) && OPS[node->op].class == CLASS_LINKED &&
-            is_graph_matrix(node->link.matrix) &&
-            nodes * type_of(plan->program, node->in[0]).width > cached_floats) {
-            return true;
-        }
-    }
-    return false;
-}
-
 gnn_status plan_make(Plan *plan, Program *program, PlanRequest request) {
     *plan = (Plan){.pool = pool_like(&program->pool), .program = program, .request = request};
+    if (!runs_pass(plan, PASS_FUSE)) plan->request.fusion = FUSES_NOTHING;
     TRY(add_root(plan, request.output, STAGE_EVALUATE));
     if (request.loss != NO_VALUE) {
         TRY(add_root(plan, request.loss, STAGE_TRAIN));

@@ -4,6 +4,7 @@
 #include "runtime/base/text.h"
 #include "runtime/graph/batch.h"
 #include "runtime/ir/program.h"
+#include "runtime/plan/settings.h"
 
 typedef enum StageId {
     STAGE_PREPARE, // what the other two need, and no step changes
@@ -36,6 +37,8 @@ typedef struct PlanRequest {
     bool fixed_data;      // every step sees the same batch
     bool evaluates_often; // so that work saved in evaluation counts too
     unsigned skipped;     // a bit for each Pass
+    Fusion fusion;        // the backend's
+    PlanSettings settings;
 } PlanRequest;
 
 typedef struct Root {
@@ -105,8 +108,11 @@ gnn_status parse_passes(const char *list, unsigned *passes, gnn_error *error);
 // The caller clears the plan's pool, even on failure.
 gnn_status plan_make(Plan *plan, Program *program, PlanRequest request);
 
-// Whether the plan gathers, again and again, from more rows than a cache holds.
-bool wants_reordering(const Plan *plan, int64_t nodes);
+// All but the threads. `has_tiles` says whether the backend has them.
+OrderRequest order_request(const Plan *plan, int64_t nodes, bool has_tiles);
+
+// Why a device is to keep this aggregate or dot product off its Tensor Cores; NULL if it may tile.
+const char *why_untiled(const Plan *plan, const Node *node);
 
 // Gives the buffers offsets that are far enough apart for this batch.
 gnn_status plan_lay_out(Plan *plan, Batch *batch);

@@ -1,6 +1,7 @@
 // Orders a stage's steps and fuses them into groups. A group's steps run over the same rows and
 // pass values to each other row by row, so the backend can run them all on one block of rows, and
-// a value that only the group needs never reaches memory.
+// a value that only the group needs never reaches memory. A device's groups are plain chains,
+// which it runs in registers.
 #include "runtime/plan/passes.h"
 
 typedef enum State { ELSEWHERE, PENDING, MEMBER, DONE } State;
@@ -100,6 +101,53 @@ static bool has_input_in(const Scheduler *s, Value value, State state) {
     return false;
 }
 
+static bool can_lead_chain(const Node *node) {
+    return OPS[node->op].class == CLASS_ELEMENTWISE || is_aggregate(node->op) ||
+           is_product(node->op) || node->op == OP_GATHER || node->op == OP_PAD;
+}
+
+static bool can_extend_chain(const Scheduler *s, Value last, Value value) {
+    const Node *node = &s->program->nodes[value];
+    if (s->entries[value].state != PENDING || OPS[node->op].class != CLASS_ELEMENTWISE ||
+        !same_type(node->type, type_of(s->program, last))) {
+        return false;
+    }
+    bool reads_last = false;
+    for (int k = 0; k < node->input_count; k++) {
+        State state = s->entries[source_of(s->program, node, k)].state;
+        if (node->in[k] != last && (state == PENDING || state == MEMBER)) return false;
+        reads_last |= node->in[k] == last;
+    }
+    return reads_last;
+}
+
+// Adds pending step i, and under FUSES_CHAINS those that can follow it.
+static void add_chain(Scheduler *s, int32_t i) {
+    Value chain[MAX_CHAIN_STEPS] = {s->pending[i]};
+    int count = 1;
+    bool grows =
+        s->plan->request.fusion == FUSES_CHAINS && can_lead_chain(&s->program->nodes[*chain]);
+    set_state(s, *chain, MEMBER);
+    while (grows && count < MAX_CHAIN_STEPS && ++i < s->pending_count) {
+        if (!can_extend_chain(s, chain[count - 1], s->pending[i])) continue;
+        set_state(s, chain[count++] = s->pending[i], MEMBER);
+    }
+    add_group(s, chain, count);
+}
+
+static void add_updates(Scheduler *s) {
+    int most = s->plan->request.fusion == FUSES_CHAINS ? MAX_CHAIN_STEPS : 1;
+    for (int32_t i = 0, count; i < s->pending_count; i += count) {
+        Op op = s->program->nodes[s->pending[i]].op;
+        count = 1;
+        while (is_optimizer(op) && count < most && i + count < s->pending_count &&
+               s->program->nodes[s->pending[i + count]].op == op) {
+            count++;
+        }
+        add_group(s, &s->pending[i], count);
+    }
+}
+
 // Steps without rows run as soon as they can. Updates wait, as others read what they change.
 static void add_ready_rowless_steps(Scheduler *s) {
     int32_t kept = 0;
@@ -108,7 +156,7 @@ static void add_ready_rowless_steps(Scheduler *s) {
         if (s->entries[v].state != PENDING) continue;
         bool is_update = OPS[s->program->nodes[v].op].class == CLASS_UPDATE;
         if (!is_update && !runs_over_rows(s, v) && !has_input_in(s, v, PENDING)) {
-            add_group(s, &v, 1);
+            add_chain(s, i);
         } else {
             s->pending[kept++] = v;
         }
@@ -187,13 +235,13 @@ gnn_status schedule_stage(Plan *plan, StageId id) {
         int32_t i = 0;
         while (i < s.pending_count && !runs_over_rows(&s, s.pending[i])) i++;
         if (i == s.pending_count) break;
-        if (runs_pass(plan, PASS_FUSE)) {
+        if (plan->request.fusion == FUSES_ROWS) {
             add_fused_group(&s, s.pending[i]);
         } else {
-            add_group(&s, &s.pending[i], 1);
+            add_chain(&s, i);
         }
     }
-    for (int32_t i = 0; i < s.pending_count; i++) add_group(&s, &s.pending[i], 1);
+    add_updates(&s);
     pool_release(&plan->pool, s.entries);
     pool_release(&plan->pool, s.pending);
     return GNN_OK;

@@ -109,8 +109,9 @@ static gnn_status place_step(Allocation *a, Span *span, int32_t step) {
     Value winners = winners_of(a->plan, value);
     if (winners != NO_VALUE && a->lives[winners].last_group >= 0) TRY(new_buffer(a, winners));
 
-    bool is_local = runs_pass(a->plan, PASS_FUSE) && has_rows(node->type) &&
-                    a->lives[value].last_group == a->group;
+    Fusion fusion = a->plan->request.fusion;
+    bool may_be_local = fusion == FUSES_ROWS || (fusion == FUSES_CHAINS && !is_product(node->op));
+    bool is_local = may_be_local && has_rows(node->type) && a->lives[value].last_group == a->group;
     if (!take_over(a, value, step, is_local)) {
         if (is_local) {
             a->stage->places[value].local = span->local_width;

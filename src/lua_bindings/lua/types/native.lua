@@ -21,6 +21,7 @@
 ---@field name string
 ---@field split_note string?
 ---@field unused string?
+---@field made_up string? what is random, and not from the file
 ---@field targets "none"|"integer"|"whole_float"|"real"|"multi_label"
 ---@field nodes integer
 ---@field edges integer
@@ -44,6 +45,7 @@
 ---@field adaptive boolean Adam, and not SGD
 ---@field batch_size integer 0 for the whole dataset
 ---@field evaluates_often boolean
+---@field settings string such as "tiling=on,tile=16x8"
 
 ---A `loop_weight` stands for the graph with self-loops of that weight, and nil for the plain one.
 ---@class Session
@@ -80,6 +82,7 @@
 ---@field options RunOptions
 ---@field dataset DatasetFacts
 ---@field weight_shapes table<string, integer[]> of the file to load
+---@field plan_rules Rules
 ---@field limits { width: integer }
 ---@field session fun(): Session
 ---@field fail fun(status: "usage"|"file"|"data"|"numeric", message: string)

@@ -1,0 +1,32 @@
+# The programs that only the GPU bundle needs.
+toolkit = import('fs').parent(nvcc.full_path()) / '..'
+toolkit_libraries = []
+foreach name : ['cudart', 'cusparse']
+  toolkit_libraries += cc.find_library(name, dirs: toolkit / 'lib64', static: false, required: false, disabler: true)
+endforeach
+cusparse_spmm = executable(
+  'cusparse_spmm',
+  'cusparse_spmm.c',
+  c_args: ['-idirafter', toolkit / 'include'],
+  dependencies: [gnnrun_dep, toolkit_libraries],
+  build_by_default: false,
+)
+
+recorder = custom_target(
+  input: '../tests/emulator/record_mma.cu',
+  output: 'record_mma',
+  depend_files: '../src/kernels/cuda/hardware.cuh',
+  command: [nvcc, nvcc_flags, nvcc_targets, '@INPUT@', '-o', '@OUTPUT@'],
+)
+
+alias_target(
+  'for-bundle',
+  gnnrun,
+  shipped_data,
+  cuda_module,
+  cusparse_spmm,
+  recorder,
+  emulated_recorder,
+  programs['device_kernels'],
+  programs['passes'],
+)

@@ -1,0 +1,273 @@
+// out[r] = chain(reduce over the entries j of row r of factor[j] x[index[j]])
+//
+// A whole row goes from registers through the chain. Neighbour groups and tiles write slots, which
+// a second kernel combines in a fixed order, so there are no atomics and the bits repeat.
+#include "kernels/cuda/pieces.cuh"
+#include "kernels/cuda/steps.cuh"
+
+namespace {
+
+// A minimum is the negated maximum of the negated messages.
+enum class Reducer { SUM, WON, EXTREME };
+
+struct Problem {
+    Link link;
+    Matrix x, x_winners;
+    const float *factors;
+    float sign;
+    const float *self_factor;
+    int64_t self_rows;
+    Matrix winners; // without data where nobody wants them
+    Matrix slots, slot_winners;
+};
+
+struct Total {
+    Quad value;
+    unsigned winner[QUAD]; // none is -1, which as an unsigned number loses every tie
+};
+
+struct Slot {
+    Quad value, winners;
+};
+
+struct Entry {
+    int sender, id;
+    float factor;
+};
+
+template <Reducer REDUCER> DEVICE Total nothing(int first_entry) {
+    auto winner = static_cast<unsigned>(first_entry);
+    return {splat(REDUCER == Reducer::EXTREME ? -INFINITY : 0), {winner, winner, winner, winner}};
+}
+
+DEVICE void compete(Total &total, int i, float value, unsigned entry) {
+    float best = total.value.at[i];
+    bool is_earlier = entry<total.winner[i], wins = value> best || (value == best && is_earlier);
+    if (wins || (isnan(value) && is_earlier)) total.winner[i] = entry;
+    if (wins || isnan(value)) total.value.at[i] = value;
+}
+
+DEVICE Quad winner_bits(const Total &total) {
+    Quad bits;
+    UNROLL for (int i = 0; i < QUAD; i++) bits.at[i] = __uint_as_float(total.winner[i]);
+    return bits;
+}
+
+template <Reducer REDUCER> DEVICE void merge(Total &total, Quad value, Quad winners) {
+    if constexpr (REDUCER == Reducer::EXTREME) {
+        UNROLL for (int i = 0; i < QUAD; i++) {
+            compete(total, i, value.at[i], __float_as_uint(winners.at[i]));
+        }
+    } else {
+        add_scaled(total.value, 1, value);
+    }
+}
+
+template <Reducer REDUCER>
+DEVICE void finish_row(const Problem &p, const Chain &chain, Total total, int row, int column) {
+    if constexpr (REDUCER == Reducer::EXTREME) {
+        UNROLL for (int i = 0; i < QUAD; i++) {
+            total.value.at[i] = total.winner[i] == ~0U ? 0 : p.sign * total.value.at[i];
+        }
+        if (p.winners.data) store_quad(p.winners, row, column, winner_bits(total));
+    } else if (row < p.self_rows) {
+        add_scaled(total.value, fetch(p.self_factor), load_quad(p.x, row, column));
+    }
+    run_chain(chain, total.value, row, column);
+}
+
+// Nothing may use entry k here, or the thread would wait for it.
+template <Reducer REDUCER> DEVICE Entry fetch_entry(const Problem &p, const Walk &walk, int k) {
+    Entry entry = {0, 0, 1};
+    if (k >= walk.length) return entry;
+    int j = walk.piece.first + k;
+    entry.sender = fetch(p.link.index + j);
+    if (REDUCER == Reducer::WON) entry.id = fetch(p.link.entry + j);
+    if (p.factors) entry.factor = fetch(p.factors + j);
+    return entry;
+}
+
+// Takes the entries that the lanes from `lane` on hold. They are the link's from j on, and the
+// first `left` are real. The others gather row 0 and ignore it, which costs less than a branch.
+template <Reducer REDUCER, bool ALIGNED>
+DEVICE void take_entries(Total &total, const Problem &p, Entry held, int team, int lane, unsigned j,
+                         int left, int column) {
+    Quad rows[IN_FLIGHT], winners[IN_FLIGHT];
+    UNROLL for (int k = 0; k < IN_FLIGHT; k++) {
+        int sender = __shfl_sync(WHOLE_WARP, held.sender, lane + k, team);
+        rows[k] = Strip<ALIGNED>(p.x, column)[sender];
+        if constexpr (REDUCER == Reducer::WON)
+            winners[k] = Strip<ALIGNED>(p.x_winners, column)[sender];
+    }
+    UNROLL for (int k = 0; k < IN_FLIGHT; k++) {
+        float factor = __shfl_sync(WHOLE_WARP, held.factor, lane + k, team);
+        if constexpr (REDUCER == Reducer::SUM) {
+            if (k < left) add_scaled(total.value, factor, rows[k]);
+        } else if constexpr (REDUCER == Reducer::WON) {
+            auto id = static_cast<unsigned>(__shfl_sync(WHOLE_WARP, held.id, lane + k, team));
+            UNROLL for (int i = 0; i < QUAD; i++) {
+                bool won = k < left && __float_as_uint(winners[k].at[i]) == id;
+                total.value.at[i] += won ? factor * rows[k].at[i] : 0;
+            }
+        } else {
+            UNROLL for (int i = 0; i < QUAD; i++) {
+                // A later entry loses a tie.
+                float value = k < left ? p.sign * factor * rows[k].at[i] : -INFINITY;
+                if (value > total.value.at[i]) total.winner[i] = j + k;
+                if (value > total.value.at[i] || isnan(value)) total.value.at[i] = value;
+            }
+        }
+    }
+}
+
+template <Reducer REDUCER, bool ALIGNED>
+GATHERING_KERNEL(REDUCER == Reducer::WON || !ALIGNED ? 3 : 4)
+aggregate_pieces(Spread spread, const Piece *pieces, const __grid_constant__ Problem p,
+                 const __grid_constant__ Chain chain) {
+    Seat seat = take_seat(spread);
+    Walk walk = start_walk(seat, pieces);
+    bool has_column = seat.has_item && seat.column < p.x.width;
+    int column = seat.column < p.x.width ? seat.column : 0;
+    Total total = nothing<REDUCER>(walk.length ? walk.piece.first : -1);
+    Entry next = fetch_entry<REDUCER>(p, walk, seat.lane);
+    for (int base = 0; base < walk.longest; base += spread.team) {
+        Entry held = next;
+        next = fetch_entry<REDUCER>(p, walk, base + spread.team + seat.lane);
+        int count = min(spread.team, walk.longest - base);
+        _Pragma("unroll 1") for (int k = 0; k < count; k += IN_FLIGHT) {
+            take_entries<REDUCER, ALIGNED>(total, p, held, spread.team, k,
+                                           static_cast<unsigned>(walk.piece.first) + base + k,
+                                           walk.length - base - k, column);
+        }
+    }
+    if (!has_column) return;
+    if (walk.piece.slot == NO_SLOT) {
+        return finish_row<REDUCER>(p, chain, total, walk.piece.row, seat.column);
+    }
+    store_quad(p.slots, walk.piece.slot, seat.column, total.value);
+    if constexpr (REDUCER == Reducer::EXTREME) {
+        store_quad(p.slot_winners, walk.piece.slot, seat.column, winner_bits(total));
+    }
+}
+
+DEVICE bool is_finite(Quad quad, int columns) {
+    bool finite = true;
+    UNROLL for (int i = 0; i < QUAD; i++) finite &= i >= columns || isfinite(quad.at[i]);
+    return finite;
+}
+
+// A tile multiplies an infinity by the zeros of its window's other rows, so a sum that is not
+// finite is done again from its row's own entries.
+DEVICE Quad sum_without_tiles(const Problem &p, int row, int column) {
+    Quad sum = splat(0);
+    _Pragma("unroll 1") for (int j = fetch(p.link.start + row), end = fetch(p.link.start + row + 1);
+                             j < end; j++) {
+        add_scaled(sum, p.factors ? fetch(p.factors + j) : 1,
+                   Strip<false>(p.x, column)[fetch(p.link.index + j)]);
+    }
+    return sum;
+}
+
+// A warp has a row. Where that is narrow, the spare lanes share its slots.
+template <Reducer REDUCER>
+GATHERING_KERNEL(4)
+combine_slots(Spread spread, int lanes, const SplitRow *splits, const __grid_constant__ Problem p,
+              const __grid_constant__ Chain chain) {
+    Seat seat = take_seat(spread);
+    if (!seat.has_item) return;
+    SplitRow split = fetch_record(splits + seat.item);
+    int column = (seat.panel * lanes + seat.lane % lanes) * QUAD;
+    int count = column < p.x.width ? split.count : 0;
+    Total total = nothing<REDUCER>(-1);
+    auto get = [&](int k) -> Slot {
+        int slot = split.slot + k * split.step;
+        return {Strip<true>(p.slots, column)[slot],
+                REDUCER == Reducer::EXTREME ? Strip<true>(p.slot_winners, column)[slot] : splat(0)};
+    };
+    for_each_loaded(seat.lane / lanes, count, WARP / lanes, get,
+                    [&](const Slot &slot) { merge<REDUCER>(total, slot.value, slot.winners); });
+    for (int distance = lanes; distance < WARP; distance *= 2) {
+        Quad value, winners = winner_bits(total);
+        UNROLL for (int i = 0; i < QUAD; i++) {
+            value.at[i] = __shfl_xor_sync(WHOLE_WARP, total.value.at[i], distance);
+            if constexpr (REDUCER == Reducer::EXTREME) {
+                winners.at[i] = __shfl_xor_sync(WHOLE_WARP, winners.at[i], distance);
+            }
+        }
+        merge<REDUCER>(total, value, winners);
+    }
+    if (seat.lane >= lanes || count == 0) return;
+    if (REDUCER == Reducer::SUM && split.step > 1 && !is_finite(total.value, p.x.width - column)) {
+        total.value = sum_without_tiles(p, split.row, column);
+    }
+    finish_row<REDUCER>(p, chain, total, split.row, column);
+}
+
+bool is_extreme(Op op) {
+    return op == OP_AGGREGATE_MAX || op == OP_AGGREGATE_MIN;
+}
+
+size_t slot_floats(const Step &step) {
+    return static_cast<size_t>(step.work->slot_count) *
+           static_cast<size_t>(quad_stride(step.out.width));
+}
+
+Problem problem_of(const Launcher &launcher, const Step &step) {
+    Problem p = {};
+    int width = step.out.width;
+    p.link = step.link;
+    p.x = matrix_of(step.in[0]);
+    p.x_winners = step.op == OP_AGGREGATE_WON ? matrix_of(step.in[1]) : p.x;
+    if (has_factors(step.op, step.attributes, step.input_count)) {
+        p.factors = matrix_of(step.in[factor_input(step.op)]).data;
+    }
+    p.sign = step.op == OP_AGGREGATE_MIN ? -1 : 1;
+    if (step.attributes.index == WITH_SELF) {
+        p.self_factor = matrix_of(step.in[step.input_count - 1]).data;
+        p.self_rows = step.in[0].rows;
+    }
+    if (step.has_winners) p.winners = matrix_of(step.winners);
+    p.slots = matrix_at(launcher.workspace, quad_stride(width), width);
+    p.slot_winners = matrix_at(launcher.workspace + slot_floats(step), quad_stride(width), width);
+    return p;
+}
+
+void launch_tiles(Launcher &launcher, const Step &step, const Problem &p) {
+    const Tiles &tiles = step.work->tiles;
+    if (p.factors && (launcher.is_first_run || !step.has_fixed_factors)) {
+        const Operand &factors = step.in[factor_input(step.op)];
+        launch_map(launcher, tiles.entry_count, matrix_of(factors), factors.rows, tiles.entries,
+                   chain_into(matrix_at(step.packed_factors, 1, 1)));
+    }
+    launch_tile_sums(launcher, tiles, p.x, p.factors ? step.packed_factors : nullptr, p.slots);
+}
+
+template <Reducer REDUCER>
+void launch_reducer(Launcher &launcher, const Work &work, const Problem &p, const Chain &chain) {
+    Spread pieces = spread_quads(work.piece_count, p.x.width, IN_FLIGHT, WARP);
+    with_flag(p.x.is_aligned && p.x_winners.is_aligned, [&](auto aligned) {
+        launcher.launch(aggregate_pieces<REDUCER, decltype(aligned)::value>, pieces.blocks(),
+                        pieces, work.pieces, p, chain);
+    });
+    // Slots of winners are added like any others.
+    constexpr Reducer COMBINER = REDUCER == Reducer::WON ? Reducer::SUM : REDUCER;
+    Spread splits(work.split_count, WARP, pieces.panels);
+    launcher.launch(combine_slots<COMBINER>, splits.blocks(), splits, lanes_for(p.x.width, 1, WARP),
+                    work.splits, p, chain);
+}
+
+} // namespace
+
+size_t aggregate_workspace_bytes(const Step &step) {
+    return (is_extreme(step.op) ? 2 : 1) * slot_floats(step) * sizeof(float);
+}
+
+void launch_aggregate(Launcher &launcher, const Step &step, const Chain &chain) {
+    Problem p = problem_of(launcher, step);
+    if (is_extreme(step.op))
+        return launch_reducer<Reducer::EXTREME>(launcher, *step.work, p, chain);
+    if (step.op == OP_AGGREGATE_WON)
+        return launch_reducer<Reducer::WON>(launcher, *step.work, p, chain);
+    if (step.work->tiles.run_count > 0) launch_tiles(launcher, step, p);
+    launch_reducer<Reducer::SUM>(launcher, *step.work, p, chain);
+}

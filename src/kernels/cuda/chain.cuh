@@ -1,0 +1,91 @@
+// A group's elementwise steps, applied to a quad while it is still in registers. Every thread takes
+// the same branches, and these kernels wait for memory, so one kernel serves every chain.
+#pragma once
+
+#include "kernels/cuda/launch.cuh"
+#include "kernels/dropout.h"
+
+struct Action {
+    Op op;
+    float a, b;
+    bool other_is_first;
+    Matrix other; // the input that is not the chain's value; without data if there is none
+    Matrix out;   // without data for a local
+    Dropout dropout;
+    int64_t stream;
+    const uint32_t *row_ids;
+};
+
+struct Chain {
+    int count, width;
+    const StepState *state;
+    Action actions[MAX_CHAIN_STEPS + 1]; // a product brings two of its own
+};
+
+// The actions that follow the first step's own work, and store its result if that is needed. Where
+// that step is elementwise, its work is the first action, on its first input.
+Chain chain_of(const Launcher &launcher, const Group &group);
+
+// Stores a quad and does no more.
+Chain chain_into(Matrix out);
+
+template <class Formula> DEVICE Quad each(Quad x, Quad y, Formula formula) {
+    UNROLL for (int i = 0; i < QUAD; i++) x.at[i] = formula(x.at[i], y.at[i]);
+    return x;
+}
+
+DEVICE Quad drop(const Chain &chain, const Action &action, Quad x, int64_t row, int column) {
+    Dropout dropout = with_keys(action.dropout, fetch(&chain.state->dropout_key), action.stream);
+    uint32_t id = action.row_ids ? fetch(action.row_ids + row) : static_cast<uint32_t>(row);
+    UNROLL for (int i = 0; i < QUAD; i++) {
+        uint32_t bits = id * static_cast<uint32_t>(chain.width) + static_cast<uint32_t>(column + i);
+        DROPOUT_DRAW(bits, dropout);
+        x.at[i] = static_cast<int32_t>(bits) >= dropout.threshold ? x.at[i] * dropout.scale : 0;
+    }
+    return x;
+}
+
+DEVICE float gate(float g, float factor) {
+    return factor == 0 ? 0 : factor * g;
+}
+
+DEVICE Quad compute(Op op, Quad first, Quad second, float a, float b) {
+#define EACH(formula) \
+    each(first, second, [=](float x, [[maybe_unused]] float y) -> float { return formula; })
+    switch (op) {
+    case OP_ADD: return EACH(x + y);
+    case OP_SUBTRACT: return EACH(x - y);
+    case OP_MULTIPLY: return EACH((x * y));
+    case OP_DIVIDE: return EACH(x / y);
+    case OP_RELU: return EACH(x < 0 ? 0 : x);
+    case OP_LEAKY_RELU: return EACH(x > 0 ? x : a * x);
+    case OP_ELU: return EACH(x > 0 ? x : a * expm1f(x));
+    case OP_SIGMOID: return EACH(1 / (1 + expf(-x)));
+    case OP_TANH: return EACH(tanhf(x));
+    case OP_ERF: return EACH(erff(x));
+    case OP_EXP: return EACH(expf(x));
+    case OP_LOG: return EACH(logf(x));
+    case OP_SQRT: return EACH(sqrtf(x));
+    case OP_ABS: return EACH(fabsf(x));
+    case OP_SIGN: return EACH(static_cast<float>((x > 0) - (x < 0)));
+    case OP_AT_LEAST: return EACH(x < a ? a : x);
+    case OP_GATE: return EACH(gate(x, y > 0 ? a : b));
+    case OP_ELU_GRADIENT: return EACH(y > 0 ? x : x * (y + a));
+    default: return first;
+    }
+#undef EACH
+}
+
+DEVICE void run_chain(const Chain &chain, Quad value, int64_t row, int column) {
+    _Pragma("unroll 1") for (int i = 0; i < chain.count; i++) {
+        const Action &action = chain.actions[i];
+        if (action.op == OP_DROPOUT) {
+            value = drop(chain, action, value, row, column);
+        } else if (action.op != OP_COPY) {
+            Quad other = action.other.data ? load_quad(action.other, row, column) : value;
+            value = compute(action.op, action.other_is_first ? other : value,
+                            action.other_is_first ? value : other, action.a, action.b);
+        }
+        if (action.out.data) store_quad(action.out, row, column, value);
+    }
+}

@@ -1,0 +1,25 @@
+cuda_names = ['aggregate', 'columns', 'dot', 'map', 'module', 'product', 'rows', 'steps', 'tiles', 'update']
+
+# nvcc is called directly, as Meson's own support for CUDA lags behind its releases.
+nvcc = find_program('nvcc', required: get_option('cuda'))
+nvcc_flags = [
+  '-std=c++17',
+  '-O2',
+  '-lineinfo',
+  '-Xptxas=-warn-spills,-warn-lmem-usage',
+  '-I' + meson.project_source_root() / 'include',
+  '-I' + meson.project_source_root() / 'src',
+  version_define,
+  '-Xcompiler=-fPIC,-fvisibility=hidden,-Wall',
+] + (get_option('werror') ? ['-Werror=all-warnings'] : [])
+nvcc_targets = ['-gencode=arch=compute_80,code=sm_80', '-gencode=arch=compute_90,code=[sm_90,compute_90]']
+
+cuda_objects = []
+foreach name : nvcc.found() ? cuda_names : []
+  cuda_objects += custom_target(
+    input: name + '.cu',
+    output: name + '.o',
+    depfile: name + '.d',
+    command: [nvcc, nvcc_flags, nvcc_targets, '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'],
+  )
+endforeach

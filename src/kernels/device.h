@@ -1,0 +1,55 @@
+// What a module for an accelerator offers. Its steps point into the device's memory, and its work
+// runs in the order in which it was asked for, perhaps after the call has returned.
+#pragma once
+
+#include "gnnrun.h"
+#include "kernels/backend.h"
+
+#define CUDA_MODULE_FILE "libgnnrun-cuda.so"
+#define DEVICE_MODULE_SYMBOL "gnn_device_module"
+
+typedef struct Device Device;
+
+// A list of groups that runs again and again. The first run launches its kernels one by one, the
+// second records them, and from then on a run is one launch.
+typedef struct Replay {
+    const char *name;
+    int64_t runs; // set this to 0 when fixed factors have changed
+    // The module's own.
+    void *recording;
+    const void *recorded_workspace;
+} Replay;
+
+typedef enum ScoreKind { SCORE_CLASSES, SCORE_SQUARED, SCORE_ABSOLUTE } ScoreKind;
+
+// The metric is 1 for a right class and 0 for a wrong one, or the mean absolute error. It is NaN
+// where the row holds NaN.
+typedef struct RowScore {
+    float loss, metric;
+} RowScore;
+
+typedef struct DeviceModule {
+    // A module serves only the gnnrun that it was built with.
+    const char *version;
+    size_t step_bytes;
+
+    Backend backend; // without `run`
+
+    // The device reports its failures to this error for as long as it is open.
+    gnn_status (*open)(Device **device, gnn_error *error);
+    void (*close)(Device *device);
+    const char *(*name)(const Device *device);
+
+    gnn_status (*allocate)(Device *device, size_t bytes, void **memory);
+    void (*release)(Device *device, void *memory); // accepts NULL
+    // The host's memory is free again when these return.
+    gnn_status (*upload)(Device *device, void *to, const void *from, size_t bytes);
+    gnn_status (*download)(Device *device, void *to, const void *from, size_t bytes);
+    gnn_status (*wait)(Device *device);
+
+    gnn_status (*run)(Device *device, const Group *groups, int group_count, const RunState *state,
+                      Replay *replay);
+    void (*forget)(Replay *replay); // before its groups change or go
+    gnn_status (*score)(Device *device, ScoreKind kind, const Operand *output, const Operand *truth,
+                        RowScore *scores);
+} DeviceModule;

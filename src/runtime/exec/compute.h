@@ -1,0 +1,16 @@
+// Turns a user's choice of device, kernels and threads into a backend.
+#pragma once
+
+#include "runtime/exec/device_heap.h"
+
+typedef struct Compute {
+    const Backend *backend;
+    int threads;
+    unsigned skipped_passes;
+    const char *settings; // a list for parse_settings, which overrides the script's; or NULL
+    Accelerator accelerator;
+} Compute;
+
+// A device reports to the error until close_compute, which accepts a Compute of zeros.
+gnn_status open_compute(const gnn_compute_options *options, Compute *compute, gnn_error *error);
+void close_compute(Compute *compute);

@@ -1,0 +1,52 @@
+#include "runtime/exec/scores.h"
+
+#include <math.h>
+
+#include "runtime/exec/offload.h"
+
+gnn_status start_scoring(Session *session, Loss loss, Scorer *scorer) {
+    *scorer = (Scorer){.dataset = session->dataset, .loss = loss};
+    Value output = session->plan.stages[STAGE_EVALUATE].output;
+    TRY(bind_operand(session, STAGE_EVALUATE, output, &scorer->output));
+    if (!session->offload) return GNN_OK;
+    bool classifies = loss == LOSS_CROSS_ENTROPY;
+    Operand truth = {.rows = scorer->output.rows, .width = classifies ? 1 : scorer->output.width};
+    TRY(batch_input(&session->batch, classifies ? INPUT_LABELS : INPUT_TARGETS, (LinkRef){0},
+                    &truth));
+    ScoreKind kind = classifies ? SCORE_CLASSES : loss == LOSS_MSE ? SCORE_SQUARED : SCORE_ABSOLUTE;
+    return offload_score(session, kind, scorer->output, truth, &scorer->ready);
+}
+
+static Score score_classes(const float *scores, int32_t width, int32_t label) {
+    int32_t best = 0;
+    bool holds_nan = false;
+    for (int32_t c = 0; c < width; c++) {
+        best = scores[c] > scores[best] ? c : best;
+        holds_nan |= isnan(scores[c]);
+    }
+    float sum = 0;
+    for (int32_t c = 0; c < width; c++) sum += expf(scores[c] - scores[best]);
+    return (Score){logf(sum) + (scores[best] - scores[label]), holds_nan ? NAN : best == label};
+}
+
+static Score score_values(const float *values, const float *targets, int32_t width, Loss loss) {
+    Score score = {0};
+    for (int32_t c = 0; c < width; c++) {
+        double miss = fabs((double)values[c] - targets[c]);
+        score.loss += (loss == LOSS_MSE ? miss * miss : miss) / width;
+        score.metric += miss / width;
+    }
+    return score;
+}
+
+Score score_row(const Scorer *scorer, int64_t row, int64_t example) {
+    if (scorer->ready) return (Score){scorer->ready[row].loss, scorer->ready[row].metric};
+    const Dataset *dataset = scorer->dataset;
+    const Operand *output = &scorer->output;
+    const float *values = (const float *)output->data + row * output->stride;
+    if (scorer->loss == LOSS_CROSS_ENTROPY) {
+        return score_classes(values, output->width, dataset->labels[example]);
+    }
+    return score_values(values, dataset->targets + example * output->width, output->width,
+                        scorer->loss);
+}

@@ -1,0 +1,21 @@
+// Scores an evaluation's output against the targets, row by row.
+#pragma once
+
+#include "runtime/exec/session.h"
+#include "runtime/ir/formula.h"
+
+typedef struct Score {
+    double loss;
+    double metric; // accuracy, or mean absolute error; NaN where the output holds NaN
+} Score;
+
+typedef struct Scorer {
+    const Dataset *dataset;
+    Loss loss;
+    Operand output;
+    const RowScore *ready; // a device scores every row itself, so that the output stays there
+} Scorer;
+
+// After STAGE_EVALUATE has run.
+gnn_status start_scoring(Session *session, Loss loss, Scorer *scorer);
+Score score_row(const Scorer *scorer, int64_t row, int64_t example);

@@ -1,0 +1,244 @@
+#include "kernel_cases.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#define UNARY(code, number) \
+    { code, R_W, {R_W}, EXTREME, {.a = (number)}, false }
+#define BINARY(code)                                                              \
+    CASE(code, R_W, SIGNED, R_W, R_W), CASE(code, R_W, SIGNED, R_W, ONE_W),       \
+        CASE(code, R_W, SIGNED, R_1, R_W), CASE(code, R_W, SIGNED, R_W, R_1),     \
+        CASE(code, R_W, SIGNED, ONE_1, R_W), CASE(code, R_W, SIGNED, R_1, ONE_W), \
+        CASE(code, R_W, SIGNED, R_1, ONE_1), CASE(code, R_W, EXTREME, R_W, ONE_1)
+#define CASE(code, out, values, ...) \
+    { code, out, {__VA_ARGS__}, values, {.a = 0}, false }
+#define PRODUCTS(values)                                                                 \
+    CASE(OP_LINEAR, R_W, values, R_K, W_K), CASE(OP_LINEAR, R_W, values, R_K, W_K, R_W), \
+        {OP_LINEAR, R_W, {R_K, W_K, ONE_W}, values, {.index = THEN_RELU}, false},        \
+        {OP_LINEAR, R_W, {R_K, W_K}, values, {.index = THEN_RELU}, false},               \
+        CASE(OP_MATMUL, R_W, values, R_K, K_W),                                          \
+        {OP_MATMUL, R_W, {R_K, K_W, R_W}, values, {.a = 2}, false},                      \
+        CASE(OP_OUTER, K_W, values, R_K, R_W)
+#define EXTREMES(code)                                                    \
+    CASE(code, R_W, EXTREME, S_W), CASE(code, R_W, SIGNED, S_W, ENTRIES), \
+        {code, R_W, {S_W}, TIES, {.a = 0}, true}, {                       \
+        code, R_W, {S_W, ENTRIES}, TIES, {.a = 0}, true                   \
+    }
+
+const Case CASES[] = {
+    CASE(OP_COPY, R_W, SIGNED, R_1),
+    CASE(OP_COPY, R_W, SIGNED, ONE_W),
+    CASE(OP_COPY, R_W, SIGNED, ONE_1),
+    BINARY(OP_ADD),
+    BINARY(OP_SUBTRACT),
+    BINARY(OP_MULTIPLY),
+    BINARY(OP_DIVIDE),
+    UNARY(OP_RELU, 0),
+    UNARY(OP_LEAKY_RELU, 0.2),
+    UNARY(OP_ELU, 1.5),
+    UNARY(OP_SIGMOID, 0),
+    UNARY(OP_TANH, 0),
+    UNARY(OP_ERF, 0),
+    UNARY(OP_EXP, 0),
+    UNARY(OP_LOG, 0),
+    UNARY(OP_SQRT, 0),
+    UNARY(OP_ABS, 0),
+    UNARY(OP_SIGN, 0),
+    UNARY(OP_AT_LEAST, 0.25),
+    UNARY(OP_DROPOUT, 0.3),
+    {OP_GATE, R_W, {R_W, R_W}, EXTREME, {.a = 2}, false},
+    {OP_GATE, R_W, {ONE_W, R_W}, SIGNED, {.a = 1, .b = 0.2}, false},
+    {OP_ELU_GRADIENT, R_W, {R_W, R_W}, SIGNED, {.a = 1.5}, false},
+    CASE(OP_ROW_SUM, R_1, SIGNED, R_W),
+    CASE(OP_ROW_MAX, R_1, EXTREME, R_W),
+    CASE(OP_CONCAT, R_WK, SIGNED, R_W, R_K),
+    {OP_SLICE, R_W, {R_WK}, SIGNED, {.index = 1}, false},
+    CASE(OP_CROSS_ENTROPY, R_1, SIGNED, R_W, LABELS),
+    CASE(OP_CROSS_ENTROPY_GRADIENT, R_W, SIGNED, R_W, LABELS, R_1),
+    CASE(OP_CROSS_ENTROPY_GRADIENT, R_W, SIGNED, R_W, LABELS, ONE_1),
+    PRODUCTS(SIGNED),
+    PRODUCTS(THIN),
+    PRODUCTS(DEAD_COLUMNS),
+    CASE(OP_TRANSPOSE, R_W, SIGNED, W_R),
+    CASE(OP_COLUMN_SUM, ONE_W, SIGNED, R_W),
+    CASE(OP_PAD, R_W, SIGNED, FEWER_W),
+    CASE(OP_GATHER, R_W, EXTREME, S_W),
+    CASE(OP_DENSIFY, R_W, SIGNED, ENTRIES),
+    CASE(OP_AGGREGATE_SUM, R_W, SIGNED, S_W),
+    CASE(OP_AGGREGATE_SUM, R_W, SIGNED, S_W, ENTRIES),
+    CASE(OP_AGGREGATE_SUM, R_W, NOT_FINITE, S_W, ENTRIES),
+    {OP_AGGREGATE_SUM, R_W, {S_W, ONE_1}, SIGNED, {.index = WITH_SELF}, false},
+    {OP_AGGREGATE_SUM, R_W, {S_W, ENTRIES, ONE_1}, SIGNED, {.index = WITH_SELF}, false},
+    EXTREMES(OP_AGGREGATE_MAX),
+    EXTREMES(OP_AGGREGATE_MIN),
+    CASE(OP_AGGREGATE_WON, R_W, SIGNED, S_W, WINNERS),
+    CASE(OP_AGGREGATE_WON, R_W, SIGNED, S_W, WINNERS, ENTRIES),
+    CASE(OP_DOT, ENTRIES, SIGNED, R_W, S_W),
+    CASE(OP_DOT, ENTRIES, NOT_FINITE, R_W, S_W),
+    CASE(OP_ASSIGN, R_W, SIGNED, R_W, R_W),
+    CASE(OP_SGD, R_W, SIGNED, R_W, R_W, R_W),
+    CASE(OP_ADAM, R_W, SIGNED, R_W, R_W, R_W, R_W),
+};
+
+const Size SIZES[] = {
+    {0, 5, 3},     {1, 1, 1},      {1, 9, 40},    {53, 1, 7},     {50, 2, 1},
+    {7, 7, 16},    {49, 8, 33},    {20, 16, 9},   {101, 17, 64},  {35, 23, 19},
+    {211, 41, 45}, {64, 50, 5},    {30, 64, 200}, {40, 75, 130},  {17, 90, 2},
+    {45, 107, 37}, {26, 128, 128}, {19, 250, 61}, {9001, 70, 35},
+};
+
+const int CASE_COUNT = COUNT(CASES), SIZE_COUNT = COUNT(SIZES);
+
+enum { SOURCE_ROWS = 37, GUARD = 256, GUARD_BYTE = 0xa5 };
+
+static float draw(Trial *t, Values values, int64_t row, int column) {
+    static const float extremes[] = {0,   -0.0F, INFINITY, -INFINITY, NAN,  80,
+                                     -80, 100,   -200,     1e-20F,    1e30F};
+    float value = random_between(&t->random, -2, 2);
+    switch (values) {
+    case POSITIVE: return fabsf(value);
+    case EXTREME:
+        return random_below(&t->random, 12) ? 3 * value
+                                            : extremes[random_below(&t->random, COUNT(extremes))];
+    case NOT_FINITE: return random_below(&t->random, 150) ? value : extremes[2 + column % 3];
+    case TIES: return roundf(value);
+    case THIN: return random_below(&t->random, 5) ? 0 : value;
+    case DEAD_COLUMNS: return (column + row / 18) % 5 < 2 ? 0 : value;
+    default: return value;
+    }
+}
+
+size_t bytes_of(const Operand *operand) {
+    return (size_t)operand->rows * (size_t)operand->stride * sizeof(float);
+}
+
+static Operand make_operand(Trial *t, Shape shape, Values values, bool unpadded) {
+    int r = t->size.rows, w = t->size.width, k = t->size.inner;
+    const int sizes[][2] = {
+        [R_W] = {r, w},         [R_1] = {r, 1},
+        [ONE_W] = {1, w},       [ONE_1] = {1, 1},
+        [R_K] = {r, k},         [R_WK] = {r, w + k},
+        [W_K] = {w, k},         [K_W] = {k, w},
+        [W_R] = {w, r},         [S_W] = {SOURCE_ROWS, w},
+        [FEWER_W] = {r / 2, w}, [ENTRIES] = {t->entries, 1},
+        [LABELS] = {r, 1},      [WINNERS] = {SOURCE_ROWS, w},
+    };
+    Operand operand = {.rows = sizes[shape][0], .width = sizes[shape][1], .local = NOT_LOCAL};
+    operand.stride = unpadded ? operand.width : padded_stride(operand.width);
+    operand.by_row =
+        shape == R_W || shape == R_1 || shape == R_K || shape == R_WK || shape == LABELS;
+    size_t bytes = bytes_of(&operand) + ARRAY_SLACK;
+    char *memory = must_have(pool_array(&t->pool, (int64_t)(bytes + GUARD + GUARD), 1));
+    memset(memory, GUARD_BYTE, bytes + GUARD + GUARD);
+    operand.data = memset(memory + GUARD, 0xff, bytes);
+    for (int64_t row = 0; row < operand.rows; row++) {
+        for (int c = 0; c < operand.width; c++) {
+            int64_t at = row * operand.stride + c;
+            if (shape == LABELS || shape == WINNERS) {
+                ((int32_t *)operand.data)[at] = random_below(&t->random, shape == LABELS ? w : 3);
+            } else {
+                ((float *)operand.data)[at] = draw(t, values, row, c);
+            }
+        }
+    }
+    return operand;
+}
+
+static Link make_link(Trial *t, Op op) {
+    int rows = t->size.rows;
+    int32_t *start = must_have(pool_zeros(&t->pool, rows + 1, sizeof *start));
+    for (int r = 0; r < rows; r++) {
+        start[r + 1] = start[r] + (op == OP_GATHER ? 1
+                                   : r == 3        ? 150
+                                                   : random_below(&t->random, 7));
+    }
+    t->entries = start[rows];
+    int32_t *index = must_have(pool_array(&t->pool, t->entries, sizeof *index));
+    int32_t *entry = must_have(pool_array(&t->pool, t->entries, sizeof *entry));
+    for (int32_t j = 0; j < t->entries; j++) {
+        index[j] = random_below(&t->random, op == OP_DENSIFY ? t->size.width : SOURCE_ROWS);
+        entry[j] = random_below(&t->random, 3);
+    }
+    return (Link){start, index, entry};
+}
+
+void run_on_host(Pool *pool, const Backend *backend, const Step *step, int64_t rows,
+                 RunState state) {
+    Group group = {step, 1, rows, 0, state.threads > 1 ? rows / 3 : 0, NULL};
+    size_t bytes = backend->workspace_bytes(backend, &group, state.threads);
+    state.workspace = memset(must_have(pool_array(pool, (int64_t)bytes, 1)), 0xff, bytes);
+    backend->run(backend, &group, 1, &state);
+}
+
+Trial make_trial(const Case *c, Size size, int variant) {
+    Trial t = {.pool = test_pool(), .size = size};
+    t.random = random_stream((uint64_t)(c - CASES), "case", (uint64_t)variant);
+    Step *step = &t.step;
+    *step = (Step){.op = c->op, .attributes = c->attributes, .has_winners = c->has_winners};
+    step->link = make_link(&t, c->op);
+    bool is_update = OPS[c->op].class == CLASS_UPDATE, odd = variant % 2;
+    for (int k = 0; k < MAX_OP_INPUTS && c->in[k]; k++) {
+        Values values = k == 0 ? c->values : k == 3 ? POSITIVE : SIGNED;
+        step->in[step->input_count++] = make_operand(&t, c->in[k], values, odd && !is_update);
+    }
+    step->out = is_update ? step->in[0] : make_operand(&t, c->out, SIGNED, false);
+    step->out.by_row |= c->op == OP_DOT;
+    step->in[0].by_row &= c->op != OP_DOT;
+    step->winners = make_operand(&t, R_W, SIGNED, false);
+    if (odd) {
+        uint32_t *ids = must_have(pool_array(&t.pool, t.size.rows, sizeof *ids));
+        for (int r = 0; r < t.size.rows; r++) ids[r] = (uint32_t)random_bits(&t.random);
+        step->row_ids = ids;
+    }
+    Optimizer optimizer = {0.1, 0.05, 0.9, odd, 0.9, 0.99, 1e-8, odd};
+    t.state = (RunState){.seed = 5, .step = 3, .optimizer = optimizer, .threads = 1};
+    t.rows = c->op == OP_DOT ? t.entries : size.rows;
+    return t;
+}
+
+Trial trial_on_host(const Case *c, Size size, int variant, const Backend *backend, int threads) {
+    Trial t = make_trial(c, size, variant);
+    t.state.threads = threads;
+    run_on_host(&t.pool, backend, &t.step, t.rows, t.state);
+    return t;
+}
+
+static bool guards_are_whole(const Operand *operand) {
+    const unsigned char *data = operand->data, *after = data + bytes_of(operand) + ARRAY_SLACK;
+    for (int i = 0; i < GUARD; i++) {
+        if (data[-1 - i] != GUARD_BYTE || after[i] != GUARD_BYTE) return false;
+    }
+    return true;
+}
+
+static bool agrees(const Operand *got, const Operand *want, double tolerance) {
+    for (int64_t r = 0; r < want->rows; r++) {
+        for (int64_t at = r * want->stride; at < r * want->stride + want->width; at++) {
+            if (((const int32_t *)got->data)[at] == ((const int32_t *)want->data)[at]) continue;
+            float x = ((const float *)got->data)[at], y = ((const float *)want->data)[at];
+            bool close = isfinite(y) && fabsf(x - y) <= tolerance + 2e-6 * fabsf(y);
+            if (tolerance > 0 && (close || x == y || (isnan(x) && isnan(y)))) continue;
+            printf("# row %lld, column %lld: %.9g, not %.9g\n", (long long)r,
+                   (long long)(at - r * want->stride), x, y);
+            return false;
+        }
+    }
+    return guards_are_whole(got);
+}
+
+bool steps_agree(const Step *got, const Step *want, double tolerance) {
+    bool same =
+        agrees(&got->out, &want->out, tolerance) && agrees(&got->winners, &want->winners, 0);
+    for (int k = 0; k < want->input_count; k++) {
+        same &=
+            agrees(&got->in[k], &want->in[k], OPS[want->op].class == CLASS_UPDATE ? tolerance : 0);
+    }
+    return same;
+}
+
+double tolerance_for(const Case *c, Size size) {
+    if (sums_over_rows(c->op)) return 4e-6 * sqrt(size.rows + 1);
+    bool sums = is_product(c->op) || is_aggregate(c->op) || c->op == OP_ROW_SUM || c->op == OP_DOT;
+    return sums ? 5e-5 : c->op == OP_EXP || c->op == OP_TANH ? 1e-37 : 2e-6;
+}

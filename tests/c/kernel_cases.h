@@ -1,0 +1,66 @@
+// One table of cases for every backend's kernels. Outputs lie between guard bytes, and what lies
+// between an input's rows is NaN.
+#pragma once
+
+#include "runtime/ir/ops.h"
+#include "support.h"
+
+// R is the step's rows, W its width, K an inner width, and S the rows that a link leads from.
+typedef enum Shape {
+    ABSENT,
+    R_W,
+    R_1,
+    ONE_W,
+    ONE_1,
+    R_K,
+    R_WK, // W + K wide
+    W_K,
+    K_W,
+    W_R,
+    S_W,
+    FEWER_W,
+    ENTRIES,
+    LABELS,
+    WINNERS,
+} Shape;
+
+typedef enum Values { SIGNED, POSITIVE, EXTREME, NOT_FINITE, TIES, THIN, DEAD_COLUMNS } Values;
+
+typedef struct Case { // NOLINT(clang-analyzer-optin.performance.Padding): in reading order
+    Op op;
+    Shape out, in[MAX_OP_INPUTS];
+    Values values; // of the first input
+    Attributes attributes;
+    bool has_winners;
+} Case;
+
+typedef struct Size {
+    int rows, width, inner;
+} Size;
+
+extern const Case CASES[];
+extern const Size SIZES[]; // the last is large enough to be cut into chunks
+extern const int CASE_COUNT, SIZE_COUNT;
+
+typedef struct Trial {
+    Pool pool;
+    Random random;
+    Size size;
+    Step step;
+    int32_t entries;
+    int64_t rows; // that the step runs over
+    RunState state;
+} Trial;
+
+// The same case, size and variant always get the same inputs. Odd variants have unpadded rows.
+Trial make_trial(const Case *c, Size size, int variant);
+
+void run_on_host(Pool *pool, const Backend *backend, const Step *step, int64_t rows,
+                 RunState state);
+Trial trial_on_host(const Case *c, Size size, int variant, const Backend *backend, int threads);
+
+size_t bytes_of(const Operand *operand);
+double tolerance_for(const Case *c, Size size);
+
+// A tolerance of 0 asks for the same bits.
+bool steps_agree(const Step *got, const Step *want, double tolerance);

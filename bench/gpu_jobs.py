@@ -21,6 +21,10 @@ class Failure(Exception):
     pass
 
 
+class Unsupported(Exception):
+    pass
+
+
 def library_path() -> str:
     """The bundle's own libraries, then wherever a toolkit or PyTorch keeps CUDA's."""
     toolkit = Path(shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc").resolve().parents[1]
@@ -56,6 +60,8 @@ class Jobs:
             errors += f"\nnot ok: stopped after {seconds:.0f} s"
         with (self.out / "log.txt").open("a") as log:
             log.write(f"\n==== {name}: {' '.join(words)}\n{output}{errors}")
+        if child.returncode and "Device not supported" in output + errors:
+            raise Unsupported(f"{words[0]} does not support this machine")
         if child.returncode:
             lines = (output + errors).strip().splitlines() or [f"exit code {child.returncode}"]
             raise Failure(
@@ -76,8 +82,11 @@ class Jobs:
         """Whatever goes wrong becomes a row, as time on the GPU is too scarce to stop."""
         try:
             yield
+        except Unsupported as error:
+            self.report("skip", name, str(error))
         except Exception as error:
-            self.report("FAIL", name, str(error) if isinstance(error, Failure) else repr(error))
+            is_plain = isinstance(error, Failure | OSError)
+            self.report("FAIL", name, str(error) if is_plain else repr(error))
 
     def table(self) -> str:
         width = max((len(name) for _, name, _ in self.rows), default=0)

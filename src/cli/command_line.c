@@ -232,14 +232,15 @@ bool parse_command_line(int argc, char **argv, CommandLine *line) {
         fputs(USAGE, stderr);
         return false;
     }
-    if (strcmp(argv[1], "info") == 0) line->command = INFO;
-    if (strcmp(argv[1], "tiles") == 0) line->command = TILES;
-    if (strcmp(argv[1], "bench") == 0) line->command = BENCH;
+    const char *command = argv[1];
+    if (strcmp(command, "info") == 0) line->command = INFO;
+    if (strcmp(command, "tiles") == 0) line->command = TILES;
+    if (strcmp(command, "bench") == 0) line->command = BENCH;
     optind = line->command == RUN ? 1 : 2;
     if (!read_arguments(argc, argv, line)) return false;
     if (line->command == HELP || line->command == VERSION) return true;
     if (line->command == RUN && !line->script) return refuse("name a model script");
     if (line->dataset) return true;
-    return refuse("name a dataset, as in %s",
-                  line->command == RUN ? "--dataset cora" : "'gnnrun info cora'");
+    if (line->command == RUN) return refuse("name a dataset, as in --dataset cora");
+    return refuse("name a dataset, as in 'gnnrun %s cora'", command);
 }

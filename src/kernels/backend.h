@@ -20,12 +20,15 @@ enum {
 
 typedef enum DType { DTYPE_F32, DTYPE_I32 } DType;
 
-// The distance between rows in every output. It keeps rows on cache lines and spares the kernels
-// masked stores. What lies between the width and the stride means nothing.
+// A distance between rows that keeps them on cache lines and spares the kernels masked stores. What
+// lies between the width and the stride means nothing.
+static inline int32_t aligned_stride(int32_t width) {
+    return width <= 1 ? 1 : width <= 8 ? 8 : (width + 15) / 16 * 16;
+}
+
+// At a large power of two, a column's rows would all fall into a few sets of a CPU's cache.
 static inline int32_t padded_stride(int32_t width) {
-    if (width <= 1) return 1;
-    int32_t stride = width <= 8 ? 8 : (width + 15) / 16 * 16;
-    // At a large power of two, a column's rows would all fall into a few sets of the cache.
+    int32_t stride = aligned_stride(width);
     return stride % 128 == 0 ? stride + 16 : stride;
 }
 
@@ -113,6 +116,9 @@ typedef struct Backend Backend;
 struct Backend {
     const char *name;
     Fusion fusion;
+    // For values with a row for each node, edge or graph. Parameters and the like have
+    // padded_stride.
+    int32_t (*row_stride)(int32_t width);
     size_t (*workspace_bytes)(const Backend *backend, const Group *group, int threads);
     void (*run)(const Backend *backend, const Group *groups, int group_count,
                 const RunState *state);

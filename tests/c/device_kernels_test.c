@@ -1,7 +1,9 @@
 // Holds the CUDA module's kernels against the reference, on the emulator or on a real GPU. Each
 // array is an allocation of its own, with nothing to spare, so that a stray access is noticed.
 //
-// device_kernels_test [--small] [PART OF AN OPERATION'S NAME]
+// device_kernels_test [--small | --pooled] [PART OF AN OPERATION'S NAME]
+//   --small   a third of the sizes, once each, for compute-sanitizer
+//   --pooled  arrays share allocations, which are slow on a GPU and guard nothing there
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,6 +13,8 @@
 #include "runtime/graph/division.h"
 
 static Compute compute;
+static DeviceHeap heap;
+static bool is_small;
 
 // A list of settings for each way to run a sum or a dot product. Other aggregates take the first
 // two.
@@ -24,8 +28,8 @@ static const char *const PLANS[] = {
     "threshold=1", // some windows of the largest size
 };
 
-static void *copy_in(DeviceHeap *heap, const void *from, size_t bytes) {
-    return from ? must_have(heap_copy(heap, from, bytes)) : NULL;
+static void *copy_in(const void *from, size_t bytes) {
+    return from ? must_have(heap_copy(&heap, from, bytes)) : NULL;
 }
 
 static void copy_out(const Operand *host, const Operand *device) {
@@ -33,39 +37,37 @@ static void copy_out(const Operand *host, const Operand *device) {
     if (host->data) must(on.module->download(on.device, host->data, device->data, bytes_of(host)));
 }
 
-static Division divide(DeviceHeap *heap, const Step *step, const PlanSettings *settings) {
+static Division divide(Pool *pool, const Step *step, const PlanSettings *settings) {
     bool is_dot = step->op == OP_DOT;
     Csr matrix = {(int32_t)(is_dot ? step->in[0] : step->out).rows, (int32_t)step->in[is_dot].rows,
                   (int32_t *)step->link.start, (int32_t *)step->link.index};
     Division division;
-    must(divide_work(heap->pool, &matrix, settings->tiles, settings->group_size, 2, &division));
-    must(heap_copy_work(heap, &division.work));
+    must(divide_work(pool, &matrix, settings->tiles, settings->group_size, 2, &division));
+    must(heap_copy_work(&heap, &division.work));
     return division;
 }
 
 // Returns how many entries went to tiles.
 static int32_t run_on_device(Trial *t, const char *plan) {
     Accelerator on = compute.accelerator;
-    DeviceHeap heap = {.on = on, .pool = &t->pool};
     PlanSettings settings = DEFAULT_SETTINGS;
     must(parse_settings(plan, &settings, t->pool.error));
     const Step *host = &t->step;
     Step step = *host;
     Division division = {0};
-    if (is_aggregate(step.op) || step.op == OP_DOT) division = divide(&heap, host, &settings);
+    if (is_aggregate(step.op) || step.op == OP_DOT) division = divide(&t->pool, host, &settings);
     step.work = &division.work;
     step.packed_factors = must_have(heap_take(&heap, (size_t)division.work.tiles.entry_count * 4));
     for (int k = 0; k < step.input_count; k++) {
-        step.in[k].data = copy_in(&heap, host->in[k].data, bytes_of(&host->in[k]));
+        step.in[k].data = copy_in(host->in[k].data, bytes_of(&host->in[k]));
     }
     bool is_update = host->out.data == host->in[0].data;
-    step.out.data =
-        is_update ? step.in[0].data : copy_in(&heap, host->out.data, bytes_of(&host->out));
-    step.winners.data = copy_in(&heap, host->winners.data, bytes_of(&host->winners));
-    step.link.start = copy_in(&heap, host->link.start, ((size_t)t->size.rows + 1) * 4);
-    step.link.index = copy_in(&heap, host->link.index, (size_t)t->entries * 4);
-    step.link.entry = copy_in(&heap, host->link.entry, (size_t)t->entries * 4);
-    step.row_ids = copy_in(&heap, host->row_ids, (size_t)t->size.rows * 4);
+    step.out.data = is_update ? step.in[0].data : copy_in(host->out.data, bytes_of(&host->out));
+    step.winners.data = copy_in(host->winners.data, bytes_of(&host->winners));
+    step.link.start = copy_in(host->link.start, ((size_t)t->size.rows + 1) * 4);
+    step.link.index = copy_in(host->link.index, (size_t)t->entries * 4);
+    step.link.entry = copy_in(host->link.entry, (size_t)t->entries * 4);
+    step.row_ids = copy_in(host->row_ids, (size_t)t->size.rows * 4);
 
     Group group = {.steps = &step, .step_count = 1, .rows = t->rows};
     t->state.tf32 = settings.tf32;
@@ -76,14 +78,14 @@ static int32_t run_on_device(Trial *t, const char *plan) {
     for (int k = 0; k < step.input_count; k++) copy_out(&host->in[k], &step.in[k]);
     copy_out(&host->out, &step.out);
     copy_out(&host->winners, &step.winners);
-    heap_clear(&heap);
+    (heap.least_chunk_bytes ? heap_rewind : heap_clear)(&heap);
     return division.work.tiles.entry_count;
 }
 
 // In every order of the emulator's threads the bits must be the same. A GPU just runs three times.
 static bool size_holds(const Case *c, int s, const char *plan, const Trial *want) {
     static const char *const orders[] = {"forward", "reverse", "shuffled"};
-    int runs = s == SIZE_COUNT - 1 && !sums_over_rows(c->op) ? 1 : COUNT(orders);
+    int runs = is_small || (s == SIZE_COUNT - 1 && !sums_over_rows(c->op)) ? 1 : COUNT(orders);
     // cuBLAS may add all the rows in one chain.
     double tolerance = tolerance_for(c, want->size) * (c->op == OP_OUTER ? 4 : 1);
     Trial trials[COUNT(orders)];
@@ -102,12 +104,12 @@ static bool size_holds(const Case *c, int s, const char *plan, const Trial *want
     return holds;
 }
 
-static bool case_holds(const Case *c, int sizes) {
+static bool case_holds(const Case *c) {
     int plans = c->op == OP_AGGREGATE_SUM || c->op == OP_DOT ? COUNT(PLANS)
                 : is_aggregate(c->op)                        ? 2
                                                              : 1;
     bool holds = true;
-    for (int s = 0; holds && s < sizes; s++) {
+    for (int s = is_small; holds && s < SIZE_COUNT; s += is_small ? 3 : 1) {
         Trial want = trial_on_host(c, SIZES[s], s, &reference_backend, 1);
         for (int p = 0; holds && p < plans; p++) {
             holds = size_holds(c, s, PLANS[p], &want);
@@ -173,13 +175,18 @@ static void test_precision(Op op, int length, int width) {
 }
 
 int main(int argc, char **argv) {
-    bool is_small = argc > 1 && strcmp(argv[1], "--small") == 0;
-    const char *only = argc > 1 + is_small ? argv[1 + is_small] : "";
+    Pool pool = test_pool();
     compute = open_test_device();
+    heap = (DeviceHeap){.on = compute.accelerator, .pool = &pool};
+    const char *only = "";
+    for (int i = 1; i < argc; i++) {
+        is_small |= strcmp(argv[i], "--small") == 0;
+        if (strcmp(argv[i], "--pooled") == 0) heap.least_chunk_bytes = 64 << 20;
+        if (argv[i][0] != '-') only = argv[i];
+    }
     for (int i = 0; i < CASE_COUNT; i++) {
         const char *name = OPS[CASES[i].op].description;
-        if (strstr(name, only))
-            check(case_holds(&CASES[i], SIZE_COUNT - is_small), "case %d: %s", i, name);
+        if (strstr(name, only)) check(case_holds(&CASES[i]), "case %d: %s", i, name);
     }
     if (!*only) {
         test_precision(OP_AGGREGATE_SUM, 5, 300);
@@ -190,6 +197,8 @@ int main(int argc, char **argv) {
         check(dense_error(OP_AGGREGATE_SUM, 4101, 4100, 4099, 2, "precision=tf32") < 1e-4,
               "tiles hold more than 2^24 weighted entries");
     }
+    heap_clear(&heap);
+    pool_clear(&pool);
     close_compute(&compute);
     return finish_tests();
 }

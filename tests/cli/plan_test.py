@@ -34,7 +34,9 @@ def large_graph(communities):
 
 @test
 def an_order_is_kept_only_where_it_raises_reuse():
-    assert_says(explained("", large_graph(200)), "reordered by community: near edges go")
+    assert_says(
+        explained("", large_graph(200)), "reordered by community", "within 4096 rows go from"
+    )
     assert "reordered" not in explained('reorder = "off"', large_graph(200))
     assert_says(explained("", large_graph(1)), "nodes keep their order: no other raises reuse")
 

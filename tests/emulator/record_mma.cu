@@ -48,6 +48,8 @@ int main() {
         lanes[i].rounded = (i < LANES / 2 ? 1.0F : -1.0F) * (1 + static_cast<float>(i) / 4096);
     }
     lanes[LANES - 1].rounded = INFINITY;
+    // The tile kernels count on an mma to ignore these bits.
+    for (Lane &lane : lanes) lane.a[0] *= 1 + 0x1p-11F - 0x1p-16F;
     void *memory = nullptr;
     cudaLaunchConfig_t config = {};
     config.gridDim = dim3(1);

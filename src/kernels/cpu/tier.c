@@ -6,6 +6,7 @@
 const CpuTier TIERED(cpu_tier) = {
     .backend = {.name = QUOTE(TIER),
                 .fusion = FUSES_ROWS,
+                .row_stride = padded_stride,
                 .workspace_bytes = cpu_workspace_bytes,
                 .run = cpu_run},
     .families = {TIERED(aggregate_kernels), TIERED(dot_kernels), TIERED(elementwise_kernels),

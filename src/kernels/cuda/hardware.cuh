@@ -27,7 +27,8 @@ DEVICE float to_tf32(float x) {
     return __uint_as_float(bits);
 }
 
-// C += A B, by a whole warp, on tf32 values. With g = lane / 4 and t = lane % 4, a lane holds
+// C += A B, by a whole warp, which ignores the low 13 bits of A and B. With g = lane / 4 and t =
+// lane % 4, a lane holds
 //   of A, 16 x 8:  (g, t), (g + 8, t), (g, t + 4), (g + 8, t + 4)
 //   of B,  8 x 8:  (t, g), (t + 4, g)
 //   of C, 16 x 8:  (g, 2t), (g, 2t + 1), (g + 8, 2t), (g + 8, 2t + 1)

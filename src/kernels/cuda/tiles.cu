@@ -10,24 +10,35 @@ namespace {
 
 constexpr int PANEL = 32; // features: a quad for each of a warp's eight groups of lanes
 
-// PRECISE splits each operand into a tf32 and the tf32 of the rest, and leaves out only the product
-// of the rests. Tensor Cores truncate as they add, so the long sum is kept outside them.
+// A number is its nearest tf32 and a rest, of which Tensor Cores take the first 11 bits. This skips
+// to_tf32's test for NaN, as the rest of one is NaN in any case.
+template <int COUNT> struct Split {
+    float high[COUNT], low[COUNT];
+
+    DEVICE explicit Split(const float (&x)[COUNT]) {
+        UNROLL for (int i = 0; i < COUNT; i++) {
+            high[i] = __uint_as_float((__float_as_uint(x[i]) + 0x1000) & ~0x1fffU);
+            low[i] = x[i] - high[i];
+        }
+    }
+};
+
+// PRECISE leaves out only the product of the rests. Tensor Cores truncate as they add, so the long
+// sum is then kept outside them.
 template <bool PRECISE>
 DEVICE void multiply_add(float (&sum)[4], const float (&a)[4], const float (&b)[2],
                          bool b_is_exact) {
-    float a_high[4], b_high[2];
-    UNROLL for (int i = 0; i < 4; i++) a_high[i] = to_tf32(a[i]);
-    UNROLL for (int i = 0; i < 2; i++) b_high[i] = to_tf32(b[i]);
     if constexpr (PRECISE) {
-        float a_low[4], b_low[2], product[4] = {};
-        UNROLL for (int i = 0; i < 4; i++) a_low[i] = to_tf32(a[i] - a_high[i]);
-        UNROLL for (int i = 0; i < 2; i++) b_low[i] = to_tf32(b[i] - b_high[i]);
-        if (!b_is_exact) mma(product, a_high, b_low);
-        mma(product, a_low, b_high);
-        mma(product, a_high, b_high);
+        Split<4> left(a);
+        Split<2> right(b);
+        float product[4] = {};
+        if (!b_is_exact) mma(product, left.high, right.low);
+        mma(product, left.low, right.high);
+        mma(product, left.high, right.high);
         UNROLL for (int i = 0; i < 4; i++) sum[i] += product[i];
     } else {
-        mma(sum, a_high, b_high);
+        mma(sum, {to_tf32(a[0]), to_tf32(a[1]), to_tf32(a[2]), to_tf32(a[3])},
+            {to_tf32(b[0]), to_tf32(b[1])});
     }
 }
 
@@ -96,6 +107,20 @@ DEVICE Operands<HALVES, PANELS> gather(const Outline<HALVES> &outline, const Mat
     return operands;
 }
 
+template <bool PRECISE, int HALVES, int PANELS>
+DEVICE void add_block(float (&sums)[HALVES][PANELS][2][4], const Operands<HALVES, PANELS> &block,
+                      bool is_unweighted) {
+    UNROLL for (int p = 0; p < PANELS; p++) {
+        UNROLL for (int i = 0; i < QUAD; i += 2) {
+            const Quad &even = block.even[p], &odd = block.odd[p];
+            const float features[4] = {even.at[i], even.at[i + 1], odd.at[i], odd.at[i + 1]};
+            UNROLL for (int h = 0; h < HALVES; h++) {
+                multiply_add<PRECISE>(sums[h][p][i / 2], features, block.factors[h], is_unweighted);
+            }
+        }
+    }
+}
+
 template <int HALVES, int PANELS, bool ALIGNED, bool PRECISE>
 GATHERING_KERNEL(HALVES *PANELS == 1 ? 3 : 2)
 tile_sums(Spread spread, Tiles tiles, Matrix x, const float *factors, Matrix slots) {
@@ -104,25 +129,23 @@ tile_sums(Spread spread, Tiles tiles, Matrix x, const float *factors, Matrix slo
     TileRun run = fetch_record(tiles.runs + seat.item);
     int lane = seat.lane, column = seat.panel * PANELS * PANEL + lane / 4 * QUAD;
     float sums[HALVES][PANELS][2][4] = {};
-    // While one block is multiplied, the next one's rows and the outline after that are on their
-    // way.
-    auto next = gather<HALVES, PANELS, ALIGNED>(fetch_outline<HALVES>(tiles, run.first, lane), x,
-                                                factors, lane, column);
-    auto outline = fetch_outline<HALVES>(tiles, min(run.first + 1, run.end - 1), lane);
-    _Pragma("unroll 1") for (int block = run.first; block < run.end; block++) {
-        auto now = next;
-        if (block + 1 < run.end)
-            next = gather<HALVES, PANELS, ALIGNED>(outline, x, factors, lane, column);
-        outline = fetch_outline<HALVES>(tiles, min(block + 2, run.end - 1), lane);
-        UNROLL for (int p = 0; p < PANELS; p++) {
-            UNROLL for (int i = 0; i < QUAD; i += 2) {
-                const Quad &even = now.even[p], &odd = now.odd[p];
-                const float features[4] = {even.at[i], even.at[i + 1], odd.at[i], odd.at[i + 1]};
-                UNROLL for (int h = 0; h < HALVES; h++) {
-                    multiply_add<PRECISE>(sums[h][p][i / 2], features, now.factors[h], !factors);
-                }
-            }
+    // A block past the end is the last one again, with factors of 0.
+    auto outline_of = [&](int block) {
+        return fetch_outline<HALVES>(tiles, min(block, run.end - 1), lane);
+    };
+    auto gather_by = [&](const Outline<HALVES> &outline) {
+        return gather<HALVES, PANELS, ALIGNED>(outline, x, factors, lane, column);
+    };
+    // Two blocks' rows, and the outlines of the next two, are on their way together.
+    Outline<HALVES> outlines[2] = {outline_of(run.first), outline_of(run.first + 1)};
+    _Pragma("unroll 1") for (int block = run.first; block < run.end; block += 2) {
+        auto first = gather_by(outlines[0]), second = gather_by(outlines[1]);
+        UNROLL for (int k = 0; k < 2; k++) outlines[k] = outline_of(block + 2 + k);
+        UNROLL for (int h = 0; h < HALVES; h++) {
+            if (block + 1 == run.end) second.factors[h][0] = second.factors[h][1] = 0;
         }
+        add_block<PRECISE>(sums, first, !factors);
+        add_block<PRECISE>(sums, second, !factors);
     }
     UNROLL for (int h = 0; h < HALVES; h++) {
         UNROLL for (int p = 0; p < PANELS; p++) {

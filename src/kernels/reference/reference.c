@@ -232,6 +232,7 @@ static size_t workspace_bytes(const Backend *backend, const Group *group, int th
 const Backend reference_backend = {
     .name = "reference",
     .fusion = FUSES_NOTHING,
+    .row_stride = padded_stride,
     .workspace_bytes = workspace_bytes,
     .run = run,
 };

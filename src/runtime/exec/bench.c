@@ -18,7 +18,8 @@ static int ascending(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
-static gnn_status time_in_session(Session *session, Op op, bool weighted, Timing *timing) {
+static gnn_status time_in_session(Session *session, Op op, bool weighted, const NodeOrder *order,
+                                  Timing *timing) {
     double start = clock_seconds(), seconds[TIMED_RUNS];
     Program *program = &session->program;
     LinkRef edges = link_between((MatrixRef){.kind = MATRIX_EDGES}, SIDE_ROWS, SIDE_COLUMNS);
@@ -34,7 +35,8 @@ static gnn_status time_in_session(Session *session, Op op, bool weighted, Timing
                            .loss = NO_VALUE,
                            .fixed_data = true,
                            .evaluates_often = true,
-                           .skipped = 1U << PASS_HOIST};
+                           .skipped = 1U << PASS_HOIST,
+                           .order = order};
     TRY(session_compile(session, request, NULL));
     TRY(session_select(session, (Selection){0}));
     TRY(session_prepare(session, STAGE_EVALUATE));
@@ -52,13 +54,22 @@ static gnn_status time_in_session(Session *session, Op op, bool weighted, Timing
     return GNN_OK;
 }
 
-static gnn_status time_kernel(const Dataset *dataset, Compute compute, const Pool *like, Op op,
-                              bool weighted, Timing *timing) {
-    Session session;
-    gnn_status status = session_init(&session, dataset, compute, like);
-    if (!status) status = time_in_session(&session, op, weighted, timing);
-    session_free(&session);
-    return status;
+// The first kernel's session lives on, so that the others can take its order of the nodes.
+static gnn_status time_kernels(Session *first, gnn_bench_result *result) {
+    Timing sum, others[3];
+    static const Op ops[] = {OP_AGGREGATE_SUM, OP_AGGREGATE_MAX, OP_DOT};
+    TRY(time_in_session(first, OP_AGGREGATE_SUM, false, NULL, &sum));
+    for (int i = 0; i < 3; i++) {
+        Session session;
+        gnn_status status = session_init(&session, first->dataset, first->compute, &first->pool);
+        if (!status)
+            status = time_in_session(&session, ops[i], i == 0, &first->batch.order, &others[i]);
+        session_free(&session);
+        TRY(status);
+    }
+    *result = (gnn_bench_result){sizeof *result,   sum.plan_ms,      sum.run_ms,
+                                 others[0].run_ms, others[1].run_ms, others[2].run_ms};
+    return GNN_OK;
 }
 
 static gnn_status random_array(Pool *pool, const char *purpose, int64_t count, float **array) {
@@ -75,15 +86,12 @@ gnn_status bench_kernels(const Dataset *graph, int32_t width, Compute compute, P
                        .edges = graph->edges,
                        .members = graph->members,
                        .features = width,
-                       .x_stride = padded_stride(width)};
+                       .x_stride = compute.backend->row_stride(width)};
     TRY(random_array(scratch, "features", (int64_t)dataset.nodes * dataset.x_stride, &dataset.x));
     TRY(random_array(scratch, "weights", csr_entries(&dataset.edges), &dataset.edge_weight));
-    Timing sum, weighted, max, dot;
-    TRY(time_kernel(&dataset, compute, scratch, OP_AGGREGATE_SUM, false, &sum));
-    TRY(time_kernel(&dataset, compute, scratch, OP_AGGREGATE_SUM, true, &weighted));
-    TRY(time_kernel(&dataset, compute, scratch, OP_AGGREGATE_MAX, false, &max));
-    TRY(time_kernel(&dataset, compute, scratch, OP_DOT, false, &dot));
-    *result = (gnn_bench_result){sizeof *result,  sum.plan_ms, sum.run_ms,
-                                 weighted.run_ms, max.run_ms,  dot.run_ms};
-    return GNN_OK;
+    Session first;
+    gnn_status status = session_init(&first, &dataset, compute, scratch);
+    if (!status) status = time_kernels(&first, result);
+    session_free(&first);
+    return status;
 }

@@ -7,7 +7,7 @@ gnn_status bind_operand(Session *session, StageId id, Value value, Operand *oper
     Type type = type_of(&session->program, value);
     *operand = (Operand){.dtype = type.dtype,
                          .width = type.width,
-                         .stride = padded_stride(type.width),
+                         .stride = stride_of(plan, type),
                          .local = NOT_LOCAL};
     TRY(count_rows(&session->batch, type, &operand->rows));
     value = storage_of(&session->program, value);

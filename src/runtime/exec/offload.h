@@ -16,7 +16,7 @@ typedef struct DividedLink DividedLink;
 struct DividedLink {
     DividedLink *next;
     Csr matrix; // on the host
-    LinkRef link;
+    const Node *first_user;
     const char *why_untiled; // NULL where tiles were considered
     Division division;       // on the device
 };

@@ -1,5 +1,6 @@
 // Divides each link that a device follows between CUDA cores and Tensor Cores, and says how.
 #include "runtime/exec/offload.h"
+#include "runtime/plan/explain.h"
 
 // Entries divide without regard to their columns, so only a tiled link needs to know those.
 static Csr matrix_of(const Step *step) {
@@ -36,7 +37,7 @@ gnn_status offload_divide(Session *session, const Node *node, Step *step) {
     Offload *o = session->offload;
     const Plan *plan = &session->plan;
     DividedLink wanted = {
-        .matrix = matrix_of(step), .link = node->link, .why_untiled = why_untiled(plan, node)};
+        .matrix = matrix_of(step), .first_user = node, .why_untiled = why_untiled(plan, node)};
     DividedLink **place = place_of(o, wanted.matrix, wanted.why_untiled);
     if (!*place) {
         Pool scratch = pool_like(&session->pool);
@@ -59,28 +60,15 @@ gnn_status offload_divide(Session *session, const Node *node, Step *step) {
     return GNN_OK;
 }
 
-static Phrase name_link(LinkRef link) {
-    static const char *const matrices[MATRIX_KINDS] = {
-        [MATRIX_EDGES] = "edges",
-        [MATRIX_LOOPED] = "edges and loops",
-        [MATRIX_FEATURES] = "sparse features",
-        [MATRIX_MEMBERS] = "graphs' nodes",
-        [MATRIX_STORED] = "stored rows",
-    };
-    return phrase("%s%s", matrices[link.matrix.kind],
-                  link.to == SIDE_COLUMNS ? ", transposed" : "");
-}
-
 static void explain_tiles(const TileSurvey *survey, const PlanSettings *settings, Text *text) {
     const TileSettings *tiles = &settings->tiles;
-    double share =
-        survey->entries ? 100.0 * (double)survey->dense_entries / (double)survey->entries : 0;
+    double share = 100 * survey->dense_share;
     if (!survey->uses_tiles) {
         text_add(text,
                  "    no tiles: the density is %.2f, and the windows that reach %g hold %.0f%% of "
                  "the entries%s\n",
                  survey->density, tiles->threshold, share,
-                 survey->dense_entries ? ", too few to repay a launch" : "");
+                 share >= 0.5 ? ", too few to repay a launch" : "");
         return;
     }
     text_add(text,
@@ -93,12 +81,15 @@ static void explain_tiles(const TileSurvey *survey, const PlanSettings *settings
 
 void explain_division(const Session *session, Text *text) {
     const PlanSettings *settings = &session->plan.request.settings;
-    if (session->offload->links) text_add(text, "Sparse kernels\n");
+    if (session->offload->links)
+        text_add(text, "Sparse kernels, each under the first step that uses it\n");
     for (const DividedLink *link = session->offload->links; link; link = link->next) {
         const Division *division = &link->division;
         int32_t entries = csr_entries(&link->matrix);
         int32_t untiled = entries - division->work.tiles.entry_count;
-        text_add(text, "  %s: %d rows, %d entries\n", name_link(link->link).text, link->matrix.rows,
+        text_add(text, "  %s: %s, %d rows and %d entries\n",
+                 session->program.sites[link->first_user->site],
+                 describe_step(&session->program, link->first_user).text, link->matrix.rows,
                  entries);
         if (link->why_untiled) {
             text_add(text, "    no tiles: %s\n", link->why_untiled);
@@ -106,10 +97,10 @@ void explain_division(const Session *session, Text *text) {
             explain_tiles(&division->survey, settings, text);
         }
         if (!untiled) continue;
-        text_add(
-            text,
-            "    CUDA cores: %d entries; %d long row%s cut into neighbour groups of up to %d\n",
-            untiled, division->long_rows, division->long_rows == 1 ? " is" : "s are",
-            division->group_size);
+        Phrase groups =
+            phrase("; %d long row%s cut into neighbour groups of up to %d", division->long_rows,
+                   division->long_rows == 1 ? " is" : "s are", division->group_size);
+        text_add(text, "    CUDA cores: %d entries%s\n", untiled,
+                 division->long_rows ? groups.text : "");
     }
 }

@@ -26,12 +26,16 @@ void session_free(Session *session) {
 static gnn_status make_plan(Session *session, PlanRequest request, const char *settings) {
     const Compute *compute = &session->compute;
     request.skipped |= compute->skipped_passes;
-    request.fusion = compute->backend->fusion;
+    request.backend = compute->backend;
     request.settings = DEFAULT_SETTINGS;
     TRY(parse_settings(settings, &request.settings, session->pool.error));
     TRY(parse_settings(compute->settings, &request.settings, session->pool.error));
     session->state.tf32 = request.settings.tf32;
     TRY(plan_make(&session->plan, &session->program, request));
+    if (request.order) {
+        session->batch.order = *request.order;
+        return GNN_OK;
+    }
     OrderRequest order =
         order_request(&session->plan, session->dataset->nodes, compute->accelerator.device != NULL);
     order.threads = compute->threads;

@@ -106,7 +106,7 @@ gnn_status divide_work(Pool *pool, const Csr *matrix, TileSettings tiles, int32_
     Windows windows = {.matrix = *matrix, .height = tiles.height, .threads = threads};
     int32_t *blocks = NULL;
     if (tiles.tiling != TILING_OFF) {
-        TRY(survey_windows(pool, &windows, tiles, 1, &blocks, &division->survey));
+        TRY(survey_windows(pool, &windows, tiles, &blocks, &division->survey));
     }
     if (division->survey.uses_tiles) TRY(condense_windows(pool, &windows, blocks, &work->tiles));
     add_all(division, &windows, blocks);

@@ -5,11 +5,7 @@
 
 #include "runtime/graph/communities.h"
 
-enum {
-    NEAR = 4096, // rows: that many fit in a cache at the usual widths
-    SAMPLED_WINDOWS = 512,
-    LEAST_DEGREE_FOR_TILES = 8,
-};
+enum { LEAST_DEGREE_FOR_TILES = 8 };
 
 static const double WORTHWHILE_GAIN = 0.1;
 
@@ -28,7 +24,7 @@ static gnn_status measure(const Trial *t, const int32_t *nodes, Reuse *reuse) {
     int64_t near = 0;
     for (int32_t node = 0; node < sample->rows; node++) {
         for (int32_t j = sample->start[node]; j < sample->start[node + 1]; j++) {
-            near += abs(t->place[sample->index[j]] - t->place[node]) < NEAR;
+            near += abs(t->place[sample->index[j]] - t->place[node]) < NEAR_ROWS;
         }
     }
     *reuse = (Reuse){.near = (double)near / csr_entries(sample)};
@@ -37,10 +33,9 @@ static gnn_status measure(const Trial *t, const int32_t *nodes, Reuse *reuse) {
     TileSettings settings = t->request.tiles;
     settings.tiling = TILING_AUTO; // where all windows are tiled, denser ones are still better
     Windows windows = {*t->edges, nodes, settings.height, t->request.threads};
-    int32_t *blocks, stride = window_count(&windows) / SAMPLED_WINDOWS + 1;
     TileSurvey survey;
-    TRY(survey_windows(t->scratch, &windows, settings, stride, &blocks, &survey));
-    if (survey.uses_tiles) reuse->tiled = (double)survey.dense_entries / (double)survey.entries;
+    TRY(sample_windows(t->scratch, &windows, settings, &survey));
+    if (survey.uses_tiles) reuse->tiled = survey.dense_share;
     return GNN_OK;
 }
 

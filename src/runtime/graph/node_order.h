@@ -13,9 +13,11 @@ typedef struct OrderRequest {
     int threads;
 } OrderRequest;
 
+enum { NEAR_ROWS = 4096 }; // that many fit in a cache at the usual widths
+
 // Shares of the edges.
 typedef struct Reuse {
-    double near;  // whose ends are near each other
+    double near;  // whose ends are within NEAR_ROWS of each other
     double tiled; // that lie in dense windows; 0 where that was not asked
 } Reuse;
 

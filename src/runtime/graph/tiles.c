@@ -1,11 +1,10 @@
 #include "runtime/graph/tiles.h"
 
-#include <string.h>
-
 enum {
     // Tiles cost one more kernel launch, and a round trip through the slots for each tiled row.
     LEAST_TILED_ENTRIES = 16384,
     LEAST_WINDOW_ENTRIES = 64,
+    SAMPLES = 1024,
 };
 static const double LEAST_TILED_SHARE = 0.125;
 
@@ -32,45 +31,69 @@ static void count_columns(void *context, const SortedWindow *window) {
     ((int32_t *)context)[window->number] = number_columns(window);
 }
 
-static double ratio(int64_t part, int64_t whole) {
-    return whole ? (double)part / (double)whole : 0;
+static double ratio(double part, double whole) {
+    return whole > 0 ? part / whole : 0;
 }
 
-gnn_status survey_windows(Pool *pool, const Windows *windows, TileSettings settings, int32_t stride,
-                          int32_t **blocks, TileSurvey *survey) {
-    int32_t count = window_count(windows), *sizes;
-    TRY_ZEROS(pool, sizes, count);
-    for (int32_t w = 0; w < count; w += stride) sizes[w] = 1;
-    TRY(visit_windows(pool, windows, sizes, count_columns, sizes));
+// Every `step`th entry stands for that many, and brings its window into the survey.
+static gnn_status survey_at_step(Pool *pool, const Windows *windows, TileSettings settings,
+                                 int32_t step, int32_t *sizes, TileSurvey *survey) {
+    int32_t count = window_count(windows), *picks;
+    TRY_ARRAY(pool, picks, count);
+    for (int32_t w = 0, before = 0; w < count; w++) {
+        int32_t after = before + window_entries(windows, w);
+        picks[w] = after / step - before / step;
+        before = after;
+    }
+    TRY(visit_windows(pool, windows, picks, count_columns, sizes));
 
-    *survey = (TileSurvey){0};
+    *survey = (TileSurvey){.windows = count};
     bool forced = settings.tiling == TILING_ON;
-    int64_t area = 0, dense_area = 0;
-    for (int32_t w = 0; w < count; w += stride) {
-        int32_t entries = window_entries(windows, w);
+    int32_t halves = windows->height / BLOCK_SIDE;
+    double entries[2] = {0}, area[2] = {0}; // of the sparse windows, and of the dense ones
+    for (int32_t w = 0; w < count; w++) {
+        if (!picks[w]) continue;
+        int32_t own = window_entries(windows, w);
         int64_t columns =
             ((int64_t)sizes[w] + settings.width - 1) / settings.width * settings.width;
-        int64_t own_area = columns * (windows->height / BLOCK_SIDE);
-        bool is_dense = forced ? entries > 0
-                               : entries >= LEAST_WINDOW_ENTRIES &&
-                                     ratio(entries, own_area) >= settings.threshold;
+        double density = own / (double)(columns * halves), weight = (double)picks[w] * step;
+        bool is_dense = forced || (own >= LEAST_WINDOW_ENTRIES && density >= settings.threshold);
         sizes[w] = is_dense ? (int32_t)(columns / BLOCK_SIDE) : 0;
-        survey->windows++;
-        survey->entries += entries;
-        area += own_area;
-        if (!is_dense) continue;
-        survey->dense_windows++;
-        survey->dense_entries += entries;
-        dense_area += own_area;
+        survey->dense_windows += is_dense;
+        entries[is_dense] += weight;
+        area[is_dense] += weight / density;
     }
-    survey->density = ratio(survey->entries, area);
-    survey->dense_density = ratio(survey->dense_entries, dense_area);
+    pool_release(pool, picks);
+    survey->density = ratio(entries[0] + entries[1], area[0] + area[1]);
+    survey->dense_density = ratio(entries[1], area[1]);
+    survey->dense_share = ratio(entries[1], entries[0] + entries[1]);
     survey->uses_tiles =
-        forced ? survey->dense_entries > 0
-               : !too_few_to_tile(survey->dense_entries * stride) &&
-                     ratio(survey->dense_entries, survey->entries) >= LEAST_TILED_SHARE;
-    if (!survey->uses_tiles) memset(sizes, 0, (size_t)count * sizeof *sizes);
-    *blocks = sizes;
+        forced ? entries[1] > 0
+               : !too_few_to_tile((int64_t)entries[1]) && survey->dense_share >= LEAST_TILED_SHARE;
+    return GNN_OK;
+}
+
+gnn_status sample_windows(Pool *pool, const Windows *windows, TileSettings settings,
+                          TileSurvey *survey) {
+    int32_t *sizes, step = csr_entries(&windows->matrix) / SAMPLES + 1;
+    TRY_ZEROS(pool, sizes, window_count(windows));
+    TRY(survey_at_step(pool, windows, settings, step, sizes, survey));
+    pool_release(pool, sizes);
+    return GNN_OK;
+}
+
+gnn_status survey_windows(Pool *pool, const Windows *windows, TileSettings settings,
+                          int32_t **blocks, TileSurvey *survey) {
+    *blocks = NULL;
+    // Most graphs are far too sparse, and a sample shows that.
+    if (settings.tiling == TILING_AUTO) {
+        TRY(sample_windows(pool, windows, settings, survey));
+        if (survey->dense_share < LEAST_TILED_SHARE / 2) return GNN_OK;
+    }
+    int32_t *sizes;
+    TRY_ZEROS(pool, sizes, window_count(windows));
+    TRY(survey_at_step(pool, windows, settings, 1, sizes, survey));
+    if (survey->uses_tiles) *blocks = sizes;
     return GNN_OK;
 }
 

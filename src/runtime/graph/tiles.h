@@ -16,18 +16,22 @@ typedef struct TileSettings {
 
 // A density is the entries in a condensed column of BLOCK_SIDE rows, on average.
 typedef struct TileSurvey {
-    int32_t windows, dense_windows;
-    int64_t entries, dense_entries;
-    double density, dense_density;
-    bool uses_tiles; // for the dense windows
+    double density, dense_density;  // of all windows, and of those that reach the threshold
+    double dense_share;             // of the entries
+    bool uses_tiles;                // for the dense windows
+    int32_t windows, dense_windows; // a sample counts only the dense ones that it saw
 } TileSurvey;
 
 // Whether so few entries could never repay launching the tile kernels.
 bool too_few_to_tile(int64_t entries);
 
-// Looks at every `stride`th window. Gives each that is to be tiled its number of blocks, and the
-// others 0.
-gnn_status survey_windows(Pool *pool, const Windows *windows, TileSettings settings, int32_t stride,
+// Looks at a bounded number of windows, each with a chance in proportion to its entries.
+gnn_status sample_windows(Pool *pool, const Windows *windows, TileSettings settings,
+                          TileSurvey *survey);
+
+// Where the survey uses tiles, `blocks` has the number of them in each window: 0 if it is not
+// dense.
+gnn_status survey_windows(Pool *pool, const Windows *windows, TileSettings settings,
                           int32_t **blocks, TileSurvey *survey);
 
 // Fills in all but the runs.

@@ -1,5 +1,6 @@
 #include "runtime/plan/explain.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "runtime/plan/passes.h"
@@ -83,19 +84,21 @@ static bool is_first_to_use_loops(const Plan *plan, Value value) {
     return true;
 }
 
+static void explain_change(const char *which, double before, double after, Text *text) {
+    if (fabs(after - before) < 0.005) return;
+    text_add(text, "    the edges %s go from %.0f%% to %.0f%%\n", which, 100 * before, 100 * after);
+}
+
 static void explain_order(const Plan *plan, const NodeOrder *order, Text *text) {
     if (order->kind == ORDER_OWN)
         text_add(text, "  nodes keep their order: no other raises reuse\n");
     if (!order->nodes) return;
-    text_add(text, "  nodes reordered by %s%s: near edges go from %.0f%% to %.0f%%",
+    text_add(text, "  nodes reordered by %s%s\n",
              order->kind == ORDER_DEGREE ? "degree" : "community",
-             plan->request.settings.order == ORDER_AUTO ? "" : ", as the plan says",
-             100 * order->before.near, 100 * order->after.near);
-    if (order->before.tiled > 0 || order->after.tiled > 0) {
-        text_add(text, ", and those in dense windows from %.0f%% to %.0f%%",
-                 100 * order->before.tiled, 100 * order->after.tiled);
-    }
-    text_add(text, "\n");
+             plan->request.settings.order == ORDER_AUTO ? "" : ", as the plan says");
+    explain_change(phrase("whose ends are within %d rows", NEAR_ROWS).text, order->before.near,
+                   order->after.near, text);
+    explain_change("in dense windows", order->before.tiled, order->after.tiled, text);
 }
 
 static gnn_status explain_graph(const Plan *plan, Batch *batch, Text *text) {

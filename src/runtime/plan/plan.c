@@ -75,7 +75,7 @@ static gnn_status rewrite_program(Plan *plan) {
 
 gnn_status plan_make(Plan *plan, Program *program, PlanRequest request) {
     *plan = (Plan){.pool = pool_like(&program->pool), .program = program, .request = request};
-    if (!runs_pass(plan, PASS_FUSE)) plan->request.fusion = FUSES_NOTHING;
+    plan->fusion = runs_pass(plan, PASS_FUSE) ? request.backend->fusion : FUSES_NOTHING;
     TRY(add_root(plan, request.output, STAGE_EVALUATE));
     if (request.loss != NO_VALUE) {
         TRY(add_root(plan, request.loss, STAGE_TRAIN));

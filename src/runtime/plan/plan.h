@@ -37,8 +37,9 @@ typedef struct PlanRequest {
     bool fixed_data;      // every step sees the same batch
     bool evaluates_often; // so that work saved in evaluation counts too
     unsigned skipped;     // a bit for each Pass
-    Fusion fusion;        // the backend's
+    const Backend *backend;
     PlanSettings settings;
+    const NodeOrder *order; // one that another session chose and keeps alive; or NULL
 } PlanRequest;
 
 typedef struct Root {
@@ -90,6 +91,7 @@ typedef struct Plan {
     Pool pool;
     Program *program;
     PlanRequest request;
+    Fusion fusion;
     Root *roots; // a stage's first is its output
     int32_t root_count;
     Facts *facts;
@@ -119,6 +121,11 @@ gnn_status plan_lay_out(Plan *plan, Batch *batch);
 
 // The number of rows of a value of this type.
 gnn_status count_rows(Batch *batch, Type type, int64_t *rows);
+
+static inline int32_t stride_of(const Plan *plan, Type type) {
+    return has_rows(type) ? plan->request.backend->row_stride(type.width)
+                          : padded_stride(type.width);
+}
 
 // The value whose memory a view stands for.
 Value storage_of(const Program *program, Value value);

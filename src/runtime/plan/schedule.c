@@ -125,8 +125,7 @@ static bool can_extend_chain(const Scheduler *s, Value last, Value value) {
 static void add_chain(Scheduler *s, int32_t i) {
     Value chain[MAX_CHAIN_STEPS] = {s->pending[i]};
     int count = 1;
-    bool grows =
-        s->plan->request.fusion == FUSES_CHAINS && can_lead_chain(&s->program->nodes[*chain]);
+    bool grows = s->plan->fusion == FUSES_CHAINS && can_lead_chain(&s->program->nodes[*chain]);
     set_state(s, *chain, MEMBER);
     while (grows && count < MAX_CHAIN_STEPS && ++i < s->pending_count) {
         if (!can_extend_chain(s, chain[count - 1], s->pending[i])) continue;
@@ -136,7 +135,7 @@ static void add_chain(Scheduler *s, int32_t i) {
 }
 
 static void add_updates(Scheduler *s) {
-    int most = s->plan->request.fusion == FUSES_CHAINS ? MAX_CHAIN_STEPS : 1;
+    int most = s->plan->fusion == FUSES_CHAINS ? MAX_CHAIN_STEPS : 1;
     for (int32_t i = 0, count; i < s->pending_count; i += count) {
         Op op = s->program->nodes[s->pending[i]].op;
         count = 1;
@@ -235,7 +234,7 @@ gnn_status schedule_stage(Plan *plan, StageId id) {
         int32_t i = 0;
         while (i < s.pending_count && !runs_over_rows(&s, s.pending[i])) i++;
         if (i == s.pending_count) break;
-        if (plan->request.fusion == FUSES_ROWS) {
+        if (plan->fusion == FUSES_ROWS) {
             add_fused_group(&s, s.pending[i]);
         } else {
             add_chain(&s, i);

@@ -84,7 +84,7 @@ static bool take_over(Allocation *a, Value value, int32_t step, bool as_local) {
         Place place = a->stage->places[old];
         Type type = type_of(a->program, old);
         bool fits = same_rows(type.rows, node->type.rows) &&
-                    padded_stride(type.width) == padded_stride(node->type.width);
+                    stride_of(a->plan, type) == stride_of(a->plan, node->type);
         bool is_free =
             a->lives[old].last_step <= free_after && a->lives[old].last_whole_read != a->group;
         bool same_kind = as_local ? place.local != NOT_LOCAL : place.buffer != NO_BUFFER;
@@ -109,13 +109,13 @@ static gnn_status place_step(Allocation *a, Span *span, int32_t step) {
     Value winners = winners_of(a->plan, value);
     if (winners != NO_VALUE && a->lives[winners].last_group >= 0) TRY(new_buffer(a, winners));
 
-    Fusion fusion = a->plan->request.fusion;
+    Fusion fusion = a->plan->fusion;
     bool may_be_local = fusion == FUSES_ROWS || (fusion == FUSES_CHAINS && !is_product(node->op));
     bool is_local = may_be_local && has_rows(node->type) && a->lives[value].last_group == a->group;
     if (!take_over(a, value, step, is_local)) {
         if (is_local) {
             a->stage->places[value].local = span->local_width;
-            span->local_width += padded_stride(node->type.width);
+            span->local_width += stride_of(a->plan, node->type);
         } else {
             TRY(new_buffer(a, value));
         }

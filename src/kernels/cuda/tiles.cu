@@ -122,7 +122,7 @@ DEVICE void add_block(float (&sums)[HALVES][PANELS][2][4], const Operands<HALVES
 }
 
 template <int HALVES, int PANELS, bool ALIGNED, bool PRECISE>
-GATHERING_KERNEL(HALVES *PANELS == 1 ? 3 : 2)
+GATHERING_KERNEL(HALVES == 1 && PANELS == 1 && ALIGNED ? 3 : 2)
 tile_sums(Spread spread, Tiles tiles, Matrix x, const float *factors, Matrix slots) {
     Seat seat = take_seat(spread);
     if (!seat.has_item) return;

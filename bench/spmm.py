@@ -4,7 +4,7 @@
     spmm.py PEER GRAPH.npz [--widths 16 64 256] [--device cuda]
 
 PEER   torch  torch.sparse CSR: MKL on the CPU, cuSPARSE on a GPU
-       dgl    DGL's g-SpMM (LIBXSMM on the CPU)
+       dgl    DGL's g-SpMM, g-SDDMM and edge softmax (LIBXSMM on the CPU)
 """
 
 import argparse
@@ -18,6 +18,8 @@ from functools import partial
 import numpy as np
 import torch
 from torch import Tensor
+
+HEADS = 8
 
 Kernels = dict[str, Callable[[Tensor], Tensor]]
 
@@ -48,10 +50,13 @@ def dgl_kernels(src: Tensor, dst: Tensor, nodes: int, weight: Tensor) -> Kernels
     import dgl
 
     graph = dgl.graph((src, dst), num_nodes=nodes).int()
+    scores = torch.randn(len(src), HEADS, device=src.device)
     return {
         "sum": lambda x: dgl.ops.copy_u_sum(graph, x),
         "weighted_sum": lambda x: dgl.ops.u_mul_e_sum(graph, x, weight),
         "max": lambda x: dgl.ops.copy_u_max(graph, x),
+        "dot": lambda x: dgl.ops.u_dot_v(graph, x, x),
+        "edge_softmax": lambda _: dgl.ops.edge_softmax(graph, scores),
     }
 
 

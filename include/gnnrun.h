@@ -153,6 +153,7 @@ typedef struct gnn_bench_result {
     size_t size;
     double plan_ms;                                 /* preparing the graph and planning, once */
     double sum_ms, weighted_sum_ms, max_ms, dot_ms; /* medians */
+    double edge_softmax_ms;                         /* of 8 heads, whatever the width */
 } gnn_bench_result;
 
 /* Times each kernel on random features, `width` wide, over the dataset's edges. */

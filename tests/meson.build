@@ -72,7 +72,7 @@ endforeach
 # What nvcc makes of it, and whether the emulator can tell a wrong kernel from a right one.
 if get_option('b_sanitize') == 'none'
   assembly = []
-  foreach name : nvcc.found() ? ['aggregate', 'columns', 'dot', 'map', 'rows', 'tiles', 'update'] : []
+  foreach name : nvcc.found() ? ['aggregate', 'columns', 'dot', 'map', 'rows', 'softmax', 'tiles', 'update'] : []
     assembly += custom_target(
       input: '../src/kernels/cuda' / name + '.cu',
       output: name + '.ptx',

@@ -139,10 +139,13 @@ static gnn_status bench(const CommandLine *line, const gnn_dataset *dataset, gnn
     for (int w = 0; w < line->width_count; w++) {
         gnn_bench_result r = {.size = sizeof r};
         if (gnn_bench(dataset, line->widths[w], &line->compute, &r, error)) return error->status;
-        const Figure figures[] = {
-            {"width", line->widths[w]}, {"plan_ms", r.plan_ms},
-            {"sum_ms", r.sum_ms},       {"weighted_sum_ms", r.weighted_sum_ms},
-            {"max_ms", r.max_ms},       {"dot_ms", r.dot_ms}};
+        const Figure figures[] = {{"width", line->widths[w]},
+                                  {"plan_ms", r.plan_ms},
+                                  {"sum_ms", r.sum_ms},
+                                  {"weighted_sum_ms", r.weighted_sum_ms},
+                                  {"max_ms", r.max_ms},
+                                  {"dot_ms", r.dot_ms},
+                                  {"edge_softmax_ms", r.edge_softmax_ms}};
         if (line->json) {
             cJSON *object = json_of(figures, COUNT(figures));
             cJSON_AddStringToObject(object, "device", device_of(line));

@@ -66,7 +66,7 @@ typedef struct Step {
     Operand winners;
     Link link;
     const uint32_t *row_ids; // OP_DROPOUT: each row's number in the user's order; NULL means r
-    // Only on a device, for the aggregates and OP_DOT.
+    // Only on a device, for the steps that walk a link row by row.
     const Work *work;
     float *packed_factors;  // room for the factors of the tiled entries
     bool has_fixed_factors; // so they are packed only in the first run
@@ -128,12 +128,26 @@ static inline bool sums_over_rows(Op op) {
     return op == OP_COLUMN_SUM || op == OP_OUTER;
 }
 
+// Such a step runs over a link's rows, but writes its entries.
+static inline bool is_softmax(Op op) {
+    return op == OP_SOFTMAX || op == OP_SOFTMAX_GRADIENT;
+}
+
+static inline bool writes_by_row(Op op) {
+    return !sums_over_rows(op) && !is_softmax(op);
+}
+
 static inline bool is_product(Op op) {
     return op == OP_LINEAR || op == OP_MATMUL || op == OP_OUTER;
 }
 
 static inline bool is_aggregate(Op op) {
-    return op >= OP_AGGREGATE_SUM && op <= OP_AGGREGATE_WON;
+    return op >= OP_AGGREGATE_SUM && op <= OP_AGGREGATE_SLOPES;
+}
+
+// An SDDMM: it makes a number for each head of each entry, from the two rows that the entry joins.
+static inline bool is_score(Op op) {
+    return op == OP_DOT || op == OP_ADDITIVE;
 }
 
 static inline bool is_optimizer(Op op) {
@@ -147,6 +161,15 @@ static inline int factor_input(Op op) {
 
 static inline bool has_factors(Op op, Attributes attributes, int input_count) {
     return input_count - (attributes.index == WITH_SELF) > factor_input(op);
+}
+
+// Of a sum's factors, or of a score.
+static inline int32_t heads_of(const Step *step) {
+    if (is_score(step->op)) return step->out.width;
+    if (step->op == OP_AGGREGATE_SLOPES) return step->in[1].width;
+    bool has_some =
+        step->op == OP_AGGREGATE_SUM && has_factors(step->op, step->attributes, step->input_count);
+    return has_some ? step->in[1].width : 1;
 }
 
 // The row, among a link's first `rows`, that holds an entry.

@@ -35,8 +35,11 @@ typedef enum Op {
     // Within each row.
     OP_ROW_SUM,
     OP_ROW_MAX,
-    OP_CONCAT,                 // x beside y
-    OP_SLICE,                  // the columns of x from `index` on
+    OP_CONCAT, // x beside y
+    OP_SLICE,  // the columns of x from `index` on
+    // These two see a row as blocks of `index` columns.
+    OP_REPEAT,                 // each block of x, several times over
+    OP_FOLD,                   // the sum of several blocks that follow each other
     OP_CROSS_ENTROPY,          // (x, label): log sum exp x - x[label]
     OP_CROSS_ENTROPY_GRADIENT, // (x, label, g): g (softmax x - one_hot label)
 
@@ -44,13 +47,16 @@ typedef enum Op {
     OP_LINEAR,    // (x, w, y): x w^T + y, and relu of that if `index` is THEN_RELU
     OP_MATMUL,    // (x, w, y): x w; with y, y > 0 ? a (x w) : 0
     OP_TRANSPOSE, // x^T
+    OP_RESHAPE,   // the numbers of x, row after row, in another shape
 
     // Sums over all rows.
     OP_COLUMN_SUM,
     OP_OUTER, // x^T y
 
     // From one set of rows to another. The aggregates take an optional last input w, a factor for
-    // each entry of the link, and give 0 for a row without entries.
+    // each entry of the link, and give 0 for a row without entries. A sum's factors may have
+    // several
+    // columns, or heads: each then applies to an equal share of the columns of x.
     OP_PAD,           // x, followed by rows of zeros
     OP_GATHER,        // row r is x[link.index[r]]
     OP_DENSIFY,       // the sparse matrix that has the link's structure and the values x
@@ -58,7 +64,17 @@ typedef enum Op {
     OP_AGGREGATE_MAX, // the first entry wins a tie, and NaN spreads
     OP_AGGREGATE_MIN,
     OP_AGGREGATE_WON, // (g, winners): the same sum, where winners[link.index[j]] == link.entry[j]
-    OP_DOT, // (x, y): for each entry j of each row r of x, the dot product x[r] . y[link.index[j]]
+    // (x, g, y): the sum of g[j] where x[link.index[j]] + y[r] > 0, and of a g[j] elsewhere
+    OP_AGGREGATE_SLOPES,
+
+    // For each entry j of each row r of x, with s = link.index[j], a sum within each head.
+    OP_DOT,      // (x, y): of x[r] y[s]
+    OP_ADDITIVE, // (x, y, w): of w leaky_relu(x[r] + y[s]), with the slope a
+
+    // Among the entries of each of a link's rows, in each column. Entry j is row link.index[j] of
+    // the inputs and of the result, or row j where the link has no index.
+    OP_SOFTMAX,          // exp x / sum exp x, and 0 where every x is -infinity
+    OP_SOFTMAX_GRADIENT, // (y, g): y (g - sum y g)
 
     // These change their first input, a parameter, in place.
     OP_ASSIGN, // (p, x)

@@ -69,6 +69,10 @@ void push_dataset_facts(lua_State *L, const Dataset *dataset) {
     set_integer(L, "nodes", dataset->nodes);
     set_integer(L, "edges", csr_entries(&dataset->edges));
     set_integer(L, "features", dataset->features);
+    set_integer(L, "edge_features", dataset->edge_features);
+    set_integer(L, "relations", dataset->relations);
+    set_string(L, "edge_attr_fault", dataset->edge_attr_fault);
+    set_string(L, "edge_type_fault", dataset->edge_type_fault);
     set_integer(L, "graphs", dataset->members.rows);
     set_integer(L, "classes", dataset->classes);
     set_integer(L, "target_width", dataset->target_width);
@@ -119,4 +123,5 @@ void push_plan_rules(lua_State *L) {
 void push_limits(lua_State *L) {
     lua_newtable(L);
     set_integer(L, "width", MAX_WIDTH);
+    set_integer(L, "axes", MAX_ARRAY_RANK);
 }

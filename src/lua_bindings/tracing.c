@@ -32,10 +32,14 @@ static Op check_op(lua_State *L, int index) {
     return (Op)luaL_argerror(L, index, "not an operation");
 }
 
-// A graph is its loop weight, or nil if it has no added loops.
+// A graph is a table with an optional loop_weight and relation.
 static MatrixRef check_graph(lua_State *L, int index) {
-    if (lua_isnoneornil(L, index)) return (MatrixRef){.kind = MATRIX_EDGES};
-    return (MatrixRef){MATRIX_LOOPED, (float)luaL_checknumber(L, index)};
+    MatrixRef graph = {.kind =
+                           lua_getfield(L, index, "loop_weight") ? MATRIX_LOOPED : MATRIX_EDGES};
+    graph.loop_weight = (float)lua_tonumber(L, -1);
+    if (lua_getfield(L, index, "relation")) graph.relation = (int32_t)lua_tointeger(L, -1) + 1;
+    lua_pop(L, 2);
+    return graph;
 }
 
 static int set_site(lua_State *L) {
@@ -53,7 +57,8 @@ static int describe(lua_State *L) {
     lua_pushinteger(L, node.type.width);
     lua_pushstring(L, kinds[node.type.rows.kind]);
     lua_pushboolean(L, node.learns);
-    return 4;
+    lua_pushinteger(L, node.type.height);
+    return 5;
 }
 
 static int features(lua_State *L) {
@@ -78,6 +83,16 @@ static int apply(lua_State *L) {
     return push_value(L, status, &result);
 }
 
+static int rearrange(lua_State *L) {
+    return push_built(L, formula_rearrange(check_program(L), check_op(L, 2), check_value(L, 3),
+                                           (int32_t)luaL_optinteger(L, 4, 0),
+                                           (int32_t)luaL_optinteger(L, 5, 0)));
+}
+
+static int node_rows(lua_State *L) {
+    return push_built(L, formula_node_rows(check_program(L), check_value(L, 2)));
+}
+
 static int follow(lua_State *L, Op op, LinkRef link) {
     Value result;
     const char *method = luaL_checkstring(L, 2);
@@ -95,6 +110,11 @@ static int reduce(lua_State *L) {
     return follow(L, check_op(L, 4), link_between(check_graph(L, 5), SIDE_ROWS, SIDE_ENTRIES));
 }
 
+static int softmax(lua_State *L) {
+    Side end = lua_toboolean(L, 4) ? SIDE_COLUMNS : SIDE_ROWS;
+    return follow(L, OP_SOFTMAX, link_between(check_graph(L, 5), end, SIDE_ENTRIES));
+}
+
 static const MatrixRef MEMBERS = {.kind = MATRIX_MEMBERS};
 
 static int pool(lua_State *L) {
@@ -104,13 +124,18 @@ static int pool(lua_State *L) {
 static int push_graph_input(lua_State *L, InputKind kind, MatrixRef matrix) {
     LinkRef link = link_between(matrix, SIDE_ROWS, SIDE_COLUMNS);
     Rows rows = rows_of_side(link, kind == INPUT_ENTRY_COUNTS ? SIDE_ROWS : SIDE_ENTRIES);
-    return push_built(L, ir_input(check_program(L), kind, link, row_type(rows, 1)));
+    int32_t width = kind == INPUT_EDGE_FEATURES ? host_of(L)->dataset->edge_features : 1;
+    return push_built(L, ir_input(check_program(L), kind, link, row_type(rows, width)));
 }
 
 static int graph_input(lua_State *L) {
     static const char *const names[] = {"degree", "none", "sym", "both", "right", "left", NULL};
     InputKind kind = (InputKind)(INPUT_ENTRY_COUNTS + luaL_checkoption(L, 2, NULL, names));
     return push_graph_input(L, kind, check_graph(L, 3));
+}
+
+static int edge_features(lua_State *L) {
+    return push_graph_input(L, INPUT_EDGE_FEATURES, check_graph(L, 2));
 }
 
 static int graph_sizes(lua_State *L) {
@@ -127,7 +152,7 @@ static int add_parameter(lua_State *L) {
                            .rank = (int)lua_rawlen(L, 4),
                            .init = (InitKind)luaL_checkoption(L, 5, NULL, inits),
                            .scale = luaL_checknumber(L, 6)};
-    luaL_argcheck(L, parameter.rank <= 2, 4, "too many axes");
+    luaL_argcheck(L, parameter.rank <= MAX_ARRAY_RANK, 4, "too many axes");
     for (int axis = 0; axis < parameter.rank; axis++) {
         lua_rawgeti(L, 4, axis + 1);
         parameter.shape[axis] = lua_tointeger(L, -1);
@@ -173,6 +198,10 @@ const luaL_Reg TRACING_METHODS[] = {
     {"constant", constant},
     {"row_count", row_count},
     {"apply", apply},
+    {"rearrange", rearrange},
+    {"node_rows", node_rows},
+    {"softmax", softmax},
+    {"edge_features", edge_features},
     {"gather", gather},
     {"reduce", reduce},
     {"pool", pool},

@@ -37,12 +37,13 @@ static void copy_out(const Operand *host, const Operand *device) {
     if (host->data) must(on.module->download(on.device, host->data, device->data, bytes_of(host)));
 }
 
-static Division divide(Pool *pool, const Step *step, const PlanSettings *settings) {
-    bool is_dot = step->op == OP_DOT;
-    Csr matrix = {(int32_t)(is_dot ? step->in[0] : step->out).rows, (int32_t)step->in[is_dot].rows,
-                  (int32_t *)step->link.start, (int32_t *)step->link.index};
+static Division divide(Pool *pool, const Step *step, int rows, PlanSettings settings) {
+    bool is_dot = is_score(step->op);
+    Csr matrix = {rows, (int32_t)step->in[is_dot].rows, (int32_t *)step->link.start,
+                  (int32_t *)step->link.index};
+    if (heads_of(step) > 1) settings.tiles.tiling = TILING_OFF;
     Division division;
-    must(divide_work(pool, &matrix, settings->tiles, settings->group_size, 2, &division));
+    must(divide_work(pool, &matrix, settings.tiles, settings.group_size, 2, &division));
     must(heap_copy_work(&heap, &division.work));
     return division;
 }
@@ -55,7 +56,8 @@ static int32_t run_on_device(Trial *t, const char *plan) {
     const Step *host = &t->step;
     Step step = *host;
     Division division = {0};
-    if (is_aggregate(step.op) || step.op == OP_DOT) division = divide(&t->pool, host, &settings);
+    if (is_aggregate(step.op) || is_softmax(step.op) || is_score(step.op))
+        division = divide(&t->pool, host, t->size.rows, settings);
     step.work = &division.work;
     step.packed_factors = must_have(heap_take(&heap, (size_t)division.work.tiles.entry_count * 4));
     for (int k = 0; k < step.input_count; k++) {
@@ -105,9 +107,9 @@ static bool size_holds(const Case *c, int s, const char *plan, const Trial *want
 }
 
 static bool case_holds(const Case *c) {
-    int plans = c->op == OP_AGGREGATE_SUM || c->op == OP_DOT ? COUNT(PLANS)
-                : is_aggregate(c->op)                        ? 2
-                                                             : 1;
+    int plans = c->op == OP_AGGREGATE_SUM || c->op == OP_DOT                  ? COUNT(PLANS)
+                : is_aggregate(c->op) || is_softmax(c->op) || is_score(c->op) ? 2
+                                                                              : 1;
     bool holds = true;
     for (int s = is_small; holds && s < SIZE_COUNT; s += is_small ? 3 : 1) {
         Trial want = trial_on_host(c, SIZES[s], s, &reference_backend, 1);

@@ -14,8 +14,8 @@ struct Case {
     double a;
 };
 
-static const LinkRef EDGES = {{MATRIX_EDGES, 0}, SIDE_ROWS, SIDE_COLUMNS, ALL_HOPS};
-static const LinkRef MEMBERS = {{MATRIX_MEMBERS, 0}, SIDE_ROWS, SIDE_COLUMNS, ALL_HOPS};
+static const LinkRef EDGES = {{.kind = MATRIX_EDGES}, SIDE_ROWS, SIDE_COLUMNS, ALL_HOPS};
+static const LinkRef MEMBERS = {{.kind = MATRIX_MEMBERS}, SIDE_ROWS, SIDE_COLUMNS, ALL_HOPS};
 
 static Value project(Session *s, Value x, int32_t width) {
     return ir_linear(&s->program, x, add_weight(s, width, type_of(&s->program, x).width, 1));
@@ -87,8 +87,42 @@ static Value with_learned_factors(Session *s, const Case *c, Value x) {
 }
 
 static Value between_ends(Session *s, const Case *c, Value x) {
+    int32_t heads = (int32_t)c->a;
+    return ir_dot(&s->program, EDGES, project(s, x, 2 * heads), project(s, x, 2 * heads), heads);
+}
+
+static Value additive(Session *s, const Case *c, Value x) {
+    Value own = project(s, x, 4), other = project(s, x, 4);
+    return ir_additive(&s->program, EDGES, own, other, add_weight(s, 1, 4, 1), (int32_t)c->a, 0.2);
+}
+
+static Value by_heads(Session *s, const Case *c, Value x) {
+    Value factors =
+        ir_gather(&s->program, relink(EDGES, SIDE_ENTRIES, SIDE_ROWS), project(s, x, 2));
+    return ir_aggregate(&s->program, c->op, EDGES, project(s, x, 6), factors);
+}
+
+static Value softmax(Session *s, const Case *c, Value x) {
+    Program *p = &s->program;
+    Value scores =
+        ir_binary(p, OP_MULTIPLY, ir_gather(p, relink(EDGES, SIDE_ENTRIES, SIDE_ROWS), x),
+                  ir_gather(p, relink(EDGES, SIDE_ENTRIES, SIDE_COLUMNS), project(s, x, WIDTH)));
+    return ir_softmax(p, relink(EDGES, (Side)c->a, SIDE_ENTRIES), scores, NO_VALUE);
+}
+
+static Value regroup(Session *s, const Case *c, Value x) {
+    return ir_regroup(&s->program, c->op, project(s, x, c->op == OP_FOLD ? 12 : 4),
+                      c->op == OP_FOLD ? 4 : 12, (int32_t)c->a);
+}
+
+static Value reshaped_weight(Session *s, const Case *c, Value x) {
     (void)c;
-    return ir_dot(&s->program, EDGES, x, project(s, x, WIDTH));
+    return ir_linear(&s->program, x,
+                     ir_reshape(&s->program, add_weight(s, 2, 2 * WIDTH, 1), 4, WIDTH));
+}
+
+static Value slice(Session *s, const Case *c, Value x) {
+    return ir_slice(&s->program, project(s, x, 5), (int32_t)c->a, 2);
 }
 
 static Value over_edges(Session *s, const Case *c, Value x) {
@@ -131,7 +165,20 @@ static const Case CASES[] = {
     {over_senders, OP_AGGREGATE_MAX, 1},
     {over_senders, OP_AGGREGATE_MIN, 1},
     {with_learned_factors, OP_AGGREGATE_SUM, 0},
-    {between_ends, OP_DOT, 0},
+    {between_ends, OP_DOT, 1},
+    {between_ends, OP_DOT, 3},
+    {additive, OP_ADDITIVE, 1},
+    {additive, OP_ADDITIVE, 2},
+    {by_heads, OP_AGGREGATE_SUM, 0},
+    {softmax, OP_SOFTMAX, SIDE_ROWS},
+    {softmax, OP_SOFTMAX, SIDE_COLUMNS},
+    {regroup, OP_REPEAT, 1},
+    {regroup, OP_REPEAT, 2},
+    {regroup, OP_FOLD, 1},
+    {regroup, OP_FOLD, 2},
+    {reshaped_weight, OP_RESHAPE, 0},
+    {slice, OP_SLICE, 0},
+    {slice, OP_SLICE, 2},
     {over_edges, OP_AGGREGATE_SUM, 0},
     {over_edges, OP_AGGREGATE_MAX, 0},
     {over_graphs, OP_AGGREGATE_SUM, 0},

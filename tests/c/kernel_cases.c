@@ -26,6 +26,8 @@
         code, R_W, {S_W, ENTRIES}, TIES, {.a = 0}, true                   \
     }
 
+enum { WHOLE_ROW = -1 }; // as the size of a block
+
 const Case CASES[] = {
     CASE(OP_COPY, R_W, SIGNED, R_1),
     CASE(OP_COPY, R_W, SIGNED, ONE_W),
@@ -76,6 +78,25 @@ const Case CASES[] = {
     CASE(OP_AGGREGATE_WON, R_W, SIGNED, S_W, WINNERS, ENTRIES),
     CASE(OP_DOT, ENTRIES, SIGNED, R_W, S_W),
     CASE(OP_DOT, ENTRIES, NOT_FINITE, R_W, S_W),
+    CASE(OP_DOT, ENTRIES_K, SIGNED, R_W_BY_K, S_W_BY_K),
+    CASE(OP_DOT, ENTRIES_W, SIGNED, R_W_BY_K, S_W_BY_K),
+    CASE(OP_AGGREGATE_SUM, R_W_BY_K, SIGNED, S_W_BY_K, ENTRIES_K),
+    CASE(OP_AGGREGATE_SUM, R_W_BY_K, NOT_FINITE, S_W_BY_K, ENTRIES_W),
+    {OP_ADDITIVE, ENTRIES, {R_W, S_W, ONE_W}, NOT_FINITE, {.a = 0.2}, false},
+    {OP_ADDITIVE, ENTRIES_K, {R_W_BY_K, S_W_BY_K, ONE_W_BY_K}, SIGNED, {.a = 0.2}, false},
+    {OP_AGGREGATE_SLOPES, R_W, {S_W, ENTRIES, R_W}, EXTREME, {.a = 0}, false},
+    {OP_AGGREGATE_SLOPES, R_W_BY_K, {S_W_BY_K, ENTRIES_K, R_W_BY_K}, SIGNED, {.a = 0.2}, false},
+    CASE(OP_SOFTMAX, ENTRIES_W, MASKED, ENTRIES_W),
+    CASE(OP_SOFTMAX, ENTRIES, MASKED, ENTRIES),
+    CASE(OP_SOFTMAX, ENTRIES_W, NOT_FINITE, ENTRIES_W),
+    CASE(OP_SOFTMAX_GRADIENT, ENTRIES_W, SIGNED, ENTRIES_W, ENTRIES_W),
+    CASE(OP_SOFTMAX_GRADIENT, ENTRIES, SIGNED, ENTRIES, ENTRIES),
+    {OP_REPEAT, R_W_BY_K, {R_W}, EXTREME, {.index = 1}, false},
+    {OP_REPEAT, R_W_BY_K, {R_W}, EXTREME, {.index = WHOLE_ROW}, false},
+    {OP_FOLD, R_W, {R_W_BY_K}, NOT_FINITE, {.index = 1}, false},
+    {OP_FOLD, R_W, {R_W_BY_K}, SIGNED, {.index = WHOLE_ROW}, false},
+    CASE(OP_RESHAPE, R_W, SIGNED, W_R),
+    CASE(OP_RESHAPE, R_W, SIGNED, ONE_RW),
     CASE(OP_ASSIGN, R_W, SIGNED, R_W, R_W),
     CASE(OP_SGD, R_W, SIGNED, R_W, R_W, R_W),
     CASE(OP_ADAM, R_W, SIGNED, R_W, R_W, R_W, R_W),
@@ -102,6 +123,7 @@ static float draw(Trial *t, Values values, int64_t row, int column) {
         return random_below(&t->random, 12) ? 3 * value
                                             : extremes[random_below(&t->random, COUNT(extremes))];
     case NOT_FINITE: return random_below(&t->random, 150) ? value : extremes[2 + column % 3];
+    case MASKED: return random_below(&t->random, 4) ? 1000 + 8 * value : -INFINITY;
     case TIES: return roundf(value);
     case THIN: return random_below(&t->random, 5) ? 0 : value;
     case DEAD_COLUMNS: return (column + row / 18) % 5 < 2 ? 0 : value;
@@ -114,20 +136,33 @@ size_t bytes_of(const Operand *operand) {
 }
 
 static Operand make_operand(Trial *t, Shape shape, Values values, bool unpadded) {
-    int r = t->size.rows, w = t->size.width, k = t->size.inner;
+    int r = t->size.rows, w = t->size.width, k = t->size.inner, few = r > 1000 ? 2 : 1 + k % 9;
     const int sizes[][2] = {
-        [R_W] = {r, w},         [R_1] = {r, 1},
-        [ONE_W] = {1, w},       [ONE_1] = {1, 1},
-        [R_K] = {r, k},         [R_WK] = {r, w + k},
-        [W_K] = {w, k},         [K_W] = {k, w},
-        [W_R] = {w, r},         [S_W] = {SOURCE_ROWS, w},
-        [FEWER_W] = {r / 2, w}, [ENTRIES] = {t->entries, 1},
-        [LABELS] = {r, 1},      [WINNERS] = {SOURCE_ROWS, w},
+        [R_W] = {r, w},
+        [R_1] = {r, 1},
+        [ONE_W] = {1, w},
+        [ONE_1] = {1, 1},
+        [R_K] = {r, k},
+        [R_WK] = {r, w + k},
+        [W_K] = {w, k},
+        [K_W] = {k, w},
+        [W_R] = {w, r},
+        [S_W] = {SOURCE_ROWS, w},
+        [FEWER_W] = {r / 2, w},
+        [ENTRIES] = {t->entries, 1},
+        [ENTRIES_W] = {t->entries, w},
+        [ENTRIES_K] = {t->entries, few},
+        [R_W_BY_K] = {r, w * few},
+        [S_W_BY_K] = {SOURCE_ROWS, w * few},
+        [ONE_W_BY_K] = {1, w * few},
+        [ONE_RW] = {1, r * w},
+        [LABELS] = {r, 1},
+        [WINNERS] = {SOURCE_ROWS, w},
     };
     Operand operand = {.rows = sizes[shape][0], .width = sizes[shape][1], .local = NOT_LOCAL};
     operand.stride = unpadded ? operand.width : padded_stride(operand.width);
-    operand.by_row =
-        shape == R_W || shape == R_1 || shape == R_K || shape == R_WK || shape == LABELS;
+    operand.by_row = shape == R_W || shape == R_1 || shape == R_K || shape == R_WK ||
+                     shape == R_W_BY_K || shape == LABELS;
     size_t bytes = bytes_of(&operand) + ARRAY_SLACK;
     char *memory = must_have(pool_array(&t->pool, (int64_t)(bytes + GUARD + GUARD), 1));
     memset(memory, GUARD_BYTE, bytes + GUARD + GUARD);
@@ -160,6 +195,12 @@ static Link make_link(Trial *t, Op op) {
         index[j] = random_below(&t->random, op == OP_DENSIFY ? t->size.width : SOURCE_ROWS);
         entry[j] = random_below(&t->random, 3);
     }
+    if (is_softmax(op)) {
+        for (int32_t j = 0; j < t->entries; j++) index[j] = j;
+        random_shuffle(&t->random, index, t->entries);
+        if (rows % 3 == 0) return (Link){start, index, entry};
+        index = NULL;
+    }
     return (Link){start, index, entry};
 }
 
@@ -176,6 +217,7 @@ Trial make_trial(const Case *c, Size size, int variant) {
     t.random = random_stream((uint64_t)(c - CASES), "case", (uint64_t)variant);
     Step *step = &t.step;
     *step = (Step){.op = c->op, .attributes = c->attributes, .has_winners = c->has_winners};
+    if (c->attributes.index == WHOLE_ROW) step->attributes.index = size.width;
     step->link = make_link(&t, c->op);
     bool is_update = OPS[c->op].class == CLASS_UPDATE, odd = variant % 2;
     for (int k = 0; k < MAX_OP_INPUTS && c->in[k]; k++) {
@@ -183,8 +225,9 @@ Trial make_trial(const Case *c, Size size, int variant) {
         step->in[step->input_count++] = make_operand(&t, c->in[k], values, odd && !is_update);
     }
     step->out = is_update ? step->in[0] : make_operand(&t, c->out, SIGNED, false);
-    step->out.by_row |= c->op == OP_DOT;
-    step->in[0].by_row &= c->op != OP_DOT;
+    step->out.by_row |= is_score(c->op);
+    step->in[0].by_row &= !is_score(c->op) && c->op != OP_RESHAPE;
+    step->in[2].by_row &= c->op != OP_AGGREGATE_SLOPES;
     step->winners = make_operand(&t, R_W, SIGNED, false);
     if (odd) {
         uint32_t *ids = must_have(pool_array(&t.pool, t.size.rows, sizeof *ids));
@@ -193,7 +236,7 @@ Trial make_trial(const Case *c, Size size, int variant) {
     }
     Optimizer optimizer = {0.1, 0.05, 0.9, odd, 0.9, 0.99, 1e-8, odd};
     t.state = (RunState){.seed = 5, .step = 3, .optimizer = optimizer, .threads = 1};
-    t.rows = c->op == OP_DOT ? t.entries : size.rows;
+    t.rows = is_score(c->op) ? t.entries : size.rows;
     return t;
 }
 
@@ -239,6 +282,7 @@ bool steps_agree(const Step *got, const Step *want, double tolerance) {
 
 double tolerance_for(const Case *c, Size size) {
     if (sums_over_rows(c->op)) return 4e-6 * sqrt(size.rows + 1);
-    bool sums = is_product(c->op) || is_aggregate(c->op) || c->op == OP_ROW_SUM || c->op == OP_DOT;
+    bool sums = is_product(c->op) || is_aggregate(c->op) || c->op == OP_ROW_SUM ||
+                c->op == OP_FOLD || c->op == OP_SOFTMAX_GRADIENT || is_score(c->op);
     return sums ? 5e-5 : c->op == OP_EXP || c->op == OP_TANH ? 1e-37 : 2e-6;
 }

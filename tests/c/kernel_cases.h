@@ -20,11 +20,26 @@ typedef enum Shape {
     S_W,
     FEWER_W,
     ENTRIES,
+    ENTRIES_W,
+    ENTRIES_K,
+    R_W_BY_K, // W x K wide, with a K of at most 9
+    S_W_BY_K,
+    ONE_W_BY_K,
+    ONE_RW,
     LABELS,
     WINNERS,
 } Shape;
 
-typedef enum Values { SIGNED, POSITIVE, EXTREME, NOT_FINITE, TIES, THIN, DEAD_COLUMNS } Values;
+typedef enum Values {
+    SIGNED,
+    POSITIVE,
+    EXTREME,
+    NOT_FINITE,
+    TIES,
+    THIN,
+    DEAD_COLUMNS,
+    MASKED
+} Values;
 
 typedef struct Case { // NOLINT(clang-analyzer-optin.performance.Padding): in reading order
     Op op;

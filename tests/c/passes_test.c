@@ -52,13 +52,40 @@ static Value activate(Builder *b, Value x) {
     return pick(b, 2) ? x : apply(b, OP_DROPOUT, x, NO_VALUE, 0.4);
 }
 
+static Value bounded_at(Builder *b, LinkRef link, Side side, Value x) {
+    Value bounded = apply(b, OP_TANH, project(b, x, width_of(b, x)), NO_VALUE, 0);
+    return ir_gather(b->p, relink(link, SIDE_ENTRIES, side), bounded);
+}
+
+// By a dot product or by addition. They are bounded, or a hub's would magnify every rounding.
+static Value scores(Builder *b, LinkRef link, Value x, int32_t heads) {
+    Value key = bounded_at(b, link, SIDE_COLUMNS, x), query = bounded_at(b, link, SIDE_ROWS, x);
+    if (pick(b, 2)) {
+        key = apply(b, OP_ADD, key, query, 0);
+        key = pick(b, 2) ? apply(b, OP_RELU, key, NO_VALUE, 0)
+                         : apply(b, OP_LEAKY_RELU, key, NO_VALUE, 0.2);
+        query = add_weight(b->session, 1, width_of(b, x), 1);
+    }
+    return ir_regroup(b->p, OP_FOLD, apply(b, OP_MULTIPLY, query, key, 0), heads, 1);
+}
+
+// As wide as x, with as many heads as divide that.
+static Value attention(Builder *b, LinkRef link, Value x) {
+    int32_t width = width_of(b, x), heads = 1 + pick(b, 8);
+    while (width % heads) heads--;
+    LinkRef among = relink(link, pick(b, 3) ? SIDE_ROWS : SIDE_COLUMNS, SIDE_ENTRIES);
+    Value shares = ir_softmax(b->p, among, scores(b, link, x, heads), NO_VALUE);
+    if (pick(b, 2)) shares = apply(b, OP_DROPOUT, shares, NO_VALUE, 0.2);
+    return heads == 1 ? shares : ir_regroup(b->p, OP_REPEAT, shares, width, 1);
+}
+
 static Value message(Builder *b, LinkRef link, Value x) {
     Value sent = ir_gather(b->p, relink(link, SIDE_ENTRIES, SIDE_COLUMNS), x);
     Type factor = row_type(rows_of_side(link, SIDE_ENTRIES), 1);
     for (int terms = pick(b, 3); terms > 0; terms--) {
         Value norm = ir_input(b->p, (InputKind)(INPUT_EDGE_WEIGHTS + pick(b, 5)), link, factor);
         Value received = ir_gather(b->p, relink(link, SIDE_ENTRIES, SIDE_ROWS), x);
-        switch (pick(b, 9)) {
+        switch (pick(b, 12)) {
         case 0:
             sent = apply(b, OP_MULTIPLY, apply(b, OP_TANH, project(b, received, 1), NO_VALUE, 0),
                          sent, 0);
@@ -69,13 +96,13 @@ static Value message(Builder *b, LinkRef link, Value x) {
         case 4:
             sent = apply(b, OP_MULTIPLY, sent, apply(b, OP_DROPOUT, norm, NO_VALUE, 0.3), 0);
             break;
-        case 5: {
-            Value key = ir_gather(b->p, relink(link, SIDE_ENTRIES, SIDE_COLUMNS),
-                                  project(b, x, width_of(b, x)));
-            Value score = ir_row_sum(b->p, apply(b, OP_MULTIPLY, key, received, 0));
-            sent = apply(b, OP_MULTIPLY, sent, apply(b, OP_SIGMOID, score, NO_VALUE, 0), 0);
+        case 5:
+            sent = apply(b, OP_MULTIPLY, sent,
+                         apply(b, OP_SIGMOID, scores(b, link, x, 1), NO_VALUE, 0), 0);
             break;
-        }
+        case 6:
+        case 7: sent = apply(b, OP_MULTIPLY, attention(b, link, x), sent, 0); break;
+        case 8: sent = apply(b, pick(b, 2) ? OP_ADD : OP_SUBTRACT, sent, norm, 0); break;
         default: sent = apply(b, OP_MULTIPLY, sent, norm, 0);
         }
     }
@@ -83,7 +110,8 @@ static Value message(Builder *b, LinkRef link, Value x) {
 }
 
 static Value propagate(Builder *b, Value x) {
-    static const MatrixRef graphs[] = {{MATRIX_EDGES, 0}, {MATRIX_LOOPED, 1}, {MATRIX_LOOPED, 2}};
+    static const MatrixRef graphs[] = {
+        {MATRIX_EDGES, 0, 0}, {MATRIX_LOOPED, 1, 0}, {MATRIX_LOOPED, 2, 0}};
     static const Op ops[] = {OP_AGGREGATE_SUM, OP_AGGREGATE_SUM, OP_AGGREGATE_SUM, OP_AGGREGATE_MAX,
                              OP_AGGREGATE_MIN};
     LinkRef link = link_between(graphs[pick(b, COUNT(graphs))], SIDE_ROWS, SIDE_COLUMNS);
@@ -138,7 +166,8 @@ static Value random_model(Builder *b, int length) {
         x = length > 20 && (layer == propagate || layer == centre) ? normalize(b, x) : layer(b, x);
     }
     if (dataset->per_graph) {
-        LinkRef members = link_between((MatrixRef){MATRIX_MEMBERS, 0}, SIDE_ROWS, SIDE_COLUMNS);
+        LinkRef members =
+            link_between((MatrixRef){.kind = MATRIX_MEMBERS}, SIDE_ROWS, SIDE_COLUMNS);
         x = ir_scale(b->p,
                      ir_aggregate(b->p, (Op)(OP_AGGREGATE_SUM + pick(b, 3)), members, x, NO_VALUE),
                      0.2);

@@ -158,7 +158,11 @@ INLINE void reduce(const Block *block, Reducer reducer) {
 }
 
 static void aggregate_sum(const Block *block) {
-    reduce(block, SUM);
+    if (heads_of(block->step) > 1) {
+        TIERED(sum_by_heads)(block);
+    } else {
+        reduce(block, SUM);
+    }
 }
 
 static void aggregate_won(const Block *block) {

@@ -41,7 +41,7 @@ typedef struct Kernel {
 
 // The backend for one instruction set. Each family holds a Kernel for each Op, empty where the
 // operation belongs to another family.
-enum { KERNEL_FAMILIES = 6 };
+enum { KERNEL_FAMILIES = 8 };
 typedef struct CpuTier {
     Backend backend;
     const Kernel *families[KERNEL_FAMILIES];

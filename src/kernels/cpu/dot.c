@@ -1,46 +1,139 @@
-// out[j] = x[r] . y[index[j]], for each entry j of row r
+// out[j] = x[r] . y[index[j]] within each head, for each entry j of row r; or, for an additive
+// score, w . leaky_relu(x[r] + y[index[j]])
+//
+// A vector of products is kept for each result, and LANES of those are added up together.
 #include "kernels/cpu/tier.h"
 
-enum { TOGETHER = 4, AHEAD = 12, MOST_PREFETCHED_FLOATS = 256 };
+enum { AHEAD = 24, MOST_PREFETCHED_FLOATS = 256, WIDE = 4 * LANES, KEPT = 96 };
 
-// Several entries share each load of x, and their sums do not wait for each other.
-INLINE void dot_entries(float *out, const float *x, View y, const int32_t *index, int count) {
-    const float *rows[TOGETHER];
-    Vec sums[TOGETHER] = {0};
-    UNROLL for (int i = 0; i < count; i++) {
-        rows[i] = row_of(y, index[i]);
-        const float *later = row_of(y, index[i + AHEAD]);
-        for (int c = 0; c < y.width && c < MOST_PREFETCHED_FLOATS; c += CACHE_LINE_FLOATS) {
-            __builtin_prefetch(later + c);
-        }
+typedef struct Dots {
+    View x, y;
+    const float *w;
+    float slope;
+    const int32_t *start, *index;
+    int64_t row; // of the latest entry
+} Dots;
+
+// Moves on to the row of entry j, and returns where that ends, or `limit` if that comes first.
+INLINE int64_t enter_row(Dots *d, int64_t j, int64_t limit) {
+    while (d->start[d->row + 1] <= j) d->row++;
+    return d->start[d->row + 1] < limit ? d->start[d->row + 1] : limit;
+}
+
+INLINE const float *other_row(const Dots *d, int64_t j, int width) {
+    const float *later = row_of(d->y, d->index[j + AHEAD]);
+    for (int c = 0; c < width && c < MOST_PREFETCHED_FLOATS; c += CACHE_LINE_FLOATS) {
+        __builtin_prefetch(later + c);
     }
+    return row_of(d->y, d->index[j]);
+}
+
+// One head's columns of the three operands.
+typedef struct Head {
+    const float *x, *y, *w;
+    float slope;
+} Head;
+
+INLINE Head further(Head head, ptrdiff_t columns) {
+    return (Head){head.x + columns, head.y + columns, head.w + columns, head.slope};
+}
+
+INLINE Vec term(Head head, int c, bool additive) {
+    if (!additive) return load(head.x + c) * load(head.y + c);
+    Vec both = load(head.x + c) + load(head.y + c);
+    return load(head.w + c) * choose(both > 0, both, head.slope * both);
+}
+
+// With a constant size, its loops unroll.
+INLINE Vec terms(Head head, int size, bool additive) {
+    Vec sum = -splat(0); // which an addition can fold away
     int c = 0;
-    for (; c + LANES <= y.width; c += LANES) {
-        Vec own = load(x + c);
-        UNROLL for (int i = 0; i < count; i++) {
-            sums[i] = add_product(sums[i], own, load(rows[i] + c));
+    if (size >= WIDE) {
+        Vec sums[4] = {0};
+        for (; c + WIDE <= size; c += WIDE) {
+            UNROLL for (int v = 0; v < 4; v++) sums[v] += term(head, c + v * LANES, additive);
+        }
+        sum = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+    }
+    for (; c + LANES <= size; c += LANES) sum += term(head, c, additive);
+    return c < size ? sum + keep_where(columns_before(size, c), term(head, c, additive)) : sum;
+}
+
+INLINE void score_single(const Block *block, Dots d, int size, bool additive) {
+    Vec sums[KEPT] = {0};
+    for (int64_t first = block->first, last = first + block->rows; first < last; first += KEPT) {
+        int64_t limit = first + KEPT < last ? first + KEPT : last;
+        for (int64_t j = first; j < limit;) {
+            int64_t end = enter_row(&d, j, limit);
+            for (Head head = {row_of(d.x, d.row), NULL, d.w, d.slope}; j < end; j++) {
+                head.y = other_row(&d, j, size);
+                sums[j - first] = terms(head, size, additive);
+            }
+        }
+        float *out = block->out.data + (first - block->first);
+        for (int i = 0; i < limit - first; i += LANES) store(out + i, sum_each(sums + i));
+    }
+}
+
+INLINE Vec scores_from(Head head, int heads, int size, bool additive) {
+    Vec sums[LANES];
+    UNROLL for (ptrdiff_t k = 0; k < LANES; k++) {
+        sums[k] = k < heads ? terms(further(head, k * size), size, additive) : splat(0);
+    }
+    return sum_each(sums);
+}
+
+INLINE void score_heads(const Block *block, Dots d, int size, bool additive) {
+    View out = block->out;
+    for (int64_t j = block->first, last = j + block->rows; j < last;) {
+        for (int64_t end = enter_row(&d, j, last); j < end; j++) {
+            Head head = {row_of(d.x, d.row), other_row(&d, j, d.y.width), d.w, d.slope};
+            float *to = row_of(out, j - block->first);
+            int left = out.width;
+            for (; left >= LANES; left -= LANES, to += LANES) {
+                store(to, scores_from(head, LANES, size, additive));
+                head = further(head, (ptrdiff_t)size * LANES);
+            }
+            if (left) store_narrow(to, scores_from(head, left, size, additive), out.stride);
         }
     }
-    UNROLL for (int i = 0; i < count; i++) {
-        if (c < y.width) {
-            sums[i] += keep_where(columns_before(y.width, c), load(x + c) * load(rows[i] + c));
-        }
-        out[i] = sum_lanes(sums[i]);
+}
+
+INLINE void score_of_size(const Block *block, int size, bool additive) {
+    const Step *step = block->step;
+    Dots d = {block->in[0],
+              block->in[1],
+              block->in[additive ? 2 : 0].data,
+              (float)step->attributes.a,
+              step->link.start,
+              step->link.index,
+              row_of_entry(step->link.start, step->in[0].rows, block->first)};
+    if (block->out.width == 1) {
+        score_single(block, d, size, additive);
+    } else {
+        score_heads(block, d, size, additive);
+    }
+}
+
+// Short heads are the ones that loops would slow.
+INLINE void score(const Block *block, bool additive) {
+    int size = block->in[0].width / block->out.width;
+    switch (size) {
+    case 8: score_of_size(block, 8, additive); break;
+    case 16: score_of_size(block, 16, additive); break;
+    default: score_of_size(block, size, additive);
     }
 }
 
 static void dot(const Block *block) {
-    const Link *link = &block->step->link;
-    int64_t j = block->first, last = j + block->rows;
-    float *out = block->out.data;
-    for (int64_t r = row_of_entry(link->start, block->step->in[0].rows, j); j < last; r++) {
-        const float *x = row_of(block->in[0], r);
-        int64_t end = link->start[r + 1] < last ? link->start[r + 1] : last;
-        for (; j + TOGETHER <= end; j += TOGETHER, out += TOGETHER) {
-            dot_entries(out, x, block->in[1], link->index + j, TOGETHER);
-        }
-        for (; j < end; j++, out++) dot_entries(out, x, block->in[1], link->index + j, 1);
-    }
+    score(block, false);
 }
 
-const Kernel TIERED(dot_kernels)[OP_COUNT] = {[OP_DOT] = {.run = dot}};
+static void additive_score(const Block *block) {
+    score(block, true);
+}
+
+const Kernel TIERED(dot_kernels)[OP_COUNT] = {
+    [OP_DOT] = {.run = dot},
+    [OP_ADDITIVE] = {.run = additive_score},
+};

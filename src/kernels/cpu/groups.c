@@ -48,7 +48,7 @@ static size_t partial_stride(const Step *step) {
 
 static void add_rough_cost(Schedule *s, const Step *step) {
     double vectors = step->out.width / 8.0 + 0.1;
-    if (is_aggregate(step->op)) {
+    if (is_aggregate(step->op) || is_softmax(step->op)) {
         if (!s->start) s->start = step->link.start;
         double entries = step->link.start[s->group->rows];
         s->entry_cycles += (2 + vectors) * (entries + 1) / (s->start[s->group->rows] + 1.0);
@@ -153,13 +153,14 @@ static int chunk_for_turn(const Schedule *s, int turn) {
     return (turn + 1) * in_first / s->chunks > done ? done : in_first + turn - done;
 }
 
-static View view_of(const Schedule *s, const Operand *operand, int64_t first, float *locals) {
+static View view_of(const Schedule *s, const Operand *operand, int64_t first, float *locals,
+                    bool is_input) {
     View view = {operand->data, (size_t)operand->stride, operand->width};
     if (operand->local != NOT_LOCAL) {
         view.data = locals + (size_t)operand->local * (size_t)s->block_rows;
     } else if (operand->by_row) {
         view.data += (size_t)first * view.stride;
-    } else if (operand->rows == 1) {
+    } else if (operand->rows == 1 && is_input) {
         view.stride = 0;
     }
     return view;
@@ -168,15 +169,15 @@ static View view_of(const Schedule *s, const Operand *operand, int64_t first, fl
 static void run_step(const Schedule *s, int i, Block *block, float *locals, int chunk) {
     const Step *step = block->step = &s->group->steps[i];
     for (int k = 0; k < step->input_count; k++) {
-        block->in[k] = view_of(s, &step->in[k], block->first, locals);
+        block->in[k] = view_of(s, &step->in[k], block->first, locals, true);
     }
     if (sums_over_rows(step->op)) {
         block->out = (View){partials_of(s, block->state, chunk) + s->partial_at[i],
                             partial_stride(step), step->out.width};
     } else {
-        block->out = view_of(s, &step->out, block->first, locals);
+        block->out = view_of(s, &step->out, block->first, locals, false);
     }
-    if (step->has_winners) block->winners = view_of(s, &step->winners, block->first, locals);
+    if (step->has_winners) block->winners = view_of(s, &step->winners, block->first, locals, false);
     block->packed = (const float *)block->state->workspace + s->packed_at[i];
     block->bypasses_cache =
         s->step_count == 1 && step->out.rows * step->out.stride > UNCACHED_FLOATS;

@@ -89,6 +89,15 @@ INLINE void store_narrow(float *to, Vec x, size_t stride) {
     }
 }
 
+// Reads back what store_narrow wrote, and nothing that another thread may be writing.
+INLINE Vec load_narrow(const float *from, size_t stride) {
+    if (stride >= LANES) return load(from);
+    if (stride == 1) return splat(*from);
+    Vec x = {0};
+    memcpy(&x, from, sizeof x / 2);
+    return x;
+}
+
 // Eight lanes, whatever the tier's width.
 typedef uint32_t Eight __attribute__((vector_size(32), aligned(4), may_alias));
 
@@ -179,6 +188,55 @@ INLINE float sum_lanes(Vec x) {
         UNROLL for (int i = 0; i < half; i++) x[i] += x[i + half];
     }
     return x[0];
+}
+
+// Lane i is x[positions[i]], for positions under LANES.
+INLINE Vec pick_lanes(Vec x, IntVec positions) {
+#if LANES == 16 && defined(__AVX512F__)
+    return _mm512_permutexvar_ps((__m512i)positions, x);
+#elif LANES == 8 && defined(__AVX2__)
+    return _mm256_permutevar8x32_ps(x, (__m256i)positions);
+#else
+    Vec picked;
+    UNROLL for (int i = 0; i < LANES; i++) picked[i] = x[positions[i]];
+    return picked;
+#endif
+}
+
+// The sums of neighbouring lanes: those of x, and then those of y.
+INLINE Vec add_pairs(Vec x, Vec y) {
+#define FOUR_FROM(i) (i), (i) + 2, (i) + 4, (i) + 6
+#if LANES == 16
+#define EVERY_OTHER(i) FOUR_FROM(i), FOUR_FROM((i) + 8), FOUR_FROM((i) + 16), FOUR_FROM((i) + 24)
+#elif LANES == 8
+#define EVERY_OTHER(i) FOUR_FROM(i), FOUR_FROM((i) + 8)
+#else
+#define EVERY_OTHER(i) FOUR_FROM(i)
+#endif
+    return __builtin_shufflevector(x, y, EVERY_OTHER(0)) +
+           __builtin_shufflevector(x, y, EVERY_OTHER(1));
+#undef EVERY_OTHER
+#undef FOUR_FROM
+}
+
+// Lane i is the sum of the lanes of x[i].
+INLINE Vec sum_each(const Vec x[LANES]) {
+#if LANES == 8 && defined(__AVX__)
+    // Within each half first, as shuffles across the halves are slow.
+#define PAIRS(a, b) (_mm256_shuffle_ps(a, b, 0x88) + _mm256_shuffle_ps(a, b, 0xdd))
+    Vec pairs[4];
+    UNROLL for (size_t i = 0; i < 4; i++) pairs[i] = PAIRS(x[2 * i], x[2 * i + 1]);
+    Vec low = PAIRS(pairs[0], pairs[1]), high = PAIRS(pairs[2], pairs[3]);
+    return _mm256_blend_ps(low, high, 0xf0) + _mm256_permute2f128_ps(low, high, 0x21);
+#undef PAIRS
+#else
+    Vec sums[LANES];
+    memcpy(sums, x, sizeof sums);
+    UNROLL for (size_t count = LANES / 2; count > 0; count /= 2) {
+        UNROLL for (size_t i = 0; i < count; i++) sums[i] = add_pairs(sums[2 * i], sums[2 * i + 1]);
+    }
+    return sums[0];
+#endif
 }
 
 INLINE float max_lane(Vec x) {

@@ -7,13 +7,20 @@
 
 namespace {
 
-// A minimum is the negated maximum of the negated messages.
-enum class Reducer { SUM, WON, EXTREME };
+// A minimum is the negated maximum of the negated messages. HEADS is a sum with a factor for each
+// head.
+enum class Reducer { SUM, WON, EXTREME, HEADS, SLOPES };
+
+__host__ __device__ constexpr bool has_heads(Reducer reducer) {
+    return reducer == Reducer::HEADS || reducer == Reducer::SLOPES;
+}
 
 struct Problem {
     Link link;
-    Matrix x, x_winners;
+    Matrix x, x_winners, y;
+    float slope;
     const float *factors;
+    int factor_stride, head_size;
     float sign;
     const float *self_factor;
     int64_t self_rows;
@@ -83,25 +90,57 @@ template <Reducer REDUCER> DEVICE Entry fetch_entry(const Problem &p, const Walk
     int j = walk.piece.first + k;
     entry.sender = fetch(p.link.index + j);
     if (REDUCER == Reducer::WON) entry.id = fetch(p.link.entry + j);
-    if (p.factors) entry.factor = fetch(p.factors + j);
+    if (!has_heads(REDUCER) && p.factors) entry.factor = fetch(p.factors + j);
     return entry;
+}
+
+// Where a quad's columns find their factors, in an entry's row of them.
+struct Heads {
+    int of[QUAD];
+    bool are_one;
+    Quad y; // the row's own, for SLOPES
+};
+
+DEVICE Heads heads_at(const Problem &p, int column) {
+    Heads heads = {{}, p.head_size % QUAD == 0, {}};
+    UNROLL for (int i = 0; i < QUAD; i++) heads.of[i] =
+        min(column + i, p.x.width - 1) / p.head_size;
+    return heads;
+}
+
+DEVICE Quad fetch_factors(const Problem &p, const Heads &heads, unsigned j) {
+    const float *row = p.factors + int64_t{j} * p.factor_stride;
+    Quad factors = splat(fetch(row + heads.of[0]));
+    UNROLL for (int i = 1; i < QUAD; i++) {
+        if (!heads.are_one) factors.at[i] = fetch(row + heads.of[i]);
+    }
+    return factors;
 }
 
 // Takes the entries that the lanes from `lane` on hold. They are the link's from j on, and the
 // first `left` are real. The others gather row 0 and ignore it, which costs less than a branch.
 template <Reducer REDUCER, bool ALIGNED>
 DEVICE void take_entries(Total &total, const Problem &p, Entry held, int team, int lane, unsigned j,
-                         int left, int column) {
-    Quad rows[IN_FLIGHT], winners[IN_FLIGHT];
+                         int left, int column, const Heads &heads) {
+    Quad rows[IN_FLIGHT], winners[IN_FLIGHT], factors[IN_FLIGHT];
     UNROLL for (int k = 0; k < IN_FLIGHT; k++) {
         int sender = __shfl_sync(WHOLE_WARP, held.sender, lane + k, team);
         rows[k] = Strip<ALIGNED>(p.x, column)[sender];
         if constexpr (REDUCER == Reducer::WON)
             winners[k] = Strip<ALIGNED>(p.x_winners, column)[sender];
+        if constexpr (has_heads(REDUCER))
+            factors[k] = fetch_factors(p, heads, k < left ? j + k : 0);
     }
     UNROLL for (int k = 0; k < IN_FLIGHT; k++) {
-        float factor = __shfl_sync(WHOLE_WARP, held.factor, lane + k, team);
-        if constexpr (REDUCER == Reducer::SUM) {
+        float factor =
+            has_heads(REDUCER) ? 0 : __shfl_sync(WHOLE_WARP, held.factor, lane + k, team);
+        if constexpr (has_heads(REDUCER)) {
+            UNROLL for (int i = 0; i < QUAD; i++) {
+                float term = rows[k].at[i];
+                if (REDUCER == Reducer::SLOPES) term = term + heads.y.at[i] > 0 ? 1 : p.slope;
+                if (k < left) total.value.at[i] += factors[k].at[i] * term;
+            }
+        } else if constexpr (REDUCER == Reducer::SUM) {
             if (k < left) add_scaled(total.value, factor, rows[k]);
         } else if constexpr (REDUCER == Reducer::WON) {
             auto id = static_cast<unsigned>(__shfl_sync(WHOLE_WARP, held.id, lane + k, team));
@@ -121,7 +160,9 @@ DEVICE void take_entries(Total &total, const Problem &p, Entry held, int team, i
 }
 
 template <Reducer REDUCER, bool ALIGNED>
-GATHERING_KERNEL(REDUCER == Reducer::WON || !ALIGNED ? 3 : 4)
+GATHERING_KERNEL(has_heads(REDUCER)                    ? 2
+                 : REDUCER == Reducer::WON || !ALIGNED ? 3
+                                                       : 4)
 aggregate_pieces(Spread spread, const Piece *pieces, const __grid_constant__ Problem p,
                  const __grid_constant__ Chain chain) {
     Seat seat = take_seat(spread);
@@ -129,6 +170,8 @@ aggregate_pieces(Spread spread, const Piece *pieces, const __grid_constant__ Pro
     bool has_column = seat.has_item && seat.column < p.x.width;
     int column = seat.column < p.x.width ? seat.column : 0;
     Total total = nothing<REDUCER>(walk.length ? walk.piece.first : -1);
+    Heads heads = has_heads(REDUCER) ? heads_at(p, column) : Heads();
+    if (REDUCER == Reducer::SLOPES) heads.y = load_quad(p.y, walk.piece.row, column);
     Entry next = fetch_entry<REDUCER>(p, walk, seat.lane);
     for (int base = 0; base < walk.longest; base += spread.team) {
         Entry held = next;
@@ -137,7 +180,7 @@ aggregate_pieces(Spread spread, const Piece *pieces, const __grid_constant__ Pro
         _Pragma("unroll 1") for (int k = 0; k < count; k += IN_FLIGHT) {
             take_entries<REDUCER, ALIGNED>(total, p, held, spread.team, k,
                                            static_cast<unsigned>(walk.piece.first) + base + k,
-                                           walk.length - base - k, column);
+                                           walk.length - base - k, column, heads);
         }
     }
     if (!has_column) return;
@@ -220,7 +263,11 @@ Problem problem_of(const Launcher &launcher, const Step &step) {
     p.x_winners = step.op == OP_AGGREGATE_WON ? matrix_of(step.in[1]) : p.x;
     if (has_factors(step.op, step.attributes, step.input_count)) {
         p.factors = matrix_of(step.in[factor_input(step.op)]).data;
+        p.factor_stride = step.in[factor_input(step.op)].stride;
+        p.head_size = width / heads_of(&step);
     }
+    if (step.op == OP_AGGREGATE_SLOPES) p.y = matrix_of(step.in[2]);
+    p.slope = static_cast<float>(step.attributes.a);
     p.sign = step.op == OP_AGGREGATE_MIN ? -1 : 1;
     if (step.attributes.index == WITH_SELF) {
         p.self_factor = matrix_of(step.in[step.input_count - 1]).data;
@@ -249,8 +296,7 @@ void launch_reducer(Launcher &launcher, const Work &work, const Problem &p, cons
         launcher.launch(aggregate_pieces<REDUCER, decltype(aligned)::value>, pieces.blocks(),
                         pieces, work.pieces, p, chain);
     });
-    // Slots of winners are added like any others.
-    constexpr Reducer COMBINER = REDUCER == Reducer::WON ? Reducer::SUM : REDUCER;
+    constexpr Reducer COMBINER = REDUCER == Reducer::EXTREME ? REDUCER : Reducer::SUM;
     Spread splits(work.split_count, WARP, pieces.panels);
     launcher.launch(combine_slots<COMBINER>, splits.blocks(), splits, lanes_for(p.x.width, 1, WARP),
                     work.splits, p, chain);
@@ -264,10 +310,11 @@ size_t aggregate_workspace_bytes(const Step &step) {
 
 void launch_aggregate(Launcher &launcher, const Step &step, const Chain &chain) {
     Problem p = problem_of(launcher, step);
-    if (is_extreme(step.op))
-        return launch_reducer<Reducer::EXTREME>(launcher, *step.work, p, chain);
-    if (step.op == OP_AGGREGATE_WON)
-        return launch_reducer<Reducer::WON>(launcher, *step.work, p, chain);
+    auto *launch = is_extreme(step.op)              ? launch_reducer<Reducer::EXTREME>
+                   : step.op == OP_AGGREGATE_WON    ? launch_reducer<Reducer::WON>
+                   : step.op == OP_AGGREGATE_SLOPES ? launch_reducer<Reducer::SLOPES>
+                   : heads_of(&step) > 1            ? launch_reducer<Reducer::HEADS>
+                                                    : launch_reducer<Reducer::SUM>;
     if (step.work->tiles.run_count > 0) launch_tiles(launcher, step, p);
-    launch_reducer<Reducer::SUM>(launcher, *step.work, p, chain);
+    launch(launcher, *step.work, p, chain);
 }

@@ -1,4 +1,5 @@
-// out[j] = x[r] . y[index[j]], for each entry j of row r, on CUDA cores
+// out[j] = x[r] . y[index[j]] within each head, for each entry j of row r; or, for an additive
+// score, w . leaky_relu(x[r] + y[index[j]]). These are the kernels for CUDA cores.
 #include "kernels/cuda/pieces.cuh"
 #include "kernels/cuda/steps.cuh"
 
@@ -20,16 +21,40 @@ DEVICE float add_across_team(const float (&sums)[IN_FLIGHT], int lane, int team)
     return total;
 }
 
-template <bool ALIGNED>
-GATHERING_KERNEL(3)
-dot_pieces(Spread spread, const Piece *pieces, const int32_t *index, Matrix x, Matrix y,
-           float *out) {
+struct Scores {
+    const int32_t *index;
+    Matrix x, y, w, out;
+    float slope;
+};
+
+// Over the quads at `first`, first + step, ... and the columns before `end`.
+template <bool ALIGNED, bool ADDITIVE>
+DEVICE void add_terms(float (&sums)[IN_FLIGHT], Scores s, int row, const int (&senders)[IN_FLIGHT],
+                      int first, int end, int step) {
+    s.x.width = s.y.width = s.w.width = end;
+    _Pragma("unroll 1") for (int c = first; c < end; c += step) {
+        Quad own = Strip<ALIGNED>(s.x, c)[row], w = ADDITIVE ? Strip<ALIGNED>(s.w, c)[0] : own,
+             rows[IN_FLIGHT];
+        UNROLL for (int k = 0; k < IN_FLIGHT; k++) rows[k] = Strip<ALIGNED>(s.y, c)[senders[k]];
+        UNROLL for (int i = 0; i < QUAD; i++) {
+            UNROLL for (int k = 0; k < IN_FLIGHT; k++) {
+                float other = rows[k].at[i], both = own.at[i] + other;
+                if (ADDITIVE) other = both > 0 ? both : s.slope * both;
+                if (c + i < end) sums[k] = fmaf(w.at[i], other, sums[k]);
+            }
+        }
+    }
+}
+
+template <bool ALIGNED, bool ADDITIVE>
+GATHERING_KERNEL(ALIGNED ? 3 : 2)
+dot_pieces(Spread spread, const Piece *pieces, Scores s) {
     Seat seat = take_seat(spread);
     Walk walk = start_walk(seat, pieces);
     for (int base = 0; base < walk.longest; base += spread.team) {
         bool has_entry = base + seat.lane < walk.length;
         int64_t j = int64_t{walk.piece.first} + base + seat.lane;
-        int held = has_entry ? fetch(index + j) : 0;
+        int held = has_entry ? fetch(s.index + j) : 0;
         float result = 0;
         int count = min(spread.team, walk.longest - base);
         _Pragma("unroll 1") for (int first = 0; first < count; first += IN_FLIGHT) {
@@ -39,32 +64,55 @@ dot_pieces(Spread spread, const Piece *pieces, const int32_t *index, Matrix x, M
             }
             // Past the piece's end the sender is row 0, which exists if there is any entry.
             float sums[IN_FLIGHT] = {};
-            int width = base + first < walk.length ? x.width : 0;
-            _Pragma("unroll 1") for (int c = seat.column; c < width; c += spread.team * QUAD) {
-                Quad own = Strip<ALIGNED>(x, c)[walk.piece.row], rows[IN_FLIGHT];
-                UNROLL for (int k = 0; k < IN_FLIGHT; k++) rows[k] =
-                    Strip<ALIGNED>(y, c)[senders[k]];
-                UNROLL for (int i = 0; i < QUAD; i++) {
-                    UNROLL for (int k = 0; k < IN_FLIGHT; k++) {
-                        if (c + i < width) sums[k] = fmaf(own.at[i], rows[k].at[i], sums[k]);
-                    }
-                }
-            }
+            int width = base + first < walk.length ? s.x.width : 0;
+            add_terms<ALIGNED, ADDITIVE>(sums, s, walk.piece.row, senders, seat.column, width,
+                                         spread.team * QUAD);
             float total = add_across_team(sums, seat.lane, spread.team);
             if (seat.lane / IN_FLIGHT == first / IN_FLIGHT) result = total;
         }
-        if (has_entry) store(out + j, result);
+        if (has_entry) store(s.out.data + j, result);
+    }
+}
+
+// A thread has one head of a piece, so a team reads whole rows and needs no shuffles.
+template <bool ALIGNED, bool ADDITIVE>
+GATHERING_KERNEL(ALIGNED ? 3 : 2)
+dot_heads(Spread spread, const Piece *pieces, Scores s) {
+    Seat seat = take_seat(spread);
+    int head = seat.panel * spread.team + seat.lane, size = s.x.width / s.out.width;
+    if (!seat.has_item || head >= s.out.width) return;
+    Piece piece = fetch_record(pieces + seat.item);
+    for (int j = piece.first; j < piece.end; j += IN_FLIGHT) {
+        int senders[IN_FLIGHT];
+        float sums[IN_FLIGHT] = {};
+        UNROLL for (int k = 0; k < IN_FLIGHT; k++) senders[k] =
+            fetch(s.index + min(j + k, piece.end - 1));
+        add_terms<ALIGNED, ADDITIVE>(sums, s, piece.row, senders, head * size, (head + 1) * size,
+                                     QUAD);
+        UNROLL for (int k = 0; k < IN_FLIGHT; k++) {
+            if (j + k < piece.end) store(cell(s.out, j + k, head), sums[k]);
+        }
     }
 }
 
 } // namespace
 
 void launch_dot(Launcher &launcher, const Step &step) {
-    Matrix x = matrix_of(step.in[0]), y = matrix_of(step.in[1]);
-    Spread spread(step.work->piece_count, lanes_for(x.width, IN_FLIGHT, WARP));
-    with_flag(x.is_aligned && y.is_aligned, [&](auto aligned) {
-        launcher.launch(dot_pieces<decltype(aligned)::value>, spread.blocks(), spread,
-                        step.work->pieces, step.link.index, x, y, matrix_of(step.out).data);
+    Scores s = {step.link.index,       matrix_of(step.in[0]),
+                matrix_of(step.in[1]), matrix_of(step.in[step.input_count - 1]),
+                matrix_of(step.out),   static_cast<float>(step.attributes.a)};
+    int heads = s.out.width, pieces = step.work->piece_count;
+    Spread spread = heads > 1 ? spread_columns(pieces, heads)
+                              : Spread(pieces, lanes_for(s.x.width, IN_FLIGHT, WARP));
+    bool is_aligned = s.x.is_aligned && s.y.is_aligned && s.w.is_aligned &&
+                      (heads == 1 || s.x.width / heads % QUAD == 0);
+    with_flag(is_aligned, [&](auto aligned) {
+        with_flag(step.op == OP_ADDITIVE, [&](auto additive) {
+            constexpr bool ALIGNED = decltype(aligned)::value, ADDITIVE = decltype(additive)::value;
+            launcher.launch(heads > 1 ? dot_heads<ALIGNED, ADDITIVE>
+                                      : dot_pieces<ALIGNED, ADDITIVE>,
+                            spread.blocks(), spread, step.work->pieces, s);
+        });
     });
     if (step.work->tiles.run_count > 0) launch_tile_dots(launcher, step);
 }

@@ -97,6 +97,12 @@ inline Spread spread_quads(int64_t rows, int width, int least_lanes, int most_la
     return {rows, lanes, parts_of(width, int64_t{lanes} * QUAD)};
 }
 
+// A column for each thread.
+inline Spread spread_columns(int64_t rows, int width) {
+    int lanes = lanes_for(width * QUAD, 1, WARP);
+    return {rows, lanes, parts_of(width, lanes)};
+}
+
 struct Seat {
     int64_t item;
     int panel, lane; // within the team

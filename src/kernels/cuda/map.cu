@@ -1,4 +1,5 @@
-// Kernels that move rows: out[r] = chain(source[index[r]]), and the expansion of sparse rows.
+// Kernels that move rows: out[r] = chain(source[index[r]]); the regrouping of columns; and the
+// expansion of sparse rows.
 #include "kernels/cuda/steps.cuh"
 
 static KERNEL map_rows(Spread spread, Matrix source, int64_t source_rows, const int32_t *index,
@@ -14,6 +15,33 @@ void launch_map(Launcher &launcher, int64_t rows, Matrix source, int64_t source_
                 const int32_t *index, const Chain &chain) {
     Spread spread = spread_quads(rows, chain.width, 1, THREADS);
     launcher.launch(map_rows, spread.blocks(), spread, source, source_rows, index, chain);
+}
+
+static KERNEL regroup(Spread spread, Op op, int size, Matrix x, Matrix out) {
+    Seat seat = take_seat(spread);
+    int c = seat.panel * spread.team + seat.lane;
+    if (!seat.has_item || c >= out.width) return;
+    float value = 0;
+    if (op == OP_RESHAPE) {
+        int64_t position = seat.item * out.width + c;
+        value = fetch(cell(x, position / x.width, static_cast<int>(position % x.width)));
+    } else if (op == OP_REPEAT) {
+        value = fetch(cell(x, seat.item, c / size / (out.width / x.width) * size + c % size));
+    } else {
+        int times = x.width / out.width;
+        const float *first = cell(x, seat.item, c / size * times * size + c % size);
+        for_each_loaded(
+            0, times * size, size, [&](int at) { return fetch(first + at); },
+            [&](float term) { value += term; });
+    }
+    store(cell(out, seat.item, c), value);
+}
+
+void launch_regrouping(Launcher &launcher, const Step &step) {
+    Spread spread = spread_columns(step.out.rows, step.out.width);
+    launcher.launch(regroup, spread.blocks(), spread, step.op,
+                    static_cast<int>(step.attributes.index), matrix_of(step.in[0]),
+                    matrix_of(step.out));
 }
 
 // One thread owns a row, so entries that share a column add up in order.

@@ -1,4 +1,4 @@
-cuda_names = ['aggregate', 'columns', 'dot', 'map', 'module', 'product', 'rows', 'steps', 'tiles', 'update']
+cuda_names = ['aggregate', 'columns', 'dot', 'map', 'module', 'product', 'rows', 'softmax', 'steps', 'tiles', 'update']
 
 # nvcc is called directly, as Meson's own support for CUDA lags behind its releases.
 nvcc = find_program('nvcc', required: get_option('cuda'))

@@ -110,10 +110,16 @@ void launch_group(Launcher &launcher, const Group &group) {
     case OP_SLICE:
         return launch_copy(launcher, out.rows, columns_of(x, step.attributes.index, out.width),
                            matrix_of(out));
+    case OP_REPEAT:
+    case OP_FOLD:
+    case OP_RESHAPE: return launch_regrouping(launcher, step);
+    case OP_SOFTMAX:
+    case OP_SOFTMAX_GRADIENT: return launch_softmax(launcher, step);
     case OP_TRANSPOSE: return launch_transpose(launcher, step);
     case OP_COLUMN_SUM: return launch_column_sum(launcher, step);
     case OP_DENSIFY: return launch_densify(launcher, step);
-    case OP_DOT: return launch_dot(launcher, step);
+    case OP_DOT:
+    case OP_ADDITIVE: return launch_dot(launcher, step);
     case OP_ASSIGN: return launch_copy(launcher, out.rows, matrix_of(y), matrix_of(out));
     case OP_SGD:
     case OP_ADAM: return launch_updates(launcher, group);
@@ -124,5 +130,6 @@ void launch_group(Launcher &launcher, const Group &group) {
 size_t group_workspace_bytes(const Group &group) {
     const Step &step = group.steps[0];
     if (step.op == OP_COLUMN_SUM) return column_sum_workspace_bytes(step);
+    if (is_softmax(step.op)) return softmax_workspace_bytes(step);
     return is_aggregate(step.op) ? aggregate_workspace_bytes(step) : 0;
 }

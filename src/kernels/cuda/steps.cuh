@@ -11,6 +11,7 @@ size_t group_workspace_bytes(const Group &group);
 // map.cu. Row r is source[index[r]], or source[r] without an index, or zeros from `source_rows` on.
 void launch_map(Launcher &launcher, int64_t rows, Matrix source, int64_t source_rows,
                 const int32_t *index, const Chain &chain);
+void launch_regrouping(Launcher &launcher, const Step &step); // repeat, fold or reshape
 void launch_densify(Launcher &launcher, const Step &step);
 
 // rows.cu
@@ -32,6 +33,10 @@ size_t aggregate_workspace_bytes(const Step &step);
 
 // dot.cu
 void launch_dot(Launcher &launcher, const Step &step);
+
+// softmax.cu
+void launch_softmax(Launcher &launcher, const Step &step);
+size_t softmax_workspace_bytes(const Step &step);
 
 // tiles.cu. The factors are packed, or NULL.
 void launch_tile_sums(Launcher &launcher, const Tiles &tiles, Matrix x, const float *factors,

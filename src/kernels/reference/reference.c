@@ -1,4 +1,5 @@
 // The oracle: each operation as its formula, one element at a time, summed in double precision.
+#include <float.h>
 #include <math.h>
 
 #include "kernels/backend.h"
@@ -74,6 +75,23 @@ static double row_max(const Operand *x, int64_t row) {
     return best;
 }
 
+static double repeat(const Step *step, int64_t row, int column) {
+    int64_t size = step->attributes.index, times = step->out.width / step->in[0].width;
+    return at(&step->in[0], row, column / size / times * size + column % size);
+}
+
+static double fold(const Step *step, int64_t row, int column) {
+    int64_t size = step->attributes.index, times = step->in[0].width / step->out.width;
+    double sum = 0;
+    for (int k = 0; k < times; k++)
+        sum += at(&step->in[0], row, (column / size * times + k) * size + column % size);
+    return sum;
+}
+
+static double reshape(const Operand *x, int64_t position) {
+    return at(x, position / x->width, position % x->width);
+}
+
 static double log_softmax(const Operand *x, int64_t row, int column) {
     double top = row_max(x, row), sum = 0;
     for (int c = 0; c < x->width; c++) sum += exp(at(x, row, c) - top);
@@ -112,7 +130,8 @@ static double densify(const Step *step, int64_t row, int column) {
 
 static double message(const Step *step, int32_t entry, int column) {
     bool weighted = has_factors(step->op, step->attributes, step->input_count);
-    double factor = weighted ? at(&step->in[factor_input(step->op)], entry, 0) : 1;
+    int head = column / (step->out.width / heads_of(step));
+    double factor = weighted ? at(&step->in[factor_input(step->op)], entry, head) : 1;
     return factor * at(&step->in[0], step->link.index[entry], column);
 }
 
@@ -144,11 +163,29 @@ static double aggregate_extreme(const Step *step, int64_t row, int column) {
     return best;
 }
 
-static double dot(const Step *step, int64_t entry) {
+static double score(const Step *step, int64_t entry, int head) {
     const Operand *x = &step->in[0], *y = &step->in[1];
     int64_t row = row_of_entry(step->link.start, x->rows, entry);
     double sum = 0;
-    for (int c = 0; c < x->width; c++) sum += at(x, row, c) * at(y, step->link.index[entry], c);
+    int size = x->width / step->out.width;
+    for (int c = head * size; c < (head + 1) * size; c++) {
+        double own = at(x, row, c), other = at(y, step->link.index[entry], c), both = own + other;
+        sum += step->op == OP_DOT
+                   ? own * other
+                   : at(&step->in[2], 0, c) * (both > 0 ? both : step->attributes.a * both);
+    }
+    return sum;
+}
+
+static double aggregate_slopes(const Step *step, int64_t row, int column) {
+    const Link *link = &step->link;
+    double sum = 0;
+    for (int32_t j = link->start[row]; j < link->start[row + 1]; j++) {
+        bool is_active =
+            at(&step->in[0], link->index[j], column) + at(&step->in[2], row, column) > 0;
+        sum += at(&step->in[1], j, column / (step->out.width / heads_of(step))) *
+               (is_active ? 1 : step->attributes.a);
+    }
     return sum;
 }
 
@@ -185,6 +222,9 @@ static double evaluate(const Step *step, int64_t rows, const RunState *state, in
     case OP_ROW_MAX: return row_max(x, r);
     case OP_CONCAT: return c < x->width ? at(x, r, c) : at(y, r, c - x->width);
     case OP_SLICE: return at(x, r, c + step->attributes.index);
+    case OP_REPEAT: return repeat(step, r, c);
+    case OP_FOLD: return fold(step, r, c);
+    case OP_RESHAPE: return reshape(x, r * step->out.width + c);
     case OP_CROSS_ENTROPY: return -log_softmax(x, r, *integer_cell(y, r, 0));
     case OP_CROSS_ENTROPY_GRADIENT:
         return broadcast(&step->in[2], r, 0) *
@@ -201,11 +241,35 @@ static double evaluate(const Step *step, int64_t rows, const RunState *state, in
     case OP_AGGREGATE_WON: return aggregate_sum(step, r, c);
     case OP_AGGREGATE_MAX:
     case OP_AGGREGATE_MIN: return aggregate_extreme(step, r, c);
-    case OP_DOT: return dot(step, r);
+    case OP_AGGREGATE_SLOPES: return aggregate_slopes(step, r, c);
+    case OP_DOT:
+    case OP_ADDITIVE: return score(step, r, c);
     case OP_ASSIGN: return at(y, r, c);
     case OP_SGD: return sgd(step, &state->optimizer, r, c);
     case OP_ADAM: return adam(step, state, r, c);
     default: return elementwise(step, r, c);
+    }
+}
+
+static int32_t entry_row(const Link *link, int32_t j) {
+    return link->index ? link->index[j] : j;
+}
+
+static void softmax_in_row(const Step *step, int64_t row, int c) {
+    const Operand *x = &step->in[0], *g = &step->in[1];
+    const Link *link = &step->link;
+    bool is_gradient = step->op == OP_SOFTMAX_GRADIENT;
+    double top = -FLT_MAX, sum = 0;
+    int32_t first = link->start[row], end = link->start[row + 1];
+    for (int32_t j = first; j < end; j++) top = fmax(top, at(x, entry_row(link, j), c));
+    for (int32_t j = first; j < end; j++) {
+        int32_t e = entry_row(link, j);
+        sum += is_gradient ? at(x, e, c) * at(g, e, c) : exp(at(x, e, c) - top);
+    }
+    for (int32_t j = first; j < end; j++) {
+        int32_t e = entry_row(link, j);
+        double share = sum == 0 ? 0 : exp(at(x, e, c) - top) / sum;
+        *cell(&step->out, e, c) = (float)(is_gradient ? at(x, e, c) * (at(g, e, c) - sum) : share);
     }
 }
 
@@ -215,9 +279,13 @@ static void run(const Backend *backend, const Group *groups, int group_count,
     for (int i = 0; i < group_count; i++) {
         const Step *step = groups[i].steps;
         double start = clock_seconds();
-        for (int64_t r = 0; r < step->out.rows; r++) {
+        for (int64_t r = 0; r < (is_softmax(step->op) ? groups[i].rows : step->out.rows); r++) {
             for (int c = 0; c < step->out.width; c++) {
-                *cell(&step->out, r, c) = (float)evaluate(step, groups[i].rows, state, r, c);
+                if (is_softmax(step->op)) {
+                    softmax_in_row(step, r, c);
+                } else {
+                    *cell(&step->out, r, c) = (float)evaluate(step, groups[i].rows, state, r, c);
+                }
             }
         }
         if (state->step_seconds) state->step_seconds[i] += clock_seconds() - start;

@@ -20,7 +20,8 @@ local reads_classes = false
 local function load_model(classes)
   local returned = run_confined(options.script, new_gnn(function()
     reads_classes = true
-    return classes or errors.fail("gnn.classes is unknown: %s has no targets, and no weights were loaded", dataset.name)
+    return classes or errors.fail("gnn.classes is unknown: %s has no targets, and no weights were loaded%s",
+      dataset.name, dataset.features == 0 and "; --features random:64 makes up features and labels" or "")
   end))
   local described = model.state(returned)
   if described then return described end
@@ -94,9 +95,6 @@ end
 
 ---@return Compiled
 return function()
-  if dataset.features == 0 then
-    native.fail("data", dataset.name .. " has no node features: give it an array x, or use --features random:64")
-  end
   local described = load_with_classes()
   local train = described.train
   local epochs = options.epochs or train.epochs

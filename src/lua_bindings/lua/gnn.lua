@@ -2,7 +2,10 @@
 local errors = require "errors"
 local native = require "native"
 
-local LAYERS = { "batch_norm", "dropout", "gcn", "gin", "linear", "mlp", "normalize", "pool", "sage", "sequential" }
+local LAYERS = {
+  "agnn", "appnp", "batch_norm", "dropout", "edge_conv", "embedding", "gat", "gatv2", "gcn", "gcnii", "gin", "gine",
+  "jumping_knowledge", "layer_norm", "linear", "mlp", "normalize", "pool", "rgcn", "sage", "sequential", "sgc",
+}
 
 local members = {
   args = require("arguments").table,

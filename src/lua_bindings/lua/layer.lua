@@ -10,7 +10,7 @@ local trace = require "trace"
 
 local class = handle("a layer", "layer")
 
----@alias Body fun(p: Scope, g: Graph, x: Tensor, options: table): Tensor
+---@alias Body fun(p: Scope, g: Graph, x: Tensor, options: table, ...: any): Tensor
 
 ---@class Layer
 ---@field label string
@@ -56,12 +56,12 @@ end
 ---@param g Graph
 ---@param x Tensor
 ---@return Tensor
-local function run_layer(made, full_name, site, g, x)
+local function run_layer(made, full_name, site, g, x, ...)
   local prefix = full_name .. "."
   local frame = { site = site, label = made.label, named_prefix = prefix, unnamed_prefix = prefix }
   if not site_of_function(made.body) then frame.owner = "gnn." .. made.label end
   trace.enter({ site = made.site, label = "", named_prefix = "", unnamed_prefix = "" }, scope.claim, prefix, made)
-  return run(frame, made.body, scope.new(made, prefix), g, x, made.options)
+  return run(frame, made.body, scope.new(made, prefix), g, x, made.options, ...)
 end
 
 ---@param g any
@@ -91,15 +91,15 @@ function layer.call_at(prefix, position, item, g, x)
   }, item, g, x)
 end
 
-class.meta.__call = native.public(function(self, g, x)
+class.meta.__call = native.public(function(self, g, x, ...)
   local active, made = trace.active(), class.state(self)
   check_arguments(g, x)
-  if made.name then return run_layer(made, active.frame.named_prefix .. made.name, trace.site(), g, x) end
+  if made.name then return run_layer(made, active.frame.named_prefix .. made.name, trace.site(), g, x, ...) end
   local prefix, orders = active.frame.unnamed_prefix, active.build.orders
   local order = orders[prefix] or { count = 0 }
   orders[prefix] = order
   if not order[made] then order[made], order.count = order.count, order.count + 1 end
-  return run_layer(made, prefix .. order[made], trace.site(), g, x)
+  return run_layer(made, prefix .. order[made], trace.site(), g, x, ...)
 end)
 
 ---@param owner string

@@ -110,7 +110,9 @@ local function trace_once(described, build, training)
   local frame = { site = described.site, label = "input", named_prefix = "", unnamed_prefix = "" }
   local active = { build = build, training = training, frame = frame, updates = {}, updated = {} }
   trace.current = active
-  local g, x = graph.new(), tensor.new(trace.session():features())
+  local g, dataset = graph.new(), native.dataset
+  local x = dataset.features > 0 and tensor.new(trace.session():features()) or tensor.absent(dataset.name
+    .. " has no node features: give it an array x, use --features random:64, or start with gnn.embedding")
   for i, item in ipairs(described.layers) do x = layer.call_at("", i - 1, item, g, x) end
   local updates = {}
   for i, buffer in ipairs(active.updated) do

@@ -1,4 +1,5 @@
 -- What a run says as it goes.
+local graph = require "graph"
 local native = require "native"
 
 local dataset, options = native.dataset, native.options
@@ -28,7 +29,12 @@ function progress.dataset(compiled)
   end
   say("data: %s: %s", dataset.name, table.concat(parts, ", "))
   if dataset.made_up then say("the %s are random, so only the times mean anything", dataset.made_up) end
-  if dataset.unused then say("not used: %s", dataset.unused) end
+  local unused = { dataset.unused }
+  for _, array in ipairs { { "edge_attr", dataset.edge_features }, { "edge_type", dataset.relations } } do
+    local is_there = array[2] > 0 or dataset[array[1] .. "_fault"]
+    if is_there and not graph.arrays_used[array[1]] then unused[#unused + 1] = array[1] end
+  end
+  if #unused > 0 then say("not used: %s", table.concat(unused, ", ")) end
 end
 
 ---@param task Task

@@ -3,6 +3,7 @@ local errors = require "errors"
 local handle = require "handle"
 local native = require "native"
 local options = require "options"
+local shape = require "shape"
 local tensor = require "tensor"
 local trace = require "trace"
 
@@ -14,7 +15,7 @@ local Scope = class.methods
 
 ---@class Parameter
 ---@field kind "weight"|"buffer"
----@field shape string
+---@field sizes Shape
 ---@field value Value
 
 ---@alias Init number|"glorot"|"zeros"|"ones"|"counter"|{ uniform: number?, normal: number? }
@@ -51,33 +52,18 @@ function scope.claim(name, owner)
   return true
 end
 
----@param method string
----@param shape any
----@return integer[]
-local function check_shape(method, shape)
-  if type(shape) ~= "table" or getmetatable(shape) or #shape > 2 then
-    errors.fail("%s takes a name and a shape of at most two sizes, such as { outputs, inputs }", method)
-  end
-  local sizes, rule = {}, options.required(options.integer(nil, 1, native.limits.width), "a size")
-  for key in pairs(shape) do
-    if key ~= 1 and key ~= 2 then errors.fail("%s: a shape is a list of one or two sizes", method) end
-  end
-  for axis = 1, shape[2] and 2 or #shape do sizes[axis] = options.value(method, axis, shape[axis], rule) end
-  return sizes
-end
-
 ---@param init Init
----@param shape integer[]
+---@param sizes Shape
 ---@return string distribution
 ---@return number scale
-local function distribution_of(init, shape)
+local function distribution_of(init, sizes)
   if type(init) == "number" then return "constant", init end
   if type(init) == "table" and not getmetatable(init) then
     local spread = options.check("an initializer", init, { uniform = options.positive(), normal = options.positive() })
     if spread.uniform and not spread.normal then return "uniform", spread.uniform end
     if spread.normal and not spread.uniform then return "normal", spread.normal end
   end
-  if init == "glorot" then return "uniform", math.sqrt(6 / ((shape[1] or 1) + (shape[2] or 1))) end
+  if init == "glorot" then return "uniform", math.sqrt(6 / ((sizes[#sizes - 1] or 1) + (sizes[#sizes] or 1))) end
   return "constant", ({ zeros = 0, counter = 0, ones = 1 })[init] or errors.fail(
     'an initializer is "glorot", "zeros", "ones", a number, { uniform = bound } or { normal = std }, not %s',
     errors.show(init))
@@ -94,47 +80,48 @@ end
 ---@param p Scope
 ---@param kind "weight"|"buffer"
 ---@param name string
----@param shape integer[]
+---@param sizes Shape
 ---@param init Init
 ---@return Parameter
-local function declare(p, kind, name, shape, init)
+local function declare(p, kind, name, sizes, init)
   options.value("p:" .. kind, 1, name or false, scope.NAME)
-  shape = check_shape("p:" .. kind, shape)
+  sizes = shape.read("p:" .. kind, sizes)
   local session, known = trace.session(), parameters_of(p)
-  local full_name, shape_text = class.state(p).prefix .. name, "{ " .. table.concat(shape, ", ") .. " }"
+  local full_name, shape_text = class.state(p).prefix .. name, shape.text(sizes)
   local parameter = known[name]
   if not parameter then
     local stored_as = kind == "buffer" and init == "counter" and "counter" or kind
-    local value = session:add_parameter(full_name, stored_as, shape, distribution_of(init, shape))
-    parameter = { kind = kind, shape = shape_text, value = value }
+    local value = session:add_parameter(full_name, stored_as, sizes, distribution_of(init, sizes))
+    parameter = { kind = kind, sizes = sizes, value = value }
     known[name] = parameter
     scope.claim(full_name, parameter)
-  elseif parameter.kind ~= kind or parameter.shape ~= shape_text then
+  elseif parameter.kind ~= kind or shape.text(parameter.sizes) ~= shape_text then
     errors.fail("'%s' was a %s of shape %s where this layer was first used, and cannot be a %s of shape %s here; "
       .. "a layer that is used twice shares its weights, so its inputs need the same width",
-      name, parameter.kind, parameter.shape, kind, shape_text)
+      name, parameter.kind, shape.text(parameter.sizes), kind, shape_text)
   elseif scope.claim(full_name, parameter) then
     session:add_name(parameter.value, full_name)
   end
-  table.insert(trace.active().build.shapes, { name = full_name, shape = shape })
+  table.insert(trace.active().build.shapes, { name = full_name, shape = sizes })
   return parameter
 end
 
 ---@param name string
----@param shape integer[]
+---@param sizes Shape
 ---@param init Init?
 ---@return Tensor
-function Scope:weight(name, shape, init)
-  return tensor.new(declare(self, "weight", name, shape, init or "glorot").value)
+function Scope:weight(name, sizes, init)
+  local weight = declare(self, "weight", name, sizes, init or "glorot")
+  return tensor.new(weight.value, weight.sizes)
 end
 
 ---@param name string
----@param shape integer[]
+---@param sizes Shape
 ---@param init Init?
 ---@return Tensor
-function Scope:buffer(name, shape, init)
-  local buffer = declare(self, "buffer", name, shape, init or "zeros")
-  return trace.active().updates[buffer] or tensor.new(buffer.value)
+function Scope:buffer(name, sizes, init)
+  local buffer = declare(self, "buffer", name, sizes, init or "zeros")
+  return trace.active().updates[buffer] or tensor.new(buffer.value, buffer.sizes)
 end
 
 ---@param name string
@@ -149,7 +136,7 @@ function Scope:update(name, x)
   trace.session():assign(buffer.value, value) -- checks the shape on this line
   if not active.training then return end
   if not active.updates[buffer] then table.insert(active.updated, buffer) end
-  active.updates[buffer] = tensor.new(value)
+  active.updates[buffer] = tensor.new(value, buffer.sizes)
 end
 
 return scope

@@ -1,13 +1,16 @@
 -- Tensors, and the operations on them that do not involve the graph.
+local axes = require "axes"
 local errors = require "errors"
 local handle = require "handle"
 local options = require "options"
+local shape = require "shape"
 local trace = require "trace"
 
 local class = handle("a tensor", "x")
 
 ---@class Tensor
----@field width integer
+---@field shape Shape of each row, or of a tensor without rows
+---@field width integer the size of its last axis
 ---@operator add(Tensor|number): Tensor
 ---@operator sub(Tensor|number): Tensor
 ---@operator mul(Tensor|number): Tensor
@@ -18,8 +21,12 @@ local Tensor = class.methods
 
 local tensor = {}
 
----@type fun(value: Value): Tensor
-tensor.new = class.new
+---@param value Value
+---@param sizes Shape? by default, the value's own
+---@return Tensor
+function tensor.new(value, sizes)
+  return class.new(axes.of(value, sizes))
+end
 
 ---@param x any
 ---@return boolean
@@ -29,10 +36,44 @@ end
 
 ---@param x any a tensor or a number
 ---@param owner string what it was given to
+---@return Shaped
+local function shaped(x, owner)
+  if type(x) == "number" then return axes.of(trace.session():constant(x)) end
+  local state = class.state(x) or errors.fail("%s needs a tensor, not %s", owner, errors.show(x))
+  if state.absence then errors.fail("%s", state.absence) end
+  return state
+end
+
+---A tensor that may be passed along, but not used.
+---@param why string
+---@return Tensor
+function tensor.absent(why)
+  return class.new { absence = why }
+end
+
+---@param x any a tensor or a number
+---@param owner string what it was given to
 ---@return Value
 function tensor.value(x, owner)
-  if type(x) == "number" then return trace.session():constant(x) end
-  return class.state(x) or errors.fail("%s needs a tensor, not %s", owner, errors.show(x))
+  return shaped(x, owner).value
+end
+
+---A value that has other rows than x, and the same shape.
+---@param x Tensor
+---@param value Value
+---@return Tensor
+function tensor.like(x, value)
+  return tensor.new(value, class.state(x).shape)
+end
+
+---@param x any
+---@param owner string
+---@return Value
+local function plain_value(x, owner)
+  local state = shaped(x, owner)
+  if axes.is_plain(state) then return state.value end
+  return errors.fail("%s needs one axis in each row, or a matrix, not the shape %s; x:flatten() joins the axes", owner,
+    shape.text(state.shape))
 end
 
 ---@param op string
@@ -40,7 +81,15 @@ end
 ---@param attribute number?
 ---@return Tensor
 local function unary(op, x, attribute)
-  return tensor.new(trace.session():apply(op, class.state(x), nil, attribute))
+  return tensor.like(x, trace.session():apply(op, tensor.value(x, op), nil, attribute))
+end
+
+---@param op string
+---@param x Tensor|number
+---@param y Tensor|number?
+---@return Tensor
+local function on_matrices(op, x, y)
+  return tensor.new(trace.session():apply(op, plain_value(x, op), y ~= nil and plain_value(y, op) or nil))
 end
 
 ---@param op string
@@ -48,15 +97,34 @@ end
 ---@param y Tensor|number
 ---@return Tensor
 local function binary(op, x, y)
-  return tensor.new(trace.session():apply(op, tensor.value(x, op), tensor.value(y, op)))
+  local left, right = shaped(x, op), shaped(y, op)
+  if axes.is_plain(left) and axes.is_plain(right) then return on_matrices(op, x, y) end
+  local both = shape.broadcast(left.shape, right.shape)
+    or errors.fail("cannot %s the shapes %s and %s: from the last axis back, the sizes must be equal, or one of them 1",
+      op, shape.text(left.shape), shape.text(right.shape))
+  local first, second = axes.spread(left, both), axes.spread(right, both)
+  return class.new(axes.shaped(trace.session():apply(op, first, second), both))
 end
 
-function class.fields.width(value)
-  return (select(2, trace.active().build.session:describe(value)))
+---@param state Shaped|{ absence: string }
+---@return Shape
+local function shape_of(state)
+  return state.shape or errors.fail("%s", state.absence)
+end
+
+function class.fields.shape(state)
+  return shape.copy(shape_of(state))
+end
+
+function class.fields.width(state)
+  return shape_of(state)[#state.shape]
 end
 
 function class.meta.__tostring(x)
-  return trace.current and trace.current.build.session:describe(class.state(x)) or "a tensor"
+  local state = class.state(x)
+  if not trace.current or not state.value then return "a tensor" end
+  local text = trace.current.build.session:describe(state.value)
+  return axes.is_plain(state) and text or ("%s, as %s"):format(text, shape.text(state.shape))
 end
 
 for event, op in pairs { __add = "add", __sub = "subtract", __mul = "multiply", __div = "divide" } do
@@ -150,7 +218,7 @@ end
 
 ---@return Tensor
 function Tensor:log_softmax()
-  local shifted = self - unary("row_max", self)
+  local shifted = self - on_matrices("row_max", self)
   return shifted - shifted:exp():sum():log()
 end
 
@@ -158,7 +226,7 @@ end
 ---@param bias Tensor?
 ---@return Tensor
 function Tensor:linear(weight, bias)
-  local product = binary("linear", self, weight)
+  local product = on_matrices("linear", self, weight or false)
   return bias and product + bias or product
 end
 
@@ -166,20 +234,22 @@ end
 ---@return Tensor
 function Tensor:concat(...)
   local joined = self
-  for i = 1, select("#", ...) do joined = binary("concat", joined, (select(i, ...))) end
+  for i = 1, select("#", ...) do joined = on_matrices("concat", joined, select(i, ...) or false) end
   return joined
 end
 
 ---@param method string
 local function refuse_axis(method, ...)
   if select("#", ...) == 0 then return end
-  errors.fail("x:%s() takes no axis: it works within each row, and x:%s_rows() across rows", method, method)
+  errors.fail("x:%s() takes no axis: it works along the last axis, x:%s_heads() along the first, and x:%s_rows() across rows",
+    method, method, method)
 end
 
 ---@return Tensor
 function Tensor:sum(...)
   refuse_axis("sum", ...)
-  return unary("row_sum", self)
+  local x = shaped(self, "sum")
+  return axes.is_plain(x) and on_matrices("row_sum", self) or class.new(axes.sum(x, #x.shape))
 end
 
 ---@return Tensor
@@ -189,12 +259,73 @@ function Tensor:mean(...)
 end
 
 ---@return Tensor
-function Tensor:row_count() return tensor.new(trace.session():row_count(class.state(self))) end
+function Tensor:row_count() return tensor.new(trace.session():row_count(tensor.value(self, "row_count"))) end
 
 ---@return Tensor
-function Tensor:sum_rows() return unary("column_sum", self) end
+function Tensor:sum_rows()
+  local x = shaped(self, "sum_rows")
+  if axes.is_plain(x) or not x.has_rows then return on_matrices("column_sum", self) end
+  return class.new(axes.shaped(trace.session():apply("column_sum", x.value), x.shape))
+end
 
 ---@return Tensor
 function Tensor:mean_rows() return self:sum_rows() / self:row_count():clamp_min(1) end
+
+---@param y Tensor
+---@return Tensor
+function Tensor:dot(y) return binary("multiply", self, y):sum() end
+
+-- ---- Axes ----
+
+---@param sizes Shape
+---@return Tensor
+function Tensor:reshape(sizes)
+  local x = shaped(self, "reshape")
+  sizes = shape.read("x:reshape", sizes)
+  if shape.count(sizes) ~= shape.count(x.shape) then
+    errors.fail("x:reshape cannot turn the shape %s into %s, which holds another count of numbers", shape.text(x.shape),
+      shape.text(sizes))
+  end
+  return class.new(axes.shaped(x.value, sizes))
+end
+
+---@return Tensor
+function Tensor:flatten() return self:reshape { shape.count(self.shape) } end
+
+---@param count integer
+---@return Tensor
+function Tensor:heads(count)
+  count = options.value("x:heads", 1, count, options.required(options.integer(nil, 1), "the number of heads"))
+  local total = shape.count(self.shape)
+  if total % count ~= 0 then errors.fail("x:heads cannot cut a width of %d into %d equal heads", total, count) end
+  return self:reshape { count, total // count }
+end
+
+---@return Tensor
+function Tensor:sum_heads()
+  local x = shaped(self, "sum_heads")
+  if #x.shape < 2 then errors.fail "x has no heads; x:heads(count) makes them" end
+  return class.new(axes.sum(x, 1)):reshape(table.move(x.shape, 2, #x.shape, 1, {}))
+end
+
+---@return Tensor
+function Tensor:mean_heads() return self:sum_heads() / self.shape[1] end
+
+---@param first integer counted from 0
+---@param count integer
+---@return Tensor
+function Tensor:slice(first, count)
+  local value, width = plain_value(self, "x:slice"), self.width
+  first = options.value("x:slice", 1, first, options.required(options.integer(nil, 0, width - 1), "the first column"))
+  count = options.value("x:slice", 2, count, options.required(options.integer(nil, 1, width - first), "the count"))
+  return tensor.new(trace.session():rearrange("slice", value, count, first))
+end
+
+---@return Tensor
+function Tensor:transpose()
+  local value = plain_value(self, "x:transpose")
+  if class.state(self).has_rows then errors.fail("x:transpose is for weights, not for %s", tostring(self)) end
+  return tensor.new(trace.session():rearrange("transpose", value))
+end
 
 return tensor

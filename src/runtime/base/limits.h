@@ -7,6 +7,8 @@ enum {
     MAX_ENTRIES = 1600 * 1000 * 1000, // edges, or non-zero features
     // Features, classes and layer widths. A block of rows this wide still has a 32-bit size.
     MAX_WIDTH = 1 << 22,
+    // Each relation is a matrix of its own, with an offset for every node.
+    MAX_RELATIONS = 4096,
     // Values in a program. Scheduling takes time that grows with the square of this.
     MAX_OPERATIONS = 200 * 1000,
     // Pruning tells rows apart by their distance from the loss up to here; farther means all.

@@ -7,7 +7,7 @@
 #include "runtime/base/random.h"
 
 // A device's runs are queued back to back, so that the time is not that of waiting for one.
-enum { TIMED_RUNS = 7, QUEUED_ON_DEVICE = 10 };
+enum { TIMED_RUNS = 7, QUEUED_ON_DEVICE = 10, HEADS = 8 };
 
 typedef struct Timing {
     double plan_ms, run_ms;
@@ -29,8 +29,13 @@ static gnn_status time_in_session(Session *session, Op op, bool weighted, const 
     Type weight_type = row_type(rows_of_side(edges, SIDE_ENTRIES), 1);
     Value x = ir_input(program, INPUT_FEATURES, stored, x_type);
     Value weights = weighted ? ir_input(program, INPUT_EDGE_WEIGHTS, edges, weight_type) : NO_VALUE;
-    Value output =
-        op == OP_DOT ? ir_dot(program, edges, x, x) : ir_aggregate(program, op, edges, x, weights);
+    Value output = op == OP_DOT ? ir_dot(program, edges, x, x, 1)
+                                : ir_aggregate(program, op, edges, x, weights);
+    if (op == OP_SOFTMAX) {
+        Value scores =
+            ir_input(program, INPUT_EDGE_FEATURES, edges, with_width(weight_type, HEADS));
+        output = ir_softmax(program, relink(edges, SIDE_ROWS, SIDE_ENTRIES), scores, NO_VALUE);
+    }
     PlanRequest request = {.output = output,
                            .loss = NO_VALUE,
                            .fixed_data = true,
@@ -56,10 +61,10 @@ static gnn_status time_in_session(Session *session, Op op, bool weighted, const 
 
 // The first kernel's session lives on, so that the others can take its order of the nodes.
 static gnn_status time_kernels(Session *first, gnn_bench_result *result) {
-    Timing sum, others[3];
-    static const Op ops[] = {OP_AGGREGATE_SUM, OP_AGGREGATE_MAX, OP_DOT};
+    Timing sum, others[4];
+    static const Op ops[] = {OP_AGGREGATE_SUM, OP_AGGREGATE_MAX, OP_DOT, OP_SOFTMAX};
     TRY(time_in_session(first, OP_AGGREGATE_SUM, false, NULL, &sum));
-    for (int i = 0; i < 3; i++) {
+    for (int i = 0; i < 4; i++) {
         Session session;
         gnn_status status = session_init(&session, first->dataset, first->compute, &first->pool);
         if (!status)
@@ -67,8 +72,9 @@ static gnn_status time_kernels(Session *first, gnn_bench_result *result) {
         session_free(&session);
         TRY(status);
     }
-    *result = (gnn_bench_result){sizeof *result,   sum.plan_ms,      sum.run_ms,
-                                 others[0].run_ms, others[1].run_ms, others[2].run_ms};
+    *result =
+        (gnn_bench_result){sizeof *result,   sum.plan_ms,      sum.run_ms,      others[0].run_ms,
+                           others[1].run_ms, others[2].run_ms, others[3].run_ms};
     return GNN_OK;
 }
 
@@ -89,6 +95,9 @@ gnn_status bench_kernels(const Dataset *graph, int32_t width, Compute compute, P
                        .x_stride = compute.backend->row_stride(width)};
     TRY(random_array(scratch, "features", (int64_t)dataset.nodes * dataset.x_stride, &dataset.x));
     TRY(random_array(scratch, "weights", csr_entries(&dataset.edges), &dataset.edge_weight));
+    dataset.edge_features = HEADS;
+    TRY(random_array(scratch, "scores", (int64_t)csr_entries(&dataset.edges) * HEADS,
+                     &dataset.edge_attr));
     Session first;
     gnn_status status = session_init(&first, &dataset, compute, scratch);
     if (!status) status = time_kernels(&first, result);

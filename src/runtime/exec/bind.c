@@ -42,14 +42,16 @@ static gnn_status bind_step(Session *session, StageId id, Value value, Step *ste
         step->in[k].by_row = reads_by_row(program, node, k);
     }
     TRY(bind_operand(session, id, class == CLASS_UPDATE ? node->in[0] : value, &step->out));
-    step->out.by_row = !sums_over_rows(node->op);
+    step->out.by_row = writes_by_row(node->op);
 
     Value winners = winners_of(&session->plan, value);
     if (winners != NO_VALUE && session->plan.stages[id].places[winners].buffer != NO_BUFFER) {
         TRY(bind_operand(session, id, winners, &step->winners));
         step->has_winners = step->winners.by_row = true;
     }
-    if (class == CLASS_LINKED) {
+    if (is_softmax(node->op)) {
+        TRY(batch_segments(&session->batch, node->link, &step->link));
+    } else if (class == CLASS_LINKED) {
         TRY(batch_link(&session->batch, node->link, node->op == OP_AGGREGATE_WON, &step->link));
     }
     if (node->op == OP_DROPOUT)

@@ -122,7 +122,8 @@ static void *on_device(Session *session, const void *address) {
     } while (0)
 
 static gnn_status translate_step(Session *session, const Node *node, Step *step) {
-    if (is_aggregate(step->op) || step->op == OP_DOT) TRY(offload_divide(session, node, step));
+    if (is_aggregate(step->op) || is_softmax(step->op) || is_score(step->op))
+        TRY(offload_divide(session, node, step));
     for (int k = 0; k < step->input_count; k++) TRANSLATE(session, step->in[k].data);
     TRANSLATE(session, step->out.data);
     TRANSLATE(session, step->link.start);

@@ -1,11 +1,12 @@
 // Divides each link that a device follows between CUDA cores and Tensor Cores, and says how.
 #include "runtime/exec/offload.h"
+#include "runtime/ir/ops.h"
 #include "runtime/plan/explain.h"
 
 // Entries divide without regard to their columns, so only a tiled link needs to know those.
-static Csr matrix_of(const Step *step) {
-    bool is_dot = step->op == OP_DOT;
-    return (Csr){.rows = (int32_t)(is_dot ? step->in[0].rows : step->out.rows),
+static Csr matrix_of(const Step *step, int64_t rows) {
+    bool is_dot = is_score(step->op);
+    return (Csr){.rows = (int32_t)rows,
                  .columns = (int32_t)step->in[is_dot].rows,
                  .start = (int32_t *)step->link.start,
                  .index = (int32_t *)step->link.index};
@@ -36,8 +37,12 @@ static gnn_status divide(Session *session, Pool *scratch, DividedLink *link) {
 gnn_status offload_divide(Session *session, const Node *node, Step *step) {
     Offload *o = session->offload;
     const Plan *plan = &session->plan;
-    DividedLink wanted = {
-        .matrix = matrix_of(step), .first_user = node, .why_untiled = why_untiled(plan, node)};
+    int64_t rows = is_score(step->op) ? step->in[0].rows : step->out.rows;
+    if (is_softmax(step->op))
+        TRY(count_rows(&session->batch, iteration_type(plan->program, node), &rows));
+    DividedLink wanted = {.matrix = matrix_of(step, rows),
+                          .first_user = node,
+                          .why_untiled = why_untiled(plan, node)};
     DividedLink **place = place_of(o, wanted.matrix, wanted.why_untiled);
     if (!*place) {
         Pool scratch = pool_like(&session->pool);
@@ -49,7 +54,7 @@ gnn_status offload_divide(Session *session, const Node *node, Step *step) {
     }
     step->work = &(*place)->division.work;
     size_t packed = (size_t)step->work->tiles.entry_count;
-    if (!packed || step->op == OP_DOT ||
+    if (!packed || is_score(step->op) ||
         !has_factors(step->op, step->attributes, step->input_count)) {
         return GNN_OK;
     }

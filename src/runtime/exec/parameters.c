@@ -16,8 +16,9 @@ gnn_status parameters_add_name(Parameters *parameters, int32_t index, const char
 
 Type parameter_type(const Parameter *parameter) {
     int rank = parameter->rank;
-    return matrix_type(rank == 2 ? (int32_t)parameter->shape[0] : 1,
-                       rank ? (int32_t)parameter->shape[rank - 1] : 1);
+    int64_t height = 1;
+    for (int axis = 0; axis + 1 < rank; axis++) height *= parameter->shape[axis];
+    return matrix_type((int32_t)height, rank ? (int32_t)parameter->shape[rank - 1] : 1);
 }
 
 gnn_status parameters_add(Parameters *parameters, Parameter parameter) {
@@ -115,9 +116,9 @@ gnn_status parameters_export(const Parameters *parameters, Pool *pool, TensorSet
         NamedTensor *tensor = &set->tensors[i];
         *tensor = (NamedTensor){.name = name.text,
                                 .rank = parameter->rank,
-                                .shape = {parameter->shape[0], parameter->shape[1]},
                                 .count = (int64_t)type.height * type.width,
                                 .is_counter = parameter->kind == KIND_COUNTER};
+        memcpy(tensor->shape, parameter->shape, sizeof tensor->shape);
         TRY_ARRAY(pool, tensor->values, tensor->count);
         for (int64_t r = 0; r < type.height; r++) {
             memcpy(tensor->values + r * type.width, row_of(parameters, name.parameter, r),

@@ -9,8 +9,8 @@ typedef enum InitKind { INIT_CONSTANT, INIT_UNIFORM, INIT_NORMAL } InitKind;
 
 typedef struct Parameter {
     ParameterKind kind;
-    int rank; // 0 to 2
-    int64_t shape[2];
+    int rank;
+    int64_t shape[MAX_ARRAY_RANK]; // as a matrix, it has the last axis for its width
     InitKind init;
     double scale;        // the constant, the bound, or the standard deviation
     const char *name;    // the first of its names

@@ -69,8 +69,8 @@ static double bytes_moved(const Step *step) {
     for (int k = 0; k < step->input_count; k++) {
         if (is_aggregate(step->op) && k < factor_input(step->op)) {
             count += step->link.start[step->out.rows] * (step->in[k].width + 1.0);
-        } else if (step->op == OP_DOT && k == 1) {
-            count += elements(&step->out) * (step->in[k].width + 1.0);
+        } else if (is_score(step->op) && k == 1) {
+            count += (double)step->out.rows * (step->in[k].width + 1.0);
         } else {
             count += elements(step->op == OP_GATHER ? &step->out : &step->in[k]);
         }
@@ -85,14 +85,18 @@ static double arithmetic(const Step *step) {
     }
     if (is_product(step->op)) return 2 * elements(&step->in[0]) * step->out.width;
     switch (step->op) {
-    case OP_DOT: return 2 * elements(&step->out) * step->in[0].width;
+    case OP_DOT:
+    case OP_ADDITIVE: return 2.0 * (double)step->out.rows * step->in[0].width;
     case OP_ROW_SUM:
     case OP_ROW_MAX:
+    case OP_FOLD:
     case OP_COLUMN_SUM:
     case OP_CROSS_ENTROPY: return elements(&step->in[0]);
     case OP_COPY:
     case OP_CONCAT:
     case OP_SLICE:
+    case OP_REPEAT:
+    case OP_RESHAPE:
     case OP_TRANSPOSE:
     case OP_PAD:
     case OP_GATHER:

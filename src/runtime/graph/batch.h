@@ -40,6 +40,10 @@ void batch_free(Batch *batch);
 gnn_status batch_count(Batch *batch, Rows rows, int64_t *count);
 gnn_status batch_link(Batch *batch, LinkRef link, bool with_entries, Link *arrays);
 
+// For a softmax: the entries of each row of the link's `to` side, without an index if they are in
+// order.
+gnn_status batch_segments(Batch *batch, LinkRef link, Link *arrays);
+
 // The rows' numbers in the dataset, which key their random draws; NULL for 0, 1, 2, ...
 gnn_status batch_row_ids(Batch *batch, Rows rows, const uint32_t **ids);
 

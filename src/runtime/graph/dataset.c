@@ -1,6 +1,7 @@
 #include "runtime/graph/dataset.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "runtime/base/limits.h"
 
@@ -37,6 +38,50 @@ gnn_status dataset_set_edges(Dataset *dataset, int32_t nodes, const int32_t *sen
         dataset->edge_weight[j] = weights[edge];
         dataset->edges.index[j] = senders[edge];
     }
+    return GNN_OK;
+}
+
+// Rows of 4-byte numbers, from the order of the user's edge ids to that of the entries.
+static void *sort_by_receiver(Dataset *dataset, const int32_t *receivers, const void *rows,
+                              int32_t width) {
+    int32_t count = csr_entries(&dataset->edges);
+    size_t bytes = (size_t)width * 4;
+    Csr ids;
+    if (csr_group(&dataset->pool, receivers, NULL, count, dataset->nodes, &ids)) return NULL;
+    char *sorted = pool_array(&dataset->pool, count, bytes);
+    for (size_t j = 0; sorted && j < (size_t)count; j++) {
+        memcpy(sorted + j * bytes, (const char *)rows + (size_t)ids.index[j] * bytes, bytes);
+    }
+    pool_release(&dataset->pool, ids.start);
+    pool_release(&dataset->pool, ids.index);
+    return sorted;
+}
+
+gnn_status dataset_set_edge_attr(Dataset *dataset, const int32_t *receivers, const float *attr,
+                                 int32_t width) {
+    for (int64_t i = 0; i < (int64_t)csr_entries(&dataset->edges) * width; i++) {
+        if (!isnan(attr[i])) continue;
+        return FAIL(dataset->pool.error, GNN_ERROR_DATA, "edge_attr: feature %d of edge %d is NaN",
+                    (int)(i % width), (int)(i / width));
+    }
+    TRY_POOL(dataset->edge_attr, sort_by_receiver(dataset, receivers, attr, width));
+    dataset->edge_features = width;
+    return GNN_OK;
+}
+
+gnn_status dataset_set_edge_types(Dataset *dataset, const int32_t *receivers,
+                                  const int32_t *types) {
+    int32_t relations = 1;
+    for (int32_t e = 0; e < csr_entries(&dataset->edges); e++) {
+        if (types[e] < 0 || types[e] >= MAX_RELATIONS) {
+            return FAIL(dataset->pool.error, GNN_ERROR_DATA,
+                        "edge_type[%d] is %d, which is out of range: types are from 0 to %d", e,
+                        types[e], MAX_RELATIONS - 1);
+        }
+        if (types[e] >= relations) relations = types[e] + 1;
+    }
+    TRY_POOL(dataset->edge_type, sort_by_receiver(dataset, receivers, types, 1));
+    dataset->relations = relations;
     return GNN_OK;
 }
 

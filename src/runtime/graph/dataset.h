@@ -27,8 +27,14 @@ typedef struct Dataset {
     const char *made_up;    // what is random and not from the file, or NULL
 
     int32_t nodes;
-    Csr edges;          // each receiver's senders, in the order of the user's edge ids
-    float *edge_weight; // for each entry of `edges`, or NULL
+    Csr edges; // each receiver's senders, in the order of the user's edge ids
+    // For each entry of `edges`, or NULL.
+    float *edge_weight, *edge_attr;
+    int32_t *edge_type;
+    int32_t edge_features, relations;
+    // Why the file's edge_attr or edge_type is left out. It is an error only for a script that
+    // asks.
+    const char *edge_attr_fault, *edge_type_fault;
 
     int32_t features;
     int32_t x_stride;
@@ -53,6 +59,11 @@ typedef struct Dataset {
 // its own. Only the edges and the graphs are required.
 gnn_status dataset_set_edges(Dataset *dataset, int32_t nodes, const int32_t *senders,
                              const int32_t *receivers, const float *weights, int32_t count);
+// For the same receivers. `attr` has a row for each edge, and a type is from 0 to MAX_RELATIONS
+// - 1.
+gnn_status dataset_set_edge_attr(Dataset *dataset, const int32_t *receivers, const float *attr,
+                                 int32_t width);
+gnn_status dataset_set_edge_types(Dataset *dataset, const int32_t *receivers, const int32_t *types);
 gnn_status dataset_set_graphs(Dataset *dataset, const int32_t *graph_of_node); // NULL: one graph
 gnn_status dataset_set_dense_features(Dataset *dataset, float *x, int32_t width);
 gnn_status dataset_set_sparse_features(Dataset *dataset, Csr structure, float *values,

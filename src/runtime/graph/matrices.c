@@ -24,6 +24,7 @@ static inline void add_edges(const Batch *batch, MatrixRef matrix, int32_t row, 
     int32_t node = batch->nodes[row];
     float loop_weight = matrix.loop_weight;
     for (int32_t j = edges->start[node], end = edges->start[node + 1]; j < end; j++) {
+        if (matrix.relation && dataset->edge_type[j] != matrix.relation - 1) continue;
         float weight = dataset->edge_weight ? dataset->edge_weight[j] : 1;
         if (looped && edges->index[j] == node) {
             loop_weight = weight;

@@ -128,6 +128,14 @@ gnn_status batch_link(Batch *batch, LinkRef link, bool with_entries, Link *array
     return GNN_OK;
 }
 
+gnn_status batch_segments(Batch *batch, LinkRef link, Link *arrays) {
+    if (link.to == SIDE_COLUMNS) return batch_link(batch, link, false, arrays);
+    Csr csr;
+    TRY(matrix_of(batch, link.matrix, &csr));
+    *arrays = (Link){.start = csr.start};
+    return GNN_OK;
+}
+
 gnn_status batch_row_ids(Batch *batch, Rows rows, const uint32_t **ids) {
     *ids = NULL;
     if (rows.kind == ROWS_NODES) *ids = (const uint32_t *)batch->nodes;
@@ -160,9 +168,29 @@ static gnn_status gather_examples(Batch *batch, const void *stored, int32_t widt
     return GNN_OK;
 }
 
+static gnn_status gather_edge_features(Batch *batch, MatrixRef matrix, void **array) {
+    const Dataset *dataset = batch->dataset;
+    Rows edges = {ROWS_ENTRIES, matrix, ALL_HOPS};
+    const uint32_t *ids;
+    int64_t count;
+    TRY(batch_count(batch, edges, &count));
+    TRY(batch_row_ids(batch, edges, &ids));
+    size_t width = (size_t)dataset->edge_features,
+           stride = (size_t)aligned_stride(dataset->edge_features);
+    float *rows;
+    TRY_ZEROS(&batch->filling, rows, count * (int64_t)stride);
+    for (size_t j = 0; j < (size_t)count; j++) {
+        if (ids[j] >= (uint32_t)csr_entries(&dataset->edges)) continue;
+        memcpy(rows + j * stride, dataset->edge_attr + ids[j] * width, width * sizeof *rows);
+    }
+    *array = rows;
+    return GNN_OK;
+}
+
 static gnn_status make_input(Batch *batch, InputKind kind, MatrixRef matrix, void **array) {
     const Dataset *dataset = batch->dataset;
     if (kind == INPUT_LABELS) return gather_examples(batch, dataset->labels, 1, array);
+    if (kind == INPUT_EDGE_FEATURES) return gather_edge_features(batch, matrix, array);
     if (kind == INPUT_TARGETS) {
         return gather_examples(batch, dataset->targets, dataset->target_width, array);
     }
@@ -181,7 +209,7 @@ static gnn_status make_input(Batch *batch, InputKind kind, MatrixRef matrix, voi
 }
 
 gnn_status batch_input(Batch *batch, InputKind kind, LinkRef link, Operand *operand) {
-    operand->stride = operand->width;
+    operand->stride = kind == INPUT_EDGE_FEATURES ? aligned_stride(operand->width) : operand->width;
     if (kind == INPUT_FEATURES && link.matrix.kind == MATRIX_STORED) {
         operand->data = batch->dataset->x;
         operand->stride = batch->dataset->x_stride;

@@ -20,6 +20,7 @@ typedef enum MatrixKind {
 typedef struct MatrixRef {
     MatrixKind kind;
     float loop_weight; // of the loops that MATRIX_LOOPED adds; otherwise 0
+    int32_t relation;  // 0 for all edges, or else 1 more than the edge type that it keeps
 } MatrixRef;
 
 typedef enum RowKind {
@@ -53,8 +54,9 @@ typedef enum InputKind {
     INPUT_FEATURES, // on ROWS_STORED, or on the entries of MATRIX_FEATURES
     INPUT_LABELS,
     INPUT_TARGETS,
-    INPUT_ROW_COUNT,    // one number: the size of the link's `from` side
-    INPUT_ENTRY_COUNTS, // of each row of the link's matrix
+    INPUT_EDGE_FEATURES, // 0 for an added loop
+    INPUT_ROW_COUNT,     // one number: the size of the link's `from` side
+    INPUT_ENTRY_COUNTS,  // of each row of the link's matrix
     INPUT_EDGE_WEIGHTS,
     // Edge weights, divided by weighted degrees.
     INPUT_NORM_SYM,   // the root of both ends' in-degrees
@@ -68,7 +70,7 @@ static inline bool is_graph_matrix(MatrixRef matrix) {
 }
 
 static inline bool same_matrix(MatrixRef a, MatrixRef b) {
-    return a.kind == b.kind && a.loop_weight == b.loop_weight;
+    return a.kind == b.kind && a.loop_weight == b.loop_weight && a.relation == b.relation;
 }
 
 static inline bool same_rows(Rows a, Rows b) {

@@ -24,29 +24,33 @@ typedef enum Part {
     VAL_MASK,
     TEST_MASK,
     EDGE_WEIGHT,
+    EDGE_ATTR,
+    EDGE_TYPE,
     BATCH,
     SPLIT_NOTE,
     PART_COUNT
 } Part;
 
 static const Member MEMBERS[PART_COUNT] = {
-    [EDGE_INDEX] = {"edge_index", AS_INT32},
-    [TCGNN_RECEIVERS] = {"src_li", AS_INT32},
-    [TCGNN_SENDERS] = {"dst_li", AS_INT32},
-    [NUM_NODES] = {"num_nodes", AS_INT32},
-    [VERSION] = {"version", AS_INT32},
-    [X] = {"x", AS_FLOAT},
-    [X_INDPTR] = {"x_indptr", AS_INT32},
-    [X_INDICES] = {"x_indices", AS_INT32},
-    [X_DATA] = {"x_data", AS_FLOAT},
-    [X_SHAPE] = {"x_shape", AS_INT32},
-    [Y] = {"y", AS_DOUBLE},
-    [TRAIN_MASK] = {"train_mask", AS_INT32},
-    [VAL_MASK] = {"val_mask", AS_INT32},
-    [TEST_MASK] = {"test_mask", AS_INT32},
-    [EDGE_WEIGHT] = {"edge_weight", AS_FLOAT},
-    [BATCH] = {"batch", AS_INT32},
-    [SPLIT_NOTE] = {"split_note", AS_TEXT},
+    [EDGE_INDEX] = {"edge_index", AS_INT32, false},
+    [TCGNN_RECEIVERS] = {"src_li", AS_INT32, false},
+    [TCGNN_SENDERS] = {"dst_li", AS_INT32, false},
+    [NUM_NODES] = {"num_nodes", AS_INT32, false},
+    [VERSION] = {"version", AS_INT32, false},
+    [X] = {"x", AS_FLOAT, false},
+    [X_INDPTR] = {"x_indptr", AS_INT32, false},
+    [X_INDICES] = {"x_indices", AS_INT32, false},
+    [X_DATA] = {"x_data", AS_FLOAT, false},
+    [X_SHAPE] = {"x_shape", AS_INT32, false},
+    [Y] = {"y", AS_DOUBLE, false},
+    [TRAIN_MASK] = {"train_mask", AS_INT32, false},
+    [VAL_MASK] = {"val_mask", AS_INT32, false},
+    [TEST_MASK] = {"test_mask", AS_INT32, false},
+    [EDGE_WEIGHT] = {"edge_weight", AS_FLOAT, false},
+    [EDGE_ATTR] = {"edge_attr", AS_FLOAT, true},
+    [EDGE_TYPE] = {"edge_type", AS_INT32, true},
+    [BATCH] = {"batch", AS_INT32, false},
+    [SPLIT_NOTE] = {"split_note", AS_TEXT, false},
 };
 
 typedef struct File {
@@ -148,6 +152,32 @@ static gnn_status stack_edge_lists(File *file, Text *unused) {
     return unused->status;
 }
 
+static gnn_status take_edge_attr(const File *file, const int32_t *receivers) {
+    const Array *attr = &file->parts[EDGE_ATTR];
+    int32_t width, count = csr_entries(&file->dataset->edges);
+    TRY(matrix_width(file, EDGE_ATTR, &width));
+    if (attr->shape[0] != count)
+        return wrong_shape(file, EDGE_ATTR,
+                           phrase("[%d, features]: a row for each edge", count).text);
+    return dataset_set_edge_attr(file->dataset, receivers, attr->data, width);
+}
+
+static gnn_status take_edge_types(const File *file, const int32_t *receivers) {
+    TRY(expect_vector(file, EDGE_TYPE, csr_entries(&file->dataset->edges), "a type for each edge"));
+    return dataset_set_edge_types(file->dataset, receivers, file->parts[EDGE_TYPE].data);
+}
+
+// Most models need neither of these parts, so a fault in one waits for a script that asks for it.
+static gnn_status take_dispensable(File *file, Part part, const int32_t *receivers,
+                                   const char **fault) {
+    if (!file->parts[part].data) return GNN_OK;
+    gnn_status status = (part == EDGE_ATTR ? take_edge_attr : take_edge_types)(file, receivers);
+    release(file, part);
+    if (status != GNN_ERROR_DATA) return status;
+    TRY_POOL(*fault, pool_string(&file->dataset->pool, file->error->message));
+    return GNN_OK;
+}
+
 static gnn_status take_edges(File *file) {
     const Array *edges = &file->parts[EDGE_INDEX];
     if (!edges->data) {
@@ -173,6 +203,8 @@ static gnn_status take_edges(File *file) {
     const int32_t *senders = edges->data;
     TRY(dataset_set_edges(file->dataset, nodes, senders, senders + count,
                           file->parts[EDGE_WEIGHT].data, (int32_t)count));
+    TRY(take_dispensable(file, EDGE_ATTR, senders + count, &file->dataset->edge_attr_fault));
+    TRY(take_dispensable(file, EDGE_TYPE, senders + count, &file->dataset->edge_type_fault));
     release(file, EDGE_INDEX);
     release(file, EDGE_WEIGHT);
     TRY(dataset_set_graphs(file->dataset, file->parts[BATCH].data));

@@ -54,13 +54,17 @@ static gnn_status read_members(Reader *reader, Pool *pool, const Member *members
         Phrase name = array_name(entry);
         int i = 0;
         while (i < count && strcmp(members[i].name, name.text) != 0) i++;
-        if (i == count) {
-            text_add(unused, "%s%s", unused->length ? ", " : "", name.text);
-        } else if (read_member(reader, pool, archive_entry_size(entry), members[i].element,
-                               &arrays[i])) {
+        gnn_status status = i == count ? GNN_OK
+                                       : read_member(reader, pool, archive_entry_size(entry),
+                                                     members[i].element, &arrays[i]);
+        if (status == GNN_ERROR_DATA && members[i].is_dispensable) {
+            pool_release(pool, arrays[i].data);
+            arrays[i] = (Array){0};
+        } else if (status) {
             name_subject(pool->error, name.text);
-            return pool->error->status;
+            return status;
         }
+        if (i == count || status) text_add(unused, "%s%s", unused->length ? ", " : "", name.text);
     }
     return unused->status;
 }

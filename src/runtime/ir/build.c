@@ -58,6 +58,27 @@ Value ir_column_sum(Program *program, Value x) {
     return ir_node(program, OP_COLUMN_SUM, type, (Attributes){0}, 1, &x);
 }
 
+Value ir_regroup(Program *program, Op op, Value x, int32_t width, int32_t size) {
+    Type type = type_of(program, x);
+    if (type.width == width) return x;
+    if (width == 1) return ir_row_sum(program, x);
+    if (type.width == 1)
+        return ir_node(program, OP_COPY, with_width(type, width), (Attributes){0}, 1, &x);
+    return ir_node(program, op, with_width(type, width), (Attributes){.index = size}, 1, &x);
+}
+
+Value ir_reshape(Program *program, Value x, int32_t height, int32_t width) {
+    if (node_of(program, x).op == OP_RESHAPE) x = node_of(program, x).in[0];
+    if (type_of(program, x).width == width) return x;
+    return ir_node(program, OP_RESHAPE, matrix_type(height, width), (Attributes){0}, 1, &x);
+}
+
+Value ir_slice(Program *program, Value x, int32_t first, int32_t width) {
+    Type type = type_of(program, x);
+    if (type.width == width) return x;
+    return ir_node(program, OP_SLICE, with_width(type, width), (Attributes){.index = first}, 1, &x);
+}
+
 Value ir_linear(Program *program, Value x, Value w) {
     Type type = with_width(type_of(program, x), type_of(program, w).height);
     return ir_node(program, OP_LINEAR, type, (Attributes){0}, 2, (Value[]){x, w});
@@ -82,12 +103,33 @@ Value ir_gather(Program *program, LinkRef link, Value x) {
     return ir_aggregate(program, OP_GATHER, link, x, NO_VALUE);
 }
 
-Value ir_dot(Program *program, LinkRef link, Value x, Value y) {
-    Node node = {.op = OP_DOT,
-                 .input_count = 2,
-                 .in = {x, y},
-                 .link = relink(link, SIDE_ROWS, SIDE_COLUMNS),
-                 .type = row_type(rows_of_side(link, SIDE_ENTRIES), 1)};
+static Node score_node(Op op, LinkRef link, Value x, Value y, int32_t heads) {
+    return (Node){.op = op,
+                  .input_count = 2,
+                  .in = {x, y},
+                  .link = relink(link, SIDE_ROWS, SIDE_COLUMNS),
+                  .type = row_type(rows_of_side(link, SIDE_ENTRIES), heads)};
+}
+
+Value ir_dot(Program *program, LinkRef link, Value x, Value y, int32_t heads) {
+    return program_add(program, score_node(OP_DOT, link, x, y, heads));
+}
+
+Value ir_additive(Program *program, LinkRef link, Value x, Value y, Value w, int32_t heads,
+                  double slope) {
+    Node node = score_node(OP_ADDITIVE, link, x, y, heads);
+    node.in[node.input_count++] = w;
+    node.attributes.a = slope;
+    return program_add(program, node);
+}
+
+Value ir_softmax(Program *program, LinkRef link, Value x, Value g) {
+    Node node = {
+        .op = OP_SOFTMAX, .input_count = 1, .in = {x}, .link = link, .type = type_of(program, x)};
+    if (g != NO_VALUE) {
+        node.op = OP_SOFTMAX_GRADIENT;
+        node.in[node.input_count++] = g;
+    }
     return program_add(program, node);
 }
 

@@ -20,6 +20,10 @@ Value ir_binary(Program *program, Op op, Value x, Value y);
 Value ir_scale(Program *program, Value x, double factor);
 Value ir_row_sum(Program *program, Value x);
 Value ir_column_sum(Program *program, Value x);
+// OP_REPEAT or OP_FOLD, to this width, in blocks of `size` columns.
+Value ir_regroup(Program *program, Op op, Value x, int32_t width, int32_t size);
+Value ir_reshape(Program *program, Value x, int32_t height, int32_t width);
+Value ir_slice(Program *program, Value x, int32_t first, int32_t width);
 Value ir_linear(Program *program, Value x, Value w);
 
 // Those rows of x that are within `hops` of the loss; x itself if it has no others.
@@ -27,6 +31,13 @@ Value ir_take(Program *program, Value x, int32_t hops);
 
 Value ir_gather(Program *program, LinkRef link, Value x);
 Value ir_aggregate(Program *program, Op op, LinkRef link, Value x, Value factors); // or NO_VALUE
-// For each entry of the link's matrix: its row of x times its column's row of y.
-Value ir_dot(Program *program, LinkRef link, Value x, Value y);
+// For each entry of the link's matrix: its row of x times its column's row of y, by heads.
+Value ir_dot(Program *program, LinkRef link, Value x, Value y, int32_t heads);
+Value ir_additive(Program *program, LinkRef link, Value x, Value y, Value w, int32_t heads,
+                  double slope);
+
+// Among the entries that share a row of the link's `to` side. g is NO_VALUE, except in the
+// gradient.
+Value ir_softmax(Program *program, LinkRef link, Value x, Value g);
+
 Value ir_densify(Program *program, Value values, int32_t width);

@@ -8,9 +8,12 @@
 static Phrase describe_rows(Rows rows) {
     if (rows.kind == ROWS_NODES) return phrase("node rows");
     if (rows.kind == ROWS_GRAPHS) return phrase("graph rows");
-    if (rows.matrix.kind != MATRIX_LOOPED) return phrase("edge rows");
-    if (rows.matrix.loop_weight == 1) return phrase("edge rows (with self-loops)");
-    return phrase("edge rows (with self-loops of weight %g)", rows.matrix.loop_weight);
+    Phrase edges = rows.matrix.relation
+                       ? phrase("edge rows of relation %d", rows.matrix.relation - 1)
+                       : phrase("edge rows");
+    if (rows.matrix.kind != MATRIX_LOOPED) return edges;
+    if (rows.matrix.loop_weight == 1) return phrase("%s (with self-loops)", edges.text);
+    return phrase("%s (with self-loops of weight %g)", edges.text, rows.matrix.loop_weight);
 }
 
 Phrase describe_type(Type type) {
@@ -95,6 +98,22 @@ gnn_status formula_apply(Program *program, Op op, Value x, Value y, double a, Va
     return program->status;
 }
 
+Value formula_rearrange(Program *program, Op op, Value x, int32_t width, int32_t number) {
+    Type type = type_of(program, x);
+    switch (op) {
+    case OP_SLICE: return ir_slice(program, x, number, width);
+    case OP_RESHAPE: return ir_reshape(program, x, number, width);
+    case OP_TRANSPOSE:
+        return ir_node(program, op, matrix_type(type.width, type.height), (Attributes){0}, 1, &x);
+    default: return ir_regroup(program, op, x, width, number);
+    }
+}
+
+Value formula_node_rows(Program *program, Value table) {
+    return ir_gather(
+        program, link_between((MatrixRef){.kind = MATRIX_STORED}, SIDE_ROWS, SIDE_COLUMNS), table);
+}
+
 gnn_status formula_follow(Program *program, const char *method, Op op, LinkRef link, Value x,
                           Value *result) {
     Type type = type_of(program, x);
@@ -105,7 +124,8 @@ gnn_status formula_follow(Program *program, const char *method, Op op, LinkRef l
                       describe_type(type).text,
                       forgot_gather ? "; g:src(x) carries x to the edges" : "");
     }
-    *result = ir_aggregate(program, op, link, x, NO_VALUE);
+    *result = op == OP_SOFTMAX ? ir_softmax(program, link, x, NO_VALUE)
+                               : ir_aggregate(program, op, link, x, NO_VALUE);
     return program->status;
 }
 

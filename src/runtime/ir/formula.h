@@ -15,7 +15,14 @@ Value formula_features(Program *program, const Dataset *dataset);
 // An operation that has a name in the table and follows no link. y may be NO_VALUE.
 gnn_status formula_apply(Program *program, Op op, Value x, Value y, double a, Value *result);
 
-// A gather or an aggregate; `method` is what the script called.
+// The shapes are the caller's to check. `number` is a slice's first column, a reshape's height, or
+// the size of a block to repeat or fold.
+Value formula_rearrange(Program *program, Op op, Value x, int32_t width, int32_t number);
+
+// The batch's rows of a matrix that has one for each of the dataset's nodes.
+Value formula_node_rows(Program *program, Value table);
+
+// A gather, an aggregate or a softmax; `method` is what the script called.
 gnn_status formula_follow(Program *program, const char *method, Op op, LinkRef link, Value x,
                           Value *result);
 

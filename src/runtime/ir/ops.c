@@ -105,6 +105,29 @@ static Value of_transpose(const Derivation *d) {
     return reshape_g(d, OP_TRANSPOSE, (Attributes){0});
 }
 
+static Value of_regroup(const Derivation *d) {
+    return reshape_g(d, d->node.op == OP_FOLD ? OP_REPEAT : OP_FOLD, d->node.attributes);
+}
+
+static Value of_reshape(const Derivation *d) {
+    return reshape_g(d, OP_RESHAPE, (Attributes){0});
+}
+
+// g, with `count` columns of zeros before or after it.
+static Value beside_zeros(Program *p, Value g, int32_t count, bool zeros_first) {
+    if (!count) return g;
+    Type type = type_of(p, g);
+    Value zero = ir_constant(p, 0), pair[] = {g, g};
+    pair[!zeros_first] = ir_node(p, OP_COPY, with_width(type, count), (Attributes){0}, 1, &zero);
+    return ir_node(p, OP_CONCAT, with_width(type, type.width + count), (Attributes){0}, 2, pair);
+}
+
+static Value of_slice(const Derivation *d) {
+    int32_t before = (int32_t)d->node.attributes.index;
+    int32_t after = type_of(d->program, d->node.in[0]).width - before - d->node.type.width;
+    return beside_zeros(d->program, beside_zeros(d->program, d->g, before, true), after, false);
+}
+
 static Value of_concat(const Derivation *d) {
     int64_t offset = d->input == 0 ? 0 : type_of(d->program, d->node.in[0]).width;
     return reshape_g(d, OP_SLICE, (Attributes){.index = offset});
@@ -135,12 +158,41 @@ static Value of_dot(const Derivation *d) {
                         by_column(p, link, d->g));
 }
 
+// For one end of the entries: the sum over them of g times leaky_relu's slope.
+static Value slopes_at(const Derivation *d, int end) {
+    const Node *node = &d->node;
+    Node sum = {.op = OP_AGGREGATE_SLOPES,
+                .input_count = 3,
+                .in = {node->in[1 - end], end ? by_column(d->program, node->link, d->g) : d->g,
+                       node->in[end]},
+                .attributes = node->attributes,
+                .link = end ? relink(node->link, SIDE_COLUMNS, SIDE_ROWS) : node->link,
+                .type = type_of(d->program, node->in[end])};
+    return program_add(d->program, sum);
+}
+
+// leaky_relu(x + y) is its slope times x + y, so those two sums give the gradient of w as well.
+static Value of_additive(const Derivation *d) {
+    Program *p = d->program;
+    if (d->input < 2) return ir_binary(p, OP_MULTIPLY, slopes_at(d, d->input), d->node.in[2]);
+    Value parts[2];
+    for (int end = 0; end < 2; end++)
+        parts[end] =
+            ir_column_sum(p, ir_binary(p, OP_MULTIPLY, slopes_at(d, end), d->node.in[end]));
+    return ir_binary(p, OP_ADD, parts[0], parts[1]);
+}
+
+static Value of_softmax(const Derivation *d) {
+    return ir_softmax(d->program, d->node.link, d->self, d->g);
+}
+
 // Sends g back along the transposed link.
 static Value of_linked(const Derivation *d) {
     Program *p = d->program;
     const Node *node = &d->node;
     // The gradient of a factor is the dot product of the two rows that its entry joins.
-    if (d->input == 1) return ir_dot(p, node->link, d->g, node->in[0]);
+    if (d->input == 1)
+        return ir_dot(p, node->link, d->g, node->in[0], type_of(p, node->in[1]).width);
     Node back = {.op = OP_AGGREGATE_SUM,
                  .input_count = 1,
                  .in = {d->g},
@@ -192,13 +244,16 @@ const OpInfo OPS[OP_COUNT] = {
     // Only ever a shift that cancels out, as in log-softmax.
     [OP_ROW_MAX] = {"row_max", "maximum of each row", CLASS_OTHER, FIRST, NULL, false},
     [OP_CONCAT] = {"concat", "concatenate", CLASS_OTHER, BOTH, of_concat, false},
-    [OP_SLICE] = {NULL, "take columns", CLASS_OTHER, FIRST, NULL, false},
+    [OP_SLICE] = {"slice", "take columns", CLASS_OTHER, FIRST, of_slice, false},
+    [OP_REPEAT] = {"repeat", "broadcast along an axis", CLASS_OTHER, FIRST, of_regroup, false},
+    [OP_FOLD] = {"fold", "sum along an axis", CLASS_OTHER, FIRST, of_regroup, false},
     [OP_CROSS_ENTROPY] = {NULL, "cross-entropy", CLASS_OTHER, BOTH, of_cross_entropy, false},
     [OP_CROSS_ENTROPY_GRADIENT] = {NULL, "softmax less target", CLASS_OTHER, EVERY, NULL, false},
 
     [OP_LINEAR] = {"linear", "dense product", CLASS_OTHER, FIRST_AND_THIRD, of_linear, false},
     [OP_MATMUL] = {NULL, "dense product", CLASS_OTHER, FIRST_AND_THIRD, NULL, false},
-    [OP_TRANSPOSE] = {NULL, "transpose", CLASS_OTHER, 0, of_transpose, false},
+    [OP_TRANSPOSE] = {"transpose", "transpose", CLASS_OTHER, 0, of_transpose, false},
+    [OP_RESHAPE] = {"reshape", "reshape", CLASS_OTHER, 0, of_reshape, false},
 
     [OP_COLUMN_SUM] = {"column_sum", "sum over rows", CLASS_OTHER, FIRST, of_sum, false},
     [OP_OUTER] = {NULL, "dense product over rows", CLASS_OTHER, BOTH, NULL, false},
@@ -212,7 +267,12 @@ const OpInfo OPS[OP_COUNT] = {
     [OP_AGGREGATE_MAX] = {"max", "maximum", CLASS_LINKED, 0, of_linked, false},
     [OP_AGGREGATE_MIN] = {"min", "minimum", CLASS_LINKED, 0, of_linked, false},
     [OP_AGGREGATE_WON] = {NULL, "sum of winners", CLASS_LINKED, 0, NULL, false},
+    [OP_AGGREGATE_SLOPES] = {NULL, "sum of slopes", CLASS_LINKED, 0, NULL, false},
+    [OP_ADDITIVE] = {NULL, "additive score of each edge's ends", CLASS_LINKED, 0, of_additive,
+                     false},
     [OP_DOT] = {NULL, "dot product of each edge's ends", CLASS_LINKED, 0, of_dot, false},
+    [OP_SOFTMAX] = {NULL, "softmax", CLASS_LINKED, 0, of_softmax, false},
+    [OP_SOFTMAX_GRADIENT] = {NULL, "softmax's slope", CLASS_LINKED, 0, NULL, false},
 
     [OP_ASSIGN] = {NULL, "update a buffer", CLASS_UPDATE, EVERY, NULL, false},
     [OP_SGD] = {NULL, "SGD step", CLASS_UPDATE, EVERY, NULL, false},
@@ -220,7 +280,16 @@ const OpInfo OPS[OP_COUNT] = {
 };
 
 Type iteration_type(const Program *program, const Node *node) {
+    if (is_softmax(node->op))
+        return row_type(rows_of_side(node->link, node->link.to), node->type.width);
     return sums_over_rows(node->op) ? type_of(program, node->in[0]) : node->type;
+}
+
+bool has_heads(const Program *program, const Node *node) {
+    if (is_score(node->op)) return node->type.width > 1;
+    return node->op == OP_AGGREGATE_SUM &&
+           has_factors(node->op, node->attributes, node->input_count) &&
+           type_of(program, node->in[1]).width > 1;
 }
 
 bool reads_by_row(const Program *program, const Node *node, int k) {

@@ -6,7 +6,7 @@
 #include "runtime/ir/ops.h"
 
 enum { IDENTITY_BYTES = offsetof(Node, site) };
-_Static_assert(IDENTITY_BYTES == 96, "nodes are compared as bytes, so they must have no padding");
+_Static_assert(IDENTITY_BYTES == 104, "nodes are compared as bytes, so they must have no padding");
 
 static Value *slot_for(const Program *program, const Node *node) {
     uint64_t words[IDENTITY_BYTES / 8], hash = 0;

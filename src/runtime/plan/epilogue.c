@@ -24,7 +24,7 @@ static Value absorb_self_term(const Rewriter *r, int k) {
     Node sum = node_of(r->program, r->node.in[k]);
     if (r->node.op != OP_ADD || sum.op != OP_AGGREGATE_SUM || sum.attributes.index == WITH_SELF ||
         !is_graph_matrix(sum.link.matrix) || sum.link.from == SIDE_ENTRIES ||
-        !is_expendable(r, k)) {
+        has_heads(r->program, &sum) || !is_expendable(r, k)) {
         return NO_VALUE;
     }
     Value factor = self_factor(r->program, node_of(r->program, r->node.in[1 - k]), sum.in[0]);

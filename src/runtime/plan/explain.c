@@ -12,7 +12,7 @@ const char *const STAGE_TITLES[STAGE_COUNT] = {
 };
 
 static Phrase describe_gather(LinkRef link) {
-    if (link.matrix.kind == MATRIX_STORED) return phrase("features in the planned order");
+    if (link.matrix.kind == MATRIX_STORED) return phrase("rows in the planned order");
     if (link.to == SIDE_ENTRIES_BY_COLUMN) return phrase("reorder for the transpose");
     if (link.matrix.kind == MATRIX_FEATURES) return phrase("spread over each node's features");
     return phrase("%s's row to each edge", link.from == SIDE_ROWS ? "receiver" : "sender");
@@ -26,6 +26,7 @@ static Phrase describe_aggregate(const Node *node) {
         return phrase("sparse product with the %sfeatures",
                       link.to == SIDE_ROWS ? "" : "transposed ");
     }
+    if (link.matrix.kind == MATRIX_STORED) return phrase("rows in the dataset's order");
     if (link.matrix.kind == MATRIX_MEMBERS) {
         return link.to == SIDE_ROWS ? phrase("%s over each graph", reducer)
                                     : phrase("from each graph to its nodes");
@@ -47,6 +48,10 @@ Phrase describe_step(const Program *program, const Node *node) {
     if (node->op == OP_AGGREGATE_SUM && node->attributes.index == WITH_SELF) {
         what = phrase("%s, and the node itself", what.text);
     }
+    if (is_softmax(node->op))
+        what = phrase("%s over %s edges", what.text,
+                      node->link.to == SIDE_ROWS ? "incoming" : "outgoing");
+    if (has_heads(program, node)) what = phrase("%s, by heads", what.text);
     if (node->op == OP_LINEAR || node->op == OP_MATMUL) {
         const char *third = node->op == OP_LINEAR ? ", add" : ", where active";
         what = phrase("%s from width %d%s%s", what.text, type_of(program, node->in[0]).width,
@@ -66,7 +71,8 @@ int site_column_width(const Program *program) {
 
 static gnn_status explain_loops(Batch *batch, MatrixRef looped, Text *text) {
     int64_t before, after;
-    TRY(batch_count(batch, (Rows){ROWS_ENTRIES, {.kind = MATRIX_EDGES}, ALL_HOPS}, &before));
+    TRY(batch_count(batch, (Rows){ROWS_ENTRIES, {MATRIX_EDGES, 0, looped.relation}, ALL_HOPS},
+                    &before));
     TRY(batch_count(batch, (Rows){ROWS_ENTRIES, looped, ALL_HOPS}, &after));
     text_add(text, "  self-loops of weight %g added where missing: %lld edges become %lld\n",
              looped.loop_weight, (long long)before, (long long)after);
@@ -157,6 +163,48 @@ static gnn_status explain_group(const Plan *plan, const Stage *stage, Span span,
     return GNN_OK;
 }
 
+typedef struct EdgeCost {
+    double bytes;
+    int32_t values, widest;
+} EdgeCost;
+
+static gnn_status cost_of_site(const Plan *plan, const Stage *stage, int32_t site, Batch *batch,
+                               EdgeCost *cost) {
+    *cost = (EdgeCost){0};
+    for (int32_t i = 0; i < stage->step_count; i++) {
+        const Node *node = &plan->program->nodes[stage->steps[i]];
+        RowKind kind = node->type.rows.kind;
+        if (node->site != site || (kind != ROWS_ENTRIES && kind != ROWS_ENTRIES_BY_COLUMN) ||
+            node->type.width == 1 || stage->places[stage->steps[i]].buffer == NO_BUFFER) {
+            continue;
+        }
+        int64_t rows;
+        TRY(count_rows(batch, node->type, &rows));
+        cost->bytes += (double)rows * stride_of(plan, node->type) * sizeof(float);
+        cost->values++;
+        if (node->type.width > cost->widest) cost->widest = node->type.width;
+    }
+    return GNN_OK;
+}
+
+// What the planner could not make a sparse product of is what most often fills the memory.
+static gnn_status explain_edge_memory(const Plan *plan, Batch *batch, Text *text) {
+    const Program *program = plan->program;
+    const Stage *stage =
+        &plan->stages[plan->request.loss == NO_VALUE ? STAGE_EVALUATE : STAGE_TRAIN];
+    const char *title = "Stored for each edge, before buffers are shared\n";
+    for (int32_t site = 0; site < program->site_count; site++) {
+        EdgeCost cost;
+        TRY(cost_of_site(plan, stage, site, batch, &cost));
+        if (!cost.values) continue;
+        text_add(text, "%s    %-*s  %d value%s, up to width %d: %s\n", title,
+                 site_column_width(program), program->sites[site], cost.values,
+                 cost.values == 1 ? "" : "s", cost.widest, bytes_phrase(cost.bytes).text);
+        title = "";
+    }
+    return GNN_OK;
+}
+
 gnn_status explain_plan(const Plan *plan, Batch *batch, Text *text) {
     const Program *program = plan->program;
     TRY(explain_graph(plan, batch, text));
@@ -175,5 +223,6 @@ gnn_status explain_plan(const Plan *plan, Batch *batch, Text *text) {
             TRY(explain_group(plan, stage, stage->groups[g], batch, text));
         }
     }
+    TRY(explain_edge_memory(plan, batch, text));
     return text->status;
 }

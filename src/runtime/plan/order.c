@@ -14,7 +14,10 @@ typedef struct Mixing {
 static int mixed_input(const Program *program, const Node *node) {
     if (node->type.rows.kind != ROWS_NODES) return -1;
     if (node->op == OP_AGGREGATE_SUM) {
-        return is_graph_matrix(node->link.matrix) && node->link.from == SIDE_COLUMNS ? 0 : -1;
+        return !has_heads(program, node) && is_graph_matrix(node->link.matrix) &&
+                       node->link.from == SIDE_COLUMNS
+                   ? 0
+                   : -1;
     }
     int sides = node->op == OP_MULTIPLY ? 2 : node->op == OP_DIVIDE;
     for (int k = 0; k < sides; k++) {

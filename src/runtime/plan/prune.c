@@ -7,13 +7,15 @@ enum { UNNEEDED = -1 };
 static Node narrowed(Node node, int32_t hops) {
     RowKind kind = node.type.rows.kind;
     if ((kind != ROWS_NODES && kind != ROWS_ENTRIES) || hops > node.type.rows.hops) return node;
+    // A sender's edges lie all over the matrix.
+    if (is_softmax(node.op) && node.link.to == SIDE_COLUMNS) return node;
     node.type.rows.hops = hops;
     if (OPS[node.op].class == CLASS_LINKED) node.link.hops = hops;
     return node;
 }
 
 static int32_t hops_needed_of(const Program *program, const Node *node, int k) {
-    if (node->op == OP_DOT) return rows_of_side(node->link, k ? SIDE_COLUMNS : SIDE_ROWS).hops;
+    if (is_score(node->op)) return rows_of_side(node->link, k ? SIDE_COLUMNS : SIDE_ROWS).hops;
     if (OPS[node->op].class == CLASS_LINKED) {
         bool on_entries = k > 0 || node->op == OP_DENSIFY;
         return rows_of_side(node->link, on_entries ? SIDE_ENTRIES : node->link.from).hops;

@@ -1,43 +1,108 @@
-// Turns g:sum(w * g:src(x)) and (g:dst(x) * g:src(y)):sum() into sparse products, so that no
-// message is ever stored. This comes before differentiation, which would otherwise keep the
-// messages for the backward pass.
+// Finds the sparse products in a formula, so that no message is ever stored: g:sum(w * g:src(x)),
+// sums of such terms, g:dst(x):dot(g:src(y)), and (g:dst(x) + g:src(y)):leaky_relu():dot(w). This
+// comes before differentiation, which would otherwise keep the messages for the backward pass.
 #include "runtime/plan/passes.h"
 
-enum { MOST_FACTORS = 8 };
+enum { DEEPEST = 8 };
 
-// A message as the sender's row, times one number for each edge.
+// A message as the sender's row, times one number for each edge or for each of its heads.
 typedef struct Message {
     Value x, factors;
 } Message;
 
-static Message split_message(Program *program, Value value, int depth) {
-    Node node = node_of(program, value);
-    if (node.op == OP_GATHER && node.link.from == SIDE_COLUMNS) {
-        return (Message){node.in[0], NO_VALUE};
-    }
-    int sides = depth == MOST_FACTORS ? 0 : node.op == OP_MULTIPLY ? 2 : node.op == OP_DIVIDE;
-    for (int k = 0; k < sides; k++) {
-        Value factor = node.in[1 - k];
-        if (type_of(program, factor).width != 1) continue;
-        Message message = split_message(program, node.in[k], depth + 1);
-        if (message.x == NO_VALUE) continue;
-        if (message.factors == NO_VALUE && node.op == OP_MULTIPLY) {
-            message.factors = factor;
-        } else {
-            Value earlier = message.factors == NO_VALUE ? ir_constant(program, 1) : message.factors;
-            message.factors = ir_binary(program, node.op, earlier, factor);
-        }
-        return message;
-    }
-    return (Message){NO_VALUE, NO_VALUE};
+static const Message NOT_A_MESSAGE = {NO_VALUE, NO_VALUE};
+
+// The numbers that a factor spreads over the heads, or NO_VALUE if it is not worth raising.
+static Value factor_by_heads(const Program *program, Value factor, bool heads) {
+    Node node = node_of(program, factor);
+    if (node.type.width == 1) return factor;
+    if (!heads || !has_rows(node.type)) return NO_VALUE;
+    if (node.op == OP_REPEAT && node.attributes.index == 1) return node.in[0];
+    return node.op == OP_INPUT ? factor : NO_VALUE; // edge features, which are stored anyway
 }
 
-static Value raise_dot(Program *program, Node product) {
+static Message split_message(Program *program, Value value, bool heads, int depth) {
+    Node node = node_of(program, value);
+    if (node.op == OP_GATHER && node.link.from == SIDE_COLUMNS)
+        return (Message){node.in[0], NO_VALUE};
+    int sides = depth == DEEPEST ? 0 : node.op == OP_MULTIPLY ? 2 : node.op == OP_DIVIDE;
+    for (int k = 0; k < sides; k++) {
+        Value factor = factor_by_heads(program, node.in[1 - k], heads);
+        if (factor == NO_VALUE || type_of(program, node.in[k]).width != node.type.width) continue;
+        Message message = split_message(program, node.in[k], heads, depth + 1);
+        if (message.x == NO_VALUE) continue;
+        if (message.factors == NO_VALUE && node.op == OP_MULTIPLY)
+            return (Message){message.x, factor};
+        Value earlier = message.factors == NO_VALUE ? ir_constant(program, 1) : message.factors;
+        int32_t had = type_of(program, earlier).width, has = type_of(program, factor).width;
+        if (had != has && had != 1 && has != 1) continue;
+        return (Message){message.x, ir_binary(program, node.op, earlier, factor)};
+    }
+    return NOT_A_MESSAGE;
+}
+
+static Value raise_product(Program *program, Op op, LinkRef link, Value messages) {
+    Message message = split_message(program, messages, op == OP_AGGREGATE_SUM, 0);
+    if (message.x == NO_VALUE) return NO_VALUE;
+    if (message.factors != NO_VALUE) {
+        Node factors = node_of(program, message.factors);
+        if (op != OP_AGGREGATE_SUM && factors.learns) return NO_VALUE;
+        if (!has_rows(factors.type)) {
+            Type type = row_type(rows_of_side(link, SIDE_ENTRIES), 1);
+            message.factors = ir_node(program, OP_COPY, type, (Attributes){0}, 1, &message.factors);
+        }
+    }
+    return ir_aggregate(program, op, relink(link, SIDE_ROWS, SIDE_COLUMNS), message.x,
+                        message.factors);
+}
+
+// A sum goes inside an addition, if that makes a sparse product of either term.
+static Value raise_terms(Program *program, LinkRef link, Value messages, int depth) {
+    Node node = node_of(program, messages);
+    if (depth == DEEPEST || (node.op != OP_ADD && node.op != OP_SUBTRACT)) {
+        return raise_product(program, OP_AGGREGATE_SUM, link, messages);
+    }
+    Value sums[2];
+    for (int k = 0; k < 2; k++) {
+        // The receiver's row would cancel against the senders' only after rounding.
+        Node term = node_of(program, node.in[k]);
+        if (!has_rows(term.type) || (term.op == OP_GATHER && term.link.from == SIDE_ROWS))
+            return NO_VALUE;
+        sums[k] = raise_terms(program, link, node.in[k], depth + 1);
+    }
+    if (sums[0] == NO_VALUE && sums[1] == NO_VALUE) return NO_VALUE;
+    for (int k = 0; k < 2; k++) {
+        if (sums[k] == NO_VALUE)
+            sums[k] = ir_aggregate(program, OP_AGGREGATE_SUM, link, node.in[k], NO_VALUE);
+    }
+    return ir_binary(program, node.op, sums[0], sums[1]);
+}
+
+// Whether a node is `op` on the receiver's row and the sender's, which it then gives in that order.
+static bool joins_ends(const Program *program, Node node, Op op, Node ends[2]) {
+    for (int k = 0; node.op == op && k < 2; k++) {
+        ends[0] = node_of(program, node.in[k]);
+        ends[1] = node_of(program, node.in[1 - k]);
+        if (ends[0].op == OP_GATHER && ends[0].link.from == SIDE_ROWS && ends[1].op == OP_GATHER &&
+            ends[1].link.from == SIDE_COLUMNS && same_type(ends[0].type, ends[1].type)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static Value raise_score(Program *program, Node product, int32_t heads) {
+    Node ends[2];
+    if (joins_ends(program, product, OP_MULTIPLY, ends))
+        return ir_dot(program, ends[0].link, ends[0].in[0], ends[1].in[0], heads);
     for (int k = 0; product.op == OP_MULTIPLY && k < 2; k++) {
-        Node x = node_of(program, product.in[k]), y = node_of(program, product.in[1 - k]);
-        if (x.op == OP_GATHER && x.link.from == SIDE_ROWS && y.op == OP_GATHER &&
-            y.link.from == SIDE_COLUMNS && same_type(x.type, y.type)) {
-            return ir_dot(program, x.link, x.in[0], y.in[0]);
+        Node active = node_of(program, product.in[k]);
+        Value w = product.in[1 - k];
+        if ((active.op == OP_RELU || active.op == OP_LEAKY_RELU) &&
+            same_type(type_of(program, w), matrix_type(1, active.type.width)) &&
+            joins_ends(program, node_of(program, active.in[0]), OP_ADD, ends)) {
+            return ir_additive(program, ends[0].link, ends[0].in[0], ends[1].in[0], w, heads,
+                               active.attributes.a);
         }
     }
     return NO_VALUE;
@@ -45,21 +110,12 @@ static Value raise_dot(Program *program, Node product) {
 
 static Value raise_one(const Rewriter *r) {
     const Node *node = &r->node;
-    if (node->op == OP_ROW_SUM) return raise_dot(r->program, node_of(r->program, node->in[0]));
-    if (!is_aggregate(node->op) || node->link.from != SIDE_ENTRIES) return NO_VALUE;
-    Message message = split_message(r->program, node->in[0], 0);
-    if (message.x == NO_VALUE) return NO_VALUE;
-    if (message.factors != NO_VALUE) {
-        Node factors = node_of(r->program, message.factors);
-        if (node->op != OP_AGGREGATE_SUM && factors.learns) return NO_VALUE;
-        if (!has_rows(factors.type)) {
-            Type type = row_type(rows_of_side(node->link, SIDE_ENTRIES), 1);
-            message.factors =
-                ir_node(r->program, OP_COPY, type, (Attributes){0}, 1, &message.factors);
-        }
+    if (node->op == OP_ROW_SUM || (node->op == OP_FOLD && node->attributes.index == 1)) {
+        return raise_score(r->program, node_of(r->program, node->in[0]), node->type.width);
     }
-    LinkRef link = relink(node->link, SIDE_ROWS, SIDE_COLUMNS);
-    return ir_aggregate(r->program, node->op, link, message.x, message.factors);
+    if (!is_aggregate(node->op) || node->link.from != SIDE_ENTRIES) return NO_VALUE;
+    if (node->op == OP_AGGREGATE_SUM) return raise_terms(r->program, node->link, node->in[0], 0);
+    return raise_product(r->program, node->op, node->link, node->in[0]);
 }
 
 gnn_status raise_messages(Plan *plan) {

@@ -34,7 +34,7 @@ static Value source_of(const Program *program, const Node *node, int k) {
 static bool can_follow_in_group(const Program *program, const Node *node, int k) {
     Value source = source_of(program, node, k);
     return source == node->in[k] && has_rows(type_of(program, source)) &&
-           reads_by_row(program, node, k);
+           writes_by_row(program->nodes[source].op) && reads_by_row(program, node, k);
 }
 
 static bool runs_over_rows(const Scheduler *s, Value value) {
@@ -71,7 +71,7 @@ static gnn_status find_steps(Scheduler *s, StageId id) {
         if (!s->entries[v].uses) continue;
         const Node *node = &s->program->nodes[v];
         set_state(s, v, PENDING);
-        s->entries[v].is_anchor |= sums_over_rows(node->op);
+        s->entries[v].is_anchor |= !writes_by_row(node->op);
         for (int k = 0; k < node->input_count; k++) {
             Value source = source_of(s->program, node, k);
             TRY(require(s, id, source));

@@ -15,9 +15,11 @@ const char *why_untiled(const Plan *plan, const Node *node) {
     Tiling tiling = plan->request.settings.tiles.tiling;
     if (tiling == TILING_OFF) return "the plan says tiling = \"off\"";
     if (node->op != OP_AGGREGATE_SUM && node->op != OP_DOT) return "they only multiply and add";
-    if (node->link.from == SIDE_ENTRIES || node->link.matrix.kind == MATRIX_MEMBERS) {
+    if (node->link.from == SIDE_ENTRIES || node->link.matrix.kind == MATRIX_MEMBERS ||
+        node->link.matrix.kind == MATRIX_STORED) {
         return "no two rows share an input";
     }
+    if (has_heads(plan->program, node)) return "each head has factors of its own";
     if (tiling == TILING_ON) return NULL;
     if (!plan->request.fixed_data)
         return "a batch is used once, which does not repay condensing it";

@@ -111,7 +111,8 @@ static gnn_status place_step(Allocation *a, Span *span, int32_t step) {
 
     Fusion fusion = a->plan->fusion;
     bool may_be_local = fusion == FUSES_ROWS || (fusion == FUSES_CHAINS && !is_product(node->op));
-    bool is_local = may_be_local && has_rows(node->type) && a->lives[value].last_group == a->group;
+    bool is_local = may_be_local && writes_by_row(node->op) && has_rows(node->type) &&
+                    a->lives[value].last_group == a->group;
     if (!take_over(a, value, step, is_local)) {
         if (is_local) {
             a->stage->places[value].local = span->local_width;

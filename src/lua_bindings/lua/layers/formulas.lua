@@ -1,4 +1,6 @@
 -- Formulas that several layers share. `prefix` goes before their parameters' names.
+local options = require "options"
+
 local formulas = {}
 
 ---torch.nn.Linear
@@ -51,6 +53,32 @@ end
 function formulas.normalize(x, norm)
   if norm == "l1" then return x / x:abs():sum():clamp_min(1e-12) end
   return x / (x * x):sum():clamp_min(1e-24):sqrt()
+end
+
+---@return Rules
+function formulas.attention_rules()
+  return {
+    options.width(),
+    heads = options.integer(1, 1, 1024),
+    concat = options.boolean(true),
+    negative_slope = options.real(0.2),
+    dropout = options.fraction(0),
+    self_loops = options.boolean(true),
+    bias = options.boolean(true),
+  }
+end
+
+---What GAT and GATv2 do once they have their scores.
+---@param p Scope
+---@param g Graph
+---@param scores Tensor for each edge and head
+---@param values Tensor for each node and head
+---@param o { dropout: number, concat: boolean, bias: boolean }
+---@return Tensor
+function formulas.attend(p, g, scores, values, o)
+  local heads = g:sum(g:softmax(scores):dropout(o.dropout) * g:src(values))
+  local out = o.concat and heads:flatten() or heads:mean_heads()
+  return o.bias and out + p:weight("bias", { out.width }, "zeros") or out
 end
 
 return formulas

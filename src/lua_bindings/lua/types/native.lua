@@ -26,6 +26,10 @@
 ---@field nodes integer
 ---@field edges integer
 ---@field features integer
+---@field edge_features integer
+---@field relations integer
+---@field edge_attr_fault string?
+---@field edge_type_fault string?
 ---@field graphs integer
 ---@field classes integer
 ---@field target_width integer
@@ -47,18 +51,23 @@
 ---@field evaluates_often boolean
 ---@field settings string such as "tiling=on,tile=16x8"
 
----A `loop_weight` stands for the graph with self-loops of that weight, and nil for the plain one.
+---@alias Rearrangement "slice"|"reshape"|"transpose"|"repeat"|"fold"
+
 ---@class Session
 ---@field set_site fun(self: Session, site: string)
----@field describe fun(self: Session, x: Value): text: string, width: integer, rows: string?, learns: boolean
+---@field describe fun(s: Session, x: Value): _: string, width: integer, rows: string?, learns: boolean, height: integer
 ---@field features fun(self: Session): Value
 ---@field constant fun(self: Session, number: number): Value
 ---@field row_count fun(self: Session, x: Value): Value
 ---@field apply fun(self: Session, op: string, x: Value, y: Value?, attribute: number?): Value
----@field gather fun(self: Session, method: string, x: Value, at_sender: boolean, loop_weight: number?): Value
----@field reduce fun(self: Session, method: string, x: Value, op: Reducer, loop_weight: number?): Value
+---@field rearrange fun(self: Session, op: Rearrangement, x: Value, width: integer?, number: integer?): Value
+---@field node_rows fun(self: Session, matrix: Value): Value
+---@field edge_features fun(self: Session, edges: Edges): Value
+---@field softmax fun(self: Session, method: string, x: Value, by_sender: boolean, edges: Edges): Value
+---@field gather fun(self: Session, method: string, x: Value, at_sender: boolean, edges: Edges): Value
+---@field reduce fun(self: Session, method: string, x: Value, op: Reducer, edges: Edges): Value
 ---@field pool fun(self: Session, method: string, x: Value, op: Reducer): Value
----@field graph_input fun(self: Session, degree_or_norm: string, loop_weight: number?): Value
+---@field graph_input fun(self: Session, degree_or_norm: string, edges: Edges): Value
 ---@field graph_sizes fun(self: Session): Value
 ---@field add_parameter fun(self: Session, name: string, kind: string, shape: integer[], init: string, n: number): Value
 ---@field add_name fun(self: Session, parameter: Value, name: string)
@@ -83,7 +92,7 @@
 ---@field dataset DatasetFacts
 ---@field weight_shapes table<string, integer[]> of the file to load
 ---@field plan_rules Rules
----@field limits { width: integer }
+---@field limits { width: integer, axes: integer }
 ---@field session fun(): Session
 ---@field fail fun(status: "usage"|"file"|"data"|"numeric", message: string)
 ---@field write fun(kind: "progress"|"report", text: string)

@@ -1,0 +1,131 @@
+// The softmax among each row's entries, and its gradient. A row's entries stay in the cache between
+// the passes over them. Nothing is written past them, as the next may be another thread's.
+#include <float.h>
+
+#include "kernels/cpu/tier.h"
+#include "kernels/cpu/vector_math.h"
+
+// exp(x - top), where top is finite and at least x. A masked score gives exactly 0.
+INLINE Vec shifted_exp(Vec x, Vec top) {
+    IntVec n;
+    Vec shifted = x - top, fraction = reduced_expm1(larger(splat(-87), shifted), &n) + 1;
+    return keep_where(~(shifted < -87), fraction * power_of_two(n));
+}
+
+INLINE Vec inverse_or_zero(Vec sum) {
+    return keep_where(sum != 0, 1 / sum);
+}
+
+// ---- A vector is some columns of one entry ----
+
+typedef struct Entries {
+    const int32_t *index;
+    int32_t first, end;
+    int column;
+} Entries;
+
+INLINE float *at(View view, Entries e, int32_t j) {
+    return row_of(view, e.index ? e.index[j] : j) + e.column;
+}
+
+INLINE void normalize(View x, View out, Entries e) {
+    Vec top = splat(-FLT_MAX), sum = {0};
+    for (int32_t j = e.first; j < e.end; j++) top = larger(load(at(x, e, j)), top);
+    for (int32_t j = e.first; j < e.end; j++) {
+        Vec weight = shifted_exp(load(at(x, e, j)), top);
+        store_narrow(at(out, e, j), weight, out.stride);
+        sum += weight;
+    }
+    Vec scale = inverse_or_zero(sum);
+    for (int32_t j = e.first; j < e.end; j++) {
+        store_narrow(at(out, e, j), load_narrow(at(out, e, j), out.stride) * scale, out.stride);
+    }
+}
+
+INLINE void send_back(View y, View g, View out, Entries e) {
+    Vec sum = {0};
+    for (int32_t j = e.first; j < e.end; j++) sum += load(at(y, e, j)) * load(at(g, e, j));
+    for (int32_t j = e.first; j < e.end; j++) {
+        store_narrow(at(out, e, j), load(at(y, e, j)) * (load(at(g, e, j)) - sum), out.stride);
+    }
+}
+
+INLINE void by_columns(const Block *block, const int32_t *index, bool is_gradient) {
+    const int32_t *start = block->step->link.start + block->first;
+    for (int r = 0; r < block->rows; r++) {
+        for (int c = 0; c < block->out.width; c += LANES) {
+            Entries e = {index, start[r], start[r + 1], c};
+            if (is_gradient) {
+                send_back(block->in[0], block->in[1], block->out, e);
+            } else {
+                normalize(block->in[0], block->out, e);
+            }
+        }
+    }
+}
+
+// ---- One column, in order: a vector is some entries ----
+
+// Lanes past the row's end are written too, unless they are past the block's: the next row follows.
+INLINE void store_entries(float *out, int32_t j, int32_t block_end, Vec values) {
+    if (block_end - j >= LANES) {
+        store(out + j, values);
+    } else {
+        memcpy(out + j, &values, (size_t)(block_end - j) * sizeof *out);
+    }
+}
+
+INLINE void normalize_run(const float *x, float *out, int32_t first, int32_t end,
+                          int32_t block_end) {
+    Vec top = splat(-FLT_MAX), sum = {0};
+    for (int32_t j = first; j < end; j += LANES)
+        top = larger(choose(columns_before(end, j), load(x + j), top), top);
+    top = splat(max_lane(top));
+    for (int32_t j = first; j < end; j += LANES)
+        sum += keep_where(columns_before(end, j), shifted_exp(load(x + j), top));
+    Vec scale = inverse_or_zero(splat(sum_lanes(sum)));
+    for (int32_t j = first; j < end; j += LANES)
+        store_entries(out, j, block_end, shifted_exp(load(x + j), top) * scale);
+}
+
+INLINE void send_back_run(const float *y, const float *g, float *out, int32_t first, int32_t end,
+                          int32_t block_end) {
+    Vec sum = {0};
+    for (int32_t j = first; j < end; j += LANES)
+        sum += keep_where(columns_before(end, j), load(y + j) * load(g + j));
+    float total = sum_lanes(sum);
+    for (int32_t j = first; j < end; j += LANES)
+        store_entries(out, j, block_end, load(y + j) * (load(g + j) - total));
+}
+
+INLINE void run(const Block *block, bool is_gradient) {
+    const Link *link = &block->step->link;
+    const int32_t *start = link->start + block->first;
+    if (link->index) {
+        by_columns(block, link->index, is_gradient);
+    } else if (block->out.width > 1) {
+        by_columns(block, NULL, is_gradient);
+    } else {
+        for (int r = 0, end = start[block->rows]; r < block->rows; r++) {
+            if (is_gradient) {
+                send_back_run(block->in[0].data, block->in[1].data, block->out.data, start[r],
+                              start[r + 1], end);
+            } else {
+                normalize_run(block->in[0].data, block->out.data, start[r], start[r + 1], end);
+            }
+        }
+    }
+}
+
+static void softmax(const Block *block) {
+    run(block, false);
+}
+
+static void softmax_gradient(const Block *block) {
+    run(block, true);
+}
+
+const Kernel TIERED(softmax_kernels)[OP_COUNT] = {
+    [OP_SOFTMAX] = {.run = softmax},
+    [OP_SOFTMAX_GRADIENT] = {.run = softmax_gradient},
+};

@@ -1,0 +1,15 @@
+-- Thekumparampil and others' attention by cosines, as PyG's AGNNConv:
+--   out[i] = sum over edges j -> i of softmax(beta cos(x[i], x[j])) x[j]
+local formulas = require "layers.formulas"
+local layer = require "layer"
+local options = require "options"
+
+return layer.define("agnn", {
+  train_beta = options.boolean(true),
+  self_loops = options.boolean(true),
+}, function(p, g, x, o)
+  if o.self_loops then g = g:with_self_loops() end
+  local beta = o.train_beta and p:weight("beta", { 1 }, "ones") or p:buffer("beta", { 1 }, "ones")
+  local unit = formulas.normalize(x, "l2")
+  return g:sum(g:softmax(beta * g:dst(unit):dot(g:src(unit))) * g:src(x))
+end)

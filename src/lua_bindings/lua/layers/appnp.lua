@@ -1,0 +1,16 @@
+-- Gasteiger and others' personalized PageRank, as PyG's APPNP. With GCN's matrix A, `hops` times:
+--   h = (1 - alpha) A h + alpha x
+local layer = require "layer"
+local options = require "options"
+
+return layer.define("appnp", {
+  hops = options.integer(10, 0, 1000),
+  alpha = options.fraction(0.1),
+  dropout = options.fraction(0),
+  self_loops = options.boolean(true),
+}, function(_, g, x, o)
+  if o.self_loops then g = g:with_self_loops() end
+  local h = x
+  for _ = 1, o.hops do h = g:sum(g:norm("sym"):dropout(o.dropout) * g:src(h)) * (1 - o.alpha) + x * o.alpha end
+  return h
+end)

@@ -1,0 +1,12 @@
+-- Veličković and others' graph attention, as PyG's GATConv. With z = W x, in each head:
+--   out[i] = bias + sum over edges j -> i of softmax(leaky_relu(a_src . z[j] + a_dst . z[i])) z[j]
+local formulas = require "layers.formulas"
+local layer = require "layer"
+
+return layer.define("gat", formulas.attention_rules(), function(p, g, x, o)
+  if o.self_loops then g = g:with_self_loops() end
+  local z = x:linear(p:weight("lin.weight", { o.heads * o[1], x.width })):heads(o.heads)
+  local sent = z:dot(p:weight("att_src", { 1, o.heads, o[1] }):heads(o.heads))
+  local received = z:dot(p:weight("att_dst", { 1, o.heads, o[1] }):heads(o.heads))
+  return formulas.attend(p, g, (g:src(sent) + g:dst(received)):leaky_relu(o.negative_slope), z, o)
+end)

@@ -1,0 +1,20 @@
+-- Chen and others' GCNII, as PyG's GCN2Conv. It is called as layer(g, x, x0). With GCN's matrix A:
+--   h = (1 - alpha) A x + alpha x0,  out = (1 - beta) h + beta h W,  beta = log(theta / depth + 1)
+local errors = require "errors"
+local layer = require "layer"
+local options = require "options"
+local tensor = require "tensor"
+
+return layer.define("gcnii", {
+  alpha = options.fraction(0.1),
+  theta = options.positive(),
+  depth = options.integer(nil, 1),
+  self_loops = options.boolean(true),
+}, function(p, g, x, o, x0)
+  if not tensor.is(x0) then errors.fail "it also needs the first layer's output, so call it as layer(g, x, x0)" end
+  if not o.theta ~= not o.depth then errors.fail "give it both theta and depth, or neither" end
+  if o.self_loops then g = g:with_self_loops() end
+  local beta = o.theta and math.log(o.theta / o.depth + 1) or 1
+  local h = g:sum(g:norm "sym" * g:src(x)) * (1 - o.alpha) + x0 * o.alpha
+  return h * (1 - beta) + h:linear(p:weight("weight1", { x.width, x.width }):transpose() * beta)
+end)

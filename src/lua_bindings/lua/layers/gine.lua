@@ -1,0 +1,17 @@
+-- Hu and others' GIN with edge features e, as PyG's GINEConv with edge_dim:
+--   out[i] = network((1 + eps) x[i] + sum over edges j -> i of relu(x[j] + W e + b))
+local formulas = require "layers.formulas"
+local layer = require "layer"
+local options = require "options"
+
+return layer.define("gine", {
+  layer.rule(nil, "gnn.gine"),
+  eps = options.real(0),
+  train_eps = options.boolean(false),
+  project_edges = options.boolean(true),
+}, function(p, g, x, o)
+  local eps = o.train_eps and p:weight("eps", { 1 }, o.eps) or p:buffer("eps", { 1 }, o.eps)
+  local edges = g:edge_features()
+  if o.project_edges then edges = formulas.linear(p, "lin.", edges, x.width, true) end
+  return p:call("nn", o[1], g, g:sum((g:src(x) + edges):relu()) + x * (eps + 1))
+end)

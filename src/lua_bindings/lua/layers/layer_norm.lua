@@ -1,0 +1,13 @@
+-- torch.nn.LayerNorm, over the last axis
+local layer = require "layer"
+local options = require "options"
+
+return layer.define("layer_norm", {
+  eps = options.positive(1e-5),
+  affine = options.boolean(true),
+}, function(p, _, x, o)
+  local centred = x - x:mean()
+  local scaled = centred / ((centred ^ 2):mean() + o.eps):sqrt()
+  if not o.affine then return scaled end
+  return scaled * p:weight("weight", { x.width }, "ones") + p:weight("bias", { x.width }, "zeros")
+end)

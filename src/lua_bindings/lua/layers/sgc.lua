@@ -1,0 +1,16 @@
+-- Wu and others' simple graph convolution, as PyG's SGConv. With GCN's matrix A:
+--   out = A^hops x W + bias
+local formulas = require "layers.formulas"
+local layer = require "layer"
+local options = require "options"
+
+return layer.define("sgc", {
+  options.width(),
+  hops = options.integer(1, 0, 1000),
+  self_loops = options.boolean(true),
+  bias = options.boolean(true),
+}, function(p, g, x, o)
+  if o.self_loops then g = g:with_self_loops() end
+  for _ = 1, o.hops do x = g:sum(g:norm "sym" * g:src(x)) end
+  return formulas.linear(p, "lin.", x, o[1], o.bias)
+end)

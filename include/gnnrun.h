@@ -140,6 +140,9 @@ typedef struct gnn_run_result {
     double epoch_ms; /* median training epoch, without evaluation */
     double val_accuracy, test_accuracy, test_accuracy_std; /* classification, from 0 to 1 */
     double val_mae, test_mae, test_mae_std;                /* regression: mean absolute error */
+    /* What chose the best epoch: "accuracy", "mae", "roc_auc", "f1" or "macro_f1"; or "". */
+    char metric[16];
+    double val_metric, test_metric, test_metric_std;
 } gnn_run_result;
 
 /* Does what the command `gnnrun SCRIPT --dataset ...` does: trains the script's model, evaluates

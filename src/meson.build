@@ -103,6 +103,7 @@ libgnnrun = static_library(
   'runtime/exec/compute.c',
   'runtime/exec/device_heap.c',
   'runtime/exec/matching.c',
+  'runtime/exec/metrics.c',
   'runtime/exec/offload.c',
   'runtime/exec/offload_links.c',
   'runtime/exec/parameters.c',

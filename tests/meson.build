@@ -38,7 +38,7 @@ endforeach
 # Debian's own Python is the one that has its NumPy.
 python = find_program('/usr/bin/python3', 'python3')
 
-foreach name : ['command_line', 'datasets', 'docs', 'errors', 'language', 'layering', 'plan', 'semantics', 'tiles', 'training', 'weights']
+foreach name : ['command_line', 'datasets', 'docs', 'errors', 'language', 'layering', 'messages', 'metrics', 'plan', 'semantics', 'tiles', 'training', 'weights']
   script = files('cli' / name + '_test.py')
   test(name, python, args: [script, gnnrun], protocol: 'tap', env: environment, depends: shipped_data, timeout: 600)
 endforeach
@@ -64,6 +64,12 @@ on_emulator = {
 test('cuda-kernels', programs['device_kernels'], priority: 1, kwargs: on_emulator)
 test('cuda-passes', programs['passes'], args: ['150', 'cuda'], kwargs: on_emulator)
 test('cuda', python, args: [files('cli/cuda_test.py'), gnnrun], kwargs: on_emulator)
+test(
+  'cuda-messages',
+  python,
+  args: [files('cli/messages_test.py'), gnnrun],
+  kwargs: on_emulator + {'env': on_emulator['env'] + {'GNNRUN_TEST_DEVICE': 'cuda'}},
+)
 foreach tiling : ['on', 'off']
   options = ['--device', 'cuda', '--plan', 'tiling=' + tiling]
   test('cuda-parity-tiling-' + tiling, python, args: [parity, gnnrun, '--', options], kwargs: on_emulator)

@@ -52,7 +52,18 @@ static void write_text(void *user, gnn_text_kind kind, const char *text) {
     fflush(stream);
 }
 
+static void print_own_metric(const gnn_run_result *r) {
+    if (!*r->metric || strcmp(r->metric, "accuracy") == 0 || strcmp(r->metric, "mae") == 0) return;
+    if (!isnan(r->test_metric)) {
+        printf("test %-9s %.2f%%", r->metric, 100 * r->test_metric);
+        if (r->runs > 1) printf(" +- %.2f", 100 * r->test_metric_std);
+        putchar('\n');
+    }
+    if (!isnan(r->val_metric)) printf("val %-10s %.2f%%\n", r->metric, 100 * r->val_metric);
+}
+
 static void print_result(const gnn_run_result *r) {
+    print_own_metric(r);
     if (!isnan(r->test_accuracy)) {
         printf("test accuracy  %.2f%%", 100 * r->test_accuracy);
         if (r->runs > 1) printf(" +- %.2f", 100 * r->test_accuracy_std);
@@ -89,10 +100,15 @@ static gnn_status run(CommandLine *line, const gnn_dataset *dataset, gnn_error *
         {"val_mae", r.val_mae},
         {"test_mae", r.test_mae},
         {"test_mae_std", r.test_mae_std},
+        {"val_metric", r.val_metric},
+        {"test_metric", r.test_metric},
+        {"test_metric_std", r.test_metric_std},
         {"runs", (double)r.runs},
         {"parameters", (double)r.parameters},
     };
     cJSON *object = json_of(figures, COUNT(figures));
+    cJSON_AddItemToObject(object, "metric",
+                          *r.metric ? cJSON_CreateString(r.metric) : cJSON_CreateNull());
     cJSON_AddStringToObject(object, "device", device_of(line));
     return print_json(object, error);
 }

@@ -101,7 +101,13 @@ static int run_protected(lua_State *L) {
         .val_mae = figure(L, "val_mae"),
         .test_mae = figure(L, "test_mae"),
         .test_mae_std = figure(L, "test_mae_std"),
+        .val_metric = figure(L, "val_metric"),
+        .test_metric = figure(L, "test_metric"),
+        .test_metric_std = figure(L, "test_metric_std"),
     };
+    char *metric = host_of(L)->result->metric;
+    lua_getfield(L, -1, "metric");
+    snprintf(metric, sizeof host_of(L)->result->metric, "%s", luaL_optstring(L, -1, ""));
     return 0;
 }
 

@@ -179,7 +179,10 @@ static int assign(lua_State *L) {
 }
 
 static int set_loss(lua_State *L) {
-    static const char *const names[] = {"cross_entropy", "mse", "mae", NULL};
+    static const char *const names[] = {"cross_entropy", "mse", "mae", "binary_cross_entropy",
+                                        NULL};
+    static const char *const metrics[] = {"mean", "roc_auc", "f1", "macro_f1", NULL};
+    check_trainer(L)->metric = (Metric)luaL_checkoption(L, 3, NULL, metrics);
     check_trainer(L)->loss = (Loss)luaL_checkoption(L, 2, NULL, names);
     return 0;
 }

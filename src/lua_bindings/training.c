@@ -81,7 +81,10 @@ static int set_optimizer(lua_State *L) {
 
 static int split(lua_State *L) {
     Trainer *trainer = check_trainer(L);
-    SplitOptions options = {.by_class = trainer->loss == LOSS_CROSS_ENTROPY,
+    bool is_binary = trainer->loss == LOSS_BINARY, has_labels = host_of(L)->dataset->labels != NULL;
+    SplitOptions options = {.by_class =
+                                trainer->loss == LOSS_CROSS_ENTROPY || (is_binary && has_labels),
+                            .allows_gaps = is_binary,
                             .seed = host_of(L)->options->split_seed,
                             .folds = host_of(L)->options->folds,
                             .fold = (int)luaL_optinteger(L, 2, 1) - 1};
@@ -107,17 +110,28 @@ static int train_epoch(lua_State *L) {
     return 1;
 }
 
+static void push_evaluation(lua_State *L, Evaluation part) {
+    const struct {
+        const char *name;
+        double value;
+    } fields[] = {{"loss", part.mean.loss}, {"mean", part.mean.metric}, {"metric", part.metric}};
+    lua_createtable(L, 0, 3);
+    for (int i = 0; i < 3; i++) {
+        lua_pushnumber(L, fields[i].value);
+        lua_setfield(L, -2, fields[i].name);
+    }
+}
+
 static int evaluate(lua_State *L) {
     uint8_t roles = lua_toboolean(L, 2) ? ROLE_VAL | ROLE_TEST : ROLE_VAL;
-    Score scores[PART_COUNT];
+    Evaluation parts[PART_COUNT];
     int32_t nan_example;
-    raise_on_failure(L, trainer_evaluate(check_trainer(L), roles, scores, &nan_example));
-    lua_pushnumber(L, scores[PART_VAL].loss);
-    lua_pushnumber(L, scores[PART_VAL].metric);
-    lua_pushnumber(L, scores[PART_TEST].metric);
-    if (nan_example < 0) return 3;
+    raise_on_failure(L, trainer_evaluate(check_trainer(L), roles, parts, &nan_example));
+    push_evaluation(L, parts[PART_VAL]);
+    push_evaluation(L, parts[PART_TEST]);
+    if (nan_example < 0) return 2;
     lua_pushinteger(L, nan_example);
-    return 4;
+    return 3;
 }
 
 static Snapshot check_snapshot(lua_State *L) {

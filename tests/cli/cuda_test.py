@@ -119,6 +119,11 @@ POOLED = """gnn.gin { gnn.mlp { 8, 8 } }, gnn.batch_norm(), gnn.pool "max", gnn.
 train = { batch_size = 7, optimizer = gnn.sgd { 0.05, momentum = 0.9 } }"""
 
 
+def several_labels():
+    data = node_data()
+    return data | {"y": data["x"] > 0}
+
+
 def regression():
     data = node_data()
     return data | {"y": data["x"][:, :2] + 0.5}
@@ -135,6 +140,8 @@ def regression():
         "a schedule": (f"{GCN}, train = {{ schedule = gnn.step_decay(2) }}", node_data),
         "squared errors": (f'{GCN}, train = {{ select = "loss" }}', regression),
         "absolute errors": (f'{GCN}, train = {{ loss = "mae" }}', regression),
+        "several labels": (f'{GCN}, train = {{ metric = "roc_auc" }}', several_labels),
+        "attention": ("gnn.gat { 4, heads = 2, dropout = 0.3 }, gnn.gatv2(3)", node_data),
         "a profile": (GCN, node_data, "--profile"),
     }
 )
@@ -147,7 +154,7 @@ def training_agrees_with_the_cpu(script, make_data, *options):
         assert results[-1].pop("device") == device and results[-1].pop("epoch_ms") > 0
     assert_close(*outputs, 2e-3)
     for key, want in results[0].items():
-        assert results[1][key] is want or abs(results[1][key] - want) < 3e-3, key
+        assert results[1][key] == want or abs(results[1][key] - want) < 3e-3, key
 
 
 @test

@@ -157,11 +157,10 @@ def on_line_3(script, *parts):
             {**DATA, "y": DATA["x"][:, 0]},
             "whole number",
         ),
-        "several labels": ("gnn.gcn(3)", {**DATA, "y": np.eye(3)[DATA["y"]]}, "multi-label"),
         "a loss of another task": (
             'gnn.gcn(3), train = { task = "classification", loss = "mse" }',
             DATA,
-            '"mse" is for regression',
+            '"mse" is not for classification',
         ),
         "batches of one graph": ("gnn.gcn(3), train = { batch_size = 8 }", DATA, "one graph"),
         "an empty training set": (

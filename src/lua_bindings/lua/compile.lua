@@ -111,7 +111,7 @@ return function()
     if dataset.targets ~= "none" then progress.warn(("the output is not scored: %s"):format(why_not)) end
     chosen = nil
   else
-    session:set_loss(chosen.loss)
+    session:set_loss(chosen.loss, (chosen.metric == "accuracy" or chosen.metric == "mae") and "mean" or chosen.metric)
     local _, width = session:describe(evaluation.output)
     if width > chosen.width then
       progress.warn(errors.locate(site, ("the output has width %d, but %s has only %d classes; is gnn.classes meant?")

@@ -19,8 +19,9 @@ local class = handle("a model", "model")
 ---@field batch_size integer?
 ---@field eval_every integer
 ---@field select "metric"|"loss"|"last"
----@field task "classification"|"regression"|nil
----@field loss "cross_entropy"|"mse"|"mae"|nil
+---@field task "classification"|"binary"|"multi_label"|"regression"|nil
+---@field loss "cross_entropy"|"binary_cross_entropy"|"mse"|"mae"|nil
+---@field metric "accuracy"|"roc_auc"|"f1"|"macro_f1"|"mae"|nil
 
 ---@class Model
 ---@field layers AnyLayer[]
@@ -49,8 +50,9 @@ local TRAIN_RULES = {
   batch_size = options.integer(nil, 1),
   eval_every = options.integer(1, 0),
   select = options.one_of("metric", { "metric", "loss", "last" }),
-  task = options.one_of(nil, { "classification", "regression" }),
-  loss = options.one_of(nil, { "cross_entropy", "mse", "mae" }),
+  task = options.one_of(nil, { "classification", "binary", "multi_label", "regression" }),
+  loss = options.one_of(nil, { "cross_entropy", "binary_cross_entropy", "mse", "mae" }),
+  metric = options.one_of(nil, { "accuracy", "roc_auc", "f1", "macro_f1", "mae" }),
 }
 
 ---The tables that a model may hold, beside its layers.

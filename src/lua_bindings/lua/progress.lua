@@ -6,6 +6,13 @@ local dataset, options = native.dataset, native.options
 
 local progress = {}
 
+local TASKS = {
+  classification = "%d classes",
+  binary = "one binary label",
+  multi_label = "%d binary labels",
+  regression = "regression of width %d",
+}
+
 ---@param format string
 local function say(format, ...)
   native.write("progress", format:format(...))
@@ -24,8 +31,7 @@ function progress.dataset(compiled)
     dataset.symmetric and "" or " (a directed graph)")
   parts[#parts + 1] = ("%d features"):format(dataset.features)
   if compiled.task then
-    local format = compiled.task.classifies and "%d classes" or "regression of width %d"
-    parts[#parts + 1] = format:format(compiled.task.width)
+    parts[#parts + 1] = TASKS[compiled.task.kind]:format(compiled.task.width)
   end
   say("data: %s: %s", dataset.name, table.concat(parts, ", "))
   if dataset.made_up then say("the %s are random, so only the times mean anything", dataset.made_up) end
@@ -42,14 +48,15 @@ end
 ---@param val integer
 ---@param test integer
 function progress.split(task, train, val, test)
-  local kind = task.classifies and "stratified" or "random"
+  local has_classes = task.kind == "classification" or task.kind == "binary"
+  local kind = has_classes and "stratified" or "random"
   local source = ("%s 60/20/20 by split seed %d"):format(kind, options.split_seed)
   if options.folds > 0 then
     source = ("%d %s folds by split seed %d; the first has"):format(options.folds, kind, options.split_seed)
   elseif dataset.has_split then
     source = dataset.split_note or "stored in the file"
   end
-  local left_out = task.classifies and dataset.unlabelled or 0
+  local left_out = has_classes and dataset.unlabelled or 0
   say("split: %s: %d train, %d val, %d test%s", source, train, val, test,
     left_out > 0 and ("; %d with a negative label are left out as unlabelled"):format(left_out) or "")
   if dataset.masks_overlap and options.folds == 0 then progress.warn "some examples are in more than one mask" end
@@ -61,7 +68,7 @@ end
 ---@return string
 local function score_text(task, part, metric)
   if not metric or metric ~= metric then return "" end
-  if task.classifies then return ("  %s accuracy %.2f%%"):format(part, 100 * metric) end
+  if task.classifies then return ("  %s %s %.2f%%"):format(part, task.metric, 100 * metric) end
   return ("  %s MAE %.4g"):format(part, metric)
 end
 

@@ -50,7 +50,7 @@ end
 
 ---Leaves the session with the weights of the run that validated best.
 ---@param compiled Compiled
----@return table<string, number?> figures
+---@return table<string, number|string|nil> figures
 local function run_all(compiled)
   local session, outcomes, epoch_seconds, best = compiled.session, {}, {}, nil
   for fold = 1, math.max(1, options.folds) do
@@ -68,16 +68,17 @@ local function run_all(compiled)
     end
   end
   session:recall "run"
-  local metric = compiled.task.classifies and "accuracy" or "mae"
-  local figures = { runs = #outcomes, loss = summarize(outcomes, "loss") }
+  local figures = { runs = #outcomes, loss = summarize(outcomes, "loss"), metric = compiled.task.metric }
   figures.epoch_ms = epoch_seconds[1] and 1000 * median(epoch_seconds)
-  figures["val_" .. metric] = summarize(outcomes, "val")
-  figures["test_" .. metric], figures["test_" .. metric .. "_std"] = summarize(outcomes, "test")
+  for name, suffix in pairs { metric = "", [compiled.task.classifies and "accuracy" or "mae"] = "_mean" } do
+    figures["val_" .. name] = summarize(outcomes, "val" .. suffix)
+    figures["test_" .. name], figures["test_" .. name .. "_std"] = summarize(outcomes, "test" .. suffix)
+  end
   return figures
 end
 
 ---@param compiled Compiled
----@return table<string, number?> figures
+---@return table<string, number|string|nil> figures
 local function only_predict(compiled)
   compiled.session:split()
   explain(compiled)
@@ -86,7 +87,7 @@ local function only_predict(compiled)
   return { runs = 1 }
 end
 
----@return table<string, number?> figures the fields of gnn_run_result
+---@return table<string, number|string|nil> figures the fields of gnn_run_result
 return function()
   local compiled = compile()
   progress.dataset(compiled)

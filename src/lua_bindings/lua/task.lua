@@ -5,7 +5,9 @@ local native = require "native"
 local dataset = native.dataset
 
 ---@class Task
+---@field kind string
 ---@field loss string
+---@field metric string
 ---@field classifies boolean
 ---@field width integer of the output that it calls for
 
@@ -15,8 +17,21 @@ local UNDECIDED = {
   none = "has no targets: give it an array y, or only run the model with --epochs 0",
   whole_float = 'has whole numbers stored as floats in y, which may be classes or amounts: '
     .. 'say train = { task = "classification" } or "regression"',
-  multi_label = 'has several columns of 0 and 1 in y, a multi-label task, for which there is no loss: '
-    .. 'store one class for each row, or say train = { task = "regression" }',
+}
+
+---Each kind of task's losses and metrics. The first of each is its default.
+local KINDS = {
+  classification = { loss = { "cross_entropy" }, metric = { "accuracy", "macro_f1", "roc_auc", "f1" } },
+  binary = { loss = { "binary_cross_entropy" }, metric = { "roc_auc", "accuracy", "f1" } },
+  multi_label = { loss = { "binary_cross_entropy" }, metric = { "f1", "macro_f1", "roc_auc", "accuracy" } },
+  regression = { loss = { "mse", "mae" }, metric = { "mae" } },
+}
+local KIND_OF_TARGETS = { integer = "classification", real = "regression", multi_label = "multi_label" }
+local KIND_OF_LOSS = {
+  cross_entropy = "classification",
+  binary_cross_entropy = dataset.target_width > 1 and "multi_label" or "binary",
+  mse = "regression",
+  mae = "regression",
 }
 
 ---The output width that the dataset suggests before the script has spoken.
@@ -27,31 +42,64 @@ function task.likely_width()
   return may_be_classes and dataset.classes or dataset.target_width
 end
 
+---@param described Model
+---@param kind string
+---@param option "loss"|"metric"
+---@return string
+local function chosen_for(described, kind, option)
+  local given, choices = described.train[option], KINDS[kind][option]
+  for _, choice in ipairs(choices) do
+    if choice == (given or choice) then return choice end
+  end
+  return errors.fail_at(described.site, 'train: the %s "%s" is not for %s, which takes "%s"', option, given, kind,
+    table.concat(choices, '" or "'))
+end
+
+---Fails unless y holds what this kind of task needs.
+---@param described Model
+---@param chosen Task
+local function check_targets(described, chosen)
+  local function need(holds, what)
+    if not holds then errors.fail_at(described.site, "%s, which %s does not have", what, dataset.name) end
+  end
+  if chosen.kind == "multi_label" then
+    return need(dataset.targets == "multi_label", "multi_label needs several columns of 0 and 1 in y")
+  end
+  need(dataset.targets == "integer" or dataset.targets == "whole_float",
+    chosen.kind .. " needs one whole number in each row of y")
+  if dataset.classes > native.limits.width then
+    errors.fail_at(described.site, '%s has labels up to %d, over the limit of %d; is the task "regression"?',
+      dataset.name, dataset.classes - 1, native.limits.width)
+  end
+  if chosen.kind == "binary" then
+    need(dataset.classes <= 2, "binary needs labels of only 0 and 1")
+  elseif chosen.metric == "roc_auc" or chosen.metric == "f1" then
+    need(dataset.classes == 2, ('the metric "%s", unlike "macro_f1", needs two classes'):format(chosen.metric))
+  end
+end
+
 ---Returns the task, or nil and why there is none.
 ---@param described Model
 ---@return Task?
 ---@return string?
 function task.choose(described)
-  local train = described.train
-  local by_loss = train.loss and (train.loss == "cross_entropy" and "classification" or "regression")
-  if train.task and by_loss and train.task ~= by_loss then
-    errors.fail_at(described.site, 'train: the loss "%s" is for %s, not for %s', train.loss, by_loss, train.task)
-  end
-  local kind = train.task or by_loss or ({ integer = "classification", real = "regression" })[dataset.targets]
+  local kind = described.train.task or KIND_OF_LOSS[described.train.loss] or KIND_OF_TARGETS[dataset.targets]
+  local loss = kind and chosen_for(described, kind, "loss")
   if dataset.targets == "none" or not kind then return nil, dataset.name .. " " .. UNDECIDED[dataset.targets] end
-  if kind == "regression" then
-    return { loss = train.loss or "mse", classifies = false, width = dataset.target_width }
+  ---@type Task
+  local chosen = {
+    kind = kind,
+    loss = loss,
+    metric = chosen_for(described, kind, "metric"),
+    classifies = kind ~= "regression",
+    width = kind == "classification" and dataset.classes or dataset.target_width,
+  }
+  if not chosen.classifies then return chosen end
+  check_targets(described, chosen)
+  if kind ~= "multi_label" and dataset.classes == 0 then
+    return nil, ("%s has no labels: every y is negative"):format(dataset.name)
   end
-  if dataset.targets ~= "integer" and dataset.targets ~= "whole_float" then
-    errors.fail_at(described.site, "classification needs one whole number in each row of y, which %s does not have",
-      dataset.name)
-  end
-  if dataset.classes == 0 then return nil, ("%s has no labels: every y is negative"):format(dataset.name) end
-  if dataset.classes > native.limits.width then
-    errors.fail_at(described.site, '%s has labels up to %d, over the limit of %d; is the task "regression"?',
-      dataset.name, dataset.classes - 1, native.limits.width)
-  end
-  return { loss = "cross_entropy", classifies = true, width = dataset.classes }
+  return chosen
 end
 
 ---Returns why the model's output cannot be held against the targets, or nil if it can.
@@ -64,9 +112,9 @@ function task.misfit(chosen, rows, width)
     return dataset.name .. ' has a target for each graph, but the model gives node rows; add gnn.pool "sum"'
   elseif not dataset.per_graph and rows ~= "nodes" then
     return ("%s has a target for each node, but the model pools them into graphs"):format(dataset.name)
-  elseif width < chosen.width or (width > chosen.width and not chosen.classifies) then
+  elseif width < chosen.width or (width > chosen.width and chosen.kind ~= "classification") then
     return ("the model's output has width %d, but %s has %d %s; give the last layer the width gnn.classes"):format(
-      width, dataset.name, chosen.width, chosen.classifies and "classes" or "target columns")
+      width, dataset.name, chosen.width, chosen.kind == "classification" and "classes" or "target columns")
   end
 end
 

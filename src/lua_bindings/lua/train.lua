@@ -13,6 +13,8 @@ local train = {}
 
 ---@class Outcome: Validation
 ---@field test number
+---@field val_mean number the accuracy, or the mean absolute error
+---@field test_mean number
 ---@field loss number? of the last epoch
 ---@field epoch integer whose weights were kept
 ---@field stopped_at integer?
@@ -23,7 +25,8 @@ local train = {}
 ---@return boolean
 function train.is_better(compiled, new, best)
   if not best or (best.val_loss ~= best.val_loss and new.val_loss == new.val_loss) then return true end
-  if compiled.model.train.select == "loss" or new.val == best.val then return new.val_loss < best.val_loss end
+  local is_undecided = new.val == best.val or new.val ~= new.val or best.val ~= best.val
+  if compiled.model.train.select == "loss" or is_undecided then return new.val_loss < best.val_loss end
   if compiled.task.classifies then return new.val > best.val end
   return new.val < best.val
 end
@@ -67,15 +70,14 @@ end
 ---@param session Session
 ---@param with_test boolean
 ---@param epoch integer
----@return number val_loss
----@return number val
----@return number test
+---@return Evaluation val
+---@return Evaluation test
 local function evaluate(session, with_test, epoch)
-  local val_loss, val, test, nan_example = session:evaluate(with_test)
+  local val, test, nan_example = session:evaluate(with_test)
   if nan_example then
     diverged(("the output for %s %d is NaN"):format(native.dataset.per_graph and "graph" or "node", nan_example), epoch)
   end
-  return val_loss, val, test
+  return val, test
 end
 
 ---@param compiled Compiled
@@ -94,9 +96,9 @@ function train.run(compiled, has_validation, epoch_seconds)
     check_loss("loss", loss, epoch)
     local now ---@type Validation?
     if every > 0 and (epoch % every == 0 or epoch == epochs) then
-      local val_loss, val = evaluate(session, false, epoch)
-      check_loss("validation loss", val_loss, epoch)
-      now = { val_loss = val_loss, val = val }
+      local val = evaluate(session, false, epoch)
+      check_loss("validation loss", val.loss, epoch)
+      now = { val_loss = val.loss, val = val.metric }
       if train.is_better(compiled, now, best) then
         best, best_epoch = now, epoch
         if keeps_best then session:remember "epoch" end
@@ -108,9 +110,9 @@ function train.run(compiled, has_validation, epoch_seconds)
   if keeps_best and best then session:recall "epoch" end
   local broken = epochs > 0 and session:not_finite()
   if broken then diverged(("%s became NaN or infinite"):format(broken), last_epoch) end
-  local val_loss, val, test = evaluate(session, true, last_epoch)
+  local val, test = evaluate(session, true, last_epoch)
   return {
-    val_loss = val_loss, val = val, test = test, loss = loss,
+    val_loss = val.loss, val = val.metric, test = test.metric, val_mean = val.mean, test_mean = test.mean, loss = loss,
     epoch = keeps_best and best_epoch or last_epoch,
     stopped_at = last_epoch < epochs and last_epoch or nil,
   }

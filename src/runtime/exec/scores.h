@@ -7,6 +7,7 @@
 typedef struct Score {
     double loss;
     double metric; // accuracy, or mean absolute error; NaN where the output holds NaN
+    double weight; // in a mean: 1, or the number of its labels that are known
 } Score;
 
 typedef struct Scorer {
@@ -16,6 +17,6 @@ typedef struct Scorer {
     const RowScore *ready; // a device scores every row itself, so that the output stays there
 } Scorer;
 
-// After STAGE_EVALUATE has run.
-gnn_status start_scoring(Session *session, Loss loss, Scorer *scorer);
+// After STAGE_EVALUATE has run. With `on_host`, the scorer's output may be read.
+gnn_status start_scoring(Session *session, Loss loss, bool on_host, Scorer *scorer);
 Score score_row(const Scorer *scorer, int64_t row, int64_t example);

@@ -100,39 +100,66 @@ gnn_status trainer_train_epoch(Trainer *trainer, int64_t epoch, double *loss) {
     return GNN_OK;
 }
 
-gnn_status trainer_evaluate(Trainer *trainer, uint8_t roles, Score scores[PART_COUNT],
-                            int32_t *nan_example) {
-    *nan_example = -1;
-    double counts[PART_COUNT] = {0};
-    memset(scores, 0, PART_COUNT * sizeof *scores);
-    for (Cursor cursor = start_pass(trainer, roles); cursor.next < cursor.count;) {
-        Scorer scorer;
-        TRY(select_next(&cursor));
-        TRY(session_run(&trainer->session, STAGE_EVALUATE));
-        if (!trainer->is_scored) continue;
-        TRY(start_scoring(&trainer->session, trainer->loss, &scorer));
-        const int32_t *examples = batch_examples(&trainer->session.batch);
-        for (int64_t r = 0; r < scorer.output.rows; r++) {
-            uint8_t scored = trainer->roles[examples[r]] & roles;
-            if (!scored) continue;
-            Score score = score_row(&scorer, r, examples[r]);
-            if (isnan(score.metric)) {
-                *nan_example = examples[r];
-                return GNN_OK;
-            }
-            for (int part = 0; part < PART_COUNT; part++) {
-                if (!(scored >> part & 1)) continue;
-                scores[part].loss += score.loss;
-                scores[part].metric += score.metric;
-                counts[part]++;
-            }
+// Adds the batch's examples to the sums of their parts.
+static gnn_status score_batch(Trainer *trainer, uint8_t roles, Score sums[PART_COUNT],
+                              int32_t *nan_example) {
+    Session *session = &trainer->session;
+    bool keeps_outputs = trainer->metric != METRIC_MEAN;
+    Scorer scorer;
+    TRY(start_scoring(session, trainer->loss, keeps_outputs, &scorer));
+    const Operand *output = &scorer.output;
+    if (keeps_outputs && !trainer->outputs) {
+        TRY_ZEROS(&session->pool, trainer->outputs,
+                  (int64_t)session->dataset->examples * output->width);
+    }
+    const int32_t *examples = batch_examples(&session->batch);
+    for (int64_t r = 0; r < output->rows && *nan_example < 0; r++) {
+        uint8_t scored = trainer->roles[examples[r]] & roles;
+        if (!scored) continue;
+        Score score = score_row(&scorer, r, examples[r]);
+        if (isnan(score.metric)) *nan_example = examples[r];
+        if (keeps_outputs) {
+            memcpy(trainer->outputs + (int64_t)examples[r] * output->width,
+                   (const float *)output->data + r * output->stride,
+                   (size_t)output->width * sizeof(float));
+        }
+        for (int part = 0; part < PART_COUNT; part++) {
+            if (!(scored >> part & 1)) continue;
+            sums[part].loss += score.weight * score.loss;
+            sums[part].metric += score.weight * score.metric;
+            sums[part].weight += score.weight;
         }
     }
-    for (int part = 0; part < PART_COUNT; part++) {
-        double count = counts[part] > 0 ? counts[part] : NAN;
-        scores[part] = (Score){scores[part].loss / count, scores[part].metric / count};
+    return GNN_OK;
+}
+
+gnn_status trainer_evaluate(Trainer *trainer, uint8_t roles, Evaluation parts[PART_COUNT],
+                            int32_t *nan_example) {
+    Session *session = &trainer->session;
+    Score sums[PART_COUNT] = {0};
+    *nan_example = -1;
+    for (Cursor cursor = start_pass(trainer, roles);
+         cursor.next < cursor.count && *nan_example < 0;) {
+        TRY(select_next(&cursor));
+        TRY(session_run(session, STAGE_EVALUATE));
+        if (trainer->is_scored) TRY(score_batch(trainer, roles, sums, nan_example));
     }
-    return session_wait(&trainer->session);
+    int32_t width = type_of(&session->program, session->plan.stages[STAGE_EVALUATE].output).width;
+    for (int part = 0; part < PART_COUNT; part++) {
+        double weight = sums[part].weight > 0 ? sums[part].weight : NAN;
+        parts[part].mean = (Score){sums[part].loss / weight, sums[part].metric / weight, weight};
+        parts[part].metric = parts[part].mean.metric;
+        if (trainer->metric == METRIC_MEAN || isnan(parts[part].metric) || *nan_example >= 0)
+            continue;
+        Outputs outputs = {session->dataset,
+                           trainer->outputs,
+                           width,
+                           trainer->loss == LOSS_CROSS_ENTROPY,
+                           trainer->roles,
+                           (uint8_t)(ROLE_TRAIN << part)};
+        TRY(measure(&session->pool, &outputs, trainer->metric, &parts[part].metric));
+    }
+    return session_wait(session);
 }
 
 gnn_status trainer_predict(Trainer *trainer, Pool *pool, Predictions *predictions) {

@@ -1,6 +1,7 @@
 // Passes over a dataset: an epoch of training, or an evaluation, in one batch or in many.
 #pragma once
 
+#include "runtime/exec/metrics.h"
 #include "runtime/exec/scores.h"
 #include "runtime/graph/split.h"
 
@@ -9,11 +10,19 @@ enum { PART_TRAIN, PART_VAL, PART_TEST, PART_COUNT }; // ROLE_TRAIN << part is i
 typedef struct Trainer {
     Session session;
     Loss loss;
+    Metric metric;
+    float *outputs;     // of each example, for a metric that needs them all
     int32_t batch_size; // in graphs; 0: the whole dataset, selected once
     bool is_scored;     // or it only predicts
     uint8_t *roles;     // of each example
     int32_t *graphs;    // of the pass in progress
 } Trainer;
+
+// A part's means, and the trainer's metric; NaN where it has no examples.
+typedef struct Evaluation {
+    Score mean;
+    double metric;
+} Evaluation;
 
 // Call this after session_compile and before any pass. NULL options give no example a
 // role, for a model that is only to predict.
@@ -25,9 +34,9 @@ gnn_status trainer_select_example(Trainer *trainer);
 // The epoch's loss is the mean over its examples. A batch whose loss is not finite ends it.
 gnn_status trainer_train_epoch(Trainer *trainer, int64_t epoch, double *loss);
 
-// Gives the mean scores of the parts that `roles` names, or NaN for an empty one. It stops at an
+// Evaluates the parts that `roles` names. It stops at an
 // example whose output holds NaN, and gives its id in `nan_example`, which is otherwise -1.
-gnn_status trainer_evaluate(Trainer *trainer, uint8_t roles, Score scores[PART_COUNT],
+gnn_status trainer_evaluate(Trainer *trainer, uint8_t roles, Evaluation parts[PART_COUNT],
                             int32_t *nan_example);
 
 // The model's output for every node or graph, in the user's order.

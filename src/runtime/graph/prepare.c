@@ -1,4 +1,5 @@
 // Answers a plan's requests for counts, links and inputs, and caches the answers on the batch.
+#include <math.h>
 #include <string.h>
 
 #include "runtime/graph/matrices.h"
@@ -168,6 +169,15 @@ static gnn_status gather_examples(Batch *batch, const void *stored, int32_t widt
     return GNN_OK;
 }
 
+static gnn_status gather_targets(Batch *batch, InputKind kind, void **array) {
+    TRY(gather_examples(batch, batch->dataset->targets, batch->dataset->target_width, array));
+    float *targets = *array;
+    for (size_t i = 0, count = pool_array_bytes(targets) / sizeof *targets; i < count; i++) {
+        targets[i] = isnan(targets[i]) ? 0 : kind == INPUT_KNOWN ? 1 : targets[i];
+    }
+    return GNN_OK;
+}
+
 static gnn_status gather_edge_features(Batch *batch, MatrixRef matrix, void **array) {
     const Dataset *dataset = batch->dataset;
     Rows edges = {ROWS_ENTRIES, matrix, ALL_HOPS};
@@ -191,9 +201,7 @@ static gnn_status make_input(Batch *batch, InputKind kind, MatrixRef matrix, voi
     const Dataset *dataset = batch->dataset;
     if (kind == INPUT_LABELS) return gather_examples(batch, dataset->labels, 1, array);
     if (kind == INPUT_EDGE_FEATURES) return gather_edge_features(batch, matrix, array);
-    if (kind == INPUT_TARGETS) {
-        return gather_examples(batch, dataset->targets, dataset->target_width, array);
-    }
+    if (kind == INPUT_TARGETS || kind == INPUT_KNOWN) return gather_targets(batch, kind, array);
     Csr csr;
     float *values;
     TRY(matrix_of(batch, matrix, &csr));

@@ -53,7 +53,8 @@ typedef struct LinkRef {
 typedef enum InputKind {
     INPUT_FEATURES, // on ROWS_STORED, or on the entries of MATRIX_FEATURES
     INPUT_LABELS,
-    INPUT_TARGETS,
+    INPUT_TARGETS,       // 0 where one is missing
+    INPUT_KNOWN,         // 0 where a target is missing, and 1 elsewhere
     INPUT_EDGE_FEATURES, // 0 for an added loop
     INPUT_ROW_COUNT,     // one number: the size of the link's `from` side
     INPUT_ENTRY_COUNTS,  // of each row of the link's matrix

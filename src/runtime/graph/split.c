@@ -5,20 +5,21 @@
 
 #include "runtime/base/random.h"
 
-static bool has_target(const Dataset *dataset, int64_t example, bool by_class) {
-    if (by_class) return dataset->labels[example] >= 0;
-    for (int32_t c = 0; c < dataset->target_width; c++) {
-        if (isnan(dataset->targets[example * dataset->target_width + c])) return false;
-    }
-    return dataset->target_width > 0;
+static bool has_target(const Dataset *dataset, int64_t example, SplitOptions options) {
+    if (options.by_class) return dataset->labels[example] >= 0;
+    int32_t known = 0;
+    for (int32_t c = 0; c < dataset->target_width; c++)
+        known += !isnan(dataset->targets[example * dataset->target_width + c]);
+    return known > 0 && (options.allows_gaps || known == dataset->target_width);
 }
 
-static gnn_status copy_stored_split(const Dataset *dataset, bool by_class, gnn_error *error,
+static gnn_status copy_stored_split(const Dataset *dataset, SplitOptions options, gnn_error *error,
                                     uint8_t *roles) {
     for (int32_t i = 0; i < dataset->examples; i++) {
-        if (has_target(dataset, i, by_class)) {
+        if (has_target(dataset, i, options)) {
             roles[i] = dataset->roles[i];
-        } else if (dataset->roles[i] && !by_class && dataset->target_width) {
+        } else if (dataset->roles[i] && !options.by_class && !options.allows_gaps &&
+                   dataset->target_width) {
             return FAIL(error, GNN_ERROR_DATA, "%s: y is NaN in row %d, which a mask selects",
                         dataset->name, i);
         }
@@ -34,7 +35,7 @@ static gnn_status shuffled_by_class(const Dataset *dataset, SplitOptions options
     TRY_ARRAY(scratch, examples, dataset->examples);
     TRY_ZEROS(scratch, classes, dataset->examples);
     for (int32_t i = 0; i < dataset->examples; i++) {
-        if (has_target(dataset, i, options.by_class)) examples[count++] = i;
+        if (has_target(dataset, i, options)) examples[count++] = i;
     }
     Random random = random_stream(options.seed, "split", 0);
     random_shuffle(&random, examples, count);
@@ -48,7 +49,7 @@ static gnn_status shuffled_by_class(const Dataset *dataset, SplitOptions options
 gnn_status make_split(const Dataset *dataset, SplitOptions options, Pool *scratch, uint8_t *roles) {
     memset(roles, 0, (size_t)dataset->examples);
     if (dataset->roles && !options.folds) {
-        return copy_stored_split(dataset, options.by_class, scratch->error, roles);
+        return copy_stored_split(dataset, options, scratch->error, roles);
     }
     Csr deck;
     TRY(shuffled_by_class(dataset, options, scratch, &deck));

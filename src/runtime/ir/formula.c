@@ -141,6 +141,15 @@ gnn_status formula_assign(Program *program, Value buffer, Value x, Value *result
     return program->status;
 }
 
+// log(1 + exp x) - x y. Its max(x, 0) is (x + |x|) / 2, whose slope at 0 is the right one.
+static Value binary_cross_entropy(Program *p, Value x, Value y) {
+    Value size = ir_unary(p, OP_ABS, x, 0), tail = ir_unary(p, OP_EXP, ir_scale(p, size, -1), 0);
+    Value rest = ir_unary(p, OP_LOG, ir_binary(p, OP_ADD, tail, ir_constant(p, 1)), 0);
+    Value positive = ir_scale(p, ir_binary(p, OP_ADD, x, size), 0.5);
+    return ir_binary(p, OP_ADD,
+                     ir_binary(p, OP_SUBTRACT, positive, ir_binary(p, OP_MULTIPLY, x, y)), rest);
+}
+
 gnn_status formula_loss(Program *program, const Dataset *dataset, Loss loss, Value output,
                         Value *result) {
     Type type = type_of(program, output);
@@ -153,6 +162,11 @@ gnn_status formula_loss(Program *program, const Dataset *dataset, Loss loss, Val
     Value each, count = ir_row_count(program, focus.rows);
     if (classifies) {
         each = ir_node(program, OP_CROSS_ENTROPY, with_width(focus, 1), (Attributes){0}, 2, pair);
+    } else if (loss == LOSS_BINARY) {
+        Value known = ir_take(program, ir_input(program, INPUT_KNOWN, (LinkRef){0}, given), 0);
+        each =
+            ir_binary(program, OP_MULTIPLY, binary_cross_entropy(program, pair[0], pair[1]), known);
+        count = ir_row_sum(program, ir_column_sum(program, known));
     } else {
         Value miss = ir_binary(program, OP_SUBTRACT, pair[0], pair[1]);
         each = loss == LOSS_MSE ? ir_binary(program, OP_MULTIPLY, miss, miss)

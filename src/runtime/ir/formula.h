@@ -6,7 +6,7 @@
 #include "runtime/graph/dataset.h"
 #include "runtime/ir/program.h"
 
-typedef enum Loss { LOSS_CROSS_ENTROPY, LOSS_MSE, LOSS_MAE } Loss;
+typedef enum Loss { LOSS_CROSS_ENTROPY, LOSS_MSE, LOSS_MAE, LOSS_BINARY } Loss;
 
 Phrase describe_type(Type type); // "node rows of width 16"
 

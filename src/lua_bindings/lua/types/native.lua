@@ -51,6 +51,11 @@
 ---@field evaluates_often boolean
 ---@field settings string such as "tiling=on,tile=16x8"
 
+---@class Evaluation
+---@field loss number
+---@field mean number the accuracy, or the mean absolute error
+---@field metric number the task's
+
 ---@alias Rearrangement "slice"|"reshape"|"transpose"|"repeat"|"fold"
 
 ---@class Session
@@ -72,14 +77,14 @@
 ---@field add_parameter fun(self: Session, name: string, kind: string, shape: integer[], init: string, n: number): Value
 ---@field add_name fun(self: Session, parameter: Value, name: string)
 ---@field assign fun(self: Session, buffer: Value, x: Value): Value
----@field set_loss fun(self: Session, loss: string)
+---@field set_loss fun(self: Session, loss: string, metric: "mean"|"roc_auc"|"f1"|"macro_f1")
 ---@field loss fun(self: Session, output: Value): Value
 ---@field compile fun(self: Session, request: CompileRequest): weights: integer
 ---@field set_optimizer fun(self: Session, optimizer: Optimizer)
 ---@field split fun(self: Session, fold: integer?): train: integer, val: integer, test: integer
 ---@field reset fun(self: Session, seed: integer)
 ---@field train_epoch fun(self: Session, epoch: integer, rate: number): loss: number
----@field evaluate fun(self: Session, test: boolean): val_loss: number, val: number, test: number, nan: integer?
+---@field evaluate fun(self: Session, test: boolean): val: Evaluation, test: Evaluation, nan: integer?
 ---@field remember fun(self: Session, best: "epoch"|"run")
 ---@field recall fun(self: Session, best: "epoch"|"run")
 ---@field not_finite fun(self: Session): name: string?

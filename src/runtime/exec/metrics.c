@@ -1,0 +1,111 @@
+#include "runtime/exec/metrics.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+// What an example says to one question, and what is right.
+typedef struct Answer {
+    float score; // yes, if it is positive
+    bool truth;
+} Answer;
+
+static int32_t best_class(const float *scores, int32_t width) {
+    int32_t best = 0;
+    for (int32_t c = 1; c < width; c++) best = scores[c] > scores[best] ? c : best;
+    return best;
+}
+
+// Of two classes, the question is whether it is the second.
+static int32_t list_answers(const Outputs *o, int32_t column, Answer *answers) {
+    const Dataset *dataset = o->dataset;
+    int32_t count = 0;
+    for (int64_t i = 0; i < dataset->examples; i++) {
+        const float *row = o->values + i * o->width;
+        float target = dataset->targets[i * dataset->target_width + column];
+        if (!(o->roles[i] & o->role) || isnan(target)) continue;
+        float margin = o->is_one_class && row[1] != row[0] ? row[1] - row[0] : 0;
+        answers[count++] = (Answer){o->is_one_class ? margin : row[column], target == 1};
+    }
+    return count;
+}
+
+static int by_score(const void *left, const void *right) {
+    float a = ((const Answer *)left)->score, b = ((const Answer *)right)->score;
+    return (a > b) - (a < b);
+}
+
+static double area_under_curve(Answer *answers, int32_t count) {
+    qsort(answers, (size_t)count, sizeof *answers, by_score);
+    double ordered_pairs = 0, noes = 0;
+    for (int32_t first = 0, end = 0; first < count; first = end) {
+        double tied_yeses = 0;
+        for (; end < count && answers[end].score == answers[first].score; end++)
+            tied_yeses += answers[end].truth;
+        double tied_noes = end - first - tied_yeses;
+        ordered_pairs += tied_yeses * (noes + tied_noes / 2);
+        noes += tied_noes;
+    }
+    return noes > 0 && noes < count ? ordered_pairs / (noes * (count - noes)) : NAN;
+}
+
+typedef struct Counts {
+    double hits, said, meant;
+} Counts;
+
+static double f1_of(Counts counts) {
+    return counts.said + counts.meant > 0 ? 2 * counts.hits / (counts.said + counts.meant) : NAN;
+}
+
+typedef struct Mean {
+    double sum, count;
+} Mean;
+
+static void add_if_defined(Mean *mean, double value) {
+    if (!isnan(value)) *mean = (Mean){mean->sum + value, mean->count + 1};
+}
+
+static gnn_status f1_over_classes(Pool *scratch, const Outputs *o, Mean *mean) {
+    Counts *classes;
+    TRY_ZEROS(scratch, classes, o->width);
+    for (int64_t i = 0; i < o->dataset->examples; i++) {
+        if (!(o->roles[i] & o->role)) continue;
+        int32_t said = best_class(o->values + i * o->width, o->width),
+                meant = o->dataset->labels[i];
+        classes[said].said++;
+        classes[meant].meant++;
+        classes[meant].hits += said == meant;
+    }
+    for (int32_t c = 0; c < o->width; c++) add_if_defined(mean, f1_of(classes[c]));
+    pool_release(scratch, classes);
+    return GNN_OK;
+}
+
+static gnn_status measure_questions(Pool *scratch, const Outputs *o, Metric metric, Mean *mean) {
+    Answer *answers;
+    Counts all = {0};
+    TRY_ARRAY(scratch, answers, o->dataset->examples);
+    for (int32_t column = 0; column < o->dataset->target_width; column++) {
+        int32_t count = list_answers(o, column, answers);
+        Counts own = {0};
+        for (int32_t i = 0; i < count; i++) {
+            own.said += answers[i].score > 0;
+            own.meant += answers[i].truth;
+            own.hits += answers[i].score > 0 && answers[i].truth;
+        }
+        all = (Counts){all.hits + own.hits, all.said + own.said, all.meant + own.meant};
+        if (metric == METRIC_ROC_AUC) add_if_defined(mean, area_under_curve(answers, count));
+        if (metric == METRIC_MACRO_F1) add_if_defined(mean, f1_of(own));
+    }
+    if (metric == METRIC_F1) add_if_defined(mean, f1_of(all));
+    pool_release(scratch, answers);
+    return GNN_OK;
+}
+
+gnn_status measure(Pool *scratch, const Outputs *outputs, Metric metric, double *result) {
+    Mean mean = {0};
+    TRY(metric == METRIC_MACRO_F1 && outputs->is_one_class
+            ? f1_over_classes(scratch, outputs, &mean)
+            : measure_questions(scratch, outputs, metric, &mean));
+    *result = mean.count > 0 ? mean.sum / mean.count : NAN;
+    return GNN_OK;
+}

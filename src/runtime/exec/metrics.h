@@ -1,0 +1,23 @@
+// The metrics that are no mean over examples, and so need all of a part's outputs together.
+#pragma once
+
+#include "runtime/graph/dataset.h"
+
+typedef enum Metric {
+    METRIC_MEAN,    // the Score's own: accuracy, or mean absolute error
+    METRIC_ROC_AUC, // the mean over the labels that have both answers; ties count half
+    METRIC_F1,      // of all the labels' yes-answers together
+    METRIC_MACRO_F1,
+} Metric;
+
+typedef struct Outputs {
+    const Dataset *dataset;
+    const float *values; // a row for each example
+    int32_t width;
+    bool is_one_class; // each example has one class; otherwise each column answers yes or no
+    const uint8_t *roles;
+    uint8_t role; // of the examples that count
+} Outputs;
+
+// NaN where it is not defined.
+gnn_status measure(Pool *scratch, const Outputs *outputs, Metric metric, double *result);

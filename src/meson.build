@@ -1,9 +1,10 @@
 # One template, compiled for each instruction set. C11 alone would forbid fused multiply-adds.
 tier_sources = files(
   'kernels/cpu/aggregate.c',
+  'kernels/cpu/axes.c',
   'kernels/cpu/dot.c',
   'kernels/cpu/elementwise.c',
-  'kernels/cpu/heads.c',
+  'kernels/cpu/messages.c',
   'kernels/cpu/product.c',
   'kernels/cpu/rows.c',
   'kernels/cpu/softmax.c',

@@ -38,7 +38,7 @@ endforeach
 # Debian's own Python is the one that has its NumPy.
 python = find_program('/usr/bin/python3', 'python3')
 
-foreach name : ['command_line', 'datasets', 'docs', 'errors', 'language', 'layering', 'messages', 'metrics', 'plan', 'semantics', 'tiles', 'training', 'weights']
+foreach name : ['command_line', 'datasets', 'dgl', 'docs', 'errors', 'language', 'layering', 'messages', 'metrics', 'plan', 'semantics', 'tiles', 'training', 'weights']
   script = files('cli' / name + '_test.py')
   test(name, python, args: [script, gnnrun], protocol: 'tap', env: environment, depends: shipped_data, timeout: 600)
 endforeach

@@ -163,13 +163,18 @@ static inline bool has_factors(Op op, Attributes attributes, int input_count) {
     return input_count - (attributes.index == WITH_SELF) > factor_input(op);
 }
 
-// Of a sum's factors, or of a score.
+// Of an aggregate's factors, or of a score.
 static inline int32_t heads_of(const Step *step) {
     if (is_score(step->op)) return step->out.width;
-    if (step->op == OP_AGGREGATE_SLOPES) return step->in[1].width;
     bool has_some =
-        step->op == OP_AGGREGATE_SUM && has_factors(step->op, step->attributes, step->input_count);
-    return has_some ? step->in[1].width : 1;
+        is_aggregate(step->op) && has_factors(step->op, step->attributes, step->input_count);
+    return has_some ? step->in[factor_input(step->op)].width : 1;
+}
+
+// Whether its messages are more than a row times one number.
+static inline bool has_general_messages(const Step *step) {
+    return heads_of(step) > 1 || step->attributes.index == ADDS_FACTORS ||
+           step->op == OP_AGGREGATE_SLOPES;
 }
 
 // The row, among a link's first `rows`, that holds an entry.

@@ -54,8 +54,7 @@ typedef enum Op {
     OP_OUTER, // x^T y
 
     // From one set of rows to another. The aggregates take an optional last input w, a factor for
-    // each entry of the link, and give 0 for a row without entries. A sum's factors may have
-    // several
+    // each entry of the link, and give 0 for a row without entries. The factors may have several
     // columns, or heads: each then applies to an equal share of the columns of x.
     OP_PAD,           // x, followed by rows of zeros
     OP_GATHER,        // row r is x[link.index[r]]
@@ -84,8 +83,9 @@ typedef enum Op {
     OP_COUNT
 } Op;
 
-// What `index` may say about a product or a sum.
+// What `index` may say about a product or an aggregate.
 enum {
     THEN_RELU = 1,
-    WITH_SELF = 2, // one more input s, a number: row r also gets s x[r], if x has that row
+    WITH_SELF = 2,    // one more input s, a number: row r also gets s x[r], if x has that row
+    ADDS_FACTORS = 3, // a maximum's or minimum's messages are w[j] + x[link.index[j]]
 };

@@ -99,7 +99,10 @@ static Value additive(Session *s, const Case *c, Value x) {
 static Value by_heads(Session *s, const Case *c, Value x) {
     Value factors =
         ir_gather(&s->program, relink(EDGES, SIDE_ENTRIES, SIDE_ROWS), project(s, x, 2));
-    return ir_aggregate(&s->program, c->op, EDGES, project(s, x, 6), factors);
+    Node node = node_of(
+        &s->program, ir_aggregate(&s->program, c->op, EDGES, project(s, x, c->a ? 2 : 6), factors));
+    if (c->op == OP_AGGREGATE_MIN) node.attributes.index = ADDS_FACTORS;
+    return program_add(&s->program, node);
 }
 
 static Value softmax(Session *s, const Case *c, Value x) {
@@ -170,6 +173,9 @@ static const Case CASES[] = {
     {additive, OP_ADDITIVE, 1},
     {additive, OP_ADDITIVE, 2},
     {by_heads, OP_AGGREGATE_SUM, 0},
+    {by_heads, OP_AGGREGATE_SUM, 1}, // a head for each column
+    {by_heads, OP_AGGREGATE_MAX, 0},
+    {by_heads, OP_AGGREGATE_MIN, 0},
     {softmax, OP_SOFTMAX, SIDE_ROWS},
     {softmax, OP_SOFTMAX, SIDE_COLUMNS},
     {regroup, OP_REPEAT, 1},

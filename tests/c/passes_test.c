@@ -85,7 +85,7 @@ static Value message(Builder *b, LinkRef link, Value x) {
     for (int terms = pick(b, 3); terms > 0; terms--) {
         Value norm = ir_input(b->p, (InputKind)(INPUT_EDGE_WEIGHTS + pick(b, 5)), link, factor);
         Value received = ir_gather(b->p, relink(link, SIDE_ENTRIES, SIDE_ROWS), x);
-        switch (pick(b, 12)) {
+        switch (pick(b, 14)) {
         case 0:
             sent = apply(b, OP_MULTIPLY, apply(b, OP_TANH, project(b, received, 1), NO_VALUE, 0),
                          sent, 0);
@@ -103,6 +103,11 @@ static Value message(Builder *b, LinkRef link, Value x) {
         case 6:
         case 7: sent = apply(b, OP_MULTIPLY, attention(b, link, x), sent, 0); break;
         case 8: sent = apply(b, pick(b, 2) ? OP_ADD : OP_SUBTRACT, sent, norm, 0); break;
+        case 9: sent = activate(b, project(b, sent, width_of(b, x))); break;
+        case 10:
+            sent = apply(b, pick(b, 2) ? OP_MULTIPLY : OP_SUBTRACT,
+                         bounded_at(b, link, SIDE_ROWS, x), sent, 0);
+            break;
         default: sent = apply(b, OP_MULTIPLY, sent, norm, 0);
         }
     }

@@ -158,11 +158,7 @@ INLINE void reduce(const Block *block, Reducer reducer) {
 }
 
 static void aggregate_sum(const Block *block) {
-    if (heads_of(block->step) > 1) {
-        TIERED(sum_by_heads)(block);
-    } else {
-        reduce(block, SUM);
-    }
+    reduce(block, SUM);
 }
 
 static void aggregate_won(const Block *block) {
@@ -185,9 +181,16 @@ static void aggregate_min(const Block *block) {
     }
 }
 
+static void aggregate(const Block *block) {
+    static void (*const plain[])(const Block *) = {aggregate_sum, aggregate_max, aggregate_min,
+                                                   aggregate_won};
+    const Step *step = block->step;
+    (has_general_messages(step) ? TIERED(aggregate_messages)
+                                : plain[step->op - OP_AGGREGATE_SUM])(block);
+}
+
 const Kernel TIERED(aggregate_kernels)[OP_COUNT] = {
-    [OP_AGGREGATE_SUM] = {.run = aggregate_sum},
-    [OP_AGGREGATE_WON] = {.run = aggregate_won},
-    [OP_AGGREGATE_MAX] = {.run = aggregate_max},
-    [OP_AGGREGATE_MIN] = {.run = aggregate_min},
+    [OP_AGGREGATE_SUM] = {.run = aggregate},    [OP_AGGREGATE_MAX] = {.run = aggregate},
+    [OP_AGGREGATE_MIN] = {.run = aggregate},    [OP_AGGREGATE_WON] = {.run = aggregate},
+    [OP_AGGREGATE_SLOPES] = {.run = aggregate},
 };

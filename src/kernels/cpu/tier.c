@@ -9,7 +9,7 @@ const CpuTier TIERED(cpu_tier) = {
                 .row_stride = padded_stride,
                 .workspace_bytes = cpu_workspace_bytes,
                 .run = cpu_run},
-    .families = {TIERED(aggregate_kernels), TIERED(dot_kernels), TIERED(head_kernels),
+    .families = {TIERED(aggregate_kernels), TIERED(dot_kernels), TIERED(axis_kernels),
                  TIERED(softmax_kernels), TIERED(elementwise_kernels), TIERED(product_kernels),
                  TIERED(row_kernels), TIERED(update_kernels)},
 };

@@ -7,14 +7,14 @@
 extern const Kernel TIERED(aggregate_kernels)[OP_COUNT];
 extern const Kernel TIERED(dot_kernels)[OP_COUNT];
 extern const Kernel TIERED(elementwise_kernels)[OP_COUNT];
-extern const Kernel TIERED(head_kernels)[OP_COUNT];
+extern const Kernel TIERED(axis_kernels)[OP_COUNT];
 extern const Kernel TIERED(product_kernels)[OP_COUNT];
 extern const Kernel TIERED(row_kernels)[OP_COUNT];
 extern const Kernel TIERED(softmax_kernels)[OP_COUNT];
 extern const Kernel TIERED(update_kernels)[OP_COUNT];
 
-// From heads.c: OP_AGGREGATE_SUM, where its factors have several columns.
-void TIERED(sum_by_heads)(const Block *block);
+// From messages.c: an aggregate that has_general_messages.
+void TIERED(aggregate_messages)(const Block *block);
 
 INLINE float *row_of(View view, int64_t row) {
     return view.data + (size_t)row * view.stride;

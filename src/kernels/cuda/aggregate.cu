@@ -7,18 +7,22 @@
 
 namespace {
 
-// A minimum is the negated maximum of the negated messages. HEADS is a sum with a factor for each
-// head.
-enum class Reducer { SUM, WON, EXTREME, HEADS, SLOPES };
+// A minimum is the negated maximum of the negated messages.
+enum class Reducer { SUM, WON, EXTREME, SLOPES };
 
-__host__ __device__ constexpr bool has_heads(Reducer reducer) {
-    return reducer == Reducer::HEADS || reducer == Reducer::SLOPES;
-}
+// What a kernel is compiled for. A GENERAL step has_general_messages, and each thread reads its own
+// columns' factors.
+template <Reducer WHICH, bool IS_GENERAL, bool IS_ALIGNED> struct Variant {
+    static constexpr Reducer REDUCER = WHICH;
+    static constexpr bool GENERAL = IS_GENERAL, ALIGNED = IS_ALIGNED;
+    static constexpr int BLOCKS = GENERAL ? 2 : REDUCER == Reducer::WON || !ALIGNED ? 3 : 4;
+};
 
 struct Problem {
     Link link;
     Matrix x, x_winners, y;
     float slope;
+    bool adds_factors;
     const float *factors;
     int factor_stride, head_size;
     float sign;
@@ -84,13 +88,13 @@ DEVICE void finish_row(const Problem &p, const Chain &chain, Total total, int ro
 }
 
 // Nothing may use entry k here, or the thread would wait for it.
-template <Reducer REDUCER> DEVICE Entry fetch_entry(const Problem &p, const Walk &walk, int k) {
+template <class V> DEVICE Entry fetch_entry(const Problem &p, const Walk &walk, int k) {
     Entry entry = {0, 0, 1};
     if (k >= walk.length) return entry;
     int j = walk.piece.first + k;
     entry.sender = fetch(p.link.index + j);
-    if (REDUCER == Reducer::WON) entry.id = fetch(p.link.entry + j);
-    if (!has_heads(REDUCER) && p.factors) entry.factor = fetch(p.factors + j);
+    if (V::REDUCER == Reducer::WON) entry.id = fetch(p.link.entry + j);
+    if (!V::GENERAL && p.factors) entry.factor = fetch(p.factors + j);
     return entry;
 }
 
@@ -117,70 +121,76 @@ DEVICE Quad fetch_factors(const Problem &p, const Heads &heads, unsigned j) {
     return factors;
 }
 
-// Takes the entries that the lanes from `lane` on hold. They are the link's from j on, and the
-// first `left` are real. The others gather row 0 and ignore it, which costs less than a branch.
-template <Reducer REDUCER, bool ALIGNED>
-DEVICE void take_entries(Total &total, const Problem &p, Entry held, int team, int lane, unsigned j,
-                         int left, int column, const Heads &heads) {
-    Quad rows[IN_FLIGHT], winners[IN_FLIGHT], factors[IN_FLIGHT];
-    UNROLL for (int k = 0; k < IN_FLIGHT; k++) {
-        int sender = __shfl_sync(WHOLE_WARP, held.sender, lane + k, team);
-        rows[k] = Strip<ALIGNED>(p.x, column)[sender];
-        if constexpr (REDUCER == Reducer::WON)
-            winners[k] = Strip<ALIGNED>(p.x_winners, column)[sender];
-        if constexpr (has_heads(REDUCER))
-            factors[k] = fetch_factors(p, heads, k < left ? j + k : 0);
-    }
-    UNROLL for (int k = 0; k < IN_FLIGHT; k++) {
-        float factor =
-            has_heads(REDUCER) ? 0 : __shfl_sync(WHOLE_WARP, held.factor, lane + k, team);
-        if constexpr (has_heads(REDUCER)) {
-            UNROLL for (int i = 0; i < QUAD; i++) {
-                float term = rows[k].at[i];
-                if (REDUCER == Reducer::SLOPES) term = term + heads.y.at[i] > 0 ? 1 : p.slope;
-                if (k < left) total.value.at[i] += factors[k].at[i] * term;
-            }
-        } else if constexpr (REDUCER == Reducer::SUM) {
-            if (k < left) add_scaled(total.value, factor, rows[k]);
-        } else if constexpr (REDUCER == Reducer::WON) {
-            auto id = static_cast<unsigned>(__shfl_sync(WHOLE_WARP, held.id, lane + k, team));
-            UNROLL for (int i = 0; i < QUAD; i++) {
-                bool won = k < left && __float_as_uint(winners[k].at[i]) == id;
-                total.value.at[i] += won ? factor * rows[k].at[i] : 0;
-            }
+struct Message {
+    Quad row, winners, factors;
+    unsigned id;
+};
+
+template <class V>
+DEVICE void take_message(Total &total, const Problem &p, const Heads &heads, const Message &m,
+                         unsigned j, bool is_real) {
+    UNROLL for (int i = 0; i < QUAD; i++) {
+        float x = m.row.at[i], factor = m.factors.at[i], &own = total.value.at[i];
+        if constexpr (V::REDUCER == Reducer::EXTREME) {
+            // A later entry loses a tie.
+            float value = !is_real
+                              ? -INFINITY
+                              : p.sign * (V::GENERAL && p.adds_factors ? factor + x : factor * x);
+            if (value > own) total.winner[i] = j;
+            if (value > own || isnan(value)) own = value;
         } else {
-            UNROLL for (int i = 0; i < QUAD; i++) {
-                // A later entry loses a tie.
-                float value = k < left ? p.sign * factor * rows[k].at[i] : -INFINITY;
-                if (value > total.value.at[i]) total.winner[i] = j + k;
-                if (value > total.value.at[i] || isnan(value)) total.value.at[i] = value;
-            }
+            if (V::REDUCER == Reducer::SLOPES) x = x + heads.y.at[i] > 0 ? 1 : p.slope;
+            bool counts = V::REDUCER != Reducer::WON || __float_as_uint(m.winners.at[i]) == m.id;
+            if (is_real && counts) own = fmaf(factor, x, own);
         }
     }
 }
 
-template <Reducer REDUCER, bool ALIGNED>
-GATHERING_KERNEL(has_heads(REDUCER)                    ? 2
-                 : REDUCER == Reducer::WON || !ALIGNED ? 3
-                                                       : 4)
+// Takes the entries that the lanes from `lane` on hold. They are the link's from j on, and the
+// first `left` are real. The others gather row 0 and ignore it, which costs less than a branch.
+template <class V>
+DEVICE void take_entries(Total &total, const Problem &p, Entry held, int team, int lane, unsigned j,
+                         int left, int column, const Heads &heads) {
+    Message messages[IN_FLIGHT];
+    UNROLL for (int k = 0; k < IN_FLIGHT; k++) {
+        Message &m = messages[k];
+        int sender = __shfl_sync(WHOLE_WARP, held.sender, lane + k, team);
+        m.row = Strip<V::ALIGNED>(p.x, column)[sender];
+        if constexpr (V::REDUCER == Reducer::WON)
+            m.winners = Strip<V::ALIGNED>(p.x_winners, column)[sender];
+        if constexpr (V::GENERAL) m.factors = fetch_factors(p, heads, k < left ? j + k : 0);
+    }
+    UNROLL for (int k = 0; k < IN_FLIGHT; k++) {
+        Message &m = messages[k];
+        if constexpr (!V::GENERAL)
+            m.factors = splat(__shfl_sync(WHOLE_WARP, held.factor, lane + k, team));
+        if constexpr (V::REDUCER == Reducer::WON)
+            m.id = static_cast<unsigned>(__shfl_sync(WHOLE_WARP, held.id, lane + k, team));
+        take_message<V>(total, p, heads, m, j + k, k < left);
+    }
+}
+
+template <class V>
+GATHERING_KERNEL(V::BLOCKS)
 aggregate_pieces(Spread spread, const Piece *pieces, const __grid_constant__ Problem p,
                  const __grid_constant__ Chain chain) {
+    constexpr Reducer REDUCER = V::REDUCER;
     Seat seat = take_seat(spread);
     Walk walk = start_walk(seat, pieces);
     bool has_column = seat.has_item && seat.column < p.x.width;
     int column = seat.column < p.x.width ? seat.column : 0;
     Total total = nothing<REDUCER>(walk.length ? walk.piece.first : -1);
-    Heads heads = has_heads(REDUCER) ? heads_at(p, column) : Heads();
+    Heads heads = V::GENERAL ? heads_at(p, column) : Heads();
     if (REDUCER == Reducer::SLOPES) heads.y = load_quad(p.y, walk.piece.row, column);
-    Entry next = fetch_entry<REDUCER>(p, walk, seat.lane);
+    Entry next = fetch_entry<V>(p, walk, seat.lane);
     for (int base = 0; base < walk.longest; base += spread.team) {
         Entry held = next;
-        next = fetch_entry<REDUCER>(p, walk, base + spread.team + seat.lane);
+        next = fetch_entry<V>(p, walk, base + spread.team + seat.lane);
         int count = min(spread.team, walk.longest - base);
         _Pragma("unroll 1") for (int k = 0; k < count; k += IN_FLIGHT) {
-            take_entries<REDUCER, ALIGNED>(total, p, held, spread.team, k,
-                                           static_cast<unsigned>(walk.piece.first) + base + k,
-                                           walk.length - base - k, column, heads);
+            take_entries<V>(total, p, held, spread.team, k,
+                            static_cast<unsigned>(walk.piece.first) + base + k,
+                            walk.length - base - k, column, heads);
         }
     }
     if (!has_column) return;
@@ -267,6 +277,7 @@ Problem problem_of(const Launcher &launcher, const Step &step) {
         p.head_size = width / heads_of(&step);
     }
     if (step.op == OP_AGGREGATE_SLOPES) p.y = matrix_of(step.in[2]);
+    p.adds_factors = step.attributes.index == ADDS_FACTORS;
     p.slope = static_cast<float>(step.attributes.a);
     p.sign = step.op == OP_AGGREGATE_MIN ? -1 : 1;
     if (step.attributes.index == WITH_SELF) {
@@ -289,12 +300,12 @@ void launch_tiles(Launcher &launcher, const Step &step, const Problem &p) {
     launch_tile_sums(launcher, tiles, p.x, p.factors ? step.packed_factors : nullptr, p.slots);
 }
 
-template <Reducer REDUCER>
+template <Reducer REDUCER, bool GENERAL>
 void launch_reducer(Launcher &launcher, const Work &work, const Problem &p, const Chain &chain) {
     Spread pieces = spread_quads(work.piece_count, p.x.width, IN_FLIGHT, WARP);
     with_flag(p.x.is_aligned && p.x_winners.is_aligned, [&](auto aligned) {
-        launcher.launch(aggregate_pieces<REDUCER, decltype(aligned)::value>, pieces.blocks(),
-                        pieces, work.pieces, p, chain);
+        launcher.launch(aggregate_pieces<Variant<REDUCER, GENERAL, decltype(aligned)::value>>,
+                        pieces.blocks(), pieces, work.pieces, p, chain);
     });
     constexpr Reducer COMBINER = REDUCER == Reducer::EXTREME ? REDUCER : Reducer::SUM;
     Spread splits(work.split_count, WARP, pieces.panels);
@@ -310,11 +321,13 @@ size_t aggregate_workspace_bytes(const Step &step) {
 
 void launch_aggregate(Launcher &launcher, const Step &step, const Chain &chain) {
     Problem p = problem_of(launcher, step);
-    auto *launch = is_extreme(step.op)              ? launch_reducer<Reducer::EXTREME>
-                   : step.op == OP_AGGREGATE_WON    ? launch_reducer<Reducer::WON>
-                   : step.op == OP_AGGREGATE_SLOPES ? launch_reducer<Reducer::SLOPES>
-                   : heads_of(&step) > 1            ? launch_reducer<Reducer::HEADS>
-                                                    : launch_reducer<Reducer::SUM>;
     if (step.work->tiles.run_count > 0) launch_tiles(launcher, step, p);
-    launch(launcher, *step.work, p, chain);
+    with_flag(has_general_messages(&step), [&](auto general) {
+        constexpr bool GENERAL = decltype(general)::value;
+        auto *launch = is_extreme(step.op)              ? launch_reducer<Reducer::EXTREME, GENERAL>
+                       : step.op == OP_AGGREGATE_WON    ? launch_reducer<Reducer::WON, GENERAL>
+                       : step.op == OP_AGGREGATE_SLOPES ? launch_reducer<Reducer::SLOPES, true>
+                                                        : launch_reducer<Reducer::SUM, GENERAL>;
+        launch(launcher, *step.work, p, chain);
+    });
 }

@@ -132,7 +132,8 @@ static double message(const Step *step, int32_t entry, int column) {
     bool weighted = has_factors(step->op, step->attributes, step->input_count);
     int head = column / (step->out.width / heads_of(step));
     double factor = weighted ? at(&step->in[factor_input(step->op)], entry, head) : 1;
-    return factor * at(&step->in[0], step->link.index[entry], column);
+    double sent = at(&step->in[0], step->link.index[entry], column);
+    return step->attributes.index == ADDS_FACTORS ? factor + sent : factor * sent;
 }
 
 static double aggregate_sum(const Step *step, int64_t row, int column) {

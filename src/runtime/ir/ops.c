@@ -186,28 +186,52 @@ static Value of_softmax(const Derivation *d) {
     return ir_softmax(d->program, d->node.link, d->self, d->g);
 }
 
-// Sends g back along the transposed link.
-static Value of_linked(const Derivation *d) {
-    Program *p = d->program;
+static Value winners_in(const Derivation *d) {
+    Type type = d->node.type;
+    type.dtype = DTYPE_I32;
+    return ir_node(d->program, OP_WINNERS, type, (Attributes){0}, 1, &d->self);
+}
+
+// Sends g from the link's `to` side to another, where it won if there are winners.
+static Node sent_back(const Derivation *d, Side to, Type type) {
     const Node *node = &d->node;
-    // The gradient of a factor is the dot product of the two rows that its entry joins.
-    if (d->input == 1)
-        return ir_dot(p, node->link, d->g, node->in[0], type_of(p, node->in[1]).width);
-    Node back = {.op = OP_AGGREGATE_SUM,
+    Node back = {.op = to == SIDE_ENTRIES ? OP_GATHER : OP_AGGREGATE_SUM,
                  .input_count = 1,
                  .in = {d->g},
-                 .link = relink(node->link, node->link.from, node->link.to),
-                 .type = type_of(p, node->in[0])};
+                 .link = relink(node->link, to, node->link.to),
+                 .type = type};
     if (node->op == OP_AGGREGATE_MAX || node->op == OP_AGGREGATE_MIN) {
-        Type type = node->type;
-        type.dtype = DTYPE_I32;
         back.op = OP_AGGREGATE_WON;
-        back.in[back.input_count++] = ir_node(p, OP_WINNERS, type, (Attributes){0}, 1, &d->self);
-    } else if (back.link.to == SIDE_ENTRIES) {
-        back.op = OP_GATHER;
+        back.in[back.input_count++] = winners_in(d);
     }
-    if (node->input_count == 2) back.in[back.input_count++] = by_column(p, node->link, node->in[1]);
-    return program_add(p, back);
+    return back;
+}
+
+// The gradient of a factor is the dot product of the two rows that its entry joins. Where that has
+// no kernel, these steps on the entries fuse.
+static Value of_factors(const Derivation *d) {
+    Program *p = d->program;
+    const Node *node = &d->node;
+    Type factors = type_of(p, node->in[1]);
+    if (node->op == OP_AGGREGATE_SUM && factors.width < node->type.width) {
+        return ir_dot(p, node->link, d->g, node->in[0], factors.width);
+    }
+    Value each = program_add(p, sent_back(d, SIDE_ENTRIES, with_width(factors, node->type.width)));
+    if (node->attributes.index != ADDS_FACTORS) {
+        each = ir_binary(p, OP_MULTIPLY, each,
+                         ir_gather(p, relink(node->link, SIDE_ENTRIES, SIDE_COLUMNS), node->in[0]));
+    }
+    return ir_regroup(p, OP_FOLD, each, factors.width, 1);
+}
+
+static Value of_linked(const Derivation *d) {
+    if (d->input == 1) return of_factors(d);
+    const Node *node = &d->node;
+    Node back = sent_back(d, node->link.from, type_of(d->program, node->in[0]));
+    if (node->input_count == 2 && node->attributes.index != ADDS_FACTORS) {
+        back.in[back.input_count++] = by_column(d->program, node->link, node->in[1]);
+    }
+    return program_add(d->program, back);
 }
 
 enum { FIRST = 1, BOTH = 3, FIRST_AND_THIRD = 5, EVERY = 15 };
@@ -263,7 +287,6 @@ const OpInfo OPS[OP_COUNT] = {
     // Its values never learn: the sparse pass sees to that.
     [OP_DENSIFY] = {NULL, "expand sparse features", CLASS_LINKED, 0, NULL, false},
     [OP_AGGREGATE_SUM] = {"sum", "sum", CLASS_LINKED, 0, of_linked, false},
-    // Their factors never learn: the raising pass sees to that.
     [OP_AGGREGATE_MAX] = {"max", "maximum", CLASS_LINKED, 0, of_linked, false},
     [OP_AGGREGATE_MIN] = {"min", "minimum", CLASS_LINKED, 0, of_linked, false},
     [OP_AGGREGATE_WON] = {NULL, "sum of winners", CLASS_LINKED, 0, NULL, false},
@@ -287,9 +310,8 @@ Type iteration_type(const Program *program, const Node *node) {
 
 bool has_heads(const Program *program, const Node *node) {
     if (is_score(node->op)) return node->type.width > 1;
-    return node->op == OP_AGGREGATE_SUM &&
-           has_factors(node->op, node->attributes, node->input_count) &&
-           type_of(program, node->in[1]).width > 1;
+    return is_aggregate(node->op) && has_factors(node->op, node->attributes, node->input_count) &&
+           type_of(program, node->in[factor_input(node->op)]).width > 1;
 }
 
 bool reads_by_row(const Program *program, const Node *node, int k) {

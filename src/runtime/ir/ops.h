@@ -37,7 +37,7 @@ extern const OpInfo OPS[OP_COUNT];
 // The rows that a node's step runs over.
 Type iteration_type(const Program *program, const Node *node);
 
-// Whether it is a sum or a dot product with more than one number for each entry.
+// Whether it is an aggregate or a score with more than one number for each entry.
 bool has_heads(const Program *program, const Node *node);
 
 // Whether the step reads only row r of its input k for its own row r.

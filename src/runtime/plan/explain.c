@@ -34,6 +34,7 @@ static Phrase describe_aggregate(const Node *node) {
     if (link.to == SIDE_ENTRIES) return phrase("receiver's row to the winning edges");
     const char *weighted =
         has_factors(node->op, node->attributes, node->input_count) ? "weighted " : "";
+    if (node->attributes.index == ADDS_FACTORS) weighted = "shifted ";
     if (link.from == SIDE_ENTRIES) {
         return phrase("%s over %s edges", reducer, link.to == SIDE_ROWS ? "incoming" : "outgoing");
     }

@@ -12,24 +12,25 @@ typedef struct Message {
 
 static const Message NOT_A_MESSAGE = {NO_VALUE, NO_VALUE};
 
-// The numbers that a factor spreads over the heads, or NO_VALUE if it is not worth raising.
-static Value factor_by_heads(const Program *program, Value factor, bool heads) {
-    Node node = node_of(program, factor);
-    if (node.type.width == 1) return factor;
-    if (!heads || !has_rows(node.type)) return NO_VALUE;
-    if (node.op == OP_REPEAT && node.attributes.index == 1) return node.in[0];
-    return node.op == OP_INPUT ? factor : NO_VALUE; // edge features, which are stored anyway
+// The fewest numbers for each edge that stand for an operand, or NO_VALUE for a row of weights.
+static Value by_heads(const Program *program, Value operand) {
+    Node node = node_of(program, operand);
+    if (node.type.width > 1 && !has_rows(node.type)) return NO_VALUE;
+    return node.op == OP_REPEAT && node.attributes.index == 1 ? node.in[0] : operand;
 }
 
-static Message split_message(Program *program, Value value, bool heads, int depth) {
+static bool is_sent(Node node) {
+    return node.op == OP_GATHER && node.link.from == SIDE_COLUMNS;
+}
+
+static Message split_message(Program *program, Value value, int depth) {
     Node node = node_of(program, value);
-    if (node.op == OP_GATHER && node.link.from == SIDE_COLUMNS)
-        return (Message){node.in[0], NO_VALUE};
+    if (is_sent(node)) return (Message){node.in[0], NO_VALUE};
     int sides = depth == DEEPEST ? 0 : node.op == OP_MULTIPLY ? 2 : node.op == OP_DIVIDE;
     for (int k = 0; k < sides; k++) {
-        Value factor = factor_by_heads(program, node.in[1 - k], heads);
+        Value factor = by_heads(program, node.in[1 - k]);
         if (factor == NO_VALUE || type_of(program, node.in[k]).width != node.type.width) continue;
-        Message message = split_message(program, node.in[k], heads, depth + 1);
+        Message message = split_message(program, node.in[k], depth + 1);
         if (message.x == NO_VALUE) continue;
         if (message.factors == NO_VALUE && node.op == OP_MULTIPLY)
             return (Message){message.x, factor};
@@ -41,19 +42,31 @@ static Message split_message(Program *program, Value value, bool heads, int dept
     return NOT_A_MESSAGE;
 }
 
-static Value raise_product(Program *program, Op op, LinkRef link, Value messages) {
-    Message message = split_message(program, messages, op == OP_AGGREGATE_SUM, 0);
-    if (message.x == NO_VALUE) return NO_VALUE;
-    if (message.factors != NO_VALUE) {
-        Node factors = node_of(program, message.factors);
-        if (op != OP_AGGREGATE_SUM && factors.learns) return NO_VALUE;
-        if (!has_rows(factors.type)) {
-            Type type = row_type(rows_of_side(link, SIDE_ENTRIES), 1);
-            message.factors = ir_node(program, OP_COPY, type, (Attributes){0}, 1, &message.factors);
-        }
+// The same, where the message is the sender's row plus or minus the edge's numbers.
+static Message split_sum(Program *program, Node node) {
+    for (int k = 0; (node.op == OP_ADD || node.op == OP_SUBTRACT) && k < 2; k++) {
+        Node sent = node_of(program, node.in[k]);
+        Value terms[] = {sent.in[0], by_heads(program, node.in[1 - k])};
+        if (!is_sent(sent) || sent.type.width != node.type.width || terms[1] == NO_VALUE) continue;
+        if (node.op == OP_SUBTRACT) terms[1 - k] = ir_scale(program, terms[1 - k], -1);
+        return (Message){terms[0], terms[1]};
     }
-    return ir_aggregate(program, op, relink(link, SIDE_ROWS, SIDE_COLUMNS), message.x,
-                        message.factors);
+    return NOT_A_MESSAGE;
+}
+
+static Value raise_product(Program *program, Op op, LinkRef link, Value messages) {
+    Message message = split_message(program, messages, 0);
+    bool adds = message.x == NO_VALUE && op != OP_AGGREGATE_SUM;
+    if (adds) message = split_sum(program, node_of(program, messages));
+    if (message.x == NO_VALUE) return NO_VALUE;
+    if (message.factors != NO_VALUE && !has_rows(type_of(program, message.factors))) {
+        Type type = row_type(rows_of_side(link, SIDE_ENTRIES), 1);
+        message.factors = ir_node(program, OP_COPY, type, (Attributes){0}, 1, &message.factors);
+    }
+    Node product = node_of(program, ir_aggregate(program, op, relink(link, SIDE_ROWS, SIDE_COLUMNS),
+                                                 message.x, message.factors));
+    if (adds) product.attributes.index = ADDS_FACTORS;
+    return program_add(program, product);
 }
 
 // A sum goes inside an addition, if that makes a sparse product of either term.
@@ -108,8 +121,31 @@ static Value raise_score(Program *program, Node product, int32_t heads) {
     return NO_VALUE;
 }
 
+// These have a finite slope everywhere, so a node that sends nothing still gets a gradient of 0.
+static bool may_run_on_nodes(Op op) {
+    return (op >= OP_ADD && op <= OP_MULTIPLY) || (op >= OP_RELU && op <= OP_ERF) || op == OP_ABS ||
+           op == OP_ROW_SUM || (op >= OP_CONCAT && op <= OP_FOLD) || op == OP_LINEAR;
+}
+
+// What depends on the sender alone is computed once for each node, and then sent.
+static Value compute_before_sending(Program *program, Node node) {
+    LinkRef link = {0};
+    if (node.type.rows.kind != ROWS_ENTRIES || !may_run_on_nodes(node.op)) return NO_VALUE;
+    for (int k = 0; k < node.input_count; k++) {
+        Node input = node_of(program, node.in[k]);
+        if (!has_rows(input.type)) continue;
+        if (!is_sent(input)) return NO_VALUE;
+        node.in[k] = input.in[0];
+        link = input.link;
+    }
+    node.type.rows = rows_of_side(link, SIDE_COLUMNS);
+    return ir_gather(program, link, program_add(program, node));
+}
+
 static Value raise_one(const Rewriter *r) {
     const Node *node = &r->node;
+    Value sent = compute_before_sending(r->program, *node);
+    if (sent != NO_VALUE) return sent;
     if (node->op == OP_ROW_SUM || (node->op == OP_FOLD && node->attributes.index == 1)) {
         return raise_score(r->program, node_of(r->program, node->in[0]), node->type.width);
     }

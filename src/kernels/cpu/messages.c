@@ -1,0 +1,127 @@
+// out[r] = reduce over the entries j of row r of combine(factors[j][head], x[index[j]])
+//
+// These are the aggregates that aggregate.c leaves, as they have a factor for each head or do not
+// multiply by it. A minimum is the negated maximum of the negated messages.
+#include "kernels/cpu/spreading.h"
+#include "kernels/cpu/tier.h"
+
+typedef enum Kind { SUM, SLOPES, WON, LARGEST_PRODUCT, LARGEST_SUM } Kind;
+
+enum { PANEL_VECTORS = 8, AHEAD = 16 };
+
+typedef struct Panel {
+    int column, vectors;
+    Kind kind;
+    bool is_one_head; // in each vector
+    const Spreading *spreadings;
+    Vec slope, sign;
+} Panel;
+
+typedef struct Totals {
+    Vec value[PANEL_VECTORS];
+    IntVec winner[PANEL_VECTORS];
+} Totals;
+
+INLINE bool is_extreme(Kind kind) {
+    return kind == LARGEST_PRODUCT || kind == LARGEST_SUM;
+}
+
+INLINE void take_entry(Totals *totals, Panel p, const View in[3], const Link *link, int64_t row,
+                       int32_t j) {
+    const float *sent = row_of(in[0], link->index[j]) + p.column;
+    const float *later = row_of(in[0], link->index[j + AHEAD]) + p.column;
+    const float *factors = row_of(in[p.kind == WON ? 2 : 1], j);
+    UNROLL for (int v = 0, c = 0; v < p.vectors; v++, c += LANES) {
+        if (c % CACHE_LINE_FLOATS == 0) __builtin_prefetch(later + c);
+        Vec factor = spread(factors, &p.spreadings[v], p.is_one_head), x = load(sent + c);
+        if (p.kind == SLOPES)
+            x = choose(x + load(row_of(in[2], row) + p.column + c) > 0, splat(1), p.slope);
+        Vec message = p.kind == LARGEST_SUM ? factor + x : factor * x;
+        if (p.kind == WON) {
+            IntVec winner = (IntVec)load(row_of(in[1], link->index[j]) + p.column + c);
+            message = keep_where(winner == link->entry[j], message);
+        }
+        if (is_extreme(p.kind)) {
+            message *= p.sign;
+            IntVec better = message > totals->value[v];
+            totals->winner[v] = (better & j) | (~better & totals->winner[v]);
+            totals->value[v] = spread_nan(larger(message, totals->value[v]), message);
+        } else {
+            totals->value[v] += message;
+        }
+    }
+}
+
+INLINE void reduce_panel(const Block *block, int column, int vectors, Kind kind, bool is_one_head) {
+    const Step *step = block->step;
+    const Link link = step->link;
+    const View in[3] = {block->in[0], block->in[1], block->in[2]}, out = block->out;
+    Spreading spreadings[PANEL_VECTORS];
+    for (int v = 0; v < vectors; v++)
+        spreadings[v] = spreading_at(column + v * LANES, out.width / heads_of(step));
+    Panel p = {column,
+               vectors,
+               kind,
+               is_one_head,
+               spreadings,
+               splat((float)step->attributes.a),
+               splat(step->op == OP_AGGREGATE_MIN ? -1 : 1)};
+    for (int r = 0, rows = block->rows; r < rows; r++) {
+        int64_t row = block->first + r;
+        int32_t j = link.start[row], end = link.start[row + 1];
+        Totals totals;
+        UNROLL for (int v = 0; v < vectors; v++) {
+            totals.value[v] = !is_extreme(kind) ? splat(0)
+                              : j == end        ? 0 * p.sign
+                                                : splat(-INFINITY);
+            totals.winner[v] = (IntVec){0} + (j == end ? -1 : j);
+        }
+        for (; j < end; j++) take_entry(&totals, p, in, &link, row, j);
+        UNROLL for (int v = 0, c = column; v < vectors; v++, c += LANES) {
+            size_t room = vectors == 1 ? out.stride : LANES;
+            store_narrow(row_of(out, r) + c,
+                         is_extreme(kind) ? totals.value[v] * p.sign : totals.value[v], room);
+            if (is_extreme(kind) && step->has_winners)
+                store_narrow(row_of(block->winners, r) + c, (Vec)totals.winner[v], room);
+        }
+    }
+}
+
+// Attention's two get the widest panels, and their factors by a plain broadcast where they can.
+INLINE bool is_attention(Kind kind) {
+    return kind == SUM || kind == SLOPES;
+}
+
+// Does panels of this size while they fit, and returns the column after them.
+INLINE int reduce_panels_of(const Block *block, int column, int vectors, Kind kind) {
+    bool is_one_head = is_attention(kind) && block->out.width / heads_of(block->step) % LANES == 0;
+    for (; vectors_in(block->out.width - column) >= vectors; column += vectors * LANES) {
+        if (is_one_head) {
+            reduce_panel(block, column, vectors, kind, true);
+        } else {
+            reduce_panel(block, column, vectors, kind, false);
+        }
+    }
+    return column;
+}
+
+INLINE void reduce_panels(const Block *block, Kind kind) {
+    int column = is_attention(kind) ? reduce_panels_of(block, 0, PANEL_VECTORS, kind) : 0;
+    column = reduce_panels_of(block, column, PANEL_VECTORS / 2, kind);
+    reduce_panels_of(block, reduce_panels_of(block, column, 2, kind), 1, kind);
+}
+
+void TIERED(aggregate_messages)(const Block *block) {
+    const Step *step = block->step;
+    if (step->op == OP_AGGREGATE_SUM) {
+        reduce_panels(block, SUM);
+    } else if (step->op == OP_AGGREGATE_SLOPES) {
+        reduce_panels(block, SLOPES);
+    } else if (step->op == OP_AGGREGATE_WON) {
+        reduce_panels(block, WON);
+    } else if (step->attributes.index == ADDS_FACTORS) {
+        reduce_panels(block, LARGEST_SUM);
+    } else {
+        reduce_panels(block, LARGEST_PRODUCT);
+    }
+}

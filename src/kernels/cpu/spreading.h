@@ -1,0 +1,26 @@
+// A head is an equal share of a row's columns, with one number of its own.
+#pragma once
+
+#include <stdbool.h>
+
+#include "kernels/cpu/simd.h"
+
+// How to spread the heads' numbers over the vector at a column.
+typedef struct Spreading {
+    int first_head;
+    IntVec positions;
+} Spreading;
+
+INLINE Spreading spreading_at(int column, int size) {
+    Spreading s = {column / size, {0}};
+    for (int i = 0, inside = column % size, head = 0; i < LANES; i++, inside++) {
+        if (inside == size) inside = 0, head++;
+        s.positions[i] = head;
+    }
+    return s;
+}
+
+INLINE Vec spread(const float *numbers, const Spreading *s, bool is_one_head) {
+    return is_one_head ? splat(numbers[s->first_head])
+                       : pick_lanes(load(numbers + s->first_head), s->positions);
+}

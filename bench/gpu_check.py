@@ -29,6 +29,7 @@ TIMED_EPOCHS = 60
 # model, graph, target against PyG with CSR
 TRAINING = [
     ("gcn", "pyg-cora", 10),
+    ("gat", "arxiv-like", 3),
     ("gcn-256", "arxiv-like", 3),
     ("gin-64", "arxiv-like", 3),
     ("sage-128", "reddit-like", 3),

@@ -16,6 +16,7 @@ typedef enum Op {
     OP_SUBTRACT,
     OP_MULTIPLY,
     OP_DIVIDE,
+    OP_MAXIMUM, // NaN spreads
     OP_RELU,
     OP_LEAKY_RELU, // x > 0 ? x : a x
     OP_ELU,        // x > 0 ? x : a (exp x - 1)

@@ -45,6 +45,13 @@ static int64_t count_unlabelled(const Dataset *dataset) {
     return count;
 }
 
+static bool has_class_zero(const Dataset *dataset) {
+    for (int32_t i = 0; dataset->labels && i < dataset->examples; i++) {
+        if (dataset->labels[i] == 0) return true;
+    }
+    return false;
+}
+
 static bool masks_overlap(const Dataset *dataset) {
     for (int32_t i = 0; dataset->roles && i < dataset->examples; i++) {
         if (dataset->roles[i] & (dataset->roles[i] - 1)) return true;
@@ -77,6 +84,7 @@ void push_dataset_facts(lua_State *L, const Dataset *dataset) {
     set_integer(L, "classes", dataset->classes);
     set_integer(L, "target_width", dataset->target_width);
     set_integer(L, "unlabelled", count_unlabelled(dataset));
+    set_boolean(L, "has_class_zero", has_class_zero(dataset));
     set_boolean(L, "masks_overlap", masks_overlap(dataset));
     set_boolean(L, "is_set", dataset->is_set);
     set_boolean(L, "per_graph", dataset->per_graph);

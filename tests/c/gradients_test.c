@@ -143,6 +143,7 @@ static Value over_graphs(Session *s, const Case *c, Value x) {
 static const Case CASES[] = {
     {unary, OP_RELU, 0},
     {unary, OP_LEAKY_RELU, 0.2},
+    {unary, OP_LEAKY_RELU, -0.5},
     {unary, OP_ELU, 1.5},
     {unary, OP_SIGMOID, 0},
     {unary, OP_TANH, 0},
@@ -157,6 +158,7 @@ static const Case CASES[] = {
     {binary, OP_SUBTRACT, 0},
     {binary, OP_MULTIPLY, 0},
     {binary, OP_DIVIDE, 0},
+    {binary, OP_MAXIMUM, 0},
     {on_weights, OP_TRANSPOSE, 0},
     {sums, OP_ROW_SUM, 0},
     {sums, OP_COLUMN_SUM, 0},

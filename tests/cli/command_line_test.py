@@ -115,7 +115,7 @@ def bench_prints_a_line_for_each_width():
     assert all(
         row[f"{key}_ms"] > 0
         for row in rows
-        for key in ("plan", "sum", "weighted_sum", "max", "dot")
+        for key in ("plan", "sum", "weighted_sum", "max", "dot", "edge_softmax")
     )
 
 

@@ -82,6 +82,7 @@ def every_operator_meets_every_reducer(node_shape, edge_shape):
     messages = {sent: x[senders], edge: e}
     for sign, combine in OPERATORS.items():
         messages[f"{sent} {sign} {edge}"] = combine(padded(x[senders], rank), padded(e, rank))
+    messages[f"{sent} * {edge} + {edge} - 2"] = padded(x[senders] + 1, rank) * padded(e, rank) - 2
     messages[f"{edge} / {sent}"] = padded(e, rank) / padded(x[senders], rank)
     for reducer in ("sum", "mean", "max", "min"):
         parts = [f"g:{reducer}({message}):flatten()" for message in messages]
@@ -153,6 +154,8 @@ def weights_broadcast_and_reshape_as_in_numpy():
     want = (x[:, None] * (w - v)).mean(1).sum(-1)
     assert_close(predict(script, data, *ON, weights={"0.w": w, "0.v": v}), want)
     assert_close(predict(formula("x - x:heads(2):mean_rows():flatten()"), data, *ON), x - x.mean(0))
+    one_head = formula('x + (p:weight("w", { 1, 6 }, 1) * 2):slice(0, 6):sum_heads()')
+    assert_close(predict(one_head, data, *ON), x + 2)
     assert_close(predict(formula("x:slice(2, 3)"), data, *ON), data["x"][:, 2:5])
 
 
@@ -201,6 +204,8 @@ def jumping_knowledge_combines_every_layer():
     )
     got = predict(f'gnn.jumping_knowledge {{ mode = "max", {layers} }}', data, *ON)
     assert_close(got, np.maximum(-x, -2 * x))
+    far = "function(g, x) return x * 0 - 1e8 end, function(g, x) return x * 0 + 0.25 end"
+    assert (predict(f'gnn.jumping_knowledge {{ mode = "max", {far} }}', data, *ON) == 0.25).all()
 
 
 @test
@@ -246,6 +251,8 @@ end"""
         "a maximum with an addend": (learned("g:max(g:src(x) - e)"), 4 if ON[1] == "cpu" else 64),
         "a minimum with a divisor": (learned("g:min(g:src(x) / e)"), 4 if ON[1] == "cpu" else 64),
         "a function of the sender": (learned("g:sum((g:src(x) * 2):tanh() * e)"), 4),
+        "more terms": (learned('g:sum(e * g:src(x) + e - p:weight("b", { 4, 16 }) + 1)'), 4),
+        "a scaled query": (learned("g:sum((g:dst(x) / 2):dot(g:src(x)) * e * g:src(x))"), 4),
         "dot products": (DOT_ATTENTION, 4),
         "a sum of terms": (
             "gnn.linear(64), function(g, x) return g:sum(g:src(x) - g:weights()) end",
@@ -307,9 +314,11 @@ def every_shipped_model_learns(path):
         "a softmax over nodes": ("g:softmax(x)", "takes edge rows, but got node rows"),
         "node and edge rows": ("x:heads(2) * g:src(x):heads(2)", "need the same rows"),
         "a slice past the end": ("x:slice(4, 3)", "from 1 to 2"),
+        "log_softmax of heads": ("x:heads(2):log_softmax()", "log_softmax needs one axis"),
+        "a table of three axes": ('g:node_rows(p:weight("w", { 30, 2, 2 }))', "{ 30, 2, 2 }"),
         "transposed rows": ("x:transpose()", "is for weights"),
         "too many numbers": ('x:heads(6) * p:weight("w", { 4000, 1, 4000 })', "over the limit"),
-        "missing edge types": ("g:relation(0)", "no readable array edge_type"),
+        "missing edge types": ("g:relation(0)", "no array edge_type of whole numbers"),
         "a short edge_attr": ("g:edge_features()", "edge_attr has the shape [2]"),
         "a table for other nodes": ('g:node_rows(p:weight("w", { 5, 2 }))', "with 60 nodes"),
     }

@@ -118,8 +118,21 @@ def a_metric_that_is_not_defined_leaves_the_choice_to_the_loss():
     script = 'gnn.linear(1), train = { task = "binary", epochs = 30 }'
     result = figures(script, data)
     assert result["val_metric"] is None and result["test_metric"] is not None
+    assert_says(run(script, data).stderr, "warning: val roc_auc is undefined in 1 of 1 runs")
     by_loss = trained(script.replace("epochs", 'select = "loss", epochs'), data)
     assert_close(trained(script, data)["0.weight"], by_loss["0.weight"], 0)
+
+
+@test
+def a_fold_of_one_class_is_left_out_of_the_mean():
+    data = node_data(30) | {"y": (np.arange(30) < 3).astype(int)}
+    script = 'gnn.linear(1), train = { task = "binary", epochs = 3 }'
+    done = run(script, data, "--folds", 5)
+    assert_says(done.stderr, "test roc_auc is undefined in 2 of 5 runs")
+    assert_says(done.stdout, "test roc_auc")
+    assert_says(
+        run(script, data | {"y": 2 * data["y"] - 1}, status=1).stderr, "-1 means unlabelled"
+    )
 
 
 @table(

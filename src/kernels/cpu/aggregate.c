@@ -182,11 +182,12 @@ static void aggregate_min(const Block *block) {
 }
 
 static void aggregate(const Block *block) {
-    static void (*const plain[])(const Block *) = {aggregate_sum, aggregate_max, aggregate_min,
-                                                   aggregate_won};
-    const Step *step = block->step;
-    (has_general_messages(step) ? TIERED(aggregate_messages)
-                                : plain[step->op - OP_AGGREGATE_SUM])(block);
+    Op op = block->step->op;
+    void (*plain)(const Block *) = op == OP_AGGREGATE_SUM   ? aggregate_sum
+                                   : op == OP_AGGREGATE_MAX ? aggregate_max
+                                   : op == OP_AGGREGATE_MIN ? aggregate_min
+                                                            : aggregate_won;
+    (has_general_messages(block->step) ? TIERED(aggregate_messages) : plain)(block);
 }
 
 const Kernel TIERED(aggregate_kernels)[OP_COUNT] = {

@@ -73,6 +73,7 @@ ELEMENTWISE(add, 2, in.x + in.y)
 ELEMENTWISE(subtract, 2, in.x - in.y)
 ELEMENTWISE(multiply, 2, (in.x * in.y))
 ELEMENTWISE(divide, 2, in.x / in.y)
+ELEMENTWISE(maximum, 2, spread_nan(larger(in.y, in.x), in.y))
 ELEMENTWISE(relu, 1, larger(splat(0), in.x))
 ELEMENTWISE(leaky_relu, 1, choose(in.x > 0, in.x, (in.a * in.x)))
 ELEMENTWISE(elu, 1, choose(in.x > 0, in.x, (in.a * vec_expm1_negative(smaller(splat(0), in.x)))))
@@ -129,6 +130,7 @@ const Kernel TIERED(elementwise_kernels)[OP_COUNT] = {
     [OP_SUBTRACT] = {.run = subtract},
     [OP_MULTIPLY] = {.run = multiply},
     [OP_DIVIDE] = {.run = divide},
+    [OP_MAXIMUM] = {.run = maximum},
     [OP_RELU] = {.run = relu},
     [OP_LEAKY_RELU] = {.run = leaky_relu},
     [OP_ELU] = {.run = elu},

@@ -132,6 +132,14 @@ static void gather(const Block *block) {
         for (int r = 0; r < rows; r++) out.data[r] = *row_of(x, index[r]);
         return;
     }
+    if (out.stride == 8 && x.stride >= 8) {
+        // Such a row takes so little time that a later one must be asked for much sooner.
+        for (int r = 0; r < rows; r++) {
+            __builtin_prefetch(row_of(x, index[r + 31]));
+            *(Eight *)row_of(out, r) = *(const Eight *)row_of(x, index[r]);
+        }
+        return;
+    }
     for (int r = 0; r < rows; r++) {
         const float *from = row_of(x, index[r]), *later = row_of(x, index[r + 8]);
         for (int c = 0; c < out.width; c += LANES) {

@@ -197,7 +197,7 @@ INLINE Vec pick_lanes(Vec x, IntVec positions) {
 #elif LANES == 8 && defined(__AVX2__)
     return _mm256_permutevar8x32_ps(x, (__m256i)positions);
 #else
-    Vec picked;
+    Vec picked = x;
     UNROLL for (int i = 0; i < LANES; i++) picked[i] = x[positions[i]];
     return picked;
 #endif

@@ -57,6 +57,7 @@ DEVICE Quad compute(Op op, Quad first, Quad second, float a, float b) {
     case OP_SUBTRACT: return EACH(x - y);
     case OP_MULTIPLY: return EACH((x * y));
     case OP_DIVIDE: return EACH(x / y);
+    case OP_MAXIMUM: return EACH(y > x || isnan(y) ? y : x);
     case OP_RELU: return EACH(x < 0 ? 0 : x);
     case OP_LEAKY_RELU: return EACH(x > 0 ? x : a * x);
     case OP_ELU: return EACH(x > 0 ? x : a * expm1f(x));

@@ -35,6 +35,7 @@ static double elementwise(const Step *step, int64_t row, int column) {
     case OP_SUBTRACT: return x - y;
     case OP_MULTIPLY: return x * y;
     case OP_DIVIDE: return x / y;
+    case OP_MAXIMUM: return y > x || isnan(y) ? y : x;
     case OP_RELU: return x < 0 ? 0 : x;
     case OP_LEAKY_RELU: return x > 0 ? x : a * x;
     case OP_ELU: return x > 0 ? x : a * expm1(x);

@@ -3,6 +3,7 @@ local errors = require "errors"
 local handle = require "handle"
 local native = require "native"
 local options = require "options"
+local shape = require "shape"
 local tensor = require "tensor"
 local trace = require "trace"
 
@@ -46,8 +47,8 @@ local edges_of = class.state
 local function require_array(array, size)
   graph.arrays_used[array] = true
   if size > 0 then return size end
-  return errors.fail("%s: %s", native.dataset.name,
-    native.dataset[array .. "_fault"] or ("it has no readable array %s, which this needs"):format(array))
+  local lack = ("it has no array %s of %s"):format(array, array == "edge_type" and "whole numbers" or "numbers")
+  return errors.fail("%s: %s", native.dataset.name, native.dataset[array .. "_fault"] or lack)
 end
 
 function class.fields.nodes()
@@ -91,9 +92,11 @@ end
 ---@param matrix Tensor with a row for each of the dataset's nodes
 ---@return Tensor
 function Graph:node_rows(matrix)
+  if not tensor.is(matrix) then errors.fail("g:node_rows needs a weight, not %s", errors.show(matrix)) end
   local value = tensor.value(matrix, "g:node_rows")
   local text, _, rows, _, height = trace.session():describe(value)
-  if rows or height ~= self.nodes then
+  if #matrix.shape > 2 then text = "the shape " .. shape.text(matrix.shape) end
+  if rows or height ~= self.nodes or #matrix.shape > 2 then
     errors.fail("g:node_rows needs a weight of shape { g.nodes, width }, with %d nodes, not %s", self.nodes, text)
   end
   return tensor.new(trace.session():node_rows(value))

@@ -6,19 +6,36 @@ local train = require "train"
 
 local options = native.options
 
----The mean, and the standard deviation of the outcomes themselves, as NumPy's std.
+---The mean of the outcomes that have the figure, and their standard deviation, as NumPy's std.
 ---@param outcomes Outcome[]
 ---@param key string
 ---@return number? mean
 ---@return number? deviation
 local function summarize(outcomes, key)
-  local sum, squares = 0, 0
+  local values, sum, squares = {}, 0, 0
   for _, outcome in ipairs(outcomes) do
-    if not outcome[key] then return nil end
-    sum = sum + outcome[key]
+    if outcome[key] and outcome[key] == outcome[key] then values[#values + 1] = outcome[key] end
   end
-  for _, outcome in ipairs(outcomes) do squares = squares + (outcome[key] - sum / #outcomes) ^ 2 end
-  return sum / #outcomes, math.sqrt(squares / #outcomes)
+  if #values == 0 then return nil end
+  for _, value in ipairs(values) do sum = sum + value end
+  for _, value in ipairs(values) do squares = squares + (value - sum / #values) ^ 2 end
+  return sum / #values, math.sqrt(squares / #values)
+end
+
+---@param outcomes Outcome[]
+---@param metric string
+local function warn_of_undefined(outcomes, metric)
+  for _, part in ipairs { { "val", "the loss chose the epoch" }, { "test", "the mean is over the others" } } do
+    local count = 0
+    for _, outcome in ipairs(outcomes) do
+      local has_examples = outcome[part[1] .. "_mean"] == outcome[part[1] .. "_mean"]
+      if has_examples and outcome[part[1]] ~= outcome[part[1]] then count = count + 1 end
+    end
+    if count > 0 then
+      progress.warn(("%s %s is undefined in %d of %d runs, where that set has only one class; %s"):format(part[1],
+        metric, count, #outcomes, part[2]))
+    end
+  end
 end
 
 ---@param values number[]
@@ -68,6 +85,7 @@ local function run_all(compiled)
     end
   end
   session:recall "run"
+  warn_of_undefined(outcomes, compiled.task.metric)
   local figures = { runs = #outcomes, loss = summarize(outcomes, "loss"), metric = compiled.task.metric }
   figures.epoch_ms = epoch_seconds[1] and 1000 * median(epoch_seconds)
   for name, suffix in pairs { metric = "", [compiled.task.classifies and "accuracy" or "mae"] = "_mean" } do

@@ -1,7 +1,6 @@
 -- The `p` of a layer's body: its weights and buffers.
 local errors = require "errors"
 local handle = require "handle"
-local native = require "native"
 local options = require "options"
 local shape = require "shape"
 local tensor = require "tensor"
@@ -125,7 +124,7 @@ function Scope:buffer(name, sizes, init)
 end
 
 ---@param name string
----@param x Tensor|number
+---@param x any a tensor or a number
 function Scope:update(name, x)
   local active, known = trace.active(), parameters_of(self)
   local buffer = known[name]
@@ -133,6 +132,9 @@ function Scope:update(name, x)
     errors.fail("p:update needs the name of a buffer that p:buffer has made, not %s", errors.show(name))
   end
   local value = tensor.value(x, "p:update")
+  if tensor.is(x) and math.max(#x.shape, #buffer.sizes) > 2 and shape.text(x.shape) ~= shape.text(buffer.sizes) then
+    errors.fail("the buffer has the shape %s, and cannot take %s", shape.text(buffer.sizes), shape.text(x.shape))
+  end
   trace.session():assign(buffer.value, value) -- checks the shape on this line
   if not active.training then return end
   if not active.updates[buffer] then table.insert(active.updated, buffer) end

@@ -30,6 +30,15 @@ function shape.copy(sizes)
   return table.move(sizes, 1, #sizes, 1, {})
 end
 
+---@param sizes Shape
+---@param last integer
+---@return Shape
+function shape.with_last(sizes, last)
+  local changed = shape.copy(sizes)
+  changed[#changed] = last
+  return changed
+end
+
 ---A script's shape, checked and copied.
 ---@param owner string
 ---@param given any

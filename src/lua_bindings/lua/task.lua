@@ -48,11 +48,13 @@ end
 ---@return string
 local function chosen_for(described, kind, option)
   local given, choices = described.train[option], KINDS[kind][option]
-  for _, choice in ipairs(choices) do
-    if choice == (given or choice) then return choice end
+  local fits = not given
+  for _, choice in ipairs(choices) do fits = fits or choice == given end
+  if not fits then
+    errors.fail_at(described.site, 'train: the %s "%s" is not for %s, which takes "%s"', option, given, kind,
+      table.concat(choices, '" or "'))
   end
-  return errors.fail_at(described.site, 'train: the %s "%s" is not for %s, which takes "%s"', option, given, kind,
-    table.concat(choices, '" or "'))
+  return given or choices[1]
 end
 
 ---Fails unless y holds what this kind of task needs.
@@ -73,6 +75,7 @@ local function check_targets(described, chosen)
   end
   if chosen.kind == "binary" then
     need(dataset.classes <= 2, "binary needs labels of only 0 and 1")
+    need(dataset.has_class_zero or dataset.unlabelled == 0, "-1 means unlabelled, so binary needs labels of 0")
   elseif chosen.metric == "roc_auc" or chosen.metric == "f1" then
     need(dataset.classes == 2, ('the metric "%s", unlike "macro_f1", needs two classes'):format(chosen.metric))
   end

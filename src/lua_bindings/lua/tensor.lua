@@ -98,10 +98,13 @@ end
 ---@return Tensor
 local function binary(op, x, y)
   local left, right = shaped(x, op), shaped(y, op)
-  if axes.is_plain(left) and axes.is_plain(right) then return on_matrices(op, x, y) end
   local both = shape.broadcast(left.shape, right.shape)
-    or errors.fail("cannot %s the shapes %s and %s: from the last axis back, the sizes must be equal, or one of them 1",
-      op, shape.text(left.shape), shape.text(right.shape))
+  if axes.is_plain(left) and axes.is_plain(right) then
+    local value = trace.session():apply(op, left.value, right.value)
+    return tensor.new(value, not left.has_rows and not right.has_rows and both or nil)
+  end
+  both = both or errors.fail("the shapes %s and %s do not broadcast: from the last axis back, the sizes must be "
+    .. "equal, or one of them 1", shape.text(left.shape), shape.text(right.shape))
   local first, second = axes.spread(left, both), axes.spread(right, both)
   return class.new(axes.shaped(trace.session():apply(op, first, second), both))
 end
@@ -218,6 +221,7 @@ end
 
 ---@return Tensor
 function Tensor:log_softmax()
+  plain_value(self, "log_softmax")
   local shifted = self - on_matrices("row_max", self)
   return shifted - shifted:exp():sum():log()
 end
@@ -241,15 +245,16 @@ end
 ---@param method string
 local function refuse_axis(method, ...)
   if select("#", ...) == 0 then return end
-  errors.fail("x:%s() takes no axis: it works along the last axis, x:%s_heads() along the first, and x:%s_rows() across rows",
-    method, method, method)
+  errors.fail("x:%s() takes no axis: it works along the last axis, x:%s_heads() along the first, "
+    .. "and x:%s_rows() across rows", method, method, method)
 end
 
 ---@return Tensor
 function Tensor:sum(...)
   refuse_axis("sum", ...)
   local x = shaped(self, "sum")
-  return axes.is_plain(x) and on_matrices("row_sum", self) or class.new(axes.sum(x, #x.shape))
+  if not axes.is_plain(x) then return class.new(axes.sum(x, #x.shape)) end
+  return tensor.new(trace.session():apply("row_sum", x.value), shape.with_last(x.shape, 1))
 end
 
 ---@return Tensor
@@ -274,6 +279,10 @@ function Tensor:mean_rows() return self:sum_rows() / self:row_count():clamp_min(
 ---@param y Tensor
 ---@return Tensor
 function Tensor:dot(y) return binary("multiply", self, y):sum() end
+
+---@param y Tensor|number
+---@return Tensor
+function Tensor:maximum(y) return binary("maximum", self, y) end
 
 -- ---- Axes ----
 
@@ -318,14 +327,15 @@ function Tensor:slice(first, count)
   local value, width = plain_value(self, "x:slice"), self.width
   first = options.value("x:slice", 1, first, options.required(options.integer(nil, 0, width - 1), "the first column"))
   count = options.value("x:slice", 2, count, options.required(options.integer(nil, 1, width - first), "the count"))
-  return tensor.new(trace.session():rearrange("slice", value, count, first))
+  return tensor.new(trace.session():rearrange("slice", value, count, first), shape.with_last(self.shape, count))
 end
 
 ---@return Tensor
 function Tensor:transpose()
   local value = plain_value(self, "x:transpose")
   if class.state(self).has_rows then errors.fail("x:transpose is for weights, not for %s", tostring(self)) end
-  return tensor.new(trace.session():rearrange("transpose", value))
+  local sizes = shape.with_rank(self.shape, 2)
+  return tensor.new(trace.session():rearrange("transpose", value), { sizes[2], sizes[1] })
 end
 
 return tensor

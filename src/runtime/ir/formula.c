@@ -76,7 +76,7 @@ static gnn_status apply_to_two(Program *program, Op op, Value x, Value y, Value 
         Type type = with_width(left, left.width + right.width);
         *result = ir_node(program, op, type, (Attributes){0}, 2, (Value[]){x, y});
     } else {
-        TRY(check_elementwise(program, OPS[op].name, left, right));
+        TRY(check_elementwise(program, op == OP_MAXIMUM ? "compare" : OPS[op].name, left, right));
         *result = ir_binary(program, op, x, y);
     }
     return program->status;

@@ -35,12 +35,20 @@ static Value of_divide(const Derivation *d) {
     return ir_scale(d->program, ir_binary(d->program, OP_MULTIPLY, share, d->self), -1);
 }
 
+// In a tie, x gets it all.
+static Value of_maximum(const Derivation *d) {
+    Value lead = ir_binary(d->program, OP_SUBTRACT, d->node.in[1], d->node.in[0]);
+    return gate_g(d, lead, d->input, 1 - d->input);
+}
+
 static Value of_relu(const Derivation *d) {
     return gate_g(d, d->self, 1, 0);
 }
 
+// The result has the input's sign, unless the slope is negative, and is usually stored anyway.
 static Value of_leaky_relu(const Derivation *d) {
-    return gate_g(d, d->node.in[0], 1, d->node.attributes.a);
+    double slope = d->node.attributes.a;
+    return gate_g(d, slope < 0 ? d->node.in[0] : d->self, 1, slope);
 }
 
 static Value of_elu(const Derivation *d) {
@@ -248,6 +256,7 @@ const OpInfo OPS[OP_COUNT] = {
     [OP_SUBTRACT] = {"subtract", "subtract", CLASS_ELEMENTWISE, BOTH, of_subtract, false},
     [OP_MULTIPLY] = {"multiply", "multiply", CLASS_ELEMENTWISE, BOTH, of_multiply, false},
     [OP_DIVIDE] = {"divide", "divide", CLASS_ELEMENTWISE, BOTH, of_divide, false},
+    [OP_MAXIMUM] = {"maximum", "larger of two", CLASS_ELEMENTWISE, BOTH, of_maximum, false},
     [OP_RELU] = {"relu", "relu", CLASS_ELEMENTWISE, FIRST, of_relu, true},
     [OP_LEAKY_RELU] = {"leaky_relu", "leaky relu", CLASS_ELEMENTWISE, FIRST, of_leaky_relu, true},
     [OP_ELU] = {"elu", "elu", CLASS_ELEMENTWISE, FIRST, of_elu, true},

@@ -69,6 +69,19 @@ static Value raise_product(Program *program, Op op, LinkRef link, Value messages
     return program_add(program, product);
 }
 
+// The sum of a term that is no sparse product, at the least width that it has.
+static Value sum_of_term(Program *program, LinkRef link, Value term) {
+    Type type = type_of(program, term);
+    if (!has_rows(type)) {
+        LinkRef edges = relink(link, SIDE_ROWS, SIDE_COLUMNS);
+        Value degree = ir_input(program, INPUT_ENTRY_COUNTS, edges,
+                                row_type(rows_of_side(link, SIDE_ROWS), 1));
+        return ir_binary(program, OP_MULTIPLY, degree, term);
+    }
+    Value sum = ir_aggregate(program, OP_AGGREGATE_SUM, link, by_heads(program, term), NO_VALUE);
+    return ir_regroup(program, OP_REPEAT, sum, type.width, 1);
+}
+
 // A sum goes inside an addition, if that makes a sparse product of either term.
 static Value raise_terms(Program *program, LinkRef link, Value messages, int depth) {
     Node node = node_of(program, messages);
@@ -79,14 +92,13 @@ static Value raise_terms(Program *program, LinkRef link, Value messages, int dep
     for (int k = 0; k < 2; k++) {
         // The receiver's row would cancel against the senders' only after rounding.
         Node term = node_of(program, node.in[k]);
-        if (!has_rows(term.type) || (term.op == OP_GATHER && term.link.from == SIDE_ROWS))
-            return NO_VALUE;
-        sums[k] = raise_terms(program, link, node.in[k], depth + 1);
+        if (term.op == OP_GATHER && term.link.from == SIDE_ROWS) return NO_VALUE;
+        sums[k] =
+            has_rows(term.type) ? raise_terms(program, link, node.in[k], depth + 1) : NO_VALUE;
     }
     if (sums[0] == NO_VALUE && sums[1] == NO_VALUE) return NO_VALUE;
     for (int k = 0; k < 2; k++) {
-        if (sums[k] == NO_VALUE)
-            sums[k] = ir_aggregate(program, OP_AGGREGATE_SUM, link, node.in[k], NO_VALUE);
+        if (sums[k] == NO_VALUE) sums[k] = sum_of_term(program, link, node.in[k]);
     }
     return ir_binary(program, node.op, sums[0], sums[1]);
 }
@@ -121,31 +133,36 @@ static Value raise_score(Program *program, Node product, int32_t heads) {
     return NO_VALUE;
 }
 
-// These have a finite slope everywhere, so a node that sends nothing still gets a gradient of 0.
-static bool may_run_on_nodes(Op op) {
-    return (op >= OP_ADD && op <= OP_MULTIPLY) || (op >= OP_RELU && op <= OP_ERF) || op == OP_ABS ||
-           op == OP_ROW_SUM || (op >= OP_CONCAT && op <= OP_FOLD) || op == OP_LINEAR;
+// These have a finite slope everywhere, so a node without edges still gets a gradient of 0.
+static bool may_run_on_nodes(const Program *program, const Node *node) {
+    Op op = node->op;
+    if (op == OP_DIVIDE) return !has_rows(type_of(program, node->in[1]));
+    return (op >= OP_ADD && op <= OP_ERF) || op == OP_ABS || op == OP_ROW_SUM ||
+           (op >= OP_CONCAT && op <= OP_FOLD) || op == OP_LINEAR;
 }
 
-// What depends on the sender alone is computed once for each node, and then sent.
-static Value compute_before_sending(Program *program, Node node) {
-    LinkRef link = {0};
-    if (node.type.rows.kind != ROWS_ENTRIES || !may_run_on_nodes(node.op)) return NO_VALUE;
+// What depends on one end of the edges alone is computed once for each node, and then gathered.
+static Value compute_before_gathering(Program *program, Node node) {
+    if (node.type.rows.kind != ROWS_ENTRIES || !may_run_on_nodes(program, &node)) return NO_VALUE;
+    LinkRef link = {.from = SIDE_ENTRIES}; // neither end, so far
     for (int k = 0; k < node.input_count; k++) {
         Node input = node_of(program, node.in[k]);
         if (!has_rows(input.type)) continue;
-        if (!is_sent(input)) return NO_VALUE;
+        if (input.op != OP_GATHER || (link.from != SIDE_ENTRIES && input.link.from != link.from))
+            return NO_VALUE;
         node.in[k] = input.in[0];
         link = input.link;
     }
-    node.type.rows = rows_of_side(link, SIDE_COLUMNS);
+    // A receiver's numbers are best left unrepeated, as a sum's factors.
+    if (node.op == OP_REPEAT && link.from == SIDE_ROWS) return NO_VALUE;
+    node.type.rows = rows_of_side(link, link.from);
     return ir_gather(program, link, program_add(program, node));
 }
 
 static Value raise_one(const Rewriter *r) {
     const Node *node = &r->node;
-    Value sent = compute_before_sending(r->program, *node);
-    if (sent != NO_VALUE) return sent;
+    Value gathered = compute_before_gathering(r->program, *node);
+    if (gathered != NO_VALUE) return gathered;
     if (node->op == OP_ROW_SUM || (node->op == OP_FOLD && node->attributes.index == 1)) {
         return raise_score(r->program, node_of(r->program, node->in[0]), node->type.width);
     }

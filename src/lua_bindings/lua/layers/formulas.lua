@@ -1,4 +1,5 @@
 -- Formulas that several layers share. `prefix` goes before their parameters' names.
+local errors = require "errors"
 local options = require "options"
 
 local formulas = {}
@@ -26,6 +27,7 @@ formulas.BATCH_NORM_DEFAULTS = { eps = 1e-5, momentum = 0.1, affine = true }
 ---@param o { eps: number, momentum: number, affine: boolean }
 ---@return Tensor
 function formulas.batch_norm(p, prefix, x, training, o)
+  if #x.shape > 1 then errors.fail "batch norm needs rows of one axis; x:flatten() joins them" end
   local shape = { x.width }
   local mean = p:buffer(prefix .. "running_mean", shape, "zeros")
   local variance = p:buffer(prefix .. "running_var", shape, "ones")

@@ -12,7 +12,7 @@ return layer.define("gcnii", {
   self_loops = options.boolean(true),
 }, function(p, g, x, o, x0)
   if not tensor.is(x0) then errors.fail "it also needs the first layer's output, so call it as layer(g, x, x0)" end
-  if not o.theta ~= not o.depth then errors.fail "give it both theta and depth, or neither" end
+  if (o.theta == nil) ~= (o.depth == nil) then errors.fail "give it both theta and depth, or neither" end
   if o.self_loops then g = g:with_self_loops() end
   local beta = o.theta and math.log(o.theta / o.depth + 1) or 1
   local h = g:sum(g:norm "sym" * g:src(x)) * (1 - o.alpha) + x0 * o.alpha

@@ -13,8 +13,10 @@ return layer.define("jumping_knowledge", { mode = options.one_of("cat", { "cat",
   local combined ---@type Tensor
   for i, item in ipairs(o) do
     x = p:call(i - 1, item, g, x)
-    -- In a tie, the earlier layer gets the gradient.
-    combined = i == 1 and x or o.mode == "cat" and combined:concat(x) or combined + (x - combined):relu()
+    if i > 1 and o.mode == "max" and x.width ~= combined.width then
+      errors.fail('the mode "max" needs layers of one width, not %d and %d', combined.width, x.width)
+    end
+    combined = i == 1 and x or o.mode == "cat" and combined:concat(x) or combined:maximum(x)
   end
   return combined
 end, check_layers)

@@ -34,6 +34,7 @@
 ---@field classes integer
 ---@field target_width integer
 ---@field unlabelled integer examples whose class is negative
+---@field has_class_zero boolean
 ---@field masks_overlap boolean
 ---@field is_set boolean
 ---@field per_graph boolean

@@ -1,6 +1,7 @@
 """What nvcc makes of the kernels, the real module without a GPU, and faults put in on purpose."""
 
-import ctypes.util
+import contextlib
+import ctypes
 import os
 import re
 import shutil
@@ -68,7 +69,8 @@ def nothing_is_atomic():
 @test
 def without_a_driver_the_run_fails():
     need_nvcc()
-    if ctypes.util.find_library("cuda"):
+    with contextlib.suppress(OSError):
+        ctypes.CDLL("libcuda.so.1")
         raise Skip("a driver is installed")
     assert_says(gnnrun(*ON_CUDA, status=1).stderr, "needs an NVIDIA driver")
 

@@ -9,7 +9,7 @@ typedef struct Answer {
     bool truth;
 } Answer;
 
-static int32_t best_class(const float *scores, int32_t width) {
+int32_t best_class(const float *scores, int32_t width) {
     int32_t best = 0;
     for (int32_t c = 1; c < width; c++) best = scores[c] > scores[best] ? c : best;
     return best;

@@ -19,5 +19,8 @@ typedef struct Outputs {
     uint8_t role; // of the examples that count
 } Outputs;
 
+// The first of the largest scores.
+int32_t best_class(const float *scores, int32_t width);
+
 // NaN where it is not defined.
 gnn_status measure(Pool *scratch, const Outputs *outputs, Metric metric, double *result);

@@ -5,9 +5,9 @@
 
 // Entries divide without regard to their columns, so only a tiled link needs to know those.
 static Csr matrix_of(const Step *step, int64_t rows) {
-    bool is_dot = is_score(step->op);
+    const Operand *gathered = &step->in[is_score(step->op) ? 1 : 0];
     return (Csr){.rows = (int32_t)rows,
-                 .columns = (int32_t)step->in[is_dot].rows,
+                 .columns = (int32_t)gathered->rows,
                  .start = (int32_t *)step->link.start,
                  .index = (int32_t *)step->link.index};
 }

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "runtime/exec/metrics.h"
 #include "runtime/exec/offload.h"
 
 gnn_status start_scoring(Session *session, Loss loss, bool on_host, Scorer *scorer) {
@@ -19,12 +20,9 @@ gnn_status start_scoring(Session *session, Loss loss, bool on_host, Scorer *scor
 }
 
 static Score score_classes(const float *scores, int32_t width, int32_t label) {
-    int32_t best = 0;
+    int32_t best = best_class(scores, width);
     bool holds_nan = false;
-    for (int32_t c = 0; c < width; c++) {
-        best = scores[c] > scores[best] ? c : best;
-        holds_nan |= isnan(scores[c]);
-    }
+    for (int32_t c = 0; c < width; c++) holds_nan |= isnan(scores[c]);
     float sum = 0;
     for (int32_t c = 0; c < width; c++) sum += expf(scores[c] - scores[best]);
     return (Score){logf(sum) + (scores[best] - scores[label]), holds_nan ? NAN : best == label, 1};

@@ -43,14 +43,14 @@ gnnrun = executable(
 )
 
 cuda_module = []
-if nvcc.found()
+foreach suffix, objects : cuda_objects
   cuda_module += custom_target(
-    input: cuda_objects,
-    output: 'libgnnrun-cuda.so',
+    input: objects,
+    output: 'libgnnrun-cuda@0@.so'.format(suffix),
     command: [nvcc, nvcc_targets, '-shared', '@INPUT@', '-lcublas', '-o', '@OUTPUT@'],
     build_by_default: true,
   )
-endif
+endforeach
 
 shipped_data = []
 subdir('data')

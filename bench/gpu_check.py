@@ -41,6 +41,8 @@ PARITY = [sys.executable, "tests/parity/check.py", "./gnnrun", "--", "--device",
 COMMAND_TESTS = [sys.executable, "tests/cli/cuda_test.py", "./gnnrun"]
 TESTS: dict[str, list[str]] = {
     "kernel cases": ["./device_kernels_test", "--pooled"],
+    "kernel cases in f64": ["./device_kernels_test", "--pooled", "--f64"],
+    "kernel cases in bf16": ["./device_kernels_test", "--pooled", "--bf16"],
     "random programs": ["./passes_test", "150", "cuda"],
     "parity, tiling on": [*PARITY, "tiling=on"],
     "parity, tiling off": [*PARITY, "tiling=off"],

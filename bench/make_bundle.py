@@ -25,6 +25,7 @@ MOST_BYTES = 40_000_000
 PROGRAMS = [
     "gnnrun",
     "libgnnrun-cuda.so",
+    "libgnnrun-cuda-f64.so",
     "bench/cusparse_spmm",
     "bench/record_mma",
     "tests/device_kernels_test",

@@ -42,13 +42,15 @@ typedef struct gnn_dataset gnn_dataset;
 typedef struct gnn_dataset_info {
     size_t size;
     int64_t nodes;
-    int64_t edges; /* directed */
-    int64_t features;
-    int64_t classes; /* 0 unless the targets are integers */
+    int64_t edges;    /* directed */
+    int64_t features; /* in a typed graph, of the type that has the targets, or else the first */
+    int64_t classes;  /* 0 unless the targets are integers */
     int64_t graphs;
     int64_t self_loops;
-    int64_t isolated; /* nodes with no edge to or from another node */
-    int symmetric;    /* every edge has a reverse */
+    int64_t isolated;   /* nodes with no edge to or from another node */
+    int symmetric;      /* every edge has a reverse */
+    int64_t node_types; /* 1 unless the graph is typed */
+    int64_t relations;  /* a typed graph's, or the edge types; otherwise 0 */
 } gnn_dataset_info;
 
 /* Opens the .npz file at `name`, or else the dataset of that name in `shipped_folder`, which may
@@ -63,10 +65,11 @@ typedef struct gnn_dataset_options {
     /* "random:D" or "random:D:C" replaces the features by D random ones, for timing. A dataset
      * without targets also gets random labels, of C classes or else 10. */
     const char *features;
+    const char *dtype; /* "f64" keeps the file's reals as doubles; any other makes them floats */
 } gnn_dataset_options;
 
 #define GNN_DATASET_OPTIONS_INIT \
-    { sizeof(gnn_dataset_options), NULL, NULL }
+    { sizeof(gnn_dataset_options), NULL, NULL, NULL }
 
 /* gnn_dataset_open, with more to choose. `options` may be NULL. */
 gnn_status gnn_dataset_open_with(const char *name, const gnn_dataset_options *options,
@@ -97,8 +100,8 @@ typedef struct gnn_compute_options {
     size_t size;
     int threads;             /* of the CPU; default: OpenMP's */
     const char *device;      /* "cpu", or "cuda", which loads libgnnrun-cuda.so */
-    const char *dtype;       /* "f32" */
-    const char *kernels;     /* "avx512", "avx2", "baseline" or "reference"; default: the best */
+    const char *dtype;       /* "f32", "f64" or "bf16" */
+    const char *kernels;     /* such as "avx2", "baseline" or "reference"; default: the best */
     const char *skip_passes; /* planner passes to leave out, with commas between, or "all" */
     const char *plan; /* overrides the script's plan table, as in "tiling=on,precision=tf32" */
 } gnn_compute_options;

@@ -4,29 +4,45 @@ tier_sources = files(
   'kernels/cpu/axes.c',
   'kernels/cpu/dot.c',
   'kernels/cpu/elementwise.c',
+  'kernels/cpu/groups.c',
   'kernels/cpu/messages.c',
   'kernels/cpu/product.c',
   'kernels/cpu/rows.c',
   'kernels/cpu/softmax.c',
+  'kernels/cpu/staging.c',
   'kernels/cpu/thin_product.c',
   'kernels/cpu/tier.c',
   'kernels/cpu/update.c',
 )
-tier_args = ['-ffp-contract=fast', '-fopenmp-simd', '-fno-math-errno', '-Wno-psabi']
-tiers = {'baseline': ['-DLANES=4']}
-if host_machine.cpu_family() == 'x86_64'
-  tiers += {
-    'avx2': ['-DLANES=8', '-mavx2', '-mfma'],
-    'avx512': ['-DLANES=16', '-mavx512f', '-mavx512dq', '-mavx512vl', '-mfma'],
-  }
-endif
+# Tracking variables through their unrolled loops would take a third of the time to compile them.
+tier_args = [cc.get_supported_arguments('-fno-var-tracking', '-fno-var-tracking-assignments'), '-ffp-contract=fast', '-fno-math-errno', '-Wno-psabi']
+pair_source = files('kernels/cpu/pair_product.c')
+tiers = {
+  'baseline': ['-DLANES=4', '-DINSTRUCTIONS=baseline'],
+  'baseline_f64': ['-DLANES=2', '-DINSTRUCTIONS=baseline', '-DIS_DOUBLE=1'],
+}
 tier_libraries = []
+if host_machine.cpu_family() == 'x86_64'
+  avx2 = ['-DINSTRUCTIONS=avx2', '-mavx2', '-mfma']
+  tiers += {
+    'avx2': ['-DLANES=8', avx2],
+    'avx2_f64': ['-DLANES=4', avx2, '-DIS_DOUBLE=1'],
+    'avx512': ['-DLANES=16', '-DINSTRUCTIONS=avx512', '-mavx512f', '-mavx512dq', '-mavx512vl', '-mfma'],
+  }
+  tier_libraries += static_library(
+    'kernels_pairs',
+    pair_source,
+    c_args: tier_args + tiers['avx512'] + ['-DTIER=avx512', '-DHAS_BF16_PRODUCT'],
+    include_directories: includes,
+  )
+endif
 foreach name, args : tiers
   tier_libraries += static_library(
     'kernels_' + name,
     tier_sources,
     c_args: tier_args + args + ['-DTIER=' + name],
     include_directories: includes,
+    dependencies: openmp,
   )
 endforeach
 
@@ -35,6 +51,7 @@ lua_files = custom_target(
   input: files(
     'lua_bindings/lua/activations.lua',
     'lua_bindings/lua/arguments.lua',
+    'lua_bindings/lua/array.lua',
     'lua_bindings/lua/axes.lua',
     'lua_bindings/lua/compile.lua',
     'lua_bindings/lua/errors.lua',
@@ -60,23 +77,30 @@ lua_files = custom_target(
     'lua_bindings/lua/layers/linear.lua',
     'lua_bindings/lua/layers/mlp.lua',
     'lua_bindings/lua/layers/normalize.lua',
+    'lua_bindings/lua/layers/per_relation.lua',
+    'lua_bindings/lua/layers/per_type.lua',
     'lua_bindings/lua/layers/pool.lua',
     'lua_bindings/lua/layers/rgcn.lua',
     'lua_bindings/lua/layers/sage.lua',
     'lua_bindings/lua/layers/sequential.lua',
     'lua_bindings/lua/layers/sgc.lua',
+    'lua_bindings/lua/loop.lua',
     'lua_bindings/lua/model.lua',
     'lua_bindings/lua/optimizers.lua',
     'lua_bindings/lua/options.lua',
     'lua_bindings/lua/progress.lua',
+    'lua_bindings/lua/reducers.lua',
     'lua_bindings/lua/run.lua',
     'lua_bindings/lua/sandbox.lua',
+    'lua_bindings/lua/schema.lua',
     'lua_bindings/lua/scope.lua',
     'lua_bindings/lua/shape.lua',
+    'lua_bindings/lua/step.lua',
     'lua_bindings/lua/task.lua',
     'lua_bindings/lua/tensor.lua',
     'lua_bindings/lua/trace.lua',
     'lua_bindings/lua/train.lua',
+    'lua_bindings/lua/typed.lua',
   ),
   output: 'lua_files.c',
   command: [embed, '@OUTPUT@', '@INPUT@'],
@@ -87,12 +111,12 @@ libgnnrun = static_library(
   'gnnrun',
   'api/api.c',
   'kernels/cpu/dispatch.c',
-  'kernels/cpu/groups.c',
   'kernels/cpu/lookahead.c',
   'kernels/reference/reference.c',
   'lua_bindings/confine.c',
   'lua_bindings/facts.c',
   'lua_bindings/script.c',
+  'lua_bindings/steps.c',
   'lua_bindings/tracing.c',
   'lua_bindings/training.c',
   'runtime/base/error.c',
@@ -103,6 +127,7 @@ libgnnrun = static_library(
   'runtime/exec/bind.c',
   'runtime/exec/compute.c',
   'runtime/exec/device_heap.c',
+  'runtime/exec/exchange.c',
   'runtime/exec/matching.c',
   'runtime/exec/metrics.c',
   'runtime/exec/offload.c',
@@ -119,11 +144,14 @@ libgnnrun = static_library(
   'runtime/graph/dataset.c',
   'runtime/graph/describe.c',
   'runtime/graph/division.c',
+  'runtime/graph/features.c',
+  'runtime/graph/inputs.c',
   'runtime/graph/matrices.c',
   'runtime/graph/node_order.c',
   'runtime/graph/prepare.c',
   'runtime/graph/random_features.c',
   'runtime/graph/split.c',
+  'runtime/graph/targets.c',
   'runtime/graph/tiles.c',
   'runtime/graph/windows.c',
   'runtime/io/csv.c',
@@ -131,19 +159,23 @@ libgnnrun = static_library(
   'runtime/io/dataset_npz.c',
   'runtime/io/npy.c',
   'runtime/io/npz.c',
+  'runtime/io/npz_parts.c',
   'runtime/io/numbers.c',
   'runtime/io/safetensors.c',
   'runtime/io/staged_file.c',
+  'runtime/io/typed_npz.c',
   'runtime/ir/build.c',
   'runtime/ir/formula.c',
   'runtime/ir/gradient.c',
   'runtime/ir/ops.c',
   'runtime/ir/program.c',
+  'runtime/plan/backward.c',
   'runtime/plan/epilogue.c',
   'runtime/plan/explain.c',
   'runtime/plan/layout.c',
   'runtime/plan/order.c',
   'runtime/plan/plan.c',
+  'runtime/plan/precision.c',
   'runtime/plan/prune.c',
   'runtime/plan/raise.c',
   'runtime/plan/rewrite.c',

@@ -2,8 +2,10 @@
 wide_tier = static_library(
   'kernels_wide',
   tier_sources,
-  c_args: tier_args + ['-DLANES=16', '-DTIER=wide'],
+  pair_source,
+  c_args: tier_args + ['-DLANES=16', '-DTIER=wide', '-DINSTRUCTIONS=wide'],
   include_directories: includes,
+  dependencies: openmp,
   override_options: ['optimization=1', 'debug=false'],
   build_by_default: false,
 )
@@ -38,7 +40,10 @@ endforeach
 # Debian's own Python is the one that has its NumPy.
 python = find_program('/usr/bin/python3', 'python3')
 
-foreach name : ['command_line', 'datasets', 'dgl', 'docs', 'errors', 'language', 'layering', 'messages', 'metrics', 'plan', 'semantics', 'tiles', 'training', 'weights']
+# These run again on the emulator.
+on_every_device = ['dtypes', 'loops', 'messages', 'reducers', 'typed']
+
+foreach name : on_every_device + ['command_line', 'datasets', 'dgl', 'docs', 'errors', 'language', 'layering', 'metrics', 'plan', 'semantics', 'tiles', 'training', 'weights']
   script = files('cli' / name + '_test.py')
   test(name, python, args: [script, gnnrun], protocol: 'tap', env: environment, depends: shipped_data, timeout: 600)
 endforeach
@@ -47,6 +52,7 @@ parity = files('parity/check.py')
 foreach name, options : {
   'parity': [],
   'parity-baseline': ['--kernels', 'baseline'],
+  'parity-f64': ['--dtype', 'f64'],
   'parity-reference': ['--kernels', 'reference', '--skip-passes', 'all'],
 }
   test(name, python, args: [parity, gnnrun, '--', options], protocol: 'tap', env: environment, timeout: 600)
@@ -62,14 +68,20 @@ on_emulator = {
   'timeout': 900,
 }
 test('cuda-kernels', programs['device_kernels'], priority: 1, kwargs: on_emulator)
+foreach dtype : ['f64', 'bf16']
+  test('cuda-kernels-' + dtype, programs['device_kernels'], args: '--' + dtype, kwargs: on_emulator)
+endforeach
 test('cuda-passes', programs['passes'], args: ['150', 'cuda'], kwargs: on_emulator)
 test('cuda', python, args: [files('cli/cuda_test.py'), gnnrun], kwargs: on_emulator)
-test(
-  'cuda-messages',
-  python,
-  args: [files('cli/messages_test.py'), gnnrun],
-  kwargs: on_emulator + {'env': on_emulator['env'] + {'GNNRUN_TEST_DEVICE': 'cuda'}},
-)
+foreach name : on_every_device
+  test(
+    'cuda-' + name,
+    python,
+    args: [files('cli' / name + '_test.py'), gnnrun],
+    kwargs: on_emulator + {'env': on_emulator['env'] + {'GNNRUN_TEST_DEVICE': 'cuda'}},
+  )
+endforeach
+test('cuda-parity-f64', python, args: [parity, gnnrun, '--', '--device', 'cuda', '--dtype', 'f64'], kwargs: on_emulator)
 foreach tiling : ['on', 'off']
   options = ['--device', 'cuda', '--plan', 'tiling=' + tiling]
   test('cuda-parity-tiling-' + tiling, python, args: [parity, gnnrun, '--', options], kwargs: on_emulator)

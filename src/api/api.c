@@ -70,7 +70,10 @@ static gnn_status open_dataset(Call *call, const char *name, const gnn_dataset_o
     if (given) copy_fields(&options, given);
     RandomFeatures random = {0};
     if (options.features) TRY(parse_random_features(options.features, &random, &call->error));
-    Dataset data = {.pool = pool_like(&call->pool)};
+    DType dtype;
+    TRY(parse_dtype(options.dtype, &dtype, &call->error));
+    Dataset data = {.pool = pool_like(&call->pool),
+                    .dtype = dtype == DTYPE_F64 ? DTYPE_F64 : DTYPE_F32};
     gnn_dataset *opened = pool_array(&data.pool, 1, sizeof *opened);
     gnn_status status =
         opened ? dataset_open(&data, name, options.shipped_folder) : GNN_ERROR_MEMORY;
@@ -170,6 +173,8 @@ static gnn_status bench(Call *call, const gnn_dataset *dataset, int width,
     TRY(require(call, width >= 1 && width <= MAX_WIDTH,
                 phrase("the width must be from 1 to %d", MAX_WIDTH).text));
     TRY(read_compute(call, options));
+    TRY(require(call, call->compute.dtype != DTYPE_BF16,
+                "the kernels are timed in f32 or f64; --profile times a model's in bf16"));
     gnn_bench_result full;
     TRY(bench_kernels(&dataset->data, width, call->compute, &call->pool, &full));
     copy_fields(result, &full);

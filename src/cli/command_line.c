@@ -35,7 +35,7 @@ const char USAGE[] =
     "For runs and for bench:\n"
     "  --threads N         default: all cores, or OMP_NUM_THREADS\n"
     "  --device cpu|cuda   (cpu)\n"
-    "  --dtype f32\n"
+    "  --dtype f32|f64|bf16\n"
     "  --kernels NAME      avx512, avx2, baseline or reference (the best that runs here)\n"
     "  --plan LIST         override the script's plan table: tiling=on,precision=tf32\n"
     "  --skip-passes LIST  plan without these passes, or without all\n"
@@ -154,7 +154,7 @@ static bool read_option(CommandLine *line, int letter, const char *name) {
     case 'p': run->profile = 1; break;
     case 't': return read_int(name, 1, &line->compute.threads);
     case 'D': line->compute.device = optarg; break;
-    case 'T': line->compute.dtype = optarg; break;
+    case 'T': line->compute.dtype = line->data.dtype = optarg; break;
     case 'k': line->compute.kernels = optarg; break;
     case 'P': line->compute.skip_passes = optarg; break;
     case 'L':

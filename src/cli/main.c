@@ -117,10 +117,11 @@ static gnn_status info(const CommandLine *line, const gnn_dataset *dataset, gnn_
     gnn_dataset_info i = {.size = sizeof i};
     if (gnn_dataset_describe(dataset, &i, error)) return error->status;
     const Figure figures[] = {
-        {"nodes", (double)i.nodes},       {"edges", (double)i.edges},
-        {"features", (double)i.features}, {"classes", (double)i.classes},
-        {"graphs", (double)i.graphs},     {"self_loops", (double)i.self_loops},
-        {"isolated", (double)i.isolated},
+        {"nodes", (double)i.nodes},         {"edges", (double)i.edges},
+        {"features", (double)i.features},   {"classes", (double)i.classes},
+        {"graphs", (double)i.graphs},       {"self_loops", (double)i.self_loops},
+        {"isolated", (double)i.isolated},   {"node_types", (double)i.node_types},
+        {"relations", (double)i.relations},
     };
     if (line->json) {
         cJSON *object = json_of(figures, COUNT(figures));

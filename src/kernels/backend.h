@@ -5,6 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "kernels/dtype.h"
 #include "kernels/ops.h"
 #include "kernels/work.h"
 
@@ -17,8 +18,6 @@ enum {
     ARRAY_SLACK = 128,
     NOT_LOCAL = -1,
 };
-
-typedef enum DType { DTYPE_F32, DTYPE_I32 } DType;
 
 // A distance between rows that keeps them on cache lines and spares the kernels masked stores. What
 // lies between the width and the stride means nothing.
@@ -43,6 +42,15 @@ typedef struct Operand {
     // group's locals, or NOT_LOCAL.
     int32_t local;
 } Operand;
+
+static inline Numbers numbers_of(const Operand *x, int64_t row) {
+    Numbers all = {x->data, x->dtype};
+    return numbers_from(all, row * x->stride);
+}
+
+static inline size_t operand_bytes(const Operand *x) {
+    return (size_t)x->rows * (size_t)x->stride * dtype_bytes(x->dtype);
+}
 
 // Output row r is made from the input rows index[j], for start[r] <= j < start[r + 1].
 typedef struct Link {
@@ -115,6 +123,7 @@ typedef enum Fusion {
 typedef struct Backend Backend;
 struct Backend {
     const char *name;
+    DType real; // that it computes in: DTYPE_F32 or DTYPE_F64
     Fusion fusion;
     // For values with a row for each node, edge or graph. Parameters and the like have
     // padded_stride.
@@ -177,6 +186,24 @@ static inline bool has_general_messages(const Step *step) {
            step->op == OP_AGGREGATE_SLOPES;
 }
 
+// A float32 backend takes bfloat16 for any operand that has a row for each node, edge or graph, and
+// at least this width, except as the functions below say. Its stride is then a multiple of 16. A
+// local is never bfloat16, and all sums are float32.
+enum { LEAST_BF16_WIDTH = 9 };
+
+static inline bool may_read_bf16(Op op, int k) {
+    return !is_softmax(op) && !(is_aggregate(op) && k == factor_input(op));
+}
+
+static inline bool may_write_bf16(Op op) {
+    return !is_softmax(op) && !is_score(op) && op != OP_PICK && op != OP_DENSIFY;
+}
+
+// The input that must have the type of the first, or 0.
+static inline int twin_input(Op op) {
+    return is_score(op) ? 1 : op == OP_AGGREGATE_SLOPES ? 2 : 0;
+}
+
 // The row, among a link's first `rows`, that holds an entry.
 static inline int64_t row_of_entry(const int32_t *start, int64_t rows, int64_t entry) {
     int64_t low = 0, high = rows - 1;
@@ -191,7 +218,8 @@ static inline int64_t row_of_entry(const int32_t *start, int64_t rows, int64_t e
     return low;
 }
 
-extern const Backend reference_backend;
+const Backend *reference_backend(DType real);
 
-// The CPU backends that this processor can run, fastest first; NULL past the last.
-const Backend *cpu_backend(int rank);
+// The CPU backends for a run in this type that this processor has, fastest first; NULL past the
+// last.
+const Backend *cpu_backend(DType dtype, int rank);

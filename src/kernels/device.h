@@ -6,6 +6,7 @@
 #include "kernels/backend.h"
 
 #define CUDA_MODULE_FILE "libgnnrun-cuda.so"
+#define CUDA_F64_MODULE_FILE "libgnnrun-cuda-f64.so"
 #define DEVICE_MODULE_SYMBOL "gnn_device_module"
 
 typedef struct Device Device;
@@ -25,7 +26,7 @@ typedef enum ScoreKind { SCORE_CLASSES, SCORE_SQUARED, SCORE_ABSOLUTE } ScoreKin
 // The metric is 1 for a right class and 0 for a wrong one, or the mean absolute error. It is NaN
 // where the row holds NaN.
 typedef struct RowScore {
-    float loss, metric;
+    double loss, metric;
 } RowScore;
 
 typedef struct DeviceModule {

@@ -7,11 +7,12 @@
 
 #include "kernels/backend.h"
 #include "kernels/hash.h"
+#include "kernels/real.h"
 
 typedef struct Dropout {
     uint32_t first_key, second_key;
     int32_t threshold; // an element is kept when its draw, as a signed number, is at least this
-    float scale;
+    Real scale;
 } Dropout;
 
 // A device keeps this in its memory, so that a replayed step draws anew.
@@ -21,7 +22,7 @@ static inline uint64_t key_of_step(const RunState *state) {
 
 static inline Dropout dropout_at_rate(double rate) {
     Dropout dropout = {0, 0, (int32_t)((int64_t)(rate * 4294967296.0) + INT32_MIN),
-                       (float)(1 / (1 - rate))};
+                       (Real)(1 / (1 - rate))};
     return dropout;
 }
 

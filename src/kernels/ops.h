@@ -9,6 +9,13 @@ typedef enum Op {
     OP_CONSTANT,  // the number a
     OP_TAKE,      // the first rows of x
     OP_WINNERS,   // the entry that won each element of an OP_AGGREGATE_MAX or _MIN, or -1
+    OP_ARGUMENT,  // the array number `index` that a script gave to its step
+
+    // Marks for differentiation, which the planner takes out again.
+    OP_GRADIENT, // (y, x): of the number y, for x
+    OP_WATCHED,  // x, whose gradient is wanted
+    OP_DERIVED,  // x, a gradient, which has none of its own
+    OP_DETACHED, // x, as a constant
 
     // Elementwise. An input of one row or one column is broadcast.
     OP_COPY,
@@ -66,6 +73,8 @@ typedef enum Op {
     OP_AGGREGATE_WON, // (g, winners): the same sum, where winners[link.index[j]] == link.entry[j]
     // (x, g, y): the sum of g[j] where x[link.index[j]] + y[r] > 0, and of a g[j] elsewhere
     OP_AGGREGATE_SLOPES,
+
+    OP_PICK, // (winners, x): the number in that row of x, or -1 for no winner
 
     // For each entry j of each row r of x, with s = link.index[j], a sum within each head.
     OP_DOT,      // (x, y): of x[r] y[s]

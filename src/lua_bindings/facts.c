@@ -59,6 +59,35 @@ static bool masks_overlap(const Dataset *dataset) {
     return false;
 }
 
+static void set_types(lua_State *L, const Dataset *dataset) {
+    lua_createtable(L, dataset->type_count, 0);
+    for (int32_t t = 0; t < dataset->type_count; t++) {
+        lua_newtable(L);
+        set_integer(L, "number", t);
+        set_string(L, "name", dataset->types[t].name);
+        set_integer(L, "nodes", dataset->types[t].count);
+        set_integer(L, "features", dataset->types[t].features.width);
+        lua_rawseti(L, -2, t + 1);
+    }
+    lua_setfield(L, -2, "types");
+}
+
+static void set_edge_sets(lua_State *L, const Dataset *dataset) {
+    lua_createtable(L, dataset->set_count, 0);
+    for (int32_t s = 0; s < dataset->set_count; s++) {
+        const EdgeSet *set = &dataset->edge_sets[s];
+        lua_newtable(L);
+        set_string(L, "name", set->name);
+        set_integer(L, "senders", set->senders);
+        set_integer(L, "receivers", set->receivers);
+        set_integer(L, "edges", set->count);
+        set_integer(L, "features", set->attr_width);
+        set_string(L, "fault", set->attr_fault);
+        lua_rawseti(L, -2, s + 1);
+    }
+    lua_setfield(L, -2, "edge_sets");
+}
+
 void push_dataset_facts(lua_State *L, const Dataset *dataset) {
     static const char *const kinds[] = {
         [TARGETS_NONE] = "none",
@@ -75,10 +104,11 @@ void push_dataset_facts(lua_State *L, const Dataset *dataset) {
     set_string(L, "targets", kinds[dataset->target_kind]);
     set_integer(L, "nodes", dataset->nodes);
     set_integer(L, "edges", csr_entries(&dataset->edges));
-    set_integer(L, "features", dataset->features);
-    set_integer(L, "edge_features", dataset->edge_features);
+    set_types(L, dataset);
+    set_edge_sets(L, dataset);
+    set_boolean(L, "is_typed", is_typed(dataset));
+    set_integer(L, "target_type", dataset->target_type);
     set_integer(L, "relations", dataset->relations);
-    set_string(L, "edge_attr_fault", dataset->edge_attr_fault);
     set_string(L, "edge_type_fault", dataset->edge_type_fault);
     set_integer(L, "graphs", dataset->members.rows);
     set_integer(L, "classes", dataset->classes);
@@ -89,7 +119,7 @@ void push_dataset_facts(lua_State *L, const Dataset *dataset) {
     set_boolean(L, "is_set", dataset->is_set);
     set_boolean(L, "per_graph", dataset->per_graph);
     set_boolean(L, "has_split", dataset->roles != NULL);
-    set_boolean(L, "weighted", dataset->edge_weight != NULL);
+    set_boolean(L, "weighted", dataset->edge_weight.data != NULL);
     set_boolean(L, "symmetric", is_symmetric(dataset));
     set_boolean(L, "has_infinite_features", dataset->has_infinite_features);
 }
@@ -128,8 +158,10 @@ void push_plan_rules(lua_State *L) {
     }
 }
 
-void push_limits(lua_State *L) {
+void push_limits(lua_State *L, const Host *host) {
     lua_newtable(L);
     set_integer(L, "width", MAX_WIDTH);
+    set_integer(L, "arguments", MAX_STEP_ARGUMENTS);
+    set_integer(L, "exact_ids", (int64_t)1 << (host->compute.dtype == DTYPE_F64 ? 53 : 24));
     set_integer(L, "axes", MAX_ARRAY_RANK);
 }

@@ -42,8 +42,9 @@ static inline Trainer *check_trainer(lua_State *L) {
 
 // The functions of the module `native`, and the methods of its sessions. lua/types/native.lua
 // documents them.
-extern const luaL_Reg CONFINE_FUNCTIONS[], TRACING_METHODS[], TRAINING_METHODS[];
+extern const luaL_Reg CONFINE_FUNCTIONS[], TRACING_METHODS[], TRAINING_METHODS[], STEP_METHODS[];
 int new_session(lua_State *L);
+void add_tables(lua_State *L); // to the module on top of the stack
 
 // The state's allocator, which holds it to MAX_SCRIPT_BYTES.
 void *allocate_for_lua(void *host, void *memory, size_t old_bytes, size_t bytes);
@@ -52,4 +53,4 @@ void push_run_options(lua_State *L, const Host *host);
 void push_dataset_facts(lua_State *L, const Dataset *dataset);
 void push_weight_shapes(lua_State *L, const TensorSet *weights);
 void push_plan_rules(lua_State *L);
-void push_limits(lua_State *L);
+void push_limits(lua_State *L, const Host *host);

@@ -48,10 +48,12 @@ static int open_native(lua_State *L) {
     luaL_newmetatable(L, SESSION_TYPE);
     luaL_setfuncs(L, TRACING_METHODS, 0);
     luaL_setfuncs(L, TRAINING_METHODS, 0);
+    luaL_setfuncs(L, STEP_METHODS, 0);
     lua_pushvalue(L, -1);
     lua_setfield(L, -2, "__index");
     luaL_newlib(L, functions);
     luaL_setfuncs(L, CONFINE_FUNCTIONS, 0);
+    add_tables(L);
     push_run_options(L, host);
     lua_setfield(L, -2, "options");
     push_dataset_facts(L, host->dataset);
@@ -60,7 +62,7 @@ static int open_native(lua_State *L) {
     lua_setfield(L, -2, "weight_shapes");
     push_plan_rules(L);
     lua_setfield(L, -2, "plan_rules");
-    push_limits(L);
+    push_limits(L, host);
     lua_setfield(L, -2, "limits");
     return 1;
 }
@@ -127,7 +129,9 @@ static gnn_status run_in_new_state(Host *host) {
         TRY(protect_input(destinations[i], host->dataset->path, host->pool.error));
     }
     TRY(check_destinations(&host->pool, options->save, options->output));
-    if (options->load) TRY(safetensors_read(&host->pool, options->load, &host->weights));
+    if (options->load)
+        TRY(safetensors_read(&host->pool, options->load, host->compute.backend->real,
+                             &host->weights));
     lua_State *L = lua_newstate(allocate_for_lua, host);
     if (!L) return FAIL(host->pool.error, GNN_ERROR_MEMORY, "out of memory");
     *(Host **)lua_getextraspace(L) = host;

@@ -39,6 +39,11 @@ static MatrixRef check_graph(lua_State *L, int index) {
     graph.loop_weight = (float)lua_tonumber(L, -1);
     if (lua_getfield(L, index, "relation")) graph.relation = (int32_t)lua_tointeger(L, -1) + 1;
     lua_pop(L, 2);
+    const Dataset *dataset = host_of(L)->dataset;
+    if (!is_typed(dataset)) return graph;
+    luaL_argcheck(L, graph.relation, index, "not a relation");
+    graph.senders = (int16_t)dataset->edge_sets[graph.relation - 1].senders;
+    graph.receivers = (int16_t)dataset->edge_sets[graph.relation - 1].receivers;
     return graph;
 }
 
@@ -53,16 +58,32 @@ static int describe(lua_State *L) {
                                         [ROWS_ENTRIES] = "edges",
                                         [ROWS_ENTRIES_BY_COLUMN] = NULL};
     Node node = node_of(check_program(L), check_value(L, 2));
-    lua_pushstring(L, describe_type(node.type).text);
+    lua_pushstring(L, describe_type(check_program(L), node.type).text);
     lua_pushinteger(L, node.type.width);
     lua_pushstring(L, kinds[node.type.rows.kind]);
     lua_pushboolean(L, node.learns);
     lua_pushinteger(L, node.type.height);
-    return 5;
+    lua_pushinteger(L, node.type.rows.type);
+    return 6;
+}
+
+static int edges_of(lua_State *L) {
+    Rows rows = type_of(check_program(L), check_value(L, 2)).rows;
+    if (rows.kind != ROWS_ENTRIES) return 0;
+    lua_newtable(L);
+    if (rows.matrix.relation) {
+        lua_pushinteger(L, rows.matrix.relation - 1);
+        lua_setfield(L, -2, "relation");
+    }
+    if (rows.matrix.kind == MATRIX_LOOPED) {
+        lua_pushnumber(L, rows.matrix.loop_weight);
+        lua_setfield(L, -2, "loop_weight");
+    }
+    return 1;
 }
 
 static int features(lua_State *L) {
-    return push_built(L, formula_features(check_program(L), host_of(L)->dataset));
+    return push_built(L, formula_features(check_program(L), (int32_t)luaL_checkinteger(L, 2)));
 }
 
 static int constant(lua_State *L) {
@@ -89,8 +110,9 @@ static int rearrange(lua_State *L) {
                                            (int32_t)luaL_optinteger(L, 5, 0)));
 }
 
-static int node_rows(lua_State *L) {
-    return push_built(L, formula_node_rows(check_program(L), check_value(L, 2)));
+static int table_rows(lua_State *L) {
+    return push_built(L, formula_node_rows(check_program(L), (int32_t)luaL_checkinteger(L, 3),
+                                           check_value(L, 2)));
 }
 
 static int follow(lua_State *L, Op op, LinkRef link) {
@@ -115,16 +137,36 @@ static int softmax(lua_State *L) {
     return follow(L, OP_SOFTMAX, link_between(check_graph(L, 5), end, SIDE_ENTRIES));
 }
 
-static const MatrixRef MEMBERS = {.kind = MATRIX_MEMBERS};
+static int winners(lua_State *L) {
+    InputKind ids = lua_toboolean(L, 3) ? INPUT_SENDER_IDS : INPUT_EDGE_IDS;
+    return push_built(L, formula_winners(check_program(L), check_value(L, 2), ids));
+}
+
+static int gradient(lua_State *L) {
+    return push_built(L, formula_gradient(check_program(L), check_value(L, 2), check_value(L, 3)));
+}
+
+static int examples(lua_State *L) {
+    static const char *const names[] = {"targets", "known", "classes", "roles", NULL};
+    InputKind kind = (InputKind)(INPUT_TARGETS + luaL_checkoption(L, 2, NULL, names));
+    return push_built(L, formula_examples(check_program(L), kind));
+}
+
+// Of the type that a value has rows of.
+static MatrixRef members_for(lua_State *L, int index) {
+    return matrix_for(MATRIX_MEMBERS, type_of(check_program(L), check_value(L, index)).rows.type);
+}
 
 static int pool(lua_State *L) {
-    return follow(L, check_op(L, 4), link_between(MEMBERS, SIDE_ROWS, SIDE_COLUMNS));
+    return follow(L, check_op(L, 4), link_between(members_for(L, 3), SIDE_ROWS, SIDE_COLUMNS));
 }
 
 static int push_graph_input(lua_State *L, InputKind kind, MatrixRef matrix) {
     LinkRef link = link_between(matrix, SIDE_ROWS, SIDE_COLUMNS);
     Rows rows = rows_of_side(link, kind == INPUT_ENTRY_COUNTS ? SIDE_ROWS : SIDE_ENTRIES);
-    int32_t width = kind == INPUT_EDGE_FEATURES ? host_of(L)->dataset->edge_features : 1;
+    const Dataset *dataset = host_of(L)->dataset;
+    int32_t width =
+        kind == INPUT_EDGE_FEATURES ? edge_set_of(dataset, matrix.relation)->attr_width : 1;
     return push_built(L, ir_input(check_program(L), kind, link, row_type(rows, width)));
 }
 
@@ -139,7 +181,7 @@ static int edge_features(lua_State *L) {
 }
 
 static int graph_sizes(lua_State *L) {
-    return push_graph_input(L, INPUT_ENTRY_COUNTS, MEMBERS);
+    return push_graph_input(L, INPUT_ENTRY_COUNTS, members_for(L, 2));
 }
 
 static int add_parameter(lua_State *L) {
@@ -160,14 +202,28 @@ static int add_parameter(lua_State *L) {
                       "size");
     }
     raise_on_failure(L, parameters_add(&session->parameters, parameter));
-    return push_built(L, ir_parameter(&session->program, session->parameters.count - 1, SLOT_VALUE,
-                                      parameter_type(&parameter), parameter.kind == KIND_WEIGHT));
+    lua_pushinteger(L, session->parameters.count - 1);
+    return 1;
+}
+
+static int32_t check_parameter(lua_State *L) {
+    lua_Integer index = luaL_checkinteger(L, 2);
+    luaL_argcheck(L, index >= 0 && index < check_trainer(L)->session.parameters.count, 2,
+                  "not a parameter");
+    return (int32_t)index;
+}
+
+static int parameter_value(lua_State *L) {
+    int32_t index = check_parameter(L);
+    const Parameter *parameter = &check_trainer(L)->session.parameters.items[index];
+    return push_built(L, ir_parameter(check_program(L), index, SLOT_VALUE,
+                                      parameter_type(parameter), parameter->kind == KIND_WEIGHT));
 }
 
 static int add_name(lua_State *L) {
     Session *session = &check_trainer(L)->session;
-    int32_t index = (int32_t)node_of(&session->program, check_value(L, 2)).attributes.index;
-    raise_on_failure(L, parameters_add_name(&session->parameters, index, luaL_checkstring(L, 3)));
+    raise_on_failure(
+        L, parameters_add_name(&session->parameters, check_parameter(L), luaL_checkstring(L, 3)));
     return 0;
 }
 
@@ -189,20 +245,21 @@ static int set_loss(lua_State *L) {
 
 static int loss(lua_State *L) {
     Value result;
-    gnn_status status = formula_loss(check_program(L), host_of(L)->dataset, check_trainer(L)->loss,
-                                     check_value(L, 2), &result);
+    gnn_status status =
+        formula_loss(check_program(L), check_trainer(L)->loss, check_value(L, 2), &result);
     return push_value(L, status, &result);
 }
 
 const luaL_Reg TRACING_METHODS[] = {
     {"set_site", set_site},
     {"describe", describe},
+    {"edges_of", edges_of},
     {"features", features},
     {"constant", constant},
     {"row_count", row_count},
     {"apply", apply},
     {"rearrange", rearrange},
-    {"node_rows", node_rows},
+    {"node_rows", table_rows},
     {"softmax", softmax},
     {"edge_features", edge_features},
     {"gather", gather},
@@ -211,6 +268,10 @@ const luaL_Reg TRACING_METHODS[] = {
     {"graph_input", graph_input},
     {"graph_sizes", graph_sizes},
     {"add_parameter", add_parameter},
+    {"parameter", parameter_value},
+    {"winners", winners},
+    {"gradient", gradient},
+    {"examples", examples},
     {"add_name", add_name},
     {"assign", assign},
     {"set_loss", set_loss},

@@ -11,15 +11,25 @@ static Session *check_session(lua_State *L) {
 
 int new_session(lua_State *L) {
     Host *host = host_of(L);
-    Trainer *trainer = memset(lua_newuserdatauv(L, sizeof *trainer, 0), 0, sizeof *trainer);
+    const Trainer *lender = lua_isnoneornil(L, 1) ? NULL : check_trainer(L);
+    lua_Integer number = luaL_optinteger(L, 2, 0);
+    Trainer *trainer = memset(lua_newuserdatauv(L, sizeof *trainer, 1), 0, sizeof *trainer);
     luaL_setmetatable(L, SESSION_TYPE);
     raise_on_failure(L, session_init(&trainer->session, host->dataset, host->compute, &host->pool));
     trainer->session.profiling = host->options->profile;
+    if (!lender) return 1;
+    lua_pushvalue(L, 1);
+    lua_setiuservalue(L, -2, 1); // which keeps it alive
+    trainer->loss = lender->loss;
+    trainer->roles = lender->roles;
+    session_borrow(&trainer->session, &lender->session, number);
     return 1;
 }
 
 static int free_session(lua_State *L) {
-    session_free(check_session(L));
+    Session *session = check_session(L);
+    session_free(session);
+    *session = (Session){0}; // it may be closed before it is collected
     return 0;
 }
 
@@ -37,6 +47,18 @@ static bool boolean_field(lua_State *L, const char *key) {
     return value;
 }
 
+// It stays on the stack.
+static const Value *values_field(lua_State *L, const char *key, int *count) {
+    *count = lua_getfield(L, 2, key) ? (int)lua_rawlen(L, -1) : 0;
+    Value *values = lua_newuserdatauv(L, (size_t)*count * sizeof *values, 0);
+    for (int i = 0; i < *count; i++) {
+        lua_rawgeti(L, -2, i + 1);
+        values[i] = (Value)lua_tointeger(L, -1);
+        lua_pop(L, 1);
+    }
+    return values;
+}
+
 static int compile(lua_State *L) {
     Trainer *trainer = check_trainer(L);
     Session *session = &trainer->session;
@@ -45,18 +67,12 @@ static int compile(lua_State *L) {
     PlanRequest request = {.output = (Value)number_field(L, "output", NO_VALUE),
                            .loss = (Value)number_field(L, "loss", NO_VALUE),
                            .optimizer = boolean_field(L, "adaptive") ? OP_ADAM : OP_SGD,
+                           .shares_parameters = boolean_field(L, "shares_parameters"),
                            .fixed_data = !trainer->batch_size,
                            .evaluates_often = boolean_field(L, "evaluates_often")};
-    lua_getfield(L, 2, "updates");
-    request.update_count = (int)lua_rawlen(L, -1);
-    Value *updates = lua_newuserdatauv(L, (size_t)request.update_count * sizeof *updates, 0);
-    for (int i = 0; i < request.update_count; i++) {
-        lua_rawgeti(L, -2, i + 1);
-        updates[i] = (Value)lua_tointeger(L, -1);
-        lua_pop(L, 1);
-    }
-    request.updates = updates;
-    if (host->options->load) {
+    request.updates = values_field(L, "updates", &request.update_count);
+    request.results = values_field(L, "results", &request.result_count);
+    if (host->options->load && !session->lender) {
         raise_on_failure(
             L, parameters_match(&session->parameters, &host->weights, host->options->load));
     }
@@ -157,7 +173,7 @@ static int not_finite(lua_State *L) {
 
 static int explain(lua_State *L) {
     Text text = {.pool = &host_of(L)->pool};
-    raise_on_failure(L, trainer_select_example(check_trainer(L)));
+    if (!check_session(L)->lender) raise_on_failure(L, trainer_select_example(check_trainer(L)));
     raise_on_failure(L, report_plan(check_session(L), &text));
     lua_pushstring(L, text_string(&text));
     return 1;
@@ -178,6 +194,7 @@ static int write_files(lua_State *L) {
 
 const luaL_Reg TRAINING_METHODS[] = {
     {"__gc", free_session},
+    {"close", free_session},
     {"compile", compile},
     {"set_optimizer", set_optimizer},
     {"split", split},

@@ -1,7 +1,7 @@
 // Holds the CUDA module's kernels against the reference, on the emulator or on a real GPU. Each
 // array is an allocation of its own, with nothing to spare, so that a stray access is noticed.
 //
-// device_kernels_test [--small | --pooled] [PART OF AN OPERATION'S NAME]
+// device_kernels_test [--small | --pooled] [--f64 | --bf16] [PART OF AN OPERATION'S NAME]
 //   --small   a third of the sizes, once each, for compute-sanitizer
 //   --pooled  arrays share allocations, which are slow on a GPU and guard nothing there
 #include <math.h>
@@ -15,6 +15,7 @@
 static Compute compute;
 static DeviceHeap heap;
 static bool is_small;
+static DType dtype;
 
 // A list of settings for each way to run a sum or a dot product. Other aggregates take the first
 // two.
@@ -34,14 +35,15 @@ static void *copy_in(const void *from, size_t bytes) {
 
 static void copy_out(const Operand *host, const Operand *device) {
     Accelerator on = compute.accelerator;
-    if (host->data) must(on.module->download(on.device, host->data, device->data, bytes_of(host)));
+    if (host->data)
+        must(on.module->download(on.device, host->data, device->data, operand_bytes(host)));
 }
 
 static Division divide(Pool *pool, const Step *step, int rows, PlanSettings settings) {
     bool is_dot = is_score(step->op);
     Csr matrix = {rows, (int32_t)step->in[is_dot].rows, (int32_t *)step->link.start,
                   (int32_t *)step->link.index};
-    if (heads_of(step) > 1) settings.tiles.tiling = TILING_OFF;
+    if (heads_of(step) > 1 || dtype == DTYPE_F64) settings.tiles.tiling = TILING_OFF;
     Division division;
     must(divide_work(pool, &matrix, settings.tiles, settings.group_size, 2, &division));
     must(heap_copy_work(&heap, &division.work));
@@ -61,11 +63,12 @@ static int32_t run_on_device(Trial *t, const char *plan) {
     step.work = &division.work;
     step.packed_factors = must_have(heap_take(&heap, (size_t)division.work.tiles.entry_count * 4));
     for (int k = 0; k < step.input_count; k++) {
-        step.in[k].data = copy_in(host->in[k].data, bytes_of(&host->in[k]));
+        step.in[k].data = copy_in(host->in[k].data, operand_bytes(&host->in[k]));
     }
     bool is_update = host->out.data == host->in[0].data;
-    step.out.data = is_update ? step.in[0].data : copy_in(host->out.data, bytes_of(&host->out));
-    step.winners.data = copy_in(host->winners.data, bytes_of(&host->winners));
+    step.out.data =
+        is_update ? step.in[0].data : copy_in(host->out.data, operand_bytes(&host->out));
+    step.winners.data = copy_in(host->winners.data, operand_bytes(&host->winners));
     step.link.start = copy_in(host->link.start, ((size_t)t->size.rows + 1) * 4);
     step.link.index = copy_in(host->link.index, (size_t)t->entries * 4);
     step.link.entry = copy_in(host->link.entry, (size_t)t->entries * 4);
@@ -87,32 +90,34 @@ static int32_t run_on_device(Trial *t, const char *plan) {
 // In every order of the emulator's threads the bits must be the same. A GPU just runs three times.
 static bool size_holds(const Case *c, int s, const char *plan, const Trial *want) {
     static const char *const orders[] = {"forward", "reverse", "shuffled"};
-    int runs = is_small || (s == SIZE_COUNT - 1 && !sums_over_rows(c->op)) ? 1 : COUNT(orders);
+    int runs = is_small || dtype != DTYPE_F32 || (s == SIZE_COUNT - 1 && !sums_over_rows(c->op))
+                   ? 1
+                   : COUNT(orders);
     // cuBLAS may add all the rows in one chain.
-    double tolerance = tolerance_for(c, want->size) * (c->op == OP_OUTER ? 4 : 1);
+    double tolerance = tolerance_for(c, dtype, want->size) * (c->op == OP_OUTER ? 4 : 1);
     Trial trials[COUNT(orders)];
     bool holds = true;
     for (int i = 0; i < runs; i++) {
         setenv("GNNRUN_EMULATOR_ORDER", orders[COUNT(orders) - runs + i], 1);
-        trials[i] = make_trial(c, SIZES[s], s);
+        trials[i] = make_trial(c, dtype, size_for(dtype, s), s);
         run_on_device(&trials[i], plan);
         holds = holds &&
                 steps_agree(&trials[i].step, i ? &trials[0].step : &want->step, i ? 0 : tolerance);
     }
     for (int i = 0; i < runs; i++) pool_clear(&trials[i].pool);
     if (!holds)
-        printf("# %d rows, width %d, inner width %d\n", SIZES[s].rows, SIZES[s].width,
-               SIZES[s].inner);
+        printf("# %d rows, width %d, inner width %d\n", size_for(dtype, s).rows,
+               size_for(dtype, s).width, size_for(dtype, s).inner);
     return holds;
 }
 
 static bool case_holds(const Case *c) {
-    int plans = c->op == OP_AGGREGATE_SUM || c->op == OP_DOT                  ? COUNT(PLANS)
-                : is_aggregate(c->op) || is_softmax(c->op) || is_score(c->op) ? 2
-                                                                              : 1;
+    int plans = (c->op == OP_AGGREGATE_SUM || c->op == OP_DOT) && dtype != DTYPE_F64 ? COUNT(PLANS)
+                : is_aggregate(c->op) || is_softmax(c->op) || is_score(c->op)        ? 2
+                                                                                     : 1;
     bool holds = true;
     for (int s = is_small; holds && s < SIZE_COUNT; s += is_small ? 3 : 1) {
-        Trial want = trial_on_host(c, SIZES[s], s, &reference_backend, 1);
+        Trial want = trial_on_host(c, dtype, size_for(dtype, s), s, reference_backend(dtype), 1);
         for (int p = 0; holds && p < plans; p++) {
             holds = size_holds(c, s, PLANS[p], &want);
             if (!holds) printf("# with %s\n", PLANS[p]);
@@ -155,7 +160,7 @@ static double dense_error(Op op, int rows, int columns, int length, int width, c
     Trial t = dense_trial(op, rows, columns, length, width);
     Step exact = t.step;
     exact.out = random_operand(&t, t.step.out.rows, t.step.out.width);
-    run_on_host(&t.pool, &reference_backend, &exact, t.rows, t.state);
+    run_on_host(&t.pool, reference_backend(DTYPE_F32), &exact, t.rows, t.state);
     double worst = run_on_device(&t, plan) == (strstr(plan, "off") ? 0 : t.entries) ? 0 : INFINITY;
     for (int64_t i = 0; i < exact.out.rows * exact.out.stride; i++) {
         if (i % exact.out.stride >= exact.out.width) continue;
@@ -178,7 +183,11 @@ static void test_precision(Op op, int length, int width) {
 
 int main(int argc, char **argv) {
     Pool pool = test_pool();
-    compute = open_test_device();
+    for (int i = 1; i < argc; i++) {
+        if (strcmp(argv[i], "--f64") == 0) dtype = DTYPE_F64;
+        if (strcmp(argv[i], "--bf16") == 0) dtype = DTYPE_BF16;
+    }
+    compute = open_test_device(dtype);
     heap = (DeviceHeap){.on = compute.accelerator, .pool = &pool};
     const char *only = "";
     for (int i = 1; i < argc; i++) {
@@ -188,14 +197,15 @@ int main(int argc, char **argv) {
     }
     for (int i = 0; i < CASE_COUNT; i++) {
         const char *name = OPS[CASES[i].op].description;
-        if (strstr(name, only)) check(case_holds(&CASES[i]), "case %d: %s", i, name);
+        if (strstr(name, only))
+            check(case_holds(&CASES[i]), "case %d in %s: %s", i, DTYPE_OPTIONS[dtype], name);
     }
-    if (!*only) {
+    if (!*only && dtype == DTYPE_F32) {
         test_precision(OP_AGGREGATE_SUM, 5, 300);
         test_precision(OP_AGGREGATE_SUM, 2000, 40);
         test_precision(OP_DOT, 60, 300);
     }
-    if (!*only && !is_small) {
+    if (!*only && dtype == DTYPE_F32 && !is_small) {
         check(dense_error(OP_AGGREGATE_SUM, 4101, 4100, 4099, 2, "precision=tf32") < 1e-4,
               "tiles hold more than 2^24 weighted entries");
     }

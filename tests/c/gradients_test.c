@@ -1,4 +1,4 @@
-// Checks every gradient rule against central differences.
+// Checks every gradient rule against central differences, in float64.
 #include <math.h>
 #include <stdio.h>
 
@@ -67,10 +67,16 @@ static Value concat(Session *s, const Case *c, Value x) {
     return result;
 }
 
+static Value gate(Session *s, const Case *c, Value x) {
+    Value result;
+    must(formula_apply(&s->program, c->op, x, project(s, x, 1), c->a, &result));
+    return result;
+}
+
 static Value loss(Session *s, const Case *c, Value x) {
     Value result;
     (void)c;
-    must(formula_loss(&s->program, s->dataset, LOSS_CROSS_ENTROPY, x, &result));
+    must(formula_loss(&s->program, LOSS_CROSS_ENTROPY, x, &result));
     return result;
 }
 
@@ -163,6 +169,8 @@ static const Case CASES[] = {
     {sums, OP_ROW_SUM, 0},
     {sums, OP_COLUMN_SUM, 0},
     {concat, OP_CONCAT, 0},
+    {gate, OP_GATE, 1},
+    {gate, OP_GATE, 0},
     {loss, OP_CROSS_ENTROPY, 0},
     {over_senders, OP_AGGREGATE_SUM, 0},
     {over_senders, OP_AGGREGATE_SUM, 1},
@@ -194,44 +202,45 @@ static const Case CASES[] = {
 };
 
 // One step of SGD from the first weights, with one of them moved. Returns the loss before it.
-static double step_from(Session *s, int64_t moved, float by, double rate) {
+static double step_from(Session *s, double *moved, double by, double rate) {
     must(session_reset(s, 1));
-    s->parameters.slots[moved] += by;
+    *moved += by;
     s->state.optimizer.rate = rate;
     Operand output;
     must(session_run(s, STAGE_TRAIN));
     must(session_output(s, STAGE_TRAIN, &output));
-    return *(const float *)output.data;
+    return *(const double *)output.data;
 }
 
 static bool gradients_agree(Session *s) {
-    const float nudge = 1.0F / 512;
+    const double nudge = 1e-6;
     double miss = 0, size = 0;
     for (int32_t i = 0; i < s->parameters.count; i++) {
         Type type = parameter_type(&s->parameters.items[i]);
         for (int64_t cell = 0; cell < (int64_t)type.height * type.width; cell++) {
-            int64_t at = s->parameters.items[i].offset + cell % type.width +
-                         cell / type.width * padded_stride(type.width);
+            double *at = (double *)parameter_data(&s->parameters, i, SLOT_VALUE) +
+                         cell % type.width + cell / type.width * padded_stride(type.width);
             double slope = (step_from(s, at, nudge, 0) - step_from(s, at, -nudge, 0)) / (2 * nudge);
             must(session_reset(s, 1));
-            double before = s->parameters.slots[at];
+            double before = *at;
             step_from(s, at, 0, 1);
-            miss += pow(before - s->parameters.slots[at] - slope, 2);
+            miss += pow(before - *at - slope, 2);
             size += slope * slope;
         }
     }
     printf("# relative error %.2g\n", sqrt(miss / size));
-    return size > 1e-3 && sqrt(miss / size) < 2e-3;
+    return size > 1e-3 && sqrt(miss / size) < 1e-7;
 }
 
 static bool case_holds(const Dataset *dataset, const Case *c, bool *covered) {
     Pool pool = test_pool();
     Session s;
-    must(session_init(&s, dataset,
-                      (Compute){.backend = &reference_backend, .threads = 1, .skipped_passes = ~0U},
-                      &pool));
+    must(session_init(
+        &s, dataset,
+        (Compute){.backend = reference_backend(DTYPE_F64), .threads = 1, .skipped_passes = ~0U},
+        &pool));
     Program *p = &s.program;
-    Value x = project(&s, formula_features(p, dataset), WIDTH);
+    Value x = project(&s, formula_features(p, 0), WIDTH);
     Value y = c->build(&s, c, x);
     // Unequal slopes, so that a gradient sent to the wrong row or column shows.
     Value shifted = ir_binary(p, OP_ADD, y, add_weight(&s, 1, type_of(p, y).width, 1));
@@ -255,7 +264,8 @@ int main(void) {
         check(case_holds(&dataset, &CASES[i], covered), "case %d: %s", i,
               OPS[CASES[i].op].description);
     }
-    for (int op = 0; op < OP_COUNT; op++) all &= covered[op] || !OPS[op].gradient;
+    for (int op = 0; op < OP_COUNT; op++)
+        all &= covered[op] || !OPS[op].gradient || OPS[op].class == CLASS_MARK;
     check(all, "every gradient rule has a case");
     pool_clear(&dataset.pool);
     return finish_tests();

@@ -77,6 +77,7 @@ const Case CASES[] = {
     EXTREMES(OP_AGGREGATE_MIN),
     CASE(OP_AGGREGATE_WON, R_W, SIGNED, S_W, WINNERS),
     CASE(OP_AGGREGATE_WON, R_W, SIGNED, S_W, WINNERS, ENTRIES),
+    CASE(OP_PICK, R_W, SIGNED, PICKS, S_1),
     CASE(OP_DOT, ENTRIES, SIGNED, R_W, S_W),
     CASE(OP_DOT, ENTRIES, NOT_FINITE, R_W, S_W),
     CASE(OP_DOT, ENTRIES_K, SIGNED, R_W_BY_K, S_W_BY_K),
@@ -108,7 +109,7 @@ const Case CASES[] = {
     CASE(OP_ADAM, R_W, SIGNED, R_W, R_W, R_W, R_W),
 };
 
-const Size SIZES[] = {
+static const Size SIZES[] = {
     {0, 5, 3},     {1, 1, 1},      {1, 9, 40},    {53, 1, 7},     {50, 2, 1},
     {7, 7, 16},    {49, 8, 33},    {20, 16, 9},   {101, 17, 64},  {35, 23, 19},
     {211, 41, 45}, {64, 50, 5},    {30, 64, 200}, {40, 75, 130},  {17, 90, 2},
@@ -117,31 +118,41 @@ const Size SIZES[] = {
 
 const int CASE_COUNT = COUNT(CASES), SIZE_COUNT = COUNT(SIZES);
 
+Size size_for(DType dtype, int number) {
+    Size size = SIZES[number];
+    if (dtype != DTYPE_F32 && size.rows > 1000) size.rows /= 4;
+    return size;
+}
+
 enum { SOURCE_ROWS = 37, GUARD = 256, GUARD_BYTE = 0xa5 };
 
-static float draw(Trial *t, Values values, int64_t row, int column) {
+static const double DOUBLE_GAIN = 0x1p-28; // its rounding, beside float32's
+
+static double draw(Trial *t, Values values, int64_t row, int column) {
     static const float extremes[] = {0,   -0.0F, INFINITY, -INFINITY, NAN,  80,
                                      -80, 100,   -200,     1e-20F,    1e30F};
-    float value = random_between(&t->random, -2, 2);
+    double value = 4 * random_uniform(&t->random) - 2;
     switch (values) {
-    case POSITIVE: return fabsf(value);
+    case POSITIVE: return fabs(value);
     case EXTREME:
         return random_below(&t->random, 12) ? 3 * value
                                             : extremes[random_below(&t->random, COUNT(extremes))];
     case NOT_FINITE: return random_below(&t->random, 150) ? value : extremes[2 + column % 3];
     case MASKED: return random_below(&t->random, 4) ? 1000 + 8 * value : -INFINITY;
-    case TIES: return roundf(value);
+    case TIES: return round(value);
     case THIN: return random_below(&t->random, 5) ? 0 : value;
     case DEAD_COLUMNS: return (column + row / 18) % 5 < 2 ? 0 : value;
     default: return value;
     }
 }
 
-size_t bytes_of(const Operand *operand) {
-    return (size_t)operand->rows * (size_t)operand->stride * sizeof(float);
+static bool has_own_rows(Shape shape) {
+    return shape == R_W || shape == R_1 || shape == R_K || shape == R_WK || shape == R_W_BY_K ||
+           shape == LABELS || shape == PICKS;
 }
 
-static Operand make_operand(Trial *t, Shape shape, Values values, bool unpadded) {
+// Under DTYPE_BF16 every value is one that a bfloat16 holds, so only the result is rounded.
+static Operand make_operand(Trial *t, Shape shape, Values values, bool unpadded, bool as_bf16) {
     int r = t->size.rows, w = t->size.width, k = t->size.inner, few = r > 1000 ? 2 : 1 + k % 9;
     const int sizes[][2] = {
         [R_W] = {r, w},
@@ -163,24 +174,31 @@ static Operand make_operand(Trial *t, Shape shape, Values values, bool unpadded)
         [ONE_W_BY_K] = {1, w * few},
         [ONE_RW] = {1, r * w},
         [LABELS] = {r, 1},
+        [PICKS] = {r, w},
+        [S_1] = {SOURCE_ROWS, 1},
         [WINNERS] = {SOURCE_ROWS, w},
     };
     Operand operand = {.rows = sizes[shape][0], .width = sizes[shape][1], .local = NOT_LOCAL};
-    operand.stride = unpadded ? operand.width : padded_stride(operand.width);
-    operand.by_row = shape == R_W || shape == R_1 || shape == R_K || shape == R_WK ||
-                     shape == R_W_BY_K || shape == LABELS;
-    size_t bytes = bytes_of(&operand) + ARRAY_SLACK;
+    bool has_ids = shape == LABELS || shape == WINNERS || shape == PICKS;
+    bool has_rows = has_own_rows(shape) || shape == S_W || shape == S_W_BY_K || shape == FEWER_W;
+    as_bf16 &= t->dtype == DTYPE_BF16 && has_rows && operand.width >= LEAST_BF16_WIDTH;
+    operand.dtype = has_ids                 ? DTYPE_I32
+                    : as_bf16               ? DTYPE_BF16
+                    : t->dtype == DTYPE_F64 ? DTYPE_F64
+                                            : DTYPE_F32;
+    operand.stride = unpadded && !as_bf16 ? operand.width : padded_stride(operand.width);
+    operand.by_row = has_own_rows(shape);
+    size_t bytes = operand_bytes(&operand) + ARRAY_SLACK;
     char *memory = must_have(pool_array(&t->pool, (int64_t)(bytes + GUARD + GUARD), 1));
     memset(memory, GUARD_BYTE, bytes + GUARD + GUARD);
     operand.data = memset(memory + GUARD, 0xff, bytes);
     for (int64_t row = 0; row < operand.rows; row++) {
         for (int c = 0; c < operand.width; c++) {
-            int64_t at = row * operand.stride + c;
-            if (shape == LABELS || shape == WINNERS) {
-                ((int32_t *)operand.data)[at] = random_below(&t->random, shape == LABELS ? w : 3);
-            } else {
-                ((float *)operand.data)[at] = draw(t, values, row, c);
-            }
+            double value =
+                has_ids ? random_below(&t->random, shape == LABELS ? w : 3) - (shape == PICKS)
+                        : draw(t, values, row, c);
+            if (t->dtype == DTYPE_BF16 && !has_ids) value = from_bf16(to_bf16((float)value));
+            set_number(numbers_of(&operand, row), c, value);
         }
     }
     return operand;
@@ -218,8 +236,19 @@ void run_on_host(Pool *pool, const Backend *backend, const Step *step, int64_t r
     backend->run(backend, &group, 1, &state);
 }
 
-Trial make_trial(const Case *c, Size size, int variant) {
-    Trial t = {.pool = test_pool(), .size = size};
+// Which operands are bfloat16, where they may be: all, or for every third variant only some. The
+// output counts as the last.
+static bool is_bf16(Op op, int k, int variant) {
+    if (OPS[op].class == CLASS_UPDATE || op == OP_TRANSPOSE || op == OP_RESHAPE) return false;
+    if (k == MAX_OP_INPUTS ? !may_write_bf16(op) : !may_read_bf16(op, k)) return false;
+    return variant % 3 || (variant / 3 + (k == twin_input(op)  ? 0
+                                          : k == MAX_OP_INPUTS ? 1
+                                                               : k)) %
+                              2;
+}
+
+Trial make_trial(const Case *c, DType dtype, Size size, int variant) {
+    Trial t = {.pool = test_pool(), .dtype = dtype, .size = size};
     t.random = random_stream((uint64_t)(c - CASES), "case", (uint64_t)variant);
     Step *step = &t.step;
     *step = (Step){.op = c->op, .attributes = c->attributes, .has_winners = c->has_winners};
@@ -228,13 +257,16 @@ Trial make_trial(const Case *c, Size size, int variant) {
     bool is_update = OPS[c->op].class == CLASS_UPDATE, odd = variant % 2;
     for (int k = 0; k < MAX_OP_INPUTS && c->in[k]; k++) {
         Values values = k == 0 ? c->values : k == 3 ? POSITIVE : SIGNED;
-        step->in[step->input_count++] = make_operand(&t, c->in[k], values, odd && !is_update);
+        step->in[step->input_count++] =
+            make_operand(&t, c->in[k], values, odd && !is_update, is_bf16(c->op, k, variant));
     }
-    step->out = is_update ? step->in[0] : make_operand(&t, c->out, SIGNED, false);
+    step->out =
+        is_update ? step->in[0]
+                  : make_operand(&t, c->out, SIGNED, false, is_bf16(c->op, MAX_OP_INPUTS, variant));
     step->out.by_row |= is_score(c->op);
     step->in[0].by_row &= !is_score(c->op) && c->op != OP_RESHAPE;
     step->in[2].by_row &= c->op != OP_AGGREGATE_SLOPES;
-    step->winners = make_operand(&t, R_W, SIGNED, false);
+    step->winners = make_operand(&t, c->has_winners ? PICKS : LABELS, SIGNED, false, false);
     if (odd) {
         uint32_t *ids = must_have(pool_array(&t.pool, t.size.rows, sizeof *ids));
         for (int r = 0; r < t.size.rows; r++) ids[r] = (uint32_t)random_bits(&t.random);
@@ -246,30 +278,43 @@ Trial make_trial(const Case *c, Size size, int variant) {
     return t;
 }
 
-Trial trial_on_host(const Case *c, Size size, int variant, const Backend *backend, int threads) {
-    Trial t = make_trial(c, size, variant);
+Trial trial_on_host(const Case *c, DType dtype, Size size, int variant, const Backend *backend,
+                    int threads) {
+    Trial t = make_trial(c, dtype, size, variant);
     t.state.threads = threads;
     run_on_host(&t.pool, backend, &t.step, t.rows, t.state);
     return t;
 }
 
 static bool guards_are_whole(const Operand *operand) {
-    const unsigned char *data = operand->data, *after = data + bytes_of(operand) + ARRAY_SLACK;
+    const unsigned char *data = operand->data, *after = data + operand_bytes(operand) + ARRAY_SLACK;
     for (int i = 0; i < GUARD; i++) {
         if (data[-1 - i] != GUARD_BYTE || after[i] != GUARD_BYTE) return false;
     }
     return true;
 }
 
+static bool same_bits(double x, double y) {
+    return (x == y && !signbit(x) == !signbit(y)) || (isnan(x) && isnan(y));
+}
+
 static bool agrees(const Operand *got, const Operand *want, double tolerance) {
+    // A float32 on the other side of a tie rounds to the next bfloat16.
+    double relative = want->dtype == DTYPE_F64    ? 2e-6 * DOUBLE_GAIN
+                      : want->dtype == DTYPE_BF16 ? 1.0 / 128
+                                                  : 2e-6;
+    int64_t inexact = 0;
     for (int64_t r = 0; r < want->rows; r++) {
-        for (int64_t at = r * want->stride; at < r * want->stride + want->width; at++) {
-            if (((const int32_t *)got->data)[at] == ((const int32_t *)want->data)[at]) continue;
-            float x = ((const float *)got->data)[at], y = ((const float *)want->data)[at];
-            bool close = isfinite(y) && fabsf(x - y) <= tolerance + 2e-6 * fabsf(y);
-            if (tolerance > 0 && (close || x == y || (isnan(x) && isnan(y)))) continue;
-            printf("# row %lld, column %lld: %.9g, not %.9g\n", (long long)r,
-                   (long long)(at - r * want->stride), x, y);
+        size_t bytes = (size_t)want->width * dtype_bytes(want->dtype);
+        if (memcmp(numbers_of(got, r).data, numbers_of(want, r).data, bytes) == 0) continue;
+        for (int c = 0; c < want->width; c++) {
+            double x = number_at(numbers_of(got, r), c), y = number_at(numbers_of(want, r), c);
+            if (same_bits(x, y)) continue;
+            bool close = isfinite(y) && fabs(x - y) <= tolerance + relative * fabs(y);
+            inexact += fabs(x - y) > tolerance && want->dtype == DTYPE_BF16;
+            bool is_rare = inexact <= 2 + want->rows * want->width / 50; // unlike truncation
+            if (tolerance > 0 && is_rare && (close || x == y)) continue;
+            printf("# row %lld, column %d: %.17g, not %.17g\n", (long long)r, c, x, y);
             return false;
         }
     }
@@ -286,9 +331,13 @@ bool steps_agree(const Step *got, const Step *want, double tolerance) {
     return same;
 }
 
-double tolerance_for(const Case *c, Size size) {
+static double float_tolerance(const Case *c, Size size) {
     if (sums_over_rows(c->op)) return 4e-6 * sqrt(size.rows + 1);
     bool sums = is_product(c->op) || is_aggregate(c->op) || c->op == OP_ROW_SUM ||
                 c->op == OP_FOLD || c->op == OP_SOFTMAX_GRADIENT || is_score(c->op);
     return sums ? 5e-5 : c->op == OP_EXP || c->op == OP_TANH ? 1e-37 : 2e-6;
+}
+
+double tolerance_for(const Case *c, DType dtype, Size size) {
+    return float_tolerance(c, size) * (dtype == DTYPE_F64 ? DOUBLE_GAIN : 1);
 }

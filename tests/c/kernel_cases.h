@@ -28,6 +28,8 @@ typedef enum Shape {
     ONE_RW,
     LABELS,
     WINNERS,
+    PICKS,
+    S_1,
 } Shape;
 
 typedef enum Values {
@@ -54,12 +56,14 @@ typedef struct Size {
 } Size;
 
 extern const Case CASES[];
-extern const Size SIZES[]; // the last is large enough to be cut into chunks
 extern const int CASE_COUNT, SIZE_COUNT;
+
+Size size_for(DType dtype, int number); // the last is large enough to be cut into chunks
 
 typedef struct Trial {
     Pool pool;
     Random random;
+    DType dtype; // of the run
     Size size;
     Step step;
     int32_t entries;
@@ -68,14 +72,14 @@ typedef struct Trial {
 } Trial;
 
 // The same case, size and variant always get the same inputs. Odd variants have unpadded rows.
-Trial make_trial(const Case *c, Size size, int variant);
+Trial make_trial(const Case *c, DType dtype, Size size, int variant);
 
 void run_on_host(Pool *pool, const Backend *backend, const Step *step, int64_t rows,
                  RunState state);
-Trial trial_on_host(const Case *c, Size size, int variant, const Backend *backend, int threads);
+Trial trial_on_host(const Case *c, DType dtype, Size size, int variant, const Backend *backend,
+                    int threads);
 
-size_t bytes_of(const Operand *operand);
-double tolerance_for(const Case *c, Size size);
+double tolerance_for(const Case *c, DType dtype, Size size);
 
 // A tolerance of 0 asks for the same bits.
 bool steps_agree(const Step *got, const Step *want, double tolerance);

@@ -9,22 +9,22 @@
 // An aggregate's output of this size is written past the cache.
 static const Size STREAMED = {2100, 1000, 1};
 
-static bool case_holds(const Case *c) {
+static bool case_holds(const Case *c, DType dtype) {
     bool holds = true;
     for (int s = 0; holds && s < SIZE_COUNT + (is_aggregate(c->op) && !c->in[1]); s++) {
-        Size size = s < SIZE_COUNT ? SIZES[s] : STREAMED;
-        Trial want = trial_on_host(c, size, s, &reference_backend, 1);
-        for (int rank = 0; holds && tuned_backend(rank); rank++) {
-            Trial got = trial_on_host(c, size, s, tuned_backend(rank), 1);
-            holds = steps_agree(&got.step, &want.step, tolerance_for(c, size));
+        Size size = s < SIZE_COUNT ? size_for(dtype, s) : STREAMED;
+        Trial want = trial_on_host(c, dtype, size, s, reference_backend(dtype), 1);
+        for (int rank = 0; holds && tuned_backend(dtype, rank); rank++) {
+            Trial got = trial_on_host(c, dtype, size, s, tuned_backend(dtype, rank), 1);
+            holds = steps_agree(&got.step, &want.step, tolerance_for(c, dtype, size));
             if (holds && s == SIZE_COUNT - 1) {
-                Trial threaded = trial_on_host(c, size, s, tuned_backend(rank), 3);
+                Trial threaded = trial_on_host(c, dtype, size, s, tuned_backend(dtype, rank), 3);
                 holds = steps_agree(&threaded.step, &got.step, 0);
                 pool_clear(&threaded.pool);
             }
             if (!holds) {
-                printf("# %s: %d rows, width %d, inner width %d\n", tuned_backend(rank)->name,
-                       size.rows, size.width, size.inner);
+                printf("# %s: %d rows, width %d, inner width %d\n",
+                       tuned_backend(dtype, rank)->name, size.rows, size.width, size.inner);
             }
             pool_clear(&got.pool);
         }
@@ -37,7 +37,7 @@ static void test_every_op_has_a_case(void) {
     bool covered[OP_COUNT] = {0}, all = true;
     for (int i = 0; i < CASE_COUNT; i++) covered[CASES[i].op] = true;
     for (int op = 0; op < OP_COUNT; op++) {
-        all &= covered[op] || OPS[op].class == CLASS_LEAF || OPS[op].class == CLASS_VIEW;
+        all &= covered[op] || op < OP_COPY;
     }
     check(all, "every operation has a case");
 }
@@ -86,7 +86,7 @@ static void test_dropout_is_random(void) {
         Step step = {.op = OP_DROPOUT, .input_count = 1, .attributes = {.a = 0.3, .index = i == 1}};
         step.in[0] = step.out = (Operand){masks[i], DTYPE_F32, ROWS, WIDTH, WIDTH, true, NOT_LOCAL};
         RunState state = {.seed = i == 2, .step = 1 + (i == 3), .threads = 1};
-        run_on_host(&pool, cpu_backend(0), &step, ROWS, state);
+        run_on_host(&pool, cpu_backend(DTYPE_F32, 0), &step, ROWS, state);
     }
     const double margin = 0.005; // five standard deviations
     check(fabs(kept_together(masks[0], masks[0], CELLS) - 0.7) < margin, "dropout keeps its share");
@@ -101,13 +101,17 @@ static void test_dropout_is_random(void) {
 
 int main(void) {
     for (int i = 0; i < CASE_COUNT; i++) {
-        check(case_holds(&CASES[i]), "case %d: %s", i, OPS[CASES[i].op].description);
+        for (DType dtype = 0; dtype < DTYPE_I32; dtype++) {
+            check(case_holds(&CASES[i], dtype), "case %d in %s: %s", i, DTYPE_OPTIONS[dtype],
+                  OPS[CASES[i].op].description);
+        }
     }
     test_every_op_has_a_case();
-    test_offsets_are_64_bit(&reference_backend);
-    for (int rank = 0; tuned_backend(rank); rank++) test_offsets_are_64_bit(tuned_backend(rank));
+    test_offsets_are_64_bit(reference_backend(DTYPE_F32));
+    for (int rank = 0; tuned_backend(DTYPE_F32, rank); rank++)
+        test_offsets_are_64_bit(tuned_backend(DTYPE_F32, rank));
     test_dropout_is_random();
-    if (strcmp(cpu_backend(0)->name, "avx512") != 0) {
+    if (strcmp(cpu_backend(DTYPE_F32, 0)->name, "avx512") != 0) {
         skip("AVX-512 instructions", "this processor lacks them; the 16-lane template ran without");
     }
     return finish_tests();

@@ -37,7 +37,7 @@ static gnn_status load_and_train(const char *script, const char *name, const cha
     gnn_run_result result;
     gnn_status status = dataset_open(&dataset, name, "data");
     if (!status) {
-        Compute compute = {.backend = cpu_backend(0), .threads = 1};
+        Compute compute = {.backend = cpu_backend(DTYPE_F32, 0), .threads = 1};
         status = run_script(script, &dataset, &options, compute, &dataset.pool, &result);
     }
     if (status && status != GNN_ERROR_MEMORY) printf("# %s\n", error.message);

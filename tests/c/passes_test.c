@@ -115,8 +115,9 @@ static Value message(Builder *b, LinkRef link, Value x) {
 }
 
 static Value propagate(Builder *b, Value x) {
-    static const MatrixRef graphs[] = {
-        {MATRIX_EDGES, 0, 0}, {MATRIX_LOOPED, 1, 0}, {MATRIX_LOOPED, 2, 0}};
+    static const MatrixRef graphs[] = {{.kind = MATRIX_EDGES},
+                                       {.kind = MATRIX_LOOPED, .loop_weight = 1},
+                                       {.kind = MATRIX_LOOPED, .loop_weight = 2}};
     static const Op ops[] = {OP_AGGREGATE_SUM, OP_AGGREGATE_SUM, OP_AGGREGATE_SUM, OP_AGGREGATE_MAX,
                              OP_AGGREGATE_MIN};
     LinkRef link = link_between(graphs[pick(b, COUNT(graphs))], SIDE_ROWS, SIDE_COLUMNS);
@@ -163,7 +164,7 @@ static Value random_model(Builder *b, int length) {
         activate,   activate,   combine,    combine,   normalize, centre,
     };
     const Dataset *dataset = b->session->dataset;
-    Value x = formula_features(b->p, dataset);
+    Value x = formula_features(b->p, 0);
     // A long model has no aggregation, so that a group fills up.
     for (int i = 0; i < length; i++) {
         b->values[b->count++] = x;
@@ -183,13 +184,13 @@ static Value random_model(Builder *b, int length) {
 
 // The losses, then what the steps did to each parameter, then the outputs.
 typedef struct Outcome {
-    float *numbers;
+    double *numbers;
     int64_t ends[3];
 } Outcome;
 
-static void record(Pool *pool, Outcome *outcome, int part, float number) {
+static void record(Pool *pool, Outcome *outcome, int part, double number) {
     int64_t at = outcome->ends[2];
-    outcome->numbers = must_have(pool_reserve(pool, outcome->numbers, at + 1, sizeof(float)));
+    outcome->numbers = must_have(pool_reserve(pool, outcome->numbers, at + 1, sizeof(double)));
     outcome->numbers[at] = number;
     for (; part < 3; part++) outcome->ends[part]++;
 }
@@ -201,7 +202,7 @@ static Outcome train(Pool *pool, const Dataset *dataset, uint64_t seed, Compute 
     Builder b = {.session = s, .p = &s->program, .random = random_stream(seed, "model", 0)};
     PlanRequest request = {.optimizer = OP_SGD, .updates = b.updates};
     request.output = random_model(&b, seed % 25 == 24 ? 40 : 1 + pick(&b, 9));
-    must(formula_loss(b.p, dataset, t.loss, request.output, &request.loss));
+    must(formula_loss(b.p, t.loss, request.output, &request.loss));
     t.batch_size = dataset->per_graph || (dataset->is_set && pick(&b, 2)) ? 3 : 0;
     request.update_count = b.update_count;
     request.fixed_data = !t.batch_size;
@@ -219,31 +220,35 @@ static Outcome train(Pool *pool, const Dataset *dataset, uint64_t seed, Compute 
     for (int epoch = 1; epoch <= 2; epoch++) {
         double loss;
         must(trainer_train_epoch(&t, epoch, &loss));
-        record(pool, &outcome, 0, (float)loss);
+        record(pool, &outcome, 0, loss);
         must(trainer_predict(&t, pool, &outputs));
     }
     must(session_fetch_parameters(s));
     must(parameters_export(&s->parameters, pool, &after));
     for (int i = 0; i < after.count; i++) {
         for (int64_t j = 0; j < after.tensors[i].count; j++) {
-            record(pool, &outcome, 1, after.tensors[i].values[j] - before.tensors[i].values[j]);
+            record(pool, &outcome, 1,
+                   number_at(after.tensors[i].values, j) - number_at(before.tensors[i].values, j));
         }
     }
     for (int64_t i = 0; i < outputs.rows * outputs.width; i++)
-        record(pool, &outcome, 2, outputs.values[i]);
+        record(pool, &outcome, 2, number_at(outputs.values, i));
     session_free(s);
     return outcome;
 }
 
-static bool is_close(Outcome got, Outcome want) {
-    static const double tolerances[] = {1e-4, 2e-3, 2e-4};
+static bool is_close(Outcome got, Outcome want, DType dtype) {
+    // In bfloat16 another unit may be active, or another edge win, so only gross faults show.
+    static const double tolerances[][4] = {[DTYPE_F32] = {1e-4, 2e-3, 2e-4, 1e-6},
+                                           [DTYPE_F64] = {1e-12, 1e-10, 1e-11, 1e-14},
+                                           [DTYPE_BF16] = {3e-2, 0.5, 0.2, 1e-3}};
     for (int64_t part = 0, i = 0; part < 3; part++) {
         double miss = 0, size = 0;
         for (; i < want.ends[part]; i++) {
             miss += pow(got.numbers[i] - want.numbers[i], 2);
             size += pow(want.numbers[i], 2);
         }
-        if (sqrt(miss) <= tolerances[part] * sqrt(size) + 1e-6) continue;
+        if (sqrt(miss) <= tolerances[dtype][part] * sqrt(size) + tolerances[dtype][3]) continue;
         printf("# part %d is off by %g of %g\n", (int)part, sqrt(miss), sqrt(size));
         return false;
     }
@@ -276,7 +281,7 @@ static bool holds_on_device(Pool *pool, const Dataset *dataset, uint64_t seed, C
     for (int i = 0; i < 2; i++) {
         compute.settings = settings[random_below(&random, COUNT(settings))];
         compute.skipped_passes = i ? (unsigned)random_below(&random, ALL_PASSES + 1) : 0;
-        if (is_close(train(pool, dataset, seed, compute), want)) continue;
+        if (is_close(train(pool, dataset, seed, compute), want, compute.dtype)) continue;
         printf("# seed %llu with %s, skipping %#x\n", (unsigned long long)seed, compute.settings,
                compute.skipped_passes);
         return false;
@@ -285,26 +290,29 @@ static bool holds_on_device(Pool *pool, const Dataset *dataset, uint64_t seed, C
 }
 
 // On the device, or without one on every CPU tier.
-static bool program_holds(uint64_t seed, bool is_large, const Compute *device) {
+static bool program_holds(uint64_t seed, DType dtype, bool is_large, const Compute *device) {
     Random random = random_stream(seed, "data", 0);
     Dataset dataset;
     random_dataset(&dataset, random_shape(&random, is_large), &random);
     Pool pool = test_pool();
-    Outcome want =
-        train(&pool, &dataset, seed,
-              (Compute){.backend = &reference_backend, .threads = 1, .skipped_passes = ALL_PASSES});
+    Outcome want = train(
+        &pool, &dataset, seed,
+        (Compute){.backend = reference_backend(dtype), .threads = 1, .skipped_passes = ALL_PASSES});
     bool holds = !device || holds_on_device(&pool, &dataset, seed, *device, want);
-    for (int rank = 0; !device && holds && tuned_backend(rank); rank++) {
+    for (int rank = 0; !device && holds && tuned_backend(dtype, rank); rank++) {
         unsigned choices[] = {0, (unsigned)random_below(&random, ALL_PASSES + 1)};
         for (int i = 0; holds && i < (is_large ? 1 : 2); i++) {
-            Compute compute = {
-                .backend = tuned_backend(rank), .threads = 1, .skipped_passes = choices[i]};
+            Compute compute = {.backend = tuned_backend(dtype, rank),
+                               .dtype = dtype,
+                               .threads = 1,
+                               .skipped_passes = choices[i]};
             Outcome got = train(&pool, &dataset, seed, compute);
-            holds = is_close(got, want);
+            holds = is_close(got, want, dtype);
             for (compute.threads = 2; holds && is_large && compute.threads < 6;
                  compute.threads += 3) {
                 Outcome threaded = train(&pool, &dataset, seed, compute);
-                holds = !memcmp(threaded.numbers, got.numbers, (size_t)got.ends[2] * sizeof(float));
+                holds =
+                    !memcmp(threaded.numbers, got.numbers, (size_t)got.ends[2] * sizeof(double));
             }
             if (!holds) {
                 printf("# seed %llu on %s, skipping %#x\n", (unsigned long long)seed,
@@ -317,21 +325,27 @@ static bool program_holds(uint64_t seed, bool is_large, const Compute *device) {
     return holds;
 }
 
-// passes_test [PROGRAMS [cuda]]
-int main(int argc, char **argv) {
-    uint64_t programs = argc > 1 ? strtoull(argv[1], NULL, 10) : PROGRAMS;
-    Compute opened = argc > 2 ? open_test_device() : (Compute){0};
-    const Compute *device = argc > 2 ? &opened : NULL;
+static void test_programs(DType dtype, uint64_t programs, bool on_device) {
+    Compute opened = on_device ? open_test_device(dtype) : (Compute){0};
+    const Compute *device = on_device ? &opened : NULL;
     for (uint64_t first = 0; first < programs; first += 25) {
         bool holds = true;
         for (uint64_t seed = first; seed < first + 25; seed++)
-            holds &= program_holds(seed, false, device);
-        check(holds, "25 random programs from seed %llu", (unsigned long long)first);
+            holds &= program_holds(seed, dtype, false, device);
+        check(holds, "25 random programs in %s from seed %llu", DTYPE_OPTIONS[dtype],
+              (unsigned long long)first);
     }
-    for (uint64_t seed = 0; seed < (device ? 1 : LARGE_PROGRAMS); seed++) {
-        check(program_holds(1000 + seed, true, device), "large program %d%s", (int)seed,
-              device ? "" : ", on 1, 2 and 5 threads");
+    for (uint64_t seed = 0; seed < (device || dtype != DTYPE_F32 ? 1 : LARGE_PROGRAMS); seed++) {
+        check(program_holds(1000 + seed, dtype, true, device), "large program %d in %s%s",
+              (int)seed, DTYPE_OPTIONS[dtype], device ? "" : ", on 1, 2 and 5 threads");
     }
     close_compute(&opened);
+}
+
+// passes_test [PROGRAMS [cuda]]
+int main(int argc, char **argv) {
+    uint64_t programs = argc > 1 ? strtoull(argv[1], NULL, 10) : PROGRAMS;
+    for (DType dtype = 0; dtype < DTYPE_I32; dtype++)
+        test_programs(dtype, dtype == DTYPE_F32 ? programs : programs / 3, argc > 2);
     return finish_tests();
 }

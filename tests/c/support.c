@@ -4,8 +4,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "kernels/cpu/block.h"
-
 static int tests, failures;
 static gnn_error error;
 
@@ -45,15 +43,21 @@ void *must_have(void *memory) {
     return memory;
 }
 
-extern const CpuTier cpu_tier_wide;
+extern const struct CpuTier cpu_tier_wide, cpu_tier_wide_pairs;
 
-const Backend *tuned_backend(int rank) {
-    return rank == 0 ? &cpu_tier_wide.backend : cpu_backend(rank - 1);
+const Backend *tuned_backend(DType dtype, int rank) {
+    const struct CpuTier *portable[] = {&cpu_tier_wide, &cpu_tier_wide_pairs};
+    int count = dtype == DTYPE_BF16 ? 2 : dtype == DTYPE_F32;
+    return rank < count ? (const Backend *)portable[rank] : cpu_backend(dtype, rank - count);
 }
 
-Compute open_test_device(void) {
+const char *const DTYPE_OPTIONS[] = {"f32", "f64", "bf16"};
+
+Compute open_test_device(DType dtype) {
     Compute compute;
-    must(open_compute(&(gnn_compute_options){.threads = 2, .device = "cuda"}, &compute, &error));
+    must(open_compute(
+        &(gnn_compute_options){.threads = 2, .device = "cuda", .dtype = DTYPE_OPTIONS[dtype]},
+        &compute, &error));
     printf("# on %s\n", compute.accelerator.module->name(compute.accelerator.device));
     return compute;
 }
@@ -84,8 +88,12 @@ static void add_edges(Dataset *dataset, DatasetShape shape, Random *random) {
         if (e % 31 == 0) receivers[e] = senders[e];
         weights[e] = random_between(random, 0.3F, 2);
     }
-    must(dataset_set_edges(dataset, shape.nodes, senders, receivers,
-                           shape.weighted ? weights : NULL, count));
+    EdgeList list = {.count = count,
+                     .senders = senders,
+                     .receivers = receivers,
+                     .weights.data = shape.weighted ? weights : NULL};
+    must(dataset_add_nodes(dataset, NULL, shape.nodes));
+    must(dataset_set_edges(dataset, &list, 1));
     must(dataset_set_graphs(dataset, shape.graphs ? graph_of : NULL));
 }
 
@@ -97,7 +105,7 @@ void random_dataset(Dataset *dataset, DatasetShape shape, Random *random) {
     for (int64_t i = 0; i < cells; i++) {
         x[i] = shape.sparse && random_below(random, 8) ? 0 : random_between(random, -1, 1);
     }
-    must(dataset_set_dense_features(dataset, x, shape.features));
+    must(dataset_set_dense_features(dataset, 0, x, shape.features));
 
     int32_t rows = shape.per_graph ? shape.graphs : shape.nodes, width = shape.classes ? 1 : 2;
     double *y = must_have(pool_array(&dataset->pool, (int64_t)rows * width, sizeof *y));
@@ -107,7 +115,7 @@ void random_dataset(Dataset *dataset, DatasetShape shape, Random *random) {
     }
     for (int32_t i = 0; i < rows; i++)
         mask[i] = i < 2 || random_uniform(random) < shape.train_share;
-    must(dataset_set_targets(dataset, y, rows, width, shape.classes));
+    must(dataset_set_targets(dataset, shape.per_graph ? OF_GRAPHS : 0, y, width, shape.classes));
     must(dataset_set_mask(dataset, ROLE_TRAIN, "train_mask", mask));
 }
 

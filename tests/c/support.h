@@ -16,10 +16,12 @@ void must(gnn_status status);
 void *must_have(void *memory);
 
 // Every tuned backend that runs here, the portable 16-lane one included; NULL past the last.
-const Backend *tuned_backend(int rank);
+const Backend *tuned_backend(DType dtype, int rank);
 
 // Opens whichever CUDA module the library path leads to: the emulator, or a real GPU's.
-Compute open_test_device(void);
+Compute open_test_device(DType dtype);
+
+extern const char *const DTYPE_OPTIONS[DTYPE_I32]; // "f32" and so on
 
 int random_below(Random *random, int bound);
 float random_between(Random *random, float low, float high);

@@ -39,8 +39,8 @@ def wrong_usage(arguments, cause):
 
 
 @test
-def a_number_type_that_is_lacking_fails_the_run():
-    assert_says(gnnrun(*GCN, "--dtype", "f64", status=1).stderr, "'f64'")
+def an_unknown_number_type_lists_the_others():
+    assert_says(gnnrun(*GCN, "--dtype", "f16", status=2).stderr, "'f16'", "f32, f64, bf16")
 
 
 @test

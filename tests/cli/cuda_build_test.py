@@ -49,15 +49,10 @@ def tiles_run_on_tensor_cores():
         assert_says(kernel, "mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32")
 
 
-# In a mangled name, Lb1 is a template argument that is true. These patterns find ALIGNED.
-@table(
-    {
-        "SpMM": (r"aggregate_pieces.*Lb.ELb1E",),
-        **{name: (name + r"I((?!Lb).)*Lb1",) for name in ["dot_pieces", "tile_sums", "tile_dots"]},
-    }
-)
-def aligned_rows_are_gathered_128_bits_at_a_time(pattern):
-    for kernel in kernels(pattern):
+# In a mangled name, Layout1 is the template argument ALIGNED.
+@table({name: (name,) for name in ["aggregate_pieces", "dot_pieces", "tile_sums", "tile_dots"]})
+def aligned_rows_are_gathered_128_bits_at_a_time(name):
+    for kernel in kernels(name + ".*Layout1E"):
         assert len(re.findall(r"ld\.global\.nc\.v4\.[fb]32", kernel)) >= 3
 
 

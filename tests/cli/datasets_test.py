@@ -230,7 +230,9 @@ KEYS = ["nodes", "edges", "features", "classes", "graphs", "self_loops", "isolat
 )
 def info(name, want):
     np.savez("bare.npz", edge_index=[[0, 0, 1, 4], [1, 1, 1, 4]])
-    assert json.loads(gnnrun("info", name, "--json").stdout) == dict(zip(KEYS, want))
+    assert json.loads(gnnrun("info", name, "--json").stdout) == dict(
+        zip(KEYS, want), node_types=1, relations=0
+    )
 
 
 @test

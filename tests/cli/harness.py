@@ -18,6 +18,7 @@ import numpy as np
 ROOT = Path(__file__).resolve().parents[2]
 GNNRUN = str(Path(sys.argv[1]).resolve())
 TESTS = []
+ON = ("--device", os.environ.get("GNNRUN_TEST_DEVICE", "cpu"))
 
 
 class Skip(Exception):
@@ -76,6 +77,10 @@ def run(script, data, *arguments, **options):
     return gnnrun("model.lua", "--dataset", data, *arguments, **options)
 
 
+def formula(text):
+    return f"gnn.layer(function(p, g, x) return {text} end) {{}}"
+
+
 def figures(script, data, *arguments):
     return json.loads(run(script, data, "--json", *arguments).stdout)
 
@@ -94,6 +99,32 @@ def trained(script, data, *arguments, weights=None):
         arguments += ("--load", "given.safetensors")
     run(script, data, "--save", "trained.safetensors", *arguments)
     return read_weights("trained.safetensors")
+
+
+def printed(script, data, *arguments):
+    """The numbers on each line that the script prints."""
+    lines = run(script, data, "--json", *arguments).stderr.splitlines()
+    return [np.array(line.split()[1:], float) for line in lines if line.startswith("=")]
+
+
+SHOW = """local function show(...)
+  for _, a in ipairs { ... } do
+    local words = { "=" }
+    for r = 0, type(a) == "number" and 0 or a.rows - 1 do
+      for _, v in ipairs(type(a) == "number" and { a } or a:row(r)) do
+        words[#words + 1] = ("%.17g"):format(v)
+      end
+    end
+    print(table.concat(words, " "))
+  end
+end
+"""
+
+
+def looped(layers, body, options=""):
+    """A script with its own loop, in which `show` prints numbers and arrays for `printed`."""
+    loop = f"function(run) {body} end"
+    return f"{SHOW}return gnn.model {{ {layers}, train = {{ loop = {loop}, {options} }} }}"
 
 
 def shared_file(name):

@@ -5,14 +5,15 @@ With GNNRUN_TEST_DEVICE set, they run on that device.
 
 import itertools
 import operator
-import os
 import re
 
 import numpy as np
 from harness import (
+    ON,
     ROOT,
     assert_close,
     assert_says,
+    formula,
     gnnrun,
     graph_data,
     main,
@@ -24,13 +25,8 @@ from harness import (
     trained,
 )
 
-ON = ("--device", os.environ.get("GNNRUN_TEST_DEVICE", "cpu"))
 OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
 NODES, EDGES = 23, 150
-
-
-def formula(text):
-    return f"gnn.layer(function(p, g, x) return {text} end) {{}}"
 
 
 def lua(shape):

@@ -11,20 +11,22 @@ emulated = {
 emulator = static_library('emulator', 'blas.cpp', 'memory.cpp', 'runtime.cpp', 'threads.cpp', kwargs: emulated)
 
 emulated_kernels = {}
-foreach name : cuda_names
-  source = configure_file(
-    input: 'source.cpp.in',
-    output: name + '.cpp',
-    configuration: {'FILE': 'kernels/cuda/@0@.cu'.format(name)},
-  )
-  emulated_kernels += {name: static_library('emulated_' + name, source, kwargs: emulated)}
+emulated_module = []
+foreach suffix, variant : cuda_variants
+  parts = [emulator]
+  foreach name : variant['names']
+    source = configure_file(
+      input: 'source.cpp.in',
+      output: name + suffix + '.cpp',
+      configuration: {'FILE': 'kernels/cuda/@0@.cu'.format(name)},
+    )
+    flags = {'cpp_args': emulated['cpp_args'] + variant['flags']}
+    part = static_library('emulated_' + name + suffix, source, kwargs: emulated + flags)
+    emulated_kernels += suffix == '' ? {name: part} : {}
+    parts += part
+  endforeach
+  emulated_module += shared_module('gnnrun-cuda' + suffix, link_whole: parts, kwargs: emulated)
 endforeach
-
-parts = [emulator]
-foreach name, part : emulated_kernels
-  parts += part
-endforeach
-emulated_module = shared_module('gnnrun-cuda', link_whole: parts, kwargs: emulated)
 emulated_folder = meson.current_build_dir()
 
 emulated_recorder = executable(

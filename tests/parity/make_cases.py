@@ -216,7 +216,68 @@ def random_graph(rng, features, options):
     return graph | {key: value for key, value in extras.items() if key in options}
 
 
+TYPED_RELATIONS = [("a", "to", "b"), ("b", "back", "a"), ("b", "self", "b")]
+
+
+def typed_graph(rng, features):
+    sizes = {"a": 31, "b": 47}
+    graph = {
+        "a/x": rng.standard_normal((sizes["a"], 7), np.float32),
+        "b/x": rng.standard_normal((sizes["b"], features), np.float32),
+        "b/y": rng.permutation(sizes["b"]) % CLASSES,
+        "b/train_mask": rng.random(sizes["b"]) < 0.3,
+    }
+    for key in TYPED_RELATIONS:
+        ends = [rng.integers(0, sizes[end] - 2, 90) for end in key[::2]]
+        graph["/".join(key) + "/edge_index"] = np.stack(ends)
+    return graph
+
+
+def typed_models(features, hidden):
+    def per_relation(lua, make, widths, aggregate):
+        widths = dict(zip("ab", widths, strict=True))
+        convs = {k: make((widths[k[0]], widths[k[2]]), k[0] == k[2]) for k in TYPED_RELATIONS}
+        lua = f'gnn.per_relation {{ {lua}, aggregate = "{aggregate}" }}'
+        return lua, pyg.HeteroConv(convs, aggregate)
+
+    def attention(conv, width):
+        return lambda widths, loops: conv(widths, width, heads=3, add_self_loops=loops)
+
+    relu, first, second = ("gnn.relu", nn.ReLU()), (7, features), (hidden, hidden)
+    yield (
+        "typed-nodes-sage",
+        [
+            per_relation(f"gnn.sage({hidden})", lambda w, _: pyg.SAGEConv(w, hidden), first, "sum"),
+            relu,
+            per_relation(
+                "gnn.sage(gnn.classes)", lambda w, _: pyg.SAGEConv(w, CLASSES), second, "max"
+            ),
+        ],
+    )
+    yield (
+        "typed-nodes-attention",
+        [
+            per_relation("gnn.gat { 4, heads = 3 }", attention(pyg.GATConv, 4), first, "mean"),
+            relu,
+            per_relation(
+                "gnn.gatv2 { 2, heads = 3 }", attention(pyg.GATv2Conv, 2), (12, 12), "min"
+            ),
+        ],
+    )
+
+
+def forward_typed(layers, data):
+    x = {name: data[f"{name}/x"] for name in "ab"}
+    edges = {key: data["/".join(key) + "/edge_index"] for key in TYPED_RELATIONS}
+    for _, module in layers:
+        is_conv = isinstance(module, pyg.HeteroConv)
+        x = module(x, edges) if is_conv else {name: module(rows) for name, rows in x.items()}
+    return x["b"]
+
+
 def forward(layers, data):
+    if "b/x" in data:
+        return forward_typed(layers, data)
     x = data["x"]
     for _, module, *_ in layers:
         if isinstance(module, Pool):
@@ -258,8 +319,8 @@ def write_case(folder, graph, options, layers):
     net.train()
     for _ in range(STEPS):
         optimizer.zero_grad()
-        mask = data["train_mask"]
-        F.cross_entropy(forward(layers, data)[mask], data["y"][mask]).backward()
+        mask, y = (data.get(key, data.get(f"b/{key}")) for key in ("train_mask", "y"))
+        F.cross_entropy(forward(layers, data)[mask], y[mask]).backward()
         optimizer.step()
     expected |= {k: v.numpy() for k, v in net.state_dict().items() if v.is_floating_point()}
     np.savez_compressed(folder / "expected.npz", **expected)
@@ -278,3 +339,5 @@ if __name__ == "__main__":
     for case, options, layers in models(features, hidden):
         graph = random_graph(rng, features, options)
         write_case(Path(sys.argv[1]) / case, graph, options, copy.deepcopy(layers))
+    for case, layers in typed_models(features, hidden):
+        write_case(Path(sys.argv[1]) / case, typed_graph(rng, features), {}, layers)

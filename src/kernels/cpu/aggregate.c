@@ -9,7 +9,10 @@ typedef enum Reducer { SUM, WON, MAX, MIN, MAX_AND_WINNERS, MIN_AND_WINNERS } Re
 enum { PANEL_VECTORS = 8 };
 
 typedef struct Panel {
-    const float *x, *x_winners, *factors;
+    const void *x;
+    bool bf16;
+    const int32_t *x_winners;
+    const Real *factors;
     size_t stride, winners_stride;
     const int32_t *index, *entry;
 } Panel;
@@ -32,13 +35,13 @@ INLINE bool tracks_winners(Reducer reducer) {
 }
 
 INLINE void prefetch_entry(Panel in, size_t j, Reducer reducer, int vectors) {
-    int lines = (vectors * LANES + CACHE_LINE_FLOATS - 1) / CACHE_LINE_FLOATS;
-    size_t later = (size_t)in.index[j + (lines <= 4 ? 28 : 16)];
-    UNROLL for (size_t line = 0; line < (size_t)lines; line++) {
-        __builtin_prefetch(in.x + later * in.stride + line * CACHE_LINE_FLOATS);
-        if (reducer == WON) {
-            __builtin_prefetch(in.x_winners + later * in.winners_stride + line * CACHE_LINE_FLOATS);
-        }
+    int columns = vectors * LANES;
+    size_t later = (size_t)in.index[j + (in.bf16 || columns <= 4 * CACHE_LINE_REALS ? 28 : 16)];
+    const void *row = offset_by(in.x, later * in.stride, in.bf16);
+    UNROLL for (size_t c = 0; c < (size_t)columns; c += CACHE_LINE_REALS) {
+        if (!in.bf16 || c % (2 * (size_t)CACHE_LINE_REALS) == 0)
+            __builtin_prefetch(offset_by(row, c, in.bf16));
+        if (reducer == WON) __builtin_prefetch(in.x_winners + later * in.winners_stride + c);
     }
 }
 
@@ -46,13 +49,13 @@ INLINE void take_entry(Totals *totals, Panel in, size_t j, Reducer reducer, bool
                        int vectors) {
     prefetch_entry(in, j, reducer, vectors);
     size_t sender = (size_t)in.index[j];
-    const float *x = in.x + sender * in.stride;
+    const void *x = offset_by(in.x, sender * in.stride, in.bf16);
     Vec factor = splat(weighted ? in.factors[j] : 1);
     UNROLL for (size_t v = 0; v < (size_t)vectors; v++) {
-        Vec message = weighted ? factor * load(x + v * LANES) : load(x + v * LANES);
+        Vec sent = load_at(x, v * LANES, in.bf16), message = weighted ? factor * sent : sent;
         Vec total = totals->value[v];
         if (reducer == WON) {
-            IntVec winner = (IntVec)load(in.x_winners + sender * in.winners_stride + v * LANES);
+            IntVec winner = load_ids(in.x_winners + sender * in.winners_stride + v * LANES);
             message = keep_where(winner == in.entry[j], message);
         }
         if (tracks_winners(reducer)) {
@@ -70,7 +73,7 @@ INLINE void take_entry(Totals *totals, Panel in, size_t j, Reducer reducer, bool
 
 INLINE void reduce_row(Totals *totals, Panel in, size_t j, size_t end, Reducer reducer,
                        bool weighted, int vectors) {
-    float identity = is_max(reducer) ? -INFINITY : INFINITY;
+    Real identity = is_max(reducer) ? -INFINITY : INFINITY;
     UNROLL for (int v = 0; v < vectors; v++) {
         totals->value[v] = splat(is_sum(reducer) || j == end ? 0 : identity);
         totals->winner[v] = (IntVec){0} + (j == end ? -1 : (int32_t)j);
@@ -93,14 +96,15 @@ INLINE void reduce_row(Totals *totals, Panel in, size_t j, size_t end, Reducer r
     for (; j < end; j++) take_entry(totals, in, j, reducer, weighted, vectors);
 }
 
-INLINE void reduce_panel(const Block *block, int column, Reducer reducer, bool weighted,
+INLINE void reduce_panel(const Block *block, int column, Reducer reducer, bool weighted, bool bf16,
                          int vectors) {
     const Step *step = block->step;
     const int32_t *start = step->link.start + block->first;
     Panel in = {
-        .x = block->in[0].data + column,
+        .x = offset_by(block->in[0].data, (size_t)column, bf16),
+        .bf16 = bf16,
         .stride = block->in[0].stride,
-        .x_winners = reducer == WON ? block->in[1].data + column : NULL,
+        .x_winners = reducer == WON ? ids_of(block->in[1], 0) + column : NULL,
         .winners_stride = reducer == WON ? block->in[1].stride : 0,
         .factors = weighted ? block->in[factor_input(step->op)].data : NULL,
         .index = step->link.index,
@@ -108,17 +112,17 @@ INLINE void reduce_panel(const Block *block, int column, Reducer reducer, bool w
     };
     View out = block->out, winners = block->winners;
     size_t room = vectors == 1 ? out.stride : LANES;
-    bool streams = vectors * LANES % CACHE_LINE_FLOATS == 0 && block->bypasses_cache &&
-                   out.stride >= CACHE_LINE_FLOATS;
+    bool streams = vectors * LANES % CACHE_LINE_REALS == 0 && block->bypasses_cache &&
+                   out.stride >= CACHE_LINE_REALS;
     int64_t self_rows = step->attributes.index == WITH_SELF ? step->in[0].rows - block->first : 0;
-    const float *self_factor = block->in[step->input_count - 1].data;
+    const Real *self_factor = block->in[step->input_count - 1].data;
     for (int r = 0, rows = block->rows; r < rows; r++) {
         Totals totals;
         reduce_row(&totals, in, (size_t)start[r], (size_t)start[r + 1], reducer, weighted, vectors);
         if (reducer == SUM && r < self_rows) {
-            const float *self = in.x + (size_t)(block->first + r) * in.stride;
+            const void *self = offset_by(in.x, (size_t)(block->first + r) * in.stride, bf16);
             UNROLL for (size_t v = 0; v < (size_t)vectors; v++) {
-                totals.value[v] += *self_factor * load(self + v * LANES);
+                totals.value[v] += *self_factor * load_at(self, v * LANES, bf16);
             }
         }
         UNROLL for (int v = 0; v < vectors; v++) {
@@ -129,30 +133,42 @@ INLINE void reduce_panel(const Block *block, int column, Reducer reducer, bool w
                 store_narrow(row_of(out, r) + c, totals.value[v], room);
             }
             if (tracks_winners(reducer)) {
-                store_narrow(row_of(winners, r) + c, (Vec)totals.winner[v], room);
+                store_ids(ids_of(winners, r) + c, totals.winner[v], room);
             }
         }
     }
 }
 
-INLINE void reduce_panels(const Block *block, Reducer reducer, bool weighted) {
+INLINE void reduce_panels(const Block *block, Reducer reducer, bool weighted, bool bf16) {
     // Winners take a second register for each vector.
     int most = tracks_winners(reducer) ? PANEL_VECTORS / 2 : PANEL_VECTORS;
-    for (int c = 0; c < block->out.width; c += most * LANES) {
-        int left = vectors_in(block->out.width - c);
+    // Only float32 has code for every size of panel, which keeps the library small.
+    bool has_every_size = !IS_DOUBLE && !bf16;
+    for (int c = 0, size; c < block->out.width; c += size * LANES) {
+        size = vectors_in(block->out.width - c);
+        if (size > most) size = most;
+        while (!has_every_size && size & (size - 1)) size--;
         UNROLL for (int vectors = 1; vectors <= most; vectors++) {
-            if (vectors == (left < most ? left : most)) {
-                reduce_panel(block, c, reducer, weighted, vectors);
+            if ((has_every_size || !(vectors & (vectors - 1))) && vectors == size) {
+                reduce_panel(block, c, reducer, weighted, bf16, vectors);
             }
         }
+    }
+}
+
+INLINE void reduce_as(const Block *block, Reducer reducer, bool bf16) {
+    if (has_factors(block->step->op, block->step->attributes, block->step->input_count)) {
+        reduce_panels(block, reducer, true, bf16);
+    } else {
+        reduce_panels(block, reducer, false, bf16);
     }
 }
 
 INLINE void reduce(const Block *block, Reducer reducer) {
-    if (has_factors(block->step->op, block->step->attributes, block->step->input_count)) {
-        reduce_panels(block, reducer, true);
+    if (holds_bf16(block->in[0])) {
+        reduce_as(block, reducer, true);
     } else {
-        reduce_panels(block, reducer, false);
+        reduce_as(block, reducer, false);
     }
     if (block->bypasses_cache) finish_streams();
 }

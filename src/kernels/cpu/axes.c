@@ -12,7 +12,7 @@ static void repeat(const Block *block) {
         }
     }
     for (int r = 0; size > 1 && r < block->rows; r++) {
-        float *to = row_of(out, r);
+        Real *to = row_of(out, r);
         for (int c = 0; c < x.width; c += size) {
             for (int k = 0; k < times; k++, to += size)
                 memcpy(to, row_of(x, r) + c, (size_t)size * sizeof *to);
@@ -20,7 +20,7 @@ static void repeat(const Block *block) {
     }
 }
 
-INLINE Vec sum_of_run(const float *x, int count) {
+INLINE Vec sum_of_run(const Real *x, int count) {
     Vec sum = {0};
     int c = 0;
     for (; c + LANES <= count; c += LANES) sum += load(x + c);
@@ -47,8 +47,8 @@ static void fold_blocks(const Block *block) {
     View x = block->in[0], out = block->out;
     int size = (int)block->step->attributes.index, times = x.width / out.width;
     for (int r = 0; r < block->rows; r++) {
-        const float *from = row_of(x, r);
-        float *to = memset(row_of(out, r), 0, (size_t)out.width * sizeof(float));
+        const Real *from = row_of(x, r);
+        Real *to = memset(row_of(out, r), 0, (size_t)out.width * sizeof(Real));
         for (int c = 0; c < out.width; c += size) {
             for (int k = 0; k < times; k++, from += size) {
 #pragma omp simd
@@ -71,7 +71,7 @@ static void reshape(const Block *block) {
             int column = (int)(position % x.width);
             run = x.width - column < out.width - c ? x.width - column : out.width - c;
             memcpy(row_of(out, r) + c, row_of(x, position / x.width) + column,
-                   (size_t)run * sizeof(float));
+                   (size_t)run * sizeof(Real));
         }
     }
 }

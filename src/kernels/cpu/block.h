@@ -3,18 +3,47 @@
 #pragma once
 
 #include "kernels/backend.h"
+#include "kernels/cpu/bf16.h"
 #include "kernels/cpu/lookahead.h"
 
 // Blocks start at multiples of this, which both a vector and a product's row tile divide.
 enum { BLOCK_UNIT = 48 };
 
-enum { CACHE_LINE_FLOATS = 16 };
+enum { CACHE_LINE = 64, CACHE_LINE_REALS = CACHE_LINE / sizeof(Real) };
 
 typedef struct View {
-    float *data;   // the block's first row, in an operand that is read by row; else the first row
+    Real *data;    // the block's first row, in an operand that is read by row; else the first row
     size_t stride; // 0 where one row is broadcast
     int width;
+    // Only in an input that is not read by row, as the driver converts the others.
+    bool is_bf16;
 } View;
+
+INLINE Real *row_of(View view, int64_t row) {
+    return view.data + (size_t)row * view.stride;
+}
+
+INLINE int32_t *ids_of(View view, int64_t row) {
+    return (int32_t *)view.data + (size_t)row * view.stride;
+}
+
+// These three read either type. With a constant `bf16`, nothing is left of the other.
+INLINE bool holds_bf16(View view) {
+    return !IS_DOUBLE && view.is_bf16;
+}
+
+INLINE const void *offset_by(const void *from, size_t count, bool bf16) {
+    return (const char *)from + count * (bf16 ? sizeof(uint16_t) : sizeof(Real));
+}
+
+INLINE Vec load_at(const void *from, size_t column, bool bf16) {
+    return bf16 ? load_bf16(offset_by(from, column, true)) : load((const Real *)from + column);
+}
+
+INLINE void prefetch_columns(const void *from, int columns, bool bf16) {
+    int step = bf16 ? CACHE_LINE / sizeof(uint16_t) : CACHE_LINE_REALS;
+    for (int c = 0; c < columns; c += step) __builtin_prefetch(offset_by(from, (size_t)c, bf16));
+}
 
 typedef struct Block {
     const Step *step;
@@ -25,30 +54,31 @@ typedef struct Block {
     View out; // for a sum over rows: the partial sum to add to, whose stride is whole vectors
     View winners;
     bool bypasses_cache; // nothing will read the output while it could still be cached
-    const float *packed; // what Kernel.pack wrote
-    float *scratch;      // this thread's own
+    const Real *packed;  // what Kernel.pack wrote
+    Real *scratch;       // this thread's own
     Lookahead *lookahead;
 } Block;
 
 typedef struct Kernel {
     void (*run)(const Block *block);
     // Optional: rearranges an input once, before the first block.
-    size_t (*packed_floats)(const Step *step);
-    void (*pack)(const Step *step, float *packed);
+    size_t (*packed_reals)(const Step *step);
+    void (*pack)(const Step *step, Real *packed);
     // Optional.
-    size_t (*scratch_floats)(const Step *step, int block_rows);
+    size_t (*scratch_reals)(const Step *step, int block_rows);
 } Kernel;
 
 // The backend for one instruction set. Each family holds a Kernel for each Op, empty where the
-// operation belongs to another family.
-enum { KERNEL_FAMILIES = 8 };
+// operation belongs to another family. The first that has one is used.
+enum { KERNEL_FAMILIES = 9 };
 typedef struct CpuTier {
     Backend backend;
     const Kernel *families[KERNEL_FAMILIES];
 } CpuTier;
 
-size_t cpu_workspace_bytes(const Backend *backend, const Group *group, int threads);
-void cpu_run(const Backend *backend, const Group *groups, int group_count, const RunState *state);
+size_t TIERED(cpu_workspace_bytes)(const Backend *backend, const Group *group, int threads);
+void TIERED(cpu_run)(const Backend *backend, const Group *groups, int group_count,
+                     const RunState *state);
 
 static inline size_t round_up(size_t count, size_t unit) {
     return (count + unit - 1) / unit * unit;

@@ -4,14 +4,15 @@
 // A vector of products is kept for each result, and LANES of those are added up together.
 #include "kernels/cpu/tier.h"
 
-enum { AHEAD = 24, MOST_PREFETCHED_FLOATS = 256, WIDE = 4 * LANES, KEPT = 96 };
+enum { AHEAD = 24, MOST_PREFETCHED_REALS = 256, WIDE = 4 * LANES, KEPT = 96 };
 
 typedef struct Dots {
     View x, y;
-    const float *w;
-    float slope;
+    const Real *w;
+    Real slope;
     const int32_t *start, *index;
     int64_t row; // of the latest entry
+    bool bf16;
 } Dots;
 
 // Moves on to the row of entry j, and returns where that ends, or `limit` if that comes first.
@@ -20,28 +21,32 @@ INLINE int64_t enter_row(Dots *d, int64_t j, int64_t limit) {
     return d->start[d->row + 1] < limit ? d->start[d->row + 1] : limit;
 }
 
-INLINE const float *other_row(const Dots *d, int64_t j, int width) {
-    const float *later = row_of(d->y, d->index[j + AHEAD]);
-    for (int c = 0; c < width && c < MOST_PREFETCHED_FLOATS; c += CACHE_LINE_FLOATS) {
-        __builtin_prefetch(later + c);
-    }
-    return row_of(d->y, d->index[j]);
+INLINE const void *row_in(const Dots *d, View x, int64_t row) {
+    return offset_by(x.data, (size_t)row * x.stride, d->bf16);
+}
+
+INLINE const void *other_row(const Dots *d, int64_t j, int width) {
+    prefetch_columns(row_in(d, d->y, d->index[j + AHEAD]),
+                     width < MOST_PREFETCHED_REALS ? width : MOST_PREFETCHED_REALS, d->bf16);
+    return row_in(d, d->y, d->index[j]);
 }
 
 // One head's columns of the three operands.
 typedef struct Head {
-    const float *x, *y, *w;
-    float slope;
+    const void *x, *y;
+    const Real *w;
+    Real slope;
+    bool bf16;
 } Head;
 
-INLINE Head further(Head head, ptrdiff_t columns) {
-    return (Head){head.x + columns, head.y + columns, head.w + columns, head.slope};
+INLINE Head further(Head head, size_t columns) {
+    return (Head){offset_by(head.x, columns, head.bf16), offset_by(head.y, columns, head.bf16),
+                  head.w + columns, head.slope, head.bf16};
 }
 
 INLINE Vec term(Head head, int c, bool additive) {
-    if (!additive) return load(head.x + c) * load(head.y + c);
-    Vec both = load(head.x + c) + load(head.y + c);
-    return load(head.w + c) * choose(both > 0, both, head.slope * both);
+    Vec x = load_at(head.x, (size_t)c, head.bf16), y = load_at(head.y, (size_t)c, head.bf16);
+    return additive ? load(head.w + c) * choose(x + y > 0, x + y, head.slope * (x + y)) : x * y;
 }
 
 // With a constant size, its loops unroll.
@@ -65,20 +70,28 @@ INLINE void score_single(const Block *block, Dots d, int size, bool additive) {
         int64_t limit = first + KEPT < last ? first + KEPT : last;
         for (int64_t j = first; j < limit;) {
             int64_t end = enter_row(&d, j, limit);
-            for (Head head = {row_of(d.x, d.row), NULL, d.w, d.slope}; j < end; j++) {
+            for (Head head = {row_in(&d, d.x, d.row), NULL, d.w, d.slope, d.bf16}; j < end; j++) {
                 head.y = other_row(&d, j, size);
                 sums[j - first] = terms(head, size, additive);
             }
         }
-        float *out = block->out.data + (first - block->first);
+        Real *out = block->out.data + (first - block->first);
         for (int i = 0; i < limit - first; i += LANES) store(out + i, sum_each(sums + i));
     }
 }
 
 INLINE Vec scores_from(Head head, int heads, int size, bool additive) {
-    Vec sums[LANES];
-    UNROLL for (ptrdiff_t k = 0; k < LANES; k++) {
-        sums[k] = k < heads ? terms(further(head, k * size), size, additive) : splat(0);
+    Vec sums[LANES] = {0};
+    if (!__builtin_constant_p(size)) {
+        _Pragma("GCC unroll 1") for (int k = 0; k < heads;
+                                     k++, head = further(head, (size_t)size)) {
+            sums[k] = terms(head, size, additive);
+        }
+        return sum_each(sums);
+    }
+    UNROLL for (int k = 0; k < LANES; k++) {
+        sums[k] =
+            k < heads ? terms(further(head, (size_t)k * (size_t)size), size, additive) : splat(0);
     }
     return sum_each(sums);
 }
@@ -87,27 +100,28 @@ INLINE void score_heads(const Block *block, Dots d, int size, bool additive) {
     View out = block->out;
     for (int64_t j = block->first, last = j + block->rows; j < last;) {
         for (int64_t end = enter_row(&d, j, last); j < end; j++) {
-            Head head = {row_of(d.x, d.row), other_row(&d, j, d.y.width), d.w, d.slope};
-            float *to = row_of(out, j - block->first);
+            Head head = {row_in(&d, d.x, d.row), other_row(&d, j, d.y.width), d.w, d.slope, d.bf16};
+            Real *to = row_of(out, j - block->first);
             int left = out.width;
             for (; left >= LANES; left -= LANES, to += LANES) {
                 store(to, scores_from(head, LANES, size, additive));
-                head = further(head, (ptrdiff_t)size * LANES);
+                head = further(head, (size_t)size * LANES);
             }
             if (left) store_narrow(to, scores_from(head, left, size, additive), out.stride);
         }
     }
 }
 
-INLINE void score_of_size(const Block *block, int size, bool additive) {
+INLINE void score_of_size(const Block *block, int size, bool additive, bool bf16) {
     const Step *step = block->step;
     Dots d = {block->in[0],
               block->in[1],
               block->in[additive ? 2 : 0].data,
-              (float)step->attributes.a,
+              (Real)step->attributes.a,
               step->link.start,
               step->link.index,
-              row_of_entry(step->link.start, step->in[0].rows, block->first)};
+              row_of_entry(step->link.start, step->in[0].rows, block->first),
+              bf16};
     if (block->out.width == 1) {
         score_single(block, d, size, additive);
     } else {
@@ -118,10 +132,16 @@ INLINE void score_of_size(const Block *block, int size, bool additive) {
 // Short heads are the ones that loops would slow.
 INLINE void score(const Block *block, bool additive) {
     int size = block->in[0].width / block->out.width;
-    switch (size) {
-    case 8: score_of_size(block, 8, additive); break;
-    case 16: score_of_size(block, 16, additive); break;
-    default: score_of_size(block, size, additive);
+    if (holds_bf16(block->in[0]) && size == 8) {
+        score_of_size(block, 8, additive, true);
+    } else if (holds_bf16(block->in[0])) {
+        score_of_size(block, size, additive, true);
+    } else if (!IS_DOUBLE && size == 8) {
+        score_of_size(block, 8, additive, false);
+    } else if (!IS_DOUBLE && size == 16) {
+        score_of_size(block, 16, additive, false);
+    } else {
+        score_of_size(block, size, additive, false);
     }
 }
 

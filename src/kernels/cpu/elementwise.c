@@ -12,8 +12,8 @@ typedef Vec (*Formula)(Lanes in);
 INLINE void map_rows(Formula formula, Lanes lanes, View out, View x, View y, int rows,
                      bool repeat_x, bool repeat_y) {
     for (int r = 0; r < rows; r++) {
-        const float *x_row = row_of(x, r), *y_row = row_of(y, r);
-        float *out_row = row_of(out, r);
+        const Real *x_row = row_of(x, r), *y_row = row_of(y, r);
+        Real *out_row = row_of(out, r);
         if (repeat_x) lanes.x = splat(*x_row);
         if (repeat_y) lanes.y = splat(*y_row);
         _Pragma("GCC unroll 2") for (int c = 0; c < out.width; c += LANES) {
@@ -34,8 +34,8 @@ static bool lines_up(View x, View out) {
 
 INLINE void map(const Block *block, Formula formula, int arity) {
     View out = block->out, x = block->in[0], y = block->in[arity - 1];
-    Lanes lanes = {.a = splat((float)block->step->attributes.a),
-                   .b = splat((float)block->step->attributes.b)};
+    Lanes lanes = {.a = splat((Real)block->step->attributes.a),
+                   .b = splat((Real)block->step->attributes.b)};
     int rows = block->rows;
     bool repeat_x = x.width < out.width || is_scalar(x);
     bool repeat_y = y.width < out.width || is_scalar(y);
@@ -95,28 +95,30 @@ static void gate(const Block *block) {
     (factors->a != 0 && factors->b == 0 ? one_way_gate : two_way_gate)(block);
 }
 
-INLINE Vec dropped(Vec x, BitVec positions, Dropout dropout) {
+INLINE Vec dropped(Vec x, DrawVec positions, Dropout dropout) {
     DROPOUT_DRAW(positions, dropout);
-    return keep_where(~((IntVec)positions < dropout.threshold), x * dropout.scale);
+    return keep_where(~__builtin_convertvector((IdVec)positions < dropout.threshold, IntVec),
+                      x * dropout.scale);
 }
 
 static void drop(const Block *block) {
     Dropout dropout = dropout_for(block->step, block->state);
     const uint32_t *ids = block->step->row_ids;
     View x = block->in[0], out = block->out;
-    BitVec lanes = (BitVec)lane_numbers();
+    DrawVec lanes = __builtin_convertvector(lane_numbers(), DrawVec);
     int rows = block->rows;
     int64_t first = block->first;
     if (out.width == 1) {
         for (int r = 0; r < rows; r += LANES) {
-            BitVec positions = ids ? (BitVec)load(ids + first + r) : lanes + (uint32_t)(first + r);
+            DrawVec positions =
+                ids ? (DrawVec) * (const IdVec *)(ids + first + r) : lanes + (uint32_t)(first + r);
             store(out.data + r, dropped(load(x.data + r), positions, dropout));
         }
         return;
     }
     for (int r = 0; r < rows; r++) {
         uint32_t id = ids ? ids[first + r] : (uint32_t)(first + r);
-        BitVec positions = lanes + id * (uint32_t)out.width;
+        DrawVec positions = lanes + id * (uint32_t)out.width;
         for (int c = 0; c < out.width; c += LANES, positions += LANES) {
             Vec kept = dropped(load(row_of(x, r) + c), positions, dropout);
             store_narrow(row_of(out, r) + c, kept, LANES > 8 ? out.stride : LANES);

@@ -7,22 +7,19 @@
 #include <omp.h>
 #include <string.h>
 
-#if defined(__SSE2__)
-#include <xmmintrin.h>
-#endif
-
 #include "kernels/clock.h"
-#include "kernels/cpu/block.h"
+#include "kernels/cpu/staging.h"
 
 enum {
-    BLOCK_FLOATS = 160 * 1024, // that a block's steps touch, counting rereads: about an L2 cache
-    SERIAL_CYCLES = 250000,    // less work costs more to move to other cores than it takes
+    BLOCK_REALS = 640 * 1024 /
+                  sizeof(Real), // that a block's steps touch, counting rereads: about an L2 cache
+    SERIAL_CYCLES = 250000,     // less work costs more to move to other cores than it takes
     CHUNK_CYCLES = 30000,
     MAX_CHUNKS = 256,
     MAX_SUMMING_CHUNKS = 64,
     MIN_SUMMING_CHUNKS = 24,
-    PARTIAL_FLOATS = 4 << 20,  // of all chunks together, where that leaves enough chunks
-    UNCACHED_FLOATS = 2 << 20, // an output this large would only push a gather's inputs out
+    PARTIAL_REALS = 4 << 20,  // of all chunks together, where that leaves enough chunks
+    UNCACHED_REALS = 2 << 20, // an output this large would only push a gather's inputs out
 };
 
 // The workspace is the packed inputs, then each chunk's partial sums, then each thread's own part.
@@ -30,10 +27,11 @@ typedef struct Schedule {
     const Group *group;
     const Kernel *kernels[MAX_GROUP_STEPS];
     size_t packed_at[MAX_GROUP_STEPS], partial_at[MAX_GROUP_STEPS];
-    size_t packed_floats, partial_floats, local_floats, thread_floats;
+    size_t packed_reals, partial_reals, local_reals, thread_reals;
     double row_cycles, entry_cycles;
     const int32_t *start; // of the group's first aggregate, whose entries weigh the rows
     int step_count, block_rows, chunks;
+    Staging staging;
 } Schedule;
 
 static const Kernel *find_kernel(const Backend *backend, Op op) {
@@ -43,7 +41,7 @@ static const Kernel *find_kernel(const Backend *backend, Op op) {
 }
 
 static size_t partial_stride(const Step *step) {
-    return round_up((size_t)step->out.width, CACHE_LINE_FLOATS);
+    return round_up((size_t)step->out.width, CACHE_LINE_REALS);
 }
 
 static void add_rough_cost(Schedule *s, const Step *step) {
@@ -65,30 +63,30 @@ static double cycles_before(const Schedule *s, int64_t row) {
 }
 
 static int choose_block_rows(const Group *group) {
-    int64_t floats_per_row = group->local_width + 1;
+    int64_t reals_per_row = group->local_width + 1;
     int64_t most = 2048;
     for (int i = 0; i < group->step_count; i++) {
         const Step *step = &group->steps[i];
-        if (step->out.by_row && step->out.local == NOT_LOCAL) floats_per_row += step->out.stride;
+        if (step->out.by_row && step->out.local == NOT_LOCAL) reals_per_row += step->out.stride;
         for (int k = 0; k < step->input_count; k++) {
             const Operand *in = &step->in[k];
-            if (in->by_row && in->local == NOT_LOCAL) floats_per_row += in->stride;
+            if (in->by_row && in->local == NOT_LOCAL) reals_per_row += in->stride;
         }
         if (step->out.width > 1 || is_aggregate(step->op)) most = 192;
     }
-    int64_t rows = BLOCK_FLOATS / floats_per_row;
+    int64_t rows = BLOCK_REALS / reals_per_row;
     rows = (rows < most ? rows : most) / BLOCK_UNIT * BLOCK_UNIT;
     return rows < BLOCK_UNIT ? BLOCK_UNIT : (int)rows;
 }
 
 static int choose_chunks(const Schedule *s) {
     // Clearing and adding a chunk's partial sums must stay a small part of its work.
-    double least_cycles = CHUNK_CYCLES + 4.0 * (double)s->partial_floats;
+    double least_cycles = CHUNK_CYCLES + 4.0 * (double)s->partial_reals;
     double cycles = cycles_before(s, s->group->rows), chunks = cycles / least_cycles;
     double most = MAX_CHUNKS;
-    if (s->partial_floats) {
+    if (s->partial_reals) {
         most = fmax(MIN_SUMMING_CHUNKS,
-                    fmin(MAX_SUMMING_CHUNKS, PARTIAL_FLOATS / (double)s->partial_floats));
+                    fmin(MAX_SUMMING_CHUNKS, PARTIAL_REALS / (double)s->partial_reals));
     }
     int count = (int)(chunks < most ? chunks : most);
     return cycles < SERIAL_CYCLES || count < 2 ? 1 : count / 2 * 2;
@@ -97,35 +95,35 @@ static int choose_chunks(const Schedule *s) {
 static void make_schedule(Schedule *s, const Backend *backend, const Group *group) {
     *s = (Schedule){
         .group = group, .step_count = group->step_count, .block_rows = choose_block_rows(group)};
-    size_t scratch_floats = 0;
+    size_t scratch_reals = 0;
     for (int i = 0; i < s->step_count; i++) {
         const Step *step = &group->steps[i];
         const Kernel *kernel = s->kernels[i] = find_kernel(backend, step->op);
-        s->packed_at[i] = s->packed_floats;
-        s->partial_at[i] = s->partial_floats;
-        if (kernel->pack)
-            s->packed_floats += round_up(kernel->packed_floats(step), CACHE_LINE_FLOATS);
+        s->packed_at[i] = s->packed_reals;
+        s->partial_at[i] = s->partial_reals;
+        if (kernel->pack) s->packed_reals += round_up(kernel->packed_reals(step), CACHE_LINE_REALS);
         if (sums_over_rows(step->op)) {
-            s->partial_floats += (size_t)step->out.rows * partial_stride(step);
+            s->partial_reals += (size_t)step->out.rows * partial_stride(step);
         }
-        size_t scratch = kernel->scratch_floats ? kernel->scratch_floats(step, s->block_rows) : 0;
-        if (scratch > scratch_floats) scratch_floats = scratch;
+        size_t scratch = kernel->scratch_reals ? kernel->scratch_reals(step, s->block_rows) : 0;
+        if (scratch > scratch_reals) scratch_reals = scratch;
         add_rough_cost(s, step);
     }
-    s->local_floats = (size_t)group->local_width * (size_t)s->block_rows;
-    s->thread_floats = round_up(s->local_floats + scratch_floats + ARRAY_SLACK, CACHE_LINE_FLOATS);
+    TIERED(plan_staging)(&s->staging, group);
+    s->local_reals = (size_t)(group->local_width + s->staging.width) * (size_t)s->block_rows;
+    s->thread_reals = round_up(s->local_reals + scratch_reals + ARRAY_SLACK, CACHE_LINE_REALS);
     s->chunks = choose_chunks(s);
 }
 
-static float *partials_of(const Schedule *s, const RunState *state, int chunk) {
-    return (float *)state->workspace + s->packed_floats + (size_t)chunk * s->partial_floats;
+static Real *partials_of(const Schedule *s, const RunState *state, int chunk) {
+    return (Real *)state->workspace + s->packed_reals + (size_t)chunk * s->partial_reals;
 }
 
-size_t cpu_workspace_bytes(const Backend *backend, const Group *group, int threads) {
+size_t TIERED(cpu_workspace_bytes)(const Backend *backend, const Group *group, int threads) {
     Schedule s;
     make_schedule(&s, backend, group);
-    size_t floats = s.packed_floats + (size_t)s.chunks * s.partial_floats;
-    return (floats + (size_t)(s.chunks > 1 ? threads : 1) * s.thread_floats) * sizeof(float);
+    size_t reals = s.packed_reals + (size_t)s.chunks * s.partial_reals;
+    return (reals + (size_t)(s.chunks > 1 ? threads : 1) * s.thread_reals) * sizeof(Real);
 }
 
 // Chunks have equal work, so a run of hubs makes a short one.
@@ -153,44 +151,55 @@ static int chunk_for_turn(const Schedule *s, int turn) {
     return (turn + 1) * in_first / s->chunks > done ? done : in_first + turn - done;
 }
 
-static View view_of(const Schedule *s, const Operand *operand, int64_t first, float *locals,
-                    bool is_input) {
-    View view = {operand->data, (size_t)operand->stride, operand->width};
-    if (operand->local != NOT_LOCAL) {
-        view.data = locals + (size_t)operand->local * (size_t)s->block_rows;
+static View view_of(const Schedule *s, const Operand *operand, int32_t staged, int64_t first,
+                    Real *locals) {
+    View view = {operand->data, (size_t)operand->stride, operand->width, false};
+    int32_t local = staged == NOT_STAGED ? operand->local : s->group->local_width + staged;
+    if (local != NOT_LOCAL) {
+        view.data = locals + (size_t)local * (size_t)s->block_rows;
     } else if (operand->by_row) {
-        view.data += (size_t)first * view.stride;
-    } else if (operand->rows == 1 && is_input) {
-        view.stride = 0;
+        view.data = numbers_of(operand, first).data;
+    } else {
+        view.is_bf16 = operand->dtype == DTYPE_BF16;
     }
     return view;
 }
 
-static void run_step(const Schedule *s, int i, Block *block, float *locals, int chunk) {
+static void run_step(const Schedule *s, int i, Block *block, Real *locals, int chunk) {
     const Step *step = block->step = &s->group->steps[i];
+    const int32_t *staged = s->staging.column[i];
+    const bool *converts = s->staging.converts[i];
     for (int k = 0; k < step->input_count; k++) {
-        block->in[k] = view_of(s, &step->in[k], block->first, locals, true);
+        const Operand *in = &step->in[k];
+        block->in[k] = view_of(s, in, staged[k], block->first, locals);
+        if (in->rows == 1 && !in->by_row) block->in[k].stride = 0;
+        if (converts[k]) TIERED(widen_rows)(block->in[k].data, in, block->first, block->rows);
     }
     if (sums_over_rows(step->op)) {
         block->out = (View){partials_of(s, block->state, chunk) + s->partial_at[i],
-                            partial_stride(step), step->out.width};
+                            partial_stride(step), step->out.width, false};
     } else {
-        block->out = view_of(s, &step->out, block->first, locals, false);
+        block->out = view_of(s, &step->out, staged[OUTPUT], block->first, locals);
     }
-    if (step->has_winners) block->winners = view_of(s, &step->winners, block->first, locals, false);
-    block->packed = (const float *)block->state->workspace + s->packed_at[i];
-    block->bypasses_cache =
-        s->step_count == 1 && step->out.rows * step->out.stride > UNCACHED_FLOATS;
+    if (step->has_winners)
+        block->winners = view_of(s, &step->winners, NOT_STAGED, block->first, locals);
+    block->packed = (const Real *)block->state->workspace + s->packed_at[i];
+    bool is_large = step->out.rows * step->out.stride > UNCACHED_REALS;
+    block->bypasses_cache = s->step_count == 1 && is_large && !converts[OUTPUT];
     s->kernels[i]->run(block);
+    if (converts[OUTPUT]) {
+        TIERED(narrow_rows)
+        (block->out.data, &step->out, block->first, block->rows, s->step_count == 1 && is_large);
+    }
 }
 
 static void run_chunk(const Schedule *s, const RunState *state, int chunk, int thread,
                       double *busy_seconds) {
-    float *partials = partials_of(s, state, chunk);
-    float *locals = partials_of(s, state, s->chunks) + (size_t)thread * s->thread_floats;
+    Real *partials = partials_of(s, state, chunk);
+    Real *locals = partials_of(s, state, s->chunks) + (size_t)thread * s->thread_reals;
     Lookahead lookahead;
-    memset(partials, 0, s->partial_floats * sizeof(float));
-    Block block = {.state = state, .scratch = locals + s->local_floats, .lookahead = &lookahead};
+    memset(partials, 0, s->partial_reals * sizeof(Real));
+    Block block = {.state = state, .scratch = locals + s->local_reals, .lookahead = &lookahead};
     int64_t end = chunk_start(s, chunk + 1);
     for (block.first = chunk_start(s, chunk); block.first < end; block.first += s->block_rows) {
         block.rows = end - block.first < s->block_rows ? (int)(end - block.first) : s->block_rows;
@@ -209,7 +218,7 @@ static void run_chunk(const Schedule *s, const RunState *state, int chunk, int t
     }
 }
 
-static void add_floats(float *restrict total, const float *restrict part, int count) {
+static void add_reals(Real *restrict total, const Real *restrict part, int count) {
 #pragma omp simd
     for (int i = 0; i < count; i++) total[i] += part[i];
 }
@@ -221,11 +230,11 @@ static void add_partials(const Schedule *s, const RunState *state, int worker, i
         if (!sums_over_rows(step->op)) continue;
         int64_t end = step->out.rows * (worker + 1) / workers;
         for (int64_t r = step->out.rows * worker / workers; r < end; r++) {
-            float *total = (float *)step->out.data + r * step->out.stride;
+            Real *total = (Real *)step->out.data + r * step->out.stride;
             size_t at = s->partial_at[i] + (size_t)r * partial_stride(step);
-            memcpy(total, partials_of(s, state, 0) + at, (size_t)step->out.width * sizeof(float));
+            memcpy(total, partials_of(s, state, 0) + at, (size_t)step->out.width * sizeof(Real));
             for (int chunk = 1; chunk < s->chunks; chunk++) {
-                add_floats(total, partials_of(s, state, chunk) + at, step->out.width);
+                add_reals(total, partials_of(s, state, chunk) + at, step->out.width);
             }
         }
     }
@@ -255,7 +264,7 @@ static void restore_float_mode(unsigned mode) {
 static void run_group(const Schedule *s, const RunState *state, double *busy_seconds) {
     for (int i = 0; i < s->step_count; i++) {
         if (!s->kernels[i]->pack) continue;
-        s->kernels[i]->pack(&s->group->steps[i], (float *)state->workspace + s->packed_at[i]);
+        s->kernels[i]->pack(&s->group->steps[i], (Real *)state->workspace + s->packed_at[i]);
     }
     if (s->chunks == 1 || state->threads == 1) {
         for (int turn = 0; turn < s->chunks; turn++) {
@@ -271,7 +280,7 @@ static void run_group(const Schedule *s, const RunState *state, double *busy_sec
         for (int turn = 0; turn < s->chunks; turn++) {
             run_chunk(s, state, chunk_for_turn(s, turn), omp_get_thread_num(), busy_seconds);
         }
-        if (s->partial_floats) {
+        if (s->partial_reals) {
 #pragma omp barrier
             add_partials(s, state, omp_get_thread_num(), omp_get_num_threads());
         }
@@ -291,7 +300,8 @@ static void run_timed_group(const Schedule *s, const RunState *state, double *st
     }
 }
 
-void cpu_run(const Backend *backend, const Group *groups, int group_count, const RunState *state) {
+void TIERED(cpu_run)(const Backend *backend, const Group *groups, int group_count,
+                     const RunState *state) {
     unsigned mode = flush_subnormals();
     double *step_seconds = state->step_seconds;
     for (int g = 0; g < group_count; g++) {

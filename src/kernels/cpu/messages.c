@@ -13,6 +13,7 @@ typedef struct Panel {
     int column, vectors;
     Kind kind;
     bool is_one_head; // in each vector
+    bool bf16;
     const Spreading *spreadings;
     Vec slope, sign;
 } Panel;
@@ -26,19 +27,24 @@ INLINE bool is_extreme(Kind kind) {
     return kind == LARGEST_PRODUCT || kind == LARGEST_SUM;
 }
 
+INLINE const void *panel_of(View x, int64_t row, Panel p) {
+    return offset_by(x.data, (size_t)row * x.stride + (size_t)p.column, p.bf16);
+}
+
 INLINE void take_entry(Totals *totals, Panel p, const View in[3], const Link *link, int64_t row,
                        int32_t j) {
-    const float *sent = row_of(in[0], link->index[j]) + p.column;
-    const float *later = row_of(in[0], link->index[j + AHEAD]) + p.column;
-    const float *factors = row_of(in[p.kind == WON ? 2 : 1], j);
+    const void *sent = panel_of(in[0], link->index[j], p);
+    prefetch_columns(panel_of(in[0], link->index[j + AHEAD], p), p.vectors * LANES, p.bf16);
+    const Real *factors = row_of(in[p.kind == WON ? 2 : 1], j);
     UNROLL for (int v = 0, c = 0; v < p.vectors; v++, c += LANES) {
-        if (c % CACHE_LINE_FLOATS == 0) __builtin_prefetch(later + c);
-        Vec factor = spread(factors, &p.spreadings[v], p.is_one_head), x = load(sent + c);
+        Vec factor = spread(factors, &p.spreadings[v], p.is_one_head),
+            x = load_at(sent, (size_t)c, p.bf16);
         if (p.kind == SLOPES)
-            x = choose(x + load(row_of(in[2], row) + p.column + c) > 0, splat(1), p.slope);
+            x = choose(x + load_at(panel_of(in[2], row, p), (size_t)c, p.bf16) > 0, splat(1),
+                       p.slope);
         Vec message = p.kind == LARGEST_SUM ? factor + x : factor * x;
         if (p.kind == WON) {
-            IntVec winner = (IntVec)load(row_of(in[1], link->index[j]) + p.column + c);
+            IntVec winner = load_ids(ids_of(in[1], link->index[j]) + p.column + c);
             message = keep_where(winner == link->entry[j], message);
         }
         if (is_extreme(p.kind)) {
@@ -52,7 +58,8 @@ INLINE void take_entry(Totals *totals, Panel p, const View in[3], const Link *li
     }
 }
 
-INLINE void reduce_panel(const Block *block, int column, int vectors, Kind kind, bool is_one_head) {
+INLINE void reduce_panel(const Block *block, int column, int vectors, Kind kind, bool is_one_head,
+                         bool bf16) {
     const Step *step = block->step;
     const Link link = step->link;
     const View in[3] = {block->in[0], block->in[1], block->in[2]}, out = block->out;
@@ -63,8 +70,9 @@ INLINE void reduce_panel(const Block *block, int column, int vectors, Kind kind,
                vectors,
                kind,
                is_one_head,
+               bf16,
                spreadings,
-               splat((float)step->attributes.a),
+               splat((Real)step->attributes.a),
                splat(step->op == OP_AGGREGATE_MIN ? -1 : 1)};
     for (int r = 0, rows = block->rows; r < rows; r++) {
         int64_t row = block->first + r;
@@ -82,7 +90,7 @@ INLINE void reduce_panel(const Block *block, int column, int vectors, Kind kind,
             store_narrow(row_of(out, r) + c,
                          is_extreme(kind) ? totals.value[v] * p.sign : totals.value[v], room);
             if (is_extreme(kind) && step->has_winners)
-                store_narrow(row_of(block->winners, r) + c, (Vec)totals.winner[v], room);
+                store_ids(ids_of(block->winners, r) + c, totals.winner[v], room);
         }
     }
 }
@@ -94,12 +102,15 @@ INLINE bool is_attention(Kind kind) {
 
 // Does panels of this size while they fit, and returns the column after them.
 INLINE int reduce_panels_of(const Block *block, int column, int vectors, Kind kind) {
-    bool is_one_head = is_attention(kind) && block->out.width / heads_of(block->step) % LANES == 0;
+    bool is_one_head =
+        !IS_DOUBLE && is_attention(kind) && block->out.width / heads_of(block->step) % LANES == 0;
     for (; vectors_in(block->out.width - column) >= vectors; column += vectors * LANES) {
-        if (is_one_head) {
-            reduce_panel(block, column, vectors, kind, true);
+        if (holds_bf16(block->in[0])) {
+            reduce_panel(block, column, vectors, kind, false, true);
+        } else if (is_one_head) {
+            reduce_panel(block, column, vectors, kind, true, false);
         } else {
-            reduce_panel(block, column, vectors, kind, false);
+            reduce_panel(block, column, vectors, kind, false, false);
         }
     }
     return column;

@@ -20,7 +20,7 @@ typedef struct Epilogue {
     Finish finish;
     View out;
     View other; // what is added, or the gate
-    float gate_factor;
+    Real gate_factor;
 } Epilogue;
 
 INLINE Epilogue epilogue_of(const Block *block) {
@@ -31,7 +31,7 @@ INLINE Epilogue epilogue_of(const Block *block) {
         epilogue.other = block->out;
     } else if (step->op == OP_MATMUL) {
         epilogue.finish = step->input_count == 3 ? GATE : STORE;
-        epilogue.gate_factor = (float)step->attributes.a;
+        epilogue.gate_factor = (Real)step->attributes.a;
     } else if (step->attributes.index == THEN_RELU) {
         epilogue.finish = step->input_count == 3 ? ADD_RELU : RELU;
     } else {
@@ -43,8 +43,8 @@ INLINE Epilogue epilogue_of(const Block *block) {
 // `sums` holds `rows` rows of `vectors` each.
 INLINE void finish_as(Finish finish, Epilogue e, const Vec *sums, int row, int column, int rows,
                       int vectors) {
-    float *out = row_of(e.out, row) + column;
-    const float *other = finish == STORE || finish == RELU ? out : row_of(e.other, row) + column;
+    Real *out = row_of(e.out, row) + column;
+    const Real *other = finish == STORE || finish == RELU ? out : row_of(e.other, row) + column;
     UNROLL for (int m = 0; m < rows; m++, out += e.out.stride, other += e.other.stride) {
         OPAQUE(out);
         UNROLL for (size_t v = 0; v < (size_t)vectors; v++) {
@@ -75,4 +75,4 @@ INLINE int at_most(int count, int limit) {
 // From thin_product.c: the same steps, for a first input that is mostly zeros.
 void TIERED(thin_linear)(const Block *block);
 void TIERED(thin_outer)(const Block *block);
-size_t TIERED(thin_scratch_floats)(const Step *step, int block_rows);
+size_t TIERED(thin_scratch_reals)(const Step *step, int block_rows);

@@ -2,8 +2,8 @@
 #include "kernels/cpu/tier.h"
 #include "kernels/cpu/vector_math.h"
 
-INLINE void copy_floats(float *to, const float *from, int count) {
-    memcpy(to, from, (size_t)count * sizeof(float));
+INLINE void copy_reals(Real *to, const Real *from, int count) {
+    memcpy(to, from, (size_t)count * sizeof(Real));
 }
 
 static void row_sum(const Block *block) {
@@ -20,8 +20,8 @@ static void row_sum(const Block *block) {
 static void row_max(const Block *block) {
     View x = block->in[0];
     for (int r = 0; r < block->rows; r++) {
-        const float *row = row_of(x, r);
-        float best = row[0];
+        const Real *row = row_of(x, r);
+        Real best = row[0];
         for (int c = 1; c < x.width; c++) best = row[c] > best || isnan(row[c]) ? row[c] : best;
         block->out.data[r] = best;
     }
@@ -36,7 +36,7 @@ static void column_sum(const Block *block) {
             UNROLL for (int i = 0; i < 4; i++) sums[i] += load(row_of(x, r + i) + c);
         }
         for (; r < block->rows; r++) sums[0] += load(row_of(x, r) + c);
-        float *total = block->out.data + c;
+        Real *total = block->out.data + c;
         store(total, load(total) + ((sums[0] + sums[1]) + (sums[2] + sums[3])));
     }
 }
@@ -44,20 +44,20 @@ static void column_sum(const Block *block) {
 static void concat(const Block *block) {
     View x = block->in[0], y = block->in[1];
     for (int r = 0; r < block->rows; r++) {
-        copy_floats(row_of(block->out, r), row_of(x, r), x.width);
-        copy_floats(row_of(block->out, r) + x.width, row_of(y, r), y.width);
+        copy_reals(row_of(block->out, r), row_of(x, r), x.width);
+        copy_reals(row_of(block->out, r) + x.width, row_of(y, r), y.width);
     }
 }
 
 static void slice(const Block *block) {
     for (int r = 0; r < block->rows; r++) {
-        const float *from = row_of(block->in[0], r) + block->step->attributes.index;
-        copy_floats(row_of(block->out, r), from, block->out.width);
+        const Real *from = row_of(block->in[0], r) + block->step->attributes.index;
+        copy_reals(row_of(block->out, r), from, block->out.width);
     }
 }
 
 // A NaN is passed over here; it reaches the loss through the sum of exponentials.
-INLINE float largest_score(const float *scores, int width) {
+INLINE Real largest_score(const Real *scores, int width) {
     Vec best = splat(-INFINITY);
     for (int c = 0; c < width; c += LANES) {
         best = larger(choose(columns_before(width, c), load(scores + c), best), best);
@@ -65,23 +65,23 @@ INLINE float largest_score(const float *scores, int width) {
     return max_lane(best);
 }
 
-INLINE Vec shifted_exp(const float *scores, int width, int column, float top) {
+INLINE Vec shifted_exp(const Real *scores, int width, int column, Real top) {
     IntVec inside = columns_before(width, column);
     return keep_where(inside, vec_exp(keep_where(inside, load(scores + column) - top)));
 }
 
-static size_t one_float_per_row(const Step *step, int block_rows) {
+static size_t one_real_per_row(const Step *step, int block_rows) {
     (void)step;
     return (size_t)block_rows;
 }
 
 static void cross_entropy(const Block *block) {
     View x = block->in[0];
-    const int32_t *labels = (const int32_t *)block->in[1].data;
-    float *sums = block->scratch, *out = block->out.data;
+    const int32_t *labels = ids_of(block->in[1], 0);
+    Real *sums = block->scratch, *out = block->out.data;
     for (int r = 0; r < block->rows; r++) {
-        const float *scores = row_of(x, r);
-        float top = largest_score(scores, x.width);
+        const Real *scores = row_of(x, r);
+        Real top = largest_score(scores, x.width);
         Vec sum = {0};
         for (int c = 0; c < x.width; c += LANES) sum += shifted_exp(scores, x.width, c, top);
         sums[r] = sum_lanes(sum);
@@ -94,18 +94,18 @@ static void cross_entropy(const Block *block) {
 
 static void cross_entropy_gradient(const Block *block) {
     View x = block->in[0], out = block->out;
-    const int32_t *labels = (const int32_t *)block->in[1].data;
+    const int32_t *labels = ids_of(block->in[1], 0);
     for (int r = 0; r < block->rows; r++) {
-        const float *scores = row_of(x, r);
-        float top = largest_score(scores, x.width), g = *row_of(block->in[2], r);
-        float *row = row_of(out, r);
+        const Real *scores = row_of(x, r);
+        Real top = largest_score(scores, x.width), g = *row_of(block->in[2], r);
+        Real *row = row_of(out, r);
         Vec sum = {0};
         for (int c = 0; c < x.width; c += LANES) {
             Vec e = shifted_exp(scores, x.width, c, top);
             store_narrow(row + c, e, out.stride);
             sum += e;
         }
-        float scale = g / sum_lanes(sum);
+        Real scale = g / sum_lanes(sum);
         for (int c = 0; c < x.width; c += LANES) {
             Vec target = keep_where(lane_numbers() == labels[r] - c, splat(g));
             store_narrow(row + c, load(row + c) * scale - target, out.stride);
@@ -118,8 +118,20 @@ static void pad(const Block *block) {
     for (int r = 0; r < block->rows; r++) {
         bool given = block->first + r < block->step->in[0].rows;
         for (int c = 0; c < out.width; c += LANES) {
-            Vec value = given ? load(row_of(x, block->first + r) + c) : splat(0);
+            Vec value = given ? load_at(x.data, (size_t)(block->first + r) * x.stride + (size_t)c,
+                                        holds_bf16(x))
+                              : splat(0);
             store_narrow(row_of(out, r) + c, value, out.stride);
+        }
+    }
+}
+
+INLINE void gather_rows(View x, const int32_t *index, View out, int rows, bool bf16) {
+    for (int r = 0; r < rows; r++) {
+        size_t from = (size_t)index[r] * x.stride, later = (size_t)index[r + 8] * x.stride;
+        for (size_t c = 0; c < (size_t)out.width; c += LANES) {
+            __builtin_prefetch(offset_by(x.data, later + c, bf16));
+            store_narrow(row_of(out, r) + c, load_at(x.data, from + c, bf16), out.stride);
         }
     }
 }
@@ -140,11 +152,18 @@ static void gather(const Block *block) {
         }
         return;
     }
-    for (int r = 0; r < rows; r++) {
-        const float *from = row_of(x, index[r]), *later = row_of(x, index[r + 8]);
-        for (int c = 0; c < out.width; c += LANES) {
-            __builtin_prefetch(later + c);
-            store_narrow(row_of(out, r) + c, load(from + c), out.stride);
+    if (holds_bf16(x)) {
+        gather_rows(x, index, out, rows, true);
+    } else {
+        gather_rows(x, index, out, rows, false);
+    }
+}
+
+static void pick(const Block *block) {
+    for (int r = 0; r < block->rows; r++) {
+        const int32_t *winners = ids_of(block->in[0], r);
+        for (int c = 0; c < block->out.width; c++) {
+            row_of(block->out, r)[c] = winners[c] < 0 ? -1 : *row_of(block->in[1], winners[c]);
         }
     }
 }
@@ -152,8 +171,8 @@ static void gather(const Block *block) {
 static void densify(const Block *block) {
     const int32_t *start = block->step->link.start + block->first;
     for (int r = 0; r < block->rows; r++) {
-        float *row = row_of(block->out, r);
-        memset(row, 0, block->out.stride * sizeof(float));
+        Real *row = row_of(block->out, r);
+        memset(row, 0, block->out.stride * sizeof(Real));
         for (int32_t j = start[r]; j < start[r + 1]; j++) {
             row[block->step->link.index[j]] += block->in[0].data[j];
         }
@@ -166,9 +185,10 @@ const Kernel TIERED(row_kernels)[OP_COUNT] = {
     [OP_COLUMN_SUM] = {.run = column_sum},
     [OP_CONCAT] = {.run = concat},
     [OP_SLICE] = {.run = slice},
-    [OP_CROSS_ENTROPY] = {.run = cross_entropy, .scratch_floats = one_float_per_row},
+    [OP_CROSS_ENTROPY] = {.run = cross_entropy, .scratch_reals = one_real_per_row},
     [OP_CROSS_ENTROPY_GRADIENT] = {.run = cross_entropy_gradient},
     [OP_PAD] = {.run = pad},
     [OP_GATHER] = {.run = gather},
+    [OP_PICK] = {.run = pick},
     [OP_DENSIFY] = {.run = densify},
 };

@@ -1,10 +1,15 @@
 // The vector type that the kernels are written against. The build compiles them once for each
-// instruction set, with TIER naming it and LANES giving its floats per vector.
+// instruction set and each Real, with TIER naming the pair and LANES giving the numbers in a
+// vector.
 #pragma once
 
+#include <float.h>
 #include <math.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
+
+#include "kernels/real.h"
 
 #if defined(__SSE2__)
 #include <immintrin.h>
@@ -23,28 +28,51 @@
 // loop, runs out of registers, and reloads them from the stack.
 #define OPAQUE(pointer) __asm__("" : "+r"(pointer))
 
-// The instruction that works on a whole Vec, where there is one.
-#if LANES == 16 && defined(__AVX512F__)
-#define X86(name) _mm512_##name
-#elif LANES == 8 && defined(__AVX__)
-#define X86(name) _mm256_##name
-#elif LANES == 4 && defined(__SSE2__)
-#define X86(name) _mm_##name
+// A Word has the bits of a Real.
+#if IS_DOUBLE
+typedef int64_t Word;
+typedef uint64_t Bits;
+#define VECTOR_BYTES (8 * LANES)
+#define REAL_MAX DBL_MAX
+#define SIGN_BIT INT64_MIN
+#define OF_REALS(name) name##_pd
+#define MULTIPLY_ADD "vfmadd231pd"
+#else
+typedef int32_t Word;
+typedef uint32_t Bits;
+#define VECTOR_BYTES (4 * LANES)
+#define REAL_MAX FLT_MAX
+#define SIGN_BIT INT32_MIN
+#define OF_REALS(name) name##_ps
+#define MULTIPLY_ADD "vfmadd231ps"
 #endif
 
-typedef float Vec __attribute__((vector_size(4 * LANES)));
-typedef int32_t IntVec __attribute__((vector_size(4 * LANES)));
-typedef uint32_t BitVec __attribute__((vector_size(4 * LANES)));
-typedef float UnalignedVec __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
+// The instruction that works on a whole Vec, where there is one.
+#if VECTOR_BYTES == 64 && defined(__AVX512F__)
+#define X86(name) OF_REALS(_mm512_##name)
+#elif VECTOR_BYTES == 32 && defined(__AVX__)
+#define X86(name) OF_REALS(_mm256_##name)
+#elif VECTOR_BYTES == 16 && defined(__SSE2__)
+#define X86(name) OF_REALS(_mm_##name)
+#endif
 
-INLINE Vec splat(float x) {
+typedef Real Vec __attribute__((vector_size(VECTOR_BYTES)));
+typedef Word IntVec __attribute__((vector_size(VECTOR_BYTES)));
+typedef Bits BitVec __attribute__((vector_size(VECTOR_BYTES)));
+typedef Real UnalignedVec __attribute__((vector_size(VECTOR_BYTES), aligned(4), may_alias));
+
+// Ids and random draws have 32 bits, whatever a Real has.
+typedef int32_t IdVec __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
+typedef uint32_t DrawVec __attribute__((vector_size(4 * LANES)));
+
+INLINE Vec splat(Real x) {
     return x - (Vec){0}; // x + 0 would not fold, because of -0
 }
 
 // sum + x y, in the sum's own register. Left to choose, GCC moves a tile's sums around and spills.
 INLINE Vec add_product(Vec sum, Vec x, Vec y) {
 #if defined(X86) && defined(__FMA__)
-    __asm__("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(x), "v"(y));
+    __asm__(MULTIPLY_ADD " %2, %1, %0" : "+v"(sum) : "v"(x), "v"(y));
     return sum;
 #else
     return sum + x * y;
@@ -60,9 +88,9 @@ INLINE void store(void *to, Vec x) {
 }
 
 // Writes an aligned vector to memory without reading its line first. finish_streams must follow.
-INLINE void stream(float *to, Vec x) {
+INLINE void stream(Real *to, Vec x) {
 #ifdef X86
-    X86(stream_ps)(to, x);
+    X86(stream)(to, x);
 #else
     store(to, x);
 #endif
@@ -75,11 +103,11 @@ INLINE void finish_streams(void) {
 }
 
 // Stores the only vector of a row, whose padded stride may be shorter than a vector.
-INLINE void store_narrow(float *to, Vec x, size_t stride) {
+INLINE void store_narrow(Real *to, Vec x, size_t stride) {
     if (stride >= LANES) {
         store(to, x);
     } else if (stride == 1) {
-        memcpy(to, &(int32_t){((IntVec)x)[0]}, sizeof(float));
+        memcpy(to, &(Word){((IntVec)x)[0]}, sizeof(Real));
     } else {
 #if LANES == 16 && defined(__AVX512F__)
         _mm256_storeu_ps(to, _mm512_castps512_ps256(x));
@@ -90,7 +118,7 @@ INLINE void store_narrow(float *to, Vec x, size_t stride) {
 }
 
 // Reads back what store_narrow wrote, and nothing that another thread may be writing.
-INLINE Vec load_narrow(const float *from, size_t stride) {
+INLINE Vec load_narrow(const Real *from, size_t stride) {
     if (stride >= LANES) return load(from);
     if (stride == 1) return splat(*from);
     Vec x = {0};
@@ -98,16 +126,29 @@ INLINE Vec load_narrow(const float *from, size_t stride) {
     return x;
 }
 
-// Eight lanes, whatever the tier's width.
-typedef uint32_t Eight __attribute__((vector_size(32), aligned(4), may_alias));
+INLINE IntVec load_ids(const int32_t *from) {
+    return __builtin_convertvector(*(const IdVec *)from, IntVec);
+}
+
+INLINE void store_ids(int32_t *to, IntVec ids, size_t stride) {
+#if IS_DOUBLE
+    IdVec narrow = __builtin_convertvector(ids, IdVec);
+    memcpy(to, &narrow, stride >= LANES ? sizeof narrow : sizeof *to);
+#else
+    store_narrow((Real *)to, (Vec)ids, stride);
+#endif
+}
+
+// Eight Reals, whatever the tier's width.
+typedef Bits Eight __attribute__((vector_size(8 * sizeof(Bits)), aligned(4), may_alias));
 
 // Bit i says whether from[i] differs from 0 in any of some rows, for eight columns.
-INLINE unsigned nonzero_bits(const float *from, size_t stride, int rows) {
+INLINE unsigned nonzero_bits(const Real *from, size_t stride, int rows) {
     Eight any = *(const Eight *)from;
     UNROLL for (size_t r = 1; r < (size_t)rows; r++) any |= *(const Eight *)(from + r * stride);
-#if defined(__AVX__)
+#if !IS_DOUBLE && defined(__AVX__)
     return (unsigned)_mm256_movemask_ps((__m256)((__m256)any != 0));
-#elif defined(__SSE2__)
+#elif !IS_DOUBLE && defined(__SSE2__)
     __m128 halves[2];
     memcpy(halves, &any, sizeof halves);
     return (unsigned)(_mm_movemask_ps((__m128)(halves[0] != 0)) |
@@ -124,7 +165,7 @@ INLINE int vectors_in(int width) {
 }
 
 INLINE IntVec lane_numbers(void) {
-    static const int32_t numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    static const Word numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     return (IntVec)load(numbers);
 }
 
@@ -148,7 +189,7 @@ INLINE IntVec is_nan(Vec x) {
 // Where either is NaN, these two give their second argument.
 INLINE Vec larger(Vec x, Vec y) {
 #ifdef X86
-    return X86(max_ps)(x, y);
+    return X86(max)(x, y);
 #else
     return choose(x > y, x, y);
 #endif
@@ -156,7 +197,7 @@ INLINE Vec larger(Vec x, Vec y) {
 
 INLINE Vec smaller(Vec x, Vec y) {
 #ifdef X86
-    return X86(min_ps)(x, y);
+    return X86(min)(x, y);
 #else
     return choose(x < y, x, y);
 #endif
@@ -168,22 +209,22 @@ INLINE Vec spread_nan(Vec result, Vec from) {
 
 INLINE Vec square_root(Vec x) {
 #ifdef X86
-    return X86(sqrt_ps)(x);
+    return X86(sqrt)(x);
 #else
-    for (int i = 0; i < LANES; i++) x[i] = sqrtf(x[i]);
+    for (int i = 0; i < LANES; i++) x[i] = (Real)sqrt(x[i]);
     return x;
 #endif
 }
 
 INLINE Vec magnitude(Vec x) {
-    return (Vec)((IntVec)x & INT32_MAX);
+    return (Vec)((IntVec)x & ~SIGN_BIT);
 }
 
 INLINE Vec with_sign_of(Vec positive, Vec sign) {
-    return (Vec)((IntVec)positive | ((IntVec)sign & INT32_MIN));
+    return (Vec)((IntVec)positive | ((IntVec)sign & SIGN_BIT));
 }
 
-INLINE float sum_lanes(Vec x) {
+INLINE Real sum_lanes(Vec x) {
     UNROLL for (int half = LANES / 2; half > 0; half /= 2) {
         UNROLL for (int i = 0; i < half; i++) x[i] += x[i + half];
     }
@@ -210,8 +251,10 @@ INLINE Vec add_pairs(Vec x, Vec y) {
 #define EVERY_OTHER(i) FOUR_FROM(i), FOUR_FROM((i) + 8), FOUR_FROM((i) + 16), FOUR_FROM((i) + 24)
 #elif LANES == 8
 #define EVERY_OTHER(i) FOUR_FROM(i), FOUR_FROM((i) + 8)
-#else
+#elif LANES == 4
 #define EVERY_OTHER(i) FOUR_FROM(i)
+#else
+#define EVERY_OTHER(i) (i), (i) + 2
 #endif
     return __builtin_shufflevector(x, y, EVERY_OTHER(0)) +
            __builtin_shufflevector(x, y, EVERY_OTHER(1));
@@ -239,8 +282,8 @@ INLINE Vec sum_each(const Vec x[LANES]) {
 #endif
 }
 
-INLINE float max_lane(Vec x) {
-    float best = x[0];
+INLINE Real max_lane(Vec x) {
+    Real best = x[0];
     UNROLL for (int i = 1; i < LANES; i++) best = x[i] > best ? x[i] : best;
     return best;
 }

@@ -1,15 +1,14 @@
 // The softmax among each row's entries, and its gradient. A row's entries stay in the cache between
 // the passes over them. Nothing is written past them, as the next may be another thread's.
-#include <float.h>
-
 #include "kernels/cpu/tier.h"
 #include "kernels/cpu/vector_math.h"
 
 // exp(x - top), where top is finite and at least x. A masked score gives exactly 0.
 INLINE Vec shifted_exp(Vec x, Vec top) {
     IntVec n;
-    Vec shifted = x - top, fraction = reduced_expm1(larger(splat(-87), shifted), &n) + 1;
-    return keep_where(~(shifted < -87), fraction * power_of_two(n));
+    Vec shifted = x - top,
+        fraction = reduced_expm1(larger(splat(LEAST_NORMAL_LOG), shifted), &n) + 1;
+    return keep_where(~(shifted < LEAST_NORMAL_LOG), fraction * power_of_two(n));
 }
 
 INLINE Vec inverse_or_zero(Vec sum) {
@@ -24,12 +23,12 @@ typedef struct Entries {
     int column;
 } Entries;
 
-INLINE float *at(View view, Entries e, int32_t j) {
+INLINE Real *at(View view, Entries e, int32_t j) {
     return row_of(view, e.index ? e.index[j] : j) + e.column;
 }
 
 INLINE void normalize(View x, View out, Entries e) {
-    Vec top = splat(-FLT_MAX), sum = {0};
+    Vec top = splat(-REAL_MAX), sum = {0};
     for (int32_t j = e.first; j < e.end; j++) top = larger(load(at(x, e, j)), top);
     for (int32_t j = e.first; j < e.end; j++) {
         Vec weight = shifted_exp(load(at(x, e, j)), top);
@@ -67,7 +66,7 @@ INLINE void by_columns(const Block *block, const int32_t *index, bool is_gradien
 // ---- One column, in order: a vector is some entries ----
 
 // Lanes past the row's end are written too, unless they are past the block's: the next row follows.
-INLINE void store_entries(float *out, int32_t j, int32_t block_end, Vec values) {
+INLINE void store_entries(Real *out, int32_t j, int32_t block_end, Vec values) {
     if (block_end - j >= LANES) {
         store(out + j, values);
     } else {
@@ -75,9 +74,8 @@ INLINE void store_entries(float *out, int32_t j, int32_t block_end, Vec values) 
     }
 }
 
-INLINE void normalize_run(const float *x, float *out, int32_t first, int32_t end,
-                          int32_t block_end) {
-    Vec top = splat(-FLT_MAX), sum = {0};
+INLINE void normalize_run(const Real *x, Real *out, int32_t first, int32_t end, int32_t block_end) {
+    Vec top = splat(-REAL_MAX), sum = {0};
     for (int32_t j = first; j < end; j += LANES)
         top = larger(choose(columns_before(end, j), load(x + j), top), top);
     top = splat(max_lane(top));
@@ -88,12 +86,12 @@ INLINE void normalize_run(const float *x, float *out, int32_t first, int32_t end
         store_entries(out, j, block_end, shifted_exp(load(x + j), top) * scale);
 }
 
-INLINE void send_back_run(const float *y, const float *g, float *out, int32_t first, int32_t end,
+INLINE void send_back_run(const Real *y, const Real *g, Real *out, int32_t first, int32_t end,
                           int32_t block_end) {
     Vec sum = {0};
     for (int32_t j = first; j < end; j += LANES)
         sum += keep_where(columns_before(end, j), load(y + j) * load(g + j));
-    float total = sum_lanes(sum);
+    Real total = sum_lanes(sum);
     for (int32_t j = first; j < end; j += LANES)
         store_entries(out, j, block_end, load(y + j) * (load(g + j) - total));
 }

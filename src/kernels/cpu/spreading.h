@@ -12,15 +12,15 @@ typedef struct Spreading {
 } Spreading;
 
 INLINE Spreading spreading_at(int column, int size) {
-    Spreading s = {column / size, {0}};
+    Word positions[LANES];
     for (int i = 0, inside = column % size, head = 0; i < LANES; i++, inside++) {
         if (inside == size) inside = 0, head++;
-        s.positions[i] = head;
+        positions[i] = head;
     }
-    return s;
+    return (Spreading){column / size, (IntVec)load(positions)};
 }
 
-INLINE Vec spread(const float *numbers, const Spreading *s, bool is_one_head) {
+INLINE Vec spread(const Real *numbers, const Spreading *s, bool is_one_head) {
     return is_one_head ? splat(numbers[s->first_head])
                        : pick_lanes(load(numbers + s->first_head), s->positions);
 }

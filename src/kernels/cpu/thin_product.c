@@ -23,10 +23,10 @@ INLINE size_t append_bits(List *list, size_t count, unsigned bits, int first) {
     return count + BIT_COUNTS[bits];
 }
 
-size_t TIERED(thin_scratch_floats)(const Step *step, int block_rows) {
+size_t TIERED(thin_scratch_reals)(const Step *step, int block_rows) {
     size_t lists =
         step->op == OP_OUTER ? round_up((size_t)step->in[0].width, LANES) : (size_t)block_rows;
-    return lists * sizeof(List) / sizeof(float);
+    return lists * sizeof(List) / sizeof(Real) + 1;
 }
 
 // Cuts a depth into even passes.
@@ -38,7 +38,7 @@ static int pass_depth(int depth) {
 typedef struct Pass {
     const List *lists; // one for each row of the result
     int rows, depth;
-    const float *a, *b;
+    const Real *a, *b;
     size_t a_stride;     // between a's rows, or between its k where it is transposed
     size_t b_stride;     // between b's panels, or between its rows where it is not packed
     const View *earlier; // the sums of the passes before, or NULL
@@ -55,16 +55,16 @@ INLINE void add_listed_rows(const Pass *pass, int column, bool is_outer, int vec
         pieces[i] = (const char *)(pass->b + at);
         OPAQUE(pieces[i]);
     }
-    size_t a_stride = pass->a_stride, b_bytes = (is_outer ? pass->b_stride : PANEL) * sizeof(float);
+    size_t a_stride = pass->a_stride, b_bytes = (is_outer ? pass->b_stride : PANEL) * sizeof(Real);
     for (int m = 0; m < pass->rows; m++) {
         if (m % 8 == 0) look_ahead(pass->lookahead, (float)(8 * pass->depth * vectors * LANES));
         Vec sums[WIDE_VECTORS];
         UNROLL for (int v = 0; v < vectors; v++) sums[v] = splat(0);
         if (!is_outer && pass->earlier) {
-            const float *earlier = row_of(*pass->earlier, m) + column;
+            const Real *earlier = row_of(*pass->earlier, m) + column;
             UNROLL for (size_t v = 0; v < (size_t)vectors; v++) sums[v] = load(earlier + v * LANES);
         }
-        const float *a = pass->a + (size_t)m * (is_outer ? 1 : a_stride);
+        const Real *a = pass->a + (size_t)m * (is_outer ? 1 : a_stride);
         const List *list = &pass->lists[m];
         OPAQUE(a);
         for (const uint8_t *k = list->k, *end = k + list->count; k != end; k++) {
@@ -96,11 +96,11 @@ INLINE void run_pass(const Pass *pass, bool is_outer) {
 
 // Kept apart from the loops around them, which would take their registers.
 static NOINLINE void run_linear_pass(const Pass *pass) {
-    run_pass(pass, false);
+    if (!IS_DOUBLE) run_pass(pass, false);
 }
 
 static NOINLINE void run_outer_pass(const Pass *pass) {
-    run_pass(pass, true);
+    if (!IS_DOUBLE) run_pass(pass, true);
 }
 
 void TIERED(thin_linear)(const Block *block) {
@@ -119,7 +119,7 @@ void TIERED(thin_linear)(const Block *block) {
                      .epilogue = epilogue_of(block)};
         if (first + depth < x.width) pass.epilogue.finish = STORE;
         for (int r = 0; r < pass.rows; r++) {
-            const float *row = row_of(x, r) + first;
+            const Real *row = row_of(x, r) + first;
             size_t count = 0;
             int k = 0;
             for (; k + 8 <= pass.depth; k += 8)
@@ -135,8 +135,8 @@ void TIERED(thin_linear)(const Block *block) {
 }
 
 // A list for each of LANES columns of x, of the rows in which it is not 0.
-static void list_columns(List *lists, const float *x, size_t stride, int rows) {
-    uint32_t bytes[PASS_DEPTH / 8][LANES];
+static void list_columns(List *lists, const Real *x, size_t stride, int rows) {
+    Bits bytes[PASS_DEPTH / 8][LANES];
     for (int first = 0; first < rows; first += 8) {
         IntVec bits = {0};
         UNROLL for (int i = 0; i < 8; i++) {
@@ -147,7 +147,7 @@ static void list_columns(List *lists, const float *x, size_t stride, int rows) {
     for (int lane = 0; lane < LANES; lane++) {
         size_t count = 0;
         for (int first = 0; first < rows; first += 8) {
-            count = append_bits(&lists[lane], count, bytes[first / 8][lane], first);
+            count = append_bits(&lists[lane], count, (unsigned)bytes[first / 8][lane], first);
         }
         lists[lane].count = (uint8_t)count;
     }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "kernels/cpu/block.h"
-#include "kernels/cpu/simd.h"
 
 extern const Kernel TIERED(aggregate_kernels)[OP_COUNT];
 extern const Kernel TIERED(dot_kernels)[OP_COUNT];
@@ -16,6 +15,12 @@ extern const Kernel TIERED(update_kernels)[OP_COUNT];
 // From messages.c: an aggregate that has_general_messages.
 void TIERED(aggregate_messages)(const Block *block);
 
-INLINE float *row_of(View view, int64_t row) {
-    return view.data + (size_t)row * view.stride;
-}
+#define QUOTE_EXPANDED(name) #name
+#define QUOTE(name) QUOTE_EXPANDED(name)
+
+#define TIER_BACKEND(name) \
+    { name, DTYPE_REAL, FUSES_ROWS, padded_stride, TIERED(cpu_workspace_bytes), TIERED(cpu_run) }
+#define TIER_FAMILIES                                                                              \
+    TIERED(aggregate_kernels), TIERED(dot_kernels), TIERED(axis_kernels), TIERED(softmax_kernels), \
+        TIERED(elementwise_kernels), TIERED(product_kernels), TIERED(row_kernels),                 \
+        TIERED(update_kernels)

@@ -3,32 +3,46 @@
 
 #include "kernels/cpu/simd.h"
 
+#if IS_DOUBLE
 // ln 2 in two parts; the first is short, so that its product with an exponent is exact.
+#define LN2_HIGH 0x1.62e42feep-1
+#define LN2_LOW 0x1.a39ef35793c76p-33
+#define LEAST_NORMAL_LOG (-708)
+#define ROOT_HALF_BITS 0x3fe6a09e667f3bcdU
+enum { FRACTION_BITS = 52, BIAS = 1023, EXP_DEGREE = 13, LOG_DEGREE = 21 };
+enum { LOG_OF_ZERO = -746, LOG_OF_INFINITY = 710 };
+#else
 #define LN2_HIGH 0.693359375F
 #define LN2_LOW (-2.12194440e-4F)
+#define LEAST_NORMAL_LOG (-87)
+#define ROOT_HALF_BITS 0x3f3504f3U
+enum { FRACTION_BITS = 23, BIAS = 127, EXP_DEGREE = 7, LOG_DEGREE = 9 };
+enum { LOG_OF_ZERO = -104, LOG_OF_INFINITY = 89 };
+#endif
 
 // Writes x as n ln 2 + r with |r| <= ln 2 / 2, and returns exp r - 1 by its Taylor series.
 INLINE Vec reduced_expm1(Vec x, IntVec *n) {
-    const float shift = 12582912.0F; // 1.5 * 2^23: adding it rounds to an integer
-    Vec shifted = x * 1.44269504F + shift;
+    static const double factorials[] = {
+        1, 1, 2, 6, 24, 120, 720, 5040, 40320, 362880, 3628800, 39916800, 479001600, 6227020800};
+    const Real shift = (Real)((Word)3 << (FRACTION_BITS - 1)); // adding it rounds to an integer
+    Vec shifted = x * (Real)M_LOG2E + shift;
     *n = (IntVec)((BitVec)shifted - (BitVec)splat(shift));
     Vec whole = shifted - shift;
     Vec r = x - whole * LN2_HIGH - whole * LN2_LOW;
-    Vec series = r * (1.0F / 5040) + 1.0F / 720;
-    series = series * r + 1.0F / 120;
-    series = series * r + 1.0F / 24;
-    series = series * r + 1.0F / 6;
-    series = series * r + 0.5F;
+    Vec series = splat((Real)(1 / factorials[EXP_DEGREE]));
+    UNROLL for (int k = EXP_DEGREE - 1; k >= 2; k--) series =
+        series * r + (Real)(1 / factorials[k]);
     return series * r * r + r;
 }
 
 INLINE Vec power_of_two(IntVec n) {
-    return (Vec)(((BitVec)n + 127) << 23);
+    return (Vec)(((BitVec)n + (Bits)BIAS) << (Bits)FRACTION_BITS);
 }
 
 INLINE Vec vec_exp(Vec x) {
     IntVec n;
-    Vec fraction = reduced_expm1(smaller(splat(89), larger(splat(-104), x)), &n) + 1;
+    Vec fraction =
+        reduced_expm1(smaller(splat(LOG_OF_INFINITY), larger(splat(LOG_OF_ZERO), x)), &n) + 1;
     // Two factors, so that the ends of the range reach 0 and infinity.
     return fraction * power_of_two(n >> 1) * power_of_two(n - (n >> 1));
 }
@@ -36,7 +50,7 @@ INLINE Vec vec_exp(Vec x) {
 // exp x - 1, for x <= 0.
 INLINE Vec vec_expm1_negative(Vec x) {
     IntVec n;
-    Vec fraction = reduced_expm1(larger(splat(-30), x), &n);
+    Vec fraction = reduced_expm1(larger(splat(-40), x), &n);
     Vec scale = power_of_two(n);
     return fraction * scale + (scale - 1);
 }
@@ -48,19 +62,22 @@ INLINE Vec vec_tanh(Vec x) {
 
 // Writes x as 2^n m with m near 1; then log m = 2 atanh((m - 1) / (m + 1)).
 INLINE Vec vec_log(Vec x) {
-    const uint32_t root_half = 0x3f3504f3;
-    IntVec n = (IntVec)((BitVec)x - root_half) >> 23;
-    Vec m = (Vec)((BitVec)x - ((BitVec)n << 23));
-    Vec s = (m - 1) / (m + 1), s2 = s * s;
-    Vec series = ((s2 * (2.0F / 9) + 2.0F / 7) * s2 + 2.0F / 5) * s2 + 2.0F / 3;
+    IntVec n = (IntVec)((BitVec)x - ROOT_HALF_BITS) >> (Word)FRACTION_BITS;
+    Vec m = (Vec)((BitVec)x - ((BitVec)n << (Bits)FRACTION_BITS));
+    Vec s = (m - 1) / (m + 1), s2 = s * s, series = splat((Real)2 / LOG_DEGREE);
+    UNROLL for (int k = LOG_DEGREE - 2; k >= 3; k -= 2) series = series * s2 + (Real)2 / (Real)k;
     Vec whole = __builtin_convertvector(n, Vec);
     Vec result = whole * LN2_HIGH + (2 * s + (series * s2 * s + whole * LN2_LOW));
     result = choose(x == 0, splat(-INFINITY), choose(x == INFINITY, x, result));
     return choose(x >= 0, result, splat(NAN));
 }
 
-// Abramowitz and Stegun's formula 7.1.26, with an absolute error under 1e-6.
+// Abramowitz and Stegun's formula 7.1.26, with an absolute error under 1e-6, serves float32 alone.
 INLINE Vec vec_erf(Vec x) {
+    if (IS_DOUBLE) {
+        for (int i = 0; i < LANES; i++) x[i] = (Real)erf(x[i]);
+        return x;
+    }
     Vec t = 1 / (1 + 0.3275911F * magnitude(x));
     Vec series = t * 1.061405429F - 1.453152027F;
     series = ((series * t + 1.421413741F) * t - 0.284496736F) * t + 0.254829592F;

@@ -17,13 +17,14 @@
 static const uint64_t BIT_POSITIONS[256] = {EVERY_BYTE(POSITIONS)};
 static const uint8_t BIT_COUNTS[256] = {EVERY_BYTE(__builtin_popcount)};
 
-// An estimate, from a few rows. It is 100 for a block that is too small to be worth a list.
+// An estimate, from a few rows. It is 100 for a block that is too small to be worth a list, and in
+// float64, which is not worth the code.
 static inline int percent_nonzero(View x, int rows) {
     enum { SAMPLED_ROWS = 4 };
-    if (x.width < 32 || rows < 4 * SAMPLED_ROWS) return 100;
+    if (IS_DOUBLE || x.width < 32 || rows < 4 * SAMPLED_ROWS) return 100;
     int nonzeros = 0, columns = x.width / 8 * 8;
     for (int64_t i = 0; i < SAMPLED_ROWS; i++) {
-        const float *row = row_of(x, i * (rows / SAMPLED_ROWS));
+        const Real *row = row_of(x, i * (rows / SAMPLED_ROWS));
         for (int c = 0; c < columns; c += 8) nonzeros += BIT_COUNTS[nonzero_bits(row + c, 0, 1)];
     }
     return (int)(100 * (int64_t)nonzeros / SAMPLED_ROWS / columns);

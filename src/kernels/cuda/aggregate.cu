@@ -12,21 +12,22 @@ enum class Reducer { SUM, WON, EXTREME, SLOPES };
 
 // What a kernel is compiled for. A GENERAL step has_general_messages, and each thread reads its own
 // columns' factors.
-template <Reducer WHICH, bool IS_GENERAL, bool IS_ALIGNED> struct Variant {
+template <Reducer WHICH, bool IS_GENERAL, Layout OF_X> struct Variant {
     static constexpr Reducer REDUCER = WHICH;
-    static constexpr bool GENERAL = IS_GENERAL, ALIGNED = IS_ALIGNED;
-    static constexpr int BLOCKS = GENERAL ? 2 : REDUCER == Reducer::WON || !ALIGNED ? 3 : 4;
+    static constexpr bool GENERAL = IS_GENERAL;
+    static constexpr Layout LAYOUT = OF_X;
+    static constexpr int BLOCKS = GENERAL ? 2 : REDUCER == Reducer::WON || LAYOUT == LOOSE ? 3 : 4;
 };
 
 struct Problem {
     Link link;
     Matrix x, x_winners, y;
-    float slope;
+    Real slope;
     bool adds_factors;
-    const float *factors;
+    const Real *factors;
     int factor_stride, head_size;
-    float sign;
-    const float *self_factor;
+    Real sign;
+    const Real *self_factor;
     int64_t self_rows;
     Matrix winners; // without data where nobody wants them
     Matrix slots, slot_winners;
@@ -34,40 +35,36 @@ struct Problem {
 
 struct Total {
     Quad value;
-    unsigned winner[QUAD]; // none is -1, which as an unsigned number loses every tie
+    IdQuad winners; // none is -1, which as an unsigned number loses every tie
 };
 
 struct Slot {
-    Quad value, winners;
+    Quad value;
+    IdQuad winners;
 };
 
 struct Entry {
     int sender, id;
-    float factor;
+    Real factor;
 };
 
 template <Reducer REDUCER> DEVICE Total nothing(int first_entry) {
     auto winner = static_cast<unsigned>(first_entry);
-    return {splat(REDUCER == Reducer::EXTREME ? -INFINITY : 0), {winner, winner, winner, winner}};
+    return {splat(REDUCER == Reducer::EXTREME ? -INFINITY : 0), {{winner, winner, winner, winner}}};
 }
 
-DEVICE void compete(Total &total, int i, float value, unsigned entry) {
-    float best = total.value.at[i];
-    bool is_earlier = entry<total.winner[i], wins = value> best || (value == best && is_earlier);
-    if (wins || (isnan(value) && is_earlier)) total.winner[i] = entry;
+DEVICE void compete(Total &total, int i, Real value, unsigned entry) {
+    Real best = total.value.at[i];
+    bool is_earlier = (entry < total.winners.at[i]);
+    bool wins = value > best || (value == best && is_earlier);
+    if (wins || (isnan(value) && is_earlier)) total.winners.at[i] = entry;
     if (wins || isnan(value)) total.value.at[i] = value;
 }
 
-DEVICE Quad winner_bits(const Total &total) {
-    Quad bits;
-    UNROLL for (int i = 0; i < QUAD; i++) bits.at[i] = __uint_as_float(total.winner[i]);
-    return bits;
-}
-
-template <Reducer REDUCER> DEVICE void merge(Total &total, Quad value, Quad winners) {
+template <Reducer REDUCER> DEVICE void merge(Total &total, Quad value, IdQuad winners) {
     if constexpr (REDUCER == Reducer::EXTREME) {
         UNROLL for (int i = 0; i < QUAD; i++) {
-            compete(total, i, value.at[i], __float_as_uint(winners.at[i]));
+            compete(total, i, value.at[i], winners.at[i]);
         }
     } else {
         add_scaled(total.value, 1, value);
@@ -78,9 +75,9 @@ template <Reducer REDUCER>
 DEVICE void finish_row(const Problem &p, const Chain &chain, Total total, int row, int column) {
     if constexpr (REDUCER == Reducer::EXTREME) {
         UNROLL for (int i = 0; i < QUAD; i++) {
-            total.value.at[i] = total.winner[i] == ~0U ? 0 : p.sign * total.value.at[i];
+            total.value.at[i] = total.winners.at[i] == ~0U ? 0 : p.sign * total.value.at[i];
         }
-        if (p.winners.data) store_quad(p.winners, row, column, winner_bits(total));
+        if (p.winners.data) store_four(p.winners, row, column, total.winners);
     } else if (row < p.self_rows) {
         add_scaled(total.value, fetch(p.self_factor), load_quad(p.x, row, column));
     }
@@ -113,7 +110,7 @@ DEVICE Heads heads_at(const Problem &p, int column) {
 }
 
 DEVICE Quad fetch_factors(const Problem &p, const Heads &heads, unsigned j) {
-    const float *row = p.factors + int64_t{j} * p.factor_stride;
+    const Real *row = p.factors + int64_t{j} * p.factor_stride;
     Quad factors = splat(fetch(row + heads.of[0]));
     UNROLL for (int i = 1; i < QUAD; i++) {
         if (!heads.are_one) factors.at[i] = fetch(row + heads.of[i]);
@@ -122,7 +119,8 @@ DEVICE Quad fetch_factors(const Problem &p, const Heads &heads, unsigned j) {
 }
 
 struct Message {
-    Quad row, winners, factors;
+    Quad row, factors;
+    IdQuad winners;
     unsigned id;
 };
 
@@ -130,18 +128,18 @@ template <class V>
 DEVICE void take_message(Total &total, const Problem &p, const Heads &heads, const Message &m,
                          unsigned j, bool is_real) {
     UNROLL for (int i = 0; i < QUAD; i++) {
-        float x = m.row.at[i], factor = m.factors.at[i], &own = total.value.at[i];
+        Real x = m.row.at[i], factor = m.factors.at[i], &own = total.value.at[i];
         if constexpr (V::REDUCER == Reducer::EXTREME) {
             // A later entry loses a tie.
-            float value = !is_real
-                              ? -INFINITY
-                              : p.sign * (V::GENERAL && p.adds_factors ? factor + x : factor * x);
-            if (value > own) total.winner[i] = j;
+            Real value = !is_real
+                             ? -INFINITY
+                             : p.sign * (V::GENERAL && p.adds_factors ? factor + x : factor * x);
+            if (value > own) total.winners.at[i] = j;
             if (value > own || isnan(value)) own = value;
         } else {
             if (V::REDUCER == Reducer::SLOPES) x = x + heads.y.at[i] > 0 ? 1 : p.slope;
-            bool counts = V::REDUCER != Reducer::WON || __float_as_uint(m.winners.at[i]) == m.id;
-            if (is_real && counts) own = fmaf(factor, x, own);
+            bool counts = V::REDUCER != Reducer::WON || m.winners.at[i] == m.id;
+            if (is_real && counts) own = fma(factor, x, own);
         }
     }
 }
@@ -155,9 +153,9 @@ DEVICE void take_entries(Total &total, const Problem &p, Entry held, int team, i
     UNROLL for (int k = 0; k < IN_FLIGHT; k++) {
         Message &m = messages[k];
         int sender = __shfl_sync(WHOLE_WARP, held.sender, lane + k, team);
-        m.row = Strip<V::ALIGNED>(p.x, column)[sender];
+        m.row = Strip<V::LAYOUT>(p.x, column)[sender];
         if constexpr (V::REDUCER == Reducer::WON)
-            m.winners = Strip<V::ALIGNED>(p.x_winners, column)[sender];
+            m.winners = Strip<PLAIN<V::LAYOUT>, unsigned>(p.x_winners, column)[sender];
         if constexpr (V::GENERAL) m.factors = fetch_factors(p, heads, k < left ? j + k : 0);
     }
     UNROLL for (int k = 0; k < IN_FLIGHT; k++) {
@@ -199,7 +197,7 @@ aggregate_pieces(Spread spread, const Piece *pieces, const __grid_constant__ Pro
     }
     store_quad(p.slots, walk.piece.slot, seat.column, total.value);
     if constexpr (REDUCER == Reducer::EXTREME) {
-        store_quad(p.slot_winners, walk.piece.slot, seat.column, winner_bits(total));
+        store_four(p.slot_winners, walk.piece.slot, seat.column, total.winners);
     }
 }
 
@@ -216,7 +214,7 @@ DEVICE Quad sum_without_tiles(const Problem &p, int row, int column) {
     _Pragma("unroll 1") for (int j = fetch(p.link.start + row), end = fetch(p.link.start + row + 1);
                              j < end; j++) {
         add_scaled(sum, p.factors ? fetch(p.factors + j) : 1,
-                   Strip<false>(p.x, column)[fetch(p.link.index + j)]);
+                   Strip<LOOSE>(p.x, column)[fetch(p.link.index + j)]);
     }
     return sum;
 }
@@ -234,13 +232,15 @@ combine_slots(Spread spread, int lanes, const SplitRow *splits, const __grid_con
     Total total = nothing<REDUCER>(-1);
     auto get = [&](int k) -> Slot {
         int slot = split.slot + k * split.step;
-        return {Strip<true>(p.slots, column)[slot],
-                REDUCER == Reducer::EXTREME ? Strip<true>(p.slot_winners, column)[slot] : splat(0)};
+        return {Strip<ALIGNED>(p.slots, column)[slot],
+                REDUCER == Reducer::EXTREME ? Strip<ALIGNED, unsigned>(p.slot_winners, column)[slot]
+                                            : IdQuad()};
     };
     for_each_loaded(seat.lane / lanes, count, WARP / lanes, get,
                     [&](const Slot &slot) { merge<REDUCER>(total, slot.value, slot.winners); });
     for (int distance = lanes; distance < WARP; distance *= 2) {
-        Quad value, winners = winner_bits(total);
+        Quad value;
+        IdQuad winners = total.winners;
         UNROLL for (int i = 0; i < QUAD; i++) {
             value.at[i] = __shfl_xor_sync(WHOLE_WARP, total.value.at[i], distance);
             if constexpr (REDUCER == Reducer::EXTREME) {
@@ -260,7 +260,7 @@ bool is_extreme(Op op) {
     return op == OP_AGGREGATE_MAX || op == OP_AGGREGATE_MIN;
 }
 
-size_t slot_floats(const Step &step) {
+size_t slot_reals(const Step &step) {
     return static_cast<size_t>(step.work->slot_count) *
            static_cast<size_t>(quad_stride(step.out.width));
 }
@@ -272,24 +272,25 @@ Problem problem_of(const Launcher &launcher, const Step &step) {
     p.x = matrix_of(step.in[0]);
     p.x_winners = step.op == OP_AGGREGATE_WON ? matrix_of(step.in[1]) : p.x;
     if (has_factors(step.op, step.attributes, step.input_count)) {
-        p.factors = matrix_of(step.in[factor_input(step.op)]).data;
+        p.factors = reals_of(step.in[factor_input(step.op)]);
         p.factor_stride = step.in[factor_input(step.op)].stride;
         p.head_size = width / heads_of(&step);
     }
     if (step.op == OP_AGGREGATE_SLOPES) p.y = matrix_of(step.in[2]);
     p.adds_factors = step.attributes.index == ADDS_FACTORS;
-    p.slope = static_cast<float>(step.attributes.a);
+    p.slope = static_cast<Real>(step.attributes.a);
     p.sign = step.op == OP_AGGREGATE_MIN ? -1 : 1;
     if (step.attributes.index == WITH_SELF) {
-        p.self_factor = matrix_of(step.in[step.input_count - 1]).data;
+        p.self_factor = reals_of(step.in[step.input_count - 1]);
         p.self_rows = step.in[0].rows;
     }
     if (step.has_winners) p.winners = matrix_of(step.winners);
     p.slots = matrix_at(launcher.workspace, quad_stride(width), width);
-    p.slot_winners = matrix_at(launcher.workspace + slot_floats(step), quad_stride(width), width);
+    p.slot_winners = matrix_at(launcher.workspace + slot_reals(step), quad_stride(width), width);
     return p;
 }
 
+#if !IS_DOUBLE
 void launch_tiles(Launcher &launcher, const Step &step, const Problem &p) {
     const Tiles &tiles = step.work->tiles;
     if (p.factors && (launcher.is_first_run || !step.has_fixed_factors)) {
@@ -299,12 +300,13 @@ void launch_tiles(Launcher &launcher, const Step &step, const Problem &p) {
     }
     launch_tile_sums(launcher, tiles, p.x, p.factors ? step.packed_factors : nullptr, p.slots);
 }
+#endif
 
 template <Reducer REDUCER, bool GENERAL>
 void launch_reducer(Launcher &launcher, const Work &work, const Problem &p, const Chain &chain) {
     Spread pieces = spread_quads(work.piece_count, p.x.width, IN_FLIGHT, WARP);
-    with_flag(p.x.is_aligned && p.x_winners.is_aligned, [&](auto aligned) {
-        launcher.launch(aggregate_pieces<Variant<REDUCER, GENERAL, decltype(aligned)::value>>,
+    with_layout(layout_of(p.x, p.x_winners.is_aligned), [&](auto layout) {
+        launcher.launch(aggregate_pieces<Variant<REDUCER, GENERAL, decltype(layout)::value>>,
                         pieces.blocks(), pieces, work.pieces, p, chain);
     });
     constexpr Reducer COMBINER = REDUCER == Reducer::EXTREME ? REDUCER : Reducer::SUM;
@@ -316,12 +318,14 @@ void launch_reducer(Launcher &launcher, const Work &work, const Problem &p, cons
 } // namespace
 
 size_t aggregate_workspace_bytes(const Step &step) {
-    return (is_extreme(step.op) ? 2 : 1) * slot_floats(step) * sizeof(float);
+    return (is_extreme(step.op) ? 2 : 1) * slot_reals(step) * sizeof(Real);
 }
 
 void launch_aggregate(Launcher &launcher, const Step &step, const Chain &chain) {
     Problem p = problem_of(launcher, step);
+#if !IS_DOUBLE
     if (step.work->tiles.run_count > 0) launch_tiles(launcher, step, p);
+#endif
     with_flag(has_general_messages(&step), [&](auto general) {
         constexpr bool GENERAL = decltype(general)::value;
         auto *launch = is_extreme(step.op)              ? launch_reducer<Reducer::EXTREME, GENERAL>

@@ -7,7 +7,7 @@
 
 struct Action {
     Op op;
-    float a, b;
+    Real a, b;
     bool other_is_first;
     Matrix other; // the input that is not the chain's value; without data if there is none
     Matrix out;   // without data for a local
@@ -45,13 +45,13 @@ DEVICE Quad drop(const Chain &chain, const Action &action, Quad x, int64_t row, 
     return x;
 }
 
-DEVICE float gate(float g, float factor) {
+DEVICE Real gate(Real g, Real factor) {
     return factor == 0 ? 0 : factor * g;
 }
 
-DEVICE Quad compute(Op op, Quad first, Quad second, float a, float b) {
+DEVICE Quad compute(Op op, Quad first, Quad second, Real a, Real b) {
 #define EACH(formula) \
-    each(first, second, [=](float x, [[maybe_unused]] float y) -> float { return formula; })
+    each(first, second, [=](Real x, [[maybe_unused]] Real y) -> Real { return formula; })
     switch (op) {
     case OP_ADD: return EACH(x + y);
     case OP_SUBTRACT: return EACH(x - y);
@@ -60,15 +60,15 @@ DEVICE Quad compute(Op op, Quad first, Quad second, float a, float b) {
     case OP_MAXIMUM: return EACH(y > x || isnan(y) ? y : x);
     case OP_RELU: return EACH(x < 0 ? 0 : x);
     case OP_LEAKY_RELU: return EACH(x > 0 ? x : a * x);
-    case OP_ELU: return EACH(x > 0 ? x : a * expm1f(x));
-    case OP_SIGMOID: return EACH(1 / (1 + expf(-x)));
-    case OP_TANH: return EACH(tanhf(x));
-    case OP_ERF: return EACH(erff(x));
-    case OP_EXP: return EACH(expf(x));
-    case OP_LOG: return EACH(logf(x));
-    case OP_SQRT: return EACH(sqrtf(x));
-    case OP_ABS: return EACH(fabsf(x));
-    case OP_SIGN: return EACH(static_cast<float>((x > 0) - (x < 0)));
+    case OP_ELU: return EACH(x > 0 ? x : a * expm1(x));
+    case OP_SIGMOID: return EACH(1 / (1 + exp(-x)));
+    case OP_TANH: return EACH(tanh(x));
+    case OP_ERF: return EACH(erf(x));
+    case OP_EXP: return EACH(exp(x));
+    case OP_LOG: return EACH(log(x));
+    case OP_SQRT: return EACH(sqrt(x));
+    case OP_ABS: return EACH(fabs(x));
+    case OP_SIGN: return EACH(static_cast<Real>((x > 0) - (x < 0)));
     case OP_AT_LEAST: return EACH(x < a ? a : x);
     case OP_GATE: return EACH(gate(x, y > 0 ? a : b));
     case OP_ELU_GRADIENT: return EACH(y > 0 ? x : x * (y + a));

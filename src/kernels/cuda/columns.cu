@@ -7,7 +7,7 @@ constexpr int SIDE = 32; // of the square that a block transposes
 constexpr int ROWS_PER_THREAD = 16, MOST_CHUNKS = 512;
 
 KERNEL transpose(Matrix x, Matrix out, unsigned squares_across) {
-    __shared__ float square[SIDE][SIDE + 1]; // the odd length spreads a column over the banks
+    __shared__ Real square[SIDE][SIDE + 1]; // the odd length spreads a column over the banks
     int top = static_cast<int>(blockIdx.x / squares_across) * SIDE;
     int left = static_cast<int>(blockIdx.x % squares_across) * SIDE;
     int lane = static_cast<int>(threadIdx.x) % SIDE, first = static_cast<int>(threadIdx.x) / SIDE;
@@ -25,7 +25,7 @@ KERNEL transpose(Matrix x, Matrix out, unsigned squares_across) {
 }
 
 // A block adds up one chunk of the rows, in one panel, into that chunk's row of `out`.
-template <bool ALIGNED>
+template <Layout LAYOUT>
 GATHERING_KERNEL(4)
 sum_chunks(Spread spread, int lanes, Matrix x, int64_t rows, Matrix out) {
     __shared__ Quad sums[THREADS];
@@ -36,7 +36,7 @@ sum_chunks(Spread spread, int lanes, Matrix x, int64_t rows, Matrix out) {
     Quad sum = splat(0);
     for_each_loaded(
         first + seat.lane / lanes, end, THREADS / lanes,
-        [&](int row) { return Strip<ALIGNED>(x, column)[row]; },
+        [&](int row) { return Strip<LAYOUT>(x, column)[row]; },
         [&](Quad quad) { add_scaled(sum, 1, quad); });
     for (int half = THREADS / 2; half >= lanes; half /= 2) {
         if (seat.lane >= half && seat.lane < 2 * half) sums[seat.lane] = sum;
@@ -54,8 +54,10 @@ int64_t chunks_of(const Operand &x) {
 void launch_chunks(Launcher &launcher, Matrix x, int64_t rows, Matrix out, int64_t chunks) {
     int lanes = lanes_for(x.width, 1, WARP);
     Spread spread(chunks, THREADS, parts_of(x.width, int64_t{lanes} * QUAD));
-    launcher.launch(x.is_aligned ? sum_chunks<true> : sum_chunks<false>, spread.blocks(), spread,
-                    lanes, x, rows, out);
+    with_layout(layout_of(x), [&](auto layout) {
+        launcher.launch(sum_chunks<decltype(layout)::value>, spread.blocks(), spread, lanes, x,
+                        rows, out);
+    });
 }
 
 } // namespace
@@ -67,7 +69,7 @@ void launch_transpose(Launcher &launcher, const Step &step) {
 }
 
 size_t column_sum_workspace_bytes(const Step &step) {
-    return static_cast<size_t>(chunks_of(step.in[0]) * quad_stride(step.out.width)) * sizeof(float);
+    return static_cast<size_t>(chunks_of(step.in[0]) * quad_stride(step.out.width)) * sizeof(Real);
 }
 
 void launch_column_sum(Launcher &launcher, const Step &step) {

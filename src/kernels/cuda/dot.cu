@@ -7,14 +7,14 @@ namespace {
 
 // Adds up each of four sums over a team, and gives lane k the total of sum k % 4. The first two
 // shuffles each halve the number of sums that a lane carries.
-DEVICE float add_across_team(const float (&sums)[IN_FLIGHT], int lane, int team) {
+DEVICE Real add_across_team(const Real (&sums)[IN_FLIGHT], int lane, int team) {
     static_assert(IN_FLIGHT == 4);
-    auto trade = [](float even, float odd, bool keeps_odd, int distance) {
+    auto trade = [](Real even, Real odd, bool keeps_odd, int distance) {
         return (keeps_odd ? odd : even) +
                __shfl_xor_sync(WHOLE_WARP, keeps_odd ? even : odd, distance);
     };
-    float low = trade(sums[0], sums[1], lane & 1, 1), high = trade(sums[2], sums[3], lane & 1, 1);
-    float total = trade(low, high, lane & 2, 2);
+    Real low = trade(sums[0], sums[1], lane & 1, 1), high = trade(sums[2], sums[3], lane & 1, 1);
+    Real total = trade(low, high, lane & 2, 2);
     for (int distance = IN_FLIGHT; distance < team; distance *= 2) {
         total += __shfl_xor_sync(WHOLE_WARP, total, distance);
     }
@@ -24,30 +24,30 @@ DEVICE float add_across_team(const float (&sums)[IN_FLIGHT], int lane, int team)
 struct Scores {
     const int32_t *index;
     Matrix x, y, w, out;
-    float slope;
+    Real slope;
 };
 
 // Over the quads at `first`, first + step, ... and the columns before `end`.
-template <bool ALIGNED, bool ADDITIVE>
-DEVICE void add_terms(float (&sums)[IN_FLIGHT], Scores s, int row, const int (&senders)[IN_FLIGHT],
+template <Layout LAYOUT, bool ADDITIVE>
+DEVICE void add_terms(Real (&sums)[IN_FLIGHT], Scores s, int row, const int (&senders)[IN_FLIGHT],
                       int first, int end, int step) {
     s.x.width = s.y.width = s.w.width = end;
     _Pragma("unroll 1") for (int c = first; c < end; c += step) {
-        Quad own = Strip<ALIGNED>(s.x, c)[row], w = ADDITIVE ? Strip<ALIGNED>(s.w, c)[0] : own,
+        Quad own = Strip<LAYOUT>(s.x, c)[row], w = ADDITIVE ? Strip<PLAIN<LAYOUT>>(s.w, c)[0] : own,
              rows[IN_FLIGHT];
-        UNROLL for (int k = 0; k < IN_FLIGHT; k++) rows[k] = Strip<ALIGNED>(s.y, c)[senders[k]];
+        UNROLL for (int k = 0; k < IN_FLIGHT; k++) rows[k] = Strip<LAYOUT>(s.y, c)[senders[k]];
         UNROLL for (int i = 0; i < QUAD; i++) {
             UNROLL for (int k = 0; k < IN_FLIGHT; k++) {
-                float other = rows[k].at[i], both = own.at[i] + other;
+                Real other = rows[k].at[i], both = own.at[i] + other;
                 if (ADDITIVE) other = both > 0 ? both : s.slope * both;
-                if (c + i < end) sums[k] = fmaf(w.at[i], other, sums[k]);
+                if (c + i < end) sums[k] = fma(w.at[i], other, sums[k]);
             }
         }
     }
 }
 
-template <bool ALIGNED, bool ADDITIVE>
-GATHERING_KERNEL(ALIGNED ? 3 : 2)
+template <Layout LAYOUT, bool ADDITIVE>
+GATHERING_KERNEL(LAYOUT == LOOSE ? 2 : 3)
 dot_pieces(Spread spread, const Piece *pieces, Scores s) {
     Seat seat = take_seat(spread);
     Walk walk = start_walk(seat, pieces);
@@ -55,7 +55,7 @@ dot_pieces(Spread spread, const Piece *pieces, Scores s) {
         bool has_entry = base + seat.lane < walk.length;
         int64_t j = int64_t{walk.piece.first} + base + seat.lane;
         int held = has_entry ? fetch(s.index + j) : 0;
-        float result = 0;
+        Real result = 0;
         int count = min(spread.team, walk.longest - base);
         _Pragma("unroll 1") for (int first = 0; first < count; first += IN_FLIGHT) {
             int senders[IN_FLIGHT];
@@ -63,20 +63,20 @@ dot_pieces(Spread spread, const Piece *pieces, Scores s) {
                 senders[k] = __shfl_sync(WHOLE_WARP, held, first + k, spread.team);
             }
             // Past the piece's end the sender is row 0, which exists if there is any entry.
-            float sums[IN_FLIGHT] = {};
+            Real sums[IN_FLIGHT] = {};
             int width = base + first < walk.length ? s.x.width : 0;
-            add_terms<ALIGNED, ADDITIVE>(sums, s, walk.piece.row, senders, seat.column, width,
-                                         spread.team * QUAD);
-            float total = add_across_team(sums, seat.lane, spread.team);
+            add_terms<LAYOUT, ADDITIVE>(sums, s, walk.piece.row, senders, seat.column, width,
+                                        spread.team * QUAD);
+            Real total = add_across_team(sums, seat.lane, spread.team);
             if (seat.lane / IN_FLIGHT == first / IN_FLIGHT) result = total;
         }
-        if (has_entry) store(s.out.data + j, result);
+        if (has_entry) store(cell(s.out, j, 0), result);
     }
 }
 
 // A thread has one head of a piece, so a team reads whole rows and needs no shuffles.
-template <bool ALIGNED, bool ADDITIVE>
-GATHERING_KERNEL(ALIGNED ? 3 : 2)
+template <Layout LAYOUT, bool ADDITIVE>
+GATHERING_KERNEL(LAYOUT == LOOSE ? 2 : 3)
 dot_heads(Spread spread, const Piece *pieces, Scores s) {
     Seat seat = take_seat(spread);
     int head = seat.panel * spread.team + seat.lane, size = s.x.width / s.out.width;
@@ -84,11 +84,11 @@ dot_heads(Spread spread, const Piece *pieces, Scores s) {
     Piece piece = fetch_record(pieces + seat.item);
     for (int j = piece.first; j < piece.end; j += IN_FLIGHT) {
         int senders[IN_FLIGHT];
-        float sums[IN_FLIGHT] = {};
+        Real sums[IN_FLIGHT] = {};
         UNROLL for (int k = 0; k < IN_FLIGHT; k++) senders[k] =
             fetch(s.index + min(j + k, piece.end - 1));
-        add_terms<ALIGNED, ADDITIVE>(sums, s, piece.row, senders, head * size, (head + 1) * size,
-                                     QUAD);
+        add_terms<LAYOUT, ADDITIVE>(sums, s, piece.row, senders, head * size, (head + 1) * size,
+                                    QUAD);
         UNROLL for (int k = 0; k < IN_FLIGHT; k++) {
             if (j + k < piece.end) store(cell(s.out, j + k, head), sums[k]);
         }
@@ -100,19 +100,21 @@ dot_heads(Spread spread, const Piece *pieces, Scores s) {
 void launch_dot(Launcher &launcher, const Step &step) {
     Scores s = {step.link.index,       matrix_of(step.in[0]),
                 matrix_of(step.in[1]), matrix_of(step.in[step.input_count - 1]),
-                matrix_of(step.out),   static_cast<float>(step.attributes.a)};
+                matrix_of(step.out),   static_cast<Real>(step.attributes.a)};
     int heads = s.out.width, pieces = step.work->piece_count;
     Spread spread = heads > 1 ? spread_columns(pieces, heads)
                               : Spread(pieces, lanes_for(s.x.width, IN_FLIGHT, WARP));
-    bool is_aligned = s.x.is_aligned && s.y.is_aligned && s.w.is_aligned &&
-                      (heads == 1 || s.x.width / heads % QUAD == 0);
-    with_flag(is_aligned, [&](auto aligned) {
+    bool is_aligned =
+        s.y.is_aligned && s.w.is_aligned && (heads == 1 || s.x.width / heads % QUAD == 0);
+    with_layout(layout_of(s.x, is_aligned), [&](auto layout) {
         with_flag(step.op == OP_ADDITIVE, [&](auto additive) {
-            constexpr bool ALIGNED = decltype(aligned)::value, ADDITIVE = decltype(additive)::value;
-            launcher.launch(heads > 1 ? dot_heads<ALIGNED, ADDITIVE>
-                                      : dot_pieces<ALIGNED, ADDITIVE>,
+            constexpr Layout LAYOUT = decltype(layout)::value;
+            constexpr bool ADDITIVE = decltype(additive)::value;
+            launcher.launch(heads > 1 ? dot_heads<LAYOUT, ADDITIVE> : dot_pieces<LAYOUT, ADDITIVE>,
                             spread.blocks(), spread, step.work->pieces, s);
         });
     });
+#if !IS_DOUBLE
     if (step.work->tiles.run_count > 0) launch_tile_dots(launcher, step);
+#endif
 }

@@ -14,8 +14,9 @@ constexpr unsigned WHOLE_WARP = 0xffffffff;
 
 #define KERNEL __global__ void __launch_bounds__(THREADS)
 // Unless it is told how many blocks are to share a multiprocessor, ptxas saves registers by waiting
-// for each gather before it issues the next.
-#define GATHERING_KERNEL(blocks) __global__ void __launch_bounds__(THREADS, blocks)
+// for each gather before it issues the next. A double takes two registers.
+#define GATHERING_KERNEL(blocks) \
+    __global__ void __launch_bounds__(THREADS, IS_DOUBLE ? (blocks) / 2 : (blocks))
 
 // What changes from one replay to the next, and so is in the device's memory.
 struct StepState {
@@ -28,7 +29,7 @@ struct Launcher {
     cudaStream_t stream;
     cublasHandle_t blas;
     const StepState *state;
-    float *workspace;
+    Real *workspace;
     bool tf32;
     bool is_first_run;
     cudaError_t status;
@@ -52,7 +53,7 @@ struct Launcher {
     }
 
     void clear(const Operand &x) {
-        size_t bytes = static_cast<size_t>(x.rows) * static_cast<size_t>(x.stride) * sizeof(float);
+        size_t bytes = operand_bytes(&x);
         if (bytes > 0) note(cudaMemsetAsync(x.data, 0, bytes, stream));
     }
 };
@@ -60,6 +61,14 @@ struct Launcher {
 // Makes a template argument of a value that is known only now.
 template <class Body> void with_flag(bool flag, Body body) {
     flag ? body(std::true_type()) : body(std::false_type());
+}
+
+template <class Body> void with_layout(Layout layout, Body body) {
+#if !IS_DOUBLE
+    if (layout == ALIGNED_BF16) return body(std::integral_constant<Layout, ALIGNED_BF16>());
+#endif
+    layout == ALIGNED ? body(std::integral_constant<Layout, ALIGNED>())
+                      : body(std::integral_constant<Layout, LOOSE>());
 }
 
 inline int64_t parts_of(int64_t count, int64_t size) {

@@ -1,5 +1,5 @@
-// Kernels that move rows: out[r] = chain(source[index[r]]); the regrouping of columns; and the
-// expansion of sparse rows.
+// Kernels that move rows: out[r] = chain(source[index[r]]); the regrouping of columns; the winners'
+// ids; and the expansion of sparse rows.
 #include "kernels/cuda/steps.cuh"
 
 static KERNEL map_rows(Spread spread, Matrix source, int64_t source_rows, const int32_t *index,
@@ -21,20 +21,20 @@ static KERNEL regroup(Spread spread, Op op, int size, Matrix x, Matrix out) {
     Seat seat = take_seat(spread);
     int c = seat.panel * spread.team + seat.lane;
     if (!seat.has_item || c >= out.width) return;
-    float value = 0;
+    Real value = 0;
     if (op == OP_RESHAPE) {
         int64_t position = seat.item * out.width + c;
-        value = fetch(cell(x, position / x.width, static_cast<int>(position % x.width)));
+        value = fetch_at(x, position / x.width, static_cast<int>(position % x.width));
     } else if (op == OP_REPEAT) {
-        value = fetch(cell(x, seat.item, c / size / (out.width / x.width) * size + c % size));
+        value = fetch_at(x, seat.item, c / size / (out.width / x.width) * size + c % size);
     } else {
         int times = x.width / out.width;
-        const float *first = cell(x, seat.item, c / size * times * size + c % size);
+        int first = c / size * times * size + c % size;
         for_each_loaded(
-            0, times * size, size, [&](int at) { return fetch(first + at); },
-            [&](float term) { value += term; });
+            0, times * size, size, [&](int at) { return fetch_at(x, seat.item, first + at); },
+            [&](Real term) { value += term; });
     }
-    store(cell(out, seat.item, c), value);
+    store_at(out, seat.item, c, value);
 }
 
 void launch_regrouping(Launcher &launcher, const Step &step) {
@@ -44,20 +44,34 @@ void launch_regrouping(Launcher &launcher, const Step &step) {
                     matrix_of(step.out));
 }
 
+static KERNEL pick(Spread spread, Matrix winners, Matrix x, Matrix out) {
+    Seat seat = take_seat(spread);
+    int c = seat.panel * spread.team + seat.lane;
+    if (!seat.has_item || c >= out.width) return;
+    int winner = fetch(cell<int>(winners, seat.item, c));
+    store(cell(out, seat.item, c), winner < 0 ? -1 : fetch(cell(x, winner, 0)));
+}
+
+void launch_pick(Launcher &launcher, const Step &step) {
+    Spread spread = spread_columns(step.out.rows, step.out.width);
+    launcher.launch(pick, spread.blocks(), spread, matrix_of(step.in[0]), matrix_of(step.in[1]),
+                    matrix_of(step.out));
+}
+
 // One thread owns a row, so entries that share a column add up in order.
-static KERNEL scatter_rows(Spread spread, Link link, const float *values, Matrix out) {
+static KERNEL scatter_rows(Spread spread, Link link, const Real *values, Matrix out) {
     Seat seat = take_seat(spread);
     if (!seat.has_item) return;
     for (int j = fetch(link.start + seat.item), end = fetch(link.start + seat.item + 1); j < end;
          j++) {
-        float *to = cell(out, seat.item, fetch(link.index + j));
-        store(to, load(to) + fetch(values + j));
+        int column = fetch(link.index + j);
+        store_at(out, seat.item, column, load_at(out, seat.item, column) + fetch(values + j));
     }
 }
 
 void launch_densify(Launcher &launcher, const Step &step) {
     Spread spread(step.out.rows, 1);
     launcher.clear(step.out);
-    launcher.launch(scatter_rows, spread.blocks(), spread, step.link, matrix_of(step.in[0]).data,
+    launcher.launch(scatter_rows, spread.blocks(), spread, step.link, reals_of(step.in[0]),
                     matrix_of(step.out));
 }

@@ -1,4 +1,10 @@
-cuda_names = ['aggregate', 'columns', 'dot', 'map', 'module', 'product', 'rows', 'softmax', 'steps', 'tiles', 'update']
+cuda_names = ['aggregate', 'columns', 'dot', 'map', 'module', 'product', 'rows', 'softmax', 'steps', 'update']
+
+# The same source makes a module for each type that kernels compute in.
+cuda_variants = {
+  '': {'names': cuda_names + 'tiles', 'flags': []},
+  '-f64': {'names': cuda_names, 'flags': ['-DIS_DOUBLE=1']},
+}
 
 # nvcc is called directly, as Meson's own support for CUDA lags behind its releases.
 nvcc = find_program('nvcc', required: get_option('cuda'))
@@ -14,12 +20,16 @@ nvcc_flags = [
 ] + (get_option('werror') ? ['-Werror=all-warnings'] : [])
 nvcc_targets = ['-gencode=arch=compute_80,code=sm_80', '-gencode=arch=compute_90,code=[sm_90,compute_90]']
 
-cuda_objects = []
-foreach name : nvcc.found() ? cuda_names : []
-  cuda_objects += custom_target(
-    input: name + '.cu',
-    output: name + '.o',
-    depfile: name + '.d',
-    command: [nvcc, nvcc_flags, nvcc_targets, '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'],
-  )
+cuda_objects = {}
+foreach suffix, variant : nvcc.found() ? cuda_variants : {}
+  objects = []
+  foreach name : variant['names']
+    objects += custom_target(
+      input: name + '.cu',
+      output: name + suffix + '.o',
+      depfile: name + suffix + '.d',
+      command: [nvcc, nvcc_flags, variant['flags'], nvcc_targets, '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'],
+    )
+  endforeach
+  cuda_objects += {suffix: objects}
 endforeach

@@ -136,6 +136,9 @@ gnn_status start(Device *device) {
     TRY(allocate(device, sizeof(StepState), &device->state));
     TRY(allocate(device, BLAS_WORKSPACE_BYTES, &device->blas_workspace));
     TRY(checked(device, cublasCreate(&device->blas)));
+    // Otherwise it may add the parts of a split sum in bfloat16.
+    TRY(checked(device,
+                cublasSetMathMode(device->blas, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION)));
     TRY(checked(device, cublasSetStream(device->blas, device->stream))); // resets the workspace
     return checked(device,
                    cublasSetWorkspace(device->blas, device->blas_workspace, BLAS_WORKSPACE_BYTES));
@@ -209,11 +212,9 @@ void launch_timed(const Device *device, Launcher &launcher, const Group &group, 
 gnn_status launch_all(Device *device, const Group *groups, int count, const RunState *state,
                       bool is_first_run) {
     Launcher launcher = launcher_for(device);
-    launcher.workspace = static_cast<float *>(state->workspace);
+    launcher.workspace = static_cast<Real *>(state->workspace);
     launcher.tf32 = state->tf32;
     launcher.is_first_run = is_first_run;
-    launcher.note(cublasSetMathMode(device->blas, state->tf32 ? CUBLAS_TF32_TENSOR_OP_MATH
-                                                              : CUBLAS_DEFAULT_MATH));
     for (int g = 0, step = 0; g < count; step += groups[g++].step_count) {
         Range range(groups[g].name);
         if (state->step_seconds) {
@@ -278,7 +279,7 @@ size_t workspace_bytes(const Backend * /*backend*/, const Group *group, int /*th
 extern "C" __attribute__((visibility("default"))) const DeviceModule gnn_device_module = {
     .version = GNNRUN_VERSION,
     .step_bytes = sizeof(Step),
-    .backend = {"cuda", FUSES_CHAINS, aligned_stride, workspace_bytes, nullptr},
+    .backend = {"cuda", DTYPE_REAL, FUSES_CHAINS, aligned_stride, workspace_bytes, nullptr},
     .open = open_device,
     .close = close_device,
     .name = name_of,

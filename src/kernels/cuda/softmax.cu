@@ -10,21 +10,21 @@ namespace {
 struct Problem {
     const int32_t *index;
     Matrix x, g, out;
-    float2 *slots;
+    Pair *slots;
     bool is_gradient;
 };
 
 // The largest score and the sum of exp(score - largest); for the gradient, 0 and the sum of y g.
-using Summary = float2;
+using Summary = Pair;
 
 DEVICE Summary merged(Summary a, Summary b) {
-    float top = fmaxf(a.x, b.x);
-    return make_float2(top, a.y * expf(a.x - top) + b.y * expf(b.x - top));
+    Real top = fmax(a.x, b.x);
+    return {top, a.y * exp(a.x - top) + b.y * exp(b.x - top)};
 }
 
 struct Term {
     int row;
-    float x, g;
+    Real x, g;
 };
 
 template <class Use> DEVICE void for_each_term(const Problem &p, Piece piece, int column, Use use) {
@@ -36,22 +36,22 @@ template <class Use> DEVICE void for_each_term(const Problem &p, Piece piece, in
 }
 
 DEVICE Summary summarize(const Problem &p, Piece piece, int column) {
-    float top = p.is_gradient ? 0 : -FLT_MAX, sum = 0;
-    if (!p.is_gradient) for_each_term(p, piece, column, [&](Term t) { top = fmaxf(top, t.x); });
+    Real top = p.is_gradient ? 0 : static_cast<Real>(IS_DOUBLE ? -DBL_MAX : -FLT_MAX), sum = 0;
+    if (!p.is_gradient) for_each_term(p, piece, column, [&](Term t) { top = fmax(top, t.x); });
     for_each_term(p, piece, column,
-                  [&](Term t) { sum += p.is_gradient ? t.x * t.g : expf(t.x - top); });
-    return make_float2(top, sum);
+                  [&](Term t) { sum += p.is_gradient ? t.x * t.g : exp(t.x - top); });
+    return {top, sum};
 }
 
 DEVICE void finish(const Problem &p, Piece piece, int column, Summary row) {
-    float scale = row.y == 0 ? 0 : 1 / row.y;
+    Real scale = row.y == 0 ? 0 : 1 / row.y;
     for_each_term(p, piece, column, [&](Term t) {
         store(cell(p.out, t.row, column),
-              p.is_gradient ? t.x * (t.g - row.y) : expf(t.x - row.x) * scale);
+              p.is_gradient ? t.x * (t.g - row.y) : exp(t.x - row.x) * scale);
     });
 }
 
-DEVICE float2 *slot_at(const Problem &p, int slot, int column) {
+DEVICE Pair *slot_at(const Problem &p, int slot, int column) {
     return p.slots + int64_t{slot} * p.x.width + column;
 }
 
@@ -95,7 +95,7 @@ void launch_softmax(Launcher &launcher, const Step &step) {
                  matrix_of(step.in[0]),
                  matrix_of(step.in[step.input_count - 1]),
                  matrix_of(step.out),
-                 reinterpret_cast<float2 *>(launcher.workspace),
+                 reinterpret_cast<Pair *>(launcher.workspace),
                  step.op == OP_SOFTMAX_GRADIENT};
     Spread pieces = spread_columns(work.piece_count, p.x.width),
            splits = spread_columns(work.split_count, p.x.width);

@@ -5,7 +5,7 @@ static bool is_elementwise(Op op) {
     return op >= OP_COPY && op <= OP_DROPOUT;
 }
 
-static Action &add_action(Chain &chain, Op op, float a = 0) {
+static Action &add_action(Chain &chain, Op op, Real a = 0) {
     Action &action = chain.actions[chain.count++];
     action.op = op;
     action.a = a;
@@ -14,8 +14,8 @@ static Action &add_action(Chain &chain, Op op, float a = 0) {
 
 // `value` is the input that the chain carries.
 static void add_step(Chain &chain, const Step &step, int value) {
-    Action &action = add_action(chain, step.op, static_cast<float>(step.attributes.a));
-    action.b = static_cast<float>(step.attributes.b);
+    Action &action = add_action(chain, step.op, static_cast<Real>(step.attributes.a));
+    action.b = static_cast<Real>(step.attributes.b);
     action.out = matrix_of(step.out);
     // Where both inputs are the chain's value, memory may not hold it.
     if (step.input_count == 2 && step.in[0].data != step.in[1].data) {
@@ -31,10 +31,11 @@ static void add_step(Chain &chain, const Step &step, int value) {
 static void add_product_epilogue(Chain &chain, const Step &step) {
     if (step.input_count == 3) {
         Op op = step.op == OP_LINEAR ? OP_ADD : OP_GATE;
-        add_action(chain, op, static_cast<float>(step.attributes.a)).other =
+        add_action(chain, op, static_cast<Real>(step.attributes.a)).other =
             broadcast_of(step.in[2]);
     }
     if (step.attributes.index == THEN_RELU) add_action(chain, OP_RELU);
+    if (chain.count == 0 && sums_in_workspace(step)) add_action(chain, OP_COPY);
     if (chain.count > 0) chain.actions[chain.count - 1].out = matrix_of(step.out);
 }
 
@@ -85,8 +86,8 @@ static void launch_chained(Launcher &launcher, const Step &step, const Chain &ch
     if (is_aggregate(step.op)) {
         launch_aggregate(launcher, step, chain);
     } else if (is_product(step.op)) {
-        launch_product(launcher, step);
-        if (chain.count > 0) launch_map(launcher, rows, matrix_of(step.out), rows, nullptr, chain);
+        Matrix sums = launch_product(launcher, step);
+        if (chain.count > 0) launch_map(launcher, rows, sums, rows, nullptr, chain);
     } else if (step.op == OP_GATHER) {
         launch_map(launcher, rows, matrix_of(x), x.rows, step.link.index, chain);
     } else if (step.op == OP_PAD) {
@@ -118,6 +119,7 @@ void launch_group(Launcher &launcher, const Group &group) {
     case OP_TRANSPOSE: return launch_transpose(launcher, step);
     case OP_COLUMN_SUM: return launch_column_sum(launcher, step);
     case OP_DENSIFY: return launch_densify(launcher, step);
+    case OP_PICK: return launch_pick(launcher, step);
     case OP_DOT:
     case OP_ADDITIVE: return launch_dot(launcher, step);
     case OP_ASSIGN: return launch_copy(launcher, out.rows, matrix_of(y), matrix_of(out));
@@ -130,6 +132,7 @@ void launch_group(Launcher &launcher, const Group &group) {
 size_t group_workspace_bytes(const Group &group) {
     const Step &step = group.steps[0];
     if (step.op == OP_COLUMN_SUM) return column_sum_workspace_bytes(step);
+    if (is_product(step.op)) return product_workspace_bytes(step);
     if (is_softmax(step.op)) return softmax_workspace_bytes(step);
     return is_aggregate(step.op) ? aggregate_workspace_bytes(step) : 0;
 }

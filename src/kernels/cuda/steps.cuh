@@ -12,6 +12,7 @@ size_t group_workspace_bytes(const Group &group);
 void launch_map(Launcher &launcher, int64_t rows, Matrix source, int64_t source_rows,
                 const int32_t *index, const Chain &chain);
 void launch_regrouping(Launcher &launcher, const Step &step); // repeat, fold or reshape
+void launch_pick(Launcher &launcher, const Step &step);
 void launch_densify(Launcher &launcher, const Step &step);
 
 // rows.cu
@@ -24,8 +25,10 @@ void launch_transpose(Launcher &launcher, const Step &step);
 void launch_column_sum(Launcher &launcher, const Step &step);
 size_t column_sum_workspace_bytes(const Step &step);
 
-// product.cu, without what the step adds, gates or clips
-void launch_product(Launcher &launcher, const Step &step);
+// product.cu, without what the step adds, gates or clips. It returns where the sums are.
+Matrix launch_product(Launcher &launcher, const Step &step);
+bool sums_in_workspace(const Step &step);
+size_t product_workspace_bytes(const Step &step);
 
 // aggregate.cu
 void launch_aggregate(Launcher &launcher, const Step &step, const Chain &chain);
@@ -38,7 +41,7 @@ void launch_dot(Launcher &launcher, const Step &step);
 void launch_softmax(Launcher &launcher, const Step &step);
 size_t softmax_workspace_bytes(const Step &step);
 
-// tiles.cu. The factors are packed, or NULL.
+// tiles.cu, which float64 does without. The factors are packed, or NULL.
 void launch_tile_sums(Launcher &launcher, const Tiles &tiles, Matrix x, const float *factors,
                       Matrix slots);
 void launch_tile_dots(Launcher &launcher, const Step &step);

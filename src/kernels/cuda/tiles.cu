@@ -86,13 +86,13 @@ DEVICE Outline<HALVES> fetch_outline(const Tiles &tiles, int64_t block, int lane
     return outline;
 }
 
-template <int HALVES, int PANELS, bool ALIGNED>
+template <int HALVES, int PANELS, Layout LAYOUT>
 DEVICE Operands<HALVES, PANELS> gather(const Outline<HALVES> &outline, const Matrix &x,
                                        const float *factors, int lane, int column) {
     Operands<HALVES, PANELS> operands;
     UNROLL for (int p = 0; p < PANELS; p++) {
         // Features do not mix, so one beyond the width may be anything.
-        Strip<ALIGNED> strip(x, column + p * PANEL < x.width ? column + p * PANEL : 0);
+        Strip<LAYOUT> strip(x, column + p * PANEL < x.width ? column + p * PANEL : 0);
         operands.even[p] = strip[outline.neighbours.x];
         operands.odd[p] = strip[outline.neighbours.y];
     }
@@ -121,8 +121,8 @@ DEVICE void add_block(float (&sums)[HALVES][PANELS][2][4], const Operands<HALVES
     }
 }
 
-template <int HALVES, int PANELS, bool ALIGNED, bool PRECISE>
-GATHERING_KERNEL(HALVES == 1 && PANELS == 1 && ALIGNED ? 3 : 2)
+template <int HALVES, int PANELS, Layout LAYOUT, bool PRECISE>
+GATHERING_KERNEL(HALVES == 1 && PANELS == 1 && LAYOUT != LOOSE ? 3 : 2)
 tile_sums(Spread spread, Tiles tiles, Matrix x, const float *factors, Matrix slots) {
     Seat seat = take_seat(spread);
     if (!seat.has_item) return;
@@ -134,7 +134,7 @@ tile_sums(Spread spread, Tiles tiles, Matrix x, const float *factors, Matrix slo
         return fetch_outline<HALVES>(tiles, min(block, run.end - 1), lane);
     };
     auto gather_by = [&](const Outline<HALVES> &outline) {
-        return gather<HALVES, PANELS, ALIGNED>(outline, x, factors, lane, column);
+        return gather<HALVES, PANELS, LAYOUT>(outline, x, factors, lane, column);
     };
     // Two blocks' rows, and the outlines of the next two, are on their way together.
     Outline<HALVES> outlines[2] = {outline_of(run.first), outline_of(run.first + 1)};
@@ -171,8 +171,8 @@ struct Dots {
 };
 
 // Any column may be asked for, and those beyond the width are 0.
-template <bool ALIGNED> DEVICE Quad fetch_or_zero(const Matrix &m, int row, int column) {
-    Quad quad = Strip<ALIGNED>(m, column < m.width ? column : 0)[row];
+template <Layout LAYOUT> DEVICE Quad fetch_or_zero(const Matrix &m, int row, int column) {
+    Quad quad = Strip<LAYOUT>(m, column < m.width ? column : 0)[row];
     UNROLL for (int i = 0; i < QUAD; i++) quad.at[i] = column + i < m.width ? quad.at[i] : 0;
     return quad;
 }
@@ -181,12 +181,12 @@ template <bool ALIGNED> DEVICE Quad fetch_or_zero(const Matrix &m, int row, int 
 DEVICE float dot_without_tiles(const Dots &dots, int row, int neighbour) {
     float sum = 0;
     _Pragma("unroll 1") for (int c = 0; c < dots.x.width; c++) {
-        sum = fmaf(fetch(cell(dots.x, row, c)), fetch(cell(dots.y, neighbour, c)), sum);
+        sum = fmaf(fetch_at(dots.x, row, c), fetch_at(dots.y, neighbour, c), sum);
     }
     return sum;
 }
 
-template <int HALVES, bool ALIGNED, bool PRECISE>
+template <int HALVES, Layout LAYOUT, bool PRECISE>
 GATHERING_KERNEL(2)
 tile_dots(Spread spread, Tiles tiles, Dots dots) {
     Seat seat = take_seat(spread);
@@ -200,11 +200,11 @@ tile_dots(Spread spread, Tiles tiles, Dots dots) {
         float sums[HALVES][4] = {};
         _Pragma("unroll 2") for (int first = 0; first < dots.x.width; first += 4 * QUAD) {
             int column = first + t * QUAD;
-            Quad upper = fetch_or_zero<ALIGNED>(dots.y, neighbours[0], column);
-            Quad lower = fetch_or_zero<ALIGNED>(dots.y, neighbours[1], column);
+            Quad upper = fetch_or_zero<LAYOUT>(dots.y, neighbours[0], column);
+            Quad lower = fetch_or_zero<LAYOUT>(dots.y, neighbours[1], column);
             UNROLL for (int h = 0; h < HALVES; h++) {
                 int row = min(run.row + h * BLOCK_SIDE + g, dots.rows - 1);
-                Quad own = fetch_or_zero<ALIGNED>(dots.x, row, column);
+                Quad own = fetch_or_zero<LAYOUT>(dots.x, row, column);
                 UNROLL for (int i = 0; i < QUAD; i += 2) {
                     multiply_add<PRECISE>(
                         sums[h], {upper.at[i], lower.at[i], upper.at[i + 1], lower.at[i + 1]},
@@ -229,13 +229,13 @@ tile_dots(Spread spread, Tiles tiles, Dots dots) {
     }
 }
 
-// Calls body(halves, aligned, precise) with types that hold those as constants.
+// Calls body(halves, layout, precise) with types that hold those as constants.
 template <class Body>
-void with_variant(const Launcher &launcher, const Tiles &tiles, bool is_aligned, Body body) {
+void with_variant(const Launcher &launcher, const Tiles &tiles, Layout of_inputs, Body body) {
     with_flag(tiles.height > BLOCK_SIDE, [&](auto tall) {
-        with_flag(is_aligned, [&](auto aligned) {
+        with_layout(of_inputs, [&](auto layout) {
             with_flag(!launcher.tf32, [&](auto precise) {
-                body(std::integral_constant<int, 1 + decltype(tall)::value>(), aligned, precise);
+                body(std::integral_constant<int, 1 + decltype(tall)::value>(), layout, precise);
             });
         });
     });
@@ -245,15 +245,16 @@ void with_variant(const Launcher &launcher, const Tiles &tiles, bool is_aligned,
 
 void launch_tile_sums(Launcher &launcher, const Tiles &tiles, Matrix x, const float *factors,
                       Matrix slots) {
-    with_variant(launcher, tiles, x.is_aligned, [&](auto halves, auto aligned, auto precise) {
+    with_variant(launcher, tiles, layout_of(x), [&](auto halves, auto layout, auto precise) {
         constexpr int HALVES = decltype(halves)::value;
-        constexpr bool ALIGNED = decltype(aligned)::value, PRECISE = decltype(precise)::value;
+        constexpr Layout LAYOUT = decltype(layout)::value;
+        constexpr bool PRECISE = decltype(precise)::value;
         // Two panels share the decoding of a block, where the registers allow.
-        constexpr int MOST = ALIGNED && (HALVES == 1 || !PRECISE) ? 2 : 1;
+        constexpr int MOST = LAYOUT != LOOSE && (HALVES == 1 || !PRECISE) ? 2 : 1;
         int panels = x.width > PANEL ? MOST : 1;
         Spread spread(tiles.run_count, WARP, parts_of(x.width, int64_t{panels} * PANEL));
-        launcher.launch(panels == 1 ? tile_sums<HALVES, 1, ALIGNED, PRECISE>
-                                    : tile_sums<HALVES, MOST, ALIGNED, PRECISE>,
+        launcher.launch(panels == 1 ? tile_sums<HALVES, 1, LAYOUT, PRECISE>
+                                    : tile_sums<HALVES, MOST, LAYOUT, PRECISE>,
                         spread.blocks(), spread, tiles, x, factors, slots);
     });
 }
@@ -261,11 +262,11 @@ void launch_tile_sums(Launcher &launcher, const Tiles &tiles, Matrix x, const fl
 void launch_tile_dots(Launcher &launcher, const Step &step) {
     const Tiles &tiles = step.work->tiles;
     Dots dots = {matrix_of(step.in[0]), matrix_of(step.in[1]), static_cast<int>(step.in[0].rows),
-                 matrix_of(step.out).data};
+                 reals_of(step.out)};
     Spread spread(tiles.run_count, WARP);
-    with_variant(launcher, tiles, dots.x.is_aligned && dots.y.is_aligned,
-                 [&](auto halves, auto aligned, auto precise) {
-                     launcher.launch(tile_dots<decltype(halves)::value, decltype(aligned)::value,
+    with_variant(launcher, tiles, layout_of(dots.x, dots.y.is_aligned),
+                 [&](auto halves, auto layout, auto precise) {
+                     launcher.launch(tile_dots<decltype(halves)::value, decltype(layout)::value,
                                                decltype(precise)::value>,
                                      spread.blocks(), spread, tiles, dots);
                  });

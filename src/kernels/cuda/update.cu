@@ -6,9 +6,9 @@
 namespace {
 
 struct Update {
-    float *weights;
-    const float *gradients;
-    float *first_moments, *second_moments;
+    Real *weights;
+    const Real *gradients;
+    Real *first_moments, *second_moments;
     int64_t count;
     unsigned first_block;
 };
@@ -26,18 +26,18 @@ KERNEL update(const __grid_constant__ Updates updates, const StepState *state) {
     int64_t i = int64_t{blockIdx.x - own.first_block} * THREADS + threadIdx.x;
     if (i >= own.count) return;
     const UpdateRule u = load(&state->rule);
-    float p = load(own.weights + i), g = fetch(own.gradients + i),
-          first = load(own.first_moments + i);
+    Real p = load(own.weights + i), g = fetch(own.gradients + i),
+         first = load(own.first_moments + i);
     if (updates.is_adam) {
         g += u.coupled_decay * p;
         first = u.beta1 * first + u.rest1 * g;
-        float square = u.beta2 * load(own.second_moments + i) + u.rest2 * g * g;
+        Real square = u.beta2 * load(own.second_moments + i) + u.rest2 * g * g;
         store(own.second_moments + i, square);
-        p = u.shrink * p - u.unbiased_rate * first / (sqrtf(square) * u.unbias + u.epsilon);
+        p = u.shrink * p - u.unbiased_rate * first / (sqrt(square) * u.unbias + u.epsilon);
     } else {
         g += u.decay * p;
         first = u.momentum * first + g;
-        p -= u.rate * (u.nesterov ? g + u.momentum * first : first);
+        p -= u.rate * (u.nesterov != 0 ? g + u.momentum * first : first);
     }
     store(own.first_moments + i, first);
     store(own.weights + i, p);
@@ -50,7 +50,7 @@ void launch_updates(Launcher &launcher, const Group &group) {
     int64_t blocks = 0;
     for (int i = 0; i < group.step_count; i++) {
         const Step &step = group.steps[i];
-        auto input = [&](int k) { return static_cast<float *>(step.in[k].data); };
+        auto input = [&](int k) { return static_cast<Real *>(step.in[k].data); };
         int64_t count = step.out.rows * step.out.stride;
         updates.items[i] = {input(0), input(1), input(2),
                             input(3), count,    static_cast<unsigned>(blocks)};

@@ -6,16 +6,16 @@
 #include "kernels/clock.h"
 #include "kernels/dropout.h"
 
-static float *cell(const Operand *x, int64_t row, int64_t column) {
-    return (float *)x->data + row * x->stride + column;
-}
-
-static int32_t *integer_cell(const Operand *x, int64_t row, int64_t column) {
-    return (int32_t *)x->data + row * x->stride + column;
-}
-
 static double at(const Operand *x, int64_t row, int64_t column) {
-    return *cell(x, row, column);
+    return number_at(numbers_of(x, row), column);
+}
+
+static int32_t id_at(const Operand *x, int64_t row, int64_t column) {
+    return (int32_t)at(x, row, column);
+}
+
+static void put(const Operand *x, int64_t row, int64_t column, double value) {
+    set_number(numbers_of(x, row), column, value);
 }
 
 static double broadcast(const Operand *x, int64_t row, int column) {
@@ -59,7 +59,9 @@ static double drop(const Step *step, const RunState *state, int64_t row, int col
     uint32_t id = step->row_ids ? step->row_ids[row] : (uint32_t)row;
     uint32_t bits = id * (uint32_t)step->out.width + (uint32_t)column;
     DROPOUT_DRAW(bits, dropout);
-    return (int32_t)bits >= dropout.threshold ? at(&step->in[0], row, column) * dropout.scale : 0;
+    return (int32_t)bits >= dropout.threshold
+               ? at(&step->in[0], row, column) / (1 - step->attributes.a)
+               : 0;
 }
 
 static double row_sum(const Operand *x, int64_t row) {
@@ -145,7 +147,7 @@ static double aggregate_sum(const Step *step, int64_t row, int column) {
     }
     for (int32_t j = link->start[row]; j < link->start[row + 1]; j++) {
         if (step->op == OP_AGGREGATE_SUM ||
-            *integer_cell(&step->in[1], link->index[j], column) == link->entry[j]) {
+            id_at(&step->in[1], link->index[j], column) == link->entry[j]) {
             sum += message(step, j, column);
         }
     }
@@ -153,15 +155,16 @@ static double aggregate_sum(const Step *step, int64_t row, int column) {
 }
 
 static double aggregate_extreme(const Step *step, int64_t row, int column) {
-    float best = 0;
+    double best = 0;
     int32_t winner = -1;
     for (int32_t j = step->link.start[row]; j < step->link.start[row + 1]; j++) {
-        float value = (float)message(step, j, column);
+        double value = message(step, j, column);
+        if (step->out.dtype != DTYPE_F64) value = (float)value; // which may make a tie
         bool better = step->op == OP_AGGREGATE_MAX ? value > best : value < best;
         if (winner < 0 || better) winner = j;
         if (winner == j || isnan(value)) best = value;
     }
-    if (step->has_winners) *integer_cell(&step->winners, row, column) = winner;
+    if (step->has_winners) put(&step->winners, row, column, winner);
     return best;
 }
 
@@ -195,7 +198,7 @@ static double sgd(const Step *step, const Optimizer *o, int64_t row, int column)
     double p = at(&step->in[0], row, column);
     double g = at(&step->in[1], row, column) + o->weight_decay * p;
     double velocity = o->momentum * at(&step->in[2], row, column) + g;
-    *cell(&step->in[2], row, column) = (float)velocity;
+    put(&step->in[2], row, column, velocity);
     return p - o->rate * (o->nesterov ? g + o->momentum * velocity : velocity);
 }
 
@@ -209,8 +212,8 @@ static double adam(const Step *step, const RunState *state, int64_t row, int col
     }
     double mean = o->beta1 * at(&step->in[2], row, column) + (1 - o->beta1) * g;
     double square = o->beta2 * at(&step->in[3], row, column) + (1 - o->beta2) * g * g;
-    *cell(&step->in[2], row, column) = (float)mean;
-    *cell(&step->in[3], row, column) = (float)square;
+    put(&step->in[2], row, column, mean);
+    put(&step->in[3], row, column, square);
     mean /= 1 - pow(o->beta1, (double)state->step);
     square /= 1 - pow(o->beta2, (double)state->step);
     return p - o->rate * mean / (sqrt(square) + o->epsilon);
@@ -227,10 +230,9 @@ static double evaluate(const Step *step, int64_t rows, const RunState *state, in
     case OP_REPEAT: return repeat(step, r, c);
     case OP_FOLD: return fold(step, r, c);
     case OP_RESHAPE: return reshape(x, r * step->out.width + c);
-    case OP_CROSS_ENTROPY: return -log_softmax(x, r, *integer_cell(y, r, 0));
+    case OP_CROSS_ENTROPY: return -log_softmax(x, r, id_at(y, r, 0));
     case OP_CROSS_ENTROPY_GRADIENT:
-        return broadcast(&step->in[2], r, 0) *
-               (exp(log_softmax(x, r, c)) - (c == *integer_cell(y, r, 0)));
+        return broadcast(&step->in[2], r, 0) * (exp(log_softmax(x, r, c)) - (c == id_at(y, r, 0)));
     case OP_LINEAR:
     case OP_MATMUL: return product(step, r, c);
     case OP_TRANSPOSE: return at(x, c, r);
@@ -244,6 +246,7 @@ static double evaluate(const Step *step, int64_t rows, const RunState *state, in
     case OP_AGGREGATE_MAX:
     case OP_AGGREGATE_MIN: return aggregate_extreme(step, r, c);
     case OP_AGGREGATE_SLOPES: return aggregate_slopes(step, r, c);
+    case OP_PICK: return id_at(x, r, c) < 0 ? -1 : at(y, id_at(x, r, c), 0);
     case OP_DOT:
     case OP_ADDITIVE: return score(step, r, c);
     case OP_ASSIGN: return at(y, r, c);
@@ -261,7 +264,7 @@ static void softmax_in_row(const Step *step, int64_t row, int c) {
     const Operand *x = &step->in[0], *g = &step->in[1];
     const Link *link = &step->link;
     bool is_gradient = step->op == OP_SOFTMAX_GRADIENT;
-    double top = -FLT_MAX, sum = 0;
+    double top = -DBL_MAX, sum = 0;
     int32_t first = link->start[row], end = link->start[row + 1];
     for (int32_t j = first; j < end; j++) top = fmax(top, at(x, entry_row(link, j), c));
     for (int32_t j = first; j < end; j++) {
@@ -271,7 +274,7 @@ static void softmax_in_row(const Step *step, int64_t row, int c) {
     for (int32_t j = first; j < end; j++) {
         int32_t e = entry_row(link, j);
         double share = sum == 0 ? 0 : exp(at(x, e, c) - top) / sum;
-        *cell(&step->out, e, c) = (float)(is_gradient ? at(x, e, c) * (at(g, e, c) - sum) : share);
+        put(&step->out, e, c, is_gradient ? at(x, e, c) * (at(g, e, c) - sum) : share);
     }
 }
 
@@ -286,7 +289,7 @@ static void run(const Backend *backend, const Group *groups, int group_count,
                 if (is_softmax(step->op)) {
                     softmax_in_row(step, r, c);
                 } else {
-                    *cell(&step->out, r, c) = (float)evaluate(step, groups[i].rows, state, r, c);
+                    put(&step->out, r, c, evaluate(step, groups[i].rows, state, r, c));
                 }
             }
         }
@@ -299,10 +302,10 @@ static size_t workspace_bytes(const Backend *backend, const Group *group, int th
     return 0;
 }
 
-const Backend reference_backend = {
-    .name = "reference",
-    .fusion = FUSES_NOTHING,
-    .row_stride = padded_stride,
-    .workspace_bytes = workspace_bytes,
-    .run = run,
-};
+const Backend *reference_backend(DType real) {
+    static const Backend backends[] = {
+        {"reference", DTYPE_F32, FUSES_NOTHING, padded_stride, workspace_bytes, run},
+        {"reference", DTYPE_F64, FUSES_NOTHING, padded_stride, workspace_bytes, run},
+    };
+    return &backends[real == DTYPE_F64];
+}

@@ -2,8 +2,20 @@
 local native = require "native"
 local options = require "options"
 local tensor = require "tensor"
+local typed = require "typed"
 
 local activations = {} ---@type table<string, AnyLayer>
+
+---@param name string
+---@param x any
+---@param setting number?
+---@return any
+local function activate(name, x, setting)
+  if typed.is(x) then
+    return typed.map(x, function(rows) return tensor.is_absent(rows) and rows or activate(name, rows, setting) end)
+  end
+  return setting and x[name](x, setting) or x[name](x)
+end
 
 local SETTINGS = { leaky_relu = options.real(), elu = options.positive() }
 
@@ -11,10 +23,10 @@ for _, name in ipairs { "relu", "leaky_relu", "elu", "gelu", "silu", "sigmoid", 
   activations[name] = native.public(function(...)
     local first, x = ...
     if tensor.is(first) then x = first end
-    if tensor.is(x) then return x[name](x) end
+    if tensor.is(x) or typed.is(x) then return activate(name, x) end
     local owner = "gnn." .. name
     local setting = options.check(owner, options.of_call(owner, ...), { SETTINGS[name] })[1]
-    return setting and function(_, input) return input[name](input, setting) end or activations[name]
+    return setting and function(_, input) return activate(name, input, setting) end or activations[name]
   end)
 end
 

@@ -9,6 +9,7 @@ local trace = require "trace"
 ---@field value Value
 ---@field shape Shape
 ---@field has_rows boolean
+---@field session Session whose value it is
 
 local axes = {}
 
@@ -16,9 +17,10 @@ local axes = {}
 ---@param sizes Shape? by default, the value's own
 ---@return Shaped
 function axes.of(value, sizes)
-  local _, width, rows, _, height = trace.active().build.session:describe(value)
+  local session = trace.active().build.session
+  local _, width, rows, _, height = session:describe(value)
   if not sizes or #sizes == 0 then sizes = height > 1 and { height, width } or { width } end
-  return { value = value, shape = sizes, has_rows = rows ~= nil }
+  return { value = value, shape = sizes, has_rows = rows ~= nil, session = session }
 end
 
 ---Whether the program's own matrix says all that there is to say about its shape.

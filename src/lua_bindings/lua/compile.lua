@@ -21,7 +21,7 @@ local function load_model(classes)
   local returned = run_confined(options.script, new_gnn(function()
     reads_classes = true
     return classes or errors.fail("gnn.classes is unknown: %s has no targets, and no weights were loaded%s",
-      dataset.name, dataset.features == 0 and "; --features random:64 makes up features and labels" or "")
+      dataset.name, dataset.types[1].features == 0 and "; --features random:64 makes up features and labels" or "")
   end))
   local described = model.state(returned)
   if described then return described end
@@ -79,16 +79,19 @@ end
 ---@param chosen Task?
 ---@return string?
 local function check_output(session, traced, described, chosen)
-  local text, width, rows = session:describe(traced.output)
+  local text, width, rows, _, _, node_type = session:describe(traced.output)
   if rows ~= "nodes" and rows ~= "graphs" then
     errors.fail_at(traced.site or described.site, "the model's output is %s; it needs node rows or graph rows", text)
   end
-  return chosen and task.misfit(chosen, rows, width)
+  return chosen and task.misfit(chosen, rows, width, node_type)
 end
 
 ---@class Compiled
 ---@field session Session
 ---@field model Model
+---@field build Build
+---@field batch_size integer 0 for the whole dataset
+---@field why_unscored string?
 ---@field task Task? nil where the output cannot be scored
 ---@field epochs integer
 ---@field parameters integer
@@ -100,14 +103,14 @@ return function()
   local epochs = options.epochs or train.epochs
   local build, training, evaluation = model.trace(described)
   local session = build.session
-  if epochs == 0 or not train.schedule then arguments.refuse_unread() end
+  if not train.loop and (epochs == 0 or not train.schedule) then arguments.refuse_unread() end
 
   local chosen, why_not = task.choose(described)
   local site = chosen and evaluation.site or described.site
   why_not = check_output(session, evaluation, described, chosen) or check_output(session, training, described, chosen)
     or why_not
   if why_not or not chosen then
-    if epochs > 0 then errors.fail_at(site, "%s", why_not) end
+    if epochs > 0 and not train.loop then errors.fail_at(site, "%s", why_not) end
     if dataset.targets ~= "none" then progress.warn(("the output is not scored: %s"):format(why_not)) end
     chosen = nil
   else
@@ -119,8 +122,8 @@ return function()
     end
   end
 
-  local loss
-  if epochs > 0 then
+  local batch_size, loss = choose_batch_size(described), nil
+  if epochs > 0 and not train.loop then
     if not select(4, session:describe(training.output)) then
       errors.fail_at(described.site, "the model has no weights to train; --epochs 0 only runs it")
     end
@@ -133,9 +136,13 @@ return function()
     loss = loss,
     updates = training.updates,
     adaptive = train.optimizer.beta1 ~= nil,
-    batch_size = choose_batch_size(described),
+    batch_size = batch_size,
+    shares_parameters = train.loop ~= nil,
     evaluates_often = epochs > 1 and train.eval_every > 0,
     settings = described.plan,
   }
-  return { session = session, model = described, task = chosen, epochs = epochs, parameters = parameters }
+  return {
+    session = session, model = described, build = build, task = chosen, why_unscored = why_not, epochs = epochs,
+    batch_size = batch_size, parameters = parameters,
+  }
 end

@@ -24,6 +24,13 @@ function errors.caller(boundary)
   end
 end
 
+---@param f function
+---@return Site?
+function errors.site_of_function(f)
+  local facts = debug.getinfo(f, "S")
+  return facts.source:sub(1, 1) == "@" and { file = facts.source:sub(2), line = facts.linedefined } or nil
+end
+
 local located = {} ---@type table<string, true>
 
 ---@param site Site?

@@ -4,11 +4,13 @@ local native = require "native"
 
 local LAYERS = {
   "agnn", "appnp", "batch_norm", "dropout", "edge_conv", "embedding", "gat", "gatv2", "gcn", "gcnii", "gin", "gine",
-  "jumping_knowledge", "layer_norm", "linear", "mlp", "normalize", "pool", "rgcn", "sage", "sequential", "sgc",
+  "jumping_knowledge", "layer_norm", "linear", "mlp", "normalize", "per_relation", "per_type", "pool", "rgcn", "sage",
+  "sequential", "sgc",
 }
 
 local members = {
   args = require("arguments").table,
+  gradient = native.public(require("tensor").gradient),
   layer = native.public(require("layer").from_formula),
   model = native.public(require("model").new),
   classes = true,

@@ -3,9 +3,14 @@ local errors = require "errors"
 local handle = require "handle"
 local native = require "native"
 local options = require "options"
+local reducers = require "reducers"
+local schema = require "schema"
 local shape = require "shape"
 local tensor = require "tensor"
 local trace = require "trace"
+local typed = require "typed"
+
+local dataset = native.dataset
 
 local class = handle("a graph", "g")
 
@@ -13,6 +18,10 @@ local class = handle("a graph", "g")
 ---@field training boolean
 ---@field nodes integer in the whole dataset
 ---@field relations integer
+---@field types string[]
+---@field name string? of a typed graph's relation
+---@field senders string? its node types
+---@field receivers string?
 ---@field weighted boolean whether any edge's weight may differ from 1
 local Graph = class.methods
 
@@ -20,6 +29,7 @@ local Graph = class.methods
 ---@class Edges
 ---@field loop_weight number? of the self-loops that it adds
 ---@field relation integer? the only edge type that it keeps
+---@field node_type NodeType? in place of any edges
 
 local graph = {
   NORMS = { "sym", "both", "right", "left", "none" },
@@ -38,25 +48,61 @@ function graph.is(g)
   return class.state(g) ~= nil
 end
 
----@type fun(g: Graph): Edges
-local edges_of = class.state
+---@param g Graph
+---@return Edges
+local function edges_of(g)
+  local edges = class.state(g)
+  if edges.relation or not dataset.is_typed then return edges end
+  if edges.node_type then errors.fail("this graph is the node type %s, which has no edges", edges.node_type.name) end
+  return errors.fail("%s has node types, so its edges are those of a relation: take g:relation(name), "
+    .. "or wrap the layer in gnn.per_relation { ... }", dataset.name)
+end
+
+---Whose rows its reducers give.
+---@param edges Edges
+---@return NodeType
+local function node_type_of(edges)
+  if edges.node_type then return edges.node_type end
+  if edges.relation or not dataset.is_typed then return (select(2, schema.ends(edges.relation))) end
+  return errors.fail("%s has node types, so take one with g:type(name)", dataset.name)
+end
 
 ---@param array "edge_attr"|"edge_type"
 ---@param size integer what the dataset has of it
+---@param fault string?
+---@param holder string?
 ---@return integer
-local function require_array(array, size)
+local function require_array(array, size, fault, holder)
   graph.arrays_used[array] = true
   if size > 0 then return size end
   local lack = ("it has no array %s of %s"):format(array, array == "edge_type" and "whole numbers" or "numbers")
-  return errors.fail("%s: %s", native.dataset.name, native.dataset[array .. "_fault"] or lack)
+  return errors.fail("%s: %s%s", dataset.name, holder and holder .. ": " or "", fault or lack)
 end
 
-function class.fields.nodes()
-  return native.dataset.nodes
+function class.fields.nodes(edges)
+  return node_type_of(edges).nodes
 end
 
 function class.fields.relations()
-  return require_array("edge_type", native.dataset.relations)
+  return require_array("edge_type", dataset.relations, dataset.edge_type_fault)
+end
+
+function class.fields.types()
+  local names = {}
+  for i, node_type in ipairs(dataset.types) do names[i] = node_type.name end
+  return names
+end
+
+function class.fields.name(edges)
+  return edges.relation and schema.edge_set(edges.relation).name
+end
+
+function class.fields.senders(edges)
+  return edges.relation and schema.ends(edges.relation).name
+end
+
+function class.fields.receivers(edges)
+  return edges.relation and select(2, schema.ends(edges.relation)).name
 end
 
 function class.fields.training()
@@ -64,28 +110,37 @@ function class.fields.training()
 end
 
 function class.fields.weighted(state)
-  return native.dataset.weighted or (state.loop_weight or 1) ~= 1
+  return dataset.weighted or (state.loop_weight or 1) ~= 1
 end
 
 ---@param weight number?
 ---@return Graph
 function Graph:with_self_loops(weight)
   weight = options.value("with_self_loops", 1, weight, options.real(1))
-  local edges = edges_of(self)
-  return edges.loop_weight and self or graph.new { loop_weight = weight, relation = edges.relation }
+  local edges = class.state(self)
+  if edges.loop_weight or self.senders ~= self.receivers then return self end
+  return graph.new { loop_weight = weight, relation = edges.relation, node_type = edges.node_type }
 end
 
----@param number integer
+---@param key integer|string
 ---@return Graph
-function Graph:relation(number)
-  local rule = options.required(options.integer(nil, 0, self.relations - 1), "an edge type")
-  if edges_of(self).relation then errors.fail "this graph is one relation already" end
-  return graph.new { loop_weight = edges_of(self).loop_weight, relation = options.value("g:relation", 1, number, rule) }
+function Graph:relation(key)
+  local edges = class.state(self)
+  if edges.relation then errors.fail "this graph is one relation already" end
+  local relation = graph.new { relation = self.relations and schema.relation("g:relation", key) }
+  return edges.loop_weight and relation:with_self_loops(edges.loop_weight) or relation
+end
+
+---@param name string
+---@return Graph
+function Graph:type(name) -- luacheck: no self
+  return graph.new { node_type = schema.node_type(name) }
 end
 
 ---@return Tensor
 function Graph:edge_features()
-  require_array("edge_attr", native.dataset.edge_features)
+  local set = schema.edge_set(edges_of(self).relation)
+  require_array("edge_attr", set.features, set.fault, set.name)
   return tensor.new(trace.session():edge_features(edges_of(self)))
 end
 
@@ -99,45 +154,58 @@ function Graph:node_rows(matrix)
   if rows or height ~= self.nodes or #matrix.shape > 2 then
     errors.fail("g:node_rows needs a weight of shape { g.nodes, width }, with %d nodes, not %s", self.nodes, text)
   end
-  return tensor.new(trace.session():node_rows(value))
-end
-
----@param x Tensor
----@return Tensor
-function Graph:src(x)
-  return tensor.like(x, trace.session():gather("g:src", tensor.value(x, "g:src"), true, edges_of(self)))
-end
-
----@param x Tensor
----@return Tensor
-function Graph:dst(x)
-  return tensor.like(x, trace.session():gather("g:dst", tensor.value(x, "g:dst"), false, edges_of(self)))
+  return tensor.new(trace.session():node_rows(value, node_type_of(class.state(self)).number))
 end
 
 ---@param g Graph
----@param method string
----@param messages Tensor
----@param reducer Reducer
+---@param method "g:src"|"g:dst"
+---@param x any a tensor, or a table of node types
 ---@return Tensor
-local function reduce(g, method, messages, reducer)
-  return tensor.like(messages, trace.session():reduce(method, tensor.value(messages, method), reducer, edges_of(g)))
+local function gather(g, method, x)
+  local edges, at_sender = edges_of(g), method == "g:src"
+  x = typed.rows_of(x, (select(at_sender and 1 or 2, schema.ends(edges.relation))))
+  return tensor.like(x, trace.session():gather(method, tensor.value(x, method), at_sender, edges))
 end
 
----@param messages Tensor
+---@param x Tensor
 ---@return Tensor
-function Graph:sum(messages) return reduce(self, "g:sum", messages, "sum") end
+function Graph:src(x) return gather(self, "g:src", x) end
 
----@param messages Tensor
+---@param x Tensor
 ---@return Tensor
-function Graph:max(messages) return reduce(self, "g:max", messages, "max") end
+function Graph:dst(x) return gather(self, "g:dst", x) end
 
----@param messages Tensor
----@return Tensor
-function Graph:min(messages) return reduce(self, "g:min", messages, "min") end
+---@alias Messages Tensor|Tensor[] edge rows, or those of several relations
 
----@param messages Tensor
+---@param g Graph
+---@return fun(): Edges
+local function own_edges(g)
+  return function() return edges_of(g) end
+end
+
+---@param messages Messages
 ---@return Tensor
-function Graph:mean(messages) return reduce(self, "g:mean", messages, "sum") / self:degree():clamp_min(1) end
+function Graph:sum(messages) return reducers.sum("g:sum", messages, own_edges(self)) end
+
+---@param messages Messages
+---@return Tensor
+function Graph:mean(messages) return reducers.sum("g:mean", messages, own_edges(self)) end
+
+---@param messages Messages
+---@return Tensor
+function Graph:max(messages) return reducers.extreme("max", messages, own_edges(self)) end
+
+---@param messages Messages
+---@return Tensor
+function Graph:min(messages) return reducers.extreme("min", messages, own_edges(self)) end
+
+---@param messages Messages
+---@return Winners
+function Graph:argmax(messages) return reducers.winners("max", messages, own_edges(self)) end
+
+---@param messages Messages
+---@return Winners
+function Graph:argmin(messages) return reducers.winners("min", messages, own_edges(self)) end
 
 ---@param scores Tensor
 ---@param by "receiver"|"sender"|nil
@@ -157,6 +225,9 @@ end
 ---@return Tensor
 function Graph:norm(kind)
   kind = options.value("g:norm", 1, kind, options.one_of("sym", graph.NORMS))
+  if kind == "sym" and self.senders ~= self.receivers then
+    errors.fail('the norm "sym" needs one node type at both ends, unlike %s; "both" works between types', self.name)
+  end
   return tensor.new(trace.session():graph_input(kind, edges_of(self)))
 end
 
@@ -169,8 +240,9 @@ function Graph:weights() return self:norm "none" end
 function Graph:pool(x, aggregate) -- luacheck: no self
   aggregate = options.value("g:pool", 1, aggregate, options.aggregate "sum")
   local session, reducer = trace.session(), aggregate == "mean" and "sum" or aggregate
-  local pooled = tensor.like(x, session:pool("pooling", tensor.value(x, "g:pool"), reducer))
-  return aggregate == "mean" and pooled / tensor.new(session:graph_sizes()):clamp_min(1) or pooled
+  local value = tensor.value(x, "g:pool")
+  local pooled = tensor.like(x, session:pool("pooling", value, reducer))
+  return aggregate == "mean" and pooled / tensor.new(session:graph_sizes(value)):clamp_min(1) or pooled
 end
 
 return graph

@@ -7,17 +7,23 @@ local options = require "options"
 local scope = require "scope"
 local tensor = require "tensor"
 local trace = require "trace"
+local typed = require "typed"
 
 local class = handle("a layer", "layer")
 
----@alias Body fun(p: Scope, g: Graph, x: Tensor, options: table, ...: any): Tensor
+---@alias Body fun(p: Scope, g: Graph, x: any, options: table, ...: any): any x and the result are tensors, or Typed
 
 ---@class Layer
 ---@field label string
 ---@field body Body
 ---@field options table
 ---@field name string?
+---@field on_types OnTypes?
 ---@field site Site?
+
+---What a built-in layer does with a table of node types: it runs, with weights of its own, on "each" type that has
+---features or on "all" types; or it takes them "together". One that does none of these needs a relation.
+---@alias OnTypes "each"|"all"|"together"
 
 ---@alias AnyLayer fun(g: Graph, x: Tensor): Tensor a plain function, or what a constructor made
 ---@alias Constructor fun(options: any): AnyLayer
@@ -26,12 +32,7 @@ local layer = {}
 
 local constructors = setmetatable({}, { __mode = "k" }) ---@type table<function, string>
 
----@param f function
----@return Site?
-local function site_of_function(f)
-  local facts = debug.getinfo(f, "S")
-  return facts.source:sub(1, 1) == "@" and { file = facts.source:sub(2), line = facts.linedefined } or nil
-end
+local site_of_function = errors.site_of_function
 
 ---@param item AnyLayer
 ---@return Site?
@@ -45,6 +46,9 @@ end
 local function run(frame, body, ...)
   local result = trace.enter(frame, body, ...)
   if tensor.is(result) then return result end
+  if typed.is(result) then
+    return trace.enter(frame, typed.map, result, function(rows) return rows end)
+  end
   errors.fail_at(site_of_function(body) or frame.site, "this function returned %s; a layer must return a tensor%s",
     result == nil and "nothing" or errors.show(result), result == nil and ", so is a 'return' missing?" or "")
   return result
@@ -61,13 +65,21 @@ local function run_layer(made, full_name, site, g, x, ...)
   local frame = { site = site, label = made.label, named_prefix = prefix, unnamed_prefix = prefix }
   if not site_of_function(made.body) then frame.owner = "gnn." .. made.label end
   trace.enter({ site = made.site, label = "", named_prefix = "", unnamed_prefix = "" }, scope.claim, prefix, made)
-  return run(frame, made.body, scope.new(made, prefix), g, x, made.options, ...)
+  local p = scope.new(made, prefix, trace.active().frame.copy)
+  if not typed.is(x) or made.on_types == "together" then return run(frame, made.body, p, g, x, made.options, ...) end
+  return run(frame, function()
+    if not made.on_types then errors.fail "on a graph with node types, wrap it in gnn.per_relation { ... }" end
+    return typed.map(x, function(rows, name)
+      local passes_on = tensor.is_absent(rows) and made.on_types == "each"
+      return passes_on and rows or layer.call_copy(p, name, class.new(made), g:type(name), rows)
+    end)
+  end)
 end
 
 ---@param g any
 ---@param x any
-local function check_arguments(g, x)
-  if graph.is(g) and tensor.is(x) then return end
+function layer.check_arguments(g, x)
+  if graph.is(g) and (tensor.is(x) or typed.is(x)) then return end
   errors.fail("a layer is called as layer(g, x), with a graph and a tensor, not with %s and %s",
     errors.show(g), errors.show(x))
 end
@@ -79,21 +91,37 @@ end
 ---@param g Graph
 ---@param x Tensor
 ---@return Tensor
-function layer.call_at(prefix, position, item, g, x)
+function layer.call_at(prefix, position, item, g, x, ...)
   local made = class.state(item) ---@type Layer?
-  if made then return run_layer(made, prefix .. (made.name or position), made.site, g, x) end
+  if made then return run_layer(made, prefix .. (made.name or position), made.site, g, x, ...) end
   local site = site_of_function(item)
   return run({
     site = site or trace.active().frame.site,
     label = site and "function" or "activation",
     named_prefix = prefix,
     unnamed_prefix = prefix .. position .. ".",
-  }, item, g, x)
+  }, item, g, x, ...)
+end
+
+---Runs a layer with a set of weights that belongs to this key, and is named under it.
+---@param p Scope of the holder
+---@param key string
+---@param item AnyLayer
+---@param g Graph
+---@param x Tensor
+---@return Tensor
+function layer.call_copy(p, key, item, g, x, ...)
+  local outer, made = trace.active().frame, class.state(item)
+  local prefix = scope.state(p).prefix .. key .. "."
+  local copy = (outer.copy or "") .. key .. "/"
+  local frame = { site = outer.site, label = outer.label, named_prefix = prefix, unnamed_prefix = prefix, copy = copy }
+  if not made then return run(frame, item, g, x, ...) end
+  return trace.enter(frame, run_layer, made, prefix:sub(1, -2), made.site, g, x, ...)
 end
 
 class.meta.__call = native.public(function(self, g, x, ...)
   local active, made = trace.active(), class.state(self)
-  check_arguments(g, x)
+  layer.check_arguments(g, x)
   if made.name then return run_layer(made, active.frame.named_prefix .. made.name, trace.site(), g, x, ...) end
   local prefix, orders = active.frame.unnamed_prefix, active.build.orders
   local order = orders[prefix] or { count = 0 }
@@ -120,11 +148,11 @@ local function check_item(owner, item, position)
   end
 end
 
-function scope.methods.call(p, position, item, g, x)
+function scope.methods.call(p, position, item, g, x, ...)
   if math.type(position) ~= "integer" then options.value("p:call", 1, position or false, scope.NAME) end
   check_item("p:call", item)
-  check_arguments(g, x)
-  return layer.call_at(scope.state(p).prefix, position, item, g, x)
+  layer.check_arguments(g, x)
+  return layer.call_at(scope.state(p).prefix, position, item, g, x, ...)
 end
 
 ---Checks the layers in a table's list part, and returns them.
@@ -162,11 +190,31 @@ function layer.rule(default, owner)
 end
 
 ---@param owner string
+---@return Rule
+function layer.optional_rule(owner)
+  local rule = layer.rule(nil, owner)
+  rule.required = false
+  return rule
+end
+
+---@param owner string
+---@return Rule
+function layer.table_rule(owner)
+  local function accepts(layers)
+    if type(layers) ~= "table" or getmetatable(layers) then return false end
+    for _, item in pairs(layers) do check_item(owner, item) end
+    return true
+  end
+  return { expects = "a table of layers by name", default = {}, accepts = accepts }
+end
+
+---@param owner string
 ---@param label string
 ---@param body Body
+---@param on_types OnTypes?
 ---@param check fun(given: table): table
 ---@return Constructor
-local function new_constructor(owner, label, body, check)
+local function new_constructor(owner, label, body, on_types, check)
   local constructor = native.public(function(...)
     if trace.current then
       errors.fail("%s is called while the model is traced; make it outside the function, and use it here", owner)
@@ -174,7 +222,8 @@ local function new_constructor(owner, label, body, check)
     local given = options.of_call(owner, ...)
     local checked = check(given)
     local name = options.value(owner, "name", given.name, scope.NAME)
-    return class.new { label = label, body = body, options = checked, name = name, site = errors.caller() }
+    local site = errors.caller()
+    return class.new { label = label, body = body, options = checked, name = name, on_types = on_types, site = site }
   end)
   constructors[constructor] = owner
   return constructor
@@ -182,14 +231,14 @@ end
 
 ---A built-in layer: gnn.layer, with rules for its options.
 ---@param label string
----@param rules Rules
+---@param rules table<any, any> Rules, and perhaps `on_types`
 ---@param body Body
 ---@param check_list (fun(owner: string, checked: table))? for a layer whose options are a list
 ---@return Constructor
 function layer.define(label, rules, body, check_list)
-  local owner = "gnn." .. label
-  rules.name = scope.NAME
-  return new_constructor(owner, label, body, function(given)
+  local owner, on_types = "gnn." .. label, rules.on_types
+  rules.name, rules.on_types = scope.NAME, nil
+  return new_constructor(owner, label, body, on_types, function(given)
     local checked = options.check(owner, given, rules, check_list ~= nil)
     if check_list then check_list(owner, checked) end
     return checked
@@ -203,7 +252,7 @@ function layer.from_formula(body)
   if type(body) ~= "function" then
     errors.fail("gnn.layer takes a function of (p, g, x, options), not %s", errors.show(body))
   end
-  return new_constructor("a constructor from gnn.layer", "layer", body, function(given) return given end)
+  return new_constructor("a constructor from gnn.layer", "layer", body, "together", function(given) return given end)
 end
 
 return layer

@@ -8,11 +8,13 @@ local optimizers = require "optimizers"
 local options = require "options"
 local tensor = require "tensor"
 local trace = require "trace"
+local typed = require "typed"
 
 local class = handle("a model", "model")
 
 ---@class TrainOptions
 ---@field epochs integer
+---@field loop fun(run: Run)?
 ---@field optimizer Optimizer
 ---@field schedule Schedule?
 ---@field patience integer?
@@ -34,18 +36,21 @@ local model = {}
 ---@type fun(value: any): Model?
 model.state = class.state
 
+---@param value any
+---@return boolean
+local function is_lua_function(value)
+  return type(value) == "function" and debug.getinfo(value, "S").what == "Lua"
+end
+
 ---@type Rules
 local TRAIN_RULES = {
   epochs = options.integer(200, 0),
-  optimizer = {
-    expects = "an optimizer, such as gnn.adam { lr = 0.01 }",
-    default = optimizers.public.adam(0.01),
-    accepts = optimizers.settings,
-  },
+  optimizer = optimizers.rule(optimizers.public.adam(0.01)),
   schedule = {
     expects = "a schedule, such as gnn.step_decay(50), or a function of (epoch, epochs)",
-    accepts = function(v) return type(v) == "function" and debug.getinfo(v, "S").what == "Lua" end,
+    accepts = is_lua_function,
   },
+  loop = { expects = "a function of (run)", accepts = is_lua_function },
   patience = options.integer(nil, 1),
   batch_size = options.integer(nil, 1),
   eval_every = options.integer(1, 0),
@@ -95,6 +100,11 @@ function model.new(...)
   if train.patience and train.eval_every == 0 then
     errors.fail_at(options.site_of "patience", "train: patience needs evaluations, but eval_every is 0")
   end
+  for _, name in ipairs(train.loop and { "optimizer", "schedule", "patience", "eval_every", "select" } or {}) do
+    if checked.train[name] ~= nil then
+      errors.fail_at(options.site_of(name), "train: %s is for the built-in loop, and this model has its own", name)
+    end
+  end
   train.optimizer = optimizers.settings(train.optimizer)
   return class.new { layers = layers, train = train, plan = list_settings(checked.plan), site = errors.caller() }
 end
@@ -104,23 +114,63 @@ end
 ---@field updates Value[]
 ---@field site Site? of the last layer
 
+---@param node_type NodeType
+---@return Tensor
+local function features_of(node_type)
+  if node_type.features > 0 then return tensor.new(trace.session():features(node_type.number)) end
+  if not node_type.name then
+    return tensor.absent(native.dataset.name
+      .. " has no node features: give it an array x, use --features random:64, or start with gnn.embedding")
+  end
+  return tensor.absent(("the node type %s has no features: give it an array %s/x, or start with "
+    .. "gnn.embedding { 64, keep_features = true }"):format(node_type.name, node_type.name))
+end
+
+---What a trace starts from.
+---@return Graph
+---@return any x a tensor, or a table of node types
+function model.inputs()
+  if not native.dataset.is_typed then return graph.new(), features_of(native.dataset.types[1]) end
+  local x = typed.new()
+  for _, node_type in ipairs(native.dataset.types) do x[node_type.name] = features_of(node_type) end
+  return graph.new(), x
+end
+
+---Of several node types, the output is that of the one with the targets.
+---@param described Model
+---@param g Graph
+---@param x any
+---@return Tensor
+function model.apply(described, g, x)
+  local dataset = native.dataset
+  layer.check_arguments(g, x)
+  for i, item in ipairs(described.layers) do x = layer.call_at("", i - 1, item, g, x) end
+  if typed.is(x) and (dataset.targets == "none" or dataset.per_graph) then
+    errors.fail_at(layer.site_of(described.layers[#described.layers]), "the model ends with several node types; %s",
+      dataset.per_graph and 'add gnn.pool "sum"' or "add a function of (g, x) that returns one, such as x."
+      .. errors.sorted_names(x)[1])
+  end
+  return typed.rows_of(x, dataset.types[dataset.target_type + 1])
+end
+
+---@param active Trace
+---@return Value[]
+function model.updates_of(active)
+  local session, updates = active.build.session, {}
+  for i, buffer in ipairs(active.updated) do
+    updates[i] = session:assign(session:parameter(buffer.index), tensor.value(active.updates[buffer], "p:update"))
+  end
+  return updates
+end
+
 ---@param described Model
 ---@param build Build
 ---@param training boolean
 ---@return Traced
 local function trace_once(described, build, training)
-  local frame = { site = described.site, label = "input", named_prefix = "", unnamed_prefix = "" }
-  local active = { build = build, training = training, frame = frame, updates = {}, updated = {} }
-  trace.current = active
-  local g, dataset = graph.new(), native.dataset
-  local x = dataset.features > 0 and tensor.new(trace.session():features()) or tensor.absent(dataset.name
-    .. " has no node features: give it an array x, use --features random:64, or start with gnn.embedding")
-  for i, item in ipairs(described.layers) do x = layer.call_at("", i - 1, item, g, x) end
-  local updates = {}
-  for i, buffer in ipairs(active.updated) do
-    updates[i] = build.session:assign(buffer.value, tensor.value(active.updates[buffer], "p:update"))
-  end
-  local output = tensor.value(x, "gnn.model")
+  local active = trace.begin(build, training, { site = described.site, label = "input" })
+  local output = tensor.value(model.apply(described, model.inputs()), "gnn.model")
+  local updates = model.updates_of(active)
   trace.current = nil
   return { output = output, updates = updates, site = layer.site_of(described.layers[#described.layers]) }
 end

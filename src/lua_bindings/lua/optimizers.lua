@@ -23,6 +23,12 @@ local public = optimizers.public
 ---@type fun(value: any): Optimizer?
 optimizers.settings = class.state
 
+---@param default any
+---@return Rule
+function optimizers.rule(default)
+  return { expects = "an optimizer, such as gnn.adam { lr = 0.01 }", default = default, accepts = class.state }
+end
+
 ---The first value without a name stands for the option `first`.
 ---@param owner string
 ---@param first string

@@ -13,7 +13,7 @@ local options = {}
 
 ---@alias Rules table<string|integer, Rule>
 
----@param default boolean
+---@param default boolean?
 ---@return Rule
 function options.boolean(default)
   return { expects = "true or false", default = default, accepts = function(v) return type(v) == "boolean" end }

@@ -29,17 +29,28 @@ function progress.dataset(compiled)
   if dataset.is_set then table.insert(parts, 1, ("%d graphs"):format(dataset.graphs)) end
   parts[#parts + 1] = ("%d %sedges%s"):format(dataset.edges, dataset.weighted and "weighted " or "",
     dataset.symmetric and "" or " (a directed graph)")
-  parts[#parts + 1] = ("%d features"):format(dataset.features)
+  parts[#parts + 1] = dataset.is_typed and ("%d relations"):format(dataset.relations)
+    or ("%d features"):format(dataset.types[1].features)
   if compiled.task then
     parts[#parts + 1] = TASKS[compiled.task.kind]:format(compiled.task.width)
   end
   say("data: %s: %s", dataset.name, table.concat(parts, ", "))
+  if dataset.is_typed then
+    local types = {}
+    for i, own in ipairs(dataset.types) do
+      types[i] = ("%s (%d nodes, %d features)"):format(own.name, own.nodes, own.features)
+    end
+    say("node types: %s", table.concat(types, ", "))
+  end
   if dataset.made_up then say("the %s are random, so only the times mean anything", dataset.made_up) end
   local unused = { dataset.unused }
-  for _, array in ipairs { { "edge_attr", dataset.edge_features }, { "edge_type", dataset.relations } } do
-    local is_there = array[2] > 0 or dataset[array[1] .. "_fault"]
-    if is_there and not graph.arrays_used[array[1]] then unused[#unused + 1] = array[1] end
+  for _, set in ipairs(dataset.edge_sets) do
+    if (set.features > 0 or set.fault) and not graph.arrays_used.edge_attr then
+      unused[#unused + 1] = set.name and set.name .. "/edge_attr" or "edge_attr"
+    end
   end
+  local has_edge_types = not dataset.is_typed and (dataset.relations > 0 or dataset.edge_type_fault)
+  if has_edge_types and not graph.arrays_used.edge_type then unused[#unused + 1] = "edge_type" end
   if #unused > 0 then say("not used: %s", table.concat(unused, ", ")) end
 end
 

@@ -2,6 +2,7 @@
 local compile = require "compile"
 local native = require "native"
 local progress = require "progress"
+local run_own_loop = require "loop"
 local train = require "train"
 
 local options = native.options
@@ -75,7 +76,8 @@ local function run_all(compiled)
     if fold == 1 then explain(compiled) end
     for run = 1, options.runs do
       session:reset(options.seed + run - 1)
-      local outcome = train.run(compiled, has_validation, epoch_seconds)
+      local outcome = compiled.model.train.loop and train.outcome(session, run_own_loop(compiled))
+        or train.run(compiled, has_validation, epoch_seconds)
       outcomes[#outcomes + 1] = outcome
       progress.outcome(compiled.task, run, fold, outcome)
       if options.writes and train.is_better(compiled, outcome, best) then
@@ -97,10 +99,11 @@ end
 
 ---@param compiled Compiled
 ---@return table<string, number|string|nil> figures
-local function only_predict(compiled)
+local function run_unscored(compiled)
   compiled.session:split()
   explain(compiled)
   compiled.session:reset(options.seed)
+  if compiled.model.train.loop then return { runs = 1, loss = run_own_loop(compiled) } end
   if not options.writes then compiled.session:evaluate(false) end
   return { runs = 1 }
 end
@@ -109,7 +112,7 @@ end
 return function()
   local compiled = compile()
   progress.dataset(compiled)
-  local figures = compiled.task and run_all(compiled) or only_predict(compiled)
+  local figures = compiled.task and run_all(compiled) or run_unscored(compiled)
   figures.parameters = compiled.parameters
   if options.writes then compiled.session:write_files() end
   if options.profile then native.write("report", compiled.session:profile()) end

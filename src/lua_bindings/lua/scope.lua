@@ -9,26 +9,27 @@ local trace = require "trace"
 local class = handle("a layer's p", "p")
 
 ---@class Scope
----@field call fun(self: Scope, position: string|integer, layer: AnyLayer, g: Graph, x: Tensor): Tensor
+---@field call fun(self: Scope, position: string|integer, layer: AnyLayer, g: Graph, x: Tensor, ...: any): Tensor
 local Scope = class.methods
 
 ---@class Parameter
 ---@field kind "weight"|"buffer"
 ---@field sizes Shape
----@field value Value
+---@field index integer
 
 ---@alias Init number|"glorot"|"zeros"|"ones"|"counter"|{ uniform: number?, normal: number? }
 
 local scope = { methods = Scope }
 
----@type fun(p: Scope): { layer: Layer, prefix: string }
+---@type fun(p: Scope): { layer: Layer, prefix: string, copy: string }
 scope.state = class.state
 
 ---@param layer Layer
 ---@param prefix string
+---@param copy string?
 ---@return Scope
-function scope.new(layer, prefix)
-  return class.new { layer = layer, prefix = prefix }
+function scope.new(layer, prefix, copy)
+  return class.new { layer = layer, prefix = prefix, copy = copy or "" }
 end
 
 ---@type Rule
@@ -43,7 +44,7 @@ scope.NAME = {
 ---@return boolean
 function scope.claim(name, owner)
   local owners = trace.active().build.owners
-  if owners[name] == owner then return false end
+  if owners[name] == owner or trace.active().build.step then return false end
   if owners[name] then
     errors.fail("the name '%s' is used twice; each layer and weight needs its own", (name:gsub("%.$", "")))
   end
@@ -71,9 +72,10 @@ end
 ---@param p Scope
 ---@return table<string, Parameter>
 local function parameters_of(p)
-  local by_layer, layer = trace.active().build.parameters, class.state(p).layer
-  by_layer[layer] = by_layer[layer] or {}
-  return by_layer[layer]
+  local by_layer, state = trace.active().build.parameters, class.state(p)
+  local copies = by_layer[state.layer] or {}
+  by_layer[state.layer], copies[state.copy] = copies, copies[state.copy] or {}
+  return copies[state.copy]
 end
 
 ---@param p Scope
@@ -88,10 +90,12 @@ local function declare(p, kind, name, sizes, init)
   local session, known = trace.session(), parameters_of(p)
   local full_name, shape_text = class.state(p).prefix .. name, shape.text(sizes)
   local parameter = known[name]
-  if not parameter then
+  if not parameter and trace.active().build.step then
+    errors.fail("this layer is no part of the model, so it has no weights; call it in one of the model's functions")
+  elseif not parameter then
     local stored_as = kind == "buffer" and init == "counter" and "counter" or kind
-    local value = session:add_parameter(full_name, stored_as, sizes, distribution_of(init, sizes))
-    parameter = { kind = kind, sizes = sizes, value = value }
+    local index = session:add_parameter(full_name, stored_as, sizes, distribution_of(init, sizes))
+    parameter = { kind = kind, sizes = sizes, index = index }
     known[name] = parameter
     scope.claim(full_name, parameter)
   elseif parameter.kind ~= kind or shape.text(parameter.sizes) ~= shape_text then
@@ -99,7 +103,7 @@ local function declare(p, kind, name, sizes, init)
       .. "a layer that is used twice shares its weights, so its inputs need the same width",
       name, parameter.kind, shape.text(parameter.sizes), kind, shape_text)
   elseif scope.claim(full_name, parameter) then
-    session:add_name(parameter.value, full_name)
+    session:add_name(parameter.index, full_name)
   end
   table.insert(trace.active().build.shapes, { name = full_name, shape = sizes })
   return parameter
@@ -111,7 +115,7 @@ end
 ---@return Tensor
 function Scope:weight(name, sizes, init)
   local weight = declare(self, "weight", name, sizes, init or "glorot")
-  return tensor.new(weight.value, weight.sizes)
+  return tensor.new(trace.session():parameter(weight.index), weight.sizes)
 end
 
 ---@param name string
@@ -120,7 +124,7 @@ end
 ---@return Tensor
 function Scope:buffer(name, sizes, init)
   local buffer = declare(self, "buffer", name, sizes, init or "zeros")
-  return trace.active().updates[buffer] or tensor.new(buffer.value, buffer.sizes)
+  return trace.active().updates[buffer] or tensor.new(trace.session():parameter(buffer.index), buffer.sizes)
 end
 
 ---@param name string
@@ -135,7 +139,7 @@ function Scope:update(name, x)
   if tensor.is(x) and math.max(#x.shape, #buffer.sizes) > 2 and shape.text(x.shape) ~= shape.text(buffer.sizes) then
     errors.fail("the buffer has the shape %s, and cannot take %s", shape.text(buffer.sizes), shape.text(x.shape))
   end
-  trace.session():assign(buffer.value, value) -- checks the shape on this line
+  trace.session():assign(trace.session():parameter(buffer.index), value) -- checks the shape on this line
   if not active.training then return end
   if not active.updates[buffer] then table.insert(active.updated, buffer) end
   active.updates[buffer] = tensor.new(value, buffer.sizes)

@@ -109,12 +109,16 @@ end
 ---@param chosen Task
 ---@param rows string?
 ---@param width integer
+---@param node_type integer
 ---@return string?
-function task.misfit(chosen, rows, width)
+function task.misfit(chosen, rows, width, node_type)
   if dataset.per_graph and rows ~= "graphs" then
     return dataset.name .. ' has a target for each graph, but the model gives node rows; add gnn.pool "sum"'
   elseif not dataset.per_graph and rows ~= "nodes" then
     return ("%s has a target for each node, but the model pools them into graphs"):format(dataset.name)
+  elseif rows == "nodes" and node_type ~= dataset.target_type then
+    return ("%s has its targets on the node type %s, but the model gives rows of %s"):format(dataset.name,
+      dataset.types[dataset.target_type + 1].name, dataset.types[node_type + 1].name)
   elseif width < chosen.width or (width > chosen.width and chosen.kind ~= "classification") then
     return ("the model's output has width %d, but %s has %d %s; give the last layer the width gnn.classes"):format(
       width, dataset.name, chosen.width, chosen.kind == "classification" and "classes" or "target columns")

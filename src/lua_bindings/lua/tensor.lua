@@ -41,6 +41,9 @@ local function shaped(x, owner)
   if type(x) == "number" then return axes.of(trace.session():constant(x)) end
   local state = class.state(x) or errors.fail("%s needs a tensor, not %s", owner, errors.show(x))
   if state.absence then errors.fail("%s", state.absence) end
+  if state.session ~= trace.active().build.session then
+    errors.fail("%s got a tensor from outside this step; return it there, and pass the array as an argument", owner)
+  end
   return state
 end
 
@@ -49,6 +52,12 @@ end
 ---@return Tensor
 function tensor.absent(why)
   return class.new { absence = why }
+end
+
+---@param x Tensor
+---@return boolean
+function tensor.is_absent(x)
+  return class.state(x).absence ~= nil
 end
 
 ---@param x any a tensor or a number
@@ -95,18 +104,39 @@ end
 ---@param op string
 ---@param x Tensor|number
 ---@param y Tensor|number
+---@param attribute number?
 ---@return Tensor
-local function binary(op, x, y)
+local function binary(op, x, y, attribute)
   local left, right = shaped(x, op), shaped(y, op)
   local both = shape.broadcast(left.shape, right.shape)
   if axes.is_plain(left) and axes.is_plain(right) then
-    local value = trace.session():apply(op, left.value, right.value)
+    local value = trace.session():apply(op, left.value, right.value, attribute)
     return tensor.new(value, not left.has_rows and not right.has_rows and both or nil)
   end
   both = both or errors.fail("the shapes %s and %s do not broadcast: from the last axis back, the sizes must be "
     .. "equal, or one of them 1", shape.text(left.shape), shape.text(right.shape))
   local first, second = axes.spread(left, both), axes.spread(right, both)
-  return class.new(axes.shaped(trace.session():apply(op, first, second), both))
+  return class.new(axes.shaped(trace.session():apply(op, first, second, attribute), both))
+end
+
+---x where the condition is positive, and y elsewhere. Nothing of the other side comes through, not even NaN.
+---@param condition Tensor
+---@param x Tensor|number
+---@param y Tensor|number
+---@return Tensor
+function tensor.where(condition, x, y)
+  return binary("gate", x, condition, 1) + binary("gate", y, condition, 0)
+end
+
+---gnn.gradient
+---@param y Tensor
+---@param x Tensor
+---@return Tensor
+function tensor.gradient(y, x)
+  if not tensor.is(y) or not tensor.is(x) then
+    errors.fail("gnn.gradient takes two tensors, not %s and %s", errors.show(y), errors.show(x))
+  end
+  return tensor.like(x, trace.session():gradient(tensor.value(y, "gnn.gradient"), tensor.value(x, "gnn.gradient")))
 end
 
 ---@param state Shaped|{ absence: string }
@@ -125,8 +155,8 @@ end
 
 function class.meta.__tostring(x)
   local state = class.state(x)
-  if not trace.current or not state.value then return "a tensor" end
-  local text = trace.current.build.session:describe(state.value)
+  if not trace.current or state.session ~= trace.current.build.session then return "a tensor" end
+  local text = state.session:describe(state.value)
   return axes.is_plain(state) and text or ("%s, as %s"):format(text, shape.text(state.shape))
 end
 
@@ -186,6 +216,9 @@ function Tensor:sqrt() return unary("sqrt", self) end
 
 ---@return Tensor
 function Tensor:abs() return unary("abs", self) end
+
+---@return Tensor
+function Tensor:detach() return unary("detach", self) end
 
 ---@return Tensor
 function Tensor:silu() return self * self:sigmoid() end

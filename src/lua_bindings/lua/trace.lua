@@ -6,8 +6,9 @@ local errors = require "errors"
 ---@field session Session
 ---@field owners table<string, Layer|Parameter> of each full name
 ---@field orders table<string, table<Layer|"count", integer>> the unnamed layers that each function has called
----@field parameters table<Layer, table<string, Parameter>>
+---@field parameters table<Layer, table<string, table<string, Parameter>>> for each copy of each layer
 ---@field shapes { name: string, shape: integer[] }[]
+---@field step Planned? that is being traced. It can only use the parameters that the model has.
 
 ---A layer or a plain function that is running.
 ---@class Frame
@@ -16,6 +17,7 @@ local errors = require "errors"
 ---@field owner string? the built-in layer's name, for errors from inside it
 ---@field named_prefix string for the named layers that it calls
 ---@field unnamed_prefix string
+---@field copy string? which of their sets of weights its layers use, as for one node type
 
 ---@class Trace
 ---@field build Build
@@ -28,9 +30,23 @@ local trace = {
   current = nil, ---@type Trace?
 }
 
+local ENDS_ITSELF = { __close = function() trace.current = nil end }
+
+---Closing it ends it, for a trace whose failure a script may catch.
+---@param build Build
+---@param training boolean
+---@param frame { site: Site?, label: string }
+---@return Trace
+function trace.begin(build, training, frame)
+  local outermost = { site = frame.site, label = frame.label, named_prefix = "", unnamed_prefix = "" }
+  local active = { build = build, training = training, frame = outermost, updates = {}, updated = {} }
+  trace.current = setmetatable(active, ENDS_ITSELF)
+  return active
+end
+
 ---@return Trace
 function trace.active()
-  return trace.current or errors.fail "tensors and layers work only inside a layer, while the model is traced"
+  return trace.current or errors.fail "tensors and layers work only inside a layer or a step, while it is traced"
 end
 
 ---Runs a layer's body. On the stack it marks where the lines of outer layers begin.
@@ -40,6 +56,7 @@ end
 function trace.enter(frame, body, ...)
   local active = trace.active()
   local outer = active.frame
+  frame.copy = frame.copy or outer.copy
   active.frame = frame
   local result = body(...)
   active.frame = outer

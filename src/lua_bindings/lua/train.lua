@@ -47,37 +47,59 @@ local function learning_rate(compiled, epoch)
 end
 
 ---@param what string
----@param epoch integer
+---@param epoch integer? nil in a script's own loop
 local function diverged(what, epoch)
   local cause = "training diverged, so try a lower learning rate, or normalize the features"
   if native.dataset.has_infinite_features then
     cause = native.dataset.name .. " has infinite features"
+  elseif not epoch then
+    cause = "a formula overflows or divides by 0, or the learning rate is too high"
   elseif epoch <= 1 then
     cause = "the model overflows, divides by 0 or takes the logarithm or root of a negative number"
       .. (epoch == 1 and ", or the learning rate is far too high" or "")
   end
-  native.fail("numeric", ("%s%s: %s"):format(what, epoch > 0 and " in epoch " .. epoch or "", cause))
+  native.fail("numeric", ("%s%s: %s"):format(what, epoch and epoch > 0 and " in epoch " .. epoch or "", cause))
 end
 
 ---@param which string
 ---@param loss number
----@param epoch integer
-local function check_loss(which, loss, epoch)
+---@param epoch integer?
+function train.check_loss(which, loss, epoch)
   if loss ~= loss then diverged(("the %s is NaN"):format(which), epoch) end
   if math.abs(loss) == math.huge then diverged(("the %s is infinite"):format(which), epoch) end
 end
 
 ---@param session Session
 ---@param with_test boolean
----@param epoch integer
+---@param epoch integer?
 ---@return Evaluation val
 ---@return Evaluation test
-local function evaluate(session, with_test, epoch)
+function train.evaluate(session, with_test, epoch)
   local val, test, nan_example = session:evaluate(with_test)
   if nan_example then
     diverged(("the output for %s %d is NaN"):format(native.dataset.per_graph and "graph" or "node", nan_example), epoch)
   end
   return val, test
+end
+
+---@param session Session
+---@param epoch integer?
+function train.check_weights(session, epoch)
+  local broken = session:not_finite()
+  if broken then diverged(("%s became NaN or infinite"):format(broken), epoch) end
+end
+
+---Of the weights as they are.
+---@param session Session
+---@param loss number?
+---@param epoch integer?
+---@return Outcome
+function train.outcome(session, loss, epoch)
+  local val, test = train.evaluate(session, true, epoch)
+  return {
+    val_loss = val.loss, val = val.metric, test = test.metric, val_mean = val.mean, test_mean = test.mean, loss = loss,
+    epoch = epoch or 0,
+  }
 end
 
 ---@param compiled Compiled
@@ -93,11 +115,11 @@ function train.run(compiled, has_validation, epoch_seconds)
     local rate, start = learning_rate(compiled, epoch), native.clock()
     loss, last_epoch = session:train_epoch(epoch, rate), epoch
     epoch_seconds[#epoch_seconds + 1] = native.clock() - start
-    check_loss("loss", loss, epoch)
+    train.check_loss("loss", loss, epoch)
     local now ---@type Validation?
     if every > 0 and (epoch % every == 0 or epoch == epochs) then
-      local val = evaluate(session, false, epoch)
-      check_loss("validation loss", val.loss, epoch)
+      local val = train.evaluate(session, false, epoch)
+      train.check_loss("validation loss", val.loss, epoch)
       now = { val_loss = val.loss, val = val.metric }
       if train.is_better(compiled, now, best) then
         best, best_epoch = now, epoch
@@ -108,14 +130,11 @@ function train.run(compiled, has_validation, epoch_seconds)
     if now and settings.patience and epoch - best_epoch >= settings.patience then break end
   end
   if keeps_best and best then session:recall "epoch" end
-  local broken = epochs > 0 and session:not_finite()
-  if broken then diverged(("%s became NaN or infinite"):format(broken), last_epoch) end
-  local val, test = evaluate(session, true, last_epoch)
-  return {
-    val_loss = val.loss, val = val.metric, test = test.metric, val_mean = val.mean, test_mean = test.mean, loss = loss,
-    epoch = keeps_best and best_epoch or last_epoch,
-    stopped_at = last_epoch < epochs and last_epoch or nil,
-  }
+  if epochs > 0 then train.check_weights(session, last_epoch) end
+  local outcome = train.outcome(session, loss, last_epoch)
+  if keeps_best then outcome.epoch = best_epoch end
+  if last_epoch < epochs then outcome.stopped_at = last_epoch end
+  return outcome
 end
 
 return train

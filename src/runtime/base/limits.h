@@ -9,6 +9,7 @@ enum {
     MAX_WIDTH = 1 << 22,
     // Each relation is a matrix of its own, with an offset for every node.
     MAX_RELATIONS = 4096,
+    MAX_NODE_TYPES = 1024, // each has a weight of its own in most layers, and a 16-bit number
     // Values in a program. Scheduling takes time that grows with the square of this.
     MAX_OPERATIONS = 200 * 1000,
     // Pruning tells rows apart by their distance from the loss up to here; farther means all.
@@ -16,6 +17,7 @@ enum {
     // Headers are parsed in memory before anything vouches for them.
     MAX_NPY_HEADER_BYTES = 1 << 16,
     MAX_SAFETENSORS_HEADER_BYTES = 100 * 1000 * 1000, // the format's own limit
+    MAX_STEP_ARGUMENTS = 32,                          // far more than a formula has names for
     MAX_THREADS = 1024,
     // A script describes a model and holds no data, so these are far above any honest need.
     MAX_SCRIPT_BYTES = 512 << 20,

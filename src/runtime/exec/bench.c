@@ -25,7 +25,7 @@ static gnn_status time_in_session(Session *session, Op op, bool weighted, const 
     LinkRef edges = link_between((MatrixRef){.kind = MATRIX_EDGES}, SIDE_ROWS, SIDE_COLUMNS);
     LinkRef stored = link_between((MatrixRef){.kind = MATRIX_STORED}, SIDE_ROWS, SIDE_COLUMNS);
     // The features stand for a layer's input, which is already in the planned order.
-    Type x_type = row_type(all_rows(ROWS_NODES), session->dataset->features);
+    Type x_type = row_type(all_rows(ROWS_NODES), session->dataset->types[0].features.width);
     Type weight_type = row_type(rows_of_side(edges, SIDE_ENTRIES), 1);
     Value x = ir_input(program, INPUT_FEATURES, stored, x_type);
     Value weights = weighted ? ir_input(program, INPUT_EDGE_WEIGHTS, edges, weight_type) : NO_VALUE;
@@ -78,26 +78,33 @@ static gnn_status time_kernels(Session *first, gnn_bench_result *result) {
     return GNN_OK;
 }
 
-static gnn_status random_array(Pool *pool, const char *purpose, int64_t count, float **array) {
+static gnn_status random_array(Pool *pool, const char *purpose, int64_t count, Numbers *array) {
     Random random = random_stream(0, purpose, 0);
-    TRY_ARRAY(pool, *array, count);
-    for (int64_t i = 0; i < count; i++) (*array)[i] = (float)random_uniform(&random);
+    TRY_POOL(array->data, pool_array(pool, count, dtype_bytes(array->dtype)));
+    for (int64_t i = 0; i < count; i++) set_number(*array, i, random_uniform(&random));
     return GNN_OK;
 }
 
+// A typed graph is timed as one of a single type.
 gnn_status bench_kernels(const Dataset *graph, int32_t width, Compute compute, Pool *scratch,
                          gnn_bench_result *result) {
+    Numbers reals = {NULL, compute.backend->real};
+    NodeType nodes = {.count = graph->nodes,
+                      .features = {width, compute.backend->row_stride(width), reals, {0}}};
+    EdgeSet edges = {.count = csr_entries(&graph->edges), .attr = reals, .attr_width = HEADS};
     Dataset dataset = {.name = graph->name,
-                       .nodes = graph->nodes,
+                       .nodes = nodes.count,
+                       .type_count = 1,
+                       .types = &nodes,
+                       .set_count = 1,
+                       .edge_sets = &edges,
                        .edges = graph->edges,
-                       .members = graph->members,
-                       .features = width,
-                       .x_stride = compute.backend->row_stride(width)};
-    TRY(random_array(scratch, "features", (int64_t)dataset.nodes * dataset.x_stride, &dataset.x));
-    TRY(random_array(scratch, "weights", csr_entries(&dataset.edges), &dataset.edge_weight));
-    dataset.edge_features = HEADS;
-    TRY(random_array(scratch, "scores", (int64_t)csr_entries(&dataset.edges) * HEADS,
-                     &dataset.edge_attr));
+                       .edge_weight = reals,
+                       .members = graph->members};
+    TRY(random_array(scratch, "features", (int64_t)nodes.count * nodes.features.stride,
+                     &nodes.features.values));
+    TRY(random_array(scratch, "weights", edges.count, &dataset.edge_weight));
+    TRY(random_array(scratch, "scores", (int64_t)edges.count * HEADS, &edges.attr));
     Session first;
     gnn_status status = session_init(&first, &dataset, compute, scratch);
     if (!status) status = time_kernels(&first, result);

@@ -5,7 +5,7 @@
 gnn_status bind_operand(Session *session, StageId id, Value value, Operand *operand) {
     const Plan *plan = &session->plan;
     Type type = type_of(&session->program, value);
-    *operand = (Operand){.dtype = type.dtype,
+    *operand = (Operand){.dtype = dtype_of(plan, value),
                          .width = type.width,
                          .stride = stride_of(plan, type),
                          .local = NOT_LOCAL};
@@ -20,10 +20,17 @@ gnn_status bind_operand(Session *session, StageId id, Value value, Operand *oper
         operand->data =
             parameter_data(&session->parameters, attributes->index, (Slot)attributes->a);
     } else if (node->op == OP_CONSTANT) {
-        operand->data = &session->constants[value];
+        operand->data = numbers_from(session->constants, value).data;
+    } else if (node->op == OP_ARGUMENT) {
+        void **array = &session->arguments[attributes->index];
+        if (!*array)
+            TRY_POOL(*array,
+                     pool_zeros(&session->batch.filling, (int64_t)operand_bytes(operand), 1));
+        operand->data = *array;
     } else {
         Place place = plan->stages[plan->facts[value].hoisted ? STAGE_PREPARE : id].places[value];
         operand->local = place.local;
+        if (place.local != NOT_LOCAL) operand->dtype = plan->request.backend->real;
         if (place.buffer != NO_BUFFER) {
             operand->data = (char *)session->arena.memory + plan->buffers[place.buffer].offset;
         }
@@ -86,7 +93,7 @@ gnn_status bind_stage(Session *session, StageId id) {
                          .local_width = span.local_width};
         TRY(count_rows(&session->batch, over, &group->rows));
         if (over.rows.kind == ROWS_NODES && session->batch.order.nodes) {
-            group->second_sweep = session->batch.reach[0];
+            group->second_sweep = session->batch.types[over.rows.type].reach[0];
         }
     }
     if (session->offload) TRY(offload_stage(session, id));

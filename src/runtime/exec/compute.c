@@ -6,29 +6,33 @@
 
 #include "runtime/plan/plan.h"
 
-static gnn_status choose_backend(const char *name, const Backend **backend, gnn_error *error) {
+static gnn_status choose_backend(const char *name, Compute *compute, gnn_error *error) {
     Phrase known = {""};
-    for (int rank = 0; (*backend = cpu_backend(rank)); rank++) {
+    const Backend **backend = &compute->backend;
+    for (int rank = 0; (*backend = cpu_backend(compute->dtype, rank)); rank++) {
         if (!name || strcmp(name, (*backend)->name) == 0) return GNN_OK;
         known = phrase("%s%s, ", known.text, (*backend)->name);
     }
-    *backend = &reference_backend;
-    if (name && strcmp(name, reference_backend.name) == 0) return GNN_OK;
+    *backend = reference_backend(compute->dtype);
+    if (name && strcmp(name, (*backend)->name) == 0) return GNN_OK;
     return FAIL(error, GNN_ERROR_USAGE,
-                "there are no kernels '%s' for this processor; choose from %s%s", name, known.text,
-                reference_backend.name);
+                "there are no kernels '%s' for this processor and dtype; choose from %s%s", name,
+                known.text, (*backend)->name);
 }
 
-static gnn_status check_dtype(const char *dtype, gnn_error *error) {
-    if (!dtype || strcmp(dtype, "f32") == 0) return GNN_OK;
-    bool is_valid = strcmp(dtype, "f64") == 0 || strcmp(dtype, "bf16") == 0;
-    return FAIL(error, is_valid ? GNN_ERROR_UNAVAILABLE : GNN_ERROR_USAGE,
-                "this gnnrun has no dtype '%s'; it has 'f32'", dtype);
+gnn_status parse_dtype(const char *name, DType *dtype, gnn_error *error) {
+    static const char *const names[] = {
+        [DTYPE_F32] = "f32", [DTYPE_F64] = "f64", [DTYPE_BF16] = "bf16"};
+    for (*dtype = DTYPE_F32; *dtype <= DTYPE_BF16; ++*dtype) {
+        if (!name || strcmp(name, names[*dtype]) == 0) return GNN_OK;
+    }
+    return FAIL(error, GNN_ERROR_USAGE, "there is no dtype '%s'; choose from f32, f64, bf16", name);
 }
 
 // The module stays loaded, as CUDA's runtime does not survive being unloaded.
-static gnn_status open_cuda(Accelerator *opened, gnn_error *error) {
-    void *library = dlopen(CUDA_MODULE_FILE, RTLD_NOW | RTLD_LOCAL);
+static gnn_status open_cuda(DType dtype, Accelerator *opened, gnn_error *error) {
+    const char *file = dtype == DTYPE_F64 ? CUDA_F64_MODULE_FILE : CUDA_MODULE_FILE;
+    void *library = dlopen(file, RTLD_NOW | RTLD_LOCAL);
     if (!library) {
         return FAIL(error, GNN_ERROR_UNAVAILABLE,
                     "the device 'cuda' needs gnnrun's CUDA module, which is built where nvcc is "
@@ -39,7 +43,7 @@ static gnn_status open_cuda(Accelerator *opened, gnn_error *error) {
     if (!module || strcmp(module->version, GNNRUN_VERSION) != 0 ||
         module->step_bytes != sizeof(Step)) {
         return FAIL(error, GNN_ERROR_UNAVAILABLE,
-                    "the CUDA module, %s, belongs to another build of gnnrun", CUDA_MODULE_FILE);
+                    "the CUDA module, %s, belongs to another build of gnnrun", file);
     }
     opened->module = module;
     return module->open(&opened->device, error);
@@ -52,21 +56,21 @@ gnn_status open_compute(const gnn_compute_options *options, Compute *compute, gn
         return FAIL(error, GNN_ERROR_USAGE, "there is no device '%s'; choose from cpu, cuda",
                     device);
     }
-    TRY(check_dtype(options->dtype, error));
     if (options->threads < 0 || options->threads > MAX_THREADS) {
         return FAIL(error, GNN_ERROR_USAGE, "threads must be from 1 to %d", MAX_THREADS);
     }
     *compute = (Compute){.threads = options->threads ? options->threads : omp_get_max_threads(),
                          .settings = options->plan};
+    TRY(parse_dtype(options->dtype, &compute->dtype, error));
     PlanSettings checked = DEFAULT_SETTINGS;
     TRY(parse_settings(options->plan, &checked, error));
     TRY(parse_passes(options->skip_passes, &compute->skipped_passes, error));
-    if (!is_cuda) return choose_backend(options->kernels, &compute->backend, error);
+    if (!is_cuda) return choose_backend(options->kernels, compute, error);
     if (options->kernels) {
         return FAIL(error, GNN_ERROR_USAGE,
                     "the kernels '%s' are for the CPU, and the device is cuda", options->kernels);
     }
-    TRY(open_cuda(&compute->accelerator, error));
+    TRY(open_cuda(compute->dtype, &compute->accelerator, error));
     compute->backend = &compute->accelerator.module->backend;
     return GNN_OK;
 }

@@ -5,11 +5,15 @@
 
 typedef struct Compute {
     const Backend *backend;
+    DType dtype; // of the run; under DTYPE_BF16 the backend computes in float32
     int threads;
     unsigned skipped_passes;
     const char *settings; // a list for parse_settings, which overrides the script's; or NULL
     Accelerator accelerator;
 } Compute;
+
+// NULL is float32.
+gnn_status parse_dtype(const char *name, DType *dtype, gnn_error *error);
 
 // A device reports to the error until close_compute, which accepts a Compute of zeros.
 gnn_status open_compute(const gnn_compute_options *options, Compute *compute, gnn_error *error);

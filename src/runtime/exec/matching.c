@@ -35,14 +35,14 @@ static bool shape_fits(const Parameter *parameter, const NamedTensor *tensor) {
 
 static bool holds_nan(const NamedTensor *tensor) {
     for (int64_t i = 0; i < tensor->count; i++) {
-        if (isnan(tensor->values[i])) return true;
+        if (isnan(number_at(tensor->values, i))) return true;
     }
     return false;
 }
 
 static void match_tensor(Parameter *parameter, const NamedTensor *tensor, Faults *faults) {
     Phrase shape = shape_phrase(tensor->shape, tensor->rank);
-    size_t bytes = (size_t)tensor->count * sizeof(float);
+    size_t bytes = (size_t)tensor->count * dtype_bytes(tensor->values.dtype);
     if (!parameter) {
         add_fault(faults, tensor->name, phrase("%s is in the file, but not the model", shape.text));
     } else if (!shape_fits(parameter, tensor)) {
@@ -51,7 +51,8 @@ static void match_tensor(Parameter *parameter, const NamedTensor *tensor, Faults
                          shape_phrase(parameter->shape, parameter->rank).text));
     } else if (holds_nan(tensor)) {
         add_fault(faults, tensor->name, phrase("holds NaN"));
-    } else if (parameter->loaded && memcmp(parameter->loaded, tensor->values, bytes) != 0) {
+    } else if (parameter->loaded.data &&
+               memcmp(parameter->loaded.data, tensor->values.data, bytes) != 0) {
         add_fault(faults, tensor->name, phrase("is a shared weight, but its copies differ"));
     } else {
         parameter->loaded = tensor->values;

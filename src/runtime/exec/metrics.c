@@ -5,13 +5,14 @@
 
 // What an example says to one question, and what is right.
 typedef struct Answer {
-    float score; // yes, if it is positive
+    double score; // yes, if it is positive
     bool truth;
 } Answer;
 
-int32_t best_class(const float *scores, int32_t width) {
+int32_t best_class(Numbers scores, int32_t width) {
     int32_t best = 0;
-    for (int32_t c = 1; c < width; c++) best = scores[c] > scores[best] ? c : best;
+    for (int32_t c = 1; c < width; c++)
+        best = number_at(scores, c) > number_at(scores, best) ? c : best;
     return best;
 }
 
@@ -20,17 +21,19 @@ static int32_t list_answers(const Outputs *o, int32_t column, Answer *answers) {
     const Dataset *dataset = o->dataset;
     int32_t count = 0;
     for (int64_t i = 0; i < dataset->examples; i++) {
-        const float *row = o->values + i * o->width;
-        float target = dataset->targets[i * dataset->target_width + column];
+        Numbers row = numbers_from(o->values, i * o->width);
+        double target = number_at(dataset->targets, i * dataset->target_width + column);
         if (!(o->roles[i] & o->role) || isnan(target)) continue;
-        float margin = o->is_one_class && row[1] != row[0] ? row[1] - row[0] : 0;
-        answers[count++] = (Answer){o->is_one_class ? margin : row[column], target == 1};
+        double yes = number_at(row, o->is_one_class ? 1 : column),
+               no = o->is_one_class ? number_at(row, 0) : 0;
+        double margin = yes == no ? 0 : yes - no;
+        answers[count++] = (Answer){row.dtype == DTYPE_F32 ? (float)margin : margin, target == 1};
     }
     return count;
 }
 
 static int by_score(const void *left, const void *right) {
-    float a = ((const Answer *)left)->score, b = ((const Answer *)right)->score;
+    double a = ((const Answer *)left)->score, b = ((const Answer *)right)->score;
     return (a > b) - (a < b);
 }
 
@@ -69,7 +72,7 @@ static gnn_status f1_over_classes(Pool *scratch, const Outputs *o, Mean *mean) {
     TRY_ZEROS(scratch, classes, o->width);
     for (int64_t i = 0; i < o->dataset->examples; i++) {
         if (!(o->roles[i] & o->role)) continue;
-        int32_t said = best_class(o->values + i * o->width, o->width),
+        int32_t said = best_class(numbers_from(o->values, i * o->width), o->width),
                 meant = o->dataset->labels[i];
         classes[said].said++;
         classes[meant].meant++;

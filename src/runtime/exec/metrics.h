@@ -12,7 +12,7 @@ typedef enum Metric {
 
 typedef struct Outputs {
     const Dataset *dataset;
-    const float *values; // a row for each example
+    Numbers values; // a row for each example
     int32_t width;
     bool is_one_class; // each example has one class; otherwise each column answers yes or no
     const uint8_t *roles;
@@ -20,7 +20,7 @@ typedef struct Outputs {
 } Outputs;
 
 // The first of the largest scores.
-int32_t best_class(const float *scores, int32_t width);
+int32_t best_class(Numbers scores, int32_t width);
 
 // NaN where it is not defined.
 gnn_status measure(Pool *scratch, const Outputs *outputs, Metric metric, double *result);

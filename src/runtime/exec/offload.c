@@ -32,12 +32,8 @@ static gnn_status init_stage(Session *session, StageId id) {
     return GNN_OK;
 }
 
-static size_t slot_bytes(const Session *session, int slots) {
-    return (size_t)(slots * session->parameters.slot_floats) * sizeof(float);
-}
-
 static size_t constant_bytes(const Session *session) {
-    return (size_t)session->program.count * sizeof(float);
+    return pool_array_bytes(session->constants.data);
 }
 
 gnn_status offload_init(Session *session) {
@@ -52,8 +48,13 @@ gnn_status offload_init(Session *session) {
                    .workspace = single,
                    .filling = pool_like(&session->pool)};
     DeviceHeap *heap = &o->lasting;
-    TRY_HEAP(heap, o->slots, heap_take(heap, slot_bytes(session, SLOT_COUNT)));
-    TRY_HEAP(heap, o->constants, heap_copy(heap, session->constants, constant_bytes(session)));
+    const Parameters *parameters = &session->parameters;
+    TRY_HEAP(heap, o->values,
+             session->lender ? session->lender->offload->values
+                             : heap_take(heap, parameters->slot_bytes));
+    TRY_HEAP(heap, o->moments, heap_copy(heap, parameters->moments, 2 * parameters->slot_bytes));
+    TRY_POOL(o->features, pool_zeros(&session->pool, session->dataset->type_count, sizeof(void *)));
+    TRY_HEAP(heap, o->constants, heap_copy(heap, session->constants.data, constant_bytes(session)));
     for (int id = 0; id < STAGE_COUNT; id++) TRY(init_stage(session, (StageId)id));
     return GNN_OK;
 }
@@ -104,16 +105,26 @@ static bool lies_in(const void *address, const void *array, size_t bytes) {
 // Any address that is not the session's own is the start of one of the batch's arrays.
 static void *on_device(Session *session, const void *address) {
     Offload *o = session->offload;
-    const float *floats = address, *slots = session->parameters.slots;
-    if (lies_in(address, session->arena.memory, session->arena.bytes)) return (void *)address;
-    if (lies_in(address, slots, slot_bytes(session, SLOT_COUNT)))
-        return o->slots + (floats - slots);
-    if (lies_in(address, session->constants, constant_bytes(session))) {
-        return o->constants + (floats - session->constants);
+    const Parameters *parameters = &session->parameters;
+    const struct {
+        const char *host;
+        char *device;
+        size_t bytes;
+    } own[] = {{session->arena.memory, session->arena.memory, session->arena.bytes},
+               {parameters->values, o->values, parameters->slot_bytes},
+               {parameters->moments, o->moments, 2 * parameters->slot_bytes},
+               {session->constants.data, o->constants, constant_bytes(session)}};
+    for (size_t i = 0; i < sizeof own / sizeof *own; i++) {
+        if (lies_in(address, own[i].host, own[i].bytes))
+            return own[i].device + ((const char *)address - own[i].host);
     }
-    if (address != session->dataset->x) return mirror_of(o, address);
-    if (!o->features) o->features = heap_copy(&o->lasting, address, pool_array_bytes(address));
-    return o->features;
+    for (int32_t t = 0; t < session->dataset->type_count; t++) {
+        if (address != session->batch.types[t].features) continue;
+        if (!o->features[t])
+            o->features[t] = heap_copy(&o->lasting, address, pool_array_bytes(address));
+        return o->features[t];
+    }
+    return mirror_of(o, address);
 }
 
 #define TRANSLATE(session, pointer)                                                              \
@@ -168,8 +179,7 @@ static gnn_status download(Offload *o, const void *from, size_t bytes) {
 
 gnn_status offload_download(Session *session, Operand *operand) {
     TRANSLATE(session, operand->data);
-    TRY(download(session->offload, operand->data,
-                 (size_t)operand->rows * (size_t)operand->stride * sizeof(float)));
+    TRY(download(session->offload, operand->data, operand_bytes(operand)));
     operand->data = session->offload->downloaded;
     return GNN_OK;
 }
@@ -187,14 +197,26 @@ gnn_status offload_score(Session *session, ScoreKind kind, Operand output, Opera
     return GNN_OK;
 }
 
-gnn_status offload_send_parameters(Session *session, int slots) {
+gnn_status offload_refresh(Session *session, const void *array) {
     const Offload *o = session->offload;
-    return o->on.module->upload(o->on.device, o->slots, session->parameters.slots,
-                                slot_bytes(session, slots));
+    for (int32_t i = 0; i < o->mirror_count; i++) {
+        if (o->mirrors[i].host != array) continue;
+        return o->on.module->upload(o->on.device, o->mirrors[i].device, array,
+                                    pool_array_bytes(array));
+    }
+    return GNN_OK;
+}
+
+gnn_status offload_send_parameters(Session *session, bool with_moments) {
+    const Offload *o = session->offload;
+    const Parameters *host = &session->parameters;
+    if (with_moments)
+        TRY(o->on.module->upload(o->on.device, o->moments, host->moments, 2 * host->slot_bytes));
+    return o->on.module->upload(o->on.device, o->values, host->values, host->slot_bytes);
 }
 
 gnn_status offload_fetch_parameters(Session *session) {
     const Offload *o = session->offload;
-    return o->on.module->download(o->on.device, session->parameters.slots, o->slots,
-                                  slot_bytes(session, 1));
+    const Parameters *host = &session->parameters;
+    return o->on.module->download(o->on.device, host->values, o->values, host->slot_bytes);
 }

@@ -31,7 +31,8 @@ typedef struct DeviceStage {
 struct Offload {
     Accelerator on;
     DeviceHeap lasting, batch, arena, workspace;
-    float *slots, *constants, *features;
+    char *values, *moments, *constants;
+    void **features; // of each node type, once they are here
     DeviceStage stages[STAGE_COUNT];
     // Of the present batch.
     Pool filling;
@@ -60,8 +61,11 @@ gnn_status offload_download(Session *session, Operand *operand);
 gnn_status offload_score(Session *session, ScoreKind kind, Operand output, Operand truth,
                          const RowScore **scores);
 
-gnn_status offload_send_parameters(Session *session, int slots); // the first so many
-gnn_status offload_fetch_parameters(Session *session);           // only their values
+// After the host has changed one of the batch's arrays.
+gnn_status offload_refresh(Session *session, const void *array);
+
+gnn_status offload_send_parameters(Session *session, bool with_moments);
+gnn_status offload_fetch_parameters(Session *session); // only their values
 
 // From offload_links.c: sets the step's work, and its room for packed factors.
 gnn_status offload_divide(Session *session, const Node *node, Step *step);

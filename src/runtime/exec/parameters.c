@@ -25,10 +25,10 @@ gnn_status parameters_add(Parameters *parameters, Parameter parameter) {
     TRY_RESERVE(&parameters->pool, parameters->items, parameters->count + 1);
     TRY(parameters_add_name(parameters, parameters->count, parameter.name));
     parameter.name = parameters->names[parameters->name_count - 1].text;
-    parameter.offset = parameters->slot_floats;
+    parameter.offset = parameters->slot_bytes;
     Type type = parameter_type(&parameter);
-    int64_t floats = (int64_t)type.height * padded_stride(type.width);
-    parameters->slot_floats += (floats + 15) / 16 * 16 + ARRAY_SLACK / 4;
+    size_t count = (size_t)type.height * (size_t)padded_stride(type.width);
+    parameters->slot_bytes += (count + 15) / 16 * 16 * dtype_bytes(parameters->dtype) + ARRAY_SLACK;
     parameters->items[parameters->count++] = parameter;
     return GNN_OK;
 }
@@ -43,17 +43,30 @@ int64_t count_weights(const Parameters *parameters) {
 }
 
 gnn_status parameters_allocate(Parameters *parameters) {
-    TRY_ARRAY(&parameters->pool, parameters->slots, SLOT_COUNT * parameters->slot_floats);
+    if (!parameters->values)
+        TRY_ARRAY(&parameters->pool, parameters->values, parameters->slot_bytes);
+    TRY_ZEROS(&parameters->pool, parameters->moments, 2 * parameters->slot_bytes);
     return GNN_OK;
 }
 
-float *parameter_data(const Parameters *parameters, int64_t index, Slot slot) {
-    return parameters->slots + slot * parameters->slot_floats + parameters->items[index].offset;
+void parameters_borrow(Parameters *parameters, const Parameters *lender) {
+    parameters->items = lender->items;
+    parameters->count = lender->count;
+    parameters->slot_bytes = lender->slot_bytes;
+    parameters->values = lender->values;
 }
 
-static float *row_of(const Parameters *parameters, int32_t index, int64_t row) {
+void *parameter_data(const Parameters *parameters, int64_t index, Slot slot) {
+    char *all = slot == SLOT_VALUE
+                    ? parameters->values
+                    : parameters->moments + (slot - SLOT_FIRST_MOMENT) * parameters->slot_bytes;
+    return all + parameters->items[index].offset;
+}
+
+static Numbers row_of(const Parameters *parameters, int32_t index, int64_t row) {
     int32_t stride = padded_stride(parameter_type(&parameters->items[index]).width);
-    return parameter_data(parameters, index, SLOT_VALUE) + row * stride;
+    return numbers_from((Numbers){parameter_data(parameters, index, SLOT_VALUE), parameters->dtype},
+                        row * stride);
 }
 
 static double draw(const Parameter *parameter, Random *random) {
@@ -65,31 +78,33 @@ static double draw(const Parameter *parameter, Random *random) {
 }
 
 void parameters_reset(Parameters *parameters, uint64_t seed) {
-    memset(parameters->slots, 0, (size_t)(SLOT_COUNT * parameters->slot_floats) * sizeof(float));
+    memset(parameters->values, 0, parameters->slot_bytes);
+    memset(parameters->moments, 0, 2 * parameters->slot_bytes);
     for (int32_t i = 0; i < parameters->count; i++) {
         const Parameter *parameter = &parameters->items[i];
         Type type = parameter_type(parameter);
         Random random = random_stream(seed, parameter->name, 0);
         for (int64_t r = 0; r < type.height; r++) {
-            float *row = row_of(parameters, i, r);
+            Numbers row = row_of(parameters, i, r);
             for (int32_t c = 0; c < type.width; c++) {
-                row[c] = parameter->loaded ? parameter->loaded[r * type.width + c]
-                                           : (float)draw(parameter, &random);
+                set_number(row, c,
+                           parameter->loaded.data ? number_at(parameter->loaded, r * type.width + c)
+                                                  : draw(parameter, &random));
             }
         }
     }
 }
 
 gnn_status parameters_remember(Parameters *parameters, Snapshot snapshot) {
-    float **copy = &parameters->snapshots[snapshot];
-    if (!*copy) TRY_ARRAY(&parameters->pool, *copy, parameters->slot_floats);
-    memcpy(*copy, parameters->slots, (size_t)parameters->slot_floats * sizeof(float));
+    void **copy = &parameters->snapshots[snapshot];
+    if (!*copy) TRY_POOL(*copy, pool_array(&parameters->pool, (int64_t)parameters->slot_bytes, 1));
+    memcpy(*copy, parameters->values, parameters->slot_bytes);
     return GNN_OK;
 }
 
 bool parameters_recall(Parameters *parameters, Snapshot snapshot) {
-    const float *copy = parameters->snapshots[snapshot];
-    if (copy) memcpy(parameters->slots, copy, (size_t)parameters->slot_floats * sizeof(float));
+    const void *copy = parameters->snapshots[snapshot];
+    if (copy) memcpy(parameters->values, copy, parameters->slot_bytes);
     return copy != NULL;
 }
 
@@ -97,9 +112,9 @@ const char *first_not_finite(const Parameters *parameters) {
     for (int32_t i = 0; i < parameters->count; i++) {
         Type type = parameter_type(&parameters->items[i]);
         for (int64_t r = 0; r < type.height; r++) {
-            const float *row = row_of(parameters, i, r);
+            Numbers row = row_of(parameters, i, r);
             for (int32_t c = 0; c < type.width; c++) {
-                if (!isfinite(row[c])) return parameters->items[i].name;
+                if (!isfinite(number_at(row, c))) return parameters->items[i].name;
             }
         }
     }
@@ -119,10 +134,12 @@ gnn_status parameters_export(const Parameters *parameters, Pool *pool, TensorSet
                                 .count = (int64_t)type.height * type.width,
                                 .is_counter = parameter->kind == KIND_COUNTER};
         memcpy(tensor->shape, parameter->shape, sizeof tensor->shape);
-        TRY_ARRAY(pool, tensor->values, tensor->count);
+        tensor->values.dtype = parameters->dtype;
+        TRY_POOL(tensor->values.data,
+                 pool_array(pool, tensor->count, dtype_bytes(parameters->dtype)));
         for (int64_t r = 0; r < type.height; r++) {
-            memcpy(tensor->values + r * type.width, row_of(parameters, name.parameter, r),
-                   (size_t)type.width * sizeof(float));
+            copy_numbers(numbers_from(tensor->values, r * type.width),
+                         row_of(parameters, name.parameter, r), type.width);
         }
     }
     return GNN_OK;

@@ -1,4 +1,4 @@
-// A model's weights and buffers, with the optimizer's moments, in one array.
+// A model's weights and buffers, with the optimizer's moments.
 #pragma once
 
 #include "runtime/io/safetensors.h"
@@ -12,10 +12,10 @@ typedef struct Parameter {
     int rank;
     int64_t shape[MAX_ARRAY_RANK]; // as a matrix, it has the last axis for its width
     InitKind init;
-    double scale;        // the constant, the bound, or the standard deviation
-    const char *name;    // the first of its names
-    int64_t offset;      // in each slot
-    const float *loaded; // replaces the initializer
+    double scale;     // the constant, the bound, or the standard deviation
+    const char *name; // the first of its names
+    size_t offset;    // in each slot, in bytes
+    Numbers loaded;   // replaces the initializer
 } Parameter;
 
 // A layer that stands in several positions has a name for each.
@@ -32,9 +32,11 @@ typedef struct Parameters {
     int32_t count;
     ParameterName *names;
     int32_t name_count;
-    int64_t slot_floats;
-    float *slots; // SLOT_COUNT of them, one after the other
-    float *snapshots[SNAPSHOT_COUNT];
+    DType dtype;
+    size_t slot_bytes;
+    char *values;  // which other sessions may borrow
+    char *moments; // both slots, one after the other
+    void *snapshots[SNAPSHOT_COUNT];
 } Parameters;
 
 // Declares a parameter, which gets the number parameters->count - 1, or one more name for one.
@@ -46,7 +48,12 @@ int64_t count_weights(const Parameters *parameters);
 
 // After the last declaration.
 gnn_status parameters_allocate(Parameters *parameters);
-float *parameter_data(const Parameters *parameters, int64_t index, Slot slot);
+
+// Takes the other's parameters and their values, but has moments of its own. It must not outlive
+// them.
+void parameters_borrow(Parameters *parameters, const Parameters *lender);
+
+void *parameter_data(const Parameters *parameters, int64_t index, Slot slot);
 
 // Sets every value to its loaded or initial one, and clears the moments. A parameter's random
 // numbers depend only on the seed and its name.

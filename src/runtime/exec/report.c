@@ -44,14 +44,17 @@ static void report_memory(const Session *session, Text *text) {
 gnn_status report_plan(Session *session, Text *text) {
     for (int id = 0; id < STAGE_COUNT; id++) TRY(bind_stage(session, (StageId)id));
     const Compute *compute = &session->compute;
+    static const char *const names[] = {[DTYPE_F32] = "float32",
+                                        [DTYPE_F64] = "float64",
+                                        [DTYPE_BF16] = "bfloat16 with float32 sums"};
     text_add(text, "Kernels\n  %s", compute->backend->name);
     if (session->offload) {
-        text_add(text, " on %s, float32%s\n",
+        text_add(text, " on %s, %s%s\n",
                  compute->accelerator.module->name(compute->accelerator.device),
-                 session->state.tf32 ? " with tf32 products" : "");
+                 names[compute->dtype], session->state.tf32 ? " with tf32 products" : "");
         explain_division(session, text);
     } else {
-        text_add(text, ", float32, %d thread%s\n", compute->threads,
+        text_add(text, ", %s, %d thread%s\n", names[compute->dtype], compute->threads,
                  compute->threads == 1 ? "" : "s");
     }
     TRY(explain_plan(&session->plan, &session->batch, text));
@@ -63,19 +66,24 @@ static double elements(const Operand *operand) {
     return (double)operand->rows * operand->width;
 }
 
+static double row_bytes(const Operand *operand) {
+    return operand->width * (double)dtype_bytes(operand->dtype);
+}
+
 // An aggregate reads a row for each entry, whether that comes from memory or from a cache.
 static double bytes_moved(const Step *step) {
-    double count = elements(&step->out);
+    double bytes = (double)step->out.rows * row_bytes(&step->out);
     for (int k = 0; k < step->input_count; k++) {
+        const Operand *in = &step->in[k];
         if (is_aggregate(step->op) && k < factor_input(step->op)) {
-            count += step->link.start[step->out.rows] * (step->in[k].width + 1.0);
+            bytes += step->link.start[step->out.rows] * (row_bytes(in) + sizeof(int32_t));
         } else if (is_score(step->op) && k == 1) {
-            count += (double)step->out.rows * (step->in[k].width + 1.0);
+            bytes += (double)step->out.rows * (row_bytes(in) + sizeof(int32_t));
         } else {
-            count += elements(step->op == OP_GATHER ? &step->out : &step->in[k]);
+            bytes += (double)(step->op == OP_GATHER ? step->out.rows : in->rows) * row_bytes(in);
         }
     }
-    return count * sizeof(float);
+    return bytes;
 }
 
 static double arithmetic(const Step *step) {
@@ -100,6 +108,7 @@ static double arithmetic(const Step *step) {
     case OP_TRANSPOSE:
     case OP_PAD:
     case OP_GATHER:
+    case OP_PICK:
     case OP_DENSIFY:
     case OP_ASSIGN: return 0;
     default: return elements(&step->out);

@@ -19,33 +19,37 @@ gnn_status start_scoring(Session *session, Loss loss, bool on_host, Scorer *scor
     return offload_score(session, kind, scorer->output, truth, &scorer->ready);
 }
 
-static Score score_classes(const float *scores, int32_t width, int32_t label) {
+static Score score_classes(Numbers scores, int32_t width, int32_t label) {
     int32_t best = best_class(scores, width);
     bool holds_nan = false;
-    for (int32_t c = 0; c < width; c++) holds_nan |= isnan(scores[c]);
-    float sum = 0;
-    for (int32_t c = 0; c < width; c++) sum += expf(scores[c] - scores[best]);
-    return (Score){logf(sum) + (scores[best] - scores[label]), holds_nan ? NAN : best == label, 1};
+    double top = number_at(scores, best), sum = 0;
+    for (int32_t c = 0; c < width; c++) {
+        double score = number_at(scores, c);
+        holds_nan |= isnan(score);
+        sum += scores.dtype == DTYPE_F64 ? exp(score - top) : expf((float)(score - top));
+    }
+    return (Score){log(sum) + (top - number_at(scores, label)),
+                   holds_nan ? NAN : (double)(best == label), 1};
 }
 
-static Score score_values(const float *values, const float *targets, int32_t width, Loss loss) {
+static Score score_values(Numbers values, Numbers targets, int32_t width, Loss loss) {
     Score score = {.weight = 1};
     for (int32_t c = 0; c < width; c++) {
-        double miss = fabs((double)values[c] - targets[c]);
+        double miss = fabs(number_at(values, c) - number_at(targets, c));
         score.loss += (loss == LOSS_MSE ? miss * miss : miss) / width;
         score.metric += miss / width;
     }
     return score;
 }
 
-static Score score_answers(const float *values, const float *targets, int32_t width) {
+static Score score_answers(Numbers values, Numbers targets, int32_t width) {
     Score sum = {0};
     for (int32_t c = 0; c < width; c++) {
-        double x = values[c];
+        double x = number_at(values, c);
         if (isnan(x)) return (Score){NAN, NAN, 1};
-        if (isnan(targets[c])) continue;
-        sum.loss += fmax(targets[c] == 1 ? -x : x, 0) + log1p(exp(-fabs(x)));
-        sum.metric += (x > 0) == (targets[c] == 1);
+        if (isnan(number_at(targets, c))) continue;
+        sum.loss += fmax(number_at(targets, c) == 1 ? -x : x, 0) + log1p(exp(-fabs(x)));
+        sum.metric += (x > 0) == (number_at(targets, c) == 1);
         sum.weight++;
     }
     return (Score){sum.loss / sum.weight, sum.metric / sum.weight, sum.weight};
@@ -55,11 +59,11 @@ Score score_row(const Scorer *scorer, int64_t row, int64_t example) {
     if (scorer->ready) return (Score){scorer->ready[row].loss, scorer->ready[row].metric, 1};
     const Dataset *dataset = scorer->dataset;
     const Operand *output = &scorer->output;
-    const float *values = (const float *)output->data + row * output->stride;
+    Numbers values = numbers_of(output, row);
     if (scorer->loss == LOSS_CROSS_ENTROPY) {
         return score_classes(values, output->width, dataset->labels[example]);
     }
-    const float *targets = dataset->targets + example * output->width;
+    Numbers targets = numbers_from(dataset->targets, example * output->width);
     return scorer->loss == LOSS_BINARY ? score_answers(values, targets, output->width)
                                        : score_values(values, targets, output->width, scorer->loss);
 }

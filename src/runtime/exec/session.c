@@ -8,10 +8,10 @@ gnn_status session_init(Session *session, const Dataset *dataset, Compute comput
     *session = (Session){.pool = pool_like(like),
                          .dataset = dataset,
                          .compute = compute,
-                         .parameters.pool = pool_like(like),
+                         .parameters = {.pool = pool_like(like), .dtype = compute.backend->real},
                          .state.threads = compute.threads};
-    TRY(program_init(&session->program, like));
-    return batch_init(&session->batch, dataset, like);
+    TRY(program_init(&session->program, dataset, like));
+    return batch_init(&session->batch, dataset, compute.backend->real, like);
 }
 
 void session_free(Session *session) {
@@ -23,9 +23,18 @@ void session_free(Session *session) {
     pool_clear(&session->pool);
 }
 
+void session_borrow(Session *session, const Session *lender, int64_t number) {
+    session->lender = lender;
+    session->state.seed = lender->state.seed;
+    session->program.dropout_streams = number * MAX_OPERATIONS;
+    parameters_borrow(&session->parameters, &lender->parameters);
+}
+
 static gnn_status make_plan(Session *session, PlanRequest request, const char *settings) {
     const Compute *compute = &session->compute;
     request.skipped |= compute->skipped_passes;
+    request.stores_bf16 = compute->dtype == DTYPE_BF16;
+    if (session->lender) request.order = &session->lender->batch.order;
     request.backend = compute->backend;
     request.settings = DEFAULT_SETTINGS;
     TRY(parse_settings(settings, &request.settings, session->pool.error));
@@ -45,9 +54,11 @@ static gnn_status make_plan(Session *session, PlanRequest request, const char *s
 gnn_status session_compile(Session *session, PlanRequest request, const char *settings) {
     TRY(make_plan(session, request, settings));
     TRY(parameters_allocate(&session->parameters));
-    TRY_ARRAY(&session->pool, session->constants, session->program.count);
+    session->constants.dtype = session->parameters.dtype;
+    TRY_POOL(session->constants.data, pool_array(&session->pool, session->program.count,
+                                                 dtype_bytes(session->constants.dtype)));
     for (Value v = 0; v < session->program.count; v++) {
-        session->constants[v] = (float)session->program.nodes[v].attributes.a;
+        set_number(session->constants, v, session->program.nodes[v].attributes.a);
     }
     for (int id = 0; id < STAGE_COUNT; id++) {
         const Stage *stage = &session->plan.stages[id];
@@ -82,6 +93,7 @@ gnn_status session_select(Session *session, Selection selection) {
     session->is_prepared = false;
     for (int id = 0; id < STAGE_COUNT; id++) session->stages[id].is_bound = false;
     if (session->offload) offload_forget_batch(session->offload);
+    memset(session->arguments, 0, sizeof session->arguments);
     selection.hops = session->plan.hops;
     TRY(batch_fill(&session->batch, selection));
     TRY(plan_lay_out(&session->plan, &session->batch));
@@ -93,7 +105,7 @@ gnn_status session_reset(Session *session, uint64_t seed) {
     session->state.seed = seed;
     session->state.step = 0;
     session->is_prepared = false; // it may have read a buffer
-    return session->offload ? offload_send_parameters(session, SLOT_COUNT) : GNN_OK;
+    return session->offload ? offload_send_parameters(session, true) : GNN_OK;
 }
 
 gnn_status session_fetch_parameters(Session *session) {
@@ -107,7 +119,7 @@ gnn_status session_remember(Session *session, Snapshot snapshot) {
 
 gnn_status session_recall(Session *session, Snapshot snapshot) {
     bool changed = parameters_recall(&session->parameters, snapshot);
-    return changed && session->offload ? offload_send_parameters(session, 1) : GNN_OK;
+    return changed && session->offload ? offload_send_parameters(session, false) : GNN_OK;
 }
 
 static gnn_status run_bound_stage(Session *session, StageId id) {
@@ -143,7 +155,11 @@ gnn_status session_wait(Session *session) {
     return on.device ? on.module->wait(on.device) : GNN_OK;
 }
 
+gnn_status session_read(Session *session, StageId id, Value value, Operand *operand) {
+    TRY(bind_operand(session, id, value, operand));
+    return session->offload ? offload_download(session, operand) : GNN_OK;
+}
+
 gnn_status session_output(Session *session, StageId id, Operand *output) {
-    TRY(bind_operand(session, id, session->plan.stages[id].output, output));
-    return session->offload ? offload_download(session, output) : GNN_OK;
+    return session_read(session, id, session->plan.stages[id].output, output);
 }

@@ -26,10 +26,12 @@ typedef struct Scratch {
     size_t bytes;
 } Scratch;
 
-typedef struct Session {
+typedef struct Session Session;
+struct Session {
     Pool pool;
     const Dataset *dataset;
     Compute compute;
+    const Session *lender; // of the parameters, or NULL
     bool profiling;
     Program program;
     Parameters parameters;
@@ -37,16 +39,21 @@ typedef struct Session {
     Batch batch;
     RunState state;
     BoundStage stages[STAGE_COUNT];
-    float *constants; // for each value that is one
+    Numbers constants;                   // for each value that is one
+    void *arguments[MAX_STEP_ARGUMENTS]; // in the present batch's order
     Offload *offload; // NULL on the CPU. On a device, the arena and the workspace are there.
     Scratch arena, workspace;
     bool is_prepared; // STAGE_PREPARE has run on this batch and these buffers
-} Session;
+};
 
 // A session may not move. Call session_free even if this fails.
 gnn_status session_init(Session *session, const Dataset *dataset, Compute compute,
                         const Pool *like);
 void session_free(Session *session);
+
+// Makes a new session work on the parameters of one that is compiled and reset, and that outlives
+// it. Each borrower's number gives it dropout of its own.
+void session_borrow(Session *session, const Session *lender, int64_t number);
 
 // Ends tracing. The session completes the request from its Compute, and from the script's list of
 // settings, which may be NULL.
@@ -72,6 +79,9 @@ gnn_status session_wait(Session *session);
 
 // The stage's output, in the host's memory and the batch's order, until another stage runs.
 gnn_status session_output(Session *session, StageId id, Operand *output);
+
+// The same, of any value that the stage keeps.
+gnn_status session_read(Session *session, StageId id, Value value, Operand *operand);
 
 // Makes the arena or the workspace at least this large, and loses what it held if it grows.
 gnn_status session_reserve(Session *session, Scratch *scratch, size_t bytes);

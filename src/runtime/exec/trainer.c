@@ -1,7 +1,6 @@
 #include "runtime/exec/trainer.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "runtime/base/random.h"
 
@@ -34,7 +33,8 @@ static bool has_example_in(const Trainer *trainer, int32_t graph, uint8_t roles)
     if (dataset->per_graph) return trainer->roles[graph] & roles;
     const Csr *members = &dataset->members;
     for (int32_t j = members->start[graph]; j < members->start[graph + 1]; j++) {
-        if (trainer->roles[members->index[j]] & roles) return true;
+        int32_t example = example_of(dataset, members->index[j]);
+        if (example >= 0 && trainer->roles[example] & roles) return true;
     }
     return false;
 }
@@ -45,13 +45,19 @@ typedef struct Cursor {
     uint8_t focus;
 } Cursor;
 
-// Over the graphs that hold an example with one of the roles, or all of them for no roles.
-static Cursor start_pass(Trainer *trainer, uint8_t roles) {
-    Cursor cursor = {.trainer = trainer, .count = !trainer->batch_size};
-    for (int32_t g = 0; trainer->batch_size && g < trainer->session.dataset->members.rows; g++) {
-        if (!roles || has_example_in(trainer, g, roles)) trainer->graphs[cursor.count++] = g;
+int32_t trainer_list_graphs(Trainer *trainer, uint8_t roles, int64_t epoch) {
+    int32_t count = 0;
+    for (int32_t g = 0; g < trainer->session.dataset->members.rows; g++) {
+        if (!roles || has_example_in(trainer, g, roles)) trainer->graphs[count++] = g;
     }
-    return cursor;
+    Random random = random_stream(trainer->session.state.seed, "shuffle", (uint64_t)epoch);
+    if (epoch > 0) random_shuffle(&random, trainer->graphs, count);
+    return count;
+}
+
+static Cursor start_pass(Trainer *trainer, uint8_t roles, int64_t epoch) {
+    return (Cursor){.trainer = trainer,
+                    .count = trainer->batch_size ? trainer_list_graphs(trainer, roles, epoch) : 1};
 }
 
 static gnn_status select_next(Cursor *cursor) {
@@ -76,24 +82,21 @@ static gnn_status run_next(Cursor *cursor, StageId stage, Operand *output) {
 }
 
 gnn_status trainer_select_example(Trainer *trainer) {
-    Cursor cursor = start_pass(trainer, 0);
+    Cursor cursor = start_pass(trainer, 0, 0);
     cursor.focus = ROLE_TRAIN;
     return select_next(&cursor);
 }
 
 gnn_status trainer_train_epoch(Trainer *trainer, int64_t epoch, double *loss) {
     const Session *session = &trainer->session;
-    Cursor cursor = start_pass(trainer, ROLE_TRAIN);
+    Cursor cursor = start_pass(trainer, ROLE_TRAIN, epoch);
     cursor.focus = ROLE_TRAIN;
-    Random random = random_stream(session->state.seed, "shuffle", (uint64_t)epoch);
-    random_shuffle(&random, trainer->graphs, cursor.count);
     double total = 0, examples = 0;
     while (cursor.next < cursor.count && isfinite(total)) {
         Operand output;
         TRY(run_next(&cursor, STAGE_TRAIN, &output));
-        const Batch *batch = &session->batch;
-        double count = session->dataset->per_graph ? batch->graph_count : batch->reach[0];
-        total += count * *(const float *)output.data;
+        double count = batch_focus_count(&session->batch);
+        total += count * number_at(numbers_of(&output, 0), 0);
         examples += count;
     }
     *loss = total / examples;
@@ -108,9 +111,11 @@ static gnn_status score_batch(Trainer *trainer, uint8_t roles, Score sums[PART_C
     Scorer scorer;
     TRY(start_scoring(session, trainer->loss, keeps_outputs, &scorer));
     const Operand *output = &scorer.output;
-    if (keeps_outputs && !trainer->outputs) {
-        TRY_ZEROS(&session->pool, trainer->outputs,
-                  (int64_t)session->dataset->examples * output->width);
+    if (keeps_outputs && !trainer->outputs.data) {
+        trainer->outputs.dtype = output->dtype;
+        TRY_POOL(trainer->outputs.data,
+                 pool_zeros(&session->pool, (int64_t)session->dataset->examples * output->width,
+                            dtype_bytes(output->dtype)));
     }
     const int32_t *examples = batch_examples(&session->batch);
     for (int64_t r = 0; r < output->rows && *nan_example < 0; r++) {
@@ -119,9 +124,8 @@ static gnn_status score_batch(Trainer *trainer, uint8_t roles, Score sums[PART_C
         Score score = score_row(&scorer, r, examples[r]);
         if (isnan(score.metric)) *nan_example = examples[r];
         if (keeps_outputs) {
-            memcpy(trainer->outputs + (int64_t)examples[r] * output->width,
-                   (const float *)output->data + r * output->stride,
-                   (size_t)output->width * sizeof(float));
+            copy_numbers(numbers_from(trainer->outputs, (int64_t)examples[r] * output->width),
+                         numbers_of(output, r), output->width);
         }
         for (int part = 0; part < PART_COUNT; part++) {
             if (!(scored >> part & 1)) continue;
@@ -138,7 +142,7 @@ gnn_status trainer_evaluate(Trainer *trainer, uint8_t roles, Evaluation parts[PA
     Session *session = &trainer->session;
     Score sums[PART_COUNT] = {0};
     *nan_example = -1;
-    for (Cursor cursor = start_pass(trainer, roles);
+    for (Cursor cursor = start_pass(trainer, roles, 0);
          cursor.next < cursor.count && *nan_example < 0;) {
         TRY(select_next(&cursor));
         TRY(session_run(session, STAGE_EVALUATE));
@@ -166,17 +170,20 @@ gnn_status trainer_predict(Trainer *trainer, Pool *pool, Predictions *prediction
     const Session *session = &trainer->session;
     Type type = type_of(&session->program, session->plan.stages[STAGE_EVALUATE].output);
     bool per_graph = type.rows.kind == ROWS_GRAPHS;
-    int64_t rows = per_graph ? session->dataset->members.rows : session->dataset->nodes;
+    int64_t rows =
+        per_graph ? session->dataset->members.rows : session->dataset->types[type.rows.type].count;
     *predictions = (Predictions){.rows = rows, .width = type.width, .per_graph = per_graph};
-    TRY_ARRAY(pool, predictions->values, rows * type.width);
-    for (Cursor cursor = start_pass(trainer, 0); cursor.next < cursor.count;) {
+    predictions->values.dtype = session->parameters.dtype;
+    TRY_POOL(predictions->values.data,
+             pool_array(pool, rows * type.width, dtype_bytes(predictions->values.dtype)));
+    for (Cursor cursor = start_pass(trainer, 0, 0); cursor.next < cursor.count;) {
         Operand output;
         TRY(run_next(&cursor, STAGE_EVALUATE, &output));
-        const int32_t *ids = per_graph ? session->batch.graphs : session->batch.nodes;
+        const int32_t *ids =
+            per_graph ? session->batch.graphs : session->batch.types[type.rows.type].ids;
         for (int64_t r = 0; r < output.rows; r++) {
-            memcpy(predictions->values + (int64_t)ids[r] * type.width,
-                   (const float *)output.data + r * output.stride,
-                   (size_t)type.width * sizeof(float));
+            copy_numbers(numbers_from(predictions->values, (int64_t)ids[r] * type.width),
+                         numbers_of(&output, r), type.width);
         }
     }
     return GNN_OK;

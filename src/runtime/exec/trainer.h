@@ -11,7 +11,7 @@ typedef struct Trainer {
     Session session;
     Loss loss;
     Metric metric;
-    float *outputs;     // of each example, for a metric that needs them all
+    Numbers outputs;    // of each example, for a metric that needs them all
     int32_t batch_size; // in graphs; 0: the whole dataset, selected once
     bool is_scored;     // or it only predicts
     uint8_t *roles;     // of each example
@@ -31,6 +31,10 @@ gnn_status trainer_split(Trainer *trainer, const SplitOptions *options, int64_t 
 // Selects a first batch, so that the plan can be explained with its sizes.
 gnn_status trainer_select_example(Trainer *trainer);
 
+// Lists in trainer->graphs those that hold an example with one of the roles, or all for no roles,
+// and returns their number. An epoch over 0 shuffles them.
+int32_t trainer_list_graphs(Trainer *trainer, uint8_t roles, int64_t epoch);
+
 // The epoch's loss is the mean over its examples. A batch whose loss is not finite ends it.
 gnn_status trainer_train_epoch(Trainer *trainer, int64_t epoch, double *loss);
 
@@ -41,7 +45,7 @@ gnn_status trainer_evaluate(Trainer *trainer, uint8_t roles, Evaluation parts[PA
 
 // The model's output for every node or graph, in the user's order.
 typedef struct Predictions {
-    float *values;
+    Numbers values;
     int64_t rows;
     int32_t width;
     bool per_graph;

@@ -3,8 +3,10 @@
 
 #include <string.h>
 
-gnn_status batch_init(Batch *batch, const Dataset *dataset, const Pool *like) {
-    *batch = (Batch){.pool = pool_like(like), .filling = pool_like(like), .dataset = dataset};
+gnn_status batch_init(Batch *batch, const Dataset *dataset, DType dtype, const Pool *like) {
+    *batch = (Batch){
+        .pool = pool_like(like), .filling = pool_like(like), .dataset = dataset, .dtype = dtype};
+    TRY_ZEROS(&batch->pool, batch->types, dataset->type_count);
     TRY_ARRAY(&batch->pool, batch->place, dataset->nodes);
     return GNN_OK;
 }
@@ -18,7 +20,8 @@ gnn_status batch_reorder(Batch *batch, OrderRequest request) {
     return choose_order(&batch->pool, &batch->dataset->edges, request, &batch->order);
 }
 
-static gnn_status list_nodes(Batch *batch, Selection selection) {
+// Of all types, by the dataset's numbers.
+static gnn_status list_nodes(Batch *batch, Selection selection, int32_t **nodes) {
     const Csr *members = &batch->dataset->members;
     batch->graph_count = selection.graphs ? selection.graph_count : members->rows;
     TRY_ARRAY(&batch->filling, batch->graphs, batch->graph_count);
@@ -27,35 +30,34 @@ static gnn_status list_nodes(Batch *batch, Selection selection) {
         int32_t graph = batch->graphs[i] = selection.graphs ? selection.graphs[i] : i;
         batch->node_count += members->start[graph + 1] - members->start[graph];
     }
-    TRY_ARRAY(&batch->filling, batch->nodes, batch->node_count);
+    TRY_ARRAY(&batch->filling, *nodes, batch->node_count);
     if (!selection.graphs && batch->order.nodes) {
-        memcpy(batch->nodes, batch->order.nodes, (size_t)batch->node_count * sizeof(int32_t));
+        memcpy(*nodes, batch->order.nodes, (size_t)batch->node_count * sizeof(int32_t));
         return GNN_OK;
     }
     for (int32_t i = 0, count = 0; i < batch->graph_count; i++) {
         int32_t graph = batch->graphs[i];
         for (int32_t j = members->start[graph]; j < members->start[graph + 1]; j++) {
-            batch->nodes[count++] = members->index[j];
+            (*nodes)[count++] = members->index[j];
         }
     }
     return GNN_OK;
 }
 
-static void record_places(Batch *batch) {
-    for (int32_t i = 0; i < batch->node_count; i++) batch->place[batch->nodes[i]] = i;
-}
-
 // A search against the direction of the edges, from the nodes in focus.
-static gnn_status measure_hops(Batch *batch, Selection selection, int32_t *hops) {
+static gnn_status measure_hops(Batch *batch, Selection selection, const int32_t *nodes,
+                               int32_t *hops) {
     const Csr *edges = &batch->dataset->edges;
     int32_t *queue, queued = 0;
     TRY_ARRAY(&batch->filling, queue, batch->node_count);
     for (int32_t i = 0; i < batch->node_count; i++) {
-        hops[i] = selection.roles[batch->nodes[i]] & selection.focus ? 0 : ALL_HOPS;
+        int32_t example = example_of(batch->dataset, nodes[i]);
+        batch->place[nodes[i]] = i;
+        hops[i] = example >= 0 && selection.roles[example] & selection.focus ? 0 : ALL_HOPS;
         if (hops[i] == 0) queue[queued++] = i;
     }
     for (int32_t next = 0; next < queued && queued < batch->node_count; next++) {
-        int32_t node = batch->nodes[queue[next]], farther = hops[queue[next]] + 1;
+        int32_t node = nodes[queue[next]], farther = hops[queue[next]] + 1;
         if (farther > selection.hops) break;
         for (int32_t j = edges->start[node]; j < edges->start[node + 1]; j++) {
             int32_t sender = batch->place[edges->index[j]];
@@ -68,23 +70,50 @@ static gnn_status measure_hops(Batch *batch, Selection selection, int32_t *hops)
     return GNN_OK;
 }
 
+enum { RINGS = ALL_HOPS + 1 };
+
+// Type after type, and within each by distance from the focus.
+static gnn_status group_nodes(Batch *batch, Selection selection, const int32_t *nodes, Csr *rings) {
+    const Dataset *dataset = batch->dataset;
+    int32_t *keys;
+    TRY_ZEROS(&batch->filling, keys, batch->node_count);
+    if (selection.focus && !dataset->per_graph) TRY(measure_hops(batch, selection, nodes, keys));
+    for (int32_t i = 0, type = 0; dataset->type_count > 1 && i < batch->node_count; i++) {
+        while (!is_of_type(&dataset->types[type], nodes[i]))
+            type = (type + 1) % dataset->type_count;
+        keys[i] += RINGS * type;
+    }
+    TRY(csr_group(&batch->filling, keys, nodes, batch->node_count, RINGS * dataset->type_count,
+                  rings));
+    pool_release(&batch->filling, keys);
+    return GNN_OK;
+}
+
+// Each type's ids are an array of their own, as a device copies whole arrays.
+static gnn_status take_type(Batch *batch, int32_t type, const Csr *rings) {
+    BatchNodes *own = &batch->types[type];
+    const int32_t *start = rings->start + (ptrdiff_t)RINGS * type;
+    for (int h = 0; h < RINGS; h++) own->reach[h] = start[h + 1] - start[0];
+    TRY_ARRAY(&batch->filling, own->ids, own->reach[ALL_HOPS]);
+    for (int32_t i = 0; i < own->reach[ALL_HOPS]; i++) {
+        int32_t node = rings->index[start[0] + i];
+        batch->place[node] = i;
+        own->ids[i] = node - batch->dataset->types[type].first;
+    }
+    return GNN_OK;
+}
+
 gnn_status batch_fill(Batch *batch, Selection selection) {
     pool_clear(&batch->filling);
     batch->prepared = NULL;
-    TRY(list_nodes(batch, selection));
-    record_places(batch);
-    for (int h = 0; h <= ALL_HOPS; h++) batch->reach[h] = batch->node_count;
-    if (!selection.focus || batch->dataset->per_graph) return GNN_OK;
-
-    int32_t *hops;
-    TRY_ARRAY(&batch->filling, hops, batch->node_count);
-    TRY(measure_hops(batch, selection, hops));
+    batch->roles = selection.roles;
+    int32_t *nodes;
     Csr rings;
-    TRY(csr_group(&batch->filling, hops, batch->nodes, batch->node_count, ALL_HOPS + 1, &rings));
-    for (int h = 0; h <= ALL_HOPS; h++) batch->reach[h] = rings.start[h + 1];
-    pool_release(&batch->filling, hops);
-    pool_release(&batch->filling, batch->nodes);
-    batch->nodes = rings.index;
-    record_places(batch);
+    TRY(list_nodes(batch, selection, &nodes));
+    TRY(group_nodes(batch, selection, nodes, &rings));
+    for (int32_t type = 0; type < batch->dataset->type_count; type++)
+        TRY(take_type(batch, type, &rings));
+    pool_release(&batch->filling, nodes);
+    pool_release(&batch->filling, rings.index);
     return GNN_OK;
 }

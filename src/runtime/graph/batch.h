@@ -9,15 +9,25 @@
 
 typedef struct Prepared Prepared;
 
+// A batch's nodes of one type.
+typedef struct BatchNodes {
+    int32_t *ids;                // within the type
+    int32_t reach[ALL_HOPS + 1]; // how many are within each number of hops of the focus
+    void *features;              // the dataset's dense ones in the batch's dtype, once asked for
+} BatchNodes;
+
 typedef struct Batch {
     Pool pool;    // lasts as long as the batch
     Pool filling; // lasts until the next fill
     const Dataset *dataset;
+    DType dtype;     // of the reals that it makes
     NodeOrder order; // of the whole dataset, once batch_reorder has run
-    int32_t *place;  // of each of the dataset's nodes, while it is in the batch
+    int32_t *place;  // of each of the dataset's nodes among its type's, while it is in the batch
+    const int32_t *edge_ids; // of the dataset's entries, once asked for
     int32_t node_count, graph_count;
-    int32_t *nodes, *graphs;     // their ids in the dataset
-    int32_t reach[ALL_HOPS + 1]; // how many nodes are within each number of hops of the focus
+    BatchNodes *types;
+    int32_t *graphs; // their ids
+    const uint8_t *roles;
     Prepared *prepared;
 } Batch;
 
@@ -29,7 +39,7 @@ typedef struct Selection {
     int hops; // how far from them the plan tells nodes apart
 } Selection;
 
-gnn_status batch_init(Batch *batch, const Dataset *dataset, const Pool *like);
+gnn_status batch_init(Batch *batch, const Dataset *dataset, DType dtype, const Pool *like);
 
 // From now on, a batch of the whole dataset has its nodes in the order that this chooses.
 gnn_status batch_reorder(Batch *batch, OrderRequest request);
@@ -47,10 +57,24 @@ gnn_status batch_segments(Batch *batch, LinkRef link, Link *arrays);
 // The rows' numbers in the dataset, which key their random draws; NULL for 0, 1, 2, ...
 gnn_status batch_row_ids(Batch *batch, Rows rows, const uint32_t **ids);
 
+// Each row's place when the rows are sorted by the user's ids of nodes, edges or graphs.
+gnn_status batch_user_order(Batch *batch, Rows rows, const int32_t **places);
+
 // Sets the operand's data and stride.
 gnn_status batch_input(Batch *batch, InputKind kind, LinkRef link, Operand *operand);
 
 // The dataset's ids of the batch's examples.
 static inline const int32_t *batch_examples(const Batch *batch) {
-    return batch->dataset->per_graph ? batch->graphs : batch->nodes;
+    return batch->dataset->per_graph ? batch->graphs
+                                     : batch->types[batch->dataset->target_type].ids;
+}
+
+// How many of them have a loss, and come first.
+static inline int32_t batch_focus_count(const Batch *batch) {
+    const Dataset *dataset = batch->dataset;
+    return dataset->per_graph ? batch->graph_count : batch->types[dataset->target_type].reach[0];
+}
+
+static inline int32_t nodes_in(const Batch *batch, int32_t type) {
+    return batch->types[type].reach[ALL_HOPS];
 }

@@ -1,9 +1,10 @@
-// A dataset in memory. Readers fill it through the dataset_set functions, which check what they
-// are given; after that it never changes.
+// A dataset in memory. Readers fill it through the dataset_ functions, which check what they are
+// given; after that it never changes.
 #pragma once
 
 #include <stdbool.h>
 
+#include "kernels/dtype.h"
 #include "runtime/graph/csr.h"
 
 typedef enum TargetKind {
@@ -17,64 +18,121 @@ typedef enum TargetKind {
 // An example's parts in a split, as bits.
 enum { ROLE_TRAIN = 1, ROLE_VAL = 2, ROLE_TEST = 4 };
 
+typedef struct Features {
+    int32_t width, stride;
+    Numbers values; // a row for each node, or a number for each entry of `sparse`
+    Csr sparse;     // empty where the features are dense
+} Features;
+
+// A dataset without node types has one, with no name. The dataset numbers its nodes type after
+// type, while users count within each.
+typedef struct NodeType {
+    const char *name;
+    int32_t first, count;
+    Features features;
+} NodeType;
+
+// Edges that the user numbers together: a typed dataset's relation, or all those of another
+// dataset. The dataset numbers its edges set after set.
+typedef struct EdgeSet {
+    const char *name;           // as in "author/writes/paper", or NULL
+    int32_t senders, receivers; // their node types
+    int32_t first, count;
+    Numbers attr; // a row for each edge, in the user's order
+    int32_t attr_width;
+    const char *attr_fault; // why the file's is left out: an error only for a script that asks
+} EdgeSet;
+
+// The first two need no memory to tell each entry's edge id.
+typedef enum EdgeOrder { EDGES_BY_RECEIVER, EDGES_BY_SENDER, EDGES_UNSORTED } EdgeOrder;
+
 typedef struct Dataset {
     Pool pool;
+    DType dtype; // of its reals: DTYPE_F32 or DTYPE_F64
     const char *name;
     const char *path;       // of its file, or NULL
     const char *split_note; // what the file says about its split, or NULL
     const char *unused;     // the names of arrays that were not read, or NULL
-    const char *edges_name; // what its file calls the edges; NULL for edge_index
     const char *made_up;    // what is random and not from the file, or NULL
 
-    int32_t nodes;
-    Csr edges; // each receiver's senders, in the order of the user's edge ids
-    // For each entry of `edges`, or NULL.
-    float *edge_weight, *edge_attr;
-    int32_t *edge_type;
-    int32_t edge_features, relations;
-    // Why the file's edge_attr or edge_type is left out. It is an error only for a script that
-    // asks.
-    const char *edge_attr_fault, *edge_type_fault;
-
-    int32_t features;
-    int32_t x_stride;
-    float *x; // nodes x features, or NULL where the features are sparse
-    Csr x_sparse;
-    float *x_values;
+    int32_t nodes, type_count;
+    NodeType *types;
     bool has_infinite_features;
+
+    int32_t set_count;
+    EdgeSet *edge_sets;
+    Csr edges; // each receiver's senders, in the order of their edge ids
+    EdgeOrder edge_order;
+    // For each entry of `edges`, or NULL.
+    int32_t *edge_id, *edge_type;
+    Numbers edge_weight;
+    int32_t relations;
+    const char *edge_type_fault;
 
     bool is_set; // of graphs; otherwise `members` has one row
     Csr members; // each graph's nodes
 
-    // An example is what has a target: a graph where `per_graph`, else a node.
+    // An example is what has a target: a graph where `per_graph`, else a node of `target_type`.
     TargetKind target_kind;
     bool per_graph;
+    int32_t target_type;
     int32_t examples, target_width, classes;
-    float *targets;
+    Numbers targets;
     int32_t *labels; // the targets as classes, negative where unlabelled; NULL if they are not
     uint8_t *roles;  // the stored split, or NULL
 } Dataset;
 
+// The arguments of one EdgeSet.
+typedef struct EdgeList {
+    const char *name;
+    const char *source; // what the file calls the ids, for messages
+    int32_t sender_type, receiver_type;
+    int32_t count;
+    const int32_t *senders, *receivers;
+    Numbers weights; // or NULL
+} EdgeList;
+
+enum { OF_GRAPHS = -1 }; // in place of a node type
+
 // Call these in order. Arrays that are not const must come from the dataset's pool, and become
-// its own. Only the edges and the graphs are required.
-gnn_status dataset_set_edges(Dataset *dataset, int32_t nodes, const int32_t *senders,
-                             const int32_t *receivers, const float *weights, int32_t count);
-// For the same receivers. `attr` has a row for each edge, and a type is from 0 to MAX_RELATIONS
-// - 1.
-gnn_status dataset_set_edge_attr(Dataset *dataset, const int32_t *receivers, const float *attr,
-                                 int32_t width);
-gnn_status dataset_set_edge_types(Dataset *dataset, const int32_t *receivers, const int32_t *types);
+// its own; their reals have its dtype. Only the nodes, the edges and the graphs are required.
+gnn_status dataset_add_nodes(Dataset *dataset, const char *type_name, int64_t count);
+gnn_status dataset_set_edges(Dataset *dataset, const EdgeList *lists, int32_t count);
+gnn_status dataset_set_edge_attr(Dataset *dataset, int32_t set, Numbers attr, int32_t width);
+gnn_status dataset_set_edge_types(Dataset *dataset, const int32_t *types);     // without node types
 gnn_status dataset_set_graphs(Dataset *dataset, const int32_t *graph_of_node); // NULL: one graph
-gnn_status dataset_set_dense_features(Dataset *dataset, float *x, int32_t width);
-gnn_status dataset_set_sparse_features(Dataset *dataset, Csr structure, float *values,
+gnn_status dataset_set_dense_features(Dataset *dataset, int32_t type, void *x, int32_t width);
+gnn_status dataset_set_sparse_features(Dataset *dataset, int32_t type, Csr structure, void *values,
                                        int32_t count);
-gnn_status dataset_set_targets(Dataset *dataset, const double *y, int64_t rows, int32_t width,
+gnn_status dataset_set_targets(Dataset *dataset, int32_t type, const double *y, int32_t width,
                                bool integers);
 gnn_status dataset_set_mask(Dataset *dataset, uint8_t role, const char *name, const int32_t *mask);
 
-static inline bool has_sparse_features(const Dataset *dataset) {
-    return dataset->x_values != NULL;
+static inline bool is_typed(const Dataset *dataset) {
+    return dataset->types[0].name != NULL;
 }
+
+static inline bool is_sparse(const Features *features) {
+    return features->sparse.start != NULL;
+}
+
+static inline bool is_of_type(const NodeType *type, int32_t node) {
+    return node >= type->first && node - type->first < type->count;
+}
+
+// For a relation as a MatrixRef has it.
+static inline const EdgeSet *edge_set_of(const Dataset *dataset, int32_t relation) {
+    return &dataset->edge_sets[is_typed(dataset) ? relation - 1 : 0];
+}
+
+// The example that a node is, or -1.
+static inline int32_t example_of(const Dataset *dataset, int32_t node) {
+    const NodeType *type = &dataset->types[dataset->target_type];
+    return !dataset->per_graph && is_of_type(type, node) ? node - type->first : -1;
+}
+
+// Each entry's edge id, from the dataset itself or in a new array.
+gnn_status dataset_edge_ids(const Dataset *dataset, Pool *pool, const int32_t **ids);
 
 // Whether every edge has a reverse of its own.
 bool is_symmetric(const Dataset *dataset);

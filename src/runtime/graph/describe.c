@@ -22,10 +22,12 @@ gnn_status dataset_describe(const Dataset *dataset, Pool *scratch, gnn_dataset_i
         .size = sizeof *info,
         .nodes = dataset->nodes,
         .edges = csr_entries(edges),
-        .features = dataset->features,
+        .features = dataset->types[dataset->target_type].features.width,
         .classes = dataset->target_kind == TARGETS_INTEGER ? dataset->classes : 0,
         .graphs = dataset->members.rows,
         .symmetric = is_symmetric(dataset),
+        .node_types = dataset->type_count,
+        .relations = dataset->relations,
     };
     bool *has_neighbour;
     TRY_ZEROS(scratch, has_neighbour, dataset->nodes);

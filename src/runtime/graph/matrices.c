@@ -4,16 +4,21 @@
 
 typedef struct Entries {
     int32_t *index;
-    float *values;
+    Numbers values;
     uint32_t *ids;
     int32_t count;
 } Entries;
 
-static inline void add_entry(Entries *entries, int32_t column, float value, uint32_t id) {
+static inline void add_entry(Entries *entries, int32_t column, double value, uint32_t id) {
     if (entries->index) entries->index[entries->count] = column;
-    if (entries->values) entries->values[entries->count] = value;
+    if (entries->values.data) set_number(entries->values, entries->count, value);
     if (entries->ids) entries->ids[entries->count] = id;
     entries->count++;
+}
+
+// The dataset's number for it.
+static inline int32_t node_at(const Batch *batch, int32_t type, int32_t row) {
+    return batch->dataset->types[type].first + batch->types[type].ids[row];
 }
 
 // As in PyG, a looped row ends with its only loop, which keeps the weight of the last one it had.
@@ -21,11 +26,13 @@ static inline void add_edges(const Batch *batch, MatrixRef matrix, int32_t row, 
     const Dataset *dataset = batch->dataset;
     const Csr *edges = &dataset->edges;
     bool looped = matrix.kind == MATRIX_LOOPED;
-    int32_t node = batch->nodes[row];
-    float loop_weight = matrix.loop_weight;
+    int32_t node = node_at(batch, matrix.receivers, row);
+    double loop_weight = matrix.loop_weight;
     for (int32_t j = edges->start[node], end = edges->start[node + 1]; j < end; j++) {
         if (matrix.relation && dataset->edge_type[j] != matrix.relation - 1) continue;
-        float weight = dataset->edge_weight ? dataset->edge_weight[j] : 1;
+        double weight = entries->values.data && dataset->edge_weight.data
+                            ? number_at(dataset->edge_weight, j)
+                            : 1;
         if (looped && edges->index[j] == node) {
             loop_weight = weight;
         } else {
@@ -36,54 +43,62 @@ static inline void add_edges(const Batch *batch, MatrixRef matrix, int32_t row, 
 }
 
 // An id is the element's position in the dense matrix, so sparse dropout draws what dense would.
-static inline void add_features(const Batch *batch, int32_t row, Entries *entries) {
-    const Csr *x = &batch->dataset->x_sparse;
-    int32_t node = batch->nodes[row];
+static inline void add_features(const Batch *batch, int32_t type, int32_t row, Entries *entries) {
+    const Features *features = &batch->dataset->types[type].features;
+    const Csr *x = &features->sparse;
+    int32_t node = batch->types[type].ids[row];
     for (int32_t j = x->start[node]; j < x->start[node + 1]; j++) {
         uint32_t id = (uint32_t)node * (uint32_t)x->columns + (uint32_t)x->index[j];
-        add_entry(entries, x->index[j], batch->dataset->x_values[j], id);
+        add_entry(entries, x->index[j], number_at(features->values, j), id);
     }
 }
 
-static inline void add_members(const Batch *batch, int32_t row, Entries *entries) {
+static inline void add_members(const Batch *batch, int32_t type, int32_t row, Entries *entries) {
     const Csr *members = &batch->dataset->members;
     int32_t graph = batch->graphs[row];
     for (int32_t j = members->start[graph]; j < members->start[graph + 1]; j++) {
+        if (!is_of_type(&batch->dataset->types[type], members->index[j])) continue;
         add_entry(entries, batch->place[members->index[j]], 1, (uint32_t)j);
     }
 }
 
 static int32_t rows_in(const Batch *batch, MatrixRef matrix) {
-    return matrix.kind == MATRIX_MEMBERS ? batch->graph_count : batch->node_count;
+    return matrix.kind == MATRIX_MEMBERS ? batch->graph_count : nodes_in(batch, matrix.receivers);
 }
 
-static void add_rows(const Batch *batch, MatrixRef matrix, Entries entries, int32_t *start) {
+static int32_t add_rows(const Batch *batch, MatrixRef matrix, Entries entries, int32_t *start) {
     for (int32_t row = 0, rows = rows_in(batch, matrix); row < rows; row++) {
         switch (matrix.kind) {
-        case MATRIX_FEATURES: add_features(batch, row, &entries); break;
-        case MATRIX_MEMBERS: add_members(batch, row, &entries); break;
-        case MATRIX_STORED: add_entry(&entries, batch->nodes[row], 1, (uint32_t)row); break;
+        case MATRIX_FEATURES: add_features(batch, matrix.receivers, row, &entries); break;
+        case MATRIX_MEMBERS: add_members(batch, matrix.senders, row, &entries); break;
+        case MATRIX_STORED:
+            add_entry(&entries, batch->types[matrix.receivers].ids[row], 1, (uint32_t)row);
+            break;
         default: add_edges(batch, matrix, row, &entries); break;
         }
         if (start) start[row + 1] = entries.count;
     }
+    return entries.count;
 }
 
 static int64_t most_entries(const Batch *batch, MatrixRef matrix) {
-    if (matrix.kind == MATRIX_MEMBERS || matrix.kind == MATRIX_STORED) return batch->node_count;
+    int32_t type = matrix.receivers, nodes = nodes_in(batch, type);
+    if (matrix.kind == MATRIX_MEMBERS || matrix.kind == MATRIX_STORED) return nodes;
+    if (matrix.relation) return add_rows(batch, matrix, (Entries){0}, NULL);
     const Dataset *dataset = batch->dataset;
-    const int32_t *start = is_graph_matrix(matrix) ? dataset->edges.start : dataset->x_sparse.start;
-    int64_t count = matrix.kind == MATRIX_LOOPED ? batch->node_count : 0;
-    for (int32_t i = 0; i < batch->node_count; i++) {
-        count += start[batch->nodes[i] + 1] - start[batch->nodes[i]];
-    }
+    const int32_t *ids = batch->types[type].ids;
+    const int32_t *start =
+        is_graph_matrix(matrix) ? dataset->edges.start : dataset->types[type].features.sparse.start;
+    int64_t count = matrix.kind == MATRIX_LOOPED ? nodes : 0;
+    for (int32_t i = 0; i < nodes; i++) count += start[ids[i] + 1] - start[ids[i]];
     return count;
 }
 
 gnn_status build_matrix(Batch *batch, MatrixRef matrix, Csr *csr) {
-    *csr = (Csr){.rows = rows_in(batch, matrix), .columns = batch->node_count};
-    if (matrix.kind == MATRIX_FEATURES) csr->columns = batch->dataset->features;
-    if (matrix.kind == MATRIX_STORED) csr->columns = batch->dataset->nodes;
+    const NodeType *type = &batch->dataset->types[matrix.senders];
+    *csr = (Csr){.rows = rows_in(batch, matrix), .columns = nodes_in(batch, matrix.senders)};
+    if (matrix.kind == MATRIX_FEATURES) csr->columns = type->features.width;
+    if (matrix.kind == MATRIX_STORED) csr->columns = type->count;
     int64_t most = most_entries(batch, matrix);
     TRY_ZEROS(&batch->filling, csr->start, (int64_t)csr->rows + 1);
     TRY_ARRAY(&batch->filling, csr->index, most);
@@ -94,45 +109,48 @@ gnn_status build_matrix(Batch *batch, MatrixRef matrix, Csr *csr) {
 }
 
 // NOLINTNEXTLINE(readability-non-const-parameter): they are written through Entries
-void fill_entries(const Batch *batch, MatrixRef matrix, float *values, uint32_t *ids) {
+void fill_entries(const Batch *batch, MatrixRef matrix, Numbers values, uint32_t *ids) {
     add_rows(batch, matrix, (Entries){.values = values, .ids = ids}, NULL);
 }
 
 // Replaces each degree by its inverse, or by the root of that; a degree of 0 stays 0.
-static gnn_status invert_degrees(const Batch *batch, double *degrees, bool root,
+static gnn_status invert_degrees(const Batch *batch, int32_t type, double *degrees, bool root,
                                  const char *direction) {
-    for (int32_t i = 0; i < batch->node_count; i++) {
+    const char *noun = is_typed(batch->dataset) ? batch->dataset->types[type].name : "node";
+    for (int32_t i = 0; i < nodes_in(batch, type); i++) {
         if (degrees[i] < 0) {
             return FAIL(batch->pool.error, GNN_ERROR_DATA,
-                        "%s: node %d has a negative degree: its %s edge weights add up to %g, "
+                        "%s: %s %d has a negative degree: its %s edge weights add up to %g, "
                         "which cannot be normalized; use weights of one sign, or norm = \"none\"",
-                        batch->dataset->name, batch->nodes[i], direction, degrees[i]);
+                        batch->dataset->name, noun, batch->types[type].ids[i], direction,
+                        degrees[i]);
         }
         if (degrees[i] > 0) degrees[i] = 1 / (root ? sqrt(degrees[i]) : degrees[i]);
     }
     return GNN_OK;
 }
 
-gnn_status normalize_edges(Batch *batch, const Csr *edges, InputKind norm, float *weights) {
+gnn_status normalize_edges(Batch *batch, MatrixRef matrix, const Csr *edges, InputKind norm,
+                           Numbers weights) {
     bool uses_in = norm != INPUT_NORM_LEFT;
     bool uses_out = norm == INPUT_NORM_LEFT || norm == INPUT_NORM_BOTH;
     bool root = norm == INPUT_NORM_SYM || norm == INPUT_NORM_BOTH;
     double *in;
-    TRY_ZEROS(&batch->filling, in, 2 * (int64_t)edges->rows);
+    TRY_ZEROS(&batch->filling, in, (int64_t)edges->rows + edges->columns);
     double *out = in + edges->rows;
     for (int32_t r = 0; r < edges->rows; r++) {
         for (int32_t j = edges->start[r]; j < edges->start[r + 1]; j++) {
-            in[r] += weights[j];
-            if (uses_out) out[edges->index[j]] += weights[j];
+            in[r] += number_at(weights, j);
+            if (uses_out) out[edges->index[j]] += number_at(weights, j);
         }
     }
-    if (uses_in) TRY(invert_degrees(batch, in, root, "incoming"));
-    if (uses_out) TRY(invert_degrees(batch, out, root, "outgoing"));
+    if (uses_in) TRY(invert_degrees(batch, matrix.receivers, in, root, "incoming"));
+    if (uses_out) TRY(invert_degrees(batch, matrix.senders, out, root, "outgoing"));
     const double *of_sender = uses_out ? out : in;
     for (int32_t r = 0; r < edges->rows; r++) {
         for (int32_t j = edges->start[r]; j < edges->start[r + 1]; j++) {
             double sender = norm == INPUT_NORM_RIGHT ? 1 : of_sender[edges->index[j]];
-            weights[j] = (float)(weights[j] * sender * (uses_in ? in[r] : 1));
+            set_number(weights, j, number_at(weights, j) * sender * (uses_in ? in[r] : 1));
         }
     }
     pool_release(&batch->filling, in);

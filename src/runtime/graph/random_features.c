@@ -34,15 +34,29 @@ gnn_status parse_random_features(const char *text, RandomFeatures *random, gnn_e
 
 static gnn_status add_labels(Dataset *dataset, int32_t classes) {
     Random random = random_stream(0, "labels", 0);
-    int32_t count = dataset->is_set ? dataset->members.rows : dataset->nodes;
+    int32_t count = dataset->is_set ? dataset->members.rows : dataset->types[0].count;
     double *labels;
     TRY_ARRAY(&dataset->pool, labels, count);
     for (int32_t i = 0; i < count; i++)
         labels[i] = (double)(random_bits(&random) % (uint64_t)classes);
-    TRY(dataset_set_targets(dataset, labels, count, 1, true));
+    TRY(dataset_set_targets(dataset, dataset->is_set ? OF_GRAPHS : 0, labels, 1, true));
     dataset->classes = classes; // even if a small graph drew none of the last
     pool_release(&dataset->pool, labels);
     return GNN_OK;
+}
+
+static gnn_status replace_features(Dataset *dataset, int32_t type, int32_t width) {
+    Pool *pool = &dataset->pool;
+    const Features *old = &dataset->types[type].features;
+    pool_release(pool, old->values.data);
+    pool_release(pool, old->sparse.start);
+    pool_release(pool, old->sparse.index);
+    Random draws = random_stream(0, "features", (uint64_t)type);
+    int64_t count = (int64_t)dataset->types[type].count * width;
+    Numbers x = {NULL, dataset->dtype};
+    TRY_POOL(x.data, pool_array(pool, count, dtype_bytes(x.dtype)));
+    for (int64_t i = 0; i < count; i++) set_number(x, i, 2 * random_uniform(&draws) - 1);
+    return dataset_set_dense_features(dataset, type, x.data, width);
 }
 
 gnn_status dataset_randomize(Dataset *dataset, RandomFeatures random) {
@@ -53,21 +67,10 @@ gnn_status dataset_randomize(Dataset *dataset, RandomFeatures random) {
                     "%s has targets of its own, so leave the classes out: random:%d", dataset->name,
                     random.width);
     }
-    pool_release(pool, dataset->x);
-    pool_release(pool, dataset->x_values);
-    pool_release(pool, dataset->x_sparse.start);
-    pool_release(pool, dataset->x_sparse.index);
-    dataset->x_values = NULL;
-    dataset->x_sparse = (Csr){0};
     dataset->has_infinite_features = false;
     dataset->made_up = has_targets ? "features" : "features and labels";
-
-    Random draws = random_stream(0, "features", 0);
-    int64_t count = (int64_t)dataset->nodes * random.width;
-    float *x;
-    TRY_ARRAY(pool, x, count);
-    for (int64_t i = 0; i < count; i++) x[i] = (float)(2 * random_uniform(&draws) - 1);
-    TRY(dataset_set_dense_features(dataset, x, random.width));
+    for (int32_t t = 0; t < dataset->type_count; t++)
+        TRY(replace_features(dataset, t, random.width));
     return has_targets ? GNN_OK
                        : add_labels(dataset, random.classes ? random.classes : DEFAULT_CLASSES);
 }

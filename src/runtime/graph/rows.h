@@ -19,8 +19,9 @@ typedef enum MatrixKind {
 
 typedef struct MatrixRef {
     MatrixKind kind;
-    float loop_weight; // of the loops that MATRIX_LOOPED adds; otherwise 0
-    int32_t relation;  // 0 for all edges, or else 1 more than the edge type that it keeps
+    float loop_weight;          // of the loops that MATRIX_LOOPED adds; otherwise 0
+    int32_t relation;           // 0 for all edges, or else 1 more than the edge type that it keeps
+    int16_t receivers, senders; // the node types of its rows and of its columns
 } MatrixRef;
 
 typedef enum RowKind {
@@ -37,7 +38,8 @@ typedef enum RowKind {
 typedef struct Rows {
     RowKind kind;
     MatrixRef matrix; // for entries
-    int32_t hops;
+    int16_t hops;
+    int16_t type; // of nodes
 } Rows;
 
 typedef enum Side { SIDE_ROWS, SIDE_COLUMNS, SIDE_ENTRIES, SIDE_ENTRIES_BY_COLUMN } Side;
@@ -53,8 +55,12 @@ typedef struct LinkRef {
 typedef enum InputKind {
     INPUT_FEATURES, // on ROWS_STORED, or on the entries of MATRIX_FEATURES
     INPUT_LABELS,
-    INPUT_TARGETS,       // 0 where one is missing
-    INPUT_KNOWN,         // 0 where a target is missing, and 1 elsewhere
+    INPUT_TARGETS,    // 0 where one is missing
+    INPUT_KNOWN,      // 0 where a target is missing, and 1 elsewhere
+    INPUT_CLASSES,    // 1 in the label's column, and 0 elsewhere
+    INPUT_ROLES,      // a column for each part of the split, with 1 for its examples
+    INPUT_SENDER_IDS, // these two as the user counts them
+    INPUT_EDGE_IDS,
     INPUT_EDGE_FEATURES, // 0 for an added loop
     INPUT_ROW_COUNT,     // one number: the size of the link's `from` side
     INPUT_ENTRY_COUNTS,  // of each row of the link's matrix
@@ -71,15 +77,30 @@ static inline bool is_graph_matrix(MatrixRef matrix) {
 }
 
 static inline bool same_matrix(MatrixRef a, MatrixRef b) {
-    return a.kind == b.kind && a.loop_weight == b.loop_weight && a.relation == b.relation;
+    return a.kind == b.kind && a.loop_weight == b.loop_weight && a.relation == b.relation &&
+           a.receivers == b.receivers && a.senders == b.senders;
 }
 
 static inline bool same_rows(Rows a, Rows b) {
-    return a.kind == b.kind && same_matrix(a.matrix, b.matrix) && a.hops == b.hops;
+    return a.kind == b.kind && same_matrix(a.matrix, b.matrix) && a.hops == b.hops &&
+           a.type == b.type;
 }
 
 static inline Rows all_rows(RowKind kind) {
     return (Rows){.kind = kind, .hops = ALL_HOPS};
+}
+
+static inline Rows node_rows(int32_t type) {
+    return (Rows){.kind = ROWS_NODES, .hops = ALL_HOPS, .type = (int16_t)type};
+}
+
+static inline Rows entries_of(MatrixRef matrix) {
+    return (Rows){.kind = ROWS_ENTRIES, .matrix = matrix, .hops = ALL_HOPS};
+}
+
+// One that concerns the nodes of a single type.
+static inline MatrixRef matrix_for(MatrixKind kind, int32_t type) {
+    return (MatrixRef){.kind = kind, .receivers = (int16_t)type, .senders = (int16_t)type};
 }
 
 static inline LinkRef link_between(MatrixRef matrix, Side to, Side from) {
@@ -91,15 +112,17 @@ static inline LinkRef relink(LinkRef link, Side to, Side from) {
 }
 
 static inline Rows rows_of_side(LinkRef link, Side side) {
-    MatrixKind kind = link.matrix.kind;
-    if (side == SIDE_ENTRIES) return (Rows){ROWS_ENTRIES, link.matrix, link.hops};
-    if (side == SIDE_ENTRIES_BY_COLUMN) {
-        return (Rows){ROWS_ENTRIES_BY_COLUMN, link.matrix, link.hops};
+    MatrixRef matrix = link.matrix;
+    int16_t hops = (int16_t)link.hops;
+    if (side == SIDE_ENTRIES) return (Rows){ROWS_ENTRIES, matrix, hops, 0};
+    if (side == SIDE_ENTRIES_BY_COLUMN) return (Rows){ROWS_ENTRIES_BY_COLUMN, matrix, hops, 0};
+    Rows rows = node_rows(side == SIDE_ROWS ? matrix.receivers : matrix.senders);
+    if (matrix.kind == MATRIX_MEMBERS) return side == SIDE_ROWS ? all_rows(ROWS_GRAPHS) : rows;
+    if (side == SIDE_COLUMNS && matrix.kind == MATRIX_FEATURES) return all_rows(ROWS_NONE);
+    if (side == SIDE_COLUMNS && matrix.kind == MATRIX_STORED) {
+        rows.kind = ROWS_STORED;
+    } else if (hops < ALL_HOPS) {
+        rows.hops = (int16_t)(hops + (side == SIDE_COLUMNS));
     }
-    if (kind == MATRIX_MEMBERS) return all_rows(side == SIDE_ROWS ? ROWS_GRAPHS : ROWS_NODES);
-    if (side == SIDE_ROWS) return (Rows){.kind = ROWS_NODES, .hops = link.hops};
-    if (!is_graph_matrix(link.matrix)) {
-        return all_rows(kind == MATRIX_STORED ? ROWS_STORED : ROWS_NONE);
-    }
-    return (Rows){.kind = ROWS_NODES, .hops = link.hops < ALL_HOPS ? link.hops + 1 : ALL_HOPS};
+    return rows;
 }

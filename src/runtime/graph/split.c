@@ -9,7 +9,7 @@ static bool has_target(const Dataset *dataset, int64_t example, SplitOptions opt
     if (options.by_class) return dataset->labels[example] >= 0;
     int32_t known = 0;
     for (int32_t c = 0; c < dataset->target_width; c++)
-        known += !isnan(dataset->targets[example * dataset->target_width + c]);
+        known += !isnan(number_at(dataset->targets, example * dataset->target_width + c));
     return known > 0 && (options.allows_gaps || known == dataset->target_width);
 }
 

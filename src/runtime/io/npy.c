@@ -170,11 +170,11 @@ gnn_status npy_read(Pool *pool, ByteSource source, Element element, Array *array
     return fortran ? to_c_order(pool, element_bytes, array) : GNN_OK;
 }
 
-void npy_write(FILE *file, const float *matrix, int64_t rows, int32_t width) {
+void npy_write(FILE *file, Numbers matrix, int64_t rows, int32_t width) {
     enum { HEADER_BYTES = 118 }; // with the 10 before it, a multiple of 64
-    Phrase header = phrase("{'descr': '<f4', 'fortran_order': False, 'shape': (%lld, %d), }",
-                           (long long)rows, width);
+    Phrase header = phrase("{'descr': '<f%d', 'fortran_order': False, 'shape': (%lld, %d), }",
+                           (int)dtype_bytes(matrix.dtype), (long long)rows, width);
     fwrite(MAGIC, 1, sizeof MAGIC, file);
     fprintf(file, "%c%c%c%c%-*s\n", 1, 0, HEADER_BYTES, 0, HEADER_BYTES - 1, header.text);
-    fwrite(matrix, sizeof *matrix, (size_t)rows * (size_t)width, file);
+    fwrite(matrix.data, dtype_bytes(matrix.dtype), (size_t)rows * (size_t)width, file);
 }

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "kernels/dtype.h"
 #include "runtime/base/pool.h"
 #include "runtime/io/numbers.h"
 
@@ -27,4 +28,4 @@ typedef struct ByteSource {
 
 gnn_status npy_read(Pool *pool, ByteSource source, Element element, Array *array);
 
-void npy_write(FILE *file, const float *matrix, int64_t rows, int32_t width);
+void npy_write(FILE *file, Numbers matrix, int64_t rows, int32_t width);

@@ -6,12 +6,17 @@
 #include "runtime/base/text.h"
 #include "runtime/io/npy.h"
 
-typedef struct Member {
-    const char *name;
+// Where an array is to go.
+typedef struct Destination {
+    Array *array; // which starts out empty; NULL for one that is not wanted
     Element element;
     bool is_dispensable; // if it cannot be read, it is listed as unused
-} Member;
+} Destination;
 
-// Reads members[i] into arrays[i], which start out empty, and lists any other names in `unused`.
-gnn_status npz_read(Pool *pool, const char *path, const Member *members, int count, Array *arrays,
-                    Text *unused);
+typedef struct Chooser {
+    gnn_status (*choose)(void *state, const char *name, Destination *destination);
+    void *state;
+} Chooser;
+
+// Reads the arrays that the chooser wants, and lists the others' names in `unused`.
+gnn_status npz_read(Pool *pool, const char *path, Chooser chooser, Text *unused);

@@ -24,6 +24,7 @@ static const struct {
 typedef struct Reader {
     Pool *pool;
     FILE *file;
+    DType dtype;
     int64_t data_start, data_bytes;
 } Reader;
 
@@ -50,7 +51,9 @@ static gnn_status read_values(const Reader *reader, NumberType type, int64_t beg
     enum { PIECE = 1024 };
     unsigned char raw[PIECE * 8];
     double numbers[PIECE];
-    TRY_ARRAY(reader->pool, tensor->values, tensor->count);
+    tensor->values.dtype = reader->dtype;
+    TRY_POOL(tensor->values.data,
+             pool_array(reader->pool, tensor->count, dtype_bytes(reader->dtype)));
     fseeko(reader->file, reader->data_start + begin, SEEK_SET);
     for (int64_t done = 0; done < tensor->count; done += PIECE) {
         size_t piece = (size_t)(tensor->count - done < PIECE ? tensor->count - done : PIECE);
@@ -58,7 +61,8 @@ static gnn_status read_values(const Reader *reader, NumberType type, int64_t beg
             return FAIL(reader->pool->error, GNN_ERROR_FILE, "cannot read %s", tensor->name);
         }
         decode_numbers(type, raw, piece, numbers);
-        for (size_t i = 0; i < piece; i++) tensor->values[(size_t)done + i] = (float)numbers[i];
+        copy_numbers(numbers_from(tensor->values, done), (Numbers){numbers, DTYPE_F64},
+                     (int64_t)piece);
     }
     return GNN_OK;
 }
@@ -134,9 +138,9 @@ static gnn_status read_file(Reader *reader, TensorSet *set) {
     return status;
 }
 
-gnn_status safetensors_read(Pool *pool, const char *path, TensorSet *set) {
+gnn_status safetensors_read(Pool *pool, const char *path, DType dtype, TensorSet *set) {
     *set = (TensorSet){0};
-    Reader reader = {.pool = pool, .file = fopen(path, "rbe")};
+    Reader reader = {.pool = pool, .file = fopen(path, "rbe"), .dtype = dtype};
     if (!reader.file) {
         return FAIL(pool->error, GNN_ERROR_FILE, "%s: cannot read it: %s", path, strerror(errno));
     }
@@ -172,10 +176,14 @@ static char *header_text(const TensorSet *set) {
     for (int turn = 0; whole && turn < 2 * set->count; turn++) {
         const NamedTensor *tensor = in_file_order(set, turn);
         if (!tensor) continue;
+        bool is_double = tensor->values.dtype == DTYPE_F64;
         offsets[0] = offsets[1];
-        offsets[1] += tensor->count * (tensor->is_counter ? 8 : 4);
+        offsets[1] += tensor->count * (tensor->is_counter || is_double ? 8 : 4);
         cJSON *entry = cJSON_AddObjectToObject(header, tensor->name);
-        whole = cJSON_AddStringToObject(entry, "dtype", tensor->is_counter ? "I64" : "F32") &&
+        whole = cJSON_AddStringToObject(entry, "dtype",
+                                        tensor->is_counter ? "I64"
+                                        : is_double        ? "F64"
+                                                           : "F32") &&
                 add_sizes(entry, "shape", tensor->shape, tensor->rank) &&
                 add_sizes(entry, "data_offsets", offsets, 2);
     }
@@ -194,9 +202,11 @@ gnn_status safetensors_write(FILE *file, const TensorSet *set, gnn_error *error)
     for (int turn = 0; turn < 2 * set->count; turn++) {
         const NamedTensor *tensor = in_file_order(set, turn);
         if (!tensor) continue;
-        if (!tensor->is_counter) fwrite(tensor->values, sizeof(float), (size_t)tensor->count, file);
+        if (!tensor->is_counter)
+            fwrite(tensor->values.data, dtype_bytes(tensor->values.dtype), (size_t)tensor->count,
+                   file);
         for (int64_t i = 0; tensor->is_counter && i < tensor->count; i++) {
-            int64_t number = llroundf(tensor->values[i]);
+            int64_t number = llround(number_at(tensor->values, i));
             fwrite(&number, sizeof number, 1, file);
         }
     }

@@ -9,7 +9,7 @@ typedef struct NamedTensor {
     int64_t shape[MAX_ARRAY_RANK];
     int64_t count;
     bool is_counter; // stored as a 64-bit integer
-    float *values;
+    Numbers values;
 } NamedTensor;
 
 typedef struct TensorSet {
@@ -17,7 +17,7 @@ typedef struct TensorSet {
     int count;
 } TensorSet;
 
-// Reads tensors of any number type as floats, into the pool.
-gnn_status safetensors_read(Pool *pool, const char *path, TensorSet *set);
+// Reads tensors of any number type as reals of this dtype, into the pool.
+gnn_status safetensors_read(Pool *pool, const char *path, DType dtype, TensorSet *set);
 
 gnn_status safetensors_write(FILE *file, const TensorSet *set, gnn_error *error);

@@ -25,7 +25,8 @@ Value ir_parameter(Program *program, int64_t index, Slot slot, Type type, bool t
 Value ir_row_count(Program *program, Rows rows) {
     LinkRef link = {rows.matrix, SIDE_ROWS, SIDE_ENTRIES, rows.hops};
     if (rows.kind != ROWS_ENTRIES) {
-        link.matrix.kind = rows.kind == ROWS_GRAPHS ? MATRIX_MEMBERS : MATRIX_STORED;
+        link.matrix =
+            matrix_for(rows.kind == ROWS_GRAPHS ? MATRIX_MEMBERS : MATRIX_STORED, rows.type);
         link.from = SIDE_ROWS;
     }
     return ir_input(program, INPUT_ROW_COUNT, link, matrix_type(1, 1));
@@ -88,7 +89,7 @@ Value ir_take(Program *program, Value x, int32_t hops) {
     Type type = type_of(program, x);
     bool is_ordered = type.rows.kind == ROWS_NODES || type.rows.kind == ROWS_ENTRIES;
     if (!is_ordered || type.rows.hops <= hops) return x;
-    type.rows.hops = hops;
+    type.rows.hops = (int16_t)hops;
     return ir_node(program, OP_TAKE, type, (Attributes){0}, 1, &x);
 }
 
@@ -134,11 +135,18 @@ Value ir_softmax(Program *program, LinkRef link, Value x, Value g) {
 }
 
 Value ir_densify(Program *program, Value values, int32_t width) {
+    LinkRef link = link_between(type_of(program, values).rows.matrix, SIDE_ROWS, SIDE_COLUMNS);
     Node node = {.op = OP_DENSIFY,
                  .input_count = 1,
                  .in = {values},
-                 .link =
-                     link_between((MatrixRef){.kind = MATRIX_FEATURES}, SIDE_ROWS, SIDE_COLUMNS),
-                 .type = row_type(all_rows(ROWS_NODES), width)};
+                 .link = link,
+                 .type = row_type(rows_of_side(link, SIDE_ROWS), width)};
     return program_add(program, node);
+}
+
+Node winners_node(const Program *program, Value extreme) {
+    Node node = {
+        .op = OP_WINNERS, .input_count = 1, .in = {extreme}, .type = type_of(program, extreme)};
+    node.type.content = CONTENT_IDS;
+    return node;
 }

@@ -41,3 +41,5 @@ Value ir_additive(Program *program, LinkRef link, Value x, Value y, Value w, int
 Value ir_softmax(Program *program, LinkRef link, Value x, Value g);
 
 Value ir_densify(Program *program, Value values, int32_t width);
+
+Node winners_node(const Program *program, Value extreme);

@@ -5,37 +5,46 @@
 
 #define REFUSE(program, ...) FAIL((program)->pool.error, GNN_ERROR_SCRIPT, __VA_ARGS__)
 
-static Phrase describe_rows(Rows rows) {
-    if (rows.kind == ROWS_NODES) return phrase("node rows");
+static Phrase describe_rows(const Dataset *dataset, Rows rows) {
+    if (rows.kind == ROWS_NODES)
+        return is_typed(dataset) ? phrase("node rows of %s", dataset->types[rows.type].name)
+                                 : phrase("node rows");
     if (rows.kind == ROWS_GRAPHS) return phrase("graph rows");
-    Phrase edges = rows.matrix.relation
-                       ? phrase("edge rows of relation %d", rows.matrix.relation - 1)
-                       : phrase("edge rows");
+    int32_t relation = rows.matrix.relation - 1;
+    Phrase edges = relation < 0 ? phrase("edge rows")
+                   : is_typed(dataset)
+                       ? phrase("edge rows of %s", dataset->edge_sets[relation].name)
+                       : phrase("edge rows of relation %d", relation);
     if (rows.matrix.kind != MATRIX_LOOPED) return edges;
     if (rows.matrix.loop_weight == 1) return phrase("%s (with self-loops)", edges.text);
     return phrase("%s (with self-loops of weight %g)", edges.text, rows.matrix.loop_weight);
 }
 
-Phrase describe_type(Type type) {
-    if (has_rows(type)) return phrase("%s of width %d", describe_rows(type.rows).text, type.width);
+Phrase describe_type(const Program *program, Type type) {
+    if (has_rows(type)) {
+        const char *joint =
+            is_typed(program->dataset) && type.rows.kind != ROWS_GRAPHS ? "at" : "of";
+        return phrase("%s %s width %d", describe_rows(program->dataset, type.rows).text, joint,
+                      type.width);
+    }
     if (type.height > 1) return phrase("a matrix of %d x %d", type.height, type.width);
     return type.width > 1 ? phrase("a vector of width %d", type.width) : phrase("one number");
 }
 
-Value formula_features(Program *program, const Dataset *dataset) {
-    bool sparse = has_sparse_features(dataset);
-    MatrixRef matrix = {.kind = sparse ? MATRIX_FEATURES : MATRIX_STORED};
-    LinkRef link = link_between(matrix, SIDE_ROWS, SIDE_COLUMNS);
+Value formula_features(Program *program, int32_t node_type) {
+    const Features *features = &program->dataset->types[node_type].features;
+    bool sparse = is_sparse(features);
+    LinkRef link = link_between(matrix_for(sparse ? MATRIX_FEATURES : MATRIX_STORED, node_type),
+                                SIDE_ROWS, SIDE_COLUMNS);
     Type type = sparse ? row_type(rows_of_side(link, SIDE_ENTRIES), 1)
-                       : row_type(all_rows(ROWS_STORED), dataset->features);
+                       : row_type(rows_of_side(link, SIDE_COLUMNS), features->width);
     Value stored = ir_input(program, INPUT_FEATURES, link, type);
-    return sparse ? ir_densify(program, stored, dataset->features)
-                  : ir_gather(program, link, stored);
+    return sparse ? ir_densify(program, stored, features->width) : ir_gather(program, link, stored);
 }
 
 static gnn_status misfit(Program *program, const char *verb, Type x, Type y, const char *rule) {
-    return REFUSE(program, "cannot %s %s and %s: %s", verb, describe_type(x).text,
-                  describe_type(y).text, rule);
+    return REFUSE(program, "cannot %s %s and %s: %s", verb, describe_type(program, x).text,
+                  describe_type(program, y).text, rule);
 }
 
 static bool broadcasts(int32_t a, int32_t b) {
@@ -58,12 +67,13 @@ static gnn_status check_elementwise(Program *program, const char *verb, Type x, 
     return GNN_OK;
 }
 
-static gnn_status apply_to_two(Program *program, Op op, Value x, Value y, Value *result) {
+static gnn_status apply_to_two(Program *program, Op op, Value x, Value y, double a, Value *result) {
     Type left = type_of(program, x), right = type_of(program, y);
     if (op == OP_LINEAR) {
         if (has_rows(right) || right.width != left.width) {
             return REFUSE(program, "linear on %s needs a weight of shape { outputs, %d }, not %s",
-                          describe_type(left).text, left.width, describe_type(right).text);
+                          describe_type(program, left).text, left.width,
+                          describe_type(program, right).text);
         }
         *result = ir_linear(program, x, y);
     } else if (op == OP_CONCAT) {
@@ -77,13 +87,15 @@ static gnn_status apply_to_two(Program *program, Op op, Value x, Value y, Value 
         *result = ir_node(program, op, type, (Attributes){0}, 2, (Value[]){x, y});
     } else {
         TRY(check_elementwise(program, op == OP_MAXIMUM ? "compare" : OPS[op].name, left, right));
-        *result = ir_binary(program, op, x, y);
+        Node node = node_of(program, ir_binary(program, op, x, y));
+        if (op == OP_GATE) node.attributes = (Attributes){.a = a, .b = 1 - a};
+        *result = program_add(program, node);
     }
     return program->status;
 }
 
 gnn_status formula_apply(Program *program, Op op, Value x, Value y, double a, Value *result) {
-    if (y != NO_VALUE) return apply_to_two(program, op, x, y, result);
+    if (y != NO_VALUE) return apply_to_two(program, op, x, y, a, result);
     Type type = type_of(program, x);
     if (op == OP_DROPOUT) {
         Attributes draw = {.a = a, .index = program->dropout_streams++};
@@ -109,9 +121,10 @@ Value formula_rearrange(Program *program, Op op, Value x, int32_t width, int32_t
     }
 }
 
-Value formula_node_rows(Program *program, Value table) {
-    return ir_gather(
-        program, link_between((MatrixRef){.kind = MATRIX_STORED}, SIDE_ROWS, SIDE_COLUMNS), table);
+Value formula_node_rows(Program *program, int32_t node_type, Value table) {
+    return ir_gather(program,
+                     link_between(matrix_for(MATRIX_STORED, node_type), SIDE_ROWS, SIDE_COLUMNS),
+                     table);
 }
 
 gnn_status formula_follow(Program *program, const char *method, Op op, LinkRef link, Value x,
@@ -120,20 +133,51 @@ gnn_status formula_follow(Program *program, const char *method, Op op, LinkRef l
     Rows wanted = rows_of_side(link, link.from);
     if (!same_rows(type.rows, wanted)) {
         bool forgot_gather = wanted.kind == ROWS_ENTRIES && type.rows.kind == ROWS_NODES;
-        return REFUSE(program, "%s takes %s, but got %s%s", method, describe_rows(wanted).text,
-                      describe_type(type).text,
-                      forgot_gather ? "; g:src(x) carries x to the edges" : "");
+        bool is_other_end = op == OP_GATHER && type.rows.kind == ROWS_NODES;
+        return REFUSE(program, "%s takes %s, but got %s%s", method,
+                      describe_rows(program->dataset, wanted).text,
+                      describe_type(program, type).text,
+                      forgot_gather  ? "; g:src(x) carries x to the edges"
+                      : is_other_end ? "; on a relation between two types, a layer is called as "
+                                       "layer(g, senders, receivers)"
+                                     : "");
     }
     *result = op == OP_SOFTMAX ? ir_softmax(program, link, x, NO_VALUE)
                                : ir_aggregate(program, op, link, x, NO_VALUE);
     return program->status;
 }
 
+Value formula_winners(Program *program, Value extreme, InputKind ids) {
+    LinkRef link = relink(node_of(program, extreme).link, SIDE_ROWS, SIDE_COLUMNS);
+    Value inputs[] = {extreme, ir_input(program, ids, link, row_type(entries_of(link.matrix), 1))};
+    return ir_node(program, OP_PICK, type_of(program, extreme), (Attributes){0}, 2, inputs);
+}
+
+Value formula_gradient(Program *program, Value y, Value x) {
+    Type type = type_of(program, y);
+    if (has_rows(type) || type.height > 1) y = ir_column_sum(program, y);
+    return ir_node(program, OP_GRADIENT, type_of(program, x), (Attributes){0}, 2,
+                   (Value[]){ir_row_sum(program, y), x});
+}
+
+Value formula_examples(Program *program, InputKind kind) {
+    const Dataset *dataset = program->dataset;
+    int32_t width = kind == INPUT_LABELS    ? 1
+                    : kind == INPUT_CLASSES ? dataset->classes
+                    : kind == INPUT_ROLES   ? 3
+                                            : dataset->target_width;
+    Type type = row_type(
+        dataset->per_graph ? all_rows(ROWS_GRAPHS) : node_rows(dataset->target_type), width);
+    if (kind == INPUT_LABELS) type.content = CONTENT_IDS;
+    return ir_input(program, kind, (LinkRef){0}, type);
+}
+
 gnn_status formula_assign(Program *program, Value buffer, Value x, Value *result) {
     Type type = type_of(program, buffer);
     if (!same_type(type, type_of(program, x))) {
-        return REFUSE(program, "the buffer is %s, and cannot become %s", describe_type(type).text,
-                      describe_type(type_of(program, x)).text);
+        return REFUSE(program, "the buffer is %s, and cannot become %s",
+                      describe_type(program, type).text,
+                      describe_type(program, type_of(program, x)).text);
     }
     // Another parameter may have been updated by the time that this one is.
     if (node_of(program, x).op == OP_PARAMETER) x = ir_unary(program, OP_COPY, x, 0);
@@ -150,20 +194,17 @@ static Value binary_cross_entropy(Program *p, Value x, Value y) {
                      ir_binary(p, OP_SUBTRACT, positive, ir_binary(p, OP_MULTIPLY, x, y)), rest);
 }
 
-gnn_status formula_loss(Program *program, const Dataset *dataset, Loss loss, Value output,
-                        Value *result) {
+gnn_status formula_loss(Program *program, Loss loss, Value output, Value *result) {
     Type type = type_of(program, output);
     bool classifies = loss == LOSS_CROSS_ENTROPY;
-    Type given = row_type(type.rows, classifies ? 1 : dataset->target_width);
-    given.dtype = classifies ? DTYPE_I32 : DTYPE_F32;
-    Value y = ir_input(program, classifies ? INPUT_LABELS : INPUT_TARGETS, (LinkRef){0}, given);
+    Value y = formula_examples(program, classifies ? INPUT_LABELS : INPUT_TARGETS);
     Value pair[] = {ir_take(program, output, 0), ir_take(program, y, 0)};
     Type focus = type_of(program, pair[0]);
     Value each, count = ir_row_count(program, focus.rows);
     if (classifies) {
         each = ir_node(program, OP_CROSS_ENTROPY, with_width(focus, 1), (Attributes){0}, 2, pair);
     } else if (loss == LOSS_BINARY) {
-        Value known = ir_take(program, ir_input(program, INPUT_KNOWN, (LinkRef){0}, given), 0);
+        Value known = ir_take(program, formula_examples(program, INPUT_KNOWN), 0);
         each =
             ir_binary(program, OP_MULTIPLY, binary_cross_entropy(program, pair[0], pair[1]), known);
         count = ir_row_sum(program, ir_column_sum(program, known));

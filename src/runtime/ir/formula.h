@@ -3,31 +3,39 @@
 #pragma once
 
 #include "runtime/base/text.h"
-#include "runtime/graph/dataset.h"
 #include "runtime/ir/program.h"
 
 typedef enum Loss { LOSS_CROSS_ENTROPY, LOSS_MSE, LOSS_MAE, LOSS_BINARY } Loss;
 
-Phrase describe_type(Type type); // "node rows of width 16"
+Phrase describe_type(const Program *program, Type type); // "node rows of width 16"
 
-Value formula_features(Program *program, const Dataset *dataset);
+Value formula_features(Program *program, int32_t node_type);
 
-// An operation that has a name in the table and follows no link. y may be NO_VALUE.
+// An operation that has a name in the table and follows no link. y may be NO_VALUE. A gate passes x
+// where y is positive if a is 1, and elsewhere if it is 0.
 gnn_status formula_apply(Program *program, Op op, Value x, Value y, double a, Value *result);
 
 // The shapes are the caller's to check. `number` is a slice's first column, a reshape's height, or
 // the size of a block to repeat or fold.
 Value formula_rearrange(Program *program, Op op, Value x, int32_t width, int32_t number);
 
-// The batch's rows of a matrix that has one for each of the dataset's nodes.
-Value formula_node_rows(Program *program, Value table);
+// The batch's rows of a matrix that has one for each of the dataset's nodes of a type.
+Value formula_node_rows(Program *program, int32_t node_type, Value table);
 
 // A gather, an aggregate or a softmax; `method` is what the script called.
 gnn_status formula_follow(Program *program, const char *method, Op op, LinkRef link, Value x,
                           Value *result);
 
+// The INPUT_SENDER_IDS or INPUT_EDGE_IDS of the entries that won a maximum or a minimum.
+Value formula_winners(Program *program, Value extreme, InputKind ids);
+
+// Of the sum of all of y's numbers.
+Value formula_gradient(Program *program, Value y, Value x);
+
+// One of the inputs that have a row for each example.
+Value formula_examples(Program *program, InputKind kind);
+
 gnn_status formula_assign(Program *program, Value buffer, Value x, Value *result);
 
 // The mean loss over the examples in focus.
-gnn_status formula_loss(Program *program, const Dataset *dataset, Loss loss, Value output,
-                        Value *result);
+gnn_status formula_loss(Program *program, Loss loss, Value output, Value *result);

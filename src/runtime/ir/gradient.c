@@ -22,8 +22,10 @@ gnn_status differentiate(Program *program, Value loss, Value *gradients) {
         program->site = d.node.site;
         for (; d.input < d.node.input_count; d.input++) {
             Value input = d.node.in[d.input];
-            if (!node_of(program, input).learns) continue;
+            // Steps of a backward pass may have no rule, and then hide what they depend on.
+            if (!node_of(program, input).learns && d.node.op != OP_DERIVED) continue;
             Value g = OPS[d.node.op].gradient(&d);
+            if (g == NO_VALUE) continue;
             g = undo_broadcast(program, g, type_of(program, input));
             Value earlier = gradients[input];
             gradients[input] = earlier == NO_VALUE ? g : ir_binary(program, OP_ADD, earlier, g);

@@ -41,6 +41,22 @@ static Value of_maximum(const Derivation *d) {
     return gate_g(d, lead, d->input, 1 - d->input);
 }
 
+// Nothing flows to the condition.
+static Value of_gate(const Derivation *d) {
+    return d->input ? NO_VALUE
+                    : gate_g(d, d->node.in[1], d->node.attributes.a, d->node.attributes.b);
+}
+
+static Value of_derived(const Derivation *d) {
+    Program *p = d->program;
+    p->status =
+        FAIL(p->pool.error, GNN_ERROR_SCRIPT,
+             "%s: this gradient is differentiated again, and there are no second derivatives; "
+             "x:detach() makes it a constant",
+             p->sites[d->node.site]);
+    return NO_VALUE;
+}
+
 static Value of_relu(const Derivation *d) {
     return gate_g(d, d->self, 1, 0);
 }
@@ -194,12 +210,6 @@ static Value of_softmax(const Derivation *d) {
     return ir_softmax(d->program, d->node.link, d->self, d->g);
 }
 
-static Value winners_in(const Derivation *d) {
-    Type type = d->node.type;
-    type.dtype = DTYPE_I32;
-    return ir_node(d->program, OP_WINNERS, type, (Attributes){0}, 1, &d->self);
-}
-
 // Sends g from the link's `to` side to another, where it won if there are winners.
 static Node sent_back(const Derivation *d, Side to, Type type) {
     const Node *node = &d->node;
@@ -210,7 +220,7 @@ static Node sent_back(const Derivation *d, Side to, Type type) {
                  .type = type};
     if (node->op == OP_AGGREGATE_MAX || node->op == OP_AGGREGATE_MIN) {
         back.op = OP_AGGREGATE_WON;
-        back.in[back.input_count++] = winners_in(d);
+        back.in[back.input_count++] = program_add(d->program, winners_node(d->program, d->self));
     }
     return back;
 }
@@ -251,6 +261,13 @@ const OpInfo OPS[OP_COUNT] = {
     [OP_TAKE] = {NULL, "first rows", CLASS_VIEW, FIRST, of_take, false},
     [OP_WINNERS] = {NULL, "winners", CLASS_VIEW, 0, NULL, false},
 
+    [OP_ARGUMENT] = {NULL, "argument", CLASS_LEAF, 0, NULL, false},
+
+    [OP_GRADIENT] = {NULL, "gradient", CLASS_MARK, 0, of_derived, false},
+    [OP_WATCHED] = {NULL, "watched", CLASS_MARK, FIRST, pass_on, false},
+    [OP_DERIVED] = {NULL, "derived", CLASS_MARK, FIRST, of_derived, false},
+    [OP_DETACHED] = {"detach", "detached", CLASS_MARK, FIRST, NULL, false},
+
     [OP_COPY] = {NULL, "broadcast", CLASS_ELEMENTWISE, FIRST, pass_on, false},
     [OP_ADD] = {"add", "add", CLASS_ELEMENTWISE, BOTH, pass_on, false},
     [OP_SUBTRACT] = {"subtract", "subtract", CLASS_ELEMENTWISE, BOTH, of_subtract, false},
@@ -269,7 +286,7 @@ const OpInfo OPS[OP_COUNT] = {
     [OP_ABS] = {"abs", "absolute value", CLASS_ELEMENTWISE, FIRST, of_abs, true},
     [OP_SIGN] = {NULL, "sign", CLASS_ELEMENTWISE, FIRST, NULL, true},
     [OP_AT_LEAST] = {"at_least", "bound from below", CLASS_ELEMENTWISE, FIRST, of_at_least, false},
-    [OP_GATE] = {NULL, "pass where active", CLASS_ELEMENTWISE, BOTH, NULL, false},
+    [OP_GATE] = {"gate", "pass where active", CLASS_ELEMENTWISE, BOTH, of_gate, false},
     [OP_ELU_GRADIENT] = {NULL, "elu's slope", CLASS_ELEMENTWISE, BOTH, NULL, false},
     [OP_DROPOUT] = {"dropout", "dropout", CLASS_ELEMENTWISE, FIRST, of_dropout, true},
 
@@ -300,6 +317,7 @@ const OpInfo OPS[OP_COUNT] = {
     [OP_AGGREGATE_MIN] = {"min", "minimum", CLASS_LINKED, 0, of_linked, false},
     [OP_AGGREGATE_WON] = {NULL, "sum of winners", CLASS_LINKED, 0, NULL, false},
     [OP_AGGREGATE_SLOPES] = {NULL, "sum of slopes", CLASS_LINKED, 0, NULL, false},
+    [OP_PICK] = {NULL, "ids of the winners", CLASS_OTHER, FIRST, NULL, false},
     [OP_ADDITIVE] = {NULL, "additive score of each edge's ends", CLASS_LINKED, 0, of_additive,
                      false},
     [OP_DOT] = {NULL, "dot product of each edge's ends", CLASS_LINKED, 0, of_dot, false},

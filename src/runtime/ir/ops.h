@@ -6,6 +6,7 @@
 typedef enum OpClass {
     CLASS_LEAF,
     CLASS_VIEW, // names memory that another node owns
+    CLASS_MARK,
     CLASS_ELEMENTWISE,
     CLASS_LINKED, // follows its node's link
     CLASS_UPDATE,
@@ -13,7 +14,7 @@ typedef enum OpClass {
 } OpClass;
 
 // The gradient for one input, given g, the gradient of the node `self`. Where the input was
-// broadcast, the result may still have the node's type.
+// broadcast, the result may still have the node's type. It is NO_VALUE where none flows.
 typedef struct Derivation {
     Program *program;
     Node node;

@@ -6,7 +6,7 @@
 #include "runtime/ir/ops.h"
 
 enum { IDENTITY_BYTES = offsetof(Node, site) };
-_Static_assert(IDENTITY_BYTES == 104, "nodes are compared as bytes, so they must have no padding");
+_Static_assert(IDENTITY_BYTES == 112, "nodes are compared as bytes, so they must have no padding");
 
 static Value *slot_for(const Program *program, const Node *node) {
     uint64_t words[IDENTITY_BYTES / 8], hash = 0;
@@ -48,7 +48,7 @@ Value program_add(Program *program, Node node) {
     if (*slot != NO_VALUE) return *slot;
     node.site = program->site;
     node.backward = program->backward;
-    if (node.op != OP_PARAMETER) node.learns = false;
+    if (node.op != OP_PARAMETER) node.learns = node.op == OP_WATCHED || node.op == OP_DERIVED;
     for (int k = 0; k < node.input_count && OPS[node.op].gradient; k++) {
         node.learns |= program->nodes[node.in[k]].learns;
     }
@@ -67,8 +67,8 @@ gnn_status program_set_site(Program *program, const char *site) {
     return GNN_OK;
 }
 
-gnn_status program_init(Program *program, const Pool *like) {
-    *program = (Program){.pool = pool_like(like)};
+gnn_status program_init(Program *program, const Dataset *dataset, const Pool *like) {
+    *program = (Program){.pool = pool_like(like), .dataset = dataset};
     TRY(program_set_site(program, ""));
     program_add(program, (Node){.op = OP_CONSTANT, .type = matrix_type(1, 1)});
     return program->status;

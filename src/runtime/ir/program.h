@@ -3,17 +3,20 @@
 #pragma once
 
 #include "kernels/backend.h"
-#include "runtime/base/pool.h"
+#include "runtime/graph/dataset.h"
 #include "runtime/graph/rows.h"
 
 typedef int32_t Value;
 
 enum { NO_VALUE = -1 };
 
+// How reals are stored is for the plan to say.
+typedef enum Content { CONTENT_REALS, CONTENT_IDS } Content;
+
 // A value with rows is `width` numbers for each row, however many a batch has. One without rows,
 // such as a weight, is a matrix of height x width.
 typedef struct Type {
-    DType dtype;
+    Content content;
     Rows rows;
     int32_t height, width;
 } Type;
@@ -28,11 +31,12 @@ typedef struct Node {
     // The rest is not part of a node's identity.
     int32_t site;  // the script line that it comes from
     bool backward; // made by differentiation
-    bool learns;   // depends on a trainable parameter
+    bool learns;   // depends on a trainable parameter, or on a value whose gradient is wanted
 } Node;
 
 typedef struct Program {
     Pool pool;
+    const Dataset *dataset;
     Node *nodes;
     int32_t count;
     Value *table; // a hash table of the nodes
@@ -47,7 +51,7 @@ typedef struct Program {
     gnn_status status;
 } Program;
 
-gnn_status program_init(Program *program, const Pool *like);
+gnn_status program_init(Program *program, const Dataset *dataset, const Pool *like);
 
 // Marks the nodes from here on as coming from this place, such as "gcn.lua:3 gcn".
 gnn_status program_set_site(Program *program, const char *site);
@@ -69,16 +73,16 @@ static inline bool has_rows(Type type) {
 }
 
 static inline bool same_type(Type a, Type b) {
-    return a.dtype == b.dtype && same_rows(a.rows, b.rows) && a.height == b.height &&
+    return a.content == b.content && same_rows(a.rows, b.rows) && a.height == b.height &&
            a.width == b.width;
 }
 
 static inline Type matrix_type(int32_t height, int32_t width) {
-    return (Type){DTYPE_F32, all_rows(ROWS_NONE), height, width};
+    return (Type){CONTENT_REALS, all_rows(ROWS_NONE), height, width};
 }
 
 static inline Type row_type(Rows rows, int32_t width) {
-    return (Type){DTYPE_F32, rows, 1, width};
+    return (Type){CONTENT_REALS, rows, 1, width};
 }
 
 static inline Type with_width(Type type, int32_t width) {

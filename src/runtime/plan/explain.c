@@ -72,9 +72,9 @@ int site_column_width(const Program *program) {
 
 static gnn_status explain_loops(Batch *batch, MatrixRef looped, Text *text) {
     int64_t before, after;
-    TRY(batch_count(batch, (Rows){ROWS_ENTRIES, {MATRIX_EDGES, 0, looped.relation}, ALL_HOPS},
-                    &before));
-    TRY(batch_count(batch, (Rows){ROWS_ENTRIES, looped, ALL_HOPS}, &after));
+    MatrixRef plain = {MATRIX_EDGES, 0, looped.relation, looped.receivers, looped.senders};
+    TRY(batch_count(batch, entries_of(plain), &before));
+    TRY(batch_count(batch, entries_of(looped), &after));
     text_add(text, "  self-loops of weight %g added where missing: %lld edges become %lld\n",
              looped.loop_weight, (long long)before, (long long)after);
     return GNN_OK;
@@ -108,6 +108,12 @@ static void explain_order(const Plan *plan, const NodeOrder *order, Text *text) 
     explain_change("in dense windows", order->before.tiled, order->after.tiled, text);
 }
 
+static int32_t reach_of(const Batch *batch, int hops) {
+    int32_t count = 0;
+    for (int32_t t = 0; t < batch->dataset->type_count; t++) count += batch->types[t].reach[hops];
+    return count;
+}
+
 static gnn_status explain_graph(const Plan *plan, Batch *batch, Text *text) {
     static const char *const norms[] = {"sym", "both", "right", "left"};
     const char *when = plan->request.fixed_data ? "once" : "once for each batch";
@@ -128,9 +134,9 @@ static gnn_status explain_graph(const Plan *plan, Batch *batch, Text *text) {
     if (transposes) text_add(text, "  edges transposed %s, for the gradients\n", when);
     if (plan->hops > 0) {
         text_add(text, "  training leaves out rows that cannot reach the loss: %d nodes have one",
-                 batch->reach[0]);
+                 reach_of(batch, 0));
         for (int h = 1; h <= plan->hops; h++) {
-            text_add(text, ", %d are within %d hop%s", batch->reach[h], h, h > 1 ? "s" : "");
+            text_add(text, ", %d are within %d hop%s", reach_of(batch, h), h, h > 1 ? "s" : "");
         }
         text_add(text, "\n");
     }
@@ -159,7 +165,9 @@ static gnn_status explain_group(const Plan *plan, const Stage *stage, Span span,
         text_add(text, "  %s %-*s  %-54s %9lld x %d%s\n", span.count > 1 ? "|" : " ",
                  site_column_width(program), program->sites[node->site],
                  describe_step(program, node).text, (long long)rows, node->type.width,
-                 stage->places[stage->steps[i]].local == NOT_LOCAL ? "" : ", not stored");
+                 stage->places[stage->steps[i]].local != NOT_LOCAL ? ", not stored"
+                 : plan->facts[stage->steps[i]].is_bf16            ? ", bf16"
+                                                                   : "");
     }
     return GNN_OK;
 }
@@ -181,7 +189,8 @@ static gnn_status cost_of_site(const Plan *plan, const Stage *stage, int32_t sit
         }
         int64_t rows;
         TRY(count_rows(batch, node->type, &rows));
-        cost->bytes += (double)rows * stride_of(plan, node->type) * sizeof(float);
+        cost->bytes += (double)rows * stride_of(plan, node->type) *
+                       (double)dtype_bytes(dtype_of(plan, stage->steps[i]));
         cost->values++;
         if (node->type.width > cost->widest) cost->widest = node->type.width;
     }
@@ -192,7 +201,7 @@ static gnn_status cost_of_site(const Plan *plan, const Stage *stage, int32_t sit
 static gnn_status explain_edge_memory(const Plan *plan, Batch *batch, Text *text) {
     const Program *program = plan->program;
     const Stage *stage =
-        &plan->stages[plan->request.loss == NO_VALUE ? STAGE_EVALUATE : STAGE_TRAIN];
+        &plan->stages[plan->stages[STAGE_TRAIN].output == NO_VALUE ? STAGE_EVALUATE : STAGE_TRAIN];
     const char *title = "Stored for each edge, before buffers are shared\n";
     for (int32_t site = 0; site < program->site_count; site++) {
         EdgeCost cost;

@@ -19,7 +19,8 @@ static gnn_status grow_capacities(Plan *plan, Batch *batch, bool *grew) {
         Buffer *buffer = &plan->buffers[i];
         int64_t rows;
         TRY(count_rows(batch, buffer->type, &rows));
-        size_t bytes = (size_t)rows * (size_t)stride_of(plan, buffer->type) * sizeof(float);
+        size_t bytes =
+            (size_t)rows * (size_t)stride_of(plan, buffer->type) * dtype_bytes(buffer->dtype);
         if (bytes + ARRAY_SLACK <= buffer->capacity) continue;
         // Batches vary, so leave room for a somewhat larger one.
         if (!plan->request.fixed_data && has_rows(buffer->type)) bytes += bytes / 4;

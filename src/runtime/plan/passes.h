@@ -5,12 +5,17 @@
 #include "runtime/ir/ops.h"
 #include "runtime/plan/plan.h"
 
+gnn_status watch_values(Plan *plan);
 gnn_status raise_messages(Plan *plan);
 gnn_status keep_features_sparse(Plan *plan, bool products);
 gnn_status order_products(Plan *plan);
 gnn_status prune_rows(Plan *plan);
+gnn_status add_asked_gradients(Plan *plan);
+gnn_status add_optimizer_steps(Plan *plan, Value loss);
+gnn_status drop_marks(Plan *plan);
 gnn_status simplify(Plan *plan);
 gnn_status fuse_epilogues(Plan *plan);
+gnn_status choose_bf16(Plan *plan);
 gnn_status schedule_stage(Plan *plan, StageId id);
 gnn_status assign_storage(Plan *plan, StageId id);
 
@@ -20,6 +25,8 @@ static inline bool runs_pass(const Plan *plan, Pass pass) {
 
 // Recomputes plan->facts from the roots.
 gnn_status find_facts(Plan *plan);
+
+bool uses_op(const Plan *plan, Op op);
 
 // Whether a stage that runs many times depends on the value.
 bool runs_often(const Plan *plan, Value value);

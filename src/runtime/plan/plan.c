@@ -1,7 +1,6 @@
 // Runs the passes.
 #include <string.h>
 
-#include "runtime/ir/gradient.h"
 #include "runtime/plan/passes.h"
 
 static const char *const PASS_NAMES[PASS_COUNT] = {
@@ -37,52 +36,48 @@ static Value output_of(const Plan *plan, StageId stage) {
     return NO_VALUE;
 }
 
-static gnn_status add_optimizer_steps(Plan *plan) {
-    Program *program = plan->program;
-    Value *gradients, loss = output_of(plan, STAGE_TRAIN);
-    TRY_ARRAY(&plan->pool, gradients, loss + 1);
-    TRY(differentiate(program, loss, gradients));
-    for (Value v = 0; v < loss; v++) {
-        Node weight = node_of(program, v);
-        if (weight.op != OP_PARAMETER || gradients[v] == NO_VALUE) continue;
-        program->site = weight.site;
-        int64_t index = weight.attributes.index;
-        Value inputs[] = {v, gradients[v],
-                          ir_parameter(program, index, SLOT_FIRST_MOMENT, weight.type, false),
-                          ir_parameter(program, index, SLOT_SECOND_MOMENT, weight.type, false)};
-        Op op = plan->request.optimizer;
-        Value update =
-            ir_node(program, op, weight.type, (Attributes){0}, op == OP_ADAM ? 4 : 3, inputs);
-        TRY(add_root(plan, update, STAGE_TRAIN));
-    }
-    pool_release(&plan->pool, gradients);
-    return find_facts(plan);
-}
-
 static gnn_status rewrite_program(Plan *plan) {
     TRY(find_facts(plan));
+    bool asks_gradients = uses_op(plan, OP_GRADIENT), trains = plan->request.loss != NO_VALUE;
+    if (asks_gradients) TRY(watch_values(plan));
     if (runs_pass(plan, PASS_RAISE)) TRY(raise_messages(plan));
     if (runs_pass(plan, PASS_SPARSE)) TRY(keep_features_sparse(plan, false));
     if (runs_pass(plan, PASS_ORDER)) TRY(order_products(plan));
     if (runs_pass(plan, PASS_SPARSE)) TRY(keep_features_sparse(plan, true));
-    if (plan->request.loss != NO_VALUE) {
-        if (runs_pass(plan, PASS_PRUNE)) TRY(prune_rows(plan));
-        TRY(add_optimizer_steps(plan));
-        if (runs_pass(plan, PASS_SIMPLIFY)) TRY(simplify(plan));
+    if (asks_gradients) {
+        TRY(add_asked_gradients(plan));
+    } else if (trains && runs_pass(plan, PASS_PRUNE)) {
+        TRY(prune_rows(plan));
     }
-    return runs_pass(plan, PASS_EPILOGUE) ? fuse_epilogues(plan) : GNN_OK;
+    if (trains) TRY(add_optimizer_steps(plan, output_of(plan, STAGE_TRAIN)));
+    TRY(drop_marks(plan));
+    if ((trains || asks_gradients) && runs_pass(plan, PASS_SIMPLIFY)) TRY(simplify(plan));
+    if (runs_pass(plan, PASS_EPILOGUE)) TRY(fuse_epilogues(plan));
+    return plan->request.stores_bf16 ? choose_bf16(plan) : GNN_OK;
+}
+
+static gnn_status add_roots(Plan *plan) {
+    const PlanRequest *request = &plan->request;
+    if (request->output != NO_VALUE) TRY(add_root(plan, request->output, STAGE_EVALUATE));
+    if (request->loss != NO_VALUE) TRY(add_root(plan, request->loss, STAGE_TRAIN));
+    plan->first_result = plan->root_count;
+    for (int i = 0; i < request->result_count; i++) {
+        // A parameter is read before the step changes it.
+        Value result = request->results[i];
+        if (!has_rows(type_of(plan->program, result)))
+            result = ir_unary(plan->program, OP_COPY, result, 0);
+        TRY(add_root(plan, result, STAGE_TRAIN));
+    }
+    bool has_step = request->loss != NO_VALUE || request->output == NO_VALUE;
+    for (int i = 0; has_step && i < request->update_count; i++)
+        TRY(add_root(plan, request->updates[i], STAGE_TRAIN));
+    return GNN_OK;
 }
 
 gnn_status plan_make(Plan *plan, Program *program, PlanRequest request) {
     *plan = (Plan){.pool = pool_like(&program->pool), .program = program, .request = request};
     plan->fusion = runs_pass(plan, PASS_FUSE) ? request.backend->fusion : FUSES_NOTHING;
-    TRY(add_root(plan, request.output, STAGE_EVALUATE));
-    if (request.loss != NO_VALUE) {
-        TRY(add_root(plan, request.loss, STAGE_TRAIN));
-        for (int i = 0; i < request.update_count; i++) {
-            TRY(add_root(plan, request.updates[i], STAGE_TRAIN));
-        }
-    }
+    TRY(add_roots(plan));
     TRY(rewrite_program(plan));
     for (Value v = 0; v < program->count; v++) {
         int hops = type_of(program, v).rows.hops;

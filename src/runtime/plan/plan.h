@@ -29,14 +29,18 @@ typedef enum Pass {
 } Pass;
 
 typedef struct PlanRequest {
-    Value output;         // of evaluation
-    Value loss;           // NO_VALUE: there is no training stage
+    Value output;         // of evaluation, or NO_VALUE
+    Value loss;           // NO_VALUE: nothing is optimized
     const Value *updates; // the OP_ASSIGNs of a training step
     int update_count;
+    const Value *results; // what else that step is to keep
+    int result_count;
     Op optimizer;
-    bool fixed_data;      // every step sees the same batch
-    bool evaluates_often; // so that work saved in evaluation counts too
-    unsigned skipped;     // a bit for each Pass
+    bool fixed_data;        // every step sees the same batch
+    bool evaluates_often;   // so that work saved in evaluation counts too
+    bool shares_parameters; // with a plan that may change any of them
+    bool stores_bf16;
+    unsigned skipped; // a bit for each Pass
     const Backend *backend;
     PlanSettings settings;
     const NodeOrder *order; // one that another session chose and keeps alive; or NULL
@@ -51,6 +55,8 @@ typedef struct Facts {
     int32_t uses;
     uint8_t stages; // a bit for each stage whose roots depend on it
     bool hoisted;   // belongs in STAGE_PREPARE
+    bool watched;   // its gradient is asked for
+    bool is_bf16;   // where it is stored
 } Facts;
 
 enum { NO_BUFFER = -1 };
@@ -62,6 +68,7 @@ typedef struct Place {
 
 typedef struct Buffer {
     Type type;
+    DType dtype;
     StageId stage;
     int32_t first, last; // the groups between which it is in use
     bool kept;           // outlives its stage
@@ -94,6 +101,7 @@ typedef struct Plan {
     Fusion fusion;
     Root *roots; // a stage's first is its output
     int32_t root_count;
+    int32_t first_result; // among the roots
     Facts *facts;
     Note *notes; // the passes' decisions, for --explain
     int32_t note_count;
@@ -129,6 +137,9 @@ static inline int32_t stride_of(const Plan *plan, Type type) {
 
 // The value whose memory a view stands for.
 Value storage_of(const Program *program, Value value);
+
+// In which it is stored.
+DType dtype_of(const Plan *plan, Value value);
 
 // The OP_WINNERS of a maximum or minimum, where the plan uses it; otherwise NO_VALUE.
 Value winners_of(const Plan *plan, Value value);

@@ -24,6 +24,13 @@ void add_note(Plan *plan, int32_t site, const char *text) {
     if (!plan->program->status) plan->program->status = append_note(plan, site, text);
 }
 
+bool uses_op(const Plan *plan, Op op) {
+    for (Value v = 0; v < plan->program->count; v++) {
+        if (plan->facts[v].stages && plan->program->nodes[v].op == op) return true;
+    }
+    return false;
+}
+
 bool runs_often(const Plan *plan, Value value) {
     return plan->facts[value].stages >> STAGE_TRAIN & 1 || plan->request.evaluates_often;
 }
@@ -31,6 +38,11 @@ bool runs_often(const Plan *plan, Value value) {
 // A broadcast, or a wide value on edges, is cheaper to make again than to keep.
 static bool is_worth_keeping(const Node *node) {
     return node->op != OP_COPY && (node->type.rows.kind != ROWS_ENTRIES || node->type.width == 1);
+}
+
+static bool changes_by_itself(const Plan *plan, const Node *node) {
+    return node->learns || node->op == OP_DROPOUT || node->op == OP_ARGUMENT ||
+           (node->op == OP_PARAMETER && plan->request.shares_parameters);
 }
 
 static void find_hoisted(Plan *plan) {
@@ -43,9 +55,14 @@ static void find_hoisted(Plan *plan) {
         facts[root->in[0]].hoisted = false;
     }
     for (Value v = 0; v < program->count; v++) {
+        // Winners last only as long as the stage that finds them.
         const Node *node = &program->nodes[v];
-        facts[v].hoisted &= runs_often(plan, v) && !node->learns && node->op != OP_DROPOUT &&
-                            is_worth_keeping(node);
+        if (facts[v].stages && node->op == OP_WINNERS) facts[node->in[0]].hoisted = false;
+    }
+    for (Value v = 0; v < program->count; v++) {
+        const Node *node = &program->nodes[v];
+        facts[v].hoisted &=
+            runs_often(plan, v) && !changes_by_itself(plan, node) && is_worth_keeping(node);
         for (int k = 0; k < node->input_count; k++) facts[v].hoisted &= facts[node->in[k]].hoisted;
     }
 }
@@ -65,6 +82,7 @@ gnn_status find_facts(Plan *plan) {
         for (int k = 0; plan->facts[v].stages && k < node->input_count; k++) {
             plan->facts[node->in[k]].stages |= plan->facts[v].stages;
             plan->facts[node->in[k]].uses++;
+            plan->facts[node->in[k]].watched |= node->op == OP_GRADIENT && k == 1;
         }
     }
     if (plan->request.fixed_data && runs_pass(plan, PASS_HOIST)) find_hoisted(plan);

@@ -2,8 +2,8 @@
 // node later, past whatever leaves a zero a zero, until a product absorbs it.
 #include "runtime/plan/passes.h"
 
-static LinkRef feature_link(Side to, Side from) {
-    return link_between((MatrixRef){.kind = MATRIX_FEATURES}, to, from);
+static LinkRef feature_link(const Rewriter *r, Side to, Side from) {
+    return link_between(matrix_for(MATRIX_FEATURES, r->node.type.rows.type), to, from);
 }
 
 // The values of a sparse matrix, or NO_VALUE for a dense one.
@@ -18,7 +18,7 @@ static Value factor_per_value(const Rewriter *r, Value factor, bool scalars) {
     if (node.op == OP_DENSIFY) return r->node.op == OP_MULTIPLY ? node.in[0] : NO_VALUE;
     if (node.learns || node.type.width != 1) return NO_VALUE;
     if (!has_rows(node.type)) return scalars ? factor : NO_VALUE;
-    return ir_gather(r->program, feature_link(SIDE_ENTRIES, SIDE_ROWS), factor);
+    return ir_gather(r->program, feature_link(r, SIDE_ENTRIES, SIDE_ROWS), factor);
 }
 
 static Value move_past(const Rewriter *r, bool scalars) {
@@ -31,7 +31,7 @@ static Value move_past(const Rewriter *r, bool scalars) {
     Value values = node.input_count ? values_of(program, node.in[0]) : NO_VALUE;
     if (values == NO_VALUE) return NO_VALUE;
     if (node.op == OP_ROW_SUM) {
-        LinkRef link = feature_link(SIDE_ROWS, SIDE_ENTRIES);
+        LinkRef link = feature_link(r, SIDE_ROWS, SIDE_ENTRIES);
         return ir_aggregate(program, OP_AGGREGATE_SUM, link, values, NO_VALUE);
     }
     if (node.op == OP_MULTIPLY || node.op == OP_DIVIDE) {
@@ -57,7 +57,7 @@ static Value after_ordering(const Rewriter *r) {
     Value by_feature = ir_node(r->program, OP_TRANSPOSE, matrix_type(w.width, w.height),
                                (Attributes){0}, 1, &r->node.in[1]);
     add_note(r->plan, r->node.site, "the features stay sparse up to this product");
-    LinkRef link = feature_link(SIDE_ROWS, SIDE_COLUMNS);
+    LinkRef link = feature_link(r, SIDE_ROWS, SIDE_COLUMNS);
     return ir_aggregate(r->program, OP_AGGREGATE_SUM, link, by_feature, values);
 }
 

@@ -14,6 +14,7 @@ static int32_t gathered_width(const Plan *plan, const Node *node) {
 const char *why_untiled(const Plan *plan, const Node *node) {
     Tiling tiling = plan->request.settings.tiles.tiling;
     if (tiling == TILING_OFF) return "the plan says tiling = \"off\"";
+    if (plan->request.backend->real == DTYPE_F64) return "they are not used in float64";
     if (node->op != OP_AGGREGATE_SUM && node->op != OP_DOT) return "they only multiply and add";
     if (node->link.from == SIDE_ENTRIES || node->link.matrix.kind == MATRIX_MEMBERS ||
         node->link.matrix.kind == MATRIX_STORED) {

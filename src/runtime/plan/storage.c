@@ -29,9 +29,7 @@ Value storage_of(const Program *program, Value value) {
 Value winners_of(const Plan *plan, Value value) {
     Node node = node_of(plan->program, value);
     if (node.op != OP_AGGREGATE_MAX && node.op != OP_AGGREGATE_MIN) return NO_VALUE;
-    node = (Node){.op = OP_WINNERS, .input_count = 1, .in = {value}, .type = node.type};
-    node.type.dtype = DTYPE_I32;
-    Value winners = program_find(plan->program, node);
+    Value winners = program_find(plan->program, winners_node(plan->program, value));
     return winners != NO_VALUE && plan->facts[winners].stages ? winners : NO_VALUE;
 }
 
@@ -65,6 +63,7 @@ static gnn_status new_buffer(Allocation *a, Value value) {
     Plan *plan = a->plan;
     TRY_RESERVE(&plan->pool, plan->buffers, plan->buffer_count + 1);
     plan->buffers[plan->buffer_count] = (Buffer){.type = type_of(a->program, value),
+                                                 .dtype = dtype_of(plan, value),
                                                  .stage = a->id,
                                                  .first = a->group,
                                                  .last = a->lives[value].last_group,
@@ -87,7 +86,9 @@ static bool take_over(Allocation *a, Value value, int32_t step, bool as_local) {
                     stride_of(a->plan, type) == stride_of(a->plan, node->type);
         bool is_free =
             a->lives[old].last_step <= free_after && a->lives[old].last_whole_read != a->group;
-        bool same_kind = as_local ? place.local != NOT_LOCAL : place.buffer != NO_BUFFER;
+        bool same_kind = as_local ? place.local != NOT_LOCAL
+                                  : place.buffer != NO_BUFFER &&
+                                        dtype_of(a->plan, old) == dtype_of(a->plan, value);
         if (!fits || !is_free || !same_kind) continue;
         a->stage->places[value] = place;
         if (!as_local) a->plan->buffers[place.buffer].last = a->lives[value].last_group;

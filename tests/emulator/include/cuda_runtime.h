@@ -20,7 +20,8 @@
 
 #define CUDART_VERSION 13000
 
-using std::isfinite, std::isnan, std::min;
+using std::erf, std::exp, std::expm1, std::fabs, std::fma, std::fmax, std::isfinite, std::isnan,
+    std::log, std::min, std::sqrt, std::tanh;
 
 struct dim3 {
     unsigned x, y, z;
@@ -33,6 +34,12 @@ struct alignas(8) int2 {
 struct alignas(16) int4 {
     int x, y, z, w;
 };
+struct alignas(16) uint4 {
+    unsigned x, y, z, w;
+};
+struct alignas(16) double2 {
+    double x, y;
+};
 struct alignas(8) float2 {
     float x, y;
 };
@@ -40,12 +47,6 @@ struct alignas(16) float4 {
     float x, y, z, w;
 };
 
-inline float2 make_float2(float x, float y) {
-    return {x, y};
-}
-inline float4 make_float4(float x, float y, float z, float w) {
-    return {x, y, z, w};
-}
 inline float __uint_as_float(unsigned bits) {
     return std::bit_cast<float>(bits);
 }
@@ -89,7 +90,8 @@ inline void __syncthreads(int line = __builtin_LINE()) {
 template <class T>
 T __shfl_sync(unsigned mask, T value, int from, int width, int line = __builtin_LINE()) {
     int source = emulator::lane() / width * width + from % width;
-    return std::bit_cast<T>(emulator::exchange(mask, &value, sizeof value, line)[source][0]);
+    std::memcpy(&value, emulator::exchange(mask, &value, sizeof value, line)[source], sizeof value);
+    return value;
 }
 
 template <class T>

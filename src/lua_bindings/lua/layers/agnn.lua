@@ -7,9 +7,9 @@ local options = require "options"
 return layer.define("agnn", {
   train_beta = options.boolean(true),
   self_loops = options.boolean(true),
-}, function(p, g, x, o)
+}, function(p, g, x, o, third)
   if o.self_loops then g = g:with_self_loops() end
   local beta = o.train_beta and p:weight("beta", { 1 }, "ones") or p:buffer("beta", { 1 }, "ones")
-  local unit = formulas.normalize(x, "l2")
-  return g:sum(g:softmax(beta * g:dst(unit):dot(g:src(unit))) * g:src(x))
+  local unit, own = formulas.normalize(x, "l2"), formulas.normalize(formulas.receivers(g, x, third), "l2")
+  return g:sum(g:softmax(beta * g:dst(own):dot(g:src(unit))) * g:src(x))
 end)

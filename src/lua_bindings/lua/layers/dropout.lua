@@ -1,6 +1,6 @@
 local layer = require "layer"
 local options = require "options"
 
-return layer.define("dropout", { options.fraction(0.5) }, function(_, _, x, o)
+return layer.define("dropout", { options.fraction(0.5), on_types = "each" }, function(_, _, x, o)
   return x:dropout(o[1])
 end)

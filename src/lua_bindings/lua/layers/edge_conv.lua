@@ -1,11 +1,13 @@
 -- Wang and others' edge convolution, as PyG's EdgeConv:
 --   out[i] = aggregate over edges j -> i of network(x[i] beside x[j] - x[i])
+local formulas = require "layers.formulas"
 local layer = require "layer"
 local options = require "options"
 
 return layer.define("edge_conv", {
   layer.rule(nil, "gnn.edge_conv"),
   aggregate = options.aggregate "max",
-}, function(p, g, x, o)
-  return g[o.aggregate](g, p:call("nn", o[1], g, g:dst(x):concat(g:src(x) - g:dst(x))))
+}, function(p, g, x, o, third)
+  local own = g:dst(formulas.receivers(g, x, third))
+  return g[o.aggregate](g, p:call("nn", o[1], g, own:concat(g:src(x) - own)))
 end)

@@ -1,7 +1,14 @@
 -- A learned row for each node, in place of its input, as torch.nn.Embedding on the node ids.
 local layer = require "layer"
 local options = require "options"
+local tensor = require "tensor"
 
-return layer.define("embedding", { options.width() }, function(p, g, _, o)
-  return g:node_rows(p:weight("weight", { g.nodes, o[1] }, { normal = 1 }))
+return layer.define("embedding", {
+  options.width(),
+  std = options.positive(1),
+  keep_features = options.boolean(false),
+  on_types = "all",
+}, function(p, g, x, o)
+  if o.keep_features and not tensor.is_absent(x) then return x end
+  return g:node_rows(p:weight("weight", { g.nodes, o[1] }, { normal = o.std }))
 end)

@@ -1,6 +1,7 @@
 -- Formulas that several layers share. `prefix` goes before their parameters' names.
 local errors = require "errors"
 local options = require "options"
+local tensor = require "tensor"
 
 local formulas = {}
 
@@ -55,6 +56,17 @@ end
 function formulas.normalize(x, norm)
   if norm == "l1" then return x / x:abs():sum():clamp_min(1e-12) end
   return x / (x * x):sum():clamp_min(1e-24):sqrt()
+end
+
+---The receivers' rows, which on a relation of a typed graph are a layer's third argument. Elsewhere they are x.
+---@param g Graph
+---@param x Tensor
+---@param third any
+---@return Tensor
+function formulas.receivers(g, x, third)
+  if g.name and tensor.is(third) then return third end
+  if g.senders == g.receivers then return x end
+  return errors.fail("%s joins two node types, so call the layer as layer(g, senders, receivers)", g.name)
 end
 
 ---@return Rules

@@ -3,10 +3,15 @@
 local formulas = require "layers.formulas"
 local layer = require "layer"
 
-return layer.define("gat", formulas.attention_rules(), function(p, g, x, o)
+return layer.define("gat", formulas.attention_rules(), function(p, g, x, o, third)
   if o.self_loops then g = g:with_self_loops() end
-  local z = x:linear(p:weight("lin.weight", { o.heads * o[1], x.width })):heads(o.heads)
+  local function project(name, rows)
+    return rows:linear(p:weight(name, { o.heads * o[1], rows.width })):heads(o.heads)
+  end
+  local receivers, has_two = formulas.receivers(g, x, third), g.name and third
+  local z = project(has_two and "lin_src.weight" or "lin.weight", x)
+  local own = has_two and project("lin_dst.weight", receivers) or z
   local sent = z:dot(p:weight("att_src", { 1, o.heads, o[1] }):heads(o.heads))
-  local received = z:dot(p:weight("att_dst", { 1, o.heads, o[1] }):heads(o.heads))
+  local received = own:dot(p:weight("att_dst", { 1, o.heads, o[1] }):heads(o.heads))
   return formulas.attend(p, g, (g:src(sent) + g:dst(received)):leaky_relu(o.negative_slope), z, o)
 end)

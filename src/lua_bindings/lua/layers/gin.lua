@@ -1,5 +1,6 @@
 -- Xu and others' graph isomorphism layer, as PyG's GINConv:
 --   out[i] = network((1 + eps) x[i] + aggregate over edges j -> i of x[j])
+local formulas = require "layers.formulas"
 local layer = require "layer"
 local options = require "options"
 
@@ -8,7 +9,7 @@ return layer.define("gin", {
   eps = options.real(0),
   train_eps = options.boolean(false),
   aggregate = options.aggregate "sum",
-}, function(p, g, x, o)
+}, function(p, g, x, o, third)
   local eps = o.train_eps and p:weight("eps", { 1 }, o.eps) or p:buffer("eps", { 1 }, o.eps)
-  return p:call("nn", o[1], g, g[o.aggregate](g, g:src(x)) + x * (eps + 1))
+  return p:call("nn", o[1], g, g[o.aggregate](g, g:src(x)) + formulas.receivers(g, x, third) * (eps + 1))
 end)

@@ -9,9 +9,9 @@ return layer.define("gine", {
   eps = options.real(0),
   train_eps = options.boolean(false),
   project_edges = options.boolean(true),
-}, function(p, g, x, o)
+}, function(p, g, x, o, third)
   local eps = o.train_eps and p:weight("eps", { 1 }, o.eps) or p:buffer("eps", { 1 }, o.eps)
   local edges = g:edge_features()
   if o.project_edges then edges = formulas.linear(p, "lin.", edges, x.width, true) end
-  return p:call("nn", o[1], g, g:sum((g:src(x) + edges):relu()) + x * (eps + 1))
+  return p:call("nn", o[1], g, g:sum((g:src(x) + edges):relu()) + formulas.receivers(g, x, third) * (eps + 1))
 end)

@@ -2,6 +2,8 @@
 local errors = require "errors"
 local layer = require "layer"
 local options = require "options"
+local schema = require "schema"
+local typed = require "typed"
 
 ---@param owner string
 ---@param o table
@@ -9,14 +11,31 @@ local function check_layers(owner, o)
   if #layer.list(owner, o) == 0 then errors.fail("%s needs at least one layer", owner) end
 end
 
-return layer.define("jumping_knowledge", { mode = options.one_of("cat", { "cat", "max" }) }, function(p, g, x, o)
-  local combined ---@type Tensor
+---@param earlier any a tensor or a table of node types, as x is
+---@param x any
+---@param mode string
+---@return any
+local function combine(earlier, x, mode)
+  if typed.is(x) then
+    return typed.map(x, function(rows, name)
+      return combine(typed.rows_of(earlier, schema.node_type(name)), rows, mode)
+    end)
+  end
+  if mode == "cat" then return earlier:concat(x) end
+  if x.width ~= earlier.width then
+    errors.fail('the mode "max" needs layers of one width, not %d and %d', earlier.width, x.width)
+  end
+  return earlier:maximum(x)
+end
+
+return layer.define("jumping_knowledge", {
+  mode = options.one_of("cat", { "cat", "max" }),
+  on_types = "together",
+}, function(p, g, x, o)
+  local combined
   for i, item in ipairs(o) do
     x = p:call(i - 1, item, g, x)
-    if i > 1 and o.mode == "max" and x.width ~= combined.width then
-      errors.fail('the mode "max" needs layers of one width, not %d and %d', combined.width, x.width)
-    end
-    combined = i == 1 and x or o.mode == "cat" and combined:concat(x) or combined:maximum(x)
+    combined = i == 1 and x or combine(combined, x, o.mode)
   end
   return combined
 end, check_layers)

@@ -5,6 +5,7 @@ local options = require "options"
 return layer.define("layer_norm", {
   eps = options.positive(1e-5),
   affine = options.boolean(true),
+  on_types = "each",
 }, function(p, _, x, o)
   local centred = x - x:mean()
   local scaled = centred / ((centred ^ 2):mean() + o.eps):sqrt()

@@ -18,6 +18,7 @@ return layer.define("mlp", {
   dropout = options.fraction(0),
   plain_last = options.boolean(true),
   bias = options.boolean(true),
+  on_types = "each",
 }, function(p, g, x, o)
   for i, width in ipairs(o) do
     x = formulas.linear(p, ("lins.%d."):format(i - 1), x, width, o.bias)

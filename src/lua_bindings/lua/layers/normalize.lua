@@ -4,6 +4,6 @@ local options = require "options"
 
 local norm = options.required(options.one_of(nil, { "l1", "l2" }), "a norm")
 
-return layer.define("normalize", { norm }, function(_, _, x, o)
+return layer.define("normalize", { norm, on_types = "each" }, function(_, _, x, o)
   return formulas.normalize(x, o[1])
 end)

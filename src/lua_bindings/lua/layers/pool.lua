@@ -1,6 +1,12 @@
 local layer = require "layer"
 local options = require "options"
+local typed = require "typed"
 
-return layer.define("pool", { options.aggregate "sum" }, function(_, g, x, o)
-  return g:pool(x, o[1])
+return layer.define("pool", { options.aggregate "sum", on_types = "together" }, function(_, g, x, o)
+  if not typed.is(x) then return g:pool(x, o[1]) end
+  local joined ---@type Tensor
+  for _, pooled in pairs(typed.map(x, function(rows) return g:pool(rows, o[1]) end)) do
+    joined = joined and joined:concat(pooled) or pooled
+  end
+  return joined
 end)

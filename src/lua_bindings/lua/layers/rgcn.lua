@@ -4,6 +4,22 @@
 local errors = require "errors"
 local layer = require "layer"
 local options = require "options"
+local typed = require "typed"
+
+---@param x any a tensor or a table of node types
+---@return integer
+local function shared_width(x)
+  if not typed.is(x) then return x.width end
+  local width ---@type integer
+  typed.map(x, function(rows)
+    if width and rows.width ~= width then
+      errors.fail("it needs all node types at one width, not %d and %d; put gnn.linear before it", width, rows.width)
+    end
+    width = rows.width
+    return rows
+  end)
+  return width
+end
 
 return layer.define("rgcn", {
   options.width(),
@@ -12,20 +28,26 @@ return layer.define("rgcn", {
   aggregate = options.aggregate "mean",
   root_weight = options.boolean(true),
   bias = options.boolean(true),
+  on_types = "together",
 }, function(p, g, x, o)
-  local relations, inputs = o.relations or g.relations, x.width
+  local relations, inputs = o.relations or g.relations, shared_width(x)
   if relations < g.relations then errors.fail("it has %d relations, but the dataset has %d", relations, g.relations) end
   local weights = p:weight("weight", { o.bases or relations, inputs, o[1] })
   if o.bases then
     weights = p:weight("comp", { relations, o.bases }):linear(weights:reshape { o.bases, inputs * o[1] }:transpose())
   end
   local side_by_side = weights:reshape { relations * inputs, o[1] }:transpose()
-  local out = o.root_weight and x:linear(p:weight("root", { inputs, o[1] }):transpose()) or nil
-  for r = 0, g.relations - 1 do
-    local typed = g:relation(r)
-    local term = typed[o.aggregate](typed, typed:src(x)):linear(side_by_side:slice(r * inputs, inputs))
-    out = out and out + term or term
+  local function convolve(own, node_type)
+    local out = o.root_weight and own:linear(p:weight("root", { inputs, o[1] }):transpose()) or nil
+    for r = 0, g.relations - 1 do
+      local edges = g:relation(r)
+      if edges.receivers == node_type then
+        local term = edges[o.aggregate](edges, edges:src(x)):linear(side_by_side:slice(r * inputs, inputs))
+        out = out and out + term or term
+      end
+    end
+    out = out or own:linear(side_by_side:slice(0, inputs) * 0)
+    return o.bias and out + p:weight("bias", { o[1] }, "zeros") or out
   end
-  ---@cast out Tensor
-  return o.bias and out + p:weight("bias", { o[1] }, "zeros") or out
+  return typed.is(x) and typed.map(x, convolve) or convolve(x)
 end)

@@ -10,8 +10,8 @@ return layer.define("sage", {
   root_weight = options.boolean(true),
   normalize = options.boolean(false),
   bias = options.boolean(true),
-}, function(p, g, x, o)
+}, function(p, g, x, o, third)
   local out = formulas.linear(p, "lin_l.", g[o.aggregate](g, g:src(x)), o[1], o.bias)
-  if o.root_weight then out = out + formulas.linear(p, "lin_r.", x, o[1], false) end
+  if o.root_weight then out = out + formulas.linear(p, "lin_r.", formulas.receivers(g, x, third), o[1], false) end
   return o.normalize and formulas.normalize(out, "l2") or out
 end)

@@ -17,6 +17,26 @@
 ---@field writes boolean whether weights or outputs are to be saved
 ---@field arguments string[]
 
+---@class NodeType
+---@field number integer counted from 0
+---@field name string nil in a dataset without types
+---@field nodes integer
+---@field features integer
+
+---@class EdgeSet
+---@field name string nil in a dataset without types
+---@field senders integer a node type's number
+---@field receivers integer
+---@field edges integer
+---@field features integer
+---@field fault string? why its edge_attr was left out
+
+---Numbers in the user's order.
+---@class Table
+---@field size fun(self: Table): rows: integer, width: integer
+---@field number fun(self: Table, position: integer): number
+---@field is_like fun(self: Table, other: Table): boolean whether their rows are of one kind, and as wide
+
 ---@class DatasetFacts
 ---@field name string
 ---@field split_note string?
@@ -25,10 +45,11 @@
 ---@field targets "none"|"integer"|"whole_float"|"real"|"multi_label"
 ---@field nodes integer
 ---@field edges integer
----@field features integer
----@field edge_features integer
+---@field is_typed boolean
+---@field types NodeType[]
+---@field edge_sets EdgeSet[]
+---@field target_type integer
 ---@field relations integer
----@field edge_attr_fault string?
 ---@field edge_type_fault string?
 ---@field graphs integer
 ---@field classes integer
@@ -44,12 +65,14 @@
 ---@field has_infinite_features boolean
 
 ---@class CompileRequest
----@field output Value
+---@field output Value?
+---@field results Value[]?
+---@field shares_parameters boolean
 ---@field loss Value?
 ---@field updates Value[]
 ---@field adaptive boolean Adam, and not SGD
 ---@field batch_size integer 0 for the whole dataset
----@field evaluates_often boolean
+---@field evaluates_often boolean?
 ---@field settings string such as "tiling=on,tile=16x8"
 
 ---@class Evaluation
@@ -59,24 +82,32 @@
 
 ---@alias Rearrangement "slice"|"reshape"|"transpose"|"repeat"|"fold"
 
+---Gives a text, the width, the kind of rows, whether it learns, the height and the node type.
+---@alias Describe fun(self: Session, x: Value): string, integer, string?, boolean, integer, integer
+
 ---@class Session
 ---@field set_site fun(self: Session, site: string)
----@field describe fun(s: Session, x: Value): _: string, width: integer, rows: string?, learns: boolean, height: integer
----@field features fun(self: Session): Value
+---@field describe Describe
+---@field edges_of fun(self: Session, x: Value): Edges? nil unless it has edge rows
+---@field winners fun(self: Session, extreme: Value, of_senders: boolean): Value
+---@field gradient fun(self: Session, y: Value, x: Value): Value
+---@field examples fun(self: Session, input: "targets"|"known"|"classes"|"roles"): Value
+---@field parameter fun(self: Session, index: integer): Value
+---@field features fun(self: Session, node_type: integer): Value
 ---@field constant fun(self: Session, number: number): Value
 ---@field row_count fun(self: Session, x: Value): Value
 ---@field apply fun(self: Session, op: string, x: Value, y: Value?, attribute: number?): Value
 ---@field rearrange fun(self: Session, op: Rearrangement, x: Value, width: integer?, number: integer?): Value
----@field node_rows fun(self: Session, matrix: Value): Value
+---@field node_rows fun(self: Session, matrix: Value, node_type: integer): Value
 ---@field edge_features fun(self: Session, edges: Edges): Value
 ---@field softmax fun(self: Session, method: string, x: Value, by_sender: boolean, edges: Edges): Value
 ---@field gather fun(self: Session, method: string, x: Value, at_sender: boolean, edges: Edges): Value
 ---@field reduce fun(self: Session, method: string, x: Value, op: Reducer, edges: Edges): Value
 ---@field pool fun(self: Session, method: string, x: Value, op: Reducer): Value
 ---@field graph_input fun(self: Session, degree_or_norm: string, edges: Edges): Value
----@field graph_sizes fun(self: Session): Value
----@field add_parameter fun(self: Session, name: string, kind: string, shape: integer[], init: string, n: number): Value
----@field add_name fun(self: Session, parameter: Value, name: string)
+---@field graph_sizes fun(self: Session, node_rows: Value): Value
+---@field add_parameter fun(s: Session, name: string, kind: string, shape: integer[], init: string, n: number): integer
+---@field add_name fun(self: Session, parameter: integer, name: string)
 ---@field assign fun(self: Session, buffer: Value, x: Value): Value
 ---@field set_loss fun(self: Session, loss: string, metric: "mean"|"roc_auc"|"f1"|"macro_f1")
 ---@field loss fun(self: Session, output: Value): Value
@@ -92,14 +123,22 @@
 ---@field explain fun(self: Session): string
 ---@field profile fun(self: Session): string
 ---@field write_files fun(self: Session)
+---@field close fun(self: Session)
+---@field list_graphs fun(self: Session, part: string, shuffled_for_epoch: integer): integer[]
+---@field select fun(self: Session, part: string, graphs: integer[]?)
+---@field add_argument fun(self: Session, position: integer, like: Table): Value
+---@field send fun(self: Session, argument: Value, numbers: Table)
+---@field run_step fun(self: Session, rate: number)
+---@field result fun(self: Session, position: integer): Table
 
 ---@class Native
 ---@field options RunOptions
 ---@field dataset DatasetFacts
 ---@field weight_shapes table<string, integer[]> of the file to load
 ---@field plan_rules Rules
----@field limits { width: integer, axes: integer }
----@field session fun(): Session
+---@field limits { width: integer, axes: integer, arguments: integer, exact_ids: integer }
+---@field session fun(lender: Session?, number: integer?): Session
+---@field table fun(numbers: number[], width: integer): Table
 ---@field fail fun(status: "usage"|"file"|"data"|"numeric", message: string)
 ---@field write fun(kind: "progress"|"report", text: string)
 ---@field clock fun(): number

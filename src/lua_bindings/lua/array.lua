@@ -1,0 +1,100 @@
+-- Arrays: the numbers that a step returns, and that a later step may take.
+local errors = require "errors"
+local handle = require "handle"
+local native = require "native"
+local options = require "options"
+local shape = require "shape"
+
+local class = handle("an array", "array")
+
+---@class Array
+---@field rows integer
+---@field width integer
+---@field shape Shape
+local Array = class.methods
+
+---@class Held
+---@field table Table
+---@field shape Shape
+
+local array = {}
+
+---One number that has no rows becomes a Lua number.
+---@param held Held
+---@param has_rows boolean
+---@return Array|number
+function array.from(held, has_rows)
+  if not has_rows and shape.count(held.shape) == 1 then return held.table:number(0) end
+  return class.new(held)
+end
+
+---@param value any
+---@return boolean
+local function is_list(value)
+  return type(value) == "table" and not getmetatable(value)
+end
+
+---@param value any a number, an array, a list of numbers, or a list of such lists
+---@param owner string
+---@return Held
+function array.hold(value, owner)
+  if class.state(value) then return class.state(value) end
+  local is_matrix = is_list(value) and is_list(value[1])
+  local rows, flat = is_matrix and value or { is_list(value) and value or { value or false } }, {}
+  local width = #rows[1]
+  for r, row in ipairs(rows) do
+    if not is_list(row) or #row ~= width or width == 0 then
+      errors.fail("%s: row %d is not a list of %d numbers", owner, r - 1, math.max(width, 1))
+    end
+    for c = 1, width do
+      flat[#flat + 1] = type(row[c]) == "number" and row[c]
+        or errors.fail("%s must be a number, a list of numbers or an array, but holds %s", owner, errors.show(row[c]))
+    end
+  end
+  local sizes = shape.read(owner, is_matrix and { #rows, width } or { width })
+  return { table = native.table(flat, width), shape = sizes }
+end
+
+function class.fields.rows(held) return (held.table:size()) end
+
+function class.fields.width(held) return select(2, held.table:size()) end
+
+function class.fields.shape(held) return shape.copy(held.shape) end
+
+function class.meta.__tostring(a)
+  return ("an array of %d x %d"):format(class.state(a).table:size())
+end
+
+---@param index any
+---@param count integer
+---@param what string
+---@return integer
+local function checked(index, count, what)
+  return options.value("an array", 1, index, options.required(options.integer(nil, 0, count - 1), what))
+end
+
+---@param row integer counted from 0
+---@param column integer? which an array of width 1 does without
+---@return number
+function Array:get(row, column)
+  local numbers = class.state(self).table
+  local rows, width = numbers:size()
+  local is_inside = math.type(row) == "integer" and math.type(column) == "integer"
+    and row >= 0 and row < rows and column >= 0 and column < width
+  if not is_inside then
+    row, column = checked(row, rows, "a row"), checked(column or width == 1 and 0 or nil, width, "a column")
+  end
+  return numbers:number(row * width + column)
+end
+
+---@param row integer counted from 0
+---@return number[]
+function Array:row(row)
+  local numbers, list = class.state(self).table, {}
+  local rows, width = numbers:size()
+  local first = checked(row, rows, "a row") * width
+  for c = 1, width do list[c] = numbers:number(first + c - 1) end
+  return list
+end
+
+return array

@@ -1,0 +1,18 @@
+-- Gives each node type a layer with weights of its own, under the type's name, as PyG's to_hetero does.
+local errors = require "errors"
+local layer = require "layer"
+local schema = require "schema"
+local typed = require "typed"
+
+return layer.define("per_type", {
+  layer.optional_rule "gnn.per_type",
+  types = layer.table_rule "gnn.per_type",
+  on_types = "together",
+}, function(p, g, x, o)
+  if not typed.is(x) then errors.fail("it needs a table of node types, not %s", errors.show(x)) end
+  for _, name in ipairs(errors.sorted_names(o.types)) do schema.node_type(name) end
+  return typed.map(x, function(rows, name)
+    local own = o.types[name] or o[1]
+    return own and layer.call_copy(p, name, own, g:type(name), rows) or rows
+  end)
+end)

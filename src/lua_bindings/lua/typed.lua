@@ -1,0 +1,60 @@
+-- On a typed graph, layers pass on a table that has a tensor under the name of each node type.
+local errors = require "errors"
+local schema = require "schema"
+local tensor = require "tensor"
+
+---@alias Typed table<string, Tensor>
+
+local typed = {}
+
+local NOUN = "a table of node types"
+
+-- The order of pairs would decide which dropout gets which draws.
+local META = {
+  __metatable = NOUN,
+  __tostring = function() return NOUN end,
+  __pairs = function(x)
+    local names, i = {}, 0
+    for name in next, x do names[#names + 1] = name end
+    table.sort(names)
+    return function()
+      i = i + 1
+      return names[i], x[names[i]]
+    end
+  end,
+}
+
+---@return Typed
+function typed.new()
+  return setmetatable({}, META)
+end
+
+---A script's own table will do, too.
+---@param x any
+---@return boolean
+function typed.is(x)
+  return getmetatable(x) == NOUN or (type(x) == "table" and not getmetatable(x) and type(next(x)) == "string")
+end
+
+---@param x any
+---@param f fun(x: Tensor, name: string): Tensor
+---@return Typed
+function typed.map(x, f)
+  local mapped = typed.new()
+  for _, name in ipairs(errors.sorted_names(x)) do
+    schema.node_type(name)
+    if not tensor.is(x[name]) then errors.fail("the node type %s has %s, not a tensor", name, errors.show(x[name])) end
+    mapped[name] = f(x[name], name)
+  end
+  return mapped
+end
+
+---@param x any
+---@param node_type NodeType
+---@return Tensor
+function typed.rows_of(x, node_type)
+  if not typed.is(x) then return x end
+  return x[node_type.name] or errors.fail("the table of node types has no %s", node_type.name)
+end
+
+return typed

@@ -1,0 +1,179 @@
+// Makes the arrays that a plan reads of a batch, in its order, and finds the way back to the
+// user's.
+#include <math.h>
+#include <stdlib.h>
+
+#include "runtime/graph/prepare.h"
+
+static gnn_status new_reals(Batch *batch, int64_t count, Numbers *array) {
+    array->dtype = batch->dtype;
+    TRY_POOL(array->data, pool_zeros(&batch->filling, count, dtype_bytes(batch->dtype)));
+    return GNN_OK;
+}
+
+// ---- Of examples ----
+
+static double example_input(const Batch *batch, InputKind kind, int64_t example, int32_t column) {
+    const Dataset *dataset = batch->dataset;
+    if (kind == INPUT_LABELS) return dataset->labels[example];
+    if (kind == INPUT_CLASSES) return dataset->labels[example] == column;
+    if (kind == INPUT_ROLES) return batch->roles[example] >> column & 1;
+    double target = number_at(dataset->targets, example * dataset->target_width + column);
+    return isnan(target) ? 0 : kind == INPUT_KNOWN ? 1 : target;
+}
+
+static gnn_status gather_examples(Batch *batch, InputKind kind, int32_t width, Numbers *rows) {
+    const Dataset *dataset = batch->dataset;
+    int64_t count = dataset->per_graph ? batch->graph_count : nodes_in(batch, dataset->target_type);
+    TRY(new_reals(batch, count * width, rows));
+    if (kind == INPUT_LABELS) rows->dtype = DTYPE_I32;
+    for (int64_t i = 0; i < count; i++) {
+        for (int32_t c = 0; c < width; c++) {
+            set_number(*rows, i * width + c,
+                       example_input(batch, kind, batch_examples(batch)[i], c));
+        }
+    }
+    return GNN_OK;
+}
+
+// ---- Of edges ----
+
+// Each entry's id within its EdgeSet. The loops of MATRIX_LOOPED follow the set's edges.
+static gnn_status list_edge_ids(Batch *batch, MatrixRef matrix, int64_t *count, int32_t **ids) {
+    const Dataset *dataset = batch->dataset;
+    const EdgeSet *set = edge_set_of(batch->dataset, matrix.relation);
+    if (!batch->edge_ids) TRY(dataset_edge_ids(dataset, &batch->pool, &batch->edge_ids));
+    TRY(batch_count(batch, entries_of(matrix), count));
+    TRY_ARRAY(&batch->filling, *ids, *count);
+    fill_entries(batch, matrix, (Numbers){0}, (uint32_t *)*ids);
+    int32_t entries = csr_entries(&dataset->edges);
+    for (int32_t *id = *ids; id < *ids + *count; id++) {
+        *id = *id < entries ? batch->edge_ids[*id] - set->first
+                            : *id - entries - dataset->types[matrix.receivers].first + set->count;
+    }
+    return GNN_OK;
+}
+
+static gnn_status gather_by_edge_id(Batch *batch, InputKind kind, MatrixRef matrix, int32_t stride,
+                                    Numbers *rows) {
+    const EdgeSet *set = edge_set_of(batch->dataset, matrix.relation);
+    int32_t *ids;
+    int64_t count, width = set->attr_width;
+    TRY(list_edge_ids(batch, matrix, &count, &ids));
+    TRY(new_reals(batch, count * stride, rows));
+    for (int64_t j = 0; j < count; j++) {
+        if (kind == INPUT_EDGE_IDS) {
+            set_number(*rows, j, ids[j]);
+        } else if (ids[j] < set->count) {
+            copy_numbers(numbers_from(*rows, j * stride), numbers_from(set->attr, ids[j] * width),
+                         width);
+        }
+    }
+    pool_release(&batch->filling, ids);
+    return GNN_OK;
+}
+
+static gnn_status read_matrix(Batch *batch, InputKind kind, MatrixRef matrix, Numbers *values) {
+    Csr csr;
+    TRY(matrix_of(batch, matrix, &csr));
+    TRY(new_reals(batch, kind == INPUT_ENTRY_COUNTS ? csr.rows : csr_entries(&csr), values));
+    if (kind == INPUT_ENTRY_COUNTS) {
+        for (int32_t r = 0; r < csr.rows; r++)
+            set_number(*values, r, csr.start[r + 1] - csr.start[r]);
+    } else if (kind == INPUT_SENDER_IDS) {
+        const int32_t *ids = batch->types[matrix.senders].ids;
+        for (int32_t j = 0; j < csr_entries(&csr); j++) set_number(*values, j, ids[csr.index[j]]);
+    } else {
+        fill_entries(batch, matrix, *values, NULL);
+    }
+    return kind >= INPUT_NORM_SYM ? normalize_edges(batch, matrix, &csr, kind, *values) : GNN_OK;
+}
+
+// ---- Any ----
+
+static gnn_status make_input(Batch *batch, InputKind kind, MatrixRef matrix, const Operand *shape,
+                             Numbers *array) {
+    if (kind >= INPUT_LABELS && kind <= INPUT_ROLES)
+        return gather_examples(batch, kind, shape->width, array);
+    if (kind == INPUT_EDGE_IDS || kind == INPUT_EDGE_FEATURES)
+        return gather_by_edge_id(batch, kind, matrix, shape->stride, array);
+    return read_matrix(batch, kind, matrix, array);
+}
+
+static gnn_status stored_features(Batch *batch, int32_t type, Operand *operand) {
+    const NodeType *nodes = &batch->dataset->types[type];
+    Numbers stored = nodes->features.values, own = {batch->types[type].features, batch->dtype};
+    int64_t count = (int64_t)nodes->count * nodes->features.stride;
+    if (stored.dtype == own.dtype) own = stored;
+    if (!own.data) {
+        TRY_POOL(own.data, pool_array(&batch->pool, count, dtype_bytes(own.dtype)));
+        copy_numbers(own, stored, count);
+    }
+    operand->data = batch->types[type].features = own.data;
+    operand->stride = nodes->features.stride;
+    return GNN_OK;
+}
+
+gnn_status batch_input(Batch *batch, InputKind kind, LinkRef link, Operand *operand) {
+    if (kind == INPUT_FEATURES && link.matrix.kind == MATRIX_STORED)
+        return stored_features(batch, link.matrix.senders, operand);
+    operand->stride = kind == INPUT_EDGE_FEATURES ? aligned_stride(operand->width) : operand->width;
+    int64_t count = 0;
+    bool counts = kind == INPUT_ROW_COUNT;
+    if (counts) TRY(batch_count(batch, rows_of_side(link, link.from), &count));
+    Prepared *record;
+    TRY(look_up(batch, counts ? SUBJECT_ROW_COUNT : SUBJECT_INPUT, link.matrix,
+                counts ? count : kind, &record));
+    if (!record->array) {
+        Numbers array;
+        TRY(counts ? new_reals(batch, 1, &array)
+                   : make_input(batch, kind, link.matrix, operand, &array));
+        if (counts) set_number(array, 0, (double)count);
+        record->array = array.data;
+    }
+    operand->data = record->array;
+    return GNN_OK;
+}
+
+// ---- The user's order ----
+
+static int ascending(const void *left, const void *right) {
+    int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
+    return (a > b) - (a < b);
+}
+
+// Replaces distinct ids by their ranks.
+static gnn_status rank_ids(Pool *scratch, int32_t *ids, int64_t count) {
+    bool has_gaps = false;
+    for (int64_t i = 0; i < count; i++) has_gaps |= ids[i] >= count;
+    if (!has_gaps) return GNN_OK;
+    int64_t *pairs;
+    TRY_ARRAY(scratch, pairs, count);
+    for (int64_t i = 0; i < count; i++) pairs[i] = (int64_t)ids[i] << 32 | i;
+    qsort(pairs, (size_t)count, sizeof *pairs, ascending);
+    for (int32_t rank = 0; rank < count; rank++) ids[pairs[rank] & INT32_MAX] = rank;
+    pool_release(scratch, pairs);
+    return GNN_OK;
+}
+
+gnn_status batch_user_order(Batch *batch, Rows rows, const int32_t **places) {
+    Prepared *record;
+    MatrixRef key = rows.kind == ROWS_ENTRIES ? rows.matrix : matrix_for(MATRIX_STORED, rows.type);
+    TRY(look_up(batch, SUBJECT_USER_ORDER, key, rows.kind, &record));
+    if (!record->array) {
+        int32_t *ids;
+        int64_t count;
+        if (rows.kind == ROWS_ENTRIES) {
+            TRY(list_edge_ids(batch, rows.matrix, &count, &ids));
+        } else {
+            TRY(batch_count(batch, rows, &count));
+            TRY_ARRAY(&batch->filling, ids, count);
+            memcpy(ids, rows.kind == ROWS_GRAPHS ? batch->graphs : batch->types[rows.type].ids,
+                   (size_t)count * sizeof *ids);
+        }
+        TRY(rank_ids(&batch->filling, ids, count));
+        record->array = ids;
+    }
+    *places = record->array;
+    return GNN_OK;
+}

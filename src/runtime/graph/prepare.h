@@ -1,0 +1,30 @@
+// The cache of what has been prepared on a batch.
+#pragma once
+
+#include "runtime/graph/matrices.h"
+
+typedef enum Subject {
+    SUBJECT_MATRIX,
+    SUBJECT_TRANSPOSE, // `detail` is the number of rows that it covers
+    SUBJECT_ROW_OF_ENTRY,
+    SUBJECT_COUNTING, // 0, 1, 2, ... for the entries
+    SUBJECT_IDS,
+    SUBJECT_USER_ORDER, // `detail` is the RowKind
+    SUBJECT_INPUT,      // `detail` is the InputKind
+    SUBJECT_ROW_COUNT,  // `detail` is the count
+} Subject;
+
+struct Prepared {
+    Prepared *next;
+    Subject subject;
+    MatrixRef matrix;
+    int64_t detail;
+    Csr csr;
+    void *array;
+};
+
+// Finds the record, or adds an empty one for the caller to fill.
+gnn_status look_up(Batch *batch, Subject subject, MatrixRef matrix, int64_t detail,
+                   Prepared **record);
+
+gnn_status matrix_of(Batch *batch, MatrixRef matrix, Csr *csr);

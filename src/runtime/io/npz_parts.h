@@ -1,0 +1,74 @@
+// The arrays of gnnrun's .npz layout. A plain dataset is one group of them, and a typed one has a
+// group for each node type and each relation.
+#pragma once
+
+#include "runtime/graph/dataset.h"
+#include "runtime/io/npz.h"
+
+typedef enum Part {
+    // Of edges.
+    EDGE_INDEX,
+    CSR_INDPTR,
+    CSR_INDICES,
+    CSC_INDPTR,
+    CSC_INDICES,
+    // TC-GNN lists a matrix's rows and columns, so its "sources" are the receivers.
+    TCGNN_RECEIVERS,
+    TCGNN_SENDERS,
+    EDGE_WEIGHT,
+    EDGE_ATTR,
+    // Of nodes.
+    NUM_NODES,
+    X,
+    X_INDPTR,
+    X_INDICES,
+    X_DATA,
+    X_SHAPE,
+    BATCH,
+    // Of nodes, or of graphs.
+    Y,
+    TRAIN_MASK,
+    VAL_MASK,
+    TEST_MASK,
+    // Of the file.
+    VERSION,
+    SPLIT_NOTE,
+    // Only of a plain dataset.
+    EDGE_TYPE,
+    PART_COUNT
+} Part;
+
+typedef struct Parts {
+    Dataset *dataset;
+    const char *name; // of the node type or the relation; or NULL
+    Array of[PART_COUNT];
+} Parts;
+
+// The part of this name, from `first` to `last`, or else PART_COUNT.
+Part find_part(const char *name, Part first, Part last);
+Destination destination_of(Parts *parts, Part part);
+
+gnn_status check_version(const Parts *parts);
+
+// Whether it has any of the forms of edges.
+bool has_edges(const Parts *parts);
+
+// Lists and frees the arrays of the forms that are not used.
+void drop_other_edges(Parts *parts, Text *unused);
+
+// Brings the edges into one form. The list points into the parts until release_edges.
+gnn_status list_edges(Parts *parts, Text *unused, EdgeList *list);
+void release_edges(Parts *parts);
+
+// The nodes that the edges call for, at one end.
+int64_t nodes_named(const Parts *parts, const EdgeList *list, bool at_sender);
+
+// `named` is the count where no array of the nodes gives one.
+gnn_status take_nodes(Parts *parts, int64_t named);
+gnn_status take_edge_attr(Parts *parts, int32_t set);
+gnn_status take_edge_types(Parts *parts);
+gnn_status take_features(Parts *parts, int32_t type);
+gnn_status take_targets(Parts *parts, int32_t type); // or OF_GRAPHS
+
+// From typed_npz.c. It reads nothing into the dataset if the file has no relation.
+gnn_status read_typed_npz(Dataset *dataset, const char *path);

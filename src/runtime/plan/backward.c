@@ -1,0 +1,75 @@
+// The backward pass: the gradients that a script asks for, and those of the optimizer's steps.
+#include "runtime/ir/gradient.h"
+#include "runtime/plan/passes.h"
+
+// Behind its mark, no pass can merge a value away, so all that flows back to it flows through it.
+static Value watch(const Rewriter *r) {
+    if (!r->plan->facts[r->old].watched) return NO_VALUE;
+    return ir_unary(r->program, OP_WATCHED, program_add(r->program, r->node), 0);
+}
+
+gnn_status watch_values(Plan *plan) {
+    return rewrite(plan, watch);
+}
+
+static gnn_status find_gradient(const Rewriter *r, Value *found) {
+    Program *program = r->program;
+    Value *gradients, y = r->node.in[0], x = r->node.in[1];
+    TRY_ARRAY(&r->plan->pool, gradients, y + 1);
+    TRY(differentiate(program, y, gradients));
+    *found = x <= y ? gradients[x] : NO_VALUE;
+    pool_release(&r->plan->pool, gradients);
+    if (*found != NO_VALUE) return GNN_OK;
+    return FAIL(
+        program->pool.error, GNN_ERROR_SCRIPT,
+        "%s: gnn.gradient(y, x) has no path from x to y; y must be computed from this very x",
+        program->sites[r->node.site]);
+}
+
+static Value derive(const Rewriter *r) {
+    if (r->node.op != OP_GRADIENT) return NO_VALUE;
+    Value gradient = 0;
+    r->program->status = find_gradient(r, &gradient);
+    r->program->site = r->node.site;
+    return r->program->status ? 0 : ir_unary(r->program, OP_DERIVED, gradient, 0);
+}
+
+gnn_status add_asked_gradients(Plan *plan) {
+    return rewrite(plan, derive);
+}
+
+gnn_status add_optimizer_steps(Plan *plan, Value loss) {
+    Program *program = plan->program;
+    Value *gradients;
+    TRY_ARRAY(&plan->pool, gradients, loss + 1);
+    TRY(differentiate(program, loss, gradients));
+    for (Value v = 0; v < loss; v++) {
+        Node weight = node_of(program, v);
+        if (weight.op != OP_PARAMETER || gradients[v] == NO_VALUE) continue;
+        program->site = weight.site;
+        int64_t index = weight.attributes.index;
+        Value inputs[] = {v, gradients[v],
+                          ir_parameter(program, index, SLOT_FIRST_MOMENT, weight.type, false),
+                          ir_parameter(program, index, SLOT_SECOND_MOMENT, weight.type, false)};
+        Op op = plan->request.optimizer;
+        Value update =
+            ir_node(program, op, weight.type, (Attributes){0}, op == OP_ADAM ? 4 : 3, inputs);
+        TRY(add_root(plan, update, STAGE_TRAIN));
+    }
+    pool_release(&plan->pool, gradients);
+    return find_facts(plan);
+}
+
+// Up to here a pick names the maximum itself, which the passes know how to move and to prune.
+static Value unmark(const Rewriter *r) {
+    Node node = r->node;
+    if (OPS[node.op].class == CLASS_MARK) return node.in[0];
+    if (node.op != OP_PICK) return NO_VALUE;
+    node.in[0] =
+        program_add(r->program, winners_node(r->program, storage_of(r->program, node.in[0])));
+    return program_add(r->program, node);
+}
+
+gnn_status drop_marks(Plan *plan) {
+    return rewrite(plan, unmark);
+}

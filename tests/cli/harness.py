@@ -189,3 +189,26 @@ def graph_data(graphs=40, size=5, seed=0):
     x = rng.standard_normal((len(batch), 3)) + 2 * y[batch, None] - 1
     edges = np.stack([senders, senders + 1])
     return {"x": x.astype(np.float32), "y": y, "batch": batch, "edge_index": edges}
+
+
+WRITES, WRITTEN, CITES = "author/writes/paper", "paper/written_by/author", "paper/cites/paper"
+SIZES = {"author": 17, "paper": 30}
+
+
+def typed_data():
+    """Papers have sparse features. The last of each type has no edges."""
+    rng = np.random.default_rng(0)
+    data = {
+        "paper/x": (rng.standard_normal((30, 20)) * (rng.random((30, 20)) < 0.15)).astype(
+            np.float32
+        ),
+        "author/x": rng.standard_normal((17, 3)).astype(np.float32),
+        "paper/y": np.arange(30) % 3,
+        "paper/train_mask": np.arange(30) % 10 == 1,
+    }
+    for name, count in ((WRITTEN, 25), (WRITES, 40), (CITES, 35)):
+        ends = name.split("/")[::2]
+        data[f"{name}/edge_index"] = np.stack(
+            [rng.integers(0, SIZES[end] - 1, count) for end in ends]
+        )
+    return data

@@ -4,8 +4,12 @@ import json
 
 import numpy as np
 from harness import (
+    CITES,
     ON,
     ROOT,
+    SIZES,
+    WRITES,
+    WRITTEN,
     Skip,
     assert_close,
     assert_says,
@@ -21,29 +25,8 @@ from harness import (
     table,
     test,
     trained,
+    typed_data,
 )
-
-WRITES, WRITTEN, CITES = "author/writes/paper", "paper/written_by/author", "paper/cites/paper"
-SIZES = {"author": 17, "paper": 30}
-
-
-def library():
-    """Papers have sparse features. The last of each type has no edges."""
-    rng = np.random.default_rng(0)
-    data = {
-        "paper/x": (rng.standard_normal((30, 20)) * (rng.random((30, 20)) < 0.15)).astype(
-            np.float32
-        ),
-        "author/x": rng.standard_normal((17, 3)).astype(np.float32),
-        "paper/y": np.arange(30) % 3,
-        "paper/train_mask": np.arange(30) % 10 == 1,
-    }
-    for name, count in ((WRITTEN, 25), (WRITES, 40), (CITES, 35)):
-        ends = name.split("/")[::2]
-        data[f"{name}/edge_index"] = np.stack(
-            [rng.integers(0, SIZES[end] - 1, count) for end in ends]
-        )
-    return data
 
 
 def adjacency(data, name):
@@ -65,7 +48,7 @@ def then(name):
     }
 )
 def messages_follow_relations_between_types(options):
-    data = library() | {f"{WRITES}/edge_weight": np.linspace(1, 2, 40)}
+    data = typed_data() | {f"{WRITES}/edge_weight": np.linspace(1, 2, 40)}
     script = """function(g, x)
       local writes, back = g:relation "writes", g:relation "paper/written_by/author"
       return writes:sum(writes:weights() * writes:src(back:sum(back:weights() * back:src(x))))
@@ -76,7 +59,7 @@ def messages_follow_relations_between_types(options):
 
 @test
 def the_norm_both_counts_each_end_in_its_own_type():
-    data = library()
+    data = typed_data()
     a = adjacency(data, WRITES)
     scale = [
         np.divide(1, np.sqrt(d), where=d > 0, out=np.zeros(d.shape)) for d in (a.sum(1), a.sum(0))
@@ -114,7 +97,7 @@ def the_winner_across_relations_has_a_type_and_a_relation():
 
 @test
 def each_relation_has_edge_features_of_its_own_width():
-    data = library() | {
+    data = typed_data() | {
         f"{WRITES}/edge_attr": np.arange(40.0),
         f"{CITES}/edge_attr": np.arange(70.0).reshape(35, 2),
     }
@@ -146,7 +129,7 @@ train = { epochs = 3, optimizer = gnn.sgd(0.1) }"""
 @test
 def the_planner_changes_nothing():
     got, want = (
-        trained(DEEP, library(), *ON, *more)
+        trained(DEEP, typed_data(), *ON, *more)
         for more in (("--plan", "reorder=community"), ("--skip-passes", "all"))
     )
     assert {
@@ -157,18 +140,18 @@ def the_planner_changes_nothing():
     assert "3.2.convs.<author___writes___paper>.nn.weight" in got and "4.author.bias" not in got
     for name in want:
         assert_close(got[name], want[name])
-    assert_says(run(DEEP, library(), *ON, "--explain").stdout, "3 nodes have one")
+    assert_says(run(DEEP, typed_data(), *ON, "--explain").stdout, "3 nodes have one")
 
 
 @test
 def the_order_of_the_arrays_plays_no_part():
-    data = library()
+    data = typed_data()
     assert (predict(DEEP, data, *ON) == predict(DEEP, dict(reversed(data.items())), *ON)).all()
 
 
 @test
 def rgcn_is_the_same_with_edge_types():
-    data = library() | {"author/x": np.ones((17, 20))}
+    data = typed_data() | {"author/x": np.ones((17, 20))}
     first, lists = {"author": 0, "paper": 17}, []
     for name in (WRITES, CITES, WRITTEN):
         lists.append(data[f"{name}/edge_index"] + [[first[end]] for end in name.split("/")[::2]])
@@ -189,7 +172,7 @@ def per_relation_takes_edge_types_too():
 
 @test
 def types_without_features_get_an_embedding():
-    data = library()
+    data = typed_data()
     del data["author/x"]
     data["author/lives/città/edge_index"] = [[0], [4]]
     script = """gnn.dropout(0.1), gnn.embedding { 4, keep_features = true },
@@ -234,7 +217,7 @@ def typed_graphs_go_in_batches():
 
 @test
 def info_counts_all_types():
-    np.savez("data.npz", **library())
+    np.savez("data.npz", **typed_data())
     info = json.loads(gnnrun("info", "data.npz", "--json").stdout)
     assert [info[key] for key in ("nodes", "edges", "features", "node_types", "relations")] == [
         47,
@@ -278,7 +261,7 @@ def info_counts_all_types():
     }
 )
 def mistakes_name_their_line(layers, message):
-    assert_says(run(f"\n{layers}", library(), status=1).stderr, "model.lua:2:", message)
+    assert_says(run(f"\n{layers}", typed_data(), status=1).stderr, "model.lua:2:", message)
 
 
 @table(
@@ -297,7 +280,9 @@ def mistakes_name_their_line(layers, message):
     }
 )
 def faulty_files_are_named(changes, message):
-    assert_says(run("gnn.linear(3)", library() | changes, status=1).stderr, "data.npz: ", message)
+    assert_says(
+        run("gnn.linear(3)", typed_data() | changes, status=1).stderr, "data.npz: ", message
+    )
 
 
 @test

@@ -15,7 +15,7 @@ tier_sources = files(
   'kernels/cpu/update.c',
 )
 # Tracking variables through their unrolled loops would take a third of the time to compile them.
-tier_args = [cc.get_supported_arguments('-fno-var-tracking', '-fno-var-tracking-assignments'), '-ffp-contract=fast', '-fno-math-errno', '-Wno-psabi']
+tier_args = [cc.get_supported_arguments('-fno-var-tracking'), '-ffp-contract=fast', '-fno-math-errno', '-Wno-psabi']
 pair_source = files('kernels/cpu/pair_product.c')
 tiers = {
   'baseline': ['-DLANES=4', '-DINSTRUCTIONS=baseline'],

@@ -1,4 +1,6 @@
 // Copies what the Lua side needs to know into plain tables.
+#include <float.h>
+
 #include "lua_bindings/host.h"
 
 static void set_integer(lua_State *L, const char *key, int64_t value) {
@@ -163,5 +165,7 @@ void push_limits(lua_State *L, const Host *host) {
     set_integer(L, "width", MAX_WIDTH);
     set_integer(L, "arguments", MAX_STEP_ARGUMENTS);
     set_integer(L, "exact_ids", (int64_t)1 << (host->compute.dtype == DTYPE_F64 ? 53 : 24));
+    lua_pushnumber(L, host->compute.dtype == DTYPE_F64 ? DBL_MIN : FLT_MIN);
+    lua_setfield(L, -2, "tiniest");
     set_integer(L, "axes", MAX_ARRAY_RANK);
 }

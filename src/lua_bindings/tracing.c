@@ -36,7 +36,7 @@ static Op check_op(lua_State *L, int index) {
 static MatrixRef check_graph(lua_State *L, int index) {
     MatrixRef graph = {.kind =
                            lua_getfield(L, index, "loop_weight") ? MATRIX_LOOPED : MATRIX_EDGES};
-    graph.loop_weight = (float)lua_tonumber(L, -1);
+    graph.loop_weight = lua_tonumber(L, -1);
     if (lua_getfield(L, index, "relation")) graph.relation = (int32_t)lua_tointeger(L, -1) + 1;
     lua_pop(L, 2);
     const Dataset *dataset = host_of(L)->dataset;

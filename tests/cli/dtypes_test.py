@@ -73,7 +73,7 @@ def weights_move_between_the_types(options):
 @table({"sum": ("sum", 4096), "mean": ("mean", 1)})
 def bfloat16_accumulates_in_float32(op, want):
     data = {"x": np.ones((4097, 32)), "edge_index": [np.arange(1, 4097), np.zeros(4096)]}
-    script = formula(f"g:{op}(g:src(x))")
+    script = formula(f"g:{op}(g:src(x:abs()))")
     assert (predict(script, data, *BF16)[0] == want).all()
     assert_says(run(script, data, *BF16, "--epochs", 0, "--explain").stdout, "x 32, bf16")
 
@@ -81,8 +81,33 @@ def bfloat16_accumulates_in_float32(op, want):
 @test
 def bfloat16_rounds_what_it_stores_to_even():
     x = np.repeat([[1 + 2**-8], [1 + 3 * 2**-8], [1 + 2**-8 + 2**-20], [-np.inf]], 16, 1)
-    got = predict(formula("g:sum(g:src(x))"), {"x": x, "edge_index": [range(4), range(4)]}, *BF16)
+    got = predict(
+        formula("g:sum(g:src(x * 1))"), {"x": x, "edge_index": [range(4), range(4)]}, *BF16
+    )
     assert got[:, 5].tolist() == [1, 1 + 2**-6, 1 + 2**-7, -np.inf]
+
+
+@test
+def bfloat16_centres_features_before_it_rounds_them():
+    data = node_data(features=12)
+    data["x"] += 2000
+    assert_close(
+        predict(formula("x - x:mean_rows()"), data, *BF16), data["x"] - data["x"].mean(0), 0.01
+    )
+
+
+@test
+def a_mean_is_that_of_the_rows_as_bfloat16_stores_them():
+    data = node_data() | {"x": np.full((60, 12), 2001.0)}
+    assert_close(predict(formula("x:abs() - x:abs():mean_rows()"), data, *BF16), np.zeros((60, 12)))
+
+
+@test
+def float64_has_its_own_constants():
+    data = {"x": [0, 1e-40], "edge_index": np.zeros((2, 0))}
+    looped = "g:with_self_loops(0.1)"
+    got = predict(formula(f"(x ^ 1.5):concat({looped}:sum({looped}:weights()))"), data, *F64)
+    assert got[0].tolist() == [0, 0.1] and abs(got[1, 0] / 1e-60 - 1) < 1e-13
 
 
 @test

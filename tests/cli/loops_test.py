@@ -209,8 +209,26 @@ def it_trains_without_targets():
     for _ = 1, run.epochs do step() end"""
     script = looped("gnn.linear(5)", body)
     assert figures(script, data, *ON, "lr=0.05")["loss"] < 1e-3
+    assert figures(script, data, *ON, "lr=0.05", "--runs", 3)["runs"] == 3
+    assert_says(run(script, data, *ON, "lr=1", "--folds", 3, status=2).stderr, "--folds")
     reports = run(script, data, *ON, "lr=1", "--epochs", 2, "--explain", "--profile").stdout
     assert_says(reports, "Adam step", "the mean of 2")
+
+
+@test
+def without_targets_all_graphs_train():
+    data = {key: value for key, value in graph_data().items() if key != "y"}
+    body = 'for _ = 1, 2 do for ids in run:batches() do print("=", table.unpack(ids)) end end'
+    batches = printed(looped("gnn.relu", body, "batch_size = 20"), data, *ON)
+    assert sorted(np.hstack(batches[:2])) == list(range(40)) and (batches[0] != batches[2]).any()
+
+
+@test
+def edge_features_that_a_relation_reads_too_have_no_gradient():
+    data = node_data() | {"edge_attr": np.ones(180), "edge_type": np.arange(180) % 2}
+    results = """local e, r = g:edge_features(), g:relation(0)
+    return gnn.gradient(g:sum(e) + r:sum(r:edge_features()), e)"""
+    assert_says(run(once(results), data, *ON, status=1).stderr, "would miss a part")
 
 
 def step_of(results, options="{}"):
@@ -239,6 +257,11 @@ TRAINS = "{ optimizer = gnn.sgd(1) }"
             "no second derivatives",
         ),
         "no path": (step_of("return gnn.gradient(x, x * 2)") + "()", "no path from x to y"),
+        "another copy of the weights": (
+            step_of("return gnn.gradient(run.model(g, x) + g:sum(g:weights()), g:weights())")
+            + "()",
+            "would miss a part",
+        ),
         "a foreign layer": (
             "local own = gnn.linear(2) " + step_of("return own(g, x)") + "()",
             "no part of the model",
@@ -276,7 +299,9 @@ TRAINS = "{ optimizer = gnn.sgd(1) }"
 )
 def mistakes_name_their_line(body, message):
     script = f"return gnn.model {{ gnn.gcn(3), train = {{ loop = function(run)\n{body}\nend }} }}"
-    assert_says(run(script, node_data(), *ON, status=1).stderr, "model.lua:2:", message)
+    said = run(script, node_data(), *ON, status=1).stderr
+    assert_says(said, "model.lua:2:", message)
+    assert said.count("model.lua") == 1
 
 
 @table(
@@ -300,7 +325,7 @@ def mistakes_name_their_line(body, message):
                 "batch_size = 3",
             ),
             (),
-            "has 200 rows, but this batch needs 15",
+            "argument 1 has the rows of another batch",
         ),
     }
 )

@@ -179,7 +179,12 @@ def compressed_edges_count_in_the_order_of_their_indices(form, ids):
             {"csr_indptr": [0, 1, 1], "csr_indices": [7]},
             "csr_indices: the receiver of edge 0 is node 7",
         ),
-        "half a pair": ({"csr_indptr": [0, 1, 1]}, "csr_indptr"),
+        "half a pair": ({"csr_indptr": [0, 1, 1]}, "but not csr_indices"),
+        "too few rows": ({"csc_indptr": [0, 1], "csc_indices": [0]}, "one more than the receivers"),
+        "a fraction": (
+            {"csr_indptr": [0, 1, 1], "csr_indices": [0.5]},
+            "csr_indices: it holds 0.5",
+        ),
     }
 )
 def faulty_compressed_edges_are_named(arrays, message):

@@ -175,12 +175,17 @@ def types_without_features_get_an_embedding():
     data = typed_data()
     del data["author/x"]
     data["author/lives/città/edge_index"] = [[0], [4]]
+    data["nobody/reads/paper/edge_index"] = np.zeros((2, 0))
     script = """gnn.dropout(0.1), gnn.embedding { 4, keep_features = true },
     gnn.per_relation { gnn.sage(3) }, train = { epochs = 1 }"""
     shapes = {
         name: w.shape for name, w in trained(script, data, *ON).items() if name.startswith("1.")
     }
-    assert shapes == {"1.author.weight": (16, 4), "1.città.weight": (5, 4)}
+    assert shapes == {
+        "1.author.weight": (16, 4),
+        "1.città.weight": (5, 4),
+        "1.nobody.weight": (1, 4),
+    }
 
 
 def typed_set():
@@ -213,6 +218,13 @@ def typed_graphs_go_in_batches():
         figures(learns, typed_set(), *ON, "--epochs", 20)["loss"]
         < figures(learns, typed_set(), *ON, "--epochs", 1)["loss"]
     )
+
+
+@test
+def each_relations_unused_features_are_listed():
+    data = typed_data() | {f"{WRITES}/edge_attr": np.ones(40), f"{CITES}/edge_attr": np.ones(35)}
+    script = 'function(g) g = g:relation "cites" return g:sum(g:edge_features()) end, gnn.linear(3)'
+    assert_says(run(script, data, *ON, "--epochs", 1).stderr, f"not used: {WRITES}/edge_attr\n")
 
 
 @test
@@ -252,6 +264,9 @@ def info_counts_all_types():
             "gnn.per_relation { gnn.sage(3), relations = { cites = gnn.sage(1) } }",
             "not 3 and 1",
         ),
+        "a method of tensors": (formula("x:relu()"), "not a tensor"),
+        "arithmetic": (formula("x + x"), "not a tensor"),
+        "a misspelt type": (then("papr"), "did you mean 'paper'"),
         "no layer": ("gnn.per_relation {}", "needs a layer"),
         "another type's rows": (then("author"), "targets on the node type paper"),
         "two receiving types": (
@@ -276,6 +291,10 @@ def mistakes_name_their_line(layers, message):
         "a stray mask": ({"test_mask": np.zeros(30)}, "as paper/train_mask does"),
         "one batch": ({"paper/batch": np.zeros(30)}, "needs author/batch too"),
         "weights without edges": ({"a/b/c/edge_weight": [1.0]}, "no array named a/b/c/edge_index"),
+        "offsets of the other end": (
+            {"author/a/paper/csr_indptr": np.zeros(31), "author/a/paper/csr_indices": []},
+            "author/a/paper: csr_indptr has the shape [31]",
+        ),
         "too many types": ({f"t{i}/num_nodes": 1 for i in range(1024)}, "limit of 1024"),
     }
 )

@@ -11,7 +11,7 @@
 #include "kernels/cpu/staging.h"
 
 enum {
-    BLOCK_REALS = 640 * 1024 /
+    BLOCK_REALS = (640 << 10) /
                   sizeof(Real), // that a block's steps touch, counting rereads: about an L2 cache
     SERIAL_CYCLES = 250000,     // less work costs more to move to other cores than it takes
     CHUNK_CYCLES = 30000,
@@ -190,6 +190,9 @@ static void run_step(const Schedule *s, int i, Block *block, Real *locals, int c
     if (converts[OUTPUT]) {
         TIERED(narrow_rows)
         (block->out.data, &step->out, block->first, block->rows, s->step_count == 1 && is_large);
+        // Later steps must see what later groups will: a mean is to be that of the stored rows.
+        if (s->staging.is_reread[i])
+            TIERED(widen_rows)(block->out.data, &step->out, block->first, block->rows);
     }
 }
 

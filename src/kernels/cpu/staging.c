@@ -21,6 +21,7 @@ static void stage(Staging *staging, const Group *group, int step, int k) {
             continue;
         column = staging->column[i][j];
         if (k == OUTPUT && j == OUTPUT) staging->converts[i][j] = false;
+        if (k != OUTPUT && j == OUTPUT) staging->is_reread[i] = true;
     }
     staging->converts[step][k] = k == OUTPUT || column == NOT_STAGED;
     staging->column[step][k] = column == NOT_STAGED ? staging->width : column;
@@ -30,6 +31,7 @@ static void stage(Staging *staging, const Group *group, int step, int k) {
 void TIERED(plan_staging)(Staging *staging, const Group *group) {
     staging->width = 0;
     for (int i = 0; i < group->step_count; i++) {
+        staging->is_reread[i] = false;
         for (int k = 0; k <= OUTPUT; k++) {
             staging->column[i][k] = NOT_STAGED;
             staging->converts[i][k] = false;

@@ -12,6 +12,7 @@ typedef struct Staging {
     int32_t column[MAX_GROUP_STEPS][OUTPUT + 1];
     // An input's first use widens it, and the last step that writes a copy narrows it.
     bool converts[MAX_GROUP_STEPS][OUTPUT + 1];
+    bool is_reread[MAX_GROUP_STEPS]; // its output, by a later step
 } Staging;
 
 void TIERED(plan_staging)(Staging *staging, const Group *group);

@@ -27,7 +27,7 @@ struct Matrix {
 };
 
 inline Matrix matrix_at(void *data, int stride, int width, DType dtype = DTYPE_REAL) {
-    size_t alignment = dtype == DTYPE_BF16 ? sizeof(int2) : sizeof(float4);
+    size_t alignment = QUAD * dtype_bytes(dtype); // so that a whole quad never passes a row's end
     bool is_aligned = reinterpret_cast<uintptr_t>(data) % alignment == 0 && stride % QUAD == 0;
     return {data, stride, width, is_aligned, dtype == DTYPE_BF16};
 }

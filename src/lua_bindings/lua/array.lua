@@ -16,15 +16,15 @@ local Array = class.methods
 ---@class Held
 ---@field table Table
 ---@field shape Shape
+---@field batch string? the key of the batch that its rows are of
 
 local array = {}
 
 ---One number that has no rows becomes a Lua number.
 ---@param held Held
----@param has_rows boolean
 ---@return Array|number
-function array.from(held, has_rows)
-  if not has_rows and shape.count(held.shape) == 1 then return held.table:number(0) end
+function array.from(held)
+  if not held.batch and shape.count(held.shape) == 1 then return held.table:number(0) end
   return class.new(held)
 end
 

@@ -73,7 +73,7 @@ end
 ---@param holder string?
 ---@return integer
 local function require_array(array, size, fault, holder)
-  graph.arrays_used[array] = true
+  graph.arrays_used[holder and holder .. "/" .. array or array] = true
   if size > 0 then return size end
   local lack = ("it has no array %s of %s"):format(array, array == "edge_type" and "whole numbers" or "numbers")
   return errors.fail("%s: %s%s", dataset.name, holder and holder .. ": " or "", fault or lack)
@@ -151,7 +151,7 @@ function Graph:node_rows(matrix)
   local value = tensor.value(matrix, "g:node_rows")
   local text, _, rows, _, height = trace.session():describe(value)
   if #matrix.shape > 2 then text = "the shape " .. shape.text(matrix.shape) end
-  if rows or height ~= self.nodes or #matrix.shape > 2 then
+  if rows or height ~= math.max(self.nodes, 1) or #matrix.shape > 2 then
     errors.fail("g:node_rows needs a weight of shape { g.nodes, width }, with %d nodes, not %s", self.nodes, text)
   end
   return tensor.new(trace.session():node_rows(value, node_type_of(class.state(self)).number))

@@ -23,6 +23,7 @@ local Run = class.methods
 ---@class Batch
 ---@field part "train"|"val"|"test"|"all"
 ---@field graphs integer[]?
+---@field key string the same for any two that hold the same graphs
 
 ---@class Loop
 ---@field compiled Compiled
@@ -118,17 +119,23 @@ end
 
 ---@param loop Loop
 ---@param part string
----@return fun(): Batch?
+---@return fun(): Batch?, integer[]?
 local function batches_of(loop, part)
   local size = loop.compiled.batch_size
   loop.passes = loop.passes + (part == "train" and 1 or 0)
-  local graphs, first = loop.compiled.session:list_graphs(part, part == "train" and loop.passes or 0), 1
+  local shuffle = part == "train" and loop.passes or 0
+  if not loop.compiled.task then part = "all" end
+  local graphs, first = loop.compiled.session:list_graphs(part, shuffle), 1
   return function()
     if first > #graphs then return nil end
     local last = size == 0 and #graphs or math.min(first + size - 1, #graphs)
-    local batch = size == 0 and loop.whole[part] or { part = part, graphs = table.move(graphs, first, last, 1, {}) }
+    local ids = table.move(graphs, first, last, 1, {})
+    local batch = size == 0 and loop.whole[part] or { part = part, graphs = table.move(ids, 1, #ids, 1, {}) }
     first = last + 1
-    return batch
+    for i = 1, size == 0 and dataset.graphs or 0 do ids[i] = i - 1 end
+    table.sort(ids)
+    batch.key = #ids == dataset.graphs and "" or table.concat(ids, " ")
+    return batch, ids
   end
 end
 
@@ -139,15 +146,11 @@ function Run:batches(part)
   local loop = loop_of(self)
   step.check_running(loop, "run:batches")
   part = options.value("run:batches", 1, part, options.one_of("train", { "train", "val", "test", "all" }))
-  if part ~= "all" then task_of(self, ('run:batches "%s"'):format(part)) end
+  if part == "val" or part == "test" then task_of(self, ('run:batches "%s"'):format(part)) end
   local outer, next_batch = loop.batch, batches_of(loop, part)
   local function advance()
-    local batch = next_batch()
+    local batch, ids = next_batch()
     loop.batch = batch or outer
-    if not batch then return nil end
-    local ids, graphs = {}, batch.graphs
-    for i = 1, graphs and #graphs or dataset.graphs do ids[i] = graphs and graphs[i] or i - 1 end
-    table.sort(ids)
     return ids
   end
   return advance, nil, nil, setmetatable({}, { __close = function() loop.batch = outer end })
@@ -173,7 +176,7 @@ end
 ---@return number? loss of its last step that had an optimizer
 return function(compiled)
   local whole, last_loss = {}, nil
-  for _, part in ipairs { "train", "val", "test", "all" } do whole[part] = { part = part } end
+  for _, part in ipairs { "train", "val", "test", "all" } do whole[part] = { part = part, key = "" } end
   ---@type Loop
   local loop = {
     compiled = compiled, sessions = {}, whole = whole, batch = compiled.task and whole.train or whole.all, passes = 0,

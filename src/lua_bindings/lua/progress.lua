@@ -23,6 +23,19 @@ function progress.warn(text)
   say("warning: %s", text)
 end
 
+---The dataset's optional ones.
+---@return string[]
+local function edge_arrays()
+  local names = {}
+  for _, set in ipairs(dataset.edge_sets) do
+    if set.features > 0 or set.fault then names[#names + 1] = set.name and set.name .. "/edge_attr" or "edge_attr" end
+  end
+  if not dataset.is_typed and (dataset.relations > 0 or dataset.edge_type_fault) then
+    names[#names + 1] = "edge_type"
+  end
+  return names
+end
+
 ---@param compiled Compiled
 function progress.dataset(compiled)
   local parts = { ("%d nodes"):format(dataset.nodes) }
@@ -44,13 +57,9 @@ function progress.dataset(compiled)
   end
   if dataset.made_up then say("the %s are random, so only the times mean anything", dataset.made_up) end
   local unused = { dataset.unused }
-  for _, set in ipairs(dataset.edge_sets) do
-    if (set.features > 0 or set.fault) and not graph.arrays_used.edge_attr then
-      unused[#unused + 1] = set.name and set.name .. "/edge_attr" or "edge_attr"
-    end
+  for _, name in ipairs(compiled.model.train.loop and {} or edge_arrays()) do -- a loop's steps are not traced yet
+    if not graph.arrays_used[name] then unused[#unused + 1] = name end
   end
-  local has_edge_types = not dataset.is_typed and (dataset.relations > 0 or dataset.edge_type_fault)
-  if has_edge_types and not graph.arrays_used.edge_type then unused[#unused + 1] = "edge_type" end
   if #unused > 0 then say("not used: %s", table.concat(unused, ", ")) end
 end
 

@@ -97,13 +97,30 @@ local function run_all(compiled)
   return figures
 end
 
+---Nothing can rank these runs, so the session is left with the weights of the first.
+---@param compiled Compiled
+---@return table<string, number|string|nil> figures
+local function run_loops_unscored(compiled)
+  if options.folds > 0 then
+    native.fail("usage", "--folds needs a model that can be scored, but " .. compiled.why_unscored)
+  end
+  local outcomes = {}
+  for run = 1, options.runs do
+    compiled.session:reset(options.seed + run - 1)
+    outcomes[run] = { loss = run_own_loop(compiled) }
+    if run == 1 then compiled.session:remember "run" end
+  end
+  compiled.session:recall "run"
+  return { runs = options.runs, loss = summarize(outcomes, "loss") }
+end
+
 ---@param compiled Compiled
 ---@return table<string, number|string|nil> figures
 local function run_unscored(compiled)
   compiled.session:split()
   explain(compiled)
+  if compiled.model.train.loop then return run_loops_unscored(compiled) end
   compiled.session:reset(options.seed)
-  if compiled.model.train.loop then return { runs = 1, loss = run_own_loop(compiled) } end
   if not options.writes then compiled.session:evaluate(false) end
   return { runs = 1 }
 end

@@ -101,7 +101,8 @@ end
 
 ---@param planned Planned
 ---@param given Held[]
-local function send_arguments(planned, given)
+---@param batch Batch
+local function send_arguments(planned, given, batch)
   if #given ~= #planned.arguments then
     errors.fail("this step was first called with %d arguments, and cannot take %d", #planned.arguments, #given)
   end
@@ -110,6 +111,7 @@ local function send_arguments(planned, given)
     if not given[i].table:is_like(first.table) or shape.text(given[i].shape) ~= shape.text(first.shape) then
       errors.fail("argument %d needs the rows and the shape that it had in this step's first call", i)
     end
+    if (given[i].batch or batch.key) ~= batch.key then errors.fail("argument %d has the rows of another batch", i) end
     planned.session:send(argument.value, given[i].table)
     argument.held = given[i] -- so that the earlier one can be freed
   end
@@ -142,12 +144,13 @@ class.meta.__call = native.public(function(called, ...)
   local planned = self.planned or plan(self, given)
   self.planned = planned
   select_batch(self, planned)
-  send_arguments(planned, given)
+  send_arguments(planned, given, self.batch)
   if is_first and native.options.explain then native.write("report", planned.session:explain()) end
   planned.session:run_step(self.lr)
   local results = {}
   for i, result in ipairs(planned.results) do
-    results[i] = array.from({ table = planned.session:result(i), shape = result.shape }, result.has_rows)
+    local batch = result.has_rows and self.batch.key or nil
+    results[i] = array.from { table = planned.session:result(i), shape = result.shape, batch = batch }
   end
   if self.optimizer then self.loop.note_loss(results[1]) end
   return table.unpack(results)

@@ -2,6 +2,7 @@
 local axes = require "axes"
 local errors = require "errors"
 local handle = require "handle"
+local native = require "native"
 local options = require "options"
 local shape = require "shape"
 local trace = require "trace"
@@ -52,6 +53,12 @@ end
 ---@return Tensor
 function tensor.absent(why)
   return class.new { absence = why }
+end
+
+---@param key any
+---@return boolean
+function tensor.has_member(key)
+  return (class.methods[key] or class.fields[key]) ~= nil
 end
 
 ---@param x Tensor
@@ -178,7 +185,7 @@ local function power(x, exponent)
   if exponent == 1 then return x end
   if exponent == 0.5 then return x:sqrt() end
   -- Above 1 the slope at 0 is 0, which the smallest float keeps from becoming 0 / 0.
-  if exponent % 1 ~= 0 then return ((exponent > 1 and x + 2 ^ -126 or x):log() * exponent):exp() end
+  if exponent % 1 ~= 0 then return ((exponent > 1 and x + native.limits.tiniest or x):log() * exponent):exp() end
   local half = power(x, exponent // 2)
   return exponent % 2 == 0 and half * half or half * half * x
 end

@@ -9,10 +9,19 @@ local typed = {}
 
 local NOUN = "a table of node types"
 
--- The order of pairs would decide which dropout gets which draws.
+local function refuse_as_tensor()
+  errors.fail "this is a table of node types, not a tensor: take one type's rows from it, or wrap the layer in \z
+    gnn.per_type { ... } or gnn.per_relation { ... }"
+end
+
 local META = {
   __metatable = NOUN,
   __tostring = function() return NOUN end,
+  __index = function(_, key)
+    if tensor.has_member(key) then refuse_as_tensor() end
+    if type(key) == "string" then schema.node_type(key) end
+  end,
+  -- Their order would decide which dropout gets which draws.
   __pairs = function(x)
     local names, i = {}, 0
     for name in next, x do names[#names + 1] = name end
@@ -23,6 +32,8 @@ local META = {
     end
   end,
 }
+
+for _, event in ipairs { "__add", "__sub", "__mul", "__div", "__pow", "__unm" } do META[event] = refuse_as_tensor end
 
 ---@return Typed
 function typed.new()
@@ -54,7 +65,7 @@ end
 ---@return Tensor
 function typed.rows_of(x, node_type)
   if not typed.is(x) then return x end
-  return x[node_type.name] or errors.fail("the table of node types has no %s", node_type.name)
+  return rawget(x, node_type.name) or errors.fail("the table of node types has no %s", node_type.name)
 end
 
 return typed

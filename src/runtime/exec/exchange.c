@@ -18,11 +18,9 @@ gnn_status send_argument(Session *session, Value argument, const Table *table) {
     Operand operand;
     TRY(bind_operand(session, STAGE_TRAIN, argument, &operand));
     if (operand.rows != table->rows) {
-        return FAIL(
-            session->pool.error, GNN_ERROR_SCRIPT,
-            "argument %d has %lld rows, but this batch needs %lld; is it from another batch?",
-            (int)node_of(&session->program, argument).attributes.index + 1, (long long)table->rows,
-            (long long)operand.rows);
+        return FAIL(session->pool.error, GNN_ERROR_SCRIPT,
+                    "an argument has %lld rows, but this batch needs %lld", (long long)table->rows,
+                    (long long)operand.rows);
     }
     TRY(copy_rows(session, &operand, table, true));
     return session->offload ? offload_refresh(session, operand.data) : GNN_OK;

@@ -104,8 +104,9 @@ static gnn_status stored_features(Batch *batch, int32_t type, Operand *operand) 
     const NodeType *nodes = &batch->dataset->types[type];
     Numbers stored = nodes->features.values, own = {batch->types[type].features, batch->dtype};
     int64_t count = (int64_t)nodes->count * nodes->features.stride;
-    if (stored.dtype == own.dtype) own = stored;
-    if (!own.data) {
+    if (stored.dtype == own.dtype) {
+        own = stored;
+    } else if (!own.data) {
         TRY_POOL(own.data, pool_array(&batch->pool, count, dtype_bytes(own.dtype)));
         copy_numbers(own, stored, count);
     }

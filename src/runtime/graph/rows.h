@@ -17,9 +17,12 @@ typedef enum MatrixKind {
     MATRIX_KINDS
 } MatrixKind;
 
+// Nodes are compared as bytes, so these structs may have no padding.
+typedef double PackedDouble __attribute__((aligned(4)));
+
 typedef struct MatrixRef {
     MatrixKind kind;
-    float loop_weight;          // of the loops that MATRIX_LOOPED adds; otherwise 0
+    PackedDouble loop_weight;   // of the loops that MATRIX_LOOPED adds; otherwise 0
     int32_t relation;           // 0 for all edges, or else 1 more than the edge type that it keeps
     int16_t receivers, senders; // the node types of its rows and of its columns
 } MatrixRef;

@@ -12,7 +12,9 @@ static gnn_status take_graph(Parts *parts, Text *unused) {
     EdgeList list;
     TRY(list_edges(parts, unused, &list));
     int64_t senders = nodes_named(parts, &list, true), receivers = nodes_named(parts, &list, false);
-    TRY(take_nodes(parts, senders > receivers ? senders : receivers));
+    bool csr = parts->of[CSR_INDPTR].data, csc = parts->of[CSC_INDPTR].data;
+    TRY(take_nodes(parts, csr || (!csc && senders > receivers) ? senders : receivers));
+    TRY(check_offsets(parts, &list));
     TRY(dataset_set_edges(parts->dataset, &list, 1));
     release_edges(parts);
     TRY(take_edge_attr(parts, 0));
@@ -31,7 +33,7 @@ gnn_status dataset_read_npz(Dataset *dataset, const char *path) {
     if (!has_edges(&parts)) {
         TRY(read_typed_npz(dataset, path));
         if (dataset->type_count) return GNN_OK;
-        drop_other_edges(&parts, &unused);
+        TRY(check_partial_edges(&parts));
         return FAIL(
             dataset->pool.error, GNN_ERROR_DATA,
             "it has no array named edge_index, nor one such as author/writes/paper/edge_index%s%s",

@@ -57,11 +57,12 @@ static gnn_status read_members(Reader *reader, Pool *pool, Chooser chooser, Text
         gnn_status status =
             to.array ? read_member(reader, pool, archive_entry_size(entry), to.element, to.array)
                      : GNN_OK;
-        if (status == GNN_ERROR_DATA && to.is_dispensable) {
+        if (status) name_subject(pool->error, name);
+        if (status == GNN_ERROR_DATA && to.fault) {
+            TRY_POOL(*to.fault, pool_string(pool, pool->error->message));
             pool_release(pool, to.array->data);
             *to.array = (Array){0};
         } else if (status) {
-            name_subject(pool->error, name);
             return status;
         }
         if (!to.array || status) text_add(unused, "%s%s", unused->length ? ", " : "", name);

@@ -10,7 +10,8 @@
 typedef struct Destination {
     Array *array; // which starts out empty; NULL for one that is not wanted
     Element element;
-    bool is_dispensable; // if it cannot be read, it is listed as unused
+    const char *
+        *fault; // not NULL: an array that cannot be read is listed as unused, and this says why
 } Destination;
 
 typedef struct Chooser {

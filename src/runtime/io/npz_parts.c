@@ -47,8 +47,8 @@ Destination destination_of(Parts *parts, Part part) {
     Element element = MEMBERS[part].element;
     if (element == AS_FLOAT && parts->dataset->dtype == DTYPE_F64) element = AS_DOUBLE;
     bool is_compressed = part >= CSR_INDPTR && part <= CSC_INDICES;
-    return (Destination){&parts->of[part], element,
-                         is_compressed || part == EDGE_ATTR || part == EDGE_TYPE};
+    bool may_fail = is_compressed || part == EDGE_ATTR || part == EDGE_TYPE;
+    return (Destination){&parts->of[part], element, may_fail ? &parts->faults[part] : NULL};
 }
 
 static gnn_status wrong_shape(const Parts *parts, Part part, const char *expected) {
@@ -110,6 +110,21 @@ bool has_edges(const Parts *parts) {
     return parts->of[form_of_edges(parts)].data != NULL;
 }
 
+gnn_status check_partial_edges(const Parts *parts) {
+    gnn_error *error = parts->dataset->pool.error;
+    for (Part part = CSR_INDPTR; part <= CSC_INDICES; part++) {
+        if (parts->faults[part]) return FAIL(error, GNN_ERROR_DATA, "%s", parts->faults[part]);
+    }
+    for (size_t i = 0; i < sizeof PAIRS / sizeof *PAIRS; i++) {
+        bool has_first = parts->of[PAIRS[i]].data;
+        if (!has_first && !parts->of[PAIRS[i] + 1].data) continue;
+        return FAIL(error, GNN_ERROR_DATA, "%s%sit has %s, but not %s",
+                    parts->name ? parts->name : "", parts->name ? ": " : "",
+                    MEMBERS[PAIRS[i] + !has_first].name, MEMBERS[PAIRS[i] + has_first].name);
+    }
+    return GNN_OK;
+}
+
 // Replaces the offsets by each entry's row. The array's shape still tells the rows.
 static gnn_status expand_offsets(Parts *parts, Part indptr, int32_t count) {
     Array *offsets = &parts->of[indptr];
@@ -147,7 +162,7 @@ static gnn_status list_pair(Parts *parts, Part form, EdgeList *list) {
     return GNN_OK;
 }
 
-void drop_other_edges(Parts *parts, Text *unused) {
+static void drop_other_edges(Parts *parts, Text *unused) {
     Part form = form_of_edges(parts);
     for (Part part = CSR_INDPTR; part <= TCGNN_SENDERS; part++) {
         if (!parts->of[part].data || (form != EDGE_INDEX && (part == form || part == form + 1)))
@@ -179,6 +194,14 @@ gnn_status list_edges(Parts *parts, Text *unused, EdgeList *list) {
     list->senders = edges->data;
     list->receivers = list->senders + count;
     return unused->status;
+}
+
+gnn_status check_offsets(const Parts *parts, const EdgeList *list) {
+    const NodeType *types = parts->dataset->types;
+    TRY(expect_vector(parts, CSR_INDPTR, types[list->sender_type].count + 1,
+                      "one more than the senders"));
+    return expect_vector(parts, CSC_INDPTR, types[list->receiver_type].count + 1,
+                         "one more than the receivers");
 }
 
 void release_edges(Parts *parts) {

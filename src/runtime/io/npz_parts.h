@@ -42,6 +42,7 @@ typedef struct Parts {
     Dataset *dataset;
     const char *name; // of the node type or the relation; or NULL
     Array of[PART_COUNT];
+    const char *faults[PART_COUNT]; // of those that only some files or scripts need
 } Parts;
 
 // The part of this name, from `first` to `last`, or else PART_COUNT.
@@ -53,11 +54,12 @@ gnn_status check_version(const Parts *parts);
 // Whether it has any of the forms of edges.
 bool has_edges(const Parts *parts);
 
-// Lists and frees the arrays of the forms that are not used.
-void drop_other_edges(Parts *parts, Text *unused);
+// For parts without edges: fails if some other form than edge_index was meant.
+gnn_status check_partial_edges(const Parts *parts);
 
 // Brings the edges into one form. The list points into the parts until release_edges.
 gnn_status list_edges(Parts *parts, Text *unused, EdgeList *list);
+gnn_status check_offsets(const Parts *parts, const EdgeList *list); // once the nodes are counted
 void release_edges(Parts *parts);
 
 // The nodes that the edges call for, at one end.

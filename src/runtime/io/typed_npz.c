@@ -82,6 +82,7 @@ static gnn_status list_relations(File *file) {
     TRY_ARRAY(&file->dataset->pool, file->lists, relations->count);
     for (int32_t r = 0; r < relations->count; r++) {
         Parts *parts = &relations->items[r];
+        if (!has_edges(parts)) TRY(check_partial_edges(parts));
         if (!has_edges(parts))
             return FAIL(file->dataset->pool.error, GNN_ERROR_DATA,
                         "it has no array named %s/edge_index", parts->name);
@@ -164,6 +165,10 @@ gnn_status read_typed_npz(Dataset *dataset, const char *path) {
     if (!file.relations.count) return GNN_OK;
     TRY(list_relations(&file));
     TRY(take_types(&file));
+    for (int32_t r = 0; r < file.relations.count; r++) {
+        TRY(within(&file.relations.items[r],
+                   check_offsets(&file.relations.items[r], &file.lists[r])));
+    }
     TRY(dataset_set_edges(dataset, file.lists, file.relations.count));
     for (int32_t r = 0; r < file.relations.count; r++) {
         release_edges(&file.relations.items[r]);

@@ -48,12 +48,9 @@ static Value of_gate(const Derivation *d) {
 }
 
 static Value of_derived(const Derivation *d) {
-    Program *p = d->program;
-    p->status =
-        FAIL(p->pool.error, GNN_ERROR_SCRIPT,
-             "%s: this gradient is differentiated again, and there are no second derivatives; "
-             "x:detach() makes it a constant",
-             p->sites[d->node.site]);
+    program_refuse(d->program, d->node.site,
+                   "this gradient is differentiated again, and there are no second derivatives; "
+                   "x:detach() makes it a constant");
     return NO_VALUE;
 }
 

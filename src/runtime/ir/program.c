@@ -6,7 +6,7 @@
 #include "runtime/ir/ops.h"
 
 enum { IDENTITY_BYTES = offsetof(Node, site) };
-_Static_assert(IDENTITY_BYTES == 112, "nodes are compared as bytes, so they must have no padding");
+_Static_assert(IDENTITY_BYTES == 120, "nodes are compared as bytes, so they must have no padding");
 
 static Value *slot_for(const Program *program, const Node *node) {
     uint64_t words[IDENTITY_BYTES / 8], hash = 0;
@@ -65,6 +65,12 @@ gnn_status program_set_site(Program *program, const char *site) {
     TRY_POOL(program->sites[program->site_count], pool_string(&program->pool, site));
     program->site = program->site_count++;
     return GNN_OK;
+}
+
+gnn_status program_refuse(Program *program, int32_t site, const char *why) {
+    const char *text = program->sites[site], *label = strrchr(text, ' ');
+    return program->status = FAIL(program->pool.error, GNN_ERROR_SCRIPT, "%.*s%s%s",
+                                  label ? (int)(label - text) : 0, text, label ? ": " : "", why);
 }
 
 gnn_status program_init(Program *program, const Dataset *dataset, const Pool *like) {

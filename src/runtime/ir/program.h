@@ -56,6 +56,9 @@ gnn_status program_init(Program *program, const Dataset *dataset, const Pool *li
 // Marks the nodes from here on as coming from this place, such as "gcn.lua:3 gcn".
 gnn_status program_set_site(Program *program, const char *site);
 
+// Fails the program, with a message that starts with the site's file and line.
+gnn_status program_refuse(Program *program, int32_t site, const char *why);
+
 Value program_add(Program *program, Node node);
 Value program_find(const Program *program, Node node); // or NO_VALUE
 

@@ -12,18 +12,50 @@ gnn_status watch_values(Plan *plan) {
     return rewrite(plan, watch);
 }
 
+// Each graph made from the dataset's has inputs of its own for the edges' features, weights and
+// norms.
+static bool is_other_view(const Node *x, const Node *other) {
+    if (x->op != OP_INPUT || other->op != OP_INPUT || x == other) return false;
+    int64_t kind = x->attributes.index, its = other->attributes.index;
+    int32_t relation = x->link.matrix.relation, its_relation = other->link.matrix.relation;
+    return (kind == INPUT_EDGE_FEATURES ? its == kind
+                                        : kind == INPUT_EDGE_WEIGHTS && its >= kind) &&
+           (relation == its_relation || !relation || !its_relation);
+}
+
+static gnn_status refuse_other_views(const Rewriter *r) {
+    Program *program = r->program;
+    Value y = r->node.in[0];
+    const Node *x = &program->nodes[node_of(program, r->node.in[1]).in[0]];
+    bool *feeds_y, found = false;
+    TRY_ZEROS(&r->plan->pool, feeds_y, y + 1);
+    feeds_y[y] = true;
+    for (Value v = y; v >= 0; v--) {
+        const Node *node = &program->nodes[v];
+        if (!feeds_y[v] || node->op == OP_DETACHED) continue;
+        found |= is_other_view(x, node);
+        for (int k = 0; k < node->input_count; k++) feeds_y[node->in[k]] = true;
+    }
+    pool_release(&r->plan->pool, feeds_y);
+    if (!found) return GNN_OK;
+    return program_refuse(program, r->node.site,
+                          "gnn.gradient(y, x) would miss a part: y also reads x's numbers through "
+                          "a norm, a relation or "
+                          "a graph with self-loops, which have edge rows of their own");
+}
+
 static gnn_status find_gradient(const Rewriter *r, Value *found) {
     Program *program = r->program;
     Value *gradients, y = r->node.in[0], x = r->node.in[1];
+    TRY(refuse_other_views(r));
     TRY_ARRAY(&r->plan->pool, gradients, y + 1);
     TRY(differentiate(program, y, gradients));
     *found = x <= y ? gradients[x] : NO_VALUE;
     pool_release(&r->plan->pool, gradients);
     if (*found != NO_VALUE) return GNN_OK;
-    return FAIL(
-        program->pool.error, GNN_ERROR_SCRIPT,
-        "%s: gnn.gradient(y, x) has no path from x to y; y must be computed from this very x",
-        program->sites[r->node.site]);
+    return program_refuse(
+        program, r->node.site,
+        "gnn.gradient(y, x) has no path from x to y; y must be computed from this very x");
 }
 
 static Value derive(const Rewriter *r) {

@@ -27,6 +27,12 @@ static bool match_twins(Plan *plan) {
     return changed;
 }
 
+// Raw ones, such as years, may need every digit until they are centred.
+static bool is_features(const Program *program, const Node *node) {
+    return node->op == OP_GATHER && node->link.matrix.kind == MATRIX_STORED &&
+           program->nodes[node->in[0]].op == OP_INPUT;
+}
+
 gnn_status choose_bf16(Plan *plan) {
     const Program *program = plan->program;
     bool *holds_ids; // which have more digits than a bfloat16
@@ -43,7 +49,8 @@ gnn_status choose_bf16(Plan *plan) {
         OpClass class = OPS[node->op].class;
         plan->facts[v].is_bf16 = class != CLASS_LEAF && class != CLASS_VIEW &&
                                  has_rows(node->type) && node->type.width >= LEAST_BF16_WIDTH &&
-                                 may_write_bf16(node->op) && !holds_ids[v];
+                                 may_write_bf16(node->op) && !holds_ids[v] &&
+                                 !is_features(program, node);
     }
     pool_release(&plan->pool, holds_ids);
     for (int32_t i = 0; i < plan->root_count; i++) keep_whole(plan, plan->roots[i].value);

@@ -10,5 +10,5 @@ return layer.define("embedding", {
   on_types = "all",
 }, function(p, g, x, o)
   if o.keep_features and not tensor.is_absent(x) then return x end
-  return g:node_rows(p:weight("weight", { g.nodes, o[1] }, { normal = o.std }))
+  return g:node_rows(p:weight("weight", { math.max(g.nodes, 1), o[1] }, { normal = o.std }))
 end)

@@ -136,7 +136,7 @@
 ---@field dataset DatasetFacts
 ---@field weight_shapes table<string, integer[]> of the file to load
 ---@field plan_rules Rules
----@field limits { width: integer, axes: integer, arguments: integer, exact_ids: integer }
+---@field limits { width: integer, axes: integer, arguments: integer, exact_ids: integer, tiniest: number }
 ---@field session fun(lender: Session?, number: integer?): Session
 ---@field table fun(numbers: number[], width: integer): Table
 ---@field fail fun(status: "usage"|"file"|"data"|"numeric", message: string)

@@ -30,17 +30,32 @@ libdl = dependency('dl')
 libm = cc.find_library('m')
 lua = dependency('lua-5.4')
 openmp = dependency('openmp')
+yaml = dependency('yaml-0.1')
+zlib = dependency('zlib')
 
 subdir('src')
 subdir('src/kernels/cuda')
 
 gnnrun = executable(
   'gnnrun',
+  'src/cli/collections.c',
   'src/cli/command_line.c',
+  'src/cli/info.c',
   'src/cli/main.c',
   dependencies: [gnnrun_dep, cjson],
-  build_rpath: '$ORIGIN', # for the CUDA module
+  build_rpath: '$ORIGIN', # for the modules
 )
+
+# Loading libcurl takes longer than a small run does, so only a download loads it.
+download_module = []
+if not get_option('prefer_static')
+  download_module = shared_module(
+    'gnnrun-download',
+    'src/cli/download.c',
+    include_directories: includes,
+    dependencies: [dependency('libcurl'), dependency('nettle')],
+  )
+endif
 
 cuda_module = []
 foreach suffix, objects : cuda_objects
@@ -54,8 +69,8 @@ endforeach
 
 shipped_data = []
 subdir('data')
-alias_target('for-cpu', gnnrun, shipped_data)
-alias_target('for-cuda', gnnrun, shipped_data, cuda_module)
+alias_target('for-cpu', gnnrun, download_module, shipped_data)
+alias_target('for-cuda', gnnrun, download_module, shipped_data, cuda_module)
 subdir('tests')
 if nvcc.found()
   subdir('bench')

@@ -10,7 +10,7 @@
 
 #include "kernels/clock.h"
 #include "runtime/base/random.h"
-#include "runtime/io/dataset_file.h"
+#include "runtime/io/datasets/open.h"
 
 enum { TIMED_RUNS = 7, QUEUED = 10 };
 
@@ -126,7 +126,7 @@ static void time_width(Problem *p, Pool *pool, int64_t width) {
 int main(int argc, char **argv) {
     require(argc > 2, "usage: cusparse_spmm GRAPH.npz WIDTH...");
     Dataset dataset = {.pool = new_pool(&system_allocator, &error)};
-    require(dataset_open(&dataset, argv[1], NULL) == GNN_OK, error.message);
+    require(dataset_open(&dataset, argv[1], (OpenOptions){0}) == GNN_OK, error.message);
     Problem p = {.edges = &dataset.edges};
     p.start = on_device(p.edges->start, (int64_t)p.edges->rows + 1);
     p.index = on_device(p.edges->index, csr_entries(p.edges));

@@ -53,8 +53,8 @@ typedef struct gnn_dataset_info {
     int64_t relations;  /* a typed graph's, or the edge types; otherwise 0 */
 } gnn_dataset_info;
 
-/* Opens the .npz file at `name`, or else the dataset of that name in `shipped_folder`, which may
- * be NULL. The caller closes it. */
+/* Opens the file, folder or archive at `name`, in any format of docs/data.md, or else the dataset
+ * of that name in `shipped_folder`, which may be NULL. The caller closes it. */
 gnn_status gnn_dataset_open(const char *name, const char *shipped_folder, gnn_dataset **dataset,
                             gnn_error *error);
 
@@ -62,14 +62,18 @@ gnn_status gnn_dataset_open(const char *name, const char *shipped_folder, gnn_da
 typedef struct gnn_dataset_options {
     size_t size;
     const char *shipped_folder;
-    /* "random:D" or "random:D:C" replaces the features by D random ones, for timing. A dataset
-     * without targets also gets random labels, of C classes or else 10. */
+    /* Replaces the features: "degree", "degree:MOST", "constant", "constant:WIDTH", "one-hot" or
+     * "random:WIDTH". With random ones, a dataset without targets gets random labels too, of 10
+     * classes or of "random:WIDTH:CLASSES". "attributes" adds those of a TU dataset. */
     const char *features;
     const char *dtype; /* "f64" keeps the file's reals as doubles; any other makes them floats */
+    const char *split; /* a stored split's name, or "seeded"; default: the first that is stored */
+    const char *shown_name;        /* what messages call the dataset, in place of its path */
+    int drop_loops, mirror, merge; /* changes to the edges, made in this order */
 } gnn_dataset_options;
 
 #define GNN_DATASET_OPTIONS_INIT \
-    { sizeof(gnn_dataset_options), NULL, NULL, NULL }
+    { sizeof(gnn_dataset_options), NULL, NULL, NULL, NULL, NULL, 0, 0, 0 }
 
 /* gnn_dataset_open, with more to choose. `options` may be NULL. */
 gnn_status gnn_dataset_open_with(const char *name, const gnn_dataset_options *options,
@@ -78,6 +82,14 @@ gnn_status gnn_dataset_open_with(const char *name, const gnn_dataset_options *op
 /* Counts what the dataset holds, in time proportional to its edges. */
 gnn_status gnn_dataset_describe(const gnn_dataset *dataset, gnn_dataset_info *info,
                                 gnn_error *error);
+
+/* Gives `receive` the JSON object that `gnnrun info --json` prints, before it returns. */
+gnn_status gnn_dataset_summarize(const gnn_dataset *dataset,
+                                 void (*receive)(void *user, const char *json), void *user,
+                                 gnn_error *error);
+
+/* Writes it as gnnrun's own .npz. A failure leaves an existing file as it was. */
+gnn_status gnn_dataset_save(const gnn_dataset *dataset, const char *path, gnn_error *error);
 
 typedef struct gnn_tile_counts {
     size_t size;
@@ -122,7 +134,7 @@ typedef struct gnn_run_options {
     int runs;                     /* repeats with seed, seed + 1, ...; 0 means 1 */
     int folds;                    /* stratified cross-validation; 0 means none */
     int explain, profile;         /* report the plan; report the time of its steps */
-    const char *load, *save;      /* safetensors files */
+    const char *load, *save;      /* safetensors; `load` may also be of torch.save */
     const char *output;           /* a .npy or .csv file */
     const char *const *arguments; /* "name=value" strings for gnn.args, ended by NULL */
     const gnn_compute_options *compute;

@@ -43,9 +43,9 @@ python = find_program('/usr/bin/python3', 'python3')
 # These run again on the emulator.
 on_every_device = ['dtypes', 'loops', 'messages', 'reducers', 'typed']
 
-foreach name : on_every_device + ['command_line', 'datasets', 'dgl', 'docs', 'errors', 'language', 'layering', 'metrics', 'plan', 'semantics', 'tiles', 'training', 'weights']
+foreach name : on_every_device + ['changes', 'checkpoints', 'command_line', 'datasets', 'dgl', 'docs', 'errors', 'fetch', 'formats', 'language', 'layering', 'metrics', 'plan', 'semantics', 'tables', 'tiles', 'training', 'weights']
   script = files('cli' / name + '_test.py')
-  test(name, python, args: [script, gnnrun], protocol: 'tap', env: environment, depends: shipped_data, timeout: 600)
+  test(name, python, args: [script, gnnrun], protocol: 'tap', env: environment, depends: [shipped_data, download_module], timeout: 600)
 endforeach
 
 parity = files('parity/check.py')

@@ -5,9 +5,9 @@
 #include "gnnrun.h"
 #include "lua_bindings/script.h"
 #include "runtime/exec/bench.h"
-#include "runtime/graph/random_features.h"
+#include "runtime/graph/change.h"
 #include "runtime/graph/windows.h"
-#include "runtime/io/dataset_file.h"
+#include "runtime/io/datasets/open.h"
 
 struct gnn_dataset {
     Dataset data;
@@ -68,21 +68,24 @@ static gnn_status open_dataset(Call *call, const char *name, const gnn_dataset_o
     TRY(require(call, !given || is_sized(given), "the dataset options' size is not set"));
     gnn_dataset_options options = GNN_DATASET_OPTIONS_INIT;
     if (given) copy_fields(&options, given);
-    RandomFeatures random = {0};
-    if (options.features) TRY(parse_random_features(options.features, &random, &call->error));
+    Changes changes = {options.drop_loops, options.mirror, options.merge, .split = options.split};
+    TRY(parse_features(options.features, &changes.features, &call->error));
+    OpenOptions how = {options.shipped_folder, options.shown_name,
+                       changes.features.kind == FEATURES_ATTRIBUTES};
     DType dtype;
     TRY(parse_dtype(options.dtype, &dtype, &call->error));
     Dataset data = {.pool = pool_like(&call->pool),
                     .dtype = dtype == DTYPE_F64 ? DTYPE_F64 : DTYPE_F32};
     gnn_dataset *opened = pool_array(&data.pool, 1, sizeof *opened);
-    gnn_status status =
-        opened ? dataset_open(&data, name, options.shipped_folder) : GNN_ERROR_MEMORY;
-    if (!status && options.features) status = dataset_randomize(&data, random);
+    gnn_status status = opened ? dataset_open(&data, name, how) : GNN_ERROR_MEMORY;
+    if (!status) status = dataset_change(&data, changes);
+    data.are_features_chosen = options.features != NULL;
     if (status) {
         pool_clear(&data.pool);
         return status;
     }
     data.pool.error = NULL; // it allocates no more, and outlives this call
+    data.notes.pool = NULL;
     opened->data = data;
     *dataset = opened;
     return GNN_OK;
@@ -115,6 +118,32 @@ gnn_status gnn_dataset_describe(const gnn_dataset *dataset, gnn_dataset_info *in
     Call call;
     begin(&call);
     return finish(&call, describe(&call, dataset, info), error);
+}
+
+static gnn_status summarize(Call *call, const gnn_dataset *dataset,
+                            void (*receive)(void *user, const char *json), void *user) {
+    TRY(require(call, dataset && receive, "gnn_dataset_summarize needs a dataset and a function"));
+    const char *json;
+    TRY(dataset_summarize(&dataset->data, &call->pool, &json));
+    receive(user, json);
+    return GNN_OK;
+}
+
+gnn_status gnn_dataset_summarize(const gnn_dataset *dataset,
+                                 void (*receive)(void *user, const char *json), void *user,
+                                 gnn_error *error) {
+    Call call;
+    begin(&call);
+    return finish(&call, summarize(&call, dataset, receive, user), error);
+}
+
+gnn_status gnn_dataset_save(const gnn_dataset *dataset, const char *path, gnn_error *error) {
+    Call call;
+    begin(&call);
+    gnn_status status =
+        require(&call, dataset && path, "gnn_dataset_save needs a dataset and a path");
+    return finish(&call, status ? status : dataset_write_npz(&dataset->data, &call.pool, path),
+                  error);
 }
 
 static gnn_status tile(Call *call, const gnn_dataset *dataset, int height, int width,

@@ -13,24 +13,33 @@ const char USAGE[] =
     "Usage:\n"
     "  gnnrun MODEL.lua --dataset NAME|PATH [options] [name=value ...]\n"
     "  gnnrun info DATASET [--json]\n"
+    "  gnnrun convert DATASET OUT.npz\n"
+    "  gnnrun fetch COLLECTION/NAME\n"
     "  gnnrun tiles DATASET [--tile 16x8] [--json]\n"
     "  gnnrun bench DATASET [--widths 16,64,256] [--json]\n"
     "\n"
-    "A dataset is a .npz file, or one that ships: cora, citeseer or mutag.\n"
+    "A dataset is a file, a folder or an archive; one that ships (cora, citeseer, mutag); or one\n"
+    "to download once (planetoid/cora, tu/NCI1, amazon/photo, coauthor/cs, ogb/ogbn-arxiv).\n"
     "name=value reaches the script in gnn.args.\n"
     "\n"
-    "  --features random:D D random features, and random labels if there are none\n"
     "  --epochs N          replace the script's number; 0 only evaluates\n"
     "  --seed S            for initial weights, dropout and shuffling (0)\n"
     "  --runs N            repeat with seeds S, S + 1, ...\n"
     "  --folds K           stratified cross-validation\n"
     "  --split-seed S      for folds, and for a dataset without a split (0)\n"
-    "  --load FILE         start from these safetensors weights\n"
+    "  --load FILE         start from these weights: safetensors, or of torch.save\n"
     "  --save FILE         write the weights\n"
     "  --output FILE       write the model's output, as .npy or .csv\n"
     "  --json              print the result as one line of JSON\n"
     "  --explain           print the plan\n"
     "  --profile           print each step's time, GB/s and GFLOP/s\n"
+    "\n"
+    "For any dataset:\n"
+    "  --drop-loops        leave out edges from a node to itself\n"
+    "  --mirror            give every edge a reverse\n"
+    "  --merge             join duplicate edges, adding up their weights\n"
+    "  --features KIND     degree[:MOST], constant[:WIDTH], random:WIDTH, one-hot or attributes\n"
+    "  --split NAME        a stored split, or seeded for 60/20/20 by --split-seed\n"
     "\n"
     "For runs and for bench:\n"
     "  --threads N         default: all cores, or OMP_NUM_THREADS\n"
@@ -45,6 +54,10 @@ const char USAGE[] =
 static const struct option OPTIONS[] = {
     {"dataset", required_argument, NULL, 'd'},
     {"features", required_argument, NULL, 'F'},
+    {"drop-loops", no_argument, NULL, 'O'},
+    {"mirror", no_argument, NULL, 'M'},
+    {"merge", no_argument, NULL, 'm'},
+    {"split", required_argument, NULL, 'A'},
     {"epochs", required_argument, NULL, 'e'},
     {"seed", required_argument, NULL, 's'},
     {"runs", required_argument, NULL, 'r'},
@@ -69,11 +82,17 @@ static const struct option OPTIONS[] = {
     {NULL, 0, NULL, 0},
 };
 
-static const char *options_of(Command command) {
-    if (command == RUN) return "dFesrfSlvoxptDTkPLjhV";
-    if (command == TILES) return "ijhV";
-    return command == BENCH ? "tDTkPLwjhV" : "FjhV";
-}
+// The letters of the options that each command takes.
+static const struct {
+    const char *name, *options;
+} COMMANDS[] = {
+    [RUN] = {"", "dFOMmAesrfSlvoxptDTkPLjhV"},
+    [INFO] = {"info", "FOMmAjhV"},
+    [TILES] = {"tiles", "OMmijhV"},
+    [BENCH] = {"bench", "OMmtDTkPLwjhV"},
+    [CONVERT] = {"convert", "FOMmATohV"},
+    [FETCH] = {"fetch", "hV"},
+};
 
 __attribute__((format(printf, 1, 2))) static bool refuse(const char *format, ...) {
     va_list arguments;
@@ -149,7 +168,7 @@ static bool read_option(CommandLine *line, int letter, const char *name) {
     case 'f': return read_int(name, 2, &run->folds);
     case 'l': run->load = optarg; break;
     case 'v': run->save = optarg; break;
-    case 'o': run->output = optarg; break;
+    case 'o': *(line->command == CONVERT ? &line->destination : &run->output) = optarg; break;
     case 'x': run->explain = 1; break;
     case 'p': run->profile = 1; break;
     case 't': return read_int(name, 1, &line->compute.threads);
@@ -162,6 +181,10 @@ static bool read_option(CommandLine *line, int letter, const char *name) {
         line->compute.plan = optarg;
         break;
     case 'F': line->data.features = optarg; break;
+    case 'O': line->data.drop_loops = 1; break;
+    case 'M': line->data.mirror = 1; break;
+    case 'm': line->data.merge = 1; break;
+    case 'A': line->data.split = optarg; break;
     case 'i': return read_tile(line);
     case 'w': return read_widths(line);
     case 'j': line->json = true; break;
@@ -178,6 +201,7 @@ static bool is_spelt_out(const char *word, const char *name) {
 
 static bool read_word(CommandLine *line, char *word, char **arguments, int *argument_count) {
     const char **subject = line->command == RUN ? &line->script : &line->dataset;
+    if (*subject && line->command == CONVERT) subject = &line->destination;
     if (!*subject) {
         *subject = word;
     } else if (line->command == RUN && strchr(word, '=')) {
@@ -190,7 +214,7 @@ static bool read_word(CommandLine *line, char *word, char **arguments, int *argu
 }
 
 static bool read_arguments(int argc, char **argv, CommandLine *line) {
-    const char *allowed = options_of(line->command);
+    const char *allowed = COMMANDS[line->command].options;
     int argument_count = 0;
     opterr = 0;
     for (int at = optind, index = -1, letter;
@@ -233,14 +257,19 @@ bool parse_command_line(int argc, char **argv, CommandLine *line) {
         return false;
     }
     const char *command = argv[1];
-    if (strcmp(command, "info") == 0) line->command = INFO;
-    if (strcmp(command, "tiles") == 0) line->command = TILES;
-    if (strcmp(command, "bench") == 0) line->command = BENCH;
+    for (Command known = INFO; known <= FETCH; known++) {
+        if (strcmp(command, COMMANDS[known].name) == 0) line->command = known;
+    }
     optind = line->command == RUN ? 1 : 2;
     if (!read_arguments(argc, argv, line)) return false;
     if (line->command == HELP || line->command == VERSION) return true;
     if (line->command == RUN && !line->script) return refuse("name a model script");
+    if (line->command == CONVERT && !line->destination)
+        return refuse(
+            "name a dataset and a file to write, as in 'gnnrun convert edges.csv graph.npz'");
     if (line->dataset) return true;
+    if (line->command == FETCH)
+        return refuse("name a dataset, as in 'gnnrun fetch planetoid/cora'");
     if (line->command == RUN) return refuse("name a dataset, as in --dataset cora");
     return refuse("name a dataset, as in 'gnnrun %s cora'", command);
 }

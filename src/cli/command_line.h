@@ -6,11 +6,12 @@
 
 enum { EXIT_FAILED = 1, EXIT_USAGE = 2, MAX_BENCH_WIDTHS = 64 };
 
-typedef enum Command { RUN, INFO, TILES, BENCH, HELP, VERSION } Command;
+typedef enum Command { RUN, INFO, TILES, BENCH, CONVERT, FETCH, HELP, VERSION } Command;
 
 typedef struct CommandLine {
     Command command;
     const char *script, *dataset;
+    const char *destination; // of convert
     bool json;
     gnn_dataset_options data;
     gnn_run_options run;

@@ -7,7 +7,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "cli/collections.h"
 #include "cli/command_line.h"
+#include "cli/info.h"
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 
@@ -113,26 +115,6 @@ static gnn_status run(CommandLine *line, const gnn_dataset *dataset, gnn_error *
     return print_json(object, error);
 }
 
-static gnn_status info(const CommandLine *line, const gnn_dataset *dataset, gnn_error *error) {
-    gnn_dataset_info i = {.size = sizeof i};
-    if (gnn_dataset_describe(dataset, &i, error)) return error->status;
-    const Figure figures[] = {
-        {"nodes", (double)i.nodes},         {"edges", (double)i.edges},
-        {"features", (double)i.features},   {"classes", (double)i.classes},
-        {"graphs", (double)i.graphs},       {"self_loops", (double)i.self_loops},
-        {"isolated", (double)i.isolated},   {"node_types", (double)i.node_types},
-        {"relations", (double)i.relations},
-    };
-    if (line->json) {
-        cJSON *object = json_of(figures, COUNT(figures));
-        cJSON_AddBoolToObject(object, "symmetric", i.symmetric);
-        return print_json(object, error);
-    }
-    print_counts(figures, COUNT(figures));
-    printf("%-11s %s\n", "symmetric", i.symmetric ? "yes" : "no");
-    return GNN_OK;
-}
-
 static gnn_status tiles(const CommandLine *line, const gnn_dataset *dataset, gnn_error *error) {
     gnn_tile_counts counts = {.size = sizeof counts};
     if (gnn_dataset_count_tiles(dataset, line->tile_height, line->tile_width, &counts, error)) {
@@ -179,6 +161,11 @@ static gnn_status bench(const CommandLine *line, const gnn_dataset *dataset, gnn
     return GNN_OK;
 }
 
+static gnn_status convert(const CommandLine *line, const gnn_dataset *dataset, gnn_error *error) {
+    if (gnn_dataset_save(dataset, line->destination, error)) return error->status;
+    return print_info(dataset, false, error);
+}
+
 // The build copies the datasets that ship to a folder beside the program.
 static const char *shipped_folder(char path[PATH_MAX]) {
     ssize_t length = readlink("/proc/self/exe", path, PATH_MAX - sizeof "data");
@@ -197,14 +184,22 @@ static gnn_status obey(CommandLine *line, gnn_error *error) {
         printf("gnnrun %s\n", gnn_version());
         return GNN_OK;
     }
-    char folder[PATH_MAX];
+    char folder[PATH_MAX], path[PATH_MAX];
+    gnn_status status = find_dataset(line->dataset, line->command == FETCH, path, error);
+    if (status) return status;
+    if (line->command == FETCH) {
+        puts(path);
+        return GNN_OK;
+    }
     gnn_dataset *dataset;
     gnn_dataset_options options = line->data;
     options.shipped_folder = shipped_folder(folder);
-    gnn_status status = gnn_dataset_open_with(line->dataset, &options, &dataset, error);
+    options.shown_name = line->dataset;
+    status = gnn_dataset_open_with(path, &options, &dataset, error);
     if (status) return status;
     if (line->command == RUN) status = run(line, dataset, error);
-    if (line->command == INFO) status = info(line, dataset, error);
+    if (line->command == INFO) status = print_info(dataset, line->json, error);
+    if (line->command == CONVERT) status = convert(line, dataset, error);
     if (line->command == TILES) status = tiles(line, dataset, error);
     if (line->command == BENCH) status = bench(line, dataset, error);
     gnn_dataset_close(dataset);

@@ -1,5 +1,6 @@
 // Copies what the Lua side needs to know into plain tables.
 #include <float.h>
+#include <string.h>
 
 #include "lua_bindings/host.h"
 
@@ -31,6 +32,7 @@ void push_run_options(lua_State *L, const Host *host) {
     set_boolean(L, "explain", options->explain);
     set_boolean(L, "profile", options->profile);
     set_string(L, "load", options->load);
+    set_string(L, "save", options->save);
     set_boolean(L, "writes", options->save || options->output);
     lua_newtable(L);
     for (int i = 0; options->arguments && options->arguments[i]; i++) {
@@ -101,6 +103,12 @@ void push_dataset_facts(lua_State *L, const Dataset *dataset) {
     lua_newtable(L);
     set_string(L, "name", dataset->name);
     set_string(L, "split_note", dataset->split_note);
+    set_string(L, "notes", text_string(&dataset->notes));
+    set_integer(L, "splits", dataset->split_count);
+    for (int32_t s = 0; s < dataset->split_count; s++) {
+        if (dataset->splits[s].roles == dataset->roles)
+            set_string(L, "split_name", dataset->splits[s].name);
+    }
     set_string(L, "unused", dataset->unused);
     set_string(L, "made_up", dataset->made_up);
     set_string(L, "targets", kinds[dataset->target_kind]);
@@ -126,17 +134,24 @@ void push_dataset_facts(lua_State *L, const Dataset *dataset) {
     set_boolean(L, "has_infinite_features", dataset->has_infinite_features);
 }
 
-void push_weight_shapes(lua_State *L, const TensorSet *weights) {
-    lua_newtable(L);
-    for (int i = 0; i < weights->count; i++) {
-        const NamedTensor *tensor = &weights->tensors[i];
-        lua_newtable(L);
-        for (int axis = 0; axis < tensor->rank; axis++) {
-            lua_pushinteger(L, tensor->shape[axis]);
-            lua_rawseti(L, -2, axis + 1);
-        }
-        lua_setfield(L, -2, tensor->name);
+int stored_shape(lua_State *L) {
+    const char *name = luaL_checkstring(L, 1);
+    const TensorSet *weights = &host_of(L)->weights;
+    const NamedTensor *found = NULL;
+    bool is_transposed = false;
+    for (const NamedTensor *tensor = weights->tensors; tensor < weights->tensors + weights->count;
+         tensor++) {
+        const Alias *alias = find_alias(name, tensor->name);
+        if (!alias || (found && strcmp(name, tensor->name) != 0)) continue;
+        found = tensor;
+        is_transposed = alias->is_transposed;
     }
+    lua_newtable(L);
+    for (int axis = 0; found && axis < found->rank; axis++) {
+        lua_pushinteger(L, found->shape[is_transposed ? found->rank - 1 - axis : axis]);
+        lua_rawseti(L, -2, axis + 1);
+    }
+    return 1;
 }
 
 static int accepts_setting(lua_State *L) {

@@ -11,6 +11,7 @@ typedef struct Host {
     Pool pool;
     const char *path;
     const Dataset *dataset;
+    Dataset changed; // what `dataset` points at, if the script asks for changes
     const gnn_run_options *options;
     Compute compute;
     gnn_run_result *result;
@@ -51,6 +52,6 @@ void *allocate_for_lua(void *host, void *memory, size_t old_bytes, size_t bytes)
 
 void push_run_options(lua_State *L, const Host *host);
 void push_dataset_facts(lua_State *L, const Dataset *dataset);
-void push_weight_shapes(lua_State *L, const TensorSet *weights);
+int stored_shape(lua_State *L);
 void push_plan_rules(lua_State *L);
 void push_limits(lua_State *L, const Host *host);

@@ -8,6 +8,9 @@
 #include "kernels/clock.h"
 #include "lua_bindings/host.h"
 #include "runtime/exec/results.h"
+#include "runtime/graph/change.h"
+#include "runtime/io/datasets/open.h"
+#include "runtime/io/staged_file.h"
 
 void raise_on_failure(lua_State *L, gnn_status status) {
     if (!status) return;
@@ -38,11 +41,28 @@ static int read_clock(lua_State *L) {
     return 1;
 }
 
+// What the caller chose for the features or the split stands.
+static int change_dataset(lua_State *L) {
+    Host *host = host_of(L);
+    const Dataset *original = host->dataset;
+    Changes changes = {lua_toboolean(L, 1), lua_toboolean(L, 2), lua_toboolean(L, 3),
+                       .split = original->is_split_chosen ? NULL : lua_tostring(L, 5)};
+    raise_on_failure(L, parse_features(lua_tostring(L, 4), &changes.features, host->pool.error));
+    if (original->are_features_chosen) changes.features.kind = FEATURES_STORED;
+    raise_on_failure(L, dataset_derive(original, pool_like(&host->pool), &host->changed));
+    raise_on_failure(L, dataset_change(&host->changed, changes));
+    host->dataset = &host->changed;
+    push_dataset_facts(L, host->dataset);
+    return 1;
+}
+
 static int open_native(lua_State *L) {
     static const luaL_Reg functions[] = {{"fail", fail},
                                          {"write", write_text},
                                          {"clock", read_clock},
                                          {"session", new_session},
+                                         {"stored_shape", stored_shape},
+                                         {"change_dataset", change_dataset},
                                          {NULL, NULL}};
     const Host *host = host_of(L);
     luaL_newmetatable(L, SESSION_TYPE);
@@ -58,8 +78,6 @@ static int open_native(lua_State *L) {
     lua_setfield(L, -2, "options");
     push_dataset_facts(L, host->dataset);
     lua_setfield(L, -2, "dataset");
-    push_weight_shapes(L, &host->weights);
-    lua_setfield(L, -2, "weight_shapes");
     push_plan_rules(L);
     lua_setfield(L, -2, "plan_rules");
     push_limits(L, host);
@@ -126,12 +144,11 @@ static gnn_status run_in_new_state(Host *host) {
     const char *destinations[] = {options->save, options->output};
     for (int i = 0; i < 2; i++) {
         TRY(protect_input(destinations[i], host->path, host->pool.error));
-        TRY(protect_input(destinations[i], host->dataset->path, host->pool.error));
+        TRY(protect_dataset(host->dataset, destinations[i], host->pool.error));
     }
     TRY(check_destinations(&host->pool, options->save, options->output));
     if (options->load)
-        TRY(safetensors_read(&host->pool, options->load, host->compute.backend->real,
-                             &host->weights));
+        TRY(weights_read(&host->pool, options->load, host->compute.backend->real, &host->weights));
     lua_State *L = lua_newstate(allocate_for_lua, host);
     if (!L) return FAIL(host->pool.error, GNN_ERROR_MEMORY, "out of memory");
     *(Host **)lua_getextraspace(L) = host;
@@ -151,6 +168,7 @@ gnn_status run_script(const char *path, const Dataset *dataset, const gnn_run_op
                  .compute = compute,
                  .result = result};
     gnn_status status = run_in_new_state(&host);
+    pool_clear(&host.changed.pool);
     pool_clear(&host.pool);
     return status;
 }

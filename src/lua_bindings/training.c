@@ -73,8 +73,13 @@ static int compile(lua_State *L) {
     request.updates = values_field(L, "updates", &request.update_count);
     request.results = values_field(L, "results", &request.result_count);
     if (host->options->load && !session->lender) {
+        const gnn_run_options *options = host->options;
+        Text notes = {.pool = &host->pool}, line = {.pool = &host->pool};
         raise_on_failure(
-            L, parameters_match(&session->parameters, &host->weights, host->options->load));
+            L, parameters_match(&session->parameters, &host->weights, options->load, &notes));
+        text_add(&line, "weights: %s", text_string(&notes));
+        if (notes.length && options->write_text)
+            options->write_text(options->user, GNN_TEXT_PROGRESS, text_string(&line));
     }
     lua_getfield(L, 2, "settings");
     raise_on_failure(L, session_compile(session, request, lua_tostring(L, -1)));

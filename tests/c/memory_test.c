@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "lua_bindings/script.h"
-#include "runtime/io/dataset_file.h"
+#include "runtime/io/datasets/open.h"
 #include "support.h"
 
 typedef struct Ledger {
@@ -35,7 +35,7 @@ static gnn_status load_and_train(const char *script, const char *name, const cha
     options.arguments =
         (const char *[]){argument, "hidden=4", argument ? "batch_size=100" : NULL, NULL};
     gnn_run_result result;
-    gnn_status status = dataset_open(&dataset, name, "data");
+    gnn_status status = dataset_open(&dataset, name, (OpenOptions){.shipped_folder = "data"});
     if (!status) {
         Compute compute = {.backend = cpu_backend(DTYPE_F32, 0), .threads = 1};
         status = run_script(script, &dataset, &options, compute, &dataset.pool, &result);

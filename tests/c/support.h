@@ -4,6 +4,7 @@
 #include "runtime/base/random.h"
 #include "runtime/exec/trainer.h"
 
+#undef COUNT // the tests count in ints
 #define COUNT(array) ((int)(sizeof(array) / sizeof *(array)))
 
 bool check(bool passed, const char *format, ...) __attribute__((format(printf, 2, 3)));

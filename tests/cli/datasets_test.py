@@ -44,6 +44,8 @@ def output_of(data):
         "float64": ({"x": DATA["x"].astype(np.float64)},),
         "float16": ({"x": DATA["x"].astype(np.float16)},),
         "small integers": ({"x": DATA["x"].astype(np.int8), "y": DATA["y"].astype(np.uint8)},),
+        "edges as rows": ({"edge_index": DATA["edge_index"].T},),
+        "the first of several masks": ({"train_mask": np.c_[DATA["train_mask"], np.ones(60)]},),
         "int32 ids": ({"edge_index": DATA["edge_index"].astype(np.int32)},),
         "ids as floats": ({"edge_index": DATA["edge_index"].astype(float)},),
         "big-endian": (
@@ -127,11 +129,11 @@ SPARSE = sparse(DATA["x"])
         "a negative id": (at("edge_index", (0, 2), -1), "sender of edge 2", "out of range"),
         "a 64-bit id": (at("edge_index", (0, 2), 2**32 + 1), "edge_index", "4294967297"),
         "a fractional id": (at("edge_index", (0, 2), 1.5), "edge_index", "1.5", "whole"),
-        "edges as rows": ({"edge_index": DATA["edge_index"].T}, "[180, 2]", "[2, edges]"),
+        "edges as triples": ({"edge_index": np.ones((9, 3))}, "[9, 3]", "[2, edges]"),
         "no edges array": (
-            {"edge_index": None, "edges": [1]},
+            {"edge_index": None, "links": [1]},
             "edge_index",
-            "unknown arrays are edges",
+            "unknown arrays are links",
         ),
         "a NaN feature": (at("x", (4, 3), np.nan), "feature 3 of node 4 is NaN"),
         "a feature past float32": ({"x": np.full((60, 20), 1e60)}, "x: ", "1e+60", "float32"),
@@ -142,7 +144,11 @@ SPARSE = sparse(DATA["x"])
         "features for other nodes": ({"num_nodes": 61}, "x has the shape [60, 20]", "61"),
         "features in three axes": ({"x": np.ones((60, 2, 2))}, "x has the shape [60, 2, 2]"),
         "ids as a mask": ({"train_mask": np.arange(60)}, "train_mask[2] is 2"),
-        "several masks": ({"train_mask": np.ones((60, 10), bool)}, "train_mask", "[60, 10]"),
+        "a mask for other nodes": (
+            {"train_mask": np.ones((50, 10), bool)},
+            "train_mask",
+            "[50, 10]",
+        ),
         "labels as text": ({"y": np.array(["a"] * 60)}, "y: ", "integers"),
         "a pickle": ({"x": np.array([{}] * 60)}, "x: ", "pickled"),
         "a later version": ({"version": 2}, "version 2"),
@@ -230,9 +236,8 @@ KEYS = ["nodes", "edges", "features", "classes", "graphs", "self_loops", "isolat
 )
 def info(name, want):
     np.savez("bare.npz", edge_index=[[0, 0, 1, 4], [1, 1, 1, 4]])
-    assert json.loads(gnnrun("info", name, "--json").stdout) == dict(
-        zip(KEYS, want), node_types=1, relations=0
-    )
+    got = json.loads(gnnrun("info", name, "--json").stdout)
+    assert [got[key] for key in (*KEYS, "node_types", "relations")] == [*want, 1, 0]
 
 
 @test

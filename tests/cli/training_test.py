@@ -1,12 +1,14 @@
 """Optimizers, selection, splits, batches and repeatability."""
 
 import json
+import os
 import re
 from pathlib import Path
 
 import numpy as np
 from harness import (
     ROOT,
+    Skip,
     assert_close,
     assert_says,
     figures,
@@ -287,6 +289,8 @@ def shipped_models_learn(model, dataset, arguments, floor):
 
 @table({"cora": ("pyg-cora", 0.81), "pubmed": ("pyg-pubmed", 0.78)})
 def gcn_reaches_the_papers_accuracy(name, floor):
+    if "ASAN_OPTIONS" in os.environ:
+        raise Skip("twenty runs take minutes under a sanitizer")
     path = shared_file(f"npz/{name}.npz")
     done = gnnrun(ROOT / "models/gcn.lua", "--dataset", path, "--runs", 20, "--json")
     assert json.loads(done.stdout)["test_accuracy"] >= floor

@@ -55,9 +55,9 @@ def a_mismatch_lists_every_fault():
     write_weights("w.st", {"0.weight": W.T.copy(), "1.weight": [1]})
     assert_says(
         run("gnn.linear(3)", DATA, "--load", "w.st", status=1).stderr,
-        "0.weight is [5, 3] in the file, but [3, 5] in the model",
-        "1.weight [1] is in the file, but not the model",
-        "0.bias [3] is missing from the file",
+        "misshapen       0.weight [3, 5]  0.weight [5, 3]",
+        "extra           -                1.weight [1]",
+        "missing         0.bias [3]       -",
     )
 
 
@@ -79,8 +79,8 @@ def the_copies_of_a_shared_weight_must_agree():
         "a negative size": (lambda raw: raw.replace(b"[3, 5]", b"[3,-5]"), "damaged"),
         "an unknown type": (lambda raw: raw.replace(b"F32", b"C64"), "C64"),
         "a later version": (lambda raw: raw.replace(b'"1"', b'"2"'), "version 2"),
-        "NaN": (lambda raw: raw[:-4] + b"\xff" * 4, "0.weight holds NaN"),
-        "a torch checkpoint": (lambda raw: b"PK\3\4" + raw, "save_file"),
+        "NaN": (lambda raw: raw[:-4] + b"\xff" * 4, "holds NaN       0.weight"),
+        "the start of a zip": (lambda raw: b"PK\3\4" + raw, "cut short"),
     }
 )
 def damaged_weights(damage, cause):

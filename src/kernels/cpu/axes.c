@@ -33,6 +33,12 @@ static void fold_heads(const Block *block) {
     for (int r = 0; r < block->rows; r++) {
         for (int h = 0; h < out.width; h += LANES) {
             Vec sums[LANES];
+            if (LANES > 8 && times == 8) { // two heads to a vector
+                UNROLL for (int v = 0; v < 8; v++) sums[v] =
+                    h + 2 * v < out.width ? load(row_of(x, r) + (size_t)(h + 2 * v) * 8) : splat(0);
+                store_narrow(row_of(out, r) + h, sum_eights(sums), out.stride);
+                continue;
+            }
             UNROLL for (int k = 0; k < LANES; k++) {
                 sums[k] = h + k < out.width
                               ? sum_of_run(row_of(x, r) + (size_t)(h + k) * times, (int)times)

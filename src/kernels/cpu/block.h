@@ -74,6 +74,7 @@ enum { KERNEL_FAMILIES = 9 };
 typedef struct CpuTier {
     Backend backend;
     const Kernel *families[KERNEL_FAMILIES];
+    const struct CpuTier *narrower; // for steps whose rows fill only half a vector; or NULL
 } CpuTier;
 
 size_t TIERED(cpu_workspace_bytes)(const Backend *backend, const Group *group, int threads);

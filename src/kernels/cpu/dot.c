@@ -82,6 +82,11 @@ INLINE void score_single(const Block *block, Dots d, int size, bool additive) {
 
 INLINE Vec scores_from(Head head, int heads, int size, bool additive) {
     Vec sums[LANES] = {0};
+    if (LANES > 8 && __builtin_constant_p(size) && size == 8) { // two heads to a vector
+        UNROLL for (int v = 0; v < 8; v++) sums[v] =
+            2 * v < heads ? term(head, v * LANES, additive) : splat(0);
+        return sum_eights(sums);
+    }
     if (!__builtin_constant_p(size)) {
         _Pragma("GCC unroll 1") for (int k = 0; k < heads;
                                      k++, head = further(head, (size_t)size)) {
@@ -106,6 +111,11 @@ INLINE void score_heads(const Block *block, Dots d, int size, bool additive) {
             for (; left >= LANES; left -= LANES, to += LANES) {
                 store(to, scores_from(head, LANES, size, additive));
                 head = further(head, (size_t)size * LANES);
+            }
+            if (LANES > 8 &&
+                left == 8) { // the usual number, for which half the additions fold away
+                store_narrow(to, scores_from(head, 8, size, additive), out.stride);
+                continue;
             }
             if (left) store_narrow(to, scores_from(head, left, size, additive), out.stride);
         }

@@ -116,7 +116,16 @@ static void drop(const Block *block) {
         }
         return;
     }
-    for (int r = 0; r < rows; r++) {
+    int r = 0;
+#if LANES == 16
+    for (; out.stride == 8 && x.stride == 8 && r + 2 <= rows; r += 2) { // two rows to a vector
+        DrawVec pair = ids ? (DrawVec)pick_lanes(load(ids + first + r), lane_numbers() >> 3)
+                           : (lanes >> 3) + (uint32_t)(first + r);
+        store(row_of(out, r),
+              dropped(load(row_of(x, r)), (lanes & 7) + pair * (uint32_t)out.width, dropout));
+    }
+#endif
+    for (; r < rows; r++) {
         uint32_t id = ids ? ids[first + r] : (uint32_t)(first + r);
         DrawVec positions = lanes + id * (uint32_t)out.width;
         for (int c = 0; c < out.width; c += LANES, positions += LANES) {

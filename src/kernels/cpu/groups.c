@@ -34,8 +34,12 @@ typedef struct Schedule {
     Staging staging;
 } Schedule;
 
-static const Kernel *find_kernel(const Backend *backend, Op op) {
-    const Kernel *const *family = ((const CpuTier *)backend)->families;
+// Loading a whole vector from a short row would also fetch the next cache line, for nothing.
+static const Kernel *find_kernel(const Backend *backend, const Step *step) {
+    const CpuTier *tier = (const CpuTier *)backend;
+    Op op = step->op;
+    bool is_narrow = (is_aggregate(op) || is_softmax(op)) && step->out.stride < LANES;
+    const Kernel *const *family = (is_narrow && tier->narrower ? tier->narrower : tier)->families;
     while (!(*family)[op].run) family++;
     return &(*family)[op];
 }
@@ -98,7 +102,7 @@ static void make_schedule(Schedule *s, const Backend *backend, const Group *grou
     size_t scratch_reals = 0;
     for (int i = 0; i < s->step_count; i++) {
         const Step *step = &group->steps[i];
-        const Kernel *kernel = s->kernels[i] = find_kernel(backend, step->op);
+        const Kernel *kernel = s->kernels[i] = find_kernel(backend, step);
         s->packed_at[i] = s->packed_reals;
         s->partial_at[i] = s->partial_reals;
         if (kernel->pack) s->packed_reals += round_up(kernel->packed_reals(step), CACHE_LINE_REALS);

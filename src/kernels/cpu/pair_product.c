@@ -142,5 +142,5 @@ static const Kernel KERNELS[OP_COUNT] = {
     [OP_OUTER] = {.run = outer, .scratch_reals = outer_scratch_reals},
 };
 
-const CpuTier JOIN(TIERED(cpu_tier), pairs) = {TIER_BACKEND(QUOTE(INSTRUCTIONS) "_bf16"),
-                                               {KERNELS, TIER_FAMILIES}};
+const CpuTier JOIN(TIERED(cpu_tier), pairs) = {
+    TIER_BACKEND(QUOTE(INSTRUCTIONS) "_bf16"), {KERNELS, TIER_FAMILIES}, NARROWER_TIER};

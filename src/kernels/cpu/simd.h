@@ -282,6 +282,12 @@ INLINE Vec sum_each(const Vec x[LANES]) {
 #endif
 }
 
+// Lane i is the sum of run i of eight numbers, in the eight vectors.
+INLINE Vec sum_eights(const Vec x[8]) {
+    return add_pairs(add_pairs(add_pairs(x[0], x[1]), add_pairs(x[2], x[3])),
+                     add_pairs(add_pairs(x[4], x[5]), add_pairs(x[6], x[7])));
+}
+
 INLINE Real max_lane(Vec x) {
     Real best = x[0];
     UNROLL for (int i = 1; i < LANES; i++) best = x[i] > best ? x[i] : best;

@@ -15,6 +15,13 @@ extern const Kernel TIERED(update_kernels)[OP_COUNT];
 // From messages.c: an aggregate that has_general_messages.
 void TIERED(aggregate_messages)(const Block *block);
 
+#if LANES == 16 && defined(__AVX512F__)
+extern const CpuTier cpu_tier_avx2;
+#define NARROWER_TIER (&cpu_tier_avx2)
+#else
+#define NARROWER_TIER NULL
+#endif
+
 #define QUOTE_EXPANDED(name) #name
 #define QUOTE(name) QUOTE_EXPANDED(name)
 

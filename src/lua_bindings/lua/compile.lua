@@ -1,5 +1,6 @@
 -- From the script's file to a compiled session.
 local arguments = require "arguments"
+local data = require "data"
 local errors = require "errors"
 local model = require "model"
 local native = require "native"
@@ -37,7 +38,7 @@ end
 ---@return integer?
 local function width_from_weights(probe)
   for _, parameter in ipairs(model.trace(probe).shapes) do
-    local stored = native.weight_shapes[parameter.name] or {}
+    local stored = native.stored_shape(parameter.name)
     for axis, size in ipairs(parameter.shape) do
       if size % PROBE_WIDTH == 0 and stored[axis] then return math.max(1, stored[axis] // (size // PROBE_WIDTH)) end
     end
@@ -49,6 +50,7 @@ end
 local function load_with_classes()
   local guess = task.likely_width() or options.load and PROBE_WIDTH or nil
   local described = load_model(guess)
+  data.apply(described.data, described.site)
   local chosen, why_not = task.choose(described)
   if not chosen and not options.load then
     if reads_classes then errors.fail_at(described.site, "%s", why_not) end

@@ -1,4 +1,5 @@
 -- gnn.model, and tracing a model into a session's program.
+local data = require "data"
 local errors = require "errors"
 local graph = require "graph"
 local handle = require "handle"
@@ -28,6 +29,7 @@ local class = handle("a model", "model")
 ---@class Model
 ---@field layers AnyLayer[]
 ---@field train TrainOptions
+---@field data DataOptions
 ---@field plan string its settings, as a list
 ---@field site Site?
 
@@ -63,6 +65,7 @@ local TRAIN_RULES = {
 ---The tables that a model may hold, beside its layers.
 local SECTIONS = {
   { name = "train", example = "{ epochs = 200 }", rules = TRAIN_RULES },
+  { name = "data", example = "{ mirror = true }", rules = data.RULES },
   { name = "plan", example = '{ tiling = "on" }', rules = native.plan_rules },
 }
 
@@ -106,7 +109,10 @@ function model.new(...)
     end
   end
   train.optimizer = optimizers.settings(train.optimizer)
-  return class.new { layers = layers, train = train, plan = list_settings(checked.plan), site = errors.caller() }
+  return class.new {
+    layers = layers, train = train, data = options.check("data", checked.data, data.RULES),
+    plan = list_settings(checked.plan), site = errors.caller(),
+  }
 end
 
 ---@class Traced
@@ -120,7 +126,7 @@ local function features_of(node_type)
   if node_type.features > 0 then return tensor.new(trace.session():features(node_type.number)) end
   if not node_type.name then
     return tensor.absent(native.dataset.name
-      .. " has no node features: give it an array x, use --features random:64, or start with gnn.embedding")
+      .. " has no node features: give it an array x, use --features degree or random:64, or start with gnn.embedding")
   end
   return tensor.absent(("the node type %s has no features: give it an array %s/x, or start with "
     .. "gnn.embedding { 64, keep_features = true }"):format(node_type.name, node_type.name))

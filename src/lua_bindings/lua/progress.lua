@@ -55,6 +55,7 @@ function progress.dataset(compiled)
     end
     say("node types: %s", table.concat(types, ", "))
   end
+  for note in dataset.notes:gmatch "[^\n]+" do say("note: %s", note) end
   if dataset.made_up then say("the %s are random, so only the times mean anything", dataset.made_up) end
   local unused = { dataset.unused }
   for _, name in ipairs(compiled.model.train.loop and {} or edge_arrays()) do -- a loop's steps are not traced yet
@@ -75,6 +76,11 @@ function progress.split(task, train, val, test)
     source = ("%d %s folds by split seed %d; the first has"):format(options.folds, kind, options.split_seed)
   elseif dataset.has_split then
     source = dataset.split_note or "stored in the file"
+    if dataset.splits > 1 then
+      source = ("'%s' of the %d that are stored"):format(dataset.split_name, dataset.splits)
+    elseif dataset.split_name ~= "0" and not dataset.split_note then
+      source = ("'%s', %s"):format(dataset.split_name, source)
+    end
   end
   local left_out = has_classes and dataset.unlabelled or 0
   say("split: %s: %d train, %d val, %d test%s", source, train, val, test,

@@ -132,6 +132,9 @@ return function()
   local figures = compiled.task and run_all(compiled) or run_unscored(compiled)
   figures.parameters = compiled.parameters
   if options.writes then compiled.session:write_files() end
+  if (options.save or ""):find "%.pth?$" then
+    progress.warn(options.save .. " holds safetensors; read it with safetensors.torch.load_file, not torch.load")
+  end
   if options.profile then native.write("report", compiled.session:profile()) end
   return figures
 end

@@ -8,15 +8,19 @@ local dataset = native.dataset
 local schema = {}
 
 local types_by_name = {} ---@type table<string, NodeType>
-for _, node_type in ipairs(dataset.is_typed and dataset.types or {}) do types_by_name[node_type.name] = node_type end
-
 -- A relation also goes by its middle name, unless another has the same.
 local relations_by_name = {} ---@type table<string, integer|false>
-for i, set in ipairs(dataset.is_typed and dataset.edge_sets or {}) do
-  local short = set.name:match "/(.*)/"
-  relations_by_name[short] = relations_by_name[short] == nil and i - 1
-  relations_by_name[set.name] = i - 1
+
+function schema.index_names()
+  types_by_name, relations_by_name = {}, {}
+  for _, node_type in ipairs(dataset.is_typed and dataset.types or {}) do types_by_name[node_type.name] = node_type end
+  for i, set in ipairs(dataset.is_typed and dataset.edge_sets or {}) do
+    local short = set.name:match "/(.*)/"
+    relations_by_name[short] = relations_by_name[short] == nil and i - 1
+    relations_by_name[set.name] = i - 1
+  end
 end
+schema.index_names()
 
 ---@param name any
 ---@return NodeType

@@ -1,5 +1,7 @@
 #include "runtime/base/pool.h"
 
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -32,6 +34,20 @@ static void system_release(void *user, void *memory) {
 
 const Allocator system_allocator = {system_allocate, system_release, NULL};
 
+static void link_block(Pool *pool, PoolBlock *block) {
+    block->previous = NULL;
+    block->next = pool->blocks;
+    if (pool->blocks) pool->blocks->previous = block;
+    pool->blocks = block;
+}
+
+static PoolBlock *unlink_block(Pool *pool, void *array) {
+    PoolBlock *block = (PoolBlock *)array - 1;
+    *(block->previous ? &block->previous->next : &pool->blocks) = block->next;
+    if (block->next) block->next->previous = block->previous;
+    return block;
+}
+
 void *pool_array(Pool *pool, int64_t count, size_t element_bytes) {
     size_t bytes = 0;
     PoolBlock *block = NULL;
@@ -44,9 +60,8 @@ void *pool_array(Pool *pool, int64_t count, size_t element_bytes) {
                   (double)count * (double)element_bytes / 1e9);
         return NULL;
     }
-    *block = (PoolBlock){.next = pool->blocks, .bytes = bytes};
-    if (pool->blocks) pool->blocks->previous = block;
-    pool->blocks = block;
+    block->bytes = bytes;
+    link_block(pool, block);
     memset((char *)(block + 1) + bytes, 0, ARRAY_SLACK);
     return block + 1;
 }
@@ -60,6 +75,18 @@ char *pool_string(Pool *pool, const char *text) {
     size_t bytes = strlen(text) + 1;
     char *copy = pool_array(pool, (int64_t)bytes, 1);
     return copy ? memcpy(copy, text, bytes) : NULL;
+}
+
+char *pool_format(Pool *pool, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    size_t bytes = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
+    va_end(arguments);
+    char *text = pool_array(pool, (int64_t)bytes, 1);
+    va_start(arguments, format);
+    if (text) vsnprintf(text, bytes, format, arguments);
+    va_end(arguments);
+    return text;
 }
 
 size_t pool_array_bytes(const void *array) {
@@ -76,12 +103,13 @@ void *pool_reserve(Pool *pool, void *array, int64_t count, size_t element_bytes)
     return larger;
 }
 
+void *pool_move(Pool *from, Pool *to, void *array) {
+    if (array) link_block(to, unlink_block(from, array));
+    return array;
+}
+
 void pool_release(Pool *pool, void *array) {
-    if (!array) return;
-    PoolBlock *block = (PoolBlock *)array - 1;
-    *(block->previous ? &block->previous->next : &pool->blocks) = block->next;
-    if (block->next) block->next->previous = block->previous;
-    pool->allocator->release(pool->allocator->user, block);
+    if (array) pool->allocator->release(pool->allocator->user, unlink_block(pool, array));
 }
 
 void pool_clear(Pool *pool) {

@@ -6,6 +6,8 @@
 
 #include "runtime/base/error.h"
 
+#define COUNT(array) (sizeof(array) / sizeof *(array))
+
 typedef struct Allocator {
     void *(*allocate)(void *user, size_t bytes, size_t alignment);
     void (*release)(void *user, void *memory);
@@ -35,9 +37,13 @@ static inline Pool pool_like(const Pool *other) {
 void *pool_array(Pool *pool, int64_t count, size_t element_bytes);
 void *pool_zeros(Pool *pool, int64_t count, size_t element_bytes);
 char *pool_string(Pool *pool, const char *text);
+char *pool_format(Pool *pool, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 // Returns `array`, or a larger copy that replaces it, with room for `count` elements.
 void *pool_reserve(Pool *pool, void *array, int64_t count, size_t element_bytes);
+
+// Returns the array, which now belongs to the other pool. Both have one allocator. Accepts NULL.
+void *pool_move(Pool *from, Pool *to, void *array);
 
 void pool_release(Pool *pool, void *array); // accepts NULL
 void pool_clear(Pool *pool);

@@ -3,6 +3,12 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+void make_printable(char *text) {
+    for (; *text; text++) {
+        if ((unsigned char)*text < ' ' || *text == '\x7f') *text = '?';
+    }
+}
+
 void text_add(Text *text, const char *format, ...) {
     if (text->status) return;
     va_list arguments;
@@ -28,6 +34,15 @@ Phrase phrase(const char *format, ...) {
     vsnprintf(result.text, sizeof result.text, format, arguments);
     va_end(arguments);
     return result;
+}
+
+Phrase shown_phrase(const char *text) {
+    int length = 0;
+    while (text[length] && (length < 60 || (length < 64 && (text[length] & 0xc0) == 0x80)))
+        length++;
+    Phrase shown = phrase("%.*s%s", length, text, text[length] ? "..." : "");
+    make_printable(shown.text);
+    return shown;
 }
 
 Phrase bytes_phrase(double bytes) {

@@ -5,16 +5,73 @@
 #include "runtime/base/text.h"
 #include "runtime/exec/parameters.h"
 
-enum { MOST_FAULTS_SHOWN = 16 };
+enum { MOST_ROWS = 18, WIDEST_COLUMN = 44, MOST_RENAMINGS_SHOWN = 6 };
 
-typedef struct Faults {
-    Text text;
-    int count;
-} Faults;
+typedef struct Row {
+    const char *fault;
+    const Parameter *parameter; // or NULL
+    const NamedTensor *tensor;  // or NULL
+} Row;
 
-static void add_fault(Faults *faults, const char *name, Phrase fault) {
-    if (++faults->count <= MOST_FAULTS_SHOWN)
-        text_add(&faults->text, "\n  %s %s", name, fault.text);
+typedef struct Matching {
+    Parameters *parameters;
+    const TensorSet *set;
+    bool *is_named;    // each parameter, by the file
+    bool *is_by_alias; // so that a twin may name it again
+    Row *rows;
+    int row_count;
+    Text *notes;
+    int renamings;
+} Matching;
+
+static void add_row(Matching *m, const char *fault, const Parameter *parameter,
+                    const NamedTensor *tensor) {
+    m->rows[m->row_count++] = (Row){fault, parameter, tensor};
+}
+
+// One number fits one number, whatever their ranks.
+static bool shape_fits(const Parameter *parameter, const NamedTensor *tensor, bool is_transposed) {
+    Type type = parameter_type(parameter);
+    if (type.height == 1 && type.width == 1) return tensor->count == 1;
+    if (tensor->rank != parameter->rank) return false;
+    if (is_transposed)
+        return tensor->rank == 2 && tensor->shape[0] == type.width &&
+               tensor->shape[1] == type.height;
+    return memcmp(tensor->shape, parameter->shape, (size_t)tensor->rank * sizeof(int64_t)) == 0;
+}
+
+static bool holds_nan(const NamedTensor *tensor) {
+    for (int64_t i = 0; i < tensor->count; i++) {
+        if (isnan(number_at(tensor->values, i))) return true;
+    }
+    return false;
+}
+
+static gnn_status take_tensor(Matching *m, int32_t index, const NamedTensor *tensor,
+                              bool is_transposed) {
+    Parameter *parameter = &m->parameters->items[index];
+    Numbers values = tensor->values;
+    m->is_named[index] = true;
+    if (!shape_fits(parameter, tensor, is_transposed)) {
+        add_row(m, "misshapen", parameter, tensor);
+        return GNN_OK;
+    }
+    if (is_transposed && tensor->count > 1) {
+        TRY_POOL(values.data,
+                 pool_array(&m->parameters->pool, tensor->count, dtype_bytes(values.dtype)));
+        for (int64_t i = 0, rows = tensor->shape[0], columns = tensor->shape[1]; i < tensor->count;
+             i++)
+            set_number(values, i % columns * rows + i / columns, number_at(tensor->values, i));
+    }
+    size_t bytes = (size_t)tensor->count * dtype_bytes(values.dtype);
+    if (holds_nan(tensor)) {
+        add_row(m, "holds NaN", parameter, tensor);
+    } else if (parameter->loaded.data && memcmp(parameter->loaded.data, values.data, bytes) != 0) {
+        add_row(m, "copies differ", parameter, tensor);
+    } else {
+        parameter->loaded = values;
+    }
+    return GNN_OK;
 }
 
 static int32_t find_parameter(const Parameters *parameters, const char *name) {
@@ -25,60 +82,96 @@ static int32_t find_parameter(const Parameters *parameters, const char *name) {
     return -1;
 }
 
-// One number fits one number, whatever their ranks.
-static bool shape_fits(const Parameter *parameter, const NamedTensor *tensor) {
-    Type type = parameter_type(parameter);
-    if (type.height == 1 && type.width == 1) return tensor->count == 1;
-    return tensor->rank == parameter->rank &&
-           memcmp(tensor->shape, parameter->shape, (size_t)tensor->rank * sizeof(int64_t)) == 0;
-}
-
-static bool holds_nan(const NamedTensor *tensor) {
-    for (int64_t i = 0; i < tensor->count; i++) {
-        if (isnan(number_at(tensor->values, i))) return true;
+// Only a parameter that the file lacks under its own name may go by another.
+static gnn_status take_by_alias(Matching *m, const NamedTensor *tensor) {
+    for (int32_t i = 0; i < m->parameters->name_count; i++) {
+        ParameterName name = m->parameters->names[i];
+        bool is_free = !m->is_named[name.parameter] || m->is_by_alias[name.parameter];
+        const Alias *alias = is_free ? find_alias(name.text, tensor->name) : NULL;
+        if (!alias) continue;
+        m->is_by_alias[name.parameter] = true;
+        if (++m->renamings <= MOST_RENAMINGS_SHOWN) {
+            text_add(m->notes, "%s%s as %s%s", m->renamings > 1 ? ", " : "read ", tensor->name,
+                     name.text, alias->is_transposed ? " (transposed)" : "");
+        }
+        return take_tensor(m, name.parameter, tensor, alias->is_transposed);
     }
-    return false;
+    add_row(m, "extra", NULL, tensor);
+    return GNN_OK;
 }
 
-static void match_tensor(Parameter *parameter, const NamedTensor *tensor, Faults *faults) {
-    Phrase shape = shape_phrase(tensor->shape, tensor->rank);
-    size_t bytes = (size_t)tensor->count * dtype_bytes(tensor->values.dtype);
-    if (!parameter) {
-        add_fault(faults, tensor->name, phrase("%s is in the file, but not the model", shape.text));
-    } else if (!shape_fits(parameter, tensor)) {
-        add_fault(faults, tensor->name,
-                  phrase("is %s in the file, but %s in the model", shape.text,
-                         shape_phrase(parameter->shape, parameter->rank).text));
-    } else if (holds_nan(tensor)) {
-        add_fault(faults, tensor->name, phrase("holds NaN"));
-    } else if (parameter->loaded.data &&
-               memcmp(parameter->loaded.data, tensor->values.data, bytes) != 0) {
-        add_fault(faults, tensor->name, phrase("is a shared weight, but its copies differ"));
-    } else {
-        parameter->loaded = tensor->values;
+static Phrase describe_parameter(const Parameter *p) {
+    return p ? phrase("%s %s", p->name, shape_phrase(p->shape, p->rank).text) : phrase("-");
+}
+
+static Phrase describe_tensor(const NamedTensor *t) {
+    return t ? phrase("%s %s", t->name, shape_phrase(t->shape, t->rank).text) : phrase("-");
+}
+
+// A missing tensor and an extra one of its shape are likely one tensor under two names.
+static void pair_rows(Matching *m) {
+    int kept = 0;
+    for (int r = 0; r < m->row_count; r++) {
+        Row *row = &m->rows[r], *other = m->rows;
+        while (!row->tensor && other < m->rows + kept &&
+               (other->parameter || !shape_fits(row->parameter, other->tensor, false)))
+            other++;
+        if (!row->tensor && other < m->rows + kept) {
+            *other = (Row){"missing, extra", row->parameter, other->tensor};
+        } else {
+            m->rows[kept++] = *row;
+        }
     }
+    m->row_count = kept;
 }
 
-gnn_status parameters_match(Parameters *parameters, const TensorSet *set, const char *path) {
-    Faults faults = {.text.pool = &parameters->pool};
-    bool *is_named;
-    TRY_ZEROS(&parameters->pool, is_named, parameters->count);
-    for (int i = 0; i < set->count; i++) {
-        int32_t index = find_parameter(parameters, set->tensors[i].name);
-        if (index >= 0) is_named[index] = true;
-        match_tensor(index < 0 ? NULL : &parameters->items[index], &set->tensors[i], &faults);
+static gnn_status refuse(Matching *m, const char *path) {
+    pair_rows(m);
+    Text table = {.pool = &m->parameters->pool};
+    int shown = m->row_count < MOST_ROWS ? m->row_count : MOST_ROWS,
+        width = (int)strlen("the model");
+    bool is_misnamed = false;
+    for (int r = 0; r < shown; r++) {
+        int length = (int)strlen(describe_parameter(m->rows[r].parameter).text);
+        if (length > width && length <= WIDEST_COLUMN) width = length;
+        is_misnamed |= strchr(m->rows[r].fault, ',') != NULL;
+    }
+    text_add(&table, "\n  %-14s  %-*s  the file", "", width, "the model");
+    int r = 0;
+    for (; r < shown && table.length < sizeof(gnn_error) * 3 / 4; r++) {
+        text_add(&table, "\n  %-14s  %-*s  %s", m->rows[r].fault, width,
+                 describe_parameter(m->rows[r].parameter).text,
+                 describe_tensor(m->rows[r].tensor).text);
+    }
+    if (r < m->row_count) text_add(&table, "\n  and %d more", m->row_count - r);
+    if (is_misnamed)
+        text_add(&table, "\nA layer takes the file's name for it as an option: name = \"conv1\".");
+    TRY(table.status);
+    return FAIL(m->parameters->pool.error, GNN_ERROR_DATA, "%s does not fit the model:%s", path,
+                table.characters);
+}
+
+gnn_status parameters_match(Parameters *parameters, const TensorSet *set, const char *path,
+                            Text *notes) {
+    Matching m = {parameters, set, .notes = notes};
+    TRY_ZEROS(&parameters->pool, m.is_named, parameters->count);
+    TRY_ZEROS(&parameters->pool, m.is_by_alias, parameters->count);
+    TRY_ARRAY(&parameters->pool, m.rows, (int64_t)parameters->count + set->count);
+    for (int by_alias = 0; by_alias < 2; by_alias++) {
+        for (int i = 0; i < set->count; i++) {
+            int32_t index = find_parameter(parameters, set->tensors[i].name);
+            if (!by_alias && index >= 0) TRY(take_tensor(&m, index, &set->tensors[i], false));
+            if (by_alias && index < 0) TRY(take_by_alias(&m, &set->tensors[i]));
+        }
     }
     for (int32_t i = 0; i < parameters->count; i++) {
         const Parameter *parameter = &parameters->items[i];
-        if (is_named[i] || parameter->kind == KIND_COUNTER) continue;
-        Phrase shape = shape_phrase(parameter->shape, parameter->rank);
-        add_fault(&faults, parameter->name, phrase("%s is missing from the file", shape.text));
+        if (!m.is_named[i] && parameter->kind != KIND_COUNTER)
+            add_row(&m, "missing", parameter, NULL);
     }
-    if (faults.count > MOST_FAULTS_SHOWN) {
-        text_add(&faults.text, "\n  and %d more", faults.count - MOST_FAULTS_SHOWN);
-    }
-    TRY(faults.text.status);
-    if (!faults.count) return GNN_OK;
-    return FAIL(parameters->pool.error, GNN_ERROR_DATA, "%s does not fit the model:%s", path,
-                text_string(&faults.text));
+    if (m.renamings > MOST_RENAMINGS_SHOWN)
+        text_add(notes, ", and %d more under other names", m.renamings - MOST_RENAMINGS_SHOWN);
+    if (set->key)
+        text_add(notes, "%sthey are the checkpoint's '%s'", notes->length ? "; " : "", set->key);
+    return m.row_count ? refuse(&m, path) : notes->status;
 }

@@ -1,7 +1,8 @@
 // A model's weights and buffers, with the optimizer's moments.
 #pragma once
 
-#include "runtime/io/safetensors.h"
+#include "runtime/base/text.h"
+#include "runtime/io/weights.h"
 #include "runtime/ir/build.h"
 
 typedef enum ParameterKind { KIND_WEIGHT, KIND_BUFFER, KIND_COUNTER } ParameterKind;
@@ -66,6 +67,8 @@ bool parameters_recall(Parameters *parameters, Snapshot snapshot); // false if t
 const char *first_not_finite(const Parameters *parameters);
 
 // Matches a file's tensors to the parameters, for parameters_reset. The set must outlive them.
-gnn_status parameters_match(Parameters *parameters, const TensorSet *set, const char *path);
+// The notes tell which were found under other names.
+gnn_status parameters_match(Parameters *parameters, const TensorSet *set, const char *path,
+                            Text *notes);
 
 gnn_status parameters_export(const Parameters *parameters, Pool *pool, TensorSet *set);

@@ -2,25 +2,20 @@
 #include "runtime/exec/results.h"
 
 #include <string.h>
-#include <strings.h>
-#include <sys/stat.h>
 
 #include "runtime/io/csv.h"
+#include "runtime/io/files.h"
+#include "runtime/io/safetensors.h"
 #include "runtime/io/staged_file.h"
 
-typedef struct Files {
+typedef struct Results {
     Pool pool;
     StagedFile weights, output;
-} Files;
+} Results;
 
-static bool has_extension(const char *path, const char *extension) {
-    const char *dot = strrchr(path, '.');
-    return dot && strcasecmp(dot, extension) == 0;
-}
-
-static gnn_status open_files(Files *files, const char *weights_path, const char *output_path) {
+static gnn_status open_files(Results *files, const char *weights_path, const char *output_path) {
     gnn_error *error = files->pool.error;
-    if (output_path && !has_extension(output_path, ".npy") && !has_extension(output_path, ".csv")) {
+    if (output_path && !ends_with(output_path, ".npy") && !ends_with(output_path, ".csv")) {
         return FAIL(error, GNN_ERROR_USAGE, "%s: the output's name must end in .npy or .csv",
                     output_path);
     }
@@ -34,7 +29,7 @@ static gnn_status open_files(Files *files, const char *weights_path, const char 
     return GNN_OK;
 }
 
-static gnn_status close_files(Files *files, gnn_status status) {
+static gnn_status close_files(Results *files, gnn_status status) {
     staged_discard(&files->weights);
     staged_discard(&files->output);
     pool_clear(&files->pool);
@@ -42,21 +37,11 @@ static gnn_status close_files(Files *files, gnn_status status) {
 }
 
 gnn_status check_destinations(const Pool *like, const char *weights_path, const char *output_path) {
-    Files files = {.pool = pool_like(like)};
+    Results files = {.pool = pool_like(like)};
     return close_files(&files, open_files(&files, weights_path, output_path));
 }
 
-gnn_status protect_input(const char *destination, const char *input, gnn_error *error) {
-    struct stat to, from;
-    if (!destination || !input || stat(destination, &to) != 0 || stat(input, &from) != 0 ||
-        to.st_dev != from.st_dev || to.st_ino != from.st_ino) {
-        return GNN_OK;
-    }
-    return FAIL(error, GNN_ERROR_USAGE, "%s is an input of this run, and would be lost",
-                destination);
-}
-
-static gnn_status write_files(Files *files, Trainer *trainer, const char *weights_path,
+static gnn_status write_files(Results *files, Trainer *trainer, const char *weights_path,
                               const char *output_path) {
     Predictions p = {0};
     if (output_path) TRY(trainer_predict(trainer, &files->pool, &p));
@@ -69,10 +54,10 @@ static gnn_status write_files(Files *files, Trainer *trainer, const char *weight
         TRY(staged_finish(&files->weights));
     }
     if (output_path) {
-        if (has_extension(output_path, ".npy")) {
+        if (ends_with(output_path, ".npy")) {
             npy_write(files->output.stream, p.values, p.rows, p.width);
         } else {
-            csv_write(files->output.stream, p.per_graph ? "graph" : "node", p.values, p.rows,
+            csv_write(files->output.stream, p.per_graph ? "graph" : "node", p.ids, p.values, p.rows,
                       p.width);
         }
         TRY(staged_finish(&files->output));
@@ -82,6 +67,6 @@ static gnn_status write_files(Files *files, Trainer *trainer, const char *weight
 }
 
 gnn_status write_results(Trainer *trainer, const char *weights_path, const char *output_path) {
-    Files files = {.pool = pool_like(&trainer->session.pool)};
+    Results files = {.pool = pool_like(&trainer->session.pool)};
     return close_files(&files, write_files(&files, trainer, weights_path, output_path));
 }

@@ -5,8 +5,5 @@
 // Either path may be NULL. Finds out, before any training, whether the files can be written.
 gnn_status check_destinations(const Pool *like, const char *weights_path, const char *output_path);
 
-// Refuses a destination that is the same file as one of the run's inputs. Either may be NULL.
-gnn_status protect_input(const char *destination, const char *input, gnn_error *error);
-
 // Writes both files in full before either replaces what is there.
 gnn_status write_results(Trainer *trainer, const char *weights_path, const char *output_path);

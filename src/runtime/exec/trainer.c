@@ -173,6 +173,8 @@ gnn_status trainer_predict(Trainer *trainer, Pool *pool, Predictions *prediction
     int64_t rows =
         per_graph ? session->dataset->members.rows : session->dataset->types[type.rows.type].count;
     *predictions = (Predictions){.rows = rows, .width = type.width, .per_graph = per_graph};
+    predictions->ids =
+        per_graph ? session->dataset->graph_ids : session->dataset->types[type.rows.type].ids;
     predictions->values.dtype = session->parameters.dtype;
     TRY_POOL(predictions->values.data,
              pool_array(pool, rows * type.width, dtype_bytes(predictions->values.dtype)));

@@ -49,6 +49,7 @@ typedef struct Predictions {
     int64_t rows;
     int32_t width;
     bool per_graph;
+    Names ids;
 } Predictions;
 
 gnn_status trainer_predict(Trainer *trainer, Pool *pool, Predictions *predictions);

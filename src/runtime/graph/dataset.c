@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "runtime/base/limits.h"
-#include "runtime/base/text.h"
 
 gnn_status dataset_add_nodes(Dataset *dataset, const char *type_name, int64_t count) {
     Pool *pool = &dataset->pool;
@@ -91,20 +90,46 @@ static gnn_status sort_by_receiver(Dataset *dataset, Numbers given, void **sorte
     return GNN_OK;
 }
 
+// Sorted senders are known from their counts, so the CSR's columns can take their place.
+static gnn_status transpose_in_place(Pool *pool, const EdgeList *all, Csr *edges) {
+    int32_t *sent, *cursor;
+    TRY_ZEROS(pool, sent, edges->rows);
+    TRY_ZEROS(pool, edges->start, (int64_t)edges->rows + 2);
+    cursor = edges->start + 1;
+    for (int32_t e = 0; e < all->count; e++)
+        sent[all->senders[e]]++, cursor[all->receivers[e] + 1]++;
+    for (int32_t node = 0; node < edges->rows; node++) cursor[node + 1] += cursor[node];
+    edges->index = (int32_t *)all->senders;
+    for (int32_t node = 0, e = 0; node < edges->rows; node++) {
+        for (int32_t end = e + sent[node]; e < end; e++)
+            edges->index[cursor[all->receivers[e]]++] = node;
+    }
+    pool_release(pool, sent);
+    return GNN_OK;
+}
+
 // The list has the dataset's numbers for its nodes.
 static gnn_status group_edges(Dataset *dataset, const EdgeList *all) {
+    Pool *pool = &dataset->pool;
     Csr *edges = &dataset->edges;
+    *edges = (Csr){.rows = dataset->nodes};
     dataset->edge_order = order_of(all);
     bool keeps_ids = dataset->edge_order == EDGES_UNSORTED;
-    TRY(csr_group(&dataset->pool, all->receivers, keeps_ids ? NULL : all->senders, all->count,
-                  dataset->nodes, edges));
+    if (all->is_given_up && dataset->edge_order == EDGES_BY_SENDER) {
+        TRY(transpose_in_place(pool, all, edges));
+    } else {
+        TRY(csr_group(pool, all->receivers, keeps_ids ? NULL : all->senders, all->count,
+                      dataset->nodes, edges));
+    }
     edges->columns = dataset->nodes;
+    if (all->is_given_up) pool_release(pool, (void *)all->receivers);
     if (keeps_ids) {
         dataset->edge_id = edges->index;
-        TRY_ARRAY(&dataset->pool, edges->index, all->count);
+        TRY_ARRAY(pool, edges->index, all->count);
         for (int32_t j = 0; j < all->count; j++)
             edges->index[j] = all->senders[dataset->edge_id[j]];
     }
+    if (all->is_given_up && edges->index != all->senders) pool_release(pool, (void *)all->senders);
     dataset->edge_weight.dtype = dataset->dtype;
     return all->weights.data ? sort_by_receiver(dataset, all->weights, &dataset->edge_weight.data)
                              : GNN_OK;
@@ -128,6 +153,9 @@ static gnn_status join_relations(Dataset *dataset, const EdgeList *lists, int32_
             if (weighted)
                 set_number(weights, id, list->weights.data ? number_at(list->weights, e) : 1);
         }
+        if (!list->is_given_up) continue;
+        pool_release(pool, (void *)list->senders);
+        pool_release(pool, (void *)list->receivers);
     }
     TRY(group_edges(dataset, &(EdgeList){.count = edges,
                                          .senders = senders,

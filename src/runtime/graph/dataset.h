@@ -5,6 +5,7 @@
 #include <stdbool.h>
 
 #include "kernels/dtype.h"
+#include "runtime/base/text.h"
 #include "runtime/graph/csr.h"
 
 typedef enum TargetKind {
@@ -24,12 +25,24 @@ typedef struct Features {
     Csr sparse;     // empty where the features are dense
 } Features;
 
+// What the user calls each of some things. Both are NULL where that is 0, 1, 2 and so on.
+typedef struct Names {
+    const int64_t *numbers;
+    const char *const *texts;
+} Names;
+
+typedef struct Split {
+    const char *name;
+    uint8_t *roles; // of each example
+} Split;
+
 // A dataset without node types has one, with no name. The dataset numbers its nodes type after
 // type, while users count within each.
 typedef struct NodeType {
     const char *name;
     int32_t first, count;
     Features features;
+    Names ids;
 } NodeType;
 
 // Edges that the user numbers together: a typed dataset's relation, or all those of another
@@ -50,10 +63,14 @@ typedef struct Dataset {
     Pool pool;
     DType dtype; // of its reals: DTYPE_F32 or DTYPE_F64
     const char *name;
-    const char *path;       // of its file, or NULL
-    const char *split_note; // what the file says about its split, or NULL
-    const char *unused;     // the names of arrays that were not read, or NULL
-    const char *made_up;    // what is random and not from the file, or NULL
+    const char **files; // that it was read from
+    int32_t file_count;
+    const char *split_note;                    // what the file says about its split, or NULL
+    const char *unused;                        // the names of arrays that were not read, or NULL
+    const char *made_up;                       // what is random and not from the file, or NULL
+    Text notes;                                // a line for each thing that was assumed or changed
+    bool is_derived;                           // so that some of its arrays are another dataset's
+    bool are_features_chosen, is_split_chosen; // by the user, whom a script does not overrule
 
     int32_t nodes, type_count;
     NodeType *types;
@@ -71,6 +88,7 @@ typedef struct Dataset {
 
     bool is_set; // of graphs; otherwise `members` has one row
     Csr members; // each graph's nodes
+    Names graph_ids;
 
     // An example is what has a target: a graph where `per_graph`, else a node of `target_type`.
     TargetKind target_kind;
@@ -79,7 +97,10 @@ typedef struct Dataset {
     int32_t examples, target_width, classes;
     Numbers targets;
     int32_t *labels; // the targets as classes, negative where unlabelled; NULL if they are not
-    uint8_t *roles;  // the stored split, or NULL
+    Names class_names;
+    Split *splits; // those that are stored
+    int32_t split_count;
+    uint8_t *roles; // of the one in use, or NULL
 } Dataset;
 
 // The arguments of one EdgeSet.
@@ -89,7 +110,9 @@ typedef struct EdgeList {
     int32_t sender_type, receiver_type;
     int32_t count;
     const int32_t *senders, *receivers;
-    Numbers weights; // or NULL
+    Numbers weights;  // or NULL
+    bool is_given_up; // its senders and receivers are arrays of the dataset's pool, to use or
+                      // release
 } EdgeList;
 
 enum { OF_GRAPHS = -1 }; // in place of a node type
@@ -106,7 +129,18 @@ gnn_status dataset_set_sparse_features(Dataset *dataset, int32_t type, Csr struc
                                        int32_t count);
 gnn_status dataset_set_targets(Dataset *dataset, int32_t type, const double *y, int32_t width,
                                bool integers);
-gnn_status dataset_set_mask(Dataset *dataset, uint8_t role, const char *name, const int32_t *mask);
+
+// The roles in the stored split of this name, which is added if it is new. The first is in use.
+gnn_status dataset_split(Dataset *dataset, const char *name, uint8_t **roles);
+
+// Adds a line to the notes, whose status tells of a failure.
+#define dataset_note(dataset, ...) \
+    (text_add(&(dataset)->notes, __VA_ARGS__), text_add(&(dataset)->notes, "\n"))
+
+// Releases an array that the dataset was read with.
+static inline void dataset_release(Dataset *dataset, void *array) {
+    if (!dataset->is_derived) pool_release(&dataset->pool, array);
+}
 
 static inline bool is_typed(const Dataset *dataset) {
     return dataset->types[0].name != NULL;
@@ -138,3 +172,6 @@ gnn_status dataset_edge_ids(const Dataset *dataset, Pool *pool, const int32_t **
 bool is_symmetric(const Dataset *dataset);
 
 gnn_status dataset_describe(const Dataset *dataset, Pool *scratch, gnn_dataset_info *info);
+
+// The same and more, as the JSON object that `gnnrun info` prints.
+gnn_status dataset_summarize(const Dataset *dataset, Pool *scratch, const char **json);

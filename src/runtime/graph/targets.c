@@ -1,5 +1,6 @@
-// A dataset's targets, and its stored split.
+// A dataset's targets, and its stored splits.
 #include <math.h>
+#include <string.h>
 
 #include "runtime/graph/dataset.h"
 
@@ -43,14 +44,16 @@ gnn_status dataset_set_targets(Dataset *dataset, int32_t type, const double *y, 
     return GNN_OK;
 }
 
-gnn_status dataset_set_mask(Dataset *dataset, uint8_t role, const char *name, const int32_t *mask) {
-    if (!dataset->roles) TRY_ZEROS(&dataset->pool, dataset->roles, dataset->examples);
-    for (int32_t i = 0; i < dataset->examples; i++) {
-        if (mask[i] != 0 && mask[i] != 1) {
-            return FAIL(dataset->pool.error, GNN_ERROR_DATA,
-                        "%s[%d] is %d, but a mask holds only true and false", name, i, mask[i]);
-        }
-        if (mask[i]) dataset->roles[i] |= role;
+gnn_status dataset_split(Dataset *dataset, const char *name, uint8_t **roles) {
+    int32_t s = 0;
+    while (s < dataset->split_count && strcmp(dataset->splits[s].name, name) != 0) s++;
+    if (s == dataset->split_count) {
+        TRY_RESERVE(&dataset->pool, dataset->splits, s + 1);
+        TRY_POOL(dataset->splits[s].name, pool_string(&dataset->pool, name));
+        TRY_ZEROS(&dataset->pool, dataset->splits[s].roles, dataset->examples);
+        dataset->split_count++;
     }
+    dataset->roles = dataset->splits[0].roles;
+    *roles = dataset->splits[s].roles;
     return GNN_OK;
 }

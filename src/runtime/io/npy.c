@@ -1,8 +1,10 @@
 #include "runtime/io/npy.h"
 
+#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <uchar.h>
 
 #include "runtime/base/limits.h"
 #include "runtime/base/text.h"
@@ -48,24 +50,23 @@ static gnn_status parse_header(gnn_error *error, const char *header, Array *arra
     return GNN_OK;
 }
 
-static gnn_status read_header(Pool *pool, ByteSource *source, Array *array, bool *fortran) {
+static gnn_status read_header(Pool *pool, Stream *stream, Array *array, bool *fortran) {
     unsigned char lead[8];
-    TRY(source->read(source->state, lead, sizeof lead));
+    TRY(stream_read_exactly(stream, lead, sizeof lead));
     if (memcmp(lead, MAGIC, sizeof MAGIC) != 0 || lead[6] < 1 || lead[6] > 3) {
         return FAIL(pool->error, GNN_ERROR_DATA, "it is not a NumPy array of version 1, 2 or 3");
     }
     uint32_t length = 0;
     size_t length_bytes = lead[6] == 1 ? 2 : 4;
-    TRY(source->read(source->state, &length, length_bytes));
+    TRY(stream_read_exactly(stream, &length, length_bytes));
     if (length > MAX_NPY_HEADER_BYTES) {
         return FAIL(pool->error, GNN_ERROR_DATA, "its header is damaged");
     }
     char *header;
     TRY_ZEROS(pool, header, length + 1);
-    TRY(source->read(source->state, header, length));
+    TRY(stream_read_exactly(stream, header, length));
     TRY(parse_header(pool->error, header, array, fortran));
     pool_release(pool, header);
-    source->size -= (int64_t)(sizeof lead + length_bytes + length);
     return GNN_OK;
 }
 
@@ -80,6 +81,24 @@ static gnn_status store_ids(gnn_error *error, const double *numbers, size_t coun
     return GNN_OK;
 }
 
+// Those of 64 bits come from `raw`, since a double would round them.
+static gnn_status store_long_ids(gnn_error *error, NumberType type, const unsigned char *raw,
+                                 const double *numbers, size_t count, int64_t *ids) {
+    for (size_t i = 0; i < count; i++) {
+        if (numbers[i] >= 0x1p63 && type.kind == 'u')
+            return FAIL(error, GNN_ERROR_DATA, "it holds %.15g, which is out of range", numbers[i]);
+        uint64_t bits = 0;
+        if (type.bytes == 8) memcpy(&bits, raw + 8 * i, sizeof bits);
+        ids[i] = type.bytes < 8 ? (int64_t)numbers[i]
+                                : (int64_t)(type.big_endian ? __builtin_bswap64(bits) : bits);
+    }
+    return GNN_OK;
+}
+
+static size_t bytes_of(Element element) {
+    return element == AS_DOUBLE || element == AS_STORED ? 8 : 4;
+}
+
 static gnn_status store_floats(gnn_error *error, const double *numbers, size_t count,
                                float *floats) {
     for (size_t i = 0; i < count; i++) {
@@ -91,22 +110,25 @@ static gnn_status store_floats(gnn_error *error, const double *numbers, size_t c
     return GNN_OK;
 }
 
-static gnn_status read_numbers(gnn_error *error, ByteSource source, Element element, Array *array) {
+static gnn_status read_numbers(gnn_error *error, Stream *stream, Element element, Array *array) {
     NumberType type = array->stored;
     size_t count = (size_t)array->count;
-    char same_kind = element == AS_INT32 ? 'i' : 'f';
-    if (element != AS_DOUBLE && type.kind == same_kind && type.bytes == 4 && !type.big_endian) {
-        return source.read(source.state, array->data, count * 4);
-    }
+    if (element == AS_STORED && type.kind == 'f') element = AS_DOUBLE;
+    bool is_real = element == AS_FLOAT || element == AS_DOUBLE;
+    if (type.kind == (is_real ? 'f' : 'i') && (size_t)type.bytes == bytes_of(element) &&
+        !type.big_endian)
+        return stream_read_exactly(stream, array->data, count * bytes_of(element));
     enum { PIECE = 2048 };
     unsigned char raw[PIECE * 8];
     double numbers[PIECE];
     for (size_t done = 0; done < count; done += PIECE) {
         size_t piece = count - done < PIECE ? count - done : PIECE;
-        TRY(source.read(source.state, raw, piece * (size_t)type.bytes));
+        TRY(stream_read_exactly(stream, raw, piece * (size_t)type.bytes));
         decode_numbers(type, raw, piece, numbers);
         if (element == AS_INT32) {
             TRY(store_ids(error, numbers, piece, (int32_t *)array->data + done));
+        } else if (element == AS_STORED) {
+            TRY(store_long_ids(error, type, raw, numbers, piece, (int64_t *)array->data + done));
         } else if (element == AS_DOUBLE) {
             memcpy((double *)array->data + done, numbers, piece * sizeof *numbers);
         } else {
@@ -116,11 +138,10 @@ static gnn_status read_numbers(gnn_error *error, ByteSource source, Element elem
     return GNN_OK;
 }
 
-static gnn_status to_c_order(Pool *pool, size_t element_bytes, Array *array) {
-    if (array->rank != 2) return GNN_OK; // callers take no higher rank
+gnn_status transpose_array(Pool *pool, Array *array, size_t element_bytes) {
     char *moved;
     TRY_POOL(moved, pool_array(pool, array->count, element_bytes));
-    size_t rows = (size_t)array->shape[0], columns = (size_t)array->shape[1];
+    size_t rows = (size_t)array->shape[1], columns = (size_t)array->shape[0];
     for (size_t r = 0; columns && r < rows; r++) {
         for (size_t c = 0; c < columns; c++) {
             memcpy(moved + (r * columns + c) * element_bytes,
@@ -129,52 +150,113 @@ static gnn_status to_c_order(Pool *pool, size_t element_bytes, Array *array) {
     }
     pool_release(pool, array->data);
     array->data = moved;
+    array->shape[0] = (int64_t)rows;
+    array->shape[1] = (int64_t)columns;
     return GNN_OK;
 }
 
-// Notes are shown on a terminal, so all but printable ASCII becomes a question mark.
-static gnn_status read_text(Pool *pool, ByteSource source, Array *array) {
-    char *text;
-    TRY_ZEROS(pool, text, array->stored.bytes + 1);
-    for (int i = 0; i < array->stored.bytes; i++) {
-        uint32_t code = 0;
-        TRY(source.read(source.state, &code, array->stored.kind == 'U' ? 4 : 1));
-        text[i] = (char)(code == 0 || (code >= ' ' && code <= '~') ? code : '?');
+gnn_status from_fortran_order(Pool *pool, Array *array, size_t element_bytes) {
+    int64_t rows = array->shape[0];
+    array->shape[0] = array->shape[1];
+    array->shape[1] = rows;
+    return transpose_array(pool, array, element_bytes);
+}
+
+// Writes at most four bytes for each character, and a zero. Returns what follows that.
+static char *decode_string(NumberType type, const unsigned char *raw, char *text) {
+    for (int i = 0; i < type.bytes; i++) {
+        uint32_t code = raw[i];
+        if (type.kind == 'U') memcpy(&code, raw + 4 * (size_t)i, sizeof code);
+        if (type.kind == 'U' && type.big_endian) code = __builtin_bswap32(code);
+        if (!code) break;
+        char bytes[MB_LEN_MAX] = {(char)code};
+        size_t length = type.kind == 'U' ? c32rtomb(bytes, code, &(mbstate_t){0}) : 1;
+        if (length > 4) length = 1, *bytes = '?';
+        text = (char *)memcpy(text, bytes, length) + length;
     }
-    array->data = text;
+    *text = '\0';
+    return text + 1;
+}
+
+static gnn_status read_strings(Pool *pool, Stream *stream, size_t stored_bytes, Array *array) {
+    unsigned char *raw;
+    TRY_ARRAY(pool, raw, (int64_t)stored_bytes);
+    char **strings, *text;
+    TRY_POOL(text, pool_array(pool, array->count, stored_bytes + 1));
+    TRY_ARRAY(pool, strings, array->count);
+    array->data = strings;
+    for (int64_t i = 0; i < array->count; i++) {
+        TRY(stream_read_exactly(stream, raw, stored_bytes));
+        strings[i] = text;
+        text = decode_string(array->stored, raw, text);
+    }
+    pool_release(pool, raw);
     return GNN_OK;
 }
 
-gnn_status npy_read(Pool *pool, ByteSource source, Element element, Array *array) {
-    bool fortran;
-    TRY(read_header(pool, &source, array, &fortran));
-    NumberType type = array->stored;
-    if (element == AS_TEXT) {
-        if (array->count == 1 && (type.kind == 'S' || type.kind == 'U')) {
-            return read_text(pool, source, array);
-        }
-        return FAIL(pool->error, GNN_ERROR_DATA, "it must be one string");
-    }
-    if (!is_readable(type)) {
-        return FAIL(pool->error, GNN_ERROR_DATA, "it must hold booleans, integers or floats");
-    }
+static gnn_status check_type(gnn_error *error, Element element, const Array *array) {
+    if (element == AS_TEXT && (array->count != 1 || !holds_strings(array)))
+        return FAIL(error, GNN_ERROR_DATA, "it must be one string");
+    if (is_readable(array->stored) ||
+        (holds_strings(array) && element >= AS_TEXT && array->rank <= 2))
+        return GNN_OK;
+    return FAIL(error, GNN_ERROR_DATA, "it must hold booleans, integers or floats");
+}
+
+static gnn_status check_size(gnn_error *error, int64_t left, int64_t each, Element element,
+                             const Array *array) {
     int64_t bytes;
-    if (__builtin_mul_overflow(array->count, type.bytes, &bytes) || bytes != source.size) {
-        return FAIL(pool->error, GNN_ERROR_DATA,
-                    "it is damaged: its header promises the shape %s, but %lld bytes follow",
-                    shape_phrase(array->shape, array->rank).text, (long long)source.size);
+    Phrase shape = shape_phrase(array->shape, array->rank);
+    if (__builtin_mul_overflow(array->count, each, &bytes) || (left >= 0 && bytes != left)) {
+        return FAIL(
+            error, GNN_ERROR_DATA,
+            "it is damaged or cut short: its header promises the shape %s, but %lld bytes follow",
+            shape.text, (long long)left);
     }
-    size_t element_bytes = element == AS_DOUBLE ? sizeof(double) : sizeof(float);
-    TRY_POOL(array->data, pool_array(pool, array->count, element_bytes));
-    TRY(read_numbers(pool->error, source, element, array));
-    return fortran ? to_c_order(pool, element_bytes, array) : GNN_OK;
+    if (element == AS_FLOAT || element == AS_DOUBLE || array->count <= 3 * (int64_t)MAX_ENTRIES)
+        return GNN_OK;
+    return FAIL(error, GNN_ERROR_DATA, "its shape, %s, is over the limit of %d edges", shape.text,
+                MAX_ENTRIES);
+}
+
+gnn_status npy_read(Pool *pool, Stream *stream, Element element, Array *array) {
+    bool fortran;
+    TRY(read_header(pool, stream, array, &fortran));
+    TRY(check_type(pool->error, element, array));
+    int64_t each = (int64_t)array->stored.bytes * (array->stored.kind == 'U' ? 4 : 1);
+    TRY(check_size(pool->error, stream_left(stream), each, element, array));
+    if (holds_strings(array)) {
+        TRY(read_strings(pool, stream, (size_t)each, array));
+    } else {
+        TRY_POOL(array->data, pool_array(pool, array->count, bytes_of(element)));
+        TRY(read_numbers(pool->error, stream, element, array));
+    }
+    TRY(stream_expect_end(stream));
+    if (element == AS_TEXT) {
+        array->data = *(char **)array->data;
+        make_printable(array->data);
+    }
+    if (!fortran || array->rank != 2 || element == AS_TEXT)
+        return GNN_OK; // callers take no higher rank
+    return from_fortran_order(pool, array, bytes_of(element));
+}
+
+void npy_header(char header[NPY_HEADER_BYTES], const char *type, int rank, int64_t rows,
+                int64_t columns) {
+    enum { LEAD = sizeof MAGIC + 4 };
+    Phrase shape = rank == 2 ? phrase("%lld, %lld", (long long)rows, (long long)columns)
+                   : rank    ? phrase("%lld,", (long long)rows)
+                             : phrase("%s", "");
+    Phrase text =
+        phrase("{'descr': '%s', 'fortran_order': False, 'shape': (%s), }", type, shape.text);
+    snprintf(header, NPY_HEADER_BYTES, "%.6s%c%c%c%c%-*s", MAGIC, 1, 0, NPY_HEADER_BYTES - LEAD, 0,
+             NPY_HEADER_BYTES - LEAD - 1, text.text);
+    header[NPY_HEADER_BYTES - 1] = '\n';
 }
 
 void npy_write(FILE *file, Numbers matrix, int64_t rows, int32_t width) {
-    enum { HEADER_BYTES = 118 }; // with the 10 before it, a multiple of 64
-    Phrase header = phrase("{'descr': '<f%d', 'fortran_order': False, 'shape': (%lld, %d), }",
-                           (int)dtype_bytes(matrix.dtype), (long long)rows, width);
-    fwrite(MAGIC, 1, sizeof MAGIC, file);
-    fprintf(file, "%c%c%c%c%-*s\n", 1, 0, HEADER_BYTES, 0, HEADER_BYTES - 1, header.text);
+    char header[NPY_HEADER_BYTES];
+    npy_header(header, matrix.dtype == DTYPE_F64 ? "<f8" : "<f4", 2, rows, width);
+    fwrite(header, 1, sizeof header, file);
     fwrite(matrix.data, dtype_bytes(matrix.dtype), (size_t)rows * (size_t)width, file);
 }

@@ -4,13 +4,14 @@
 #include <stdio.h>
 
 #include "kernels/dtype.h"
-#include "runtime/base/pool.h"
 #include "runtime/io/numbers.h"
+#include "runtime/io/stream.h"
 
 enum { MAX_ARRAY_RANK = 8 };
 
-// What an array is converted to as it is read.
-typedef enum Element { AS_FLOAT, AS_DOUBLE, AS_INT32, AS_TEXT } Element;
+// What an array is converted to as it is read. AS_TEXT is one string. AS_STORED is int64_t for
+// integers and booleans, double for floats, and char * for strings.
+typedef enum Element { AS_FLOAT, AS_DOUBLE, AS_INT32, AS_TEXT, AS_STORED } Element;
 
 typedef struct Array {
     void *data; // in C order; NULL for an array that is absent
@@ -20,12 +21,21 @@ typedef struct Array {
     NumberType stored;
 } Array;
 
-typedef struct ByteSource {
-    gnn_status (*read)(void *state, void *bytes, size_t count); // all of them, or an error
-    void *state;
-    int64_t size;
-} ByteSource;
+static inline bool holds_strings(const Array *array) {
+    return array->stored.kind == 'S' || array->stored.kind == 'U';
+}
 
-gnn_status npy_read(Pool *pool, ByteSource source, Element element, Array *array);
+// Reads the stream to its end.
+gnn_status npy_read(Pool *pool, Stream *stream, Element element, Array *array);
+
+// Turns rows into columns, in a matrix whose elements have this size.
+gnn_status transpose_array(Pool *pool, Array *array, size_t element_bytes);
+gnn_status from_fortran_order(Pool *pool, Array *array, size_t element_bytes); // of a matrix
+
+enum { NPY_HEADER_BYTES = 128 };
+
+// The type is as NumPy writes it: "<f4". A scalar has the rank 0.
+void npy_header(char header[NPY_HEADER_BYTES], const char *type, int rank, int64_t rows,
+                int64_t columns);
 
 void npy_write(FILE *file, Numbers matrix, int64_t rows, int32_t width);

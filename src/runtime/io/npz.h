@@ -4,6 +4,7 @@
 #include <stdbool.h>
 
 #include "runtime/base/text.h"
+#include "runtime/io/files.h"
 #include "runtime/io/npy.h"
 
 // Where an array is to go.
@@ -19,5 +20,6 @@ typedef struct Chooser {
     void *state;
 } Chooser;
 
-// Reads the arrays that the chooser wants, and lists the others' names in `unused`.
-gnn_status npz_read(Pool *pool, const char *path, Chooser chooser, Text *unused);
+// Reads the arrays that the chooser wants into the pool, and lists the others' names in `unused`.
+// Without a file, the arrays are all the .npy files.
+gnn_status npz_read(Pool *pool, Files *files, File *file, Chooser chooser, Text *unused);

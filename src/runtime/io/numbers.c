@@ -12,6 +12,8 @@ bool is_readable(NumberType type) {
     case 'f': return wide;
     case 'i':
     case 'u': return wide || type.bytes == 1;
+    case '4':
+    case '5':
     case 'b': return type.bytes == 1;
     default: return type.kind == 'B' && type.bytes == 2;
     }
@@ -28,11 +30,20 @@ static double from_half(uint64_t bits) {
     return bits >> 15 ? -size : size;
 }
 
+// PyTorch's float8_e4m3fn, which has no infinity.
+static double from_e4m3(uint64_t bits) {
+    int exponent = (int)(bits >> 3) & 15;
+    double fraction = (double)(bits & 7);
+    double size = exponent ? ldexp(8 + fraction, exponent - 10) : ldexp(fraction, -9);
+    return (bits & 127) == 127 ? NAN : bits >> 7 ? -size : size;
+}
+
 static inline double from_bits(char kind, int bytes, uint64_t bits) {
     int unused = 64 - 8 * bytes;
     if (kind == 'i') return (double)((int64_t)(bits << unused) >> unused);
     if (kind == 'u') return (double)bits;
     if (kind == 'b') return bits != 0;
+    if (bytes == 1) return kind == '4' ? from_e4m3(bits) : from_half(bits << 8);
     if (bytes == 8) {
         double number;
         memcpy(&number, &bits, sizeof number);

@@ -5,7 +5,8 @@
 #include <stddef.h>
 
 typedef struct NumberType {
-    char kind; // as NumPy has them: 'f', 'i', 'u' or 'b'; and 'B' for bfloat16
+    char kind; // as NumPy has them: 'f', 'i', 'u' or 'b'; 'B' for bfloat16; '4' and '5' for floats
+               // of one byte with that many bits of exponent
     int bytes;
     bool big_endian;
 } NumberType;

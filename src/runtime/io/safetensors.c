@@ -1,12 +1,11 @@
 #include "runtime/io/safetensors.h"
 
 #include <cJSON.h>
-#include <errno.h>
 #include <math.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "runtime/base/limits.h"
+#include "runtime/base/text.h"
 
 // Our version covers the meaning of names and shapes. A file without one is taken as PyG's.
 static const char VERSION_KEY[] = "gnnrun_version", VERSION[] = "1";
@@ -15,17 +14,17 @@ static const struct {
     const char *name;
     NumberType type;
 } TYPES[] = {
-    {"F32", {'f', 4, false}},  {"F64", {'f', 8, false}}, {"F16", {'f', 2, false}},
-    {"BF16", {'B', 2, false}}, {"I64", {'i', 8, false}}, {"I32", {'i', 4, false}},
-    {"I16", {'i', 2, false}},  {"I8", {'i', 1, false}},  {"U8", {'u', 1, false}},
-    {"BOOL", {'b', 1, false}},
+    {"F32", {'f', 4, false}},  {"F64", {'f', 8, false}},     {"F16", {'f', 2, false}},
+    {"BF16", {'B', 2, false}}, {"I64", {'i', 8, false}},     {"I32", {'i', 4, false}},
+    {"I16", {'i', 2, false}},  {"I8", {'i', 1, false}},      {"U8", {'u', 1, false}},
+    {"BOOL", {'b', 1, false}}, {"F8_E4M3", {'4', 1, false}}, {"F8_E5M2", {'5', 1, false}},
 };
 
 typedef struct Reader {
     Pool *pool;
-    FILE *file;
     DType dtype;
-    int64_t data_start, data_bytes;
+    const unsigned char *data;
+    int64_t data_bytes;
 } Reader;
 
 static bool read_size(const cJSON *number, int64_t *size) {
@@ -49,18 +48,13 @@ static bool read_shape(const cJSON *shape, NamedTensor *tensor) {
 static gnn_status read_values(const Reader *reader, NumberType type, int64_t begin,
                               NamedTensor *tensor) {
     enum { PIECE = 1024 };
-    unsigned char raw[PIECE * 8];
     double numbers[PIECE];
     tensor->values.dtype = reader->dtype;
     TRY_POOL(tensor->values.data,
              pool_array(reader->pool, tensor->count, dtype_bytes(reader->dtype)));
-    fseeko(reader->file, reader->data_start + begin, SEEK_SET);
     for (int64_t done = 0; done < tensor->count; done += PIECE) {
         size_t piece = (size_t)(tensor->count - done < PIECE ? tensor->count - done : PIECE);
-        if (fread(raw, (size_t)type.bytes, piece, reader->file) != piece) {
-            return FAIL(reader->pool->error, GNN_ERROR_FILE, "cannot read %s", tensor->name);
-        }
-        decode_numbers(type, raw, piece, numbers);
+        decode_numbers(type, reader->data + begin + done * type.bytes, piece, numbers);
         copy_numbers(numbers_from(tensor->values, done), (Numbers){numbers, DTYPE_F64},
                      (int64_t)piece);
     }
@@ -70,6 +64,7 @@ static gnn_status read_values(const Reader *reader, NumberType type, int64_t beg
 static gnn_status read_tensor(Reader *reader, const cJSON *entry, int64_t *bytes_left,
                               NamedTensor *tensor) {
     gnn_error *error = reader->pool->error;
+    make_printable(entry->string);
     TRY_POOL(tensor->name, pool_string(reader->pool, entry->string));
     const char *dtype = cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(entry, "dtype"));
     const cJSON *offsets = cJSON_GetObjectItemCaseSensitive(entry, "data_offsets");
@@ -115,38 +110,23 @@ static gnn_status read_tensors(Reader *reader, const cJSON *header, TensorSet *s
     return GNN_OK;
 }
 
-static gnn_status read_file(Reader *reader, TensorSet *set) {
-    gnn_error *error = reader->pool->error;
-    struct stat facts;
+gnn_status safetensors_read(Pool *pool, Stream *stream, DType dtype, TensorSet *set) {
     uint64_t length = 0;
-    if (fstat(fileno(reader->file), &facts) != 0 || fread(&length, 8, 1, reader->file) != 1 ||
-        length > MAX_SAFETENSORS_HEADER_BYTES || (int64_t)length + 8 > facts.st_size) {
-        bool is_torch = memcmp(&length, "PK\3\4", 4) == 0;
-        return FAIL(error, GNN_ERROR_DATA, "it is not a safetensors file, or it is cut short%s",
-                    is_torch ? "; write weights with safetensors.torch.save_file" : "");
+    size_t count = 0;
+    char *bytes = NULL;
+    TRY(stream_read(stream, &length, sizeof length, &count));
+    bool is_likely = count == sizeof length && length <= MAX_SAFETENSORS_HEADER_BYTES;
+    if (is_likely) TRY(stream_read_rest(stream, INT64_MAX, &bytes, &count));
+    if (!is_likely || length > count) {
+        return FAIL(pool->error, GNN_ERROR_DATA,
+                    "it is not a safetensors file or one of torch.save, or it is cut short");
     }
-    reader->data_start = (int64_t)length + 8;
-    reader->data_bytes = facts.st_size - reader->data_start;
-    char *text;
-    TRY_ARRAY(reader->pool, text, (int64_t)length);
-    cJSON *header = cJSON_ParseWithLength(text, fread(text, 1, length, reader->file));
-    pool_release(reader->pool, text);
-    gnn_status status = cJSON_IsObject(header)
-                            ? read_tensors(reader, header, set)
-                            : FAIL(error, GNN_ERROR_DATA, "it is damaged: its header is not JSON");
+    Reader reader = {pool, dtype, (unsigned char *)bytes + length, (int64_t)(count - length)};
+    cJSON *header = cJSON_ParseWithLength(bytes, length);
+    gnn_status status = cJSON_IsObject(header) ? read_tensors(&reader, header, set)
+                                               : FAIL(pool->error, GNN_ERROR_DATA,
+                                                      "it is damaged: its header is not JSON");
     cJSON_Delete(header);
-    return status;
-}
-
-gnn_status safetensors_read(Pool *pool, const char *path, DType dtype, TensorSet *set) {
-    *set = (TensorSet){0};
-    Reader reader = {.pool = pool, .file = fopen(path, "rbe"), .dtype = dtype};
-    if (!reader.file) {
-        return FAIL(pool->error, GNN_ERROR_FILE, "%s: cannot read it: %s", path, strerror(errno));
-    }
-    gnn_status status = read_file(&reader, set);
-    fclose(reader.file);
-    if (status) name_subject(pool->error, path);
     return status;
 }
 

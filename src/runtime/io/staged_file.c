@@ -53,3 +53,13 @@ void staged_discard(StagedFile *file) {
     if (file->temporary) remove(file->temporary);
     *file = (StagedFile){0};
 }
+
+gnn_status protect_input(const char *destination, const char *input, gnn_error *error) {
+    struct stat to, from;
+    if (!destination || !input || stat(destination, &to) != 0 || stat(input, &from) != 0 ||
+        to.st_dev != from.st_dev || to.st_ino != from.st_ino) {
+        return GNN_OK;
+    }
+    return FAIL(error, GNN_ERROR_USAGE, "%s is an input of this run, and would be lost",
+                destination);
+}

@@ -21,3 +21,6 @@ gnn_status staged_commit(StagedFile *file);
 
 // Removes the temporary file, unless it was committed. Accepts a zeroed StagedFile.
 void staged_discard(StagedFile *file);
+
+// Fails if both paths, either of which may be NULL, lead to one file.
+gnn_status protect_input(const char *destination, const char *input, gnn_error *error);

@@ -51,9 +51,10 @@ return layer.define("per_relation", {
     local own, relation, senders, receivers = chosen[r] or o[1], g:relation(r), schema.ends(r)
     if own then
       local key = "convs." .. (is_typed and "<" .. relation.name:gsub("/", "___") .. ">" or r)
-      local inputs = { typed.rows_of(x, senders), is_typed and typed.rows_of(x, receivers) or nil }
+      local third = { is_typed and typed.rows_of(x, receivers) or nil }
       outputs[receivers] = outputs[receivers] or {}
-      table.insert(outputs[receivers], layer.call_copy(p, key, own, relation, table.unpack(inputs)))
+      local sent = layer.call_copy(p, key, own, relation, typed.rows_of(x, senders), table.unpack(third))
+      table.insert(outputs[receivers], sent)
     end
   end
   if not is_typed then return combine(outputs[native.dataset.types[1]], o.aggregate) end

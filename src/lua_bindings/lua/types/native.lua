@@ -14,6 +14,7 @@
 ---@field explain boolean
 ---@field profile boolean
 ---@field load string?
+---@field save string?
 ---@field writes boolean whether weights or outputs are to be saved
 ---@field arguments string[]
 
@@ -40,6 +41,9 @@
 ---@class DatasetFacts
 ---@field name string
 ---@field split_note string?
+---@field notes string a line for each
+---@field splits integer that are stored
+---@field split_name string? of the one in use
 ---@field unused string?
 ---@field made_up string? what is random, and not from the file
 ---@field targets "none"|"integer"|"whole_float"|"real"|"multi_label"
@@ -134,7 +138,8 @@
 ---@class Native
 ---@field options RunOptions
 ---@field dataset DatasetFacts
----@field weight_shapes table<string, integer[]> of the file to load
+---@field stored_shape fun(name: string): integer[] that the file to load gives the parameter; or empty
+---@field change_dataset fun(drop_loops: boolean?, mirror: boolean?, merge: boolean?, ...: any): DatasetFacts
 ---@field plan_rules Rules
 ---@field limits { width: integer, axes: integer, arguments: integer, exact_ids: integer, tiniest: number }
 ---@field session fun(lender: Session?, number: integer?): Session

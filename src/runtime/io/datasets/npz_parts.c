@@ -1,11 +1,9 @@
 // Checks the shapes of a group's arrays against each other, and hands them to the dataset.
-#include "runtime/io/npz_parts.h"
+#include "runtime/io/datasets/npz_parts.h"
 
 #include <string.h>
 
 #include "runtime/base/limits.h"
-
-enum { FORMAT_VERSION = 1 };
 
 static const struct {
     const char *name;
@@ -34,6 +32,11 @@ static const struct {
     [EDGE_TYPE] = {"edge_type", AS_INT32},
     [BATCH] = {"batch", AS_INT32},
     [SPLIT_NOTE] = {"split_note", AS_TEXT},
+    [SPLIT_NAMES] = {"split_names", AS_STORED},
+    [NODE_IDS] = {"output_node_ids", AS_STORED},
+    [GRAPH_IDS] = {"output_graph_ids", AS_STORED},
+    [ADJACENCY_SHAPE] = {"adj_shape", AS_INT32},
+    [CLASS_NAMES] = {"class_names", AS_STORED},
 };
 
 Part find_part(const char *name, Part first, Part last) {
@@ -43,11 +46,16 @@ Part find_part(const char *name, Part first, Part last) {
     return PART_COUNT;
 }
 
+const char *part_name(Part part) {
+    return MEMBERS[part].name;
+}
+
 Destination destination_of(Parts *parts, Part part) {
     Element element = MEMBERS[part].element;
     if (element == AS_FLOAT && parts->dataset->dtype == DTYPE_F64) element = AS_DOUBLE;
     bool is_compressed = part >= CSR_INDPTR && part <= CSC_INDICES;
-    bool may_fail = is_compressed || part == EDGE_ATTR || part == EDGE_TYPE;
+    bool may_fail = is_compressed || part == EDGE_ATTR || part == EDGE_TYPE ||
+                    part == SPLIT_NAMES || part == CLASS_NAMES;
     return (Destination){&parts->of[part], element, may_fail ? &parts->faults[part] : NULL};
 }
 
@@ -175,7 +183,9 @@ static void drop_other_edges(Parts *parts, Text *unused) {
 
 gnn_status list_edges(Parts *parts, Text *unused, EdgeList *list) {
     Part form = form_of_edges(parts);
-    const Array *edges = &parts->of[EDGE_INDEX];
+    Array *edges = &parts->of[EDGE_INDEX];
+    if (edges->rank == 2 && edges->shape[0] != 2 && edges->shape[1] == 2)
+        TRY(transpose_array(&parts->dataset->pool, edges, sizeof(int32_t)));
     if (edges->count && (edges->rank != 2 || edges->shape[0] != 2)) {
         return wrong_shape(parts, EDGE_INDEX, "[2, edges]: a row of senders and one of receivers");
     }
@@ -255,6 +265,19 @@ gnn_status take_edge_types(Parts *parts) {
 
 // ---- Nodes ----
 
+static Names names_in(const Array *array) {
+    return holds_strings(array) ? (Names){.texts = array->data} : (Names){.numbers = array->data};
+}
+
+static gnn_status take_names(const Parts *parts, Part part, int64_t count, Names *names) {
+    const Array *array = &parts->of[part];
+    TRY(expect_vector(parts, part, count, "one for each"));
+    if (array->data && array->stored.kind == 'f')
+        return wrong_shape(parts, part, "of integers or strings");
+    *names = names_in(array);
+    return GNN_OK;
+}
+
 gnn_status take_nodes(Parts *parts, int64_t named) {
     const Array *x = &parts->of[X];
     TRY(expect_vector(parts, NUM_NODES, 1, "one number"));
@@ -269,6 +292,8 @@ gnn_status take_nodes(Parts *parts, int64_t named) {
         return wrong_shape(parts, X,
                            phrase("[%lld, features]: a row for each node", (long long)nodes).text);
     }
+    TRY(take_names(parts, NODE_IDS, nodes,
+                   &parts->dataset->types[parts->dataset->type_count - 1].ids));
     return expect_vector(parts, BATCH, nodes, "the graph of each node");
 }
 
@@ -306,6 +331,53 @@ gnn_status take_features(Parts *parts, int32_t type) {
     return dataset_set_dense_features(parts->dataset, type, parts->of[X].data, width);
 }
 
+// Several splits stand side by side, as in PyG, or one under the other. A mask that has only one,
+// as WikiCS's test mask does, is for all of them.
+static gnn_status count_splits(Parts *parts, int64_t *splits) {
+    int32_t examples = parts->dataset->examples;
+    for (Part part = TRAIN_MASK; part <= TEST_MASK; part++) {
+        Array *mask = &parts->of[part];
+        if (!mask->data) continue;
+        if (mask->rank == 2 && mask->shape[0] != examples && mask->shape[1] == examples)
+            TRY(transpose_array(&parts->dataset->pool, mask, sizeof(int32_t)));
+        int64_t own = mask->rank == 2 && mask->shape[0] == examples && mask->shape[1] > 1
+                          ? mask->shape[1]
+                          : 1;
+        if (own == 1) TRY(expect_vector(parts, part, examples, "true or false for each row of y"));
+        if (own > MAX_SPLITS || (own > 1 && *splits > 1 && own != *splits))
+            return wrong_shape(
+                parts, part,
+                phrase("of as many splits as the other masks, and at most %d", MAX_SPLITS).text);
+        if (own > *splits) *splits = own;
+    }
+    return GNN_OK;
+}
+
+static gnn_status take_masks(Parts *parts) {
+    Dataset *dataset = parts->dataset;
+    int64_t splits = 0;
+    TRY(count_splits(parts, &splits));
+    for (int64_t s = 0; s < splits; s++) {
+        uint8_t *roles;
+        TRY(dataset_split(dataset, phrase("%d", (int)s).text, &roles));
+        for (Part part = TRAIN_MASK; part <= TEST_MASK; part++) {
+            const int32_t *mask = parts->of[part].data;
+            bool is_shared = parts->of[part].count == dataset->examples;
+            for (int32_t i = 0; mask && i < dataset->examples; i++) {
+                int32_t value = mask[is_shared ? i : i * splits + s];
+                if (value != 0 && value != 1) {
+                    return FAIL(dataset->pool.error, GNN_ERROR_DATA,
+                                "%s[%d] is %d, but a mask holds only true and false",
+                                MEMBERS[part].name, i, value);
+                }
+                roles[i] |= (uint8_t)(value << (part - TRAIN_MASK));
+            }
+        }
+    }
+    for (Part part = TRAIN_MASK; part <= TEST_MASK; part++) release(parts, part);
+    return GNN_OK;
+}
+
 gnn_status take_targets(Parts *parts, int32_t type) {
     const Array *y = &parts->of[Y];
     Dataset *dataset = parts->dataset;
@@ -325,12 +397,20 @@ gnn_status take_targets(Parts *parts, int32_t type) {
     }
     TRY(dataset_set_targets(dataset, type, y->data, width, y->stored.kind != 'f'));
     release(parts, Y);
-    for (Part part = TRAIN_MASK; part <= TEST_MASK; part++) {
-        if (!parts->of[part].data) continue;
-        TRY(expect_vector(parts, part, y->shape[0], "true or false for each row of y"));
-        uint8_t role = (uint8_t)(ROLE_TRAIN << (part - TRAIN_MASK));
-        TRY(dataset_set_mask(dataset, role, MEMBERS[part].name, parts->of[part].data));
-        release(parts, part);
+    return take_masks(parts);
+}
+
+gnn_status take_file_parts(Parts *parts) {
+    Dataset *dataset = parts->dataset;
+    const Array *splits = &parts->of[SPLIT_NAMES], *classes = &parts->of[CLASS_NAMES];
+    dataset->split_note = parts->of[SPLIT_NOTE].data;
+    for (int32_t s = 0;
+         holds_strings(splits) && splits->count == dataset->split_count && s < splits->count; s++) {
+        char *name = ((char **)splits->data)[s];
+        make_printable(name);
+        dataset->splits[s].name = name;
     }
-    return GNN_OK;
+    if (classes->data && classes->stored.kind != 'f' && classes->count >= dataset->classes)
+        dataset->class_names = names_in(classes);
+    return take_names(parts, GRAPH_IDS, dataset->members.rows, &dataset->graph_ids);
 }

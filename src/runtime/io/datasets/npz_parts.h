@@ -2,8 +2,10 @@
 // group for each node type and each relation.
 #pragma once
 
-#include "runtime/graph/dataset.h"
+#include "runtime/io/datasets/reading.h"
 #include "runtime/io/npz.h"
+
+enum { FORMAT_VERSION = 1 };
 
 typedef enum Part {
     // Of edges.
@@ -25,6 +27,7 @@ typedef enum Part {
     X_DATA,
     X_SHAPE,
     BATCH,
+    NODE_IDS,
     // Of nodes, or of graphs.
     Y,
     TRAIN_MASK,
@@ -33,8 +36,13 @@ typedef enum Part {
     // Of the file.
     VERSION,
     SPLIT_NOTE,
+    SPLIT_NAMES,
+    CLASS_NAMES,
+    GRAPH_IDS,
     // Only of a plain dataset.
     EDGE_TYPE,
+    // Only of other layouts.
+    ADJACENCY_SHAPE,
     PART_COUNT
 } Part;
 
@@ -47,6 +55,7 @@ typedef struct Parts {
 
 // The part of this name, from `first` to `last`, or else PART_COUNT.
 Part find_part(const char *name, Part first, Part last);
+const char *part_name(Part part);
 Destination destination_of(Parts *parts, Part part);
 
 gnn_status check_version(const Parts *parts);
@@ -71,6 +80,22 @@ gnn_status take_edge_attr(Parts *parts, int32_t set);
 gnn_status take_edge_types(Parts *parts);
 gnn_status take_features(Parts *parts, int32_t type);
 gnn_status take_targets(Parts *parts, int32_t type); // or OF_GRAPHS
+gnn_status take_file_parts(Parts *parts);            // last
 
 // From typed_npz.c. It reads nothing into the dataset if the file has no relation.
-gnn_status read_typed_npz(Dataset *dataset, const char *path);
+gnn_status read_typed_npz(Reading *reading, File *archive);
+
+// ---- From scipy_npz.c ----
+
+gnn_status read_matrix_npz(Reading *reading, File *file, Element element, Matrix *matrix);
+
+// SciPy's CSR or CSC.
+typedef struct Compressed {
+    Numbers start, index;
+    const double *values;
+    int64_t start_count, count;
+    bool is_by_columns;
+} Compressed;
+
+// Checks the parts against the matrix's shape, and adds their entries.
+gnn_status add_compressed(Reading *reading, Matrix *matrix, Compressed parts);

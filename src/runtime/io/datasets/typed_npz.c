@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "runtime/base/limits.h"
-#include "runtime/io/npz_parts.h"
+#include "runtime/io/datasets/npz_parts.h"
 
 typedef struct Groups {
     Parts *items;
@@ -12,13 +12,13 @@ typedef struct Groups {
     const char *noun;
 } Groups;
 
-typedef struct File {
+typedef struct Typed {
     Dataset *dataset;
     Parts own; // the targets of graphs
     Groups types, relations;
     EdgeList *lists;
     Text unused;
-} File;
+} Typed;
 
 // The group whose name is the first `length` characters, which is added if it is new.
 static gnn_status find_group(Dataset *dataset, Groups *groups, const char *name, size_t length,
@@ -40,12 +40,12 @@ static gnn_status find_group(Dataset *dataset, Groups *groups, const char *name,
 }
 
 static gnn_status choose(void *state, const char *name, Destination *destination) {
-    File *file = state;
+    Typed *file = state;
     const char *last = strrchr(name, '/');
     int slashes = 0, index;
     for (const char *c = name; *c; c++) slashes += *c == '/';
     if (*name == '/' || strstr(name, "//") || slashes == 2 || slashes > 3) return GNN_OK;
-    Part part = !last          ? find_part(name, Y, SPLIT_NOTE)
+    Part part = !last          ? find_part(name, Y, GRAPH_IDS)
                 : slashes == 1 ? find_part(last + 1, NUM_NODES, TEST_MASK)
                                : find_part(last + 1, EDGE_INDEX, EDGE_ATTR);
     if (part == PART_COUNT) return GNN_OK;
@@ -65,7 +65,7 @@ static int by_name(const void *left, const void *right) {
 }
 
 // A type that only a relation names has nodes too.
-static gnn_status find_ends(File *file) {
+static gnn_status find_ends(Typed *file) {
     for (int32_t r = 0; r < file->relations.count; r++) {
         const char *name = file->relations.items[r].name, *receivers = strrchr(name, '/') + 1;
         TRY(find_group(file->dataset, &file->types, name, strcspn(name, "/"),
@@ -76,7 +76,7 @@ static gnn_status find_ends(File *file) {
     return GNN_OK;
 }
 
-static gnn_status list_relations(File *file) {
+static gnn_status list_relations(Typed *file) {
     Groups *relations = &file->relations;
     qsort(relations->items, (size_t)relations->count, sizeof(Parts), by_name);
     TRY_ARRAY(&file->dataset->pool, file->lists, relations->count);
@@ -93,7 +93,7 @@ static gnn_status list_relations(File *file) {
     return find_ends(file);
 }
 
-static gnn_status take_types(File *file) {
+static gnn_status take_types(Typed *file) {
     int64_t *named;
     TRY_ZEROS(&file->dataset->pool, named, file->types.count);
     for (int32_t r = 0; r < file->relations.count; r++) {
@@ -109,7 +109,7 @@ static gnn_status take_types(File *file) {
     return GNN_OK;
 }
 
-static gnn_status take_graphs(File *file) {
+static gnn_status take_graphs(Typed *file) {
     Dataset *dataset = file->dataset;
     const Parts *types = file->types.items;
     int32_t *graph_of_node = NULL;
@@ -131,7 +131,7 @@ static gnn_status take_graphs(File *file) {
     return GNN_OK;
 }
 
-static gnn_status take_the_targets(File *file) {
+static gnn_status take_the_targets(Typed *file) {
     Parts *chosen = NULL;
     int32_t type = OF_GRAPHS;
     for (int32_t t = OF_GRAPHS; t < file->types.count; t++) {
@@ -155,13 +155,14 @@ static gnn_status take_the_targets(File *file) {
     return chosen ? within(chosen, take_targets(chosen, type)) : GNN_OK;
 }
 
-gnn_status read_typed_npz(Dataset *dataset, const char *path) {
-    File file = {.dataset = dataset,
-                 .own.dataset = dataset,
-                 .types = {.limit = MAX_NODE_TYPES, .noun = "node types"},
-                 .relations = {.limit = MAX_RELATIONS, .noun = "relations"},
-                 .unused.pool = &dataset->pool};
-    TRY(npz_read(&dataset->pool, path, (Chooser){choose, &file}, &file.unused));
+gnn_status read_typed_npz(Reading *reading, File *archive) {
+    Dataset *dataset = reading->dataset;
+    Typed file = {.dataset = dataset,
+                  .own.dataset = dataset,
+                  .types = {.limit = MAX_NODE_TYPES, .noun = "node types"},
+                  .relations = {.limit = MAX_RELATIONS, .noun = "relations"},
+                  .unused.pool = &reading->scratch};
+    TRY(npz_read(&dataset->pool, &reading->files, archive, (Chooser){choose, &file}, &file.unused));
     if (!file.relations.count) return GNN_OK;
     TRY(list_relations(&file));
     TRY(take_types(&file));
@@ -177,7 +178,7 @@ gnn_status read_typed_npz(Dataset *dataset, const char *path) {
     TRY(take_graphs(&file));
     for (int32_t t = 0; t < file.types.count; t++)
         TRY(within(&file.types.items[t], take_features(&file.types.items[t], t)));
-    dataset->unused = file.unused.characters;
-    TRY(file.unused.status);
-    return take_the_targets(&file);
+    reading->unused = file.unused;
+    TRY(take_the_targets(&file));
+    return take_file_parts(&file.own);
 }

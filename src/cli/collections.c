@@ -1,0 +1,206 @@
+#include "cli/collections.h"
+
+#include <ctype.h>
+#include <dlfcn.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+
+#include "cli/download.h"
+
+#define COUNT(array) (sizeof(array) / sizeof *(array))
+
+static const char PLANETOID[] = "https://github.com/kimiyoung/planetoid/raw/master/data";
+static const char BENCHMARK[] = "https://github.com/shchur/gnn-benchmark/raw/master/data/npz";
+static const char TU[] = "https://www.chrsmrrs.com/graphkerneldatasets";
+static const char OGB[] = "http://snap.stanford.edu/ogb/data/nodeproppred";
+
+static const char *const PLANETOID_PARTS[] = {"x",  "tx",   "allx",  "y",
+                                              "ty", "ally", "graph", "test.index"};
+
+typedef struct Published {
+    const char *name, *address;
+    const char *file; // NULL for Planetoid's parts
+} Published;
+
+// And tu/NAME, for any of its hundreds.
+static const Published PUBLISHED[] = {
+    {"planetoid/cora", PLANETOID, NULL},
+    {"planetoid/citeseer", PLANETOID, NULL},
+    {"planetoid/pubmed", PLANETOID, NULL},
+    {"amazon/computers", BENCHMARK, "amazon_electronics_computers.npz"},
+    {"amazon/photo", BENCHMARK, "amazon_electronics_photo.npz"},
+    {"coauthor/cs", BENCHMARK, "ms_academic_cs.npz"},
+    {"coauthor/physics", BENCHMARK, "ms_academic_phy.npz"},
+    {"ogb/ogbn-arxiv", OGB, "arxiv.zip"},
+};
+
+static const struct {
+    const char *file, *sha256;
+} CHECKSUMS[] = {
+    {"ind.cora.x", "23cfa55d91c6f624233f5eb7b6e3f141f1bd2b2ae39608a63cf5d084bb27baab"},
+    {"ind.cora.tx", "b9afbaa4a400df991f6f02ef677e1e44da55ffc04801fd02f9e673987829226a"},
+    {"ind.cora.allx", "9419ba2f26f5c35243db64aba110e0f35a04851609e0dc5433450676ca6b8543"},
+    {"ind.cora.y", "94465c14eb53e04ca262198dcbb2521ee8af60fb3f3d546cd6ca24a511b0e7d1"},
+    {"ind.cora.ty", "41f5ac76596a1699cc33f53084a2419e92961c42bb75f36fc38e616d348532ad"},
+    {"ind.cora.ally", "2b998f5cc7fedc86e7f97ca2498f47a1ffc1462c29e2d578b23bf3f62b6e7d71"},
+    {"ind.cora.graph", "58f13302f39dde8852dad6fe6d15b89b077b6d7f837626bce671ef80344b383d"},
+    {"ind.cora.test.index", "297ce89af2b51a6a194181c7dbe1796c6a1cf9cd9349a88383b1b1e227867875"},
+    {"ind.citeseer.x", "d20de19150741e555de0ed037195630fc194114ebc7fd72ced62810148aa22f6"},
+    {"ind.citeseer.tx", "539a8906a2da97628d212f2fdd668c109a8b3f0d36574b59e5d3fd5b5303da21"},
+    {"ind.citeseer.allx", "2ac30345d95c9ec933a817ee0bdd6a5f077f8c184a20e696910192d534414668"},
+    {"ind.citeseer.y", "8ba87e515d8e3ee3cf52f6d2c5b86aa73f11ecad825a808455209ec26cd54924"},
+    {"ind.citeseer.ty", "55e5bd1ba1e733a04598753ad1a8d57957f4b8f89e74519f41f4f4938767e4ce"},
+    {"ind.citeseer.ally", "f704b2d986dde6c2669934de1f3ae5696a6cf9455c0f6b2646a2d135ea0a1c95"},
+    {"ind.citeseer.graph", "d79a4ef9d3e7169aee8946145f6b7306e35bc79bffad26346cfb94e10e9912a7"},
+    {"ind.citeseer.test.index", "2af990671580b6b2df5d158d1038f8292e30c9cd821b5453f399659b25b723d4"},
+};
+
+__attribute__((format(printf, 3, 4))) static gnn_status fail(gnn_error *error, gnn_status status,
+                                                             const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(error->message, sizeof error->message, format, arguments);
+    va_end(arguments);
+    return error->status = status;
+}
+
+static bool exists(const char *path) {
+    struct stat facts;
+    return stat(path, &facts) == 0;
+}
+
+static const char *setting(const char *name) {
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
+static void in_data_folder(const char *name, char path[PATH_MAX]) {
+    const char *own = setting("GNNRUN_DATA"), *cache = setting("XDG_CACHE_HOME"),
+               *home = setting("HOME");
+    snprintf(path, PATH_MAX, "%s%s/%s",
+             own     ? own
+             : cache ? cache
+             : home  ? home
+                     : ".",
+             own     ? ""
+             : cache ? "/gnnrun"
+                     : "/.cache/gnnrun",
+             name);
+}
+
+static void make_folders(char *file) {
+    for (char *slash = file; (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        mkdir(file, 0777); // a failure shows when the file is written
+        *slash = '/';
+    }
+}
+
+// `folder` is the file's, within the data folder. A mirror is laid out like that folder.
+static gnn_status fetch_file(const char *name, const char *address, const char *folder,
+                             const char *file, gnn_error *error) {
+    char inner[PATH_MAX], path[PATH_MAX], source[PATH_MAX], cause[CAUSE_BYTES];
+    snprintf(inner, sizeof inner, "%s/%s", folder, file);
+    in_data_folder(inner, path);
+    if (exists(path)) return GNN_OK;
+    const char *mirror = setting("GNNRUN_MIRROR"), *sha256 = NULL;
+    snprintf(source, sizeof source, "%s%s%s", mirror ? mirror : address,
+             mirror && mirror[strlen(mirror) - 1] == '/' ? "" : "/", mirror ? inner : file);
+    for (size_t i = 0; i < COUNT(CHECKSUMS); i++) {
+        if (strcmp(file, CHECKSUMS[i].file) == 0) sha256 = CHECKSUMS[i].sha256;
+    }
+    void *module = dlopen("libgnnrun-download.so", RTLD_NOW);
+    Download *download = module ? (Download *)dlsym(module, "gnnrun_download") : NULL;
+    if (!download) snprintf(cause, sizeof cause, "%s", dlerror());
+    if (download) fprintf(stderr, "downloading %s\n", source), make_folders(path);
+    if (download && download(source, path, sha256, cause)) return GNN_OK;
+    in_data_folder(folder, path);
+    return fail(
+        error, GNN_ERROR_FILE,
+        "%s: cannot download %s: %s\nWithout a network, get %s%s/%s elsewhere, and put %s in %s",
+        name, source, cause,
+        address == PLANETOID
+            ? "the files with the endings x, tx, allx, y, ty, ally, graph and test.index, such as "
+            : "",
+        address, file, address == PLANETOID ? "them" : "it", path);
+}
+
+static gnn_status fetch_planetoid(const char *name, char path[PATH_MAX], gnn_error *error) {
+    for (size_t i = 0; i < COUNT(PLANETOID_PARTS); i++) {
+        char file[64];
+        snprintf(file, sizeof file, "ind.%s.%s", strchr(name, '/') + 1, PLANETOID_PARTS[i]);
+        if (fetch_file(name, PLANETOID, name, file, error)) return error->status;
+    }
+    in_data_folder(name, path);
+    return GNN_OK;
+}
+
+// One that the user has unpacked under its own name needs no download.
+static gnn_status fetch(Published published, char path[PATH_MAX], gnn_error *error) {
+    if (!published.file) return fetch_planetoid(published.name, path, error);
+    char folder[NAME_MAX], inner[PATH_MAX];
+    snprintf(folder, sizeof folder, "%s", published.name);
+    in_data_folder(folder, path);
+    if (exists(path)) return GNN_OK;
+    *strchr(folder, '/') = '\0';
+    snprintf(inner, sizeof inner, "%s/%s", folder, published.file);
+    in_data_folder(inner, path);
+    return fetch_file(published.name, published.address, folder, published.file, error);
+}
+
+static bool is_tu_name(const char *name) {
+    if (strncasecmp(name, "tu/", 3) != 0 || !name[3] || strlen(name) > 100) return false;
+    for (name += 3; isalnum((unsigned char)*name) || *name == '-' || *name == '_';) name++;
+    return !*name;
+}
+
+static bool is_same_name(const char *typed, const char *known) {
+    for (; *known && (tolower((unsigned char)*typed) == *known || (*typed == '_' && *known == '-'));
+         known++)
+        typed++;
+    return !*typed && !*known;
+}
+
+static gnn_status not_published(const char *name, gnn_error *error) {
+    fail(error, GNN_ERROR_FILE, "%s: there is no such dataset to download; there are tu/NAME",
+         name);
+    for (size_t i = 0, length; i < COUNT(PUBLISHED); i++) {
+        length = strlen(error->message);
+        snprintf(error->message + length, sizeof error->message - length, ", %s",
+                 PUBLISHED[i].name);
+    }
+    return error->status;
+}
+
+gnn_status find_dataset(const char *name, bool must_be_published, char path[PATH_MAX],
+                        gnn_error *error) {
+    if (strlen(name) >= PATH_MAX / 2)
+        return fail(error, GNN_ERROR_FILE, "the dataset's name is too long");
+    bool is_own = exists(name) || !strchr(name, '/') || strchr("./", *name);
+    if (is_own && !must_be_published) {
+        snprintf(path, PATH_MAX, "%s", name);
+        return GNN_OK;
+    }
+    bool is_of_collection = false;
+    for (size_t i = 0; i < COUNT(PUBLISHED); i++) {
+        if (is_same_name(name, PUBLISHED[i].name)) return fetch(PUBLISHED[i], path, error);
+        is_of_collection |=
+            strncasecmp(name, PUBLISHED[i].name, strcspn(PUBLISHED[i].name, "/") + 1) == 0;
+    }
+    if (is_tu_name(name)) {
+        char own[NAME_MAX], file[NAME_MAX];
+        snprintf(own, sizeof own, "tu/%s", name + 3);
+        snprintf(file, sizeof file, "%s.zip", name + 3);
+        return fetch((Published){own, TU, file}, path, error);
+    }
+    in_data_folder(name, path);
+    if (!is_own && exists(path)) return GNN_OK;
+    if (must_be_published || (is_of_collection && !strchr(name, '.')))
+        return not_published(name, error);
+    snprintf(path, PATH_MAX, "%s", name);
+    return GNN_OK;
+}

@@ -1,0 +1,12 @@
+// Datasets that are named as collection/name, and downloaded once into the data folder.
+#pragma once
+
+#include <limits.h>
+#include <stdbool.h>
+
+#include "gnnrun.h"
+
+// The path to open for a dataset's name, after any download. A name that is no collection's, and
+// not in the data folder, is its own path unless it `must_be_published`.
+gnn_status find_dataset(const char *name, bool must_be_published, char path[PATH_MAX],
+                        gnn_error *error);

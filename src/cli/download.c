@@ -1,0 +1,121 @@
+#include "cli/download.h"
+
+#include <curl/curl.h>
+#include <errno.h>
+#include <limits.h>
+#include <nettle/base16.h>
+#include <nettle/sha2.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { BAR_WIDTH = 30, PATIENCE_SECONDS = 30 };
+
+typedef struct Transfer {
+    FILE *file;
+    const char *name;
+    struct sha256_ctx hash;
+    size_t bytes;
+    char first;
+    bool shows_bar;
+} Transfer;
+
+static volatile sig_atomic_t interruption;
+
+static void interrupt(int number) {
+    interruption = number;
+}
+
+static size_t receive(char *bytes, size_t size, size_t count, void *state) {
+    Transfer *transfer = state;
+    if (!transfer->bytes && count) transfer->first = *bytes;
+    transfer->bytes += size * count;
+    sha256_update(&transfer->hash, size * count, (const uint8_t *)bytes);
+    return fwrite(bytes, size, count, transfer->file);
+}
+
+static int show_progress(void *state, curl_off_t total, curl_off_t done, curl_off_t to_send,
+                         curl_off_t sent) {
+    (void)to_send, (void)sent;
+    const Transfer *transfer = state;
+    if (transfer->shows_bar) {
+        char bar[BAR_WIDTH + 1] = "";
+        memset(bar, '=', total > 0 && done <= total ? (size_t)(BAR_WIDTH * done / total) : 0);
+        fprintf(stderr, "\r%.30s [%-*s] %.1f", transfer->name, BAR_WIDTH, bar, (double)done / 1e6);
+        if (total > 0) fprintf(stderr, " of %.1f", (double)total / 1e6);
+        fputs(" MB\033[K", stderr);
+    }
+    return interruption;
+}
+
+// libcurl takes its proxies from the environment.
+static bool transfer_from(const char *address, Transfer *transfer, char cause[CAUSE_BYTES]) {
+    CURL *curl = curl_easy_init();
+    curl_easy_setopt(curl, CURLOPT_URL, address);
+    curl_easy_setopt(curl, CURLOPT_USERAGENT, "gnnrun/" GNNRUN_VERSION);
+    curl_easy_setopt(curl, CURLOPT_FOLLOWLOCATION, 1L);
+    curl_easy_setopt(curl, CURLOPT_MAXREDIRS, 10L);
+    curl_easy_setopt(curl, CURLOPT_FAILONERROR, 1L);
+    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)PATIENCE_SECONDS);
+    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
+    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, (long)PATIENCE_SECONDS);
+    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, cause);
+    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, receive);
+    curl_easy_setopt(curl, CURLOPT_WRITEDATA, transfer);
+    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, show_progress);
+    curl_easy_setopt(curl, CURLOPT_XFERINFODATA, transfer);
+    curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+    CURLcode code = curl_easy_perform(curl);
+    curl_easy_cleanup(curl);
+    if (transfer->shows_bar) fputc('\n', stderr);
+    if (code && !*cause) snprintf(cause, CAUSE_BYTES, "%s", curl_easy_strerror(code));
+    return code == CURLE_OK;
+}
+
+static bool is_genuine(Transfer *transfer, const char *sha256, char cause[CAUSE_BYTES]) {
+    uint8_t digest[SHA256_DIGEST_SIZE];
+    char found[2 * sizeof digest + 1] = "";
+    sha256_digest(&transfer->hash, sizeof digest, digest);
+    base16_encode_update(found, sizeof digest, digest);
+    if (sha256 && strcmp(found, sha256) != 0)
+        snprintf(cause, CAUSE_BYTES, "its SHA-256 is %s, but the publisher's is %s", found, sha256);
+    if (!sha256 && (!transfer->bytes || strchr("<\r\n ", transfer->first)))
+        snprintf(cause, CAUSE_BYTES, "the server sent a web page or nothing, and not the file");
+    return !*cause;
+}
+
+static bool fill(const char *address, const char *sha256, Transfer *transfer,
+                 char cause[CAUSE_BYTES]) {
+    mode_t mask = umask(0);
+    umask(mask);
+    sha256_init(&transfer->hash);
+    if (!transfer_from(address, transfer, cause)) return false;
+    *cause = '\0'; // it may tell of a redirection that went well
+    int descriptor = fileno(transfer->file);
+    return is_genuine(transfer, sha256, cause) && fflush(transfer->file) == 0 &&
+           fchmod(descriptor, 0666 & ~mask) == 0 && fsync(descriptor) == 0;
+}
+
+bool gnnrun_download(const char *address, const char *path, const char *sha256,
+                     char cause[CAUSE_BYTES]) {
+    char temporary[PATH_MAX + 32];
+    snprintf(temporary, sizeof temporary, "%s.XXXXXX.partial", path);
+    // Ctrl-C waits until the partial file is gone.
+    void (*on_interrupt)(int) = signal(SIGINT, interrupt),
+         (*on_terminate)(int) = signal(SIGTERM, interrupt);
+    int descriptor = mkstemps(temporary, (int)strlen(".partial"));
+    Transfer transfer = {descriptor < 0 ? NULL : fdopen(descriptor, "wb"), strrchr(path, '/') + 1,
+                         .shows_bar = isatty(STDERR_FILENO)};
+    *cause = '\0';
+    bool is_done =
+        transfer.file && fill(address, sha256, &transfer, cause) && rename(temporary, path) == 0;
+    if (!is_done && !*cause) snprintf(cause, CAUSE_BYTES, "cannot write it: %s", strerror(errno));
+    if (transfer.file) fclose(transfer.file);
+    if (!is_done && descriptor >= 0) remove(temporary);
+    signal(SIGINT, on_interrupt);
+    signal(SIGTERM, on_terminate);
+    if (interruption) raise(interruption);
+    return is_done;
+}

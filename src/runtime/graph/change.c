@@ -1,0 +1,91 @@
+#include "runtime/graph/change.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "runtime/graph/edges.h"
+
+gnn_status dataset_derive(const Dataset *original, Pool pool, Dataset *derived) {
+    *derived = *original;
+    derived->pool = pool;
+    derived->is_derived = true;
+    derived->notes = (Text){.pool = &derived->pool};
+    text_add(&derived->notes, "%s", text_string(&original->notes));
+    TRY_ARRAY(&derived->pool, derived->types, original->type_count);
+    memcpy(derived->types, original->types, (size_t)original->type_count * sizeof(NodeType));
+    return derived->notes.status;
+}
+
+static long long count_edges(const Edges *lists, int32_t count) {
+    long long edges = 0;
+    for (int32_t r = 0; r < count; r++) edges += lists[r].count;
+    return edges;
+}
+
+// Leaves the dataset without edges.
+static gnn_status take_out_edges(Dataset *dataset, Edges *lists) {
+    for (int32_t r = 0; r < dataset->set_count; r++) {
+        TRY(dataset_list_edges(dataset, r, &dataset->pool, &lists[r]));
+        dataset_release(dataset, dataset->edge_sets[r].attr.data);
+    }
+    void *arrays[] = {dataset->edges.start, dataset->edges.index, dataset->edge_id,
+                      dataset->edge_type, dataset->edge_weight.data};
+    for (size_t i = 0; i < COUNT(arrays); i++) dataset_release(dataset, arrays[i]);
+    dataset->edge_weight.data = dataset->edge_id = dataset->edge_type = NULL;
+    return GNN_OK;
+}
+
+static gnn_status change_edges(Dataset *dataset, Changes changes) {
+    Edges *lists;
+    int32_t count = dataset->set_count, relations = dataset->relations;
+    const char *attr_fault = is_typed(dataset) ? NULL : dataset->edge_sets[0].attr_fault;
+    TRY_ARRAY(&dataset->pool, lists, count);
+    TRY(take_out_edges(dataset, lists));
+    long long before = count_edges(lists, count);
+    if (changes.drop_loops) {
+        for (int32_t r = 0; r < count; r++) TRY(drop_loops(dataset, &lists[r]));
+        dataset_note(dataset, "dropped %lld self-loops", before - count_edges(lists, count));
+    }
+    before = count_edges(lists, count);
+    if (changes.mirror) {
+        TRY(mirror_relations(dataset, &dataset->pool, &lists, &count));
+        dataset_note(dataset, "added %lld reverse edges", count_edges(lists, count) - before);
+    }
+    before = count_edges(lists, count);
+    if (changes.merge) {
+        for (int32_t r = 0; r < count; r++) TRY(merge_duplicates(dataset, &lists[r]));
+        dataset_note(dataset, "merged %lld duplicate edges", before - count_edges(lists, count));
+    }
+    TRY(dataset_take_edges(dataset, lists, count));
+    if (is_typed(dataset)) return GNN_OK;
+    dataset->edge_sets[0].attr_fault = attr_fault;
+    dataset->relations = relations; // though the last type may have had only loops
+    return GNN_OK;
+}
+
+static gnn_status choose_split(Dataset *dataset, const char *name) {
+    dataset->is_split_chosen = true;
+    if (strcmp(name, "seeded") == 0) {
+        dataset->roles = NULL;
+        return GNN_OK;
+    }
+    Text known = {.pool = &dataset->pool};
+    for (int32_t s = 0; s < dataset->split_count; s++) {
+        const Split *split = &dataset->splits[s];
+        if (strcmp(name, split->name) == 0 || strcmp(name, "stored") == 0) {
+            dataset->roles = split->roles;
+            return GNN_OK;
+        }
+        text_add(&known, "%s%s", s ? ", " : "", split->name);
+    }
+    return FAIL(dataset->pool.error, GNN_ERROR_USAGE,
+                "%s has no split '%s'; it stores %s, and 'seeded' draws one", dataset->name, name,
+                known.length ? known.characters : "none");
+}
+
+gnn_status dataset_change(Dataset *dataset, Changes changes) {
+    if (changes.drop_loops || changes.mirror || changes.merge) TRY(change_edges(dataset, changes));
+    TRY(dataset_make_features(dataset, changes.features));
+    if (changes.split) TRY(choose_split(dataset, changes.split));
+    return dataset->notes.status;
+}

@@ -1,0 +1,39 @@
+// Edges as a list that can still be changed: what readers collect, and what preparation works on.
+#pragma once
+
+#include "runtime/graph/dataset.h"
+
+// The arrays are in the dataset's pool, and its reals have the dataset's dtype. Ids count within
+// their node types.
+typedef struct Edges {
+    const char *name; // of a typed graph's relation, or NULL
+    int32_t sender_type, receiver_type, count;
+    int32_t *senders, *receivers;
+    int32_t *types;       // or NULL
+    void *weights, *attr; // or NULL
+    int32_t attr_width;
+} Edges;
+
+// Hands the lists and their arrays to a dataset whose nodes are counted.
+gnn_status dataset_take_edges(Dataset *dataset, Edges *lists, int32_t count);
+
+// A copy of one edge set, in the order of its ids, with arrays from `pool`.
+gnn_status dataset_list_edges(const Dataset *dataset, int32_t set, Pool *pool, Edges *edges);
+
+gnn_status drop_loops(Dataset *dataset, Edges *edges);
+
+// Sorts by sender and receiver, and joins equal edges of one type. As in PyG's coalesce, their
+// weights and features add up.
+gnn_status merge_duplicates(Dataset *dataset, Edges *edges);
+
+typedef enum Mirroring {
+    MIRROR_UNPAIRED, // so that mirroring twice is mirroring once
+    MIRROR_ALL,
+} Mirroring;
+
+// Appends reverse edges, which have the weights, types and features of their originals.
+gnn_status mirror_edges(Dataset *dataset, Edges *edges, Mirroring which);
+
+// Mirrors each relation within one node type. One between two types gets a reverse relation, named
+// as PyG names it. `*lists` is an array of `pool`, and grows.
+gnn_status mirror_relations(Dataset *dataset, Pool *pool, Edges **lists, int32_t *count);

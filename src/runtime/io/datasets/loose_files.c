@@ -1,0 +1,151 @@
+// Makes a recipe from the names of files, such as edges.csv, features.npy and labels.txt.
+#include <ctype.h>
+#include <string.h>
+
+#include "runtime/io/datasets/recipe.h"
+#include "runtime/io/text/words.h"
+
+typedef struct Guess {
+    Reading *reading;
+    Recipe recipe;
+    EdgeFile beside;         // what has a row for each edge
+    File **named, **unnamed; // as edges; as nothing
+    int32_t named_count, unnamed_count;
+} Guess;
+
+static size_t stem_length(const File *file) {
+    return strcspn(file->name, ".");
+}
+
+// What is left of train_60.npy or idx_train.txt without the words that any split has: "60", or
+// NULL.
+static gnn_status name_split(Guess *guess, const File *file, const char **name) {
+    Text rest = {.pool = &guess->reading->scratch};
+    const char *at = file->name, *end = at + stem_length(file);
+    for (size_t length; at < end; at += length + 1) {
+        length = strcspn(at, "_-. ");
+        Phrase word = phrase("%.*s", (int)length, at);
+        bool is_common = name_mentions(word.text, MEANS_MASK) ||
+                         name_mentions(word.text, MEANS_NODES) || name_means(word.text, MEANS_ID) ||
+                         name_means(word.text, MEANS_SPLIT);
+        for (int part = 0; part < 3; part++) is_common |= name_means(word.text, MEANS_TRAIN + part);
+        if (!is_common && length) text_add(&rest, "%s%s", rest.length ? "_" : "", word.text);
+    }
+    *name = rest.characters;
+    return rest.status;
+}
+
+static gnn_status place_beside_edges(Guess *guess, File *file, bool *is_placed) {
+    const char *name = file->name;
+    File **place = name_mentions(name, MEANS_FEATURE)  ? &guess->beside.features_file
+                   : name_mentions(name, MEANS_WEIGHT) ? &guess->beside.weights_file
+                   : name_means(phrase("%.*s", (int)stem_length(file), name).text, MEANS_EDGE_TYPE)
+                       ? &guess->beside.types_file
+                       : NULL;
+    *is_placed = place || name_mentions(name, MEANS_CLASS);
+    if (place && *place)
+        return REFUSE(guess->reading,
+                      "%s and %s seem to hold the same; say in a manifest which to take",
+                      (*place)->path, file->path);
+    if (place) *place = file;
+    return GNN_OK;
+}
+
+static gnn_status sort_file(Guess *guess, File *file) {
+    const char *name = file->name;
+    bool has_features = name_mentions(name, MEANS_FEATURE),
+         has_labels = name_mentions(name, MEANS_LABEL), is_placed;
+    NodeFile nodes = {file, HOLDS_ANYTHING, .type = NULL};
+    if (name_mentions(name, MEANS_PROSE)) return GNN_OK;
+    if (name_mentions(name, MEANS_EDGES)) {
+        TRY(place_beside_edges(guess, file, &is_placed));
+        if (!is_placed) guess->named[guess->named_count++] = file;
+        return GNN_OK;
+    }
+    Phrase stem = phrase("%.*s", (int)stem_length(file), name);
+    for (int part = 0; part < 3; part++) {
+        if (name_mentions(name, MEANS_TRAIN + part)) nodes.holds = HOLDS_TRAIN + part;
+    }
+    if (nodes.holds != HOLDS_ANYTHING) {
+        if (has_features || has_labels) return GNN_OK;
+        TRY(name_split(guess, file, &nodes.split_name));
+    } else if (has_features != has_labels) {
+        nodes.holds = has_features ? HOLDS_FEATURES : HOLDS_LABELS;
+    } else if (name_means(stem.text, MEANS_SPLIT) || strcmp(stem.text, "batch") == 0) {
+        nodes.holds = *stem.text == 'b' ? HOLDS_GRAPHS : HOLDS_PARTS;
+    } else if (strcmp(stem.text, "graphs") == 0) {
+        nodes.is_of_graphs = true;
+    } else if (!has_features && !name_mentions(name, MEANS_NODES)) {
+        guess->unnamed[guess->unnamed_count++] = file;
+        return GNN_OK;
+    }
+    return add_node_file(guess->reading, &guess->recipe, nodes);
+}
+
+// pa.txt lists the edges from the node type p to the type a, and p_feat.npz has p's features.
+static gnn_status take_lettered_relations(Guess *guess) {
+    Pool *pool = &guess->reading->scratch;
+    Recipe *recipe = &guess->recipe;
+    for (int32_t i = 0; i < guess->unnamed_count; i++) {
+        const char *name = guess->unnamed[i]->name;
+        EdgeFile edges = {guess->unnamed[i], .relation = NULL};
+        if (stem_length(edges.file) != 2 || !isalpha((unsigned char)name[0]) ||
+            !isalpha((unsigned char)name[1]))
+            continue;
+        TRY_POOL(edges.relation, pool_format(pool, "%c/%.2s/%c", name[0], name, name[1]));
+        TRY(add_edge_file(guess->reading, recipe, edges));
+    }
+    if (recipe->edge_files < 2) recipe->edge_files = 0;
+    for (int32_t n = 0; recipe->edge_files && n < recipe->node_files; n++) {
+        const char *name = recipe->nodes[n].file->name;
+        if (name[1] == '_') TRY_POOL(recipe->nodes[n].type, pool_format(pool, "%c", name[0]));
+    }
+    return GNN_OK;
+}
+
+// The only one; or the one whose name starts all the others, as karate.mtx does karate_coord.mtx.
+static File *main_file(File *const *files, int32_t count) {
+    for (int32_t i = 0; i < count; i++) {
+        size_t length = stem_length(files[i]);
+        int32_t started = 0;
+        for (int32_t k = 0; k < count; k++)
+            started += strncmp(files[k]->name, files[i]->name, length) == 0 &&
+                       strchr("_-", files[k]->name[length]);
+        if (started == count - 1) return files[i];
+    }
+    return NULL;
+}
+
+static gnn_status choose_edges(Guess *guess) {
+    enum { MOST_SHOWN = 8 };
+    if (!guess->named_count) TRY(take_lettered_relations(guess));
+    if (guess->recipe.edge_files) return GNN_OK;
+    File **candidates = guess->named_count ? guess->named : guess->unnamed;
+    int32_t count = guess->named_count ? guess->named_count : guess->unnamed_count;
+    EdgeFile edges = guess->beside;
+    edges.file = main_file(candidates, count);
+    if (!count && edges.weights_file) edges.file = edges.weights_file, edges.weights_file = NULL;
+    if (edges.file) return add_edge_file(guess->reading, &guess->recipe, edges);
+    Text paths = {.pool = &guess->reading->scratch};
+    for (int32_t i = 0; i < count && i < MOST_SHOWN; i++) text_list(&paths, candidates[i]->path);
+    if (!count)
+        return REFUSE(guess->reading, "none of its files is named as edges, as edges.csv is; "
+                                      "rename one, or write a manifest");
+    return REFUSE(guess->reading,
+                  "the edges may be in any of %s%s; name one in the path, or write a manifest",
+                  text_string(&paths), count > MOST_SHOWN ? ", ..." : "");
+}
+
+gnn_status read_loose_files(Reading *reading) {
+    const Files *files = &reading->files;
+    Guess guess = {reading, .named_count = 0};
+    if (files->chosen) {
+        TRY(add_edge_file(reading, &guess.recipe, (EdgeFile){.file = files->chosen}));
+        return follow_recipe(reading, &guess.recipe);
+    }
+    TRY_POOL(guess.named, pool_array(&reading->scratch, 2 * (int64_t)files->count, sizeof(File *)));
+    guess.unnamed = guess.named + files->count;
+    for (int32_t i = 0; i < files->count; i++) TRY(sort_file(&guess, files->items[i]));
+    TRY(choose_edges(&guess));
+    return follow_recipe(reading, &guess.recipe);
+}

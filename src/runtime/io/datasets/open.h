@@ -1,0 +1,19 @@
+// Reads a dataset of any format, and writes one as gnnrun's .npz.
+#pragma once
+
+#include "runtime/graph/dataset.h"
+
+typedef struct OpenOptions {
+    const char *shipped_folder; // or NULL
+    const char *shown_name;     // in messages, or NULL for the name that it is opened by
+    bool wants_attributes;      // which a TU dataset otherwise leaves out
+} OpenOptions;
+
+// Reads the path `name`, or else the dataset of that name that ships. The dataset starts out with
+// only its pool and dtype set, and the caller clears that even on failure.
+gnn_status dataset_open(Dataset *dataset, const char *name, OpenOptions options);
+
+gnn_status dataset_write_npz(const Dataset *dataset, Pool *scratch, const char *path);
+
+// Fails if the destination, which may be NULL, is one of the dataset's files.
+gnn_status protect_dataset(const Dataset *dataset, const char *destination, gnn_error *error);

@@ -1,0 +1,75 @@
+// A recipe says which files hold a dataset's edges and nodes. A manifest writes one out, and the
+// names of files suggest one. What it leaves open, the files' headers tell.
+#pragma once
+
+#include "runtime/io/datasets/reading.h"
+
+// Zeros leave it to the header.
+typedef struct Column {
+    bool is_given;
+    const char *name; // or NULL, for `number`
+    int32_t number;   // from 0; -1 is none
+} Column;
+
+typedef struct ColumnList {
+    bool is_given;
+    Column *items;
+    int32_t count;
+} ColumnList;
+
+typedef struct EdgeFile {
+    File *file;
+    const char *relation; // "author/writes/paper", or NULL
+    Dialect dialect;
+    Column sender, receiver, weight, type, graph;
+    ColumnList features;
+    File *weights_file, *features_file, *types_file; // with a row for each edge
+} EdgeFile;
+
+// In the order in which they are read, since features list the nodes that others may name.
+typedef enum Holds {
+    HOLDS_FEATURES,
+    HOLDS_ANYTHING,
+    HOLDS_LABELS,
+    HOLDS_GRAPHS, // each node's
+    HOLDS_PARTS,  // train, val or test for each node
+    HOLDS_TRAIN,  // these three hold ids, or a mask
+    HOLDS_VAL,
+    HOLDS_TEST,
+    HOLDS_COUNT // no file, but `count`
+} Holds;
+
+typedef struct NodeFile {
+    File *file;
+    Holds holds;
+    const char *type; // NULL in a typed graph: the one with as many nodes as it has rows
+    bool is_of_graphs;
+    Dialect dialect;
+    Column id, label, split, graph;
+    ColumnList features;
+    const char *split_name; // or NULL
+    int64_t count;
+} NodeFile;
+
+typedef struct Recipe {
+    File *file; // that it came from, or NULL
+    EdgeFile *edges;
+    NodeFile *nodes;
+    int32_t edge_files, node_files;
+    bool is_undirected, has_text_ids;
+    bool adds_unlisted_nodes; // that only the edges name, with zeros for features
+} Recipe;
+
+static inline gnn_status add_edge_file(Reading *reading, Recipe *recipe, EdgeFile file) {
+    TRY_RESERVE(&reading->scratch, recipe->edges, recipe->edge_files + 1);
+    recipe->edges[recipe->edge_files++] = file;
+    return GNN_OK;
+}
+
+static inline gnn_status add_node_file(Reading *reading, Recipe *recipe, NodeFile file) {
+    TRY_RESERVE(&reading->scratch, recipe->nodes, recipe->node_files + 1);
+    recipe->nodes[recipe->node_files++] = file;
+    return GNN_OK;
+}
+
+gnn_status follow_recipe(Reading *reading, const Recipe *recipe);

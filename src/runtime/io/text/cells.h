@@ -1,0 +1,39 @@
+// One line's cells, and the numbers that they hold.
+#pragma once
+
+#include <stdbool.h>
+
+#include "runtime/base/pool.h"
+
+enum { BLANKS = ' ' }; // as a separator: any run of spaces and tabs
+
+typedef struct Cells {
+    char **items;
+    int32_t count;
+    int32_t filled; // without the empty ones at the end
+    bool is_quoted; // any of them
+} Cells;
+
+// Splits the line in place, and takes quotes and surrounding spaces off. Reuses `cells->items`.
+gnn_status split_line(Pool *pool, char *line, char separator, Cells *cells);
+
+// `point` is the decimal separator. These also take 3.0 and 3e+00 as whole, and true and false.
+bool parse_real(const char *cell, char point, double *number);
+bool parse_rare_integer(const char *cell, char point, int64_t *number);
+
+static inline bool parse_integer(const char *cell, char point, int64_t *number) {
+    uint64_t value = 0;
+    const char *at = cell;
+    for (; (unsigned)(*at - '0') < 10; at++) value = 10 * value + (uint64_t)(*at - '0');
+    *number = (int64_t)value;
+    return (!*at && at > cell && at - cell <= 18) || parse_rare_integer(cell, point, number);
+}
+
+// Empty, or a spelling of "no value" such as NA.
+bool is_missing(const char *cell);
+
+// A number by some country's rules, such as 1,234.5 or 0,5.
+bool looks_numeric(const char *cell);
+
+// Whether its separator could mark thousands, as in 1,234.
+bool may_be_thousands(const char *cell, char separator);

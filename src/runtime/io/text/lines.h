@@ -1,0 +1,19 @@
+// A text's lines, however they end. A line break inside a quoted cell does not end one.
+#pragma once
+
+#include "runtime/io/files.h"
+
+typedef struct Lines {
+    Pool *pool;
+    Stream *stream;
+    char *buffer;
+    size_t start, end;
+    bool is_at_end;
+    int64_t number, next_number; // counted from 1
+    bool lacks_last_break;
+} Lines;
+
+gnn_status lines_open(Lines *lines, Files *files, File *file);
+
+// The line is NULL at the end. The caller may change it, and it lasts until the next call.
+gnn_status lines_next(Lines *lines, char **line);

@@ -1,0 +1,75 @@
+#include "runtime/io/text/words.h"
+
+#include <ctype.h>
+#include <string.h>
+
+static const char *const VOCABULARY[MEANING_COUNT] = {
+    [MEANS_SENDER] = " source src from sender head u start origin citing row node1 id1 nodea "
+                     "nodefrom idfrom nodeid1 ",
+    [MEANS_RECEIVER] = " target dst dest destination tgt to receiver tail v end cited col column "
+                       "node2 id2 nodeb nodeto idto nodeid2 ",
+    [MEANS_WEIGHT] = " weight weights w edgeweight edgeweights ",
+    [MEANS_EDGE_TYPE] = " edgetype edgetypes etype relation rel ",
+    [MEANS_ID] = " id ids node vertex nid ",
+    [MEANS_GRAPH] = " graph batch ",
+    [MEANS_SPLIT] = " split splits set subset partition ",
+    [MEANS_COORDINATE] = " x y z ",
+    [MEANS_LABEL] = " label labels class classes category target targets y ",
+    [MEANS_CLASS] = " label labels class classes category ",
+    [MEANS_FEATURE] = " feat feats feature features x attr attrs attributes embedding embeddings ",
+    [MEANS_TRAIN] = " train training ",
+    [MEANS_VAL] = " val valid validation dev ",
+    [MEANS_TEST] = " test testing ",
+    [MEANS_MASK] = " mask masks is ",
+    [MEANS_EDGES] = " edge edges edgelist el links adj adjacency cites ",
+    [MEANS_NODES] = " node nodes vertices ",
+    [MEANS_PROSE] = " readme license licence release citation changelog md pdf html png jpg py lua "
+                    "ipynb safetensors pt pth json yaml yml ",
+};
+
+enum { LONGEST = 32 };
+
+// `word` has a space before it, and room for another after its `length` letters.
+static bool is_listed(char *word, size_t length, Meaning meaning) {
+    word[length + 1] = ' ';
+    word[length + 2] = '\0';
+    return length && strstr(VOCABULARY[meaning], word);
+}
+
+bool name_means(const char *name, Meaning meaning) {
+    static const char *const endings[] = {"", "id", "idx", "index", "node", "nodeid"};
+    char letters[LONGEST + 3] = " ";
+    size_t length = 0;
+    for (; *name; name++) {
+        if (length == LONGEST || *name & 0x80) return false;
+        if (isalnum(*name)) letters[++length] = (char)tolower(*name);
+    }
+    for (size_t i = 0; i < sizeof endings / sizeof *endings; i++) {
+        char word[sizeof letters];
+        size_t tail = strlen(endings[i]);
+        if (tail > length || strcmp(letters + 1 + length - tail, endings[i]) != 0) continue;
+        if (is_listed(memcpy(word, letters, sizeof word), length - tail, meaning)) return true;
+    }
+    return false;
+}
+
+bool name_mentions(const char *name, Meaning meaning) {
+    const unsigned char *at = (const unsigned char *)name;
+    while (*at) {
+        char word[LONGEST + 3] = " ";
+        size_t length = 0;
+        for (; isalpha(*at) && !(length && isupper(*at) && islower(at[-1])); at++) {
+            if (length < LONGEST) word[++length] = (char)tolower(*at);
+        }
+        if (is_listed(word, length, meaning)) return true;
+        if (!length) at++;
+    }
+    return false;
+}
+
+bool is_known_name(const char *name) {
+    for (Meaning meaning = 0; meaning <= MEANS_FEATURE; meaning++) {
+        if (name_means(name, meaning)) return true;
+    }
+    return false;
+}

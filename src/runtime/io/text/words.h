@@ -1,0 +1,35 @@
+// What people call their columns and files.
+#pragma once
+
+#include <stdbool.h>
+
+typedef enum Meaning {
+    MEANS_SENDER,
+    MEANS_RECEIVER,
+    MEANS_WEIGHT,
+    MEANS_EDGE_TYPE,
+    MEANS_ID,
+    MEANS_GRAPH,
+    MEANS_SPLIT,
+    MEANS_COORDINATE,
+    // These may be one word of several.
+    MEANS_LABEL,
+    MEANS_CLASS, // a label that is surely not an amount
+    MEANS_FEATURE,
+    MEANS_TRAIN,
+    MEANS_VAL,
+    MEANS_TEST,
+    MEANS_MASK,
+    MEANS_EDGES,
+    MEANS_NODES,
+    MEANS_PROSE,
+    MEANING_COUNT
+} Meaning;
+
+// Whether the whole name says so. Case and punctuation play no part, nor does a last word "id".
+bool name_means(const char *name, Meaning meaning);
+
+// Whether one of its words says so.
+bool name_mentions(const char *name, Meaning meaning);
+
+bool is_known_name(const char *name);

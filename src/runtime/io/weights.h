@@ -1,0 +1,31 @@
+// Files of weights, and the names that other frameworks give them.
+#pragma once
+
+#include "runtime/io/npy.h"
+
+typedef struct NamedTensor {
+    const char *name;
+    int rank;
+    int64_t shape[MAX_ARRAY_RANK];
+    int64_t count;
+    bool is_counter; // stored as a 64-bit integer
+    Numbers values;
+} NamedTensor;
+
+typedef struct TensorSet {
+    NamedTensor *tensors;
+    int count;
+    const char *key; // of the checkpoint's entry that held them, or NULL
+} TensorSet;
+
+// Reads safetensors or what torch.save wrote, of any number type, as reals of this dtype.
+gnn_status weights_read(Pool *pool, const char *path, DType dtype, TensorSet *set);
+
+// A name under which PyG's older versions or DGL store what the model calls `own`.
+typedef struct Alias {
+    const char *own, *stored; // whole parts of a name
+    bool is_transposed;
+} Alias;
+
+// The rule by which the stored name stands for the model's, or NULL.
+const Alias *find_alias(const char *own, const char *stored);

@@ -1,0 +1,159 @@
+"""Weights from PyG and DGL. tests/parity/make_checkpoints.py wrote the .pt files."""
+
+import os
+import pickle
+import zipfile
+from pathlib import Path
+
+import numpy as np
+from harness import (
+    ROOT,
+    assert_close,
+    assert_says,
+    main,
+    predict,
+    run,
+    table,
+    test,
+    trained,
+    write_weights,
+)
+
+FOLDER = ROOT / "tests/parity/checkpoints"
+GRAPH = FOLDER / "graph.npz"
+PYG = """gnn.gcn { 4, name = "conv1" }, gnn.batch_norm { name = "bn" }, gnn.relu,
+gnn.gat { 3, heads = 2, name = "conv2" }, gnn.linear { gnn.classes, name = "out" }"""
+DGL = """gnn.gcn { 4, norm = "both", self_loops = false }, gnn.sage(5),
+gnn.gin { gnn.sequential { gnn.linear(4), gnn.relu }, train_eps = true },
+gnn.rgcn { 4, bases = 2, aggregate = "sum" }, gnn.gat { 2, heads = 2, self_loops = false },
+gnn.gcn { gnn.classes, norm = "both", self_loops = false }"""
+WAYS = ("plain", "protocol-4", "parallel", "checkpoint", "before-1.6", "views")
+TYPES = ("float64", "float16", "bfloat16", "float8_e4m3fn", "float8_e5m2")
+
+
+@table({name: (name, "pyg") for name in WAYS} | {name: (name, name) for name in TYPES})
+def pygs_outputs(name, outputs):
+    got = predict(PYG, GRAPH, "--load", FOLDER / f"{name}.pt")
+    assert_close(got, np.load(FOLDER / "pyg.npz")[outputs], 1e-4)
+
+
+@test
+def dgls_outputs():
+    got = predict(DGL, GRAPH, "--load", FOLDER / "dgl.pt")
+    assert_close(got, np.load(FOLDER / "dgl.npz")["dgl"], 1e-4)
+
+
+def todays_weights():
+    return trained(PYG, GRAPH, "--load", FOLDER / "plain.pt", "--epochs", 0)
+
+
+def renamed(names):
+    weights = todays_weights()
+    for new, olds in names.items():
+        value = weights.pop(new)
+        weights |= {old: value.T.copy() if old == "conv1.weight" else value for old in olds.split()}
+    return weights
+
+
+PYG_1_7 = {"conv1.lin.weight": "conv1.weight", "conv2.att_src": "conv2.att_l"}
+PYG_1_7 |= {"conv2.att_dst": "conv2.att_r"}
+
+
+@table(
+    {
+        "1.7": (PYG_1_7 | {"conv2.lin.weight": "conv2.lin_l.weight conv2.lin_r.weight"},),
+        "1.7, one twin": (PYG_1_7 | {"conv2.lin.weight": "conv2.lin_r.weight"},),
+        "2.0": ({"conv2.lin.weight": "conv2.lin_src.weight conv2.lin_dst.weight"},),
+        "2.0, one twin": ({"conv2.lin.weight": "conv2.lin_src.weight"},),
+    }
+)
+def older_names(names):
+    assert_close(predict(PYG, GRAPH, weights=renamed(names)), np.load(FOLDER / "pyg.npz")["pyg"])
+    said = run(PYG, GRAPH, "--epochs", 0, "--load", "given.safetensors").stderr
+    assert_says(said, "weights: read ", " as conv2.lin.weight")
+
+
+def refusal(path, model=PYG):
+    return run(model, GRAPH, "--epochs", 0, "--load", path, status=1).stderr
+
+
+@test
+def twins_that_differ_are_refused():
+    weights = renamed({"conv2.lin.weight": "conv2.lin_src.weight"})
+    write_weights("w.st", weights | {"conv2.lin_dst.weight": np.ones((6, 4))})
+    assert_says(refusal("w.st"), "copies differ")
+
+
+@test
+def a_mismatch_is_shown_side_by_side():
+    weights = renamed({"conv1.bias": "first.bias"}) | {"out.weight": np.ones((3, 5))}
+    del weights["conv2.bias"]
+    write_weights("w.st", weights | {"spare": np.ones((2, 2))})
+    rows = [" ".join(line.split()) for line in refusal("w.st").splitlines()]
+    assert rows[1:6] == [
+        "the model the file",
+        "misshapen out.weight [3, 6] out.weight [3, 5]",
+        "missing, extra conv1.bias [4] first.bias [4]",
+        "extra - spare [2, 2]",
+        "missing conv2.bias [6] -",
+    ]
+
+
+@test
+def a_whole_module_is_refused_by_name():
+    assert_says(refusal(FOLDER / "module.pt"), "torch.nn.modules.linear.Linear", "state_dict()")
+
+
+def with_pickle(change):
+    with zipfile.ZipFile(FOLDER / "plain.pt") as old, zipfile.ZipFile("w.pt", "w") as new:
+        for name in old.namelist():
+            new.writestr(name, change(old.read(name)) if name.endswith(".pkl") else old.read(name))
+    return "w.pt"
+
+
+@test
+def nothing_is_run():
+    class Maker:
+        def __reduce__(self):
+            return os.mkdir, ("made",)
+
+    assert_says(refusal(with_pickle(lambda _: pickle.dumps(Maker()))), "posix.mkdir")
+    assert not Path("made").exists()
+
+
+@table({name: (name,) for name in ("plain", "before-1.6")})
+def cut_short(name):
+    whole = (FOLDER / f"{name}.pt").read_bytes()
+    for length in (20, len(whole) // 2, len(whole) - 30):
+        Path("w.pt").write_bytes(whole[:length])
+        assert_says(refusal("w.pt"), "cut short")
+
+
+@test
+def a_shape_past_its_storage_is_refused():
+    path = with_pickle(lambda raw: raw.replace(b"K\x04K\x04\x86", b"K\x04J\xff\xff\xff\x7f\x86", 1))
+    assert_says(refusal(path), "conv1.lin.weight does not fit its storage")
+
+
+@test
+def damage_to_a_pickle_is_survived():
+    rng = np.random.default_rng(0)
+
+    def damage(raw):
+        place = rng.integers(len(raw))
+        return raw[:place] + rng.bytes(1) + raw[place + 1 :]
+
+    codes = [
+        run(PYG, GRAPH, "--epochs", 0, "--load", with_pickle(damage), status=None).returncode
+        for _ in range(60)
+    ]
+    assert 1 in codes and set(codes) <= {0, 1}
+
+
+@test
+def a_pt_name_for_saving_gets_a_warning():
+    said = run("gnn.linear(2)", GRAPH, "--epochs", 0, "--save", "w.pt").stderr
+    assert_says(said, "w.pt holds safetensors")
+
+
+main()

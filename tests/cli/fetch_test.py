@@ -1,0 +1,157 @@
+"""Downloads, from a server on loopback that stands in for a mirror or a proxy."""
+
+import contextlib
+import http.server
+import io
+import os
+import pty
+import signal
+import socket
+import subprocess
+import threading
+import zipfile
+from pathlib import Path
+
+import numpy as np
+from files import info, write
+from harness import GNNRUN, assert_says, gnnrun, main, shared_file, table, test
+
+
+def zipped(files):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
+        for name, text in files.items():
+            archive.writestr(name, text)
+    return file.getvalue()
+
+
+TINY = {"T/T_A.txt": "1, 2\n", "T/T_graph_indicator.txt": "1\n1\n2\n"}
+
+
+def settings(**more):
+    kept = {k: v for k, v in os.environ.items() if not k.lower().endswith("_proxy")}
+    return kept | {"GNNRUN_DATA": "data"} | more
+
+
+@contextlib.contextmanager
+def server(pages):
+    """A page is bytes, a path to redirect to, or a function of the handler."""
+    asked = []
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            asked.append(self.path)
+            page = pages.get(self.path)
+            if callable(page):
+                return page(self)
+            self.send_response(404 if page is None else 302 if isinstance(page, str) else 200)
+            body = page if isinstance(page, bytes) else b""
+            self.send_header("Content-Length", str(len(body)))
+            if isinstance(page, str):
+                self.send_header("Location", page)
+            self.end_headers()
+            self.wfile.write(body)
+
+        def log_message(self, *_):
+            pass
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as running:
+        threading.Thread(target=running.serve_forever, args=(0.01,)).start()
+        try:
+            yield f"http://127.0.0.1:{running.server_port}", asked
+        finally:
+            running.shutdown()
+
+
+def stored():
+    return sorted(str(path) for path in Path("data").rglob("*") if path.is_file())
+
+
+def half_a_file(handler):
+    handler.send_response(200)
+    handler.send_header("Content-Length", "1000")
+    handler.end_headers()
+    handler.wfile.write(b"PK" * 250)
+
+
+@test
+def the_first_use_downloads_and_the_second_does_not():
+    with server({"/tu/T.zip": "/moved", "/moved": zipped(TINY)}) as (address, asked):
+        for _ in range(2):
+            assert info("tu/T", env=settings(GNNRUN_MIRROR=address))["graphs"] == 2
+        done = gnnrun("fetch", "tu/T", env=settings(GNNRUN_MIRROR=address))
+    assert asked == ["/tu/T.zip", "/moved"]
+    assert stored() == ["data/tu/T.zip"] == done.stdout.split()
+
+
+@test
+def the_cache_is_xdgs():
+    np.savez("a.npz", edges=[[0, 1]])
+    with server({"/amazon/amazon_electronics_photo.npz": Path("a.npz").read_bytes()}) as (at, _):
+        env = settings(GNNRUN_MIRROR=at + "/", GNNRUN_DATA="", XDG_CACHE_HOME="data")
+        assert info("Amazon/Photo", env=env)["edges"] == 2
+    assert stored() == ["data/gnnrun/amazon/amazon_electronics_photo.npz"]
+
+
+@test
+def a_proxy_is_honoured():
+    with server({}) as (mirror, direct):
+        with server({f"{mirror}/ogb/arxiv.zip": zipped(TINY)}) as (proxy, _):
+            gnnrun("fetch", "ogb/ogbn-arxiv", env=settings(GNNRUN_MIRROR=mirror, http_proxy=proxy))
+    assert not direct and stored() == ["data/ogb/arxiv.zip"]
+
+
+@table(
+    {
+        "not found": ("tu/T", {}, "404"),
+        "cut short": ("tu/T", {"/tu/T.zip": half_a_file}, "500 bytes"),
+        "a login page": ("tu/T", {"/tu/T.zip": b"<html>"}, "web page"),
+        "another file": ("planetoid/cora", {"/planetoid/cora/ind.cora.x": b"\x80\x02"}, "SHA-256"),
+    }
+)
+def a_failed_download_leaves_nothing(name, pages, cause):
+    with server(pages) as (address, _):
+        said = gnnrun("fetch", name, status=1, env=settings(GNNRUN_MIRROR=address)).stderr
+    assert_says(said, cause)
+    assert not stored()
+
+
+@test
+def the_publishers_checksums_pass():
+    folder = shared_file("planetoid/citeseer")
+    pages = {f"/planetoid/citeseer/{path.name}": path.read_bytes() for path in folder.iterdir()}
+    with server(pages) as (address, asked):
+        assert info("planetoid/CiteSeer", env=settings(GNNRUN_MIRROR=address))["nodes"] == 3327
+    assert sorted(asked) == sorted(pages)
+
+
+@test
+def offline_it_names_the_address_and_the_folder():
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        env = settings(GNNRUN_MIRROR=f"http://127.0.0.1:{closed.getsockname()[1]}")
+        said = gnnrun("info", "tu/T", status=1, env=env).stderr
+        assert_says(said, "https://www.chrsmrrs.com/graphkerneldatasets/T.zip", "in data/tu")
+        write(TINY, "data/tu")
+        assert info("tu/T", env=env)["graphs"] == 2
+        assert_says(gnnrun("fetch", "planetoid/kora", status=1, env=env).stderr, "planetoid/cora")
+
+
+@test
+def a_terminal_gets_a_bar_and_an_interruption_leaves_nothing():
+    done = threading.Event()
+    with server({"/tu/T.zip": lambda handler: (half_a_file(handler), done.wait(60))}) as (at, _):
+        screen, terminal = pty.openpty()
+        command = [GNNRUN, "fetch", "tu/T"]
+        child = subprocess.Popen(command, stderr=terminal, env=settings(GNNRUN_MIRROR=at))
+        os.close(terminal)
+        shown = b""
+        while b"T.zip [" + b"=" * 15 + b" " not in shown:
+            shown += os.read(screen, 1000)
+        child.send_signal(signal.SIGTERM)
+        assert child.wait() == -signal.SIGTERM
+        done.set()
+    assert not stored()
+
+
+main()

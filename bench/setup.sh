@@ -6,7 +6,7 @@ here=$(dirname "$(readlink -f "$0")")
 root=${GNN_PEERS:-$HOME/.cache/gnn-peers}
 
 [ -x "$root/pyg/bin/python" ] || micromamba create -y -q -p "$root/pyg" -c conda-forge \
-  python=3.12 pytorch-cpu pytorch_geometric scipy safetensors
+  python=3.12 pytorch-cpu pytorch_geometric pandas scipy safetensors
 # DGL 2.3 imports a part of torchdata that later versions dropped.
 [ -x "$root/dgl/bin/python" ] || micromamba create -y -q -p "$root/dgl" -c conda-forge \
   python=3.11 dgl=2.3 'torchdata<0.10'

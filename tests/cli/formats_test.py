@@ -85,6 +85,7 @@ def a_row_is_the_sender(name, content, want):
         "ids from 0": ("a.mtx", GENERAL.replace("1 2 2", "0 2 2"), "line 5", "from 1 to 3"),
         "many entries": ("a.mtx", GENERAL.replace("3 3 4", "3 3 1500000000"), "cut short"),
         "huge sizes": ("a.mtx", GENERAL.replace("3 3 4", "99999999999 3 4"), "line 4", "limit"),
+        "no banner": ("a.mtx", "3 3 1\n1 2 5\n", "line 1", "banner"),
         "complex": ("a.mtx", GENERAL.replace("real", "complex"), "complex"),
         "not square": ("a.mtx", GENERAL.replace("3 3 4", "3 4 4"), "[3, 4]", "relation"),
         "an entry outside": ("a.npz", COO | {"format": "coo", "shape": (2, 2)}, "outside"),

@@ -80,6 +80,14 @@ def what_is_skipped_or_assumed_is_said():
     assert_says(notes(one_file("src,dst,time\n0,1,7\n")), "not used: column 'time'")
     assert_says(notes(one_file("# Nodes: 4 Edges: 9\n" + CLEAN)), "promises 9 edges")
     assert not notes(one_file(WEIGHTED))
+    assert_says(
+        notes(write({"y.csv": "id,y\n0,cat\n1,Cat.\n"})), "'cat' and 'Cat.' are two classes"
+    )
+
+
+@table({"commas": ('0,1,"1,234.5"\n',), "points": ("0;1;1.234,5\n",)})
+def thousands_beside_decimals(content):
+    assert_holds(load(one_file(content)), edge_weight=[1234.5])
 
 
 @table(

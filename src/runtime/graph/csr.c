@@ -15,7 +15,10 @@ gnn_status csr_group(Pool *pool, const int32_t *keys, const int32_t *values, int
     *csr = (Csr){.rows = key_count, .columns = values ? key_count : count};
     TRY(count_keys(pool, keys, count, csr));
     int32_t *cursor = csr->start + 1;
-    for (int32_t i = 0; i < count; i++) csr->index[cursor[keys[i]]++] = values ? values[i] : i;
+    for (int32_t i = 0; i < count; i++) {
+        prefetch_place(csr->index, cursor, keys + i, count - i);
+        csr->index[cursor[keys[i]]++] = values ? values[i] : i;
+    }
     return GNN_OK;
 }
 

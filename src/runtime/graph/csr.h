@@ -14,6 +14,16 @@ static inline int32_t csr_entries(const Csr *csr) {
     return csr->start[csr->rows];
 }
 
+// Dealing items out by key misses the cache twice for each, at its cursor and at its place.
+// GCC drops a call that only prefetches, unless it is inlined first.
+static inline __attribute__((always_inline)) void
+prefetch_place(const int32_t *places, const int32_t *cursor, const int32_t *keys, int32_t left) {
+    enum { AHEAD = 24 };
+    if (left <= 2 * AHEAD) return;
+    __builtin_prefetch(cursor + keys[2 * (size_t)AHEAD]);
+    __builtin_prefetch(places + cursor[keys[AHEAD]], 1);
+}
+
 // Groups the items 0 .. count - 1 by key, keeping their order. Row k of the result lists
 // values[i] for each item i of key k, or i itself when `values` is NULL.
 gnn_status csr_group(Pool *pool, const int32_t *keys, const int32_t *values, int32_t count,

@@ -101,8 +101,10 @@ static gnn_status transpose_in_place(Pool *pool, const EdgeList *all, Csr *edges
     for (int32_t node = 0; node < edges->rows; node++) cursor[node + 1] += cursor[node];
     edges->index = (int32_t *)all->senders;
     for (int32_t node = 0, e = 0; node < edges->rows; node++) {
-        for (int32_t end = e + sent[node]; e < end; e++)
+        for (int32_t end = e + sent[node]; e < end; e++) {
+            prefetch_place(edges->index, cursor, all->receivers + e, all->count - e);
             edges->index[cursor[all->receivers[e]]++] = node;
+        }
     }
     pool_release(pool, sent);
     return GNN_OK;

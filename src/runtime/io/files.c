@@ -304,7 +304,7 @@ gnn_status file_kind(Files *files, File *file, FileKind *kind) {
         *kind = FILE_PICKLE;
     } else {
         bool has_banner = marks && strncasecmp(head + marks, "MatrixMarket", 12) == 0;
-        *kind = has_banner ? FILE_MATRIX_MARKET : FILE_TEXT;
+        *kind = has_banner || ends_with(file->name, ".mtx") ? FILE_MATRIX_MARKET : FILE_TEXT;
     }
     return GNN_OK;
 }

@@ -75,11 +75,18 @@ void list_free_columns(const Columns *columns) {
     if (count) text_add(unused, " of %s", table->path);
 }
 
+static bool are_equal(const Table *table, const char *cell, const char *other) {
+    int64_t a, b;
+    char point = table->dialect.point;
+    bool are_whole = parse_integer(cell, point, &a) && parse_integer(other, point, &b);
+    return are_whole ? a == b : strcmp(cell, other) == 0;
+}
+
 bool is_distinct(const Table *table, int32_t column) {
     for (int32_t r = 0; r < table->sample_count; r++) {
         const char *cell = sampled_cell(table, r, column), *other;
         for (int32_t before = 0; cell && before < r; before++) {
-            if ((other = sampled_cell(table, before, column)) && strcmp(cell, other) == 0)
+            if ((other = sampled_cell(table, before, column)) && are_equal(table, cell, other))
                 return false;
         }
     }

@@ -29,6 +29,9 @@ gnn_status read_pairs(Reading *reading, File *file, Dialect dialect, Edges *edge
                       table->width);
     TRY(make_room(reading, edges, table_likely_rows(table), &room));
     for (;; edges->count++) {
+        edges->count +=
+            table_plain_pairs(table, edges->senders + edges->count, edges->receivers + edges->count,
+                              (int32_t)room - edges->count);
         TRY(table_next(table));
         if (!table->row) return GNN_OK;
         if (edges->count == room) TRY(make_room(reading, edges, room + 1, &room));
@@ -186,6 +189,26 @@ static bool is_late_header(const EdgeColumns *c, const EdgeRows *rows) {
            find_text(rows->receivers, table->row[c->receiver]) == NO_KEY;
 }
 
+// In pieces that stay in the cache.
+static gnn_status read_plain_rows(const EdgeColumns *c, EdgeRows *rows, int64_t room) {
+    enum { PIECE = 4096 };
+    Edges *edges = &rows->edges;
+    int32_t *senders = edges->senders + edges->count, *receivers = edges->receivers + edges->count;
+    int32_t most = room - edges->count < PIECE ? (int32_t)room - edges->count : PIECE;
+    int32_t count = table_plain_pairs(c->all.table, c->sender ? receivers : senders,
+                                      c->sender ? senders : receivers, most);
+    for (int32_t e = 0; e < count; e++) {
+        TRY(add_number(rows->senders, senders[e], &senders[e]));
+        TRY(add_number(rows->receivers, receivers[e], &receivers[e]));
+    }
+    edges->count += count;
+    return GNN_OK;
+}
+
+static bool takes_any_number(const Ids *ids) {
+    return !ids->is_text && !ids->closed_by;
+}
+
 static gnn_status read_rows(EdgeColumns *c, const EdgeFile *file, EdgeRows *rows) {
     Reading *reading = c->all.reading;
     Table *table = c->all.table;
@@ -203,12 +226,16 @@ static gnn_status read_rows(EdgeColumns *c, const EdgeFile *file, EdgeRows *rows
     } else if (table->row && !rows->senders->closed_by) {
         rows->doubt = doubt_about(table, file->file);
     }
-    for (; table->row; edges->count++) {
+    bool may_be_plain = takes_any_number(rows->senders) && takes_any_number(rows->receivers) &&
+                        c->sender != c->receiver && !has_extras;
+    while (table->row) {
         if (edges->count == room) TRY(make_room(reading, edges, room + 1, &room));
         TRY(read_id(&c->all, c->sender, c->graph, rows->senders, &edges->senders[edges->count]));
         TRY(read_id(&c->all, c->receiver, c->graph, rows->receivers,
                     &edges->receivers[edges->count]));
         if (has_extras) TRY(read_extras(c, rows, &dict_weights));
+        edges->count++;
+        if (may_be_plain) TRY(read_plain_rows(c, rows, room));
         TRY(table_next(table));
     }
     edges->weights =

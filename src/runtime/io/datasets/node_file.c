@@ -1,6 +1,7 @@
 // One file about nodes or graphs: their features, labels, split, or any of those in a table.
 #include <math.h>
 #include <string.h>
+#include <strings.h>
 
 #include "runtime/base/limits.h"
 #include "runtime/io/datasets/ingredients.h"
@@ -190,9 +191,26 @@ static gnn_status read_row(NodeColumns *c, NodeRows *rows) {
     return GNN_OK;
 }
 
+// "Cat" and "cat." are likely one class, typed in two ways.
+static void note_likely_twins(Dataset *dataset, const char *const *names, int32_t count) {
+    enum { MOST_COMPARED = 1000 };
+    for (int32_t a = 0; count <= MOST_COMPARED && a < count; a++) {
+        size_t length = strlen(names[a]);
+        for (int32_t b = 0; b < count; b++) {
+            if (a == b || strncasecmp(names[a], names[b], length) != 0 ||
+                (names[b][length] && strcmp(names[b] + length, ".") != 0))
+                continue;
+            dataset_note(dataset, "'%s' and '%s' are two classes", shown_phrase(names[a]).text,
+                         shown_phrase(names[b]).text);
+            return;
+        }
+    }
+}
+
 // The labels hold keys of `classes`, or NaN.
 static gnn_status name_classes(Ids *classes, NodeRows *rows) {
     TRY(number_ids_sorted(classes, &rows->class_names));
+    note_likely_twins(classes->reading->dataset, rows->class_names.texts, classes->count);
     for (int32_t r = 0; r < rows->count; r++) {
         if (!isnan(rows->y[r])) rows->y[r] = place_of(classes, (int32_t)rows->y[r]);
     }

@@ -95,7 +95,10 @@ bool parse_real(const char *cell, char point, double *number) {
     size_t length = 0;
     if (strncmp(cell, minus_sign, strlen(minus_sign)) == 0)
         plain[length++] = '-', cell += strlen(minus_sign);
+    char other = point == '.' ? ',' : '.'; // which marks thousands where both occur, as in 1,234.5
+    bool has_groups = strchr(cell, point) && may_be_thousands(cell, other);
     for (; *cell; cell++) {
+        if (has_groups && *cell == other) continue;
         bool is_foreign = (*cell == '.' && point != '.') || *cell == 'x' || *cell == 'X';
         if (is_foreign || length + 1 == sizeof plain) return false;
         plain[length++] = (char)(*cell == point ? '.' : *cell);

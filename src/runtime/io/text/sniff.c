@@ -207,7 +207,8 @@ static bool is_title(const Table *table, int32_t row) {
         if (!row_fits(table, &table->sample[next].cells)) continue;
         return is_header(table, next) == YES &&
                strcmp(table->sample[next].text, table->sample[row].text) != 0 &&
-               (is_padded || count_known(cells) <= count_known(&table->sample[next].cells));
+               (is_padded || !count_known(cells) ||
+                count_known(cells) < count_known(&table->sample[next].cells));
     }
     return false;
 }

@@ -134,6 +134,32 @@ gnn_status table_next(Table *table) {
     return GNN_OK;
 }
 
+// Returns what follows it, or NULL.
+static inline const char *read_plain_number(const char *at, int32_t *number) {
+    const char *start = at;
+    uint32_t value = 0;
+    for (; (unsigned)(*at - '0') < 10; at++) value = 10 * value + (uint32_t)(*at - '0');
+    *number = (int32_t)value;
+    return at > start && at - start < 10 ? at : NULL;
+}
+
+int32_t table_plain_pairs(Table *table, int32_t *firsts, int32_t *seconds, int32_t most) {
+    if (table->next_sampled < table->sample_count || table->margin || table->width != 2) return 0;
+    Lines *lines = &table->lines;
+    const char *line = lines->buffer + lines->start, separator = table->dialect.separator;
+    int32_t count = 0;
+    for (const char *at; count < most; count++, line = at + 1) {
+        at = read_plain_number(line, &firsts[count]);
+        if (!at || *at != separator) break;
+        at = read_plain_number(at + 1 + (at[1] == ' '), &seconds[count]);
+        if (!at || *(at += *at == '\r') != '\n') break;
+    }
+    lines->start = (size_t)(line - lines->buffer);
+    lines->next_number += count;
+    table->rows += count;
+    return count;
+}
+
 Phrase column_phrase(const Table *table, int32_t column) {
     if (!table->names || !*table->names[column]) return phrase("column %d", column);
     return phrase("column '%s'", shown_phrase(table->names[column]).text);

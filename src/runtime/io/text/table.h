@@ -47,6 +47,10 @@ gnn_status table_open(Table *table, Files *files, File *file, Dialect dialect, T
 gnn_status table_next(Table *table);
 void table_close(Table *table);
 
+// Reads on while the rows are two plain numbers of under ten digits, as nearly all of a long edge
+// list's are, and returns how many it read. table_next reads any other row.
+int32_t table_plain_pairs(Table *table, int32_t *firsts, int32_t *seconds, int32_t most);
+
 // The cell of a sampled row, or NULL where that is no row of data. For use before table_next.
 const char *sampled_cell(const Table *table, int32_t row, int32_t column);
 

@@ -37,7 +37,7 @@ SCRIPT = """return gnn.model {
 
 def errors_for(layer: str, gnnrun: str, folder: Path) -> tuple[float, float]:
     """The largest differences, as shares of the largest output: from PyG, and to it."""
-    data = {name: torch.from_numpy(a) for name, a in read_graph(folder / "graph.npz").items()}
+    data = {name: torch.from_numpy(a) for name, a in read_graph(f"{folder}/graph.npz").items()}
     x, y, edges, train = data["x"], data["y"], data["edge_index"], data["train_mask"]
     net = nn.ModuleDict({"conv1": LAYERS[layer](x.shape[1]), "norm": nn.BatchNorm1d(WIDTH)})
     net["conv2"] = pyg.GCNConv(WIDTH, int(y.max()) + 1)

@@ -26,6 +26,8 @@ typedef struct Published {
     const char *file; // NULL for Planetoid's parts
 } Published;
 
+enum { SHIPPED = 2 }; // the first ones also ship under their bare names
+
 // And tu/NAME, for any of its hundreds.
 static const Published PUBLISHED[] = {
     {"planetoid/cora", PLANETOID, NULL},
@@ -121,8 +123,8 @@ static gnn_status fetch_file(const char *name, const char *address, const char *
     in_data_folder(folder, path);
     return fail(
         error, GNN_ERROR_FILE,
-        "%s: cannot download %s: %s\nWithout a network, get %s%s/%s elsewhere, and put %s in %s",
-        name, source, cause,
+        "%s: cannot download %s: %s\nOr get %s%s/%s elsewhere, and put %s in %s", name, source,
+        cause,
         address == PLANETOID
             ? "the files with the endings x, tx, allx, y, ty, ally, graph and test.index, such as "
             : "",
@@ -181,6 +183,12 @@ gnn_status find_dataset(const char *name, bool must_be_published, char path[PATH
     if (strlen(name) >= PATH_MAX / 2)
         return fail(error, GNN_ERROR_FILE, "the dataset's name is too long");
     bool is_own = exists(name) || !strchr(name, '/') || strchr("./", *name);
+    for (size_t i = SHIPPED; i < COUNT(PUBLISHED) && !exists(name); i++) {
+        if (is_same_name(name, strchr(PUBLISHED[i].name, '/') + 1))
+            return fail(error, GNN_ERROR_FILE,
+                        "%s: there is no such file; %s is the one to download", name,
+                        PUBLISHED[i].name);
+    }
     if (is_own && !must_be_published) {
         snprintf(path, PATH_MAX, "%s", name);
         return GNN_OK;

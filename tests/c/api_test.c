@@ -35,6 +35,25 @@ static void test_run(const gnn_dataset *cora) {
           "a null pointer or an unset size is refused");
 }
 
+static void find_edges(void *found, const char *json) {
+    *(bool *)found = strstr(json, "\"edges\":10556") != NULL;
+}
+
+// A program that was compiled when the options ended with `dtype` has anything after them.
+static void test_earlier_options(void) {
+    gnn_dataset_options options = {offsetof(gnn_dataset_options, split), "data", .split = "none"};
+    gnn_dataset *cora = NULL;
+    bool has_edges = false;
+    check(gnn_dataset_open_with("cora", &options, &cora, NULL) == GNN_OK &&
+              gnn_dataset_summarize(cora, find_edges, &has_edges, NULL) == GNN_OK && has_edges,
+          "options of an earlier size open a dataset, which can be summarized");
+    check(gnn_dataset_summarize(cora, NULL, NULL, NULL) == GNN_ERROR_USAGE &&
+              gnn_dataset_save(cora, NULL, NULL) == GNN_ERROR_USAGE &&
+              gnn_dataset_save(cora, "no/such/folder.npz", NULL) == GNN_ERROR_FILE,
+          "summarizing and saving tell why they fail");
+    gnn_dataset_close(cora);
+}
+
 int main(void) {
     gnn_dataset *cora = NULL, *missing = NULL;
     check(gnn_dataset_open("cora", "data", &cora, NULL) == GNN_OK,
@@ -47,6 +66,7 @@ int main(void) {
               info.edges == 10556 && info.features == -1,
           "a smaller struct is not written past its size");
     test_run(cora);
+    test_earlier_options();
 
     gnn_bench_result times = {.size = sizeof times};
     check(gnn_bench(cora, 7, NULL, &times, NULL) == GNN_OK && times.sum_ms > 0 &&

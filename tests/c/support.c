@@ -116,7 +116,9 @@ void random_dataset(Dataset *dataset, DatasetShape shape, Random *random) {
     for (int32_t i = 0; i < rows; i++)
         mask[i] = i < 2 || random_uniform(random) < shape.train_share;
     must(dataset_set_targets(dataset, shape.per_graph ? OF_GRAPHS : 0, y, width, shape.classes));
-    must(dataset_set_mask(dataset, ROLE_TRAIN, "train_mask", mask));
+    uint8_t *roles;
+    must(dataset_split(dataset, "0", &roles));
+    for (int32_t i = 0; i < dataset->examples; i++) roles[i] = mask[i] ? ROLE_TRAIN : 0;
 }
 
 Value add_weight(Session *session, int32_t height, int32_t width, double bound) {

@@ -139,7 +139,7 @@ def info_tells_what_to_know_before_training():
         "isolated": 2,
         "symmetric": False,
         "weighted": True,
-        "degree": {"min": 0, "median": 1, "p99": 1, "max": 3, "mean": 1.2},
+        "degree": {"min": 0, "median": 1, "p99": 3, "max": 3, "mean": 1.2},
         "class_sizes": [1, 0, 3],
         "unlabelled": 1,
         "splits": [{"name": "0", "train": 0, "val": 2, "test": 0}],

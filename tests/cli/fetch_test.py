@@ -95,9 +95,10 @@ def the_cache_is_xdgs():
 
 @test
 def a_proxy_is_honoured():
-    with server({}) as (mirror, direct):
-        with server({f"{mirror}/ogb/arxiv.zip": zipped(TINY)}) as (proxy, _):
-            gnnrun("fetch", "ogb/ogbn-arxiv", env=settings(GNNRUN_MIRROR=mirror, http_proxy=proxy))
+    pages = {}
+    with server({}) as (mirror, direct), server(pages) as (proxy, _):
+        pages[f"{mirror}/ogb/arxiv.zip"] = zipped(TINY)
+        gnnrun("fetch", "ogb/ogbn-arxiv", env=settings(GNNRUN_MIRROR=mirror, http_proxy=proxy))
     assert not direct and stored() == ["data/ogb/arxiv.zip"]
 
 

@@ -90,6 +90,7 @@ def a_row_is_the_sender(name, content, want):
         "not square": ("a.mtx", GENERAL.replace("3 3 4", "3 4 4"), "[3, 4]", "relation"),
         "an entry outside": ("a.npz", COO | {"format": "coo", "shape": (2, 2)}, "outside"),
         "blocks": ("a.npz", csr_parts(A) | {"format": "bsr"}, "'bsr'", "tocsr"),
+        "another format": ("a.gml", "graph [\n]\n", "GML"),
         "a pickle": ("a.pkl", pickle.dumps([1]), "pickle", "numpy.savez"),
     }
 )
@@ -101,7 +102,7 @@ def a_matrix_is_refused(name, content, *parts):
 def the_benchmark_layout(edges, features):
     arrays = {edges + name: part for name, part in csr_parts((A != 0) * 1.0).items()}
     arrays |= {features + name: part for name, part in csr_parts(X).items()}
-    arrays |= {"labels": np.int8([1, 0, 1]), "class_names": ["no", "yes"], "idx_to_node": {0: "a"}}
+    arrays |= {"labels": np.int8([1, 0, 1]), "class_names": ["no", "yes"], "attr_matrix": None}
     got = load(write({"a.npz": arrays}))
     assert_holds(got, edge_index=np.argwhere(A).T, edge_weight=None, x=X, y=[1, 0, 1])
     assert_holds(got, class_names=["no", "yes"])
@@ -222,6 +223,8 @@ def ogb_graphs_have_local_ids_and_gaps_in_their_labels():
         train_mask=[0, 1],
         split_names=["scaffold"],
     )
+    shutil.unpack_archive(path)
+    assert_holds(load("any/raw"), train_mask=[0, 1])
     x = np.c_[np.eye(3)[[0, 2, 0, 1, 0]], np.eye(2)[[1, 0, 0, 1, 1]]]
     assert_holds(load(path, "--features", "one-hot"), x=x)
 
@@ -272,14 +275,14 @@ def dgl_graphs_have_local_ids():
     meta += "node_data: [{file_name: n.csv}]\ngraph_data:\n  file_name: g.csv  # the labels\n"
     files = {
         "meta.yaml": meta,
-        "e.csv": "graph_id|a|dst_id|feat\n5|0|1|1,2\n9|1|0|3,4\n",
+        "e.csv": "graph_id|a|dst_id|feat\n5|0|1|1,200\n9|1|0|3,4\n",
         "n.csv": "graph_id|node_id|feat\n5|0|0.5,1\n5|1|2,3\n9|0|4,5\n9|1|6,7\n",
         "g.csv": "graph_id|label|train_mask\n9|0|False\n5|1|True\n",
     }
     assert_holds(
         load(write(files)),
         edge_index=[[0, 3], [1, 2]],
-        edge_attr=[[1, 2], [3, 4]],
+        edge_attr=[[1, 200], [3, 4]],
         x=[[0.5, 1], [2, 3], [4, 5], [6, 7]],
         batch=[0, 0, 1, 1],
         y=[1, 0],

@@ -1,4 +1,4 @@
-"""Text tables: however one is saved, it gives the clean file's graph, or a message with the cause."""
+"""Text tables: however saved, one gives the clean file's graph, or a message with the cause."""
 
 from pathlib import Path
 
@@ -49,6 +49,7 @@ def one_file(content):
         "savetxt": (lines([[f"{v:.18e}" for v in row] for row in np.transpose(EDGES)], " "),),
         "pandas's index": (",a,b\n0,0,1\n1,1,2\n2,2,0\n3,2,3\n",),
         "pandas's numbered columns": (",0,1\n0,0,1\n1,1,2\n2,2,0\n3,2,3\n",),
+        "an index written twice": ("Unnamed: 0,a,b\n0,0,1\n1,1,2\n2,2,0\n3,2,3\n",),
         "R's row names": ('"a" "b"\n"1" 0 1\n"2" 1 2\n"3" 2 0\n"4" 2 3\n',),
         "NetworkX": ("0 1 {}\n1 2 {}\n2 0 {}\n2 3 {}\n",),
         "a column of prose": ('u,v,why\n0,1,"a, ""b""\nc"\n1,2,5" disk\n2,0,\n2,3,x\n',),
@@ -79,6 +80,7 @@ def what_is_skipped_or_assumed_is_said():
     assert_says(notes(one_file("0 1 7\n1 2 8\n")), "third column is taken as the edges' weights")
     assert_says(notes(one_file("src,dst,time\n0,1,7\n")), "not used: column 'time'")
     assert_says(notes(one_file("# Nodes: 4 Edges: 9\n" + CLEAN)), "promises 9 edges")
+    assert_says(notes(one_file("0,1\n5,6\n6,7\n")), "pandas's header")
     assert not notes(one_file(WEIGHTED))
     assert_says(
         notes(write({"y.csv": "id,y\n0,cat\n1,Cat.\n"})), "'cat' and 'Cat.' are two classes"
@@ -102,6 +104,10 @@ def thousands_beside_decimals(content):
         "fewer edges than promised": ("# Nodes: 4 Edges: 9\n" + CLEAN[:-1], "cut short"),
         "four unnamed columns": ("0 1 1 999\n1 2 1 998\n", "line 1", "4 columns and no header"),
         "triples": ("a likes b\nb hates c\nc likes a\n", "line 1", "3 columns and no header"),
+        "a matrix": (",a,b,c\na,0,1,0\nb,1,0,0\nc,0,0,0\n", "looks like a matrix"),
+        "edges side by side": ("0 1 2 3\n1 2 3 0\n", "side by side"),
+        "a known word as a name": ("SRC\tEGFR\nTP53\tMDM2\n", "header or data"),
+        "two types": ("% bip unweighted\n1 1\n", "two types"),
         "one column": ("1\n2\n", "line 1", "senders"),
         "thousands or decimals": ("0;1;1,234\n1;2;5\n", "line 1", "'1,234'", "thousands"),
         "a rounded id": ("1,2\n1.23457E+11,2\n", "line 2", "spreadsheet"),
@@ -177,6 +183,15 @@ X, Y = [[1, 0.5], [1, 2], [3, 4], [5, 6]], [1, 0, 2, 1]
         ),
         "arrays": ({"feat.npy": np.asfortranarray(X), "labels.npy": np.array(Y, float)},),
         "an array in an archive": ({"x.npz": {"arr_0": np.array(X)}, "y.npy": np.array(Y)},),
+        "pandas's numbered columns": (
+            {"x.csv": "0,1\n" + lines(np.array(X)), "citation_labels.txt": lines(Y)},
+        ),
+        "an empty column and flags": (
+            {
+                "nodes.csv": "id,pos_x,pos_y,memo,train,y\n"
+                + lines([(str(i), *X[i], "", 1, Y[i]) for i in range(4)])
+            },
+        ),
         "lists": (
             {
                 "nodes.csv": 'node_id,year,feat,class\n0,9,"1,.5",1\n1,9,"[1, 2]",0\n'
@@ -224,9 +239,15 @@ def ids_from_one_meet_rows_without_ids():
 
 @test
 def some_nodes_may_lack_labels():
-    folder = write({"edges.csv": CLEAN, "labels.csv": "id,label\n1,1\n9,0\n", "old.csv": ""})
+    folder = write({"edges.csv": CLEAN, "labels.csv": "id,label\n1,1\n9,0\n", "old.json": ""})
     assert_holds(load(folder), y=[-1, 1, -1, -1, 0], output_node_ids=[0, 1, 2, 3, 9])
-    assert_says(notes(folder), "no row for 3 of the 5", "not used: old.csv")
+    assert_says(notes(folder), "no row for 3 of the 5", "not used: old.json")
+
+
+@table({"words": (["b", "a", "N/A"], [1, 0, -1]), "numbers": (["10", "9", '""'], [10, 9, -1])})
+def labels_that_start_late(last, want):
+    folder = write({"edges.csv": CLEAN, "y.csv": "label\n" + '""\n' * 300 + lines(last)})
+    assert_holds(load(folder), y=[-1] * 300 + want)
 
 
 @table(
@@ -239,6 +260,14 @@ def some_nodes_may_lack_labels():
         "an empty feature": ({"x.csv": "id,a,b\n0,1,2\n1,,3\n"}, "x.csv: line 3", "'a' is empty"),
         "ragged lists": ({"x.csv": 'id,feat\n0,"1, 2"\n1,"1, 2, 3"\n'}, "line 3", "3 numbers"),
         "rows that differ": ({"x.csv": lines(X), "y.txt": lines(Y[:3])}, "y.txt", "3 rows"),
+        "pandas's header or a label": ({"y.csv": lines([0, *Y])}, "y.csv", "header=False"),
+        "pandas's header or an example": (
+            {"y.txt": lines(Y), "train.csv": "0\n1\n", "test.csv": "0\n2\n"},
+            "header=False",
+        ),
+        "two labels for a node": ({"y.txt": "0 1\n0 2\n2 3\n"}, "y.txt: line 2", "line 1"),
+        "labels of other nodes": ({"y.csv": "id,y\n70,1\n80,0\n"}, "no edge has any of its ids"),
+        "a negative type": ({"edge_type.txt": "0\n-9\n1\n1\n"}, "edge 1 is -9"),
         "two labels": ({"nodes.csv": "id,label,class\n0,1,2\n"}, "may both be the labels"),
         "two files of edges": ({"old_edges.csv": CLEAN}, "edges.csv, old_edges.csv"),
         "a split's unknown id": ({"y.txt": lines(Y), "train.txt": "7\n"}, "train.txt", "'7'"),

@@ -47,6 +47,7 @@ def with_pyg():
     torch.save(state, OUT / "protocol-4.pt", pickle_protocol=4)
     torch.save(nn.DataParallel(net).state_dict(keep_vars=True), OUT / "parallel.pt")
     extras = {"optimizer": optimizer.state_dict(), "best": np.float64(0.5), "epoch": 5}
+    extras |= {"version": torch.__version__, "folder": Path("runs/1"), "seeds": range(3)}
     checkpoint = extras | {"net": state, "args": argparse.Namespace(rate=0.05)}
     torch.save(checkpoint, OUT / "checkpoint.pt")
     torch.save(checkpoint, OUT / "before-1.6.pt", _use_new_zipfile_serialization=False)

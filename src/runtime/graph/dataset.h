@@ -61,10 +61,10 @@ typedef enum EdgeOrder { EDGES_BY_RECEIVER, EDGES_BY_SENDER, EDGES_UNSORTED } Ed
 
 typedef struct Dataset {
     Pool pool;
-    DType dtype; // of its reals: DTYPE_F32 or DTYPE_F64
     const char *name;
     const char **files; // that it was read from
     int32_t file_count;
+    DType dtype;                               // of its reals: DTYPE_F32 or DTYPE_F64
     const char *split_note;                    // what the file says about its split, or NULL
     const char *unused;                        // the names of arrays that were not read, or NULL
     const char *made_up;                       // what is random and not from the file, or NULL

@@ -78,7 +78,7 @@ static gnn_status make_dense(Dataset *dataset, int32_t type, FeatureChoice choic
 }
 
 // Each node has `each` ones, in the columns that `columns` lists and then belongs to the dataset.
-static gnn_status set_ones(Dataset *dataset, int32_t type, int32_t *columns, int32_t each,
+static gnn_status set_ones(Dataset *dataset, int32_t type, void *columns, int32_t each,
                            int64_t width) {
     int32_t nodes = dataset->types[type].count;
     if (width > MAX_WIDTH) {

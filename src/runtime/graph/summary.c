@@ -103,7 +103,7 @@ static gnn_status add_degrees(Summary *summary) {
     } marks[] = {{"min", 0}, {"median", 50}, {"p99", 99}, {"max", 100}};
     int64_t below = 0;
     for (int32_t m = 0, degree = 0; m < (int)COUNT(marks); m++) {
-        int64_t rank = ((int64_t)edges->rows - 1) * marks[m].percent / 100;
+        int64_t rank = ((int64_t)edges->rows * marks[m].percent + 99) / 100 - 1;
         while (degree < largest && below + nodes_with[degree] <= rank)
             below += nodes_with[degree++];
         add_number(summary, object, marks[m].key, degree);

@@ -261,6 +261,18 @@ gnn_status files_require(Files *files, const File *beside, const char *path, Fil
                 beside->path, path);
 }
 
+gnn_status files_add_folder(Files *files, const File *beside, const char *path) {
+    char *folder;
+    struct stat facts;
+    if (!files->folder) return GNN_OK;
+    TRY_POOL(folder, pool_format(files->pool, "%s%.*s%s/", files->folder,
+                                 (int)(beside->name - beside->path), beside->path, path));
+    int32_t first = files->count;
+    if (stat(folder, &facts) == 0) TRY(list_folder(files, folder, 0));
+    qsort(files->items + first, (size_t)(files->count - first), sizeof(File *), by_path);
+    return GNN_OK;
+}
+
 // ---- Opening ----
 
 gnn_status file_open(Files *files, File *file) {

@@ -38,6 +38,9 @@ gnn_status files_choose(Files *files, const char *path); // one file, whatever i
 gnn_status files_find(Files *files, const File *beside, const char *path, File **found);
 gnn_status files_require(Files *files, const File *beside, const char *path, File **found);
 
+// Lists one more folder, at `path` from the folder of `beside`, if it is on the disk.
+gnn_status files_add_folder(Files *files, const File *beside, const char *path);
+
 // These make it the current file, and give it a stream that lasts until the next is opened.
 gnn_status file_open(Files *files, File *file);
 gnn_status file_open_zip(Files *files, File *file, int64_t *packed_bytes);

@@ -19,8 +19,8 @@ static gnn_status damaged(const Machine *m) {
 }
 
 static gnn_status take_bytes(Machine *m, uint64_t count, const char **bytes) {
-    if (count > (uint64_t)(m->end - m->at)) return damaged(m);
     *bytes = m->at;
+    if (count > (uint64_t)(m->end - m->at)) return damaged(m);
     m->at += count;
     return GNN_OK;
 }
@@ -168,6 +168,7 @@ static gnn_status construct(Machine *m) {
         return GNN_OK;
     }
     enum { MOST_ARGUMENTS = 8 };
+    if (object.known->made == MAKES_OTHER) return push_new(m, object);
     if (arguments->count > MOST_ARGUMENTS) return damaged(m);
     TRY(append(m, &object, arguments->items, arguments->count));
     return push_new(m, object);

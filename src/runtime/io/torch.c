@@ -120,7 +120,8 @@ static bool is_state_dict(const Pickled *value) {
 static gnn_status find_state_dict(Reader *reader, const Pickled **dict, TensorSet *set) {
     static const char *const usual[] = {"state_dict", "model_state_dict", "model_state", "model"};
     const Pickled *root = *dict;
-    if (is_state_dict(root)) return GNN_OK;
+    if (is_kind(root, PICKLED_LIST)) *dict = item_at(root, 0); // as in (weights, optimizer)
+    if (is_state_dict(*dict)) return GNN_OK;
     for (size_t i = 0; i < COUNT(usual); i++) {
         set->key = usual[i];
         *dict = value_for(root, usual[i]);

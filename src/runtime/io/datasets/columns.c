@@ -28,8 +28,10 @@ static gnn_status no_such_column(const Columns *columns, Column given) {
 
 static bool is_called(const char *name, Column given, Meaning meaning) {
     if (given.is_given) return strcasecmp(name, given.name) == 0;
-    return meaning >= MEANS_TRAIN ? name_mentions(name, meaning) && name_mentions(name, MEANS_MASK)
-                                  : name_means(name, meaning);
+    return meaning >= MEANS_TRAIN
+               ? name_mentions(name, meaning) &&
+                     (name_mentions(name, MEANS_MASK) || name_means(name, meaning))
+               : name_means(name, meaning);
 }
 
 gnn_status take_column(Columns *columns, Column given, Meaning meaning, int32_t *column) {
@@ -93,6 +95,14 @@ bool is_distinct(const Table *table, int32_t column) {
     return true;
 }
 
+bool is_empty(const Table *table, int32_t column) {
+    for (int32_t r = 0; r < table->sample_count; r++) {
+        if (sampled_cell(table, r, column) && !is_missing(sampled_cell(table, r, column)))
+            return false;
+    }
+    return true;
+}
+
 // ---- Vectors ----
 
 gnn_status add_to_vectors(Columns *columns, int32_t column, Vectors *vectors) {
@@ -103,9 +113,11 @@ gnn_status add_to_vectors(Columns *columns, int32_t column, Vectors *vectors) {
     // "1,0" is a list of two in a column that is named as features, in a file of commas.
     bool is_named = table->names && (name_means(table->names[column], MEANS_FEATURE) ||
                                      name_means(table->names[column], MEANS_LABEL));
-    for (int32_t r = 0; is_named && table->dialect.point == '.' && r < table->sample_count; r++) {
+    for (int32_t r = 0; (is_named || table->dialect.has_lists) && table->dialect.point == '.' &&
+                        r < table->sample_count;
+         r++) {
         const char *cell = sampled_cell(table, r, column);
-        if (cell && strchr(cell, ',') && !may_be_thousands(cell, ','))
+        if (cell && strchr(cell, ',') && (table->dialect.has_lists || !may_be_thousands(cell, ',')))
             table->kinds[column] = HOLDS_LISTS;
     }
     return GNN_OK;

@@ -20,8 +20,9 @@ gnn_status take_column(Columns *columns, Column given, Meaning meaning, int32_t 
 int32_t take_first_free(Columns *columns);
 void list_free_columns(const Columns *columns); // as not used
 
-// Whether the column's first cells are all different.
+// Whether the column's first cells are all different, or all missing.
 bool is_distinct(const Table *table, int32_t column);
+bool is_empty(const Table *table, int32_t column);
 
 // Columns whose numbers stand side by side in each row. A cell may hold a list of them.
 typedef struct Vectors {

@@ -85,7 +85,8 @@ static gnn_status read_document(Meta *meta) {
     if (!item(meta, edges, 0)) return REFUSE(reading, "it needs edge_data, a list of tables");
     meta->dialect = (Dialect){.separator = (char)(separator[0] && separator[1] ? '\t' : *separator),
                               .point = '.',
-                              .has_header = YES};
+                              .has_header = YES,
+                              .has_lists = true};
     bool is_typed = item(meta, edges, 1) || item(meta, nodes, 1);
     for (int i = 0; (entry = item(meta, edges, i)); i++) TRY(add_edges(meta, entry, is_typed));
     for (int i = 0; (entry = item(meta, nodes, i)); i++) {

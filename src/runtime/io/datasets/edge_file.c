@@ -46,13 +46,13 @@ gnn_status read_pairs(Reading *reading, File *file, Dialect dialect, Edges *edge
 
 gnn_status tidy_as_pyg(Reading *reading, Edges *edges) {
     int32_t stored = edges->count;
-    TRY(drop_loops(reading->dataset, edges));
-    int32_t loops = stored - edges->count;
     TRY(merge_duplicates(reading->dataset, edges));
+    int32_t distinct = edges->count;
+    TRY(drop_loops(reading->dataset, edges));
     if (edges->count < stored)
         dataset_note(reading->dataset,
-                     "dropped %d self-loops and merged %d duplicate edges, as PyG does", loops,
-                     stored - loops - edges->count);
+                     "merged %d duplicate edges and dropped %d self-loops, as PyG does",
+                     stored - distinct, distinct - edges->count);
     return GNN_OK;
 }
 
@@ -104,6 +104,13 @@ static gnn_status take_ends(EdgeColumns *c, const EdgeFile *file) {
         c->all.is_taken[0] = is_distinct(table, 0); // the rows' own numbers
     }
     bool is_named = c->sender != NO_COLUMN && c->receiver != NO_COLUMN;
+    if (!is_named && table->names && table->width > 3 &&
+        (looks_numeric(table->names[3]) || strcmp(table->names[1], first_cell(table, 0)) == 0)) {
+        return REFUSE(c->all.reading,
+                      "line %lld: it looks like a matrix, or has the edges side by side; write an "
+                      "edge in each line, or save it as .npy",
+                      (long long)table->sample[0].line);
+    }
     if (c->sender == NO_COLUMN) c->sender = take_first_free(&c->all);
     if (c->receiver == NO_COLUMN) c->receiver = take_first_free(&c->all);
     if (c->receiver == NO_COLUMN || c->sender == NO_COLUMN) {
@@ -225,6 +232,7 @@ static gnn_status read_rows(EdgeColumns *c, const EdgeFile *file, EdgeRows *rows
         TRY(table_next(table));
     } else if (table->row && !rows->senders->closed_by) {
         rows->doubt = doubt_about(table, file->file);
+        rows->starts_as_pandas = table->starts_as_pandas;
     }
     bool may_be_plain = takes_any_number(rows->senders) && takes_any_number(rows->receivers) &&
                         c->sender != c->receiver && !has_extras;
@@ -251,6 +259,9 @@ static gnn_status read_edge_table(Reading *reading, const EdgeFile *file, EdgeRo
         .dict = NO_COLUMN, .weights.values.dtype = dtype, .features.values.dtype = dtype};
     TRY(open_columns(reading, file->file, file->dialect, &c.all));
     if (!c.all.table->width) return make_room(reading, &rows->edges, 0, &(int64_t){0});
+    if (c.all.table->is_bipartite && rows->senders == rows->receivers)
+        return REFUSE(reading, "its comment says that its columns number two types of nodes; give "
+                               "the relation in a manifest");
     TRY(choose_columns(&c, file));
     decide_ids(rows->senders, c.all.table, c.sender);
     decide_ids(rows->receivers, c.all.table, c.receiver);
@@ -379,5 +390,10 @@ gnn_status read_edge_file(Reading *reading, const EdgeFile *file, EdgeRows *rows
     void *types = edges->types;
     TRY(read_beside(reading, file->types_file, AS_INT32, edges->count, &types, NULL));
     edges->types = types;
+    for (int32_t e = 0; types && e < edges->count; e++) {
+        if ((uint32_t)edges->types[e] >= MAX_RELATIONS)
+            return REFUSE(reading, "the type of edge %d is %d, but types are from 0 to %d", e,
+                          edges->types[e], MAX_RELATIONS - 1);
+    }
     return GNN_OK;
 }

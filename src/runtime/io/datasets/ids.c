@@ -174,6 +174,15 @@ static gnn_status place_in_rows(Ids *ids, int64_t least, int64_t most, Names *na
     }
     ids->places_before = NULL;
     ids->count = (int32_t)ids->rows;
+    if (ids->may_count_header && !ids->base && most == ids->rows - 2) {
+        return REFUSE_FILE(reading, ids->rows_file,
+                           "its first line may be pandas's header or node 0, since it has one row "
+                           "more than the ids need; "
+                           "write it with header=False, or say \"header\" in a manifest");
+    }
+    if (!ids->base && least > 0)
+        dataset_note(reading->dataset, "no id is 0, but the first row of %s is taken as node 0",
+                     ids->rows_file->path);
     if (!ids->base) return GNN_OK;
     dataset_note(reading->dataset, "the ids count from 1, so the first row of %s is node 1",
                  ids->rows_file->path);

@@ -14,7 +14,8 @@ typedef struct Ids {
     bool is_guessed;       // that its first column holds them
     int64_t rows;          // of a file that has a row for each and no ids, or -1
     const File *rows_file;
-    uint64_t *bits; // of the small numbers
+    bool may_count_header; // every such file starts as one of pandas with a header does
+    uint64_t *bits;        // of the small numbers
     int32_t words;
     IdSlot *slots; // of the others, whose keys are negative
     int32_t hashed, slot_count;
@@ -40,7 +41,8 @@ gnn_status add_text(Ids *ids, const char *text, int32_t *key);
 gnn_status add_new_number(Ids *ids, int64_t number, int32_t *key);
 
 static inline gnn_status add_number(Ids *ids, int64_t number, int32_t *key) {
-    if ((uint64_t)number >= 64 * (uint64_t)ids->words) return add_new_number(ids, number, key);
+    if (!ids->bits || (uint64_t)number >= 64 * (uint64_t)ids->words)
+        return add_new_number(ids, number, key);
     ids->bits[number / 64] |= UINT64_C(1) << number % 64;
     *key = (int32_t)number;
     return GNN_OK;

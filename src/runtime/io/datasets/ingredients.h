@@ -19,6 +19,7 @@ typedef struct EdgeRows {
     Edges edges; // in the dataset's pool
     Ids *senders, *receivers;
     bool are_places; // and not keys, since they are a matrix's rows and columns
+    bool starts_as_pandas;
     Ids types;
     Doubt doubt;
 } EdgeRows;
@@ -36,7 +37,7 @@ typedef struct NodeRows {
     Matrix x;       // without columns where it has no features
     double *y;      // or NULL
     int32_t y_width;
-    bool are_classes;
+    bool are_classes, starts_as_pandas;
     Names class_names;
     uint8_t *roles;      // or NULL
     int32_t *graph_keys; // or NULL

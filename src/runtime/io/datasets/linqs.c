@@ -8,7 +8,7 @@ static bool claims(const File *file) {
 }
 
 static gnn_status read_linqs(Reading *reading, File *content) {
-    const Dialect dialect = {BLANKS, '.', NO, NO, false};
+    const Dialect dialect = {BLANKS, '.', NO, NO, .has_lists = false};
     Recipe recipe = {.has_text_ids = true, .adds_unlisted_nodes = true};
     // A line is the cited paper and then the citing one, from which the link runs.
     EdgeFile edges = {.dialect = dialect, .sender = {true, NULL, 1}, .receiver = {true, NULL, 0}};

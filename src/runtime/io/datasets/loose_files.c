@@ -13,6 +13,17 @@ typedef struct Guess {
     int32_t named_count, unnamed_count;
 } Guess;
 
+const char *foreign_format(const File *file) {
+    static const char *const formats[][2] = {
+        {".gml", "GML"},    {".graphml", "GraphML"}, {".gexf", "GEXF"},
+        {".mat", "MATLAB"}, {".xlsx", "Excel"},      {".parquet", "Parquet"},
+        {".h5", "HDF5"},    {".pt", "PyTorch"},      {".pth", "PyTorch"}};
+    for (size_t i = 0; i < COUNT(formats); i++) {
+        if (ends_with(file->name, formats[i][0])) return formats[i][1];
+    }
+    return NULL;
+}
+
 static size_t stem_length(const File *file) {
     return strcspn(file->name, ".");
 }
@@ -56,22 +67,26 @@ static gnn_status sort_file(Guess *guess, File *file) {
     bool has_features = name_mentions(name, MEANS_FEATURE),
          has_labels = name_mentions(name, MEANS_LABEL), is_placed;
     NodeFile nodes = {file, HOLDS_ANYTHING, .type = NULL};
-    if (name_mentions(name, MEANS_PROSE)) return GNN_OK;
-    if (name_mentions(name, MEANS_EDGES)) {
+    if (is_prose(name) || foreign_format(file) || ends_with(name, ".json") ||
+        ends_with(name, ".yaml"))
+        return GNN_OK;
+    if (name_mentions(name, MEANS_EDGES) || strncmp(name, "out.", 4) == 0) { // as KONECT has it
         TRY(place_beside_edges(guess, file, &is_placed));
         if (!is_placed) guess->named[guess->named_count++] = file;
         return GNN_OK;
     }
     Phrase stem = phrase("%.*s", (int)stem_length(file), name);
     for (int part = 0; part < 3; part++) {
-        if (name_mentions(name, MEANS_TRAIN + part)) nodes.holds = HOLDS_TRAIN + part;
+        if (name_mentions(name, MEANS_TRAIN + part) && !ends_with(name, ".mtx"))
+            nodes.holds = HOLDS_TRAIN + part;
     }
     if (nodes.holds != HOLDS_ANYTHING) {
         if (has_features || has_labels) return GNN_OK;
         TRY(name_split(guess, file, &nodes.split_name));
     } else if (has_features != has_labels) {
         nodes.holds = has_features ? HOLDS_FEATURES : HOLDS_LABELS;
-    } else if (name_means(stem.text, MEANS_SPLIT) || strcmp(stem.text, "batch") == 0) {
+    } else if ((name_means(stem.text, MEANS_SPLIT) && !ends_with(name, ".npz")) ||
+               strcmp(stem.text, "batch") == 0) {
         nodes.holds = *stem.text == 'b' ? HOLDS_GRAPHS : HOLDS_PARTS;
     } else if (strcmp(stem.text, "graphs") == 0) {
         nodes.is_of_graphs = true;

@@ -61,7 +61,7 @@ static bool is_count(const cJSON *value, double most) {
 static gnn_status read_column(const Manifest *m, const cJSON *value, const char *key,
                               Column *column) {
     *column = (Column){value != NULL, cJSON_GetStringValue(value),
-                       is_count(value, INT32_MAX) ? value->valueint : -1};
+                       is_count(value, INT32_MAX) ? (int32_t)cJSON_GetNumberValue(value) : -1};
     if (!value || column->name || column->number >= 0 || cJSON_IsFalse(value) ||
         cJSON_IsNull(value))
         return GNN_OK;
@@ -72,8 +72,8 @@ static gnn_status read_columns(const Manifest *m, const cJSON *value, ColumnList
     *list = (ColumnList){value != NULL, NULL,
                          cJSON_IsArray(value) ? cJSON_GetArraySize(value) : value != NULL};
     TRY_ARRAY(&m->reading->scratch, list->items, list->count);
-    const cJSON *item = cJSON_IsArray(value) ? value->child : value;
-    for (int32_t i = 0; i < list->count; i++, item = item->next)
+    const cJSON *item = value && cJSON_IsArray(value) ? value->child : value;
+    for (int32_t i = 0; item && i < list->count; i++, item = item->next)
         TRY(read_column(m, item, "features", &list->items[i]));
     return GNN_OK;
 }

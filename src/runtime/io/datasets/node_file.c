@@ -21,13 +21,16 @@ static int32_t count_free(const Columns *all) {
     return count;
 }
 
-// Whole numbers or words, all different.
-static bool could_be_ids(const Table *table, int32_t column) {
-    for (int32_t r = 0; table->kinds[column] != HOLDS_WORDS && r < table->sample_count; r++) {
+// Words, or whole numbers of which some are more than the 0 and 1 of a flag.
+static bool holds_names(const Table *table, int32_t column) {
+    int64_t number, largest = 0;
+    if (table->kinds[column] == HOLDS_WORDS) return true;
+    for (int32_t r = 0; r < table->sample_count; r++) {
         const char *cell = sampled_cell(table, r, column);
-        if (cell && !parse_integer(cell, table->dialect.point, &(int64_t){0})) return false;
+        if (cell && !parse_integer(cell, table->dialect.point, &number)) return false;
+        if (cell && number > largest) largest = number;
     }
-    return is_distinct(table, column);
+    return largest > 1 || is_distinct(table, column);
 }
 
 static gnn_status choose_id(NodeColumns *c, const NodeFile *file) {
@@ -40,9 +43,9 @@ static gnn_status choose_id(NodeColumns *c, const NodeFile *file) {
         bool is_alone = table->width == 1 && file->holds != HOLDS_ANYTHING;
         bool is_other = table->names && (name_mentions(table->names[0], MEANS_FEATURE) ||
                                          name_mentions(table->names[0], MEANS_LABEL));
-        bool is_pair =
-            file->holds >= HOLDS_LABELS && table->width == 2 && table->kinds[0] == HOLDS_WORDS;
-        if (has_index || (!is_alone && !is_other && (is_pair || could_be_ids(table, 0))))
+        bool is_pair = file->holds >= HOLDS_LABELS && table->width == 2;
+        if (has_index ||
+            (!is_alone && !is_other && holds_names(table, 0) && (is_pair || is_distinct(table, 0))))
             c->id = take_first_free(all);
         c->is_id_guessed = c->id == 0 && !has_index && file->holds <= HOLDS_ANYTHING;
         if (c->id == 0 && !has_index && (table->width > 2 || c->is_id_guessed))
@@ -53,25 +56,38 @@ static gnn_status choose_id(NodeColumns *c, const NodeFile *file) {
     return GNN_OK;
 }
 
-static gnn_status take_label(NodeColumns *c, int32_t column) {
-    if (c->all.table->kinds[column] != HOLDS_WORDS)
+static gnn_status take_label(NodeColumns *c, int32_t column, bool is_alone) {
+    const Table *table = c->all.table;
+    bool may_be_words = is_alone && is_empty(table, column);
+    if (table->kinds[column] != HOLDS_WORDS && !may_be_words)
         return add_to_vectors(&c->all, column, &c->labels);
     c->class_words = column;
     c->all.is_taken[column] = true;
     return GNN_OK;
 }
 
-// A column of labels that are all different words holds captions, as Gephi's does.
+// Gephi's "Label" is a caption: words that are all different, or the ids again.
+static bool is_caption(const NodeColumns *c, int32_t k) {
+    enum { FEWEST_ROWS = 20 };
+    const Table *table = c->all.table;
+    if (table->sample_count < FEWEST_ROWS || !is_distinct(table, k)) return false;
+    const char *last = sampled_cell(table, table->sample_count - 1, k);
+    return table->kinds[k] == HOLDS_WORDS ||
+           (last && c->id != NO_COLUMN &&
+            strcmp(last, sampled_cell(table, table->sample_count - 1, c->id)) == 0);
+}
+
 static bool is_label(const NodeColumns *c, int32_t k, bool by_mention) {
     const Table *table = c->all.table;
     if (c->all.is_taken[k] || !table->names) return false;
-    if (!(by_mention ? name_mentions(table->names[k], MEANS_LABEL)
-                     : name_means(table->names[k], MEANS_LABEL)))
+    const char *name = table->names[k];
+    if (by_mention ? !name_mentions(name, MEANS_CLASS) && !strstr(name, "target")
+                   : !name_means(name, MEANS_LABEL))
         return false;
-    bool is_coordinate = k > 0 && name_means(table->names[k], MEANS_COORDINATE) &&
+    bool is_coordinate = k > 0 && table->kinds[k - 1] == HOLDS_NUMBERS &&
+                         name_means(name, MEANS_COORDINATE) &&
                          name_means(table->names[k - 1], MEANS_COORDINATE);
-    return !is_coordinate &&
-           !(table->kinds[k] == HOLDS_WORDS && table->sample_count > 20 && is_distinct(table, k));
+    return !is_coordinate && !is_caption(c, k);
 }
 
 static gnn_status choose_labels(NodeColumns *c, const NodeFile *file) {
@@ -80,19 +96,22 @@ static gnn_status choose_labels(NodeColumns *c, const NodeFile *file) {
     int32_t column, found = 0;
     if (file->label.is_given) {
         TRY(take_column(all, file->label, MEANS_LABEL, &column));
-        return column == NO_COLUMN ? GNN_OK : take_label(c, column);
+        return column == NO_COLUMN ? GNN_OK : take_label(c, column, true);
     }
     // By their names, or else all that a file of labels has left.
     for (int way = 0; !found && way < (file->holds == HOLDS_LABELS ? 3 : 2); way++) {
         for (int32_t k = 0; k < table->width; k++) {
             if (way < 2 ? !is_label(c, k, way) : all->is_taken[k]) continue;
-            if (found++ &&
-                (way == 0 || c->class_words != NO_COLUMN || table->kinds[k] == HOLDS_WORDS)) {
+            if (found++ && (way == 0 || file->holds != HOLDS_LABELS ||
+                            c->class_words != NO_COLUMN || table->kinds[k] == HOLDS_WORDS)) {
                 return REFUSE(all->reading,
                               "%s and another may both be the labels; say \"label\" in a manifest",
                               column_phrase(table, k).text);
             }
-            TRY(take_label(c, k));
+            TRY(take_label(c, k, way == 0 || (!c->labels.column_count && count_free(all) == 1)));
+            if (found == 1 && way == 1)
+                dataset_note(all->reading->dataset, "%s: %s is taken as the labels", table->path,
+                             column_phrase(table, k).text);
         }
     }
     return GNN_OK;
@@ -114,6 +133,7 @@ static gnn_status choose_features(NodeColumns *c, const NodeFile *file) {
         if (table->kinds[k] == HOLDS_WORDS && !is_named && k == table->width - 1 &&
             file->holds == HOLDS_ANYTHING)
             continue;
+        if (table->names && is_empty(table, k)) continue;
         if (!has_lists || is_named || table->kinds[k] == HOLDS_LISTS)
             TRY(add_to_vectors(all, k, &c->features));
     }
@@ -180,7 +200,7 @@ static gnn_status read_row(NodeColumns *c, NodeRows *rows) {
     if (c->class_words != NO_COLUMN) {
         int32_t key = 0;
         const char *word = table->row[c->class_words];
-        if (*word && strcmp(word, "NA") != 0 && strcmp(word, "NaN") != 0)
+        if (!is_missing(word) || strcasecmp(word, "none") == 0)
             TRY(add_text(&c->classes, word, &key));
         TRY_RESERVE(pool, rows->y, r + 1);
         rows->y[r] = key ? key : NAN;
@@ -219,6 +239,18 @@ static gnn_status name_classes(Ids *classes, NodeRows *rows) {
     return GNN_OK;
 }
 
+// A column that starts without values is read as words, and may turn out to be of numbers.
+static void restore_numbers(char point, int32_t classes, NodeRows *rows) {
+    const char *const *names = rows->class_names.texts;
+    for (int32_t c = 0; c < classes; c++) {
+        if (!parse_real(names[c], point, &(double){0})) return;
+    }
+    for (int32_t r = 0; r < rows->count; r++) {
+        if (!isnan(rows->y[r])) parse_real(names[(int32_t)rows->y[r]], point, &rows->y[r]);
+    }
+    rows->class_names.texts = NULL;
+}
+
 static bool are_whole(const NodeRows *rows) {
     for (int64_t i = 0; i < (int64_t)rows->count * rows->y_width; i++) {
         if (rows->y[i] != floor(rows->y[i]) && !isnan(rows->y[i])) return false;
@@ -251,10 +283,15 @@ static gnn_status read_node_table(Reading *reading, NodeRows *rows) {
             rows->doubt = doubt_about(table, file->file);
         TRY(read_row(&c, rows));
     }
+    rows->starts_as_pandas = table->starts_as_pandas;
     rows->x = (Matrix){rows->count, c.features.width, .dense.data = c.features.values.data};
-    if (c.class_words != NO_COLUMN) return name_classes(&c.classes, rows);
-    rows->y = c.labels.values.data;
-    rows->y_width = c.labels.width;
+    if (c.class_words == NO_COLUMN) {
+        rows->y = c.labels.values.data;
+        rows->y_width = c.labels.width;
+    } else {
+        TRY(name_classes(&c.classes, rows));
+        restore_numbers(table->dialect.point, c.classes.count, rows);
+    }
     rows->are_classes = are_whole(rows);
     return GNN_OK;
 }

@@ -1,12 +1,12 @@
 // The Open Graph Benchmark's raw layout: raw/edge.csv.gz, its siblings, and
 // split/NAME/train.csv.gz.
+#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "runtime/base/limits.h"
 #include "runtime/io/datasets/reading.h"
-#include "runtime/io/text/words.h"
 
 // A label that is not known is an empty cell.
 static const Dialect DIALECT = {',', '.', NO, .keeps_empty = true};
@@ -16,6 +16,7 @@ typedef struct Ogb {
     const File *counts; // num-node-list.csv
     int32_t *graph_of_node;
     int64_t graphs;
+    File *trees; // that only ogbg-code2 has, whose labels are sentences
 } Ogb;
 
 static bool claims(const File *file) {
@@ -94,22 +95,21 @@ static gnn_status add_reverses(const Ogb *ogb, Edges *edges) {
                                              "ppassoc",  "collab",   "ddi"};
     Reading *reading = ogb->reading;
     Files *files = &reading->files;
-    File *trees, *release;
-    char *note = "", *folder;
+    File *release;
+    char *note = "", *folder, whole[PATH_MAX];
+    const char *on_disk = realpath(ogb->counts->on_disk, whole) ? whole : ogb->counts->on_disk;
     size_t length;
-    TRY(files_find(files, ogb->counts, "node_is_attributed.csv", &trees));
     TRY(files_find(files, ogb->counts, "../RELEASE_v1.txt", &release));
     if (release) TRY(file_open(files, release));
     if (release) TRY(stream_read_rest(files->stream, MAX_MANIFEST_BYTES, &note, &length));
-    TRY_POOL(folder,
-             pool_format(&reading->scratch, "%s/%s", files->folder ? "" : ogb->counts->on_disk,
-                         files->folder ? ogb->counts->on_disk : ogb->counts->path));
-    for (int level = 0; level < 2; level++) *strrchr(folder, '/') = '\0';
+    TRY_POOL(folder, pool_format(&reading->scratch, "%s/%s", files->folder ? "" : on_disk,
+                                 files->folder ? on_disk : ogb->counts->path));
+    for (int level = 0; level < 2 && strchr(folder, '/'); level++) *strrchr(folder, '/') = '\0';
     bool is_known = false;
     for (size_t i = 0; i < COUNT(undirected); i++)
         is_known |=
             ends_with(folder, undirected[i]) || strstr(note, phrase("-%s", undirected[i]).text);
-    if (!is_known && (ogb->graphs == 1 || trees)) return GNN_OK;
+    if (!is_known && (ogb->graphs == 1 || ogb->trees)) return GNN_OK;
     int32_t before = edges->count;
     TRY(mirror_edges(reading->dataset, edges, is_known ? MIRROR_ALL : MIRROR_UNPAIRED));
     dataset_note(reading->dataset, "added %d reverse edges, as OGB does", edges->count - before);
@@ -158,6 +158,7 @@ static gnn_status read_ogb(Reading *reading, File *counts) {
     Ogb ogb = {reading, counts, .graphs = 0};
     Edges edges = {0};
     Matrix x;
+    TRY(files_find(&reading->files, counts, "node_is_attributed.csv", &ogb.trees));
     TRY(read_graphs(&ogb, &edges));
     TRY(add_reverses(&ogb, &edges));
     reading->files.current = NULL;
@@ -169,7 +170,9 @@ static gnn_status read_ogb(Reading *reading, File *counts) {
         dataset_note(dataset,
                      "its features are codes of categories; --features one-hot encodes them");
     if (x.columns) TRY(give_features(reading, 0, &x, NULL));
-    TRY(read_targets(&ogb));
+    if (!ogb.trees) TRY(read_targets(&ogb));
+    if (counts->name == counts->path)
+        TRY(files_add_folder(&reading->files, counts, "../split")); // the path is of raw/
     for (int32_t i = 0; dataset->target_kind != TARGETS_NONE && i < reading->files.count; i++)
         TRY(read_split(reading, reading->files.items[i]));
     return GNN_OK;

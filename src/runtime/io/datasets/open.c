@@ -71,7 +71,7 @@ static gnn_status find_claimed(Reading *reading, const Format *format, File **fo
 static File *only_file(const Files *files) {
     File *only = NULL;
     for (int32_t i = 0; i < files->count; i++) {
-        if (files->count > 1 && name_mentions(files->items[i]->name, MEANS_PROSE)) continue;
+        if (files->count > 1 && is_prose(files->items[i]->name)) continue;
         if (only) return NULL;
         only = files->items[i];
     }
@@ -99,14 +99,27 @@ static gnn_status choose_leader(Reading *reading) {
     return GNN_OK;
 }
 
+static bool is_zip(Reading *reading, File *file) {
+    FileKind kind;
+    return !file_kind(&reading->files, file, &kind) && kind == FILE_ZIP;
+}
+
 static gnn_status read_files(Reading *reading) {
     static const Format *const formats[] = {&MANIFEST, &DGL_CSV,   &PLANETOID, &TU,
-                                            &OGB,      &OGB_TYPED, &LINQS};
+                                            &OGB,      &OGB_TYPED, &LINQS,     NULL};
     Files *files = &reading->files;
+    const char *foreign =
+        is_file(reading->path) ? foreign_format(&(File){.name = reading->path}) : NULL;
     TRY(files_list(files, reading->path));
+    if (foreign && !(files->chosen && is_zip(reading, files->chosen))) {
+        return REFUSE_FILE(reading, NULL,
+                           "gnnrun does not read graphs from %s files; save its arrays with "
+                           "numpy.savez, or its edges as CSV",
+                           foreign);
+    }
     if (!files->count) return REFUSE(reading, "it holds no files");
     if (files->chosen) TRY(choose_leader(reading));
-    for (size_t i = 0; i < COUNT(formats); i++) {
+    for (size_t i = 0; formats[i]; i++) {
         File *file;
         TRY(find_claimed(reading, formats[i], &file));
         if (file) return formats[i]->read(reading, file);
@@ -134,8 +147,7 @@ static gnn_status record_files(Reading *reading) {
         if (file->is_used) {
             TRY_POOL(dataset->files[dataset->file_count++],
                      pool_string(&dataset->pool, file->on_disk));
-        } else if (!files->chosen && !name_mentions(file->name, MEANS_PROSE) &&
-                   ++unused <= MOST_NAMES_SHOWN) {
+        } else if (!files->chosen && !is_prose(file->name) && ++unused <= MOST_NAMES_SHOWN) {
             text_list(&reading->unused, shown_phrase(file->path).text);
         }
     }

@@ -78,7 +78,10 @@ static gnn_status choose(void *state, const char *name, Destination *destination
         part = find_other_part(name);
         if (part != PART_COUNT && archive->parts.of[part].data) part = PART_COUNT;
     }
-    if (part != PART_COUNT) *destination = destination_of(&archive->parts, part);
+    if (part == PART_COUNT) return GNN_OK;
+    *destination = destination_of(&archive->parts, part);
+    // The benchmark saves what a graph lacks as a pickled None.
+    if (strcmp(name, "attr_matrix") == 0) destination->fault = &archive->parts.faults[X];
     return GNN_OK;
 }
 
@@ -171,7 +174,7 @@ bool is_unzipped_npz(const Files *files) {
     bool has_edges = false;
     for (int32_t i = 0; i < files->count; i++) {
         const char *name = files->items[i]->name;
-        if (name_mentions(name, MEANS_PROSE)) continue;
+        if (is_prose(name)) continue;
         if (!ends_with(name, ".npy")) return false;
         Part part = find_part(phrase("%.*s", (int)(strlen(name) - strlen(".npy")), name).text,
                               EDGE_INDEX, EDGE_TYPE);

@@ -28,6 +28,7 @@ gnn_status read_manifest(Reading *reading, File *file); // of any name
 gnn_status read_npz(Reading *reading, File *file);      // or NULL, for a folder of its arrays
 bool is_unzipped_npz(const Files *files);
 gnn_status read_loose_files(Reading *reading); // whose names tell what they hold
+const char *foreign_format(const File *file);  // its name, if it is one that is not read; or NULL
 
 #define REFUSE(reading, ...) FAIL((reading)->scratch.error, GNN_ERROR_DATA, __VA_ARGS__)
 

@@ -94,6 +94,7 @@ static gnn_status count_rows(Assembly *a, const NodeRows *rows, int64_t count) {
                            (long long)count, ids->rows_file->path, (long long)ids->rows,
                            llabs(count - ids->rows) == 1 ? "; is one of them a header?" : "");
     }
+    ids->may_count_header = rows->starts_as_pandas && (ids->rows < 0 || ids->may_count_header);
     ids->rows = count;
     if (!ids->rows_file) ids->rows_file = file;
     return GNN_OK;
@@ -151,6 +152,11 @@ static int64_t count_uses(const Assembly *a, const Ids *ids, int32_t key) {
     return uses;
 }
 
+static bool is_first_edge_alone(const Assembly *a, const EdgeRows *rows) {
+    return count_uses(a, rows->senders, *rows->edges.senders) <= 1 &&
+           count_uses(a, rows->receivers, *rows->edges.receivers) <= 1;
+}
+
 static gnn_status refuse_doubt(const Assembly *a, const Doubt *doubt, const char *example) {
     return REFUSE_FILE(a->reading, doubt->file,
                        "line %lld, which starts with '%s', may be a header or data, since no other "
@@ -161,10 +167,11 @@ static gnn_status refuse_doubt(const Assembly *a, const Doubt *doubt, const char
 
 static gnn_status settle_doubts(const Assembly *a) {
     for (const EdgeRows *rows = a->edges; rows < a->edges + a->recipe->edge_files; rows++) {
-        if (rows->doubt.file && count_uses(a, rows->senders, *rows->edges.senders) +
-                                        count_uses(a, rows->receivers, *rows->edges.receivers) <=
-                                    2)
+        if (rows->doubt.file && is_first_edge_alone(a, rows))
             return refuse_doubt(a, &rows->doubt, "source,target");
+        if (rows->starts_as_pandas && rows->edges.count > 2 && is_first_edge_alone(a, rows))
+            dataset_note(a->reading->dataset,
+                         "the first edge, from 0 to 1, touches no other; is it pandas's header?");
     }
     for (const NodeRows *rows = a->nodes; rows < a->nodes + a->recipe->node_files; rows++) {
         if (rows->doubt.file && !rows->spec->is_of_graphs &&
@@ -336,11 +343,31 @@ static gnn_status choose_labels(Assembly *a, const NodeRows **chosen) {
     return GNN_OK;
 }
 
+static gnn_status check_shares_ids(const Assembly *a, const NodeRows *rows) {
+    const Dataset *dataset = a->reading->dataset;
+    const Csr *edges = &dataset->edges;
+    if (!rows->keys || rows->type == OF_GRAPHS || !csr_entries(edges)) return GNN_OK;
+    bool *is_listed;
+    TRY_ZEROS(&a->reading->scratch, is_listed, dataset->nodes);
+    for (int32_t r = 0; r < rows->count; r++) {
+        int32_t node = dataset->types[rows->type].first + rows->keys[r];
+        if (edges->start[node] < edges->start[node + 1]) return GNN_OK;
+        is_listed[node] = true;
+    }
+    for (int32_t j = 0; j < csr_entries(edges); j++) {
+        if (is_listed[edges->index[j]]) return GNN_OK;
+    }
+    return REFUSE(
+        a->reading,
+        "no edge has any of its ids; if they are in another column, say \"id\" in a manifest");
+}
+
 static gnn_status give_targets(Assembly *a, const NodeRows *rows) {
     Dataset *dataset = a->reading->dataset;
     int64_t width = rows->y_width, examples = rows->ids->count;
     double *y;
     a->reading->files.current = rows->spec->file;
+    TRY(check_shares_ids(a, rows));
     TRY_ARRAY(&a->reading->scratch, y, examples * width);
     for (int64_t i = 0; i < examples * width; i++) y[i] = NAN;
     for (int32_t r = 0; r < rows->count; r++)

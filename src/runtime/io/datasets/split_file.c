@@ -79,6 +79,10 @@ gnn_status read_split_file(Reading *reading, const NodeFile *file, const Ids *id
         if (!is_mask)
             TRY(place_for(reading, ids, holds_strings(list) ? ((char **)list->data)[i] : NULL,
                           number_in(list, i), &place));
+        if (!i && !is_mask && kind == FILE_TEXT && reading->table.starts_as_pandas &&
+            roles[place] & ~role)
+            return REFUSE(reading, "it starts with 0, which another part has too; if that is "
+                                   "pandas's header, write it with header=False");
         if (!is_mask || number_in(list, i)) roles[place] |= role;
     }
     return GNN_OK;

@@ -124,7 +124,8 @@ bool parse_rare_integer(const char *cell, char point, int64_t *number) {
 }
 
 bool is_missing(const char *cell) {
-    static const char *const spellings[] = {"", "nan", "na", "n/a", "#n/a", "null", "none", "?"};
+    static const char *const spellings[] = {"",     "nan",  "na",      "n/a", "#n/a",
+                                            "null", "none", "unknown", "?"};
     for (size_t i = 0; i < COUNT(spellings); i++) {
         if (strcasecmp(cell, spellings[i]) == 0) return true;
     }

@@ -157,6 +157,14 @@ static bool recurs(const Table *table, int32_t first) {
     return false;
 }
 
+static bool is_above_fractions(const Table *table, int32_t row) {
+    for (int32_t c = 0; c < table->width; c++) {
+        const char *below = row + 1 < table->sample_count ? sampled_cell(table, row + 1, c) : NULL;
+        if (!below || !strchr(below, '.')) return false;
+    }
+    return table->width > 1;
+}
+
 // Whether a row that fits is a header. UNSAID where all is words, and nothing tells.
 static Choice is_header(const Table *table, int32_t row) {
     char *const *cells = table->sample[row].cells.items + table->margin;
@@ -172,9 +180,13 @@ static Choice is_header(const Table *table, int32_t row) {
     // pandas numbers the columns that have no names, and leaves that of its index empty.
     if (table->width > 1 && !*cells[0] && (!numbers || counts_up(cells + 1, table->width - 1)))
         return YES;
-    if (table->width > 3 && counts_up(cells, table->width)) return YES;
+    if (counts_up(cells, table->width) && (table->width > 3 || is_above_fractions(table, row)))
+        return YES;
     if (number_columns || recurs(table, row)) return NO;
-    return known ? YES : UNSAID;
+    // One known word may be a name: SRC is a gene.
+    bool is_of_nodes =
+        name_means(cells[0], MEANS_ID) || name_means(cells[table->width - 1], MEANS_CLASS);
+    return known > 1 || (known && (table->width != 2 || is_of_nodes)) ? YES : UNSAID;
 }
 
 static int32_t next_row(const Table *table, int32_t row) {
@@ -218,6 +230,9 @@ static gnn_status take_names(Table *table, const Cells *cells) {
     TRY_ARRAY(&table->pool, table->names, table->width);
     for (int32_t c = 0; c < table->width; c++)
         table->names[c] = c < unnamed ? "" : cells->items[table->margin + c - unnamed];
+    bool is_index = strcmp(*table->names, "Unnamed: 0") == 0 ||
+                    (table->width > 2 && strcmp(*table->names, "index") == 0);
+    if (is_index) *table->names = ""; // pandas's, after it was read and written again
     return GNN_OK;
 }
 
@@ -248,6 +263,9 @@ static gnn_status find_header(Table *table) {
         choice = is_header(table, row);
     }
     table->may_have_header = choice == UNSAID;
+    table->starts_as_pandas = choice == NO && !table->dialect.has_header &&
+                              row_fits(table, cells) &&
+                              counts_up(cells->items + table->margin, table->width);
     if (choice == YES) {
         table->next_sampled = row + 1;
         return take_names(table, cells);

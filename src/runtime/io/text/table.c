@@ -26,6 +26,7 @@ static gnn_status take_sample(Table *table) {
         }
         SampledRow row = {.line = table->lines.number, .is_comment = is_comment(table, line)};
         const char *promise = row.is_comment && !rows ? strstr(line, " Edges: ") : NULL;
+        table->is_bipartite |= row.line == 1 && strncmp(line, "% bip ", 6) == 0;
         if (promise) table->promised_edges = strtoll(promise + strlen(" Edges: "), NULL, 10);
         if (row.is_comment && table->sample_count - rows >= SAMPLE_ROWS) continue;
         TRY_POOL(row.text, pool_string(&table->pool, line));
@@ -113,7 +114,8 @@ gnn_status table_next(Table *table) {
         TRY(next_cells(table, &cells, &is_a_comment));
         if (!cells) return GNN_OK;
         if (is_a_comment) TRY(check_comment(table, cells));
-        bool is_kept = table->dialect.keeps_empty && (cells->count > 1 || cells->is_quoted);
+        bool is_kept =
+            cells->count > 1 ? table->dialect.keeps_empty : cells->is_quoted && table->width == 1;
         if (is_a_comment || !(cells->filled || is_kept)) continue;
         if (!row_fits(table, cells)) {
             int32_t count =
@@ -167,7 +169,7 @@ Phrase column_phrase(const Table *table, int32_t column) {
 
 gnn_status refuse_cell(const Table *table, int32_t column, const char *wanted) {
     const char *cell = table->row[column], *hint = "";
-    double real;
+    double real = NAN;
     if (!*cell)
         return FAIL_AT(table, "%s is empty, but must be %s", column_phrase(table, column).text,
                        wanted);

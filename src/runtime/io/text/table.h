@@ -11,6 +11,7 @@ typedef enum Choice { UNSAID, YES, NO } Choice;
 typedef struct Dialect {
     char separator, point;
     Choice has_header, has_comments;
+    bool has_lists;   // so that a comma in a cell is never part of a number
     bool keeps_empty; // rows and columns, in a file that no spreadsheet has saved
 } Dialect;
 
@@ -33,7 +34,10 @@ typedef struct Table {
     int32_t margin, width; // empty columns on the left, and those after them
     char **names;          // or NULL
     ColumnKind *kinds;
-    bool may_have_header; // its first row is of words that no other row near it has
+    bool may_have_header;  // its first row is of words that no other row near it has
+    bool starts_as_pandas; // its first row is 0, 1, ..., which is how pandas writes a header
+                           // without names
+    bool is_bipartite;     // by a comment in KONECT's style
     SampledRow *sample;
     int32_t sample_count, next_sampled;
     int64_t promised_edges; // by a comment in SNAP's style, or 0

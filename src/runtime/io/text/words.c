@@ -3,11 +3,12 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "runtime/base/text.h"
+
 static const char *const VOCABULARY[MEANING_COUNT] = {
-    [MEANS_SENDER] = " source src from sender head u start origin citing row node1 id1 nodea "
-                     "nodefrom idfrom nodeid1 ",
-    [MEANS_RECEIVER] = " target dst dest destination tgt to receiver tail v end cited col column "
-                       "node2 id2 nodeb nodeto idto nodeid2 ",
+    [MEANS_SENDER] = " source src from sender head u start origin citing row node1 id1 ",
+    [MEANS_RECEIVER] =
+        " target dst dest destination tgt to receiver tail v end cited col node2 id2 ",
     [MEANS_WEIGHT] = " weight weights w edgeweight edgeweights ",
     [MEANS_EDGE_TYPE] = " edgetype edgetypes etype relation rel ",
     [MEANS_ID] = " id ids node vertex nid ",
@@ -23,8 +24,8 @@ static const char *const VOCABULARY[MEANING_COUNT] = {
     [MEANS_MASK] = " mask masks is ",
     [MEANS_EDGES] = " edge edges edgelist el links adj adjacency cites ",
     [MEANS_NODES] = " node nodes vertices ",
-    [MEANS_PROSE] = " readme license licence release citation changelog md pdf html png jpg py lua "
-                    "ipynb safetensors pt pth json yaml yml ",
+    [MEANS_PROSE] = " readme license licence releasev1 citation changelog ",
+    [MEANS_NOT_DATA] = " md pdf html png jpg py lua ipynb safetensors ",
 };
 
 enum { LONGEST = 32 };
@@ -72,4 +73,10 @@ bool is_known_name(const char *name) {
         if (name_means(name, meaning)) return true;
     }
     return false;
+}
+
+bool is_prose(const char *file_name) {
+    const char *ending = strrchr(file_name, '.');
+    return name_means(phrase("%.*s", (int)strcspn(file_name, "."), file_name).text, MEANS_PROSE) ||
+           (ending && name_means(ending, MEANS_NOT_DATA));
 }

@@ -23,6 +23,7 @@ typedef enum Meaning {
     MEANS_EDGES,
     MEANS_NODES,
     MEANS_PROSE,
+    MEANS_NOT_DATA,
     MEANING_COUNT
 } Meaning;
 
@@ -33,3 +34,6 @@ bool name_means(const char *name, Meaning meaning);
 bool name_mentions(const char *name, Meaning meaning);
 
 bool is_known_name(const char *name);
+
+// Whether a file is a README, a picture, a program or the like.
+bool is_prose(const char *file_name);

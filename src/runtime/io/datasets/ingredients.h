@@ -25,7 +25,11 @@ typedef struct EdgeRows {
 } EdgeRows;
 
 gnn_status read_edge_file(Reading *reading, const EdgeFile *file, EdgeRows *rows);
+gnn_status read_edge_table(Reading *reading, const EdgeFile *file, EdgeRows *rows);
 gnn_status has_graph_column(Reading *reading, const EdgeFile *file, bool *has);
+
+// For at least `count` edges. `room` is how many then fit.
+gnn_status make_edge_room(Reading *reading, Edges *edges, int64_t count, int64_t *room);
 
 typedef struct NodeRows {
     const NodeFile *spec;
@@ -48,3 +52,20 @@ gnn_status read_node_file(Reading *reading, NodeRows *rows);
 
 // Once the dataset has its targets, and the ids their places.
 gnn_status read_split_file(Reading *reading, const NodeFile *file, const Ids *ids);
+
+typedef struct Assembly {
+    Reading *reading;
+    const Recipe *recipe;
+    const char **type_names; // sorted; one NULL without types
+    int32_t type_count;
+    Ids *ids, graphs;
+    NodeRows *nodes; // one for each of the recipe's files
+    EdgeRows *edges;
+    bool has_local_ids;
+} Assembly;
+
+static inline bool is_typeless(const Assembly *a, const NodeFile *spec) {
+    return a->type_count > 1 && !spec->type && !spec->is_of_graphs;
+}
+
+gnn_status assemble(Assembly *a); // once all is read

@@ -81,7 +81,8 @@ static gnn_status choose(void *state, const char *name, Destination *destination
     if (part == PART_COUNT) return GNN_OK;
     *destination = destination_of(&archive->parts, part);
     // The benchmark saves what a graph lacks as a pickled None.
-    if (strcmp(name, "attr_matrix") == 0) destination->fault = &archive->parts.faults[X];
+    if (strcmp(name, "attr_matrix") == 0 || strcmp(name, "labels") == 0)
+        destination->fault = &archive->parts.faults[part];
     return GNN_OK;
 }
 

@@ -1,21 +1,9 @@
-// Reads a recipe's files, gives their ids places, and puts the dataset together.
-#include <math.h>
+// Reads a recipe's files, with one set of ids for each node type.
 #include <stdlib.h>
 #include <string.h>
 
 #include "runtime/base/limits.h"
 #include "runtime/io/datasets/ingredients.h"
-
-typedef struct Assembly {
-    Reading *reading;
-    const Recipe *recipe;
-    const char **type_names; // sorted; one NULL without types
-    int32_t type_count;
-    Ids *ids, graphs;
-    NodeRows *nodes; // one for each of the recipe's files
-    EdgeRows *edges;
-    bool has_local_ids;
-} Assembly;
 
 // ---- Node types ----
 
@@ -98,10 +86,6 @@ static gnn_status count_rows(Assembly *a, const NodeRows *rows, int64_t count) {
     ids->rows = count;
     if (!ids->rows_file) ids->rows_file = file;
     return GNN_OK;
-}
-
-static bool is_typeless(const Assembly *a, const NodeFile *spec) {
-    return a->type_count > 1 && !spec->type && !spec->is_of_graphs;
 }
 
 static gnn_status read_nodes(Assembly *a, const NodeFile *spec, NodeRows *rows) {
@@ -196,212 +180,8 @@ static gnn_status read_all(Assembly *a) {
     return settle_doubts(a);
 }
 
-// ---- Putting it together ----
-
-static gnn_status give_nodes(Assembly *a) {
-    Dataset *dataset = a->reading->dataset;
-    for (int32_t t = 0; t < a->type_count; t++) {
-        Names names;
-        const Ids *ids = &a->ids[t];
-        TRY(number_ids(&a->ids[t], &names));
-        TRY(dataset_add_nodes(dataset, a->type_names[t], ids->count));
-        dataset->types[t].ids = names;
-        if (!names.numbers || ids->rows >= 0) continue;
-        dataset_note(dataset,
-                     "the %s ids run from %lld to %lld, and the %d that occur are the nodes, in "
-                     "rising order",
-                     a->type_names[t] ? a->type_names[t] : "node", (long long)names.numbers[0],
-                     (long long)names.numbers[ids->count - 1], ids->count);
-    }
-    if (!dataset->nodes) return REFUSE_FILE(a->reading, a->recipe->edges->file, "it has no edges");
-    return number_ids(&a->graphs, &dataset->graph_ids);
-}
-
-static gnn_status give_edges(Assembly *a) {
-    Dataset *dataset = a->reading->dataset;
-    Edges *lists;
-    int32_t count = a->recipe->edge_files;
-    TRY_ARRAY(&a->reading->scratch, lists, count);
-    for (int32_t r = 0; r < count; r++) {
-        const EdgeRows *rows = &a->edges[r];
-        lists[r] = rows->edges;
-        if (rows->are_places) continue;
-        keys_to_places(rows->senders, lists[r].senders, lists[r].count);
-        keys_to_places(rows->receivers, lists[r].receivers, lists[r].count);
-    }
-    a->reading->files.current = count == 1 ? a->recipe->edges->file : NULL;
-    if (a->recipe->is_undirected)
-        TRY(mirror_relations(dataset, &a->reading->scratch, &lists, &count));
-    return dataset_take_edges(dataset, lists, count);
-}
-
-// Rows without ids or a type are about the one type, or the graphs, of their number.
-static gnn_status find_subject(Assembly *a, NodeRows *rows) {
-    int32_t found = 0;
-    bool may_be_graphs = a->graphs.is_decided && rows->spec->holds == HOLDS_LABELS;
-    if (rows->keys || rows->spec->holds >= HOLDS_TRAIN ||
-        !(is_typeless(a, rows->spec) || may_be_graphs))
-        return GNN_OK;
-    for (int32_t t = may_be_graphs ? OF_GRAPHS : 0, given = rows->type; t < a->type_count; t++) {
-        Ids *ids = t == OF_GRAPHS ? &a->graphs : &a->ids[t];
-        if (ids->count != rows->count || ids->is_text ||
-            (t >= 0 && t != given && !is_typeless(a, rows->spec)))
-            continue;
-        rows->type = t, rows->ids = ids, found++;
-    }
-    if (found == 1) return GNN_OK;
-    return REFUSE(
-        a->reading, "it has %d rows and no ids, and %s as many; say in a manifest what it is about",
-        rows->count,
-        found ? "several node types have" : "neither the nodes of a type nor the graphs are");
-}
-
-static gnn_status place_rows(Assembly *a, NodeRows *rows) {
-    a->reading->files.current = rows->spec->file;
-    TRY(find_subject(a, rows));
-    if (!rows->keys) return GNN_OK;
-    int32_t *line_of;
-    TRY_ZEROS(&a->reading->scratch, line_of, rows->ids->count);
-    keys_to_places(rows->ids, rows->keys, rows->count);
-    for (int32_t r = 0; r < rows->count; r++) {
-        int32_t *first = &line_of[rows->keys[r]];
-        if (*first)
-            return REFUSE(a->reading,
-                          "line %d: its id is that of line %d, and each must have one row",
-                          rows->lines[r], *first);
-        *first = rows->lines[r];
-    }
-    pool_release(&a->reading->scratch, line_of);
-    return GNN_OK;
-}
-
-static int32_t place_of_row(const NodeRows *rows, int32_t r) {
-    return rows->keys ? rows->keys[r] : r;
-}
-
-static gnn_status give_graphs(Assembly *a) {
-    Dataset *dataset = a->reading->dataset;
-    int32_t *graph_of_node = NULL, *sizes;
-    a->reading->files.current = NULL;
-    if (!a->graphs.count) return dataset_set_graphs(dataset, NULL);
-    TRY_ARRAY(&a->reading->scratch, graph_of_node, dataset->nodes);
-    TRY_ZEROS(&a->reading->scratch, sizes, a->graphs.count);
-    memset(graph_of_node, -1, (size_t)dataset->nodes * sizeof *graph_of_node);
-    for (const NodeRows *rows = a->nodes; rows < a->nodes + a->recipe->node_files; rows++) {
-        for (int32_t r = 0; rows->graph_keys && r < rows->count; r++)
-            graph_of_node[dataset->types[rows->type].first + place_of_row(rows, r)] =
-                place_of(&a->graphs, rows->graph_keys[r]);
-    }
-    for (int32_t node = 0; node < dataset->nodes; node++) {
-        if (graph_of_node[node] < 0)
-            return REFUSE(a->reading,
-                          "it is a set of graphs, but no table gives the graph of every node");
-        sizes[graph_of_node[node]]++;
-    }
-    if (!sizes[a->graphs.count - 1]) return REFUSE(a->reading, "its last graph has no nodes");
-    return dataset_set_graphs(dataset, graph_of_node);
-}
-
-static gnn_status give_all_features(Assembly *a) {
-    Dataset *dataset = a->reading->dataset;
-    for (NodeRows *rows = a->nodes; rows < a->nodes + a->recipe->node_files; rows++) {
-        if (!rows->x.columns || rows->type == OF_GRAPHS) continue;
-        a->reading->files.current = rows->spec->file;
-        const NodeType *type = &dataset->types[rows->type];
-        if (type->features.width)
-            return REFUSE(
-                a->reading,
-                "another file gives these nodes features too; say in a manifest which to take");
-        if (rows->count < type->count && !a->recipe->adds_unlisted_nodes)
-            return expect_rows(a->reading, &rows->x, type->count, "nodes");
-        if (rows->count < type->count)
-            dataset_note(dataset,
-                         "%d nodes are not in %s, and have zeros for features and no label",
-                         type->count - rows->count, rows->spec->file->path);
-        TRY(give_features(a->reading, rows->type, &rows->x, rows->keys));
-    }
-    return GNN_OK;
-}
-
-// Of several, those of graphs; or else the first that come with a split; or else the first.
-static gnn_status choose_labels(Assembly *a, const NodeRows **chosen) {
-    const NodeRows *end = a->nodes + a->recipe->node_files;
-    int best = 0;
-    *chosen = NULL;
-    for (const NodeRows *rows = a->nodes; rows < end; rows++) {
-        int rank = !rows->y ? 0 : rows->type == OF_GRAPHS ? 3 : rows->roles ? 2 : 1;
-        if (rank > best) best = rank, *chosen = rows;
-    }
-    for (const NodeRows *rows = a->nodes; *chosen && rows < end; rows++) {
-        if (!rows->y || rows == *chosen) continue;
-        if (rows->type == (*chosen)->type)
-            return REFUSE_FILE(a->reading, rows->spec->file,
-                               "it has labels, and so has %s; say in a manifest which to take",
-                               (*chosen)->spec->file->path);
-        text_list(&a->reading->unused, phrase("the labels of %s", rows->spec->file->path).text);
-    }
-    return GNN_OK;
-}
-
-static gnn_status check_shares_ids(const Assembly *a, const NodeRows *rows) {
-    const Dataset *dataset = a->reading->dataset;
-    const Csr *edges = &dataset->edges;
-    if (!rows->keys || rows->type == OF_GRAPHS || !csr_entries(edges)) return GNN_OK;
-    bool *is_listed;
-    TRY_ZEROS(&a->reading->scratch, is_listed, dataset->nodes);
-    for (int32_t r = 0; r < rows->count; r++) {
-        int32_t node = dataset->types[rows->type].first + rows->keys[r];
-        if (edges->start[node] < edges->start[node + 1]) return GNN_OK;
-        is_listed[node] = true;
-    }
-    for (int32_t j = 0; j < csr_entries(edges); j++) {
-        if (is_listed[edges->index[j]]) return GNN_OK;
-    }
-    return REFUSE(
-        a->reading,
-        "no edge has any of its ids; if they are in another column, say \"id\" in a manifest");
-}
-
-static gnn_status give_targets(Assembly *a, const NodeRows *rows) {
-    Dataset *dataset = a->reading->dataset;
-    int64_t width = rows->y_width, examples = rows->ids->count;
-    double *y;
-    a->reading->files.current = rows->spec->file;
-    TRY(check_shares_ids(a, rows));
-    TRY_ARRAY(&a->reading->scratch, y, examples * width);
-    for (int64_t i = 0; i < examples * width; i++) y[i] = NAN;
-    for (int32_t r = 0; r < rows->count; r++)
-        memcpy(y + place_of_row(rows, r) * width, rows->y + r * width, (size_t)width * sizeof *y);
-    if (rows->count < examples && !a->recipe->adds_unlisted_nodes)
-        dataset_note(dataset, "%s has no row for %lld of the %lld, which are unlabelled",
-                     rows->spec->file->path, (long long)(examples - rows->count),
-                     (long long)examples);
-    dataset->class_names = rows->class_names;
-    return dataset_set_targets(dataset, rows->type, y, rows->y_width, rows->are_classes);
-}
-
-static gnn_status give_splits(Assembly *a, const NodeRows *labels) {
-    for (const NodeRows *rows = a->nodes; rows < a->nodes + a->recipe->node_files; rows++) {
-        const NodeFile *spec = rows->spec;
-        bool is_list = spec->holds >= HOLDS_TRAIN && spec->holds <= HOLDS_TEST;
-        if (!is_list && !rows->roles) continue;
-        if (!labels || (rows->type != labels->type && (!is_list || spec->type))) {
-            if (!is_list)
-                text_list(&a->reading->unused, phrase("the split of %s", spec->file->path).text);
-            continue;
-        }
-        uint8_t *roles;
-        if (is_list) TRY(read_split_file(a->reading, spec, labels->ids));
-        if (!is_list) TRY(dataset_split(a->reading->dataset, "0", &roles));
-        for (int32_t r = 0; !is_list && r < rows->count; r++)
-            roles[place_of_row(rows, r)] |= rows->roles[r];
-    }
-    return GNN_OK;
-}
-
 gnn_status follow_recipe(Reading *reading, const Recipe *recipe) {
     Assembly a = {reading, recipe, .graphs = new_ids(reading)};
-    const NodeRows *labels;
     if (recipe->edge_files > MAX_RELATIONS)
         return REFUSE(reading, "its relations are over the limit of %d", MAX_RELATIONS);
     TRY(has_graph_column(reading, recipe->edges, &a.has_local_ids));
@@ -412,12 +192,5 @@ gnn_status follow_recipe(Reading *reading, const Recipe *recipe) {
     reading->files.current = recipe->file;
     TRY(list_types(&a));
     TRY(read_all(&a));
-    TRY(give_nodes(&a));
-    TRY(give_edges(&a));
-    for (int32_t n = 0; n < recipe->node_files; n++) TRY(place_rows(&a, &a.nodes[n]));
-    TRY(give_graphs(&a));
-    TRY(give_all_features(&a));
-    TRY(choose_labels(&a, &labels));
-    if (labels) TRY(give_targets(&a, labels));
-    return give_splits(&a, labels);
+    return assemble(&a);
 }

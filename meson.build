@@ -38,11 +38,22 @@ subdir('src/kernels/cuda')
 
 gnnrun = executable(
   'gnnrun',
+  'src/cli/bar.c',
   'src/cli/collections.c',
   'src/cli/command_line.c',
+  'src/cli/console.c',
+  'src/cli/editor.c',
   'src/cli/info.c',
+  'src/cli/interrupt.c',
   'src/cli/main.c',
-  dependencies: [gnnrun_dep, cjson],
+  'src/cli/repl.c',
+  'src/cli/results.c',
+  'src/cli/sweep.c',
+  'src/cli/sweep_table.c',
+  'src/cli/usage.c',
+  'src/cli/watch.c',
+  'src/cli/watcher.c',
+  dependencies: [gnnrun_dep, cjson, dependency('libedit'), libm],
   build_rpath: '$ORIGIN', # for the modules
 )
 

@@ -16,13 +16,14 @@ extern "C" {
 
 typedef enum gnn_status {
     GNN_OK = 0,
-    GNN_ERROR_USAGE = 1,      /* an argument or an option is wrong */
-    GNN_ERROR_MEMORY = 2,     /* an allocation failed, on the host or the device */
-    GNN_ERROR_FILE = 3,       /* a file cannot be read or written */
-    GNN_ERROR_DATA = 4,       /* a dataset or a weights file is damaged or does not fit */
-    GNN_ERROR_SCRIPT = 5,     /* the script is wrong; the message starts with its file and line */
-    GNN_ERROR_NUMERIC = 6,    /* training reached a loss that is not finite */
-    GNN_ERROR_UNAVAILABLE = 7 /* this build or this machine lacks what was asked for */
+    GNN_ERROR_USAGE = 1,       /* an argument or an option is wrong */
+    GNN_ERROR_MEMORY = 2,      /* an allocation failed, on the host or the device */
+    GNN_ERROR_FILE = 3,        /* a file cannot be read or written */
+    GNN_ERROR_DATA = 4,        /* a dataset or a weights file is damaged or does not fit */
+    GNN_ERROR_SCRIPT = 5,      /* the script is wrong; the message starts with its file and line */
+    GNN_ERROR_NUMERIC = 6,     /* training reached a loss that is not finite */
+    GNN_ERROR_UNAVAILABLE = 7, /* this build or this machine lacks what was asked for */
+    GNN_ERROR_STOPPED = 8      /* by should_stop, or because a script ran for too long */
 } gnn_status;
 
 typedef struct gnn_error {
@@ -126,6 +127,21 @@ typedef enum gnn_text_kind {
     GNN_TEXT_REPORT = 1    /* the plan, the profile, and what the script prints */
 } gnn_text_kind;
 
+/* An epoch that has just ended. Figures that were not measured in it are NaN. */
+typedef struct gnn_epoch {
+    size_t size;
+    int64_t run, runs; /* from 1; there are runs times folds of them */
+    int64_t epoch, epochs;
+    double loss, val_loss, val_metric;
+    const char *metric; /* as in gnn_run_result */
+} gnn_epoch;
+
+typedef enum gnn_answer {
+    GNN_GO_ON = 0,
+    GNN_STOP = 1,   /* and write the best weights so far to `save`, and a checkpoint */
+    GNN_ABANDON = 2 /* and write nothing */
+} gnn_answer;
+
 typedef struct gnn_run_options {
     size_t size;
     int64_t epochs; /* negative: as the script says; 0: only evaluate */
@@ -140,11 +156,28 @@ typedef struct gnn_run_options {
     const gnn_compute_options *compute;
     /* Receives text, without a final newline, on the calling thread. */
     void (*write_text)(void *user, gnn_text_kind kind, const char *text);
-    void *user;
+    void *user;         /* for every callback here */
+    const char *report; /* an HTML page */
+    /* All that training needs to go on. It is written at GNN_STOP, by default to `save` with
+     * ".checkpoint" added. One that is named is also written at the end, and after every
+     * `checkpoint_every` epochs, or by default every minute. */
+    const char *checkpoint;
+    int64_t checkpoint_every;
+    const char *resume; /* a checkpoint to go on from */
+    /* Replaces the lines of text about epochs. */
+    void (*show_epoch)(void *user, const gnn_epoch *epoch);
+    /* Asked after each epoch, and often while a script runs. Any answer but GNN_GO_ON ends the
+     * call with GNN_ERROR_STOPPED, and should stay the same until then. */
+    gnn_answer (*should_stop)(void *user);
+    /* Told of the script, and of each file that it requires, before that is read. */
+    void (*note_file)(void *user, const char *path);
 } gnn_run_options;
 
-#define GNN_RUN_OPTIONS_INIT \
-    { sizeof(gnn_run_options), -1, 0, 0, 0, 0, 0, 0, NULL, NULL, NULL, NULL, NULL, NULL, NULL }
+#define GNN_RUN_OPTIONS_INIT                                                                     \
+    {                                                                                            \
+        sizeof(gnn_run_options), -1, 0, 0, 0, 0, 0, 0, NULL, NULL, NULL, NULL, NULL, NULL, NULL, \
+            NULL, NULL, 0, NULL, NULL, NULL, NULL                                                \
+    }
 
 /* Figures are means over the runs and folds. One that does not apply is NaN. */
 typedef struct gnn_run_result {
@@ -158,12 +191,55 @@ typedef struct gnn_run_result {
     /* What chose the best epoch: "accuracy", "mae", "roc_auc", "f1" or "macro_f1"; or "". */
     char metric[16];
     double val_metric, test_metric, test_metric_std;
+    double val_metric_std;
 } gnn_run_result;
 
 /* Does what the command `gnnrun SCRIPT --dataset ...` does: trains the script's model, evaluates
  * it, and writes the files that were asked for. A failure leaves existing files as they were. */
 gnn_status gnn_run_script(const char *script_path, const gnn_dataset *dataset,
                           const gnn_run_options *options, gnn_run_result *result, gnn_error *error);
+
+/* ---- Shells ---- */
+
+/* A Lua state that outlives its runs, for a watch, a sweep or a prompt. It keeps its variables and
+ * the prepared graph, and stays usable after any error. One thread uses it at a time. */
+typedef struct gnn_shell gnn_shell;
+
+typedef struct gnn_shell_options {
+    size_t size;
+    const gnn_compute_options *compute; /* for all of its runs, in place of their own */
+    const char *shipped_folder;         /* for gnn.dataset */
+    /* Turns a name that is given to gnn.dataset into a path, of at most `capacity` bytes. */
+    gnn_status (*locate)(void *user, const char *name, char *path, size_t capacity,
+                         gnn_error *error);
+    void *user;
+} gnn_shell_options;
+
+#define GNN_SHELL_OPTIONS_INIT \
+    { sizeof(gnn_shell_options), NULL, NULL, NULL, NULL }
+
+/* `dataset` and `options` may be NULL. A dataset must outlive the shell, and is its variable
+ * `data`. */
+gnn_status gnn_shell_open(const gnn_dataset *dataset, const gnn_shell_options *options,
+                          gnn_shell **shell, gnn_error *error);
+
+/* gnn_run_script on the shell's dataset. It sets the variables `model` and `fit`. */
+gnn_status gnn_shell_run(gnn_shell *shell, const char *script_path, const gnn_run_options *options,
+                         gnn_run_result *result, gnn_error *error);
+
+/* Runs Lua as it is typed at the prompt of docs/interactive.md, and reports an expression's value.
+ * The options give the callbacks, and gnn.train's seeds. Where `is_unfinished` is not NULL, text
+ * that needs more lines sets it, and is not run. */
+gnn_status gnn_shell_eval(gnn_shell *shell, const char *text, const gnn_run_options *options,
+                          int *is_unfinished, gnn_error *error);
+
+/* Gives `receive` each name that could be meant by the unfinished one at the end of the text. */
+gnn_status gnn_shell_complete(gnn_shell *shell, const char *text,
+                              void (*receive)(void *user, const char *name), void *user,
+                              gnn_error *error);
+
+/* Accepts NULL. */
+void gnn_shell_close(gnn_shell *shell);
 
 /* ---- Timing the sparse kernels ---- */
 

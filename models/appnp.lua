@@ -1,11 +1,15 @@
 -- Gasteiger and others, "Predict then Propagate" (2019), with the paper's width, hops and alpha. The weight decay
 -- is on every layer, and the edges have no dropout, as in PyG's benchmark.
-local hidden, dropout = gnn.args.hidden or 64, gnn.args.dropout or 0.5
+local args = gnn.args
+local hidden, dropout = args.hidden or 64, args.dropout or 0.5
 
 return gnn.model {
   gnn.normalize "l1",
   gnn.dropout(dropout), gnn.linear(hidden), gnn.relu,
   gnn.dropout(dropout), gnn.linear(gnn.classes),
-  gnn.appnp { hops = gnn.args.hops or 10, alpha = gnn.args.alpha or 0.1 },
-  train = { epochs = 200, optimizer = gnn.adam { lr = gnn.args.lr or 0.01, weight_decay = 5e-4 } },
+  gnn.appnp { hops = args.hops or 10, alpha = args.alpha or 0.1 },
+  train = {
+    epochs = args.epochs or 200,
+    optimizer = gnn.adam { lr = args.lr or 0.01, weight_decay = args.weight_decay or 5e-4 },
+  },
 }

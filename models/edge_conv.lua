@@ -1,5 +1,6 @@
 -- Wang and others, "Dynamic Graph CNN for Learning on Point Clouds" (2019): the paper's widths for classification,
 -- on a set of graphs whose edges are given, and not found anew in each layer.
+local args = gnn.args
 local leaky = gnn.leaky_relu(0.2)
 
 local function block(...)
@@ -12,7 +13,10 @@ return gnn.model {
     gnn.edge_conv { block(128) }, gnn.edge_conv { block(256) },
   },
   block(1024), gnn.pool "max",
-  gnn.mlp { 512, 256, gnn.classes, activation = leaky, dropout = 0.5 },
-  train = { epochs = 250, optimizer = gnn.sgd { lr = gnn.args.lr or 0.1, momentum = 0.9, weight_decay = 1e-4 },
-    schedule = gnn.cosine_decay { final = 0.01 } },
+  gnn.mlp { 512, 256, gnn.classes, activation = leaky, dropout = args.dropout or 0.5 },
+  train = {
+    epochs = args.epochs or 250,
+    optimizer = gnn.sgd { lr = args.lr or 0.1, momentum = 0.9, weight_decay = args.weight_decay or 1e-4 },
+    schedule = gnn.cosine_decay { final = 0.01 },
+  },
 }

@@ -22,9 +22,9 @@ end
 return gnn.model {
   score_every_layer,
   train = {
-    epochs = 200,
+    epochs = args.epochs or 200,
     batch_size = args.batch_size or 32,
-    optimizer = gnn.adam { lr = args.lr or 0.01 },
+    optimizer = gnn.adam { lr = args.lr or 0.01, weight_decay = args.weight_decay or 0 },
     schedule = gnn.step_decay { every = 50, factor = 0.5 },
   },
 }

@@ -1,10 +1,14 @@
 -- Schlichtkrull and others, "Modeling Relational Data with Graph Convolutional Networks" (2018), with the paper's
 -- settings for classifying entities. It needs edge_type. With embed=true, nodes start from an embedding of their own.
-local hidden, bases = gnn.args.hidden or 16, gnn.args.bases
+local args = gnn.args
+local hidden, bases = args.hidden or 16, args.bases
 
 return gnn.model {
-  gnn.sequential { gnn.args.embed and gnn.embedding(hidden) or nil },
+  gnn.sequential { args.embed and gnn.embedding(hidden) or nil },
   gnn.rgcn { hidden, bases = bases }, gnn.relu,
   gnn.rgcn { gnn.classes, bases = bases },
-  train = { epochs = 50, optimizer = gnn.adam { lr = gnn.args.lr or 0.01, weight_decay = 5e-4 } },
+  train = {
+    epochs = args.epochs or 50,
+    optimizer = gnn.adam { lr = args.lr or 0.01, weight_decay = args.weight_decay or 5e-4 },
+  },
 }

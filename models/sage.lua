@@ -7,7 +7,7 @@ return gnn.model {
   gnn.dropout(dropout), gnn.sage { hidden, aggregate = aggregate }, gnn.relu,
   gnn.dropout(dropout), gnn.sage { gnn.classes, aggregate = aggregate },
   train = {
-    epochs = 200,
+    epochs = args.epochs or 200,
     optimizer = gnn.adam { lr = args.lr or 0.01, weight_decay = args.weight_decay or 5e-4 },
   },
 }

@@ -1,9 +1,13 @@
-// Writes Lua files as a C array: embed OUTPUT.c FILE.lua...
-// A file's module name is its path after the last "lua/", with dots for slashes.
+// Writes Lua modules and pages of the manual as a C array: embed OUTPUT.c FILE...
+// A module's name is its path after the last "lua/", with dots for slashes. A page's is its file's.
 #include <stdio.h>
 #include <string.h>
 
 static void write_name(FILE *out, const char *path) {
+    if (strcmp(strrchr(path, '.'), ".lua") != 0) {
+        fputs(strrchr(path, '/') + 1, out);
+        return;
+    }
     for (const char *at = path; (at = strstr(at, "/lua/")); at++) path = at + strlen("/lua/");
     for (size_t i = 0; i + strlen(".lua") < strlen(path); i++) {
         fputc(path[i] == '/' ? '.' : path[i], out);
@@ -26,7 +30,7 @@ int main(int argc, char **argv) {
         fputs("};\n", out);
         fclose(in);
     }
-    fputs("const EmbeddedFile LUA_FILES[] = {\n", out);
+    fputs("const EmbeddedFile EMBEDDED_FILES[] = {\n", out);
     for (int i = 2; i < argc; i++) {
         fputs("{\"", out);
         write_name(out, argv[i]);

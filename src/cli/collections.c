@@ -2,16 +2,14 @@
 
 #include <ctype.h>
 #include <dlfcn.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
 
+#include "cli/command_line.h"
 #include "cli/download.h"
-
-#define COUNT(array) (sizeof(array) / sizeof *(array))
 
 static const char PLANETOID[] = "https://github.com/kimiyoung/planetoid/raw/master/data";
 static const char BENCHMARK[] = "https://github.com/shchur/gnn-benchmark/raw/master/data/npz";
@@ -61,15 +59,6 @@ static const struct {
     {"ind.citeseer.test.index", "2af990671580b6b2df5d158d1038f8292e30c9cd821b5453f399659b25b723d4"},
 };
 
-__attribute__((format(printf, 3, 4))) static gnn_status fail(gnn_error *error, gnn_status status,
-                                                             const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(error->message, sizeof error->message, format, arguments);
-    va_end(arguments);
-    return error->status = status;
-}
-
 static bool exists(const char *path) {
     struct stat facts;
     return stat(path, &facts) == 0;
@@ -104,7 +93,7 @@ static void make_folders(char *file) {
 
 // `folder` is the file's, within the data folder. A mirror is laid out like that folder.
 static gnn_status fetch_file(const char *name, const char *address, const char *folder,
-                             const char *file, gnn_error *error) {
+                             const char *file, bool is_quiet, gnn_error *error) {
     char inner[PATH_MAX], path[PATH_MAX], source[PATH_MAX], cause[CAUSE_BYTES];
     snprintf(inner, sizeof inner, "%s/%s", folder, file);
     in_data_folder(inner, path);
@@ -118,8 +107,9 @@ static gnn_status fetch_file(const char *name, const char *address, const char *
     void *module = dlopen("libgnnrun-download.so", RTLD_NOW);
     Download *download = module ? (Download *)dlsym(module, "gnnrun_download") : NULL;
     if (!download) snprintf(cause, sizeof cause, "%s", dlerror());
-    if (download) fprintf(stderr, "downloading %s\n", source), make_folders(path);
-    if (download && download(source, path, sha256, cause)) return GNN_OK;
+    if (download && !is_quiet) fprintf(stderr, "downloading %s\n", source);
+    if (download) make_folders(path);
+    if (download && download(source, path, sha256, is_quiet, cause)) return GNN_OK;
     in_data_folder(folder, path);
     return fail(
         error, GNN_ERROR_FILE,
@@ -131,19 +121,20 @@ static gnn_status fetch_file(const char *name, const char *address, const char *
         address, file, address == PLANETOID ? "them" : "it", path);
 }
 
-static gnn_status fetch_planetoid(const char *name, char path[PATH_MAX], gnn_error *error) {
+static gnn_status fetch_planetoid(const char *name, bool is_quiet, char path[PATH_MAX],
+                                  gnn_error *error) {
     for (size_t i = 0; i < COUNT(PLANETOID_PARTS); i++) {
         char file[64];
         snprintf(file, sizeof file, "ind.%s.%s", strchr(name, '/') + 1, PLANETOID_PARTS[i]);
-        if (fetch_file(name, PLANETOID, name, file, error)) return error->status;
+        if (fetch_file(name, PLANETOID, name, file, is_quiet, error)) return error->status;
     }
     in_data_folder(name, path);
     return GNN_OK;
 }
 
 // One that the user has unpacked under its own name needs no download.
-static gnn_status fetch(Published published, char path[PATH_MAX], gnn_error *error) {
-    if (!published.file) return fetch_planetoid(published.name, path, error);
+static gnn_status fetch(Published published, bool is_quiet, char path[PATH_MAX], gnn_error *error) {
+    if (!published.file) return fetch_planetoid(published.name, is_quiet, path, error);
     char folder[NAME_MAX], inner[PATH_MAX];
     snprintf(folder, sizeof folder, "%s", published.name);
     in_data_folder(folder, path);
@@ -151,7 +142,7 @@ static gnn_status fetch(Published published, char path[PATH_MAX], gnn_error *err
     *strchr(folder, '/') = '\0';
     snprintf(inner, sizeof inner, "%s/%s", folder, published.file);
     in_data_folder(inner, path);
-    return fetch_file(published.name, published.address, folder, published.file, error);
+    return fetch_file(published.name, published.address, folder, published.file, is_quiet, error);
 }
 
 static bool is_tu_name(const char *name) {
@@ -178,8 +169,8 @@ static gnn_status not_published(const char *name, gnn_error *error) {
     return error->status;
 }
 
-gnn_status find_dataset(const char *name, bool must_be_published, char path[PATH_MAX],
-                        gnn_error *error) {
+gnn_status find_dataset(const char *name, bool must_be_published, bool is_quiet,
+                        char path[PATH_MAX], gnn_error *error) {
     if (strlen(name) >= PATH_MAX / 2)
         return fail(error, GNN_ERROR_FILE, "the dataset's name is too long");
     bool is_own = exists(name) || !strchr(name, '/') || strchr("./", *name);
@@ -195,7 +186,8 @@ gnn_status find_dataset(const char *name, bool must_be_published, char path[PATH
     }
     bool is_of_collection = false;
     for (size_t i = 0; i < COUNT(PUBLISHED); i++) {
-        if (is_same_name(name, PUBLISHED[i].name)) return fetch(PUBLISHED[i], path, error);
+        if (is_same_name(name, PUBLISHED[i].name))
+            return fetch(PUBLISHED[i], is_quiet, path, error);
         is_of_collection |=
             strncasecmp(name, PUBLISHED[i].name, strcspn(PUBLISHED[i].name, "/") + 1) == 0;
     }
@@ -203,7 +195,7 @@ gnn_status find_dataset(const char *name, bool must_be_published, char path[PATH
         char own[NAME_MAX], file[NAME_MAX];
         snprintf(own, sizeof own, "tu/%s", name + 3);
         snprintf(file, sizeof file, "%s.zip", name + 3);
-        return fetch((Published){own, TU, file}, path, error);
+        return fetch((Published){own, TU, file}, is_quiet, path, error);
     }
     in_data_folder(name, path);
     if (!is_own && exists(path)) return GNN_OK;

@@ -8,5 +8,5 @@
 
 // The path to open for a dataset's name, after any download. A name that is no collection's, and
 // not in the data folder, is its own path unless it `must_be_published`.
-gnn_status find_dataset(const char *name, bool must_be_published, char path[PATH_MAX],
-                        gnn_error *error);
+gnn_status find_dataset(const char *name, bool must_be_published, bool is_quiet,
+                        char path[PATH_MAX], gnn_error *error);

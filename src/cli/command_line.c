@@ -5,94 +5,18 @@
 #include <getopt.h>
 #include <limits.h>
 #include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-const char USAGE[] =
-    "Usage:\n"
-    "  gnnrun MODEL.lua --dataset NAME|PATH [options] [name=value ...]\n"
-    "  gnnrun info DATASET [--json]\n"
-    "  gnnrun convert DATASET OUT.npz\n"
-    "  gnnrun fetch COLLECTION/NAME\n"
-    "  gnnrun tiles DATASET [--tile 16x8] [--json]\n"
-    "  gnnrun bench DATASET [--widths 16,64,256] [--json]\n"
-    "\n"
-    "A dataset is a file, a folder or an archive; one that ships (cora, citeseer, mutag); or one\n"
-    "to download once (planetoid/cora, tu/NCI1, amazon/photo, coauthor/cs, ogb/ogbn-arxiv).\n"
-    "name=value reaches the script in gnn.args.\n"
-    "\n"
-    "  --epochs N          replace the script's number; 0 only evaluates\n"
-    "  --seed S            for initial weights, dropout and shuffling (0)\n"
-    "  --runs N            repeat with seeds S, S + 1, ...\n"
-    "  --folds K           stratified cross-validation\n"
-    "  --split-seed S      for folds, and for a dataset without a split (0)\n"
-    "  --load FILE         start from these weights: safetensors, or of torch.save\n"
-    "  --save FILE         write the weights\n"
-    "  --output FILE       write the model's output, as .npy or .csv\n"
-    "  --json              print the result as one line of JSON\n"
-    "  --explain           print the plan\n"
-    "  --profile           print each step's time, GB/s and GFLOP/s\n"
-    "\n"
-    "For any dataset:\n"
-    "  --drop-loops        leave out edges from a node to itself\n"
-    "  --mirror            give every edge a reverse\n"
-    "  --merge             join duplicate edges, adding up their weights\n"
-    "  --features KIND     degree[:MOST], constant[:WIDTH], random:WIDTH, one-hot or attributes\n"
-    "  --split NAME        a stored split, or seeded for 60/20/20 by --split-seed\n"
-    "\n"
-    "For runs and for bench:\n"
-    "  --threads N         default: all cores, or OMP_NUM_THREADS\n"
-    "  --device cpu|cuda   (cpu)\n"
-    "  --dtype f32|f64|bf16\n"
-    "  --kernels NAME      avx512, avx2, baseline or reference (the best that runs here)\n"
-    "  --plan LIST         override the script's plan table: tiling=on,precision=tf32\n"
-    "  --skip-passes LIST  plan without these passes, or without all\n"
-    "\n"
-    "  --help, --version\n";
+#include "cli/usage.h"
 
-static const struct option OPTIONS[] = {
-    {"dataset", required_argument, NULL, 'd'},
-    {"features", required_argument, NULL, 'F'},
-    {"drop-loops", no_argument, NULL, 'O'},
-    {"mirror", no_argument, NULL, 'M'},
-    {"merge", no_argument, NULL, 'm'},
-    {"split", required_argument, NULL, 'A'},
-    {"epochs", required_argument, NULL, 'e'},
-    {"seed", required_argument, NULL, 's'},
-    {"runs", required_argument, NULL, 'r'},
-    {"folds", required_argument, NULL, 'f'},
-    {"split-seed", required_argument, NULL, 'S'},
-    {"load", required_argument, NULL, 'l'},
-    {"save", required_argument, NULL, 'v'},
-    {"output", required_argument, NULL, 'o'},
-    {"explain", no_argument, NULL, 'x'},
-    {"profile", no_argument, NULL, 'p'},
-    {"threads", required_argument, NULL, 't'},
-    {"device", required_argument, NULL, 'D'},
-    {"dtype", required_argument, NULL, 'T'},
-    {"kernels", required_argument, NULL, 'k'},
-    {"skip-passes", required_argument, NULL, 'P'},
-    {"plan", required_argument, NULL, 'L'},
-    {"tile", required_argument, NULL, 'i'},
-    {"widths", required_argument, NULL, 'w'},
-    {"json", no_argument, NULL, 'j'},
-    {"help", no_argument, NULL, 'h'},
-    {"version", no_argument, NULL, 'V'},
-    {NULL, 0, NULL, 0},
-};
-
-// The letters of the options that each command takes.
-static const struct {
-    const char *name, *options;
-} COMMANDS[] = {
-    [RUN] = {"", "dFOMmAesrfSlvoxptDTkPLjhV"},
-    [INFO] = {"info", "FOMmAjhV"},
-    [TILES] = {"tiles", "OMmijhV"},
-    [BENCH] = {"bench", "OMmtDTkPLwjhV"},
-    [CONVERT] = {"convert", "FOMmATohV"},
-    [FETCH] = {"fetch", "hV"},
-};
+gnn_status fail(gnn_error *error, gnn_status status, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(error->message, sizeof error->message, format, arguments);
+    va_end(arguments);
+    return error->status = status;
+}
 
 __attribute__((format(printf, 1, 2))) static bool refuse(const char *format, ...) {
     va_list arguments;
@@ -185,10 +109,30 @@ static bool read_option(CommandLine *line, int letter, const char *name) {
     case 'M': line->data.mirror = 1; break;
     case 'm': line->data.merge = 1; break;
     case 'A': line->data.split = optarg; break;
-    case 'i': return read_tile(line);
+    case 'G': return read_tile(line);
     case 'w': return read_widths(line);
     case 'j': line->json = true; break;
-    default: line->command = letter == 'V' ? VERSION : HELP;
+    case 'c': line->csv = true; break;
+    case 'q': line->quiet = true; break;
+    case 'W': line->watch = true; break;
+    case 'i': line->interactive = true; break;
+    case 'R': run->report = optarg; break;
+    case 'C': run->checkpoint = optarg; break;
+    case 'E':
+        if (!read_int(name, 1, &epochs)) return false;
+        run->checkpoint_every = epochs;
+        break;
+    case 'u':
+        line->resumes = true;
+        run->resume = optarg;
+        break;
+    case 'z':
+        if (line->sweep_count == MAX_SWEEPS)
+            return refuse("at most %d names can be swept", MAX_SWEEPS);
+        line->sweeps[line->sweep_count++] = optarg;
+        break;
+    case 'V': line->wants_version = true; break;
+    default: line->wants_help = true;
     }
     return true;
 }
@@ -213,32 +157,76 @@ static bool read_word(CommandLine *line, char *word, char **arguments, int *argu
     return true;
 }
 
+static void list_options(struct option list[MAX_OPTIONS]) {
+    for (const Option *option = OPTIONS; option->help; option++) {
+        int kind = !option->value          ? no_argument
+                   : *option->value == '[' ? optional_argument
+                                           : required_argument;
+        if (option->name) *list++ = (struct option){option->name, kind, NULL, option->letter};
+    }
+    *list = (struct option){0};
+}
+
+// getopt finds an optional value only after "=".
+static void take_optional_value(int argc, char **argv, const CommandLine *line) {
+    const char *next = optind < argc ? argv[optind] : "-";
+    if (!optarg && line->script && *next != '-' && !strchr(next, '=')) optarg = argv[optind++];
+}
+
+static bool takes(Command command, int letter) {
+    return strchr(USAGES[command].letters, letter) || (command == CONVERT && letter == 'o');
+}
+
 static bool read_arguments(int argc, char **argv, CommandLine *line) {
-    const char *allowed = COMMANDS[line->command].options;
+    struct option options[MAX_OPTIONS];
+    list_options(options);
     int argument_count = 0;
     opterr = 0;
     for (int at = optind, index = -1, letter;
-         (letter = getopt_long(argc, argv, "-:h", OPTIONS, &index)) != -1;
+         (letter = getopt_long(argc, argv, "-:hiq", options, &index)) != -1;
          at = optind, index = -1) {
         if (letter == 1) {
             if (!read_word(line, optarg, argv, &argument_count)) return false;
             continue;
         }
-        const char *name = index < 0 ? "help" : OPTIONS[index].name;
         if (letter == ':') return refuse("%s needs a value", argv[at]);
         if (letter == '?') return refuse("unknown option %s", argv[at]);
+        const struct option *option = options;
+        while (option->val != letter) option++;
+        const char *name = option->name;
         if (index >= 0 && !is_spelt_out(argv[at], name)) {
             return refuse("unknown option %s; did you mean --%s?", argv[at], name);
         }
-        if (!strchr(allowed, letter)) return refuse("--%s does not apply to this command", name);
+        if (!takes(line->command, letter))
+            return refuse("--%s does not apply to this command", name);
+        if (option->has_arg == optional_argument) take_optional_value(argc, argv, line);
         if (!read_option(line, letter, name)) return false;
-        if (line->command == HELP || line->command == VERSION) return true;
+        if (line->wants_help || line->wants_version) return true;
     }
     while (optind < argc) { // after "--"
         if (!read_word(line, argv[optind++], argv, &argument_count)) return false;
     }
     argv[argument_count] = NULL;
     line->run.arguments = (const char *const *)argv;
+    return true;
+}
+
+static bool check_modes(const CommandLine *line) {
+    const gnn_run_options *run = &line->run;
+    const char *repeats = line->watch ? "--watch" : line->sweep_count ? "--sweep" : NULL;
+    if (line->watch && line->sweep_count) return refuse("--watch cannot be combined with --sweep");
+    if (line->watch && line->interactive) return refuse("--watch cannot be combined with -i");
+    if (repeats && (line->resumes || run->checkpoint))
+        return refuse("%s has no checkpoints, since it trains more than one model", repeats);
+    if (line->csv && !line->sweep_count)
+        return refuse(
+            "--csv is for the table of --sweep; --output FILE.csv writes a model's output");
+    if (line->csv && line->json) return refuse("choose --csv or --json");
+    if (run->checkpoint_every && !run->checkpoint)
+        return refuse("--checkpoint-every needs --checkpoint FILE");
+    if (line->resumes && !run->resume && !run->checkpoint && !run->save)
+        return refuse(
+            "--resume needs a checkpoint's name, or the --checkpoint or --save that wrote it");
     return true;
 }
 
@@ -253,16 +241,17 @@ bool parse_command_line(int argc, char **argv, CommandLine *line) {
                           .tile_width = 8};
     line->run.compute = &line->compute;
     if (argc < 2) {
-        fputs(USAGE, stderr);
+        print_usage(stderr, RUN);
         return false;
     }
     const char *command = argv[1];
-    for (Command known = INFO; known <= FETCH; known++) {
-        if (strcmp(command, COMMANDS[known].name) == 0) line->command = known;
+    for (Command known = REPL; known < COMMAND_COUNT; known++) {
+        if (strcmp(command, USAGES[known].name) == 0) line->command = known;
     }
     optind = line->command == RUN ? 1 : 2;
     if (!read_arguments(argc, argv, line)) return false;
-    if (line->command == HELP || line->command == VERSION) return true;
+    if (line->wants_help || line->wants_version || line->command == REPL) return true;
+    if (!check_modes(line)) return false;
     if (line->command == RUN && !line->script) return refuse("name a model script");
     if (line->command == CONVERT && !line->destination)
         return refuse(

@@ -1,18 +1,25 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdio.h>
 
 #include "gnnrun.h"
 
-enum { EXIT_FAILED = 1, EXIT_USAGE = 2, MAX_BENCH_WIDTHS = 64 };
+#define COUNT(array) (sizeof(array) / sizeof *(array))
 
-typedef enum Command { RUN, INFO, TILES, BENCH, CONVERT, FETCH, HELP, VERSION } Command;
+enum { EXIT_FAILED = 1, EXIT_USAGE = 2, MAX_BENCH_WIDTHS = 64, MAX_SWEEPS = 16 };
+
+typedef enum Command { RUN, REPL, INFO, TILES, BENCH, CONVERT, FETCH, COMMAND_COUNT } Command;
 
 typedef struct CommandLine {
     Command command;
+    bool wants_help, wants_version;
     const char *script, *dataset;
     const char *destination; // of convert
-    bool json;
+    bool json, csv, quiet, watch, interactive;
+    char *sweeps[MAX_SWEEPS]; // each "name=a,b"
+    int sweep_count;
+    bool resumes; // though it may not say from what
     gnn_dataset_options data;
     gnn_run_options run;
     gnn_compute_options compute;
@@ -21,8 +28,10 @@ typedef struct CommandLine {
     int tile_height, tile_width;
 } CommandLine;
 
-extern const char USAGE[];
-
 // Says what is wrong on standard error, and returns false. The name=value arguments are moved to
 // the front of argv, where run.arguments points.
 bool parse_command_line(int argc, char **argv, CommandLine *line);
+
+// Fills in the error, and returns the status.
+gnn_status fail(gnn_error *error, gnn_status status, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));

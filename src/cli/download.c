@@ -98,8 +98,9 @@ static bool fill(const char *address, const char *sha256, Transfer *transfer,
            fchmod(descriptor, 0666 & ~mask) == 0 && fsync(descriptor) == 0;
 }
 
-bool gnnrun_download(const char *address, const char *path, const char *sha256,
+bool gnnrun_download(const char *address, const char *path, const char *sha256, bool is_quiet,
                      char cause[CAUSE_BYTES]) {
+    interruption = 0;
     char temporary[PATH_MAX + 32];
     snprintf(temporary, sizeof temporary, "%s.XXXXXX.partial", path);
     // Ctrl-C waits until the partial file is gone.
@@ -107,7 +108,7 @@ bool gnnrun_download(const char *address, const char *path, const char *sha256,
          (*on_terminate)(int) = signal(SIGTERM, interrupt);
     int descriptor = mkstemps(temporary, (int)strlen(".partial"));
     Transfer transfer = {descriptor < 0 ? NULL : fdopen(descriptor, "wb"), strrchr(path, '/') + 1,
-                         .shows_bar = isatty(STDERR_FILENO)};
+                         .shows_bar = !is_quiet && isatty(STDERR_FILENO)};
     *cause = '\0';
     bool is_done =
         transfer.file && fill(address, sha256, &transfer, cause) && rename(temporary, path) == 0;

@@ -1,4 +1,4 @@
-// Stops a script that loops or allocates without end.
+// Stops a script that loops or allocates without end, or that the caller wants stopped.
 #include <string.h>
 
 #include "lua_bindings/host.h"
@@ -22,30 +22,45 @@ void *allocate_for_lua(void *user, void *memory, size_t old_bytes, size_t bytes)
     return moved;
 }
 
-static void count_instructions(lua_State *L, lua_Debug *where) {
+static gnn_answer ask(const Host *host) {
+    const gnn_run_options *options = host->options;
+    return options->should_stop ? options->should_stop(options->user) : GNN_GO_ON;
+}
+
+static int should_stop(lua_State *L) {
+    gnn_answer answer = ask(host_of(L));
+    lua_pushstring(L, answer == GNN_GO_ON ? NULL : answer == GNN_STOP ? "stop" : "abandon");
+    return 1;
+}
+
+static void check(lua_State *L, lua_Debug *where) {
     (void)where;
     Host *host = host_of(L);
     host->instructions_left -= INSTRUCTIONS_PER_CHECK;
-    if (host->instructions_left > 0) return;
+    bool is_stuck = host->guard == GUARD_LIMIT && host->instructions_left <= 0;
+    if (!is_stuck && ask(host) == GNN_GO_ON) return;
     // From here on every instruction fails, so a loop around pcall ends too.
-    lua_sethook(L, count_instructions, LUA_MASKCOUNT, 1);
-    lua_pushfstring(L, "the script ran for more than %d million instructions; does a loop not end?",
-                    MAX_SCRIPT_INSTRUCTIONS / 1000000);
-    lua_error(L);
+    lua_sethook(L, check, LUA_MASKCOUNT, 1);
+    if (!is_stuck) raise_on_failure(L, FAIL(&host->error, GNN_ERROR_STOPPED, "stopped"));
+    raise_on_failure(
+        L, FAIL(&host->error, GNN_ERROR_STOPPED,
+                "the script ran for more than %d million instructions; does a loop not end?",
+                MAX_SCRIPT_INSTRUCTIONS / 1000000));
 }
 
-static int confined(lua_State *L) {
+// Setting a hook starts its count again, so a loop that keeps doing so is checked here.
+static void set_guard(lua_State *L, Host *host, Guard guard, bool is_resumed) {
+    host->guard = guard;
+    if (host->is_guest) return;
+    bool is_due = is_resumed && guard != GUARD_NONE && ask(host) != GNN_GO_ON;
+    lua_sethook(L, check, guard == GUARD_NONE ? 0 : LUA_MASKCOUNT,
+                is_due ? 1 : INSTRUCTIONS_PER_CHECK);
+}
+
+void note_work(lua_State *L) {
     Host *host = host_of(L);
     host->instructions_left = MAX_SCRIPT_INSTRUCTIONS;
-    lua_sethook(L, count_instructions, LUA_MASKCOUNT, INSTRUCTIONS_PER_CHECK);
-    int status = lua_pcall(L, lua_gettop(L) - 2, LUA_MULTRET, 1);
-    lua_sethook(L, NULL, 0, 0);
-    if (status == LUA_ERRMEM) {
-        raise_on_failure(L, FAIL(host->pool.error, GNN_ERROR_MEMORY,
-                                 "%s: the script ran out of memory; it may use %d MiB", host->path,
-                                 MAX_SCRIPT_BYTES >> 20));
-    }
-    return status == LUA_OK ? lua_gettop(L) - 1 : lua_error(L);
+    set_guard(L, host, host->guard, true);
 }
 
 static int call_upvalue(lua_State *L) {
@@ -55,6 +70,45 @@ static int call_upvalue(lua_State *L) {
     return lua_gettop(L);
 }
 
+// The script's handler gets a count of its own, so that a stop that is due does not replace its
+// message.
+static int handle_error(lua_State *L) {
+    set_guard(L, host_of(L), host_of(L)->guard, false);
+    return call_upvalue(L);
+}
+
+// The stack has a message handler or nil, a function and its arguments.
+static int call_guarded(lua_State *L, Guard guard) {
+    Host *host = host_of(L);
+    Guard outer = host->guard;
+    bool has_handler = !lua_isnil(L, 1);
+    lua_pushvalue(L, 1);
+    lua_pushcclosure(L, handle_error, 1);
+    lua_replace(L, 1);
+    host->instructions_left = MAX_SCRIPT_INSTRUCTIONS;
+    set_guard(L, host, guard, false);
+    int status = lua_pcall(L, lua_gettop(L) - 2, LUA_MULTRET, has_handler);
+    set_guard(L, host, outer, true);
+    if (status == LUA_ERRMEM && !host->is_guest) {
+        raise_on_failure(L, FAIL(&host->error, GNN_ERROR_MEMORY,
+                                 "%s: the script ran out of memory; it may use %d MiB", host->path,
+                                 MAX_SCRIPT_BYTES >> 20));
+    }
+    return status == LUA_OK ? lua_gettop(L) - 1 : lua_error(L);
+}
+
+static int confined(lua_State *L) {
+    return call_guarded(L, GUARD_LIMIT);
+}
+
+static int stoppable(lua_State *L) {
+    return call_guarded(L, GUARD_STOP);
+}
+
+static int unguarded(lua_State *L) {
+    return call_guarded(L, GUARD_NONE);
+}
+
 static int public(lua_State *L) {
     luaL_checktype(L, 1, LUA_TFUNCTION);
     lua_settop(L, 1);
@@ -62,4 +116,6 @@ static int public(lua_State *L) {
     return 1;
 }
 
-const luaL_Reg CONFINE_FUNCTIONS[] = {{"confined", confined}, {"public", public}, {NULL, NULL}};
+const luaL_Reg CONFINE_FUNCTIONS[] = {{"confined", confined},   {"stoppable", stoppable},
+                                      {"unguarded", unguarded}, {"should_stop", should_stop},
+                                      {"public", public},       {NULL, NULL}};

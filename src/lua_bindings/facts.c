@@ -1,23 +1,45 @@
-// Copies what the Lua side needs to know into plain tables.
+// Copies what the two sides need to know of each other into and out of plain tables.
 #include <float.h>
-#include <string.h>
 
 #include "lua_bindings/host.h"
 
-static void set_integer(lua_State *L, const char *key, int64_t value) {
+void set_integer(lua_State *L, const char *key, int64_t value) {
     lua_pushinteger(L, value);
     lua_setfield(L, -2, key);
 }
 
-static void set_boolean(lua_State *L, const char *key, bool value) {
+void set_boolean(lua_State *L, const char *key, bool value) {
     lua_pushboolean(L, value);
     lua_setfield(L, -2, key);
 }
 
-// NULL sets nothing.
-static void set_string(lua_State *L, const char *key, const char *value) {
+void set_real(lua_State *L, const char *key, double value) {
+    lua_pushnumber(L, value);
+    lua_setfield(L, -2, key);
+}
+
+void set_string(lua_State *L, const char *key, const char *value) {
     lua_pushstring(L, value);
     lua_setfield(L, -2, key);
+}
+
+double number_field(lua_State *L, int index, const char *key, double otherwise) {
+    double number = lua_getfield(L, index, key) == LUA_TNUMBER ? lua_tonumber(L, -1) : otherwise;
+    lua_pop(L, 1);
+    return number;
+}
+
+bool boolean_field(lua_State *L, int index, const char *key) {
+    lua_getfield(L, index, key);
+    bool value = lua_toboolean(L, -1);
+    lua_pop(L, 1);
+    return value;
+}
+
+const char *string_field(lua_State *L, int index, const char *key) {
+    const char *text = lua_getfield(L, index, key) == LUA_TSTRING ? lua_tostring(L, -1) : NULL;
+    lua_pop(L, 1);
+    return text;
 }
 
 void push_run_options(lua_State *L, const Host *host) {
@@ -33,7 +55,12 @@ void push_run_options(lua_State *L, const Host *host) {
     set_boolean(L, "profile", options->profile);
     set_string(L, "load", options->load);
     set_string(L, "save", options->save);
-    set_boolean(L, "writes", options->save || options->output);
+    set_string(L, "output", options->output);
+    set_string(L, "report", options->report);
+    set_string(L, "checkpoint", options->checkpoint);
+    if (options->checkpoint_every > 0)
+        set_integer(L, "checkpoint_every", options->checkpoint_every);
+    set_string(L, "resume", options->resume);
     lua_newtable(L);
     for (int i = 0; options->arguments && options->arguments[i]; i++) {
         lua_pushstring(L, options->arguments[i]);
@@ -92,6 +119,19 @@ static void set_edge_sets(lua_State *L, const Dataset *dataset) {
     lua_setfield(L, -2, "edge_sets");
 }
 
+static void set_class_names(lua_State *L, const Dataset *dataset) {
+    enum { MOST_NAMES = 1000 }; // more than are ever shown
+    Names names = dataset->class_names;
+    lua_newtable(L);
+    for (int32_t c = 0; (names.texts || names.numbers) && c < dataset->classes && c < MOST_NAMES;
+         c++) {
+        if (names.texts) lua_pushstring(L, names.texts[c]);
+        if (!names.texts) lua_pushfstring(L, "%I", (lua_Integer)names.numbers[c]);
+        lua_rawseti(L, -2, c + 1);
+    }
+    lua_setfield(L, -2, "class_names");
+}
+
 void push_dataset_facts(lua_State *L, const Dataset *dataset) {
     static const char *const kinds[] = {
         [TARGETS_NONE] = "none",
@@ -132,26 +172,7 @@ void push_dataset_facts(lua_State *L, const Dataset *dataset) {
     set_boolean(L, "weighted", dataset->edge_weight.data != NULL);
     set_boolean(L, "symmetric", is_symmetric(dataset));
     set_boolean(L, "has_infinite_features", dataset->has_infinite_features);
-}
-
-int stored_shape(lua_State *L) {
-    const char *name = luaL_checkstring(L, 1);
-    const TensorSet *weights = &host_of(L)->weights;
-    const NamedTensor *found = NULL;
-    bool is_transposed = false;
-    for (const NamedTensor *tensor = weights->tensors; tensor < weights->tensors + weights->count;
-         tensor++) {
-        const Alias *alias = find_alias(name, tensor->name);
-        if (!alias || (found && strcmp(name, tensor->name) != 0)) continue;
-        found = tensor;
-        is_transposed = alias->is_transposed;
-    }
-    lua_newtable(L);
-    for (int axis = 0; found && axis < found->rank; axis++) {
-        lua_pushinteger(L, found->shape[is_transposed ? found->rank - 1 - axis : axis]);
-        lua_rawseti(L, -2, axis + 1);
-    }
-    return 1;
+    set_class_names(L, dataset);
 }
 
 static int accepts_setting(lua_State *L) {
@@ -183,4 +204,8 @@ void push_limits(lua_State *L, const Host *host) {
     lua_pushnumber(L, host->compute.dtype == DTYPE_F64 ? DBL_MIN : FLT_MIN);
     lua_setfield(L, -2, "tiniest");
     set_integer(L, "axes", MAX_ARRAY_RANK);
+    static const char *const dtypes[] = {
+        [DTYPE_F32] = "f32", [DTYPE_F64] = "f64", [DTYPE_BF16] = "bf16"};
+    set_boolean(L, "is_guest", host->is_guest);
+    set_string(L, "dtype", dtypes[host->compute.dtype]);
 }

@@ -1,39 +1,56 @@
 // What the bindings share. Lua's errors jump, so a binding calls the core first and raises last,
-// and whatever it allocates belongs to a userdata or to the host's pool.
+// and whatever it allocates belongs to a userdata or to one of the host's pools.
 #pragma once
 
 #include <lauxlib.h>
 #include <lua.h>
 
+#include "runtime/exec/exchange.h"
 #include "runtime/exec/trainer.h"
 
+// What is checked while Lua code runs: nothing, whether to stop, or that and the script's limit.
+typedef enum Guard { GUARD_NONE, GUARD_STOP, GUARD_LIMIT } Guard;
+
+// It may not move.
 typedef struct Host {
+    gnn_error error;
     Pool pool;
-    const char *path;
-    const Dataset *dataset;
-    Dataset changed; // what `dataset` points at, if the script asks for changes
-    const gnn_run_options *options;
+    Pool scratch; // of the binding in progress
     Compute compute;
-    gnn_run_result *result;
-    TensorSet weights; // from options->load
+    gnn_shell_options shell;
+    const gnn_run_options *options; // of the call in progress, for its callbacks
+    const char *path;               // of its script
+    const Dataset *dataset;         // in use, or NULL
+    Batch spare;                    // the prepared graph of the last session to end
+    Pool weights_pool;
+    TensorSet weights; // to load
+    bool is_guest;     // in another program's Lua state, whose hook and allocator stay its own
+    Guard guard;
     size_t lua_bytes;
     int64_t instructions_left;
 } Host;
 
+// Call host_free even if this fails.
+gnn_status host_init(Host *host, const Allocator *allocator, const gnn_shell_options *options);
+void host_free(Host *host);
+
+// Makes it the state's host, and pushes the module lua/entry.lua.
+void host_enter(lua_State *L, Host *host);
+Host *host_of(lua_State *L);
+
+// Empty, and the binding's own until another one runs.
+Pool *scratch_of(lua_State *L);
+
+// Raises the host's error unless the status is GNN_OK.
+void raise_on_failure(lua_State *L, gnn_status status);
+
 typedef struct EmbeddedFile {
-    const char *name; // as `require` has it
+    const char *name; // as `require` has it, or a page's file name
     const char *text;
     size_t length;
 } EmbeddedFile;
 
-extern const EmbeddedFile LUA_FILES[]; // ends with a NULL name
-
-static inline Host *host_of(lua_State *L) {
-    return *(Host **)lua_getextraspace(L);
-}
-
-// Raises the host's error unless the status is GNN_OK.
-void raise_on_failure(lua_State *L, gnn_status status);
+extern const EmbeddedFile EMBEDDED_FILES[]; // ends with a NULL name
 
 #define SESSION_TYPE "gnnrun.Session"
 
@@ -43,15 +60,36 @@ static inline Trainer *check_trainer(lua_State *L) {
 
 // The functions of the module `native`, and the methods of its sessions. lua/types/native.lua
 // documents them.
-extern const luaL_Reg CONFINE_FUNCTIONS[], TRACING_METHODS[], TRAINING_METHODS[], STEP_METHODS[];
+extern const luaL_Reg CONFINE_FUNCTIONS[], DATASET_FUNCTIONS[], FILE_FUNCTIONS[];
+extern const luaL_Reg TRACING_METHODS[], TRAINING_METHODS[], STEP_METHODS[], FILE_METHODS[],
+    CHART_METHODS[];
 int new_session(lua_State *L);
 void add_tables(lua_State *L); // to the module on top of the stack
+Table *push_table(lua_State *L, Table shape);
+uint8_t check_role(lua_State *L, int index); // 0 for "all"
+
+// A userdata for a dataset that outlives the state.
+void push_lent_dataset(lua_State *L, const Dataset *dataset);
+void push_dataset_in_use(lua_State *L);
 
 // The state's allocator, which holds it to MAX_SCRIPT_BYTES.
 void *allocate_for_lua(void *host, void *memory, size_t old_bytes, size_t bytes);
 
+// For a script's loop that computes, and so is not stuck. It may raise.
+void note_work(lua_State *L);
+
 void push_run_options(lua_State *L, const Host *host);
 void push_dataset_facts(lua_State *L, const Dataset *dataset);
-int stored_shape(lua_State *L);
 void push_plan_rules(lua_State *L);
 void push_limits(lua_State *L, const Host *host);
+
+// These set a field of the table on top of the stack. A NULL string sets nothing.
+void set_integer(lua_State *L, const char *key, int64_t value);
+void set_boolean(lua_State *L, const char *key, bool value);
+void set_real(lua_State *L, const char *key, double value);
+void set_string(lua_State *L, const char *key, const char *value);
+
+// These read a field of the table at an index. A string lives as long as the field does.
+double number_field(lua_State *L, int index, const char *key, double otherwise);
+bool boolean_field(lua_State *L, int index, const char *key);
+const char *string_field(lua_State *L, int index, const char *key);

@@ -1,13 +1,12 @@
 // What a script's own training loop calls: steps, and the tables of numbers that go in and come
 // out.
 #include "lua_bindings/host.h"
-#include "runtime/exec/exchange.h"
 
 #define TABLE_TYPE "gnnrun.Table"
 
 // ---- Tables ----
 
-static Table *push_table(lua_State *L, Table shape) {
+Table *push_table(lua_State *L, Table shape) {
     size_t bytes = (size_t)shape.rows * (size_t)shape.type.width * dtype_bytes(shape.numbers.dtype);
     Table *table = lua_newuserdatauv(L, sizeof *table + bytes, 0);
     luaL_setmetatable(L, TABLE_TYPE);
@@ -64,7 +63,7 @@ void add_tables(lua_State *L) {
 
 // ---- Steps ----
 
-static uint8_t check_role(lua_State *L, int index) {
+uint8_t check_role(lua_State *L, int index) {
     static const char *const names[] = {"train", "val", "test", "all", NULL};
     int part = luaL_checkoption(L, index, NULL, names);
     return part == PART_COUNT ? 0 : (uint8_t)(ROLE_TRAIN << part);
@@ -119,7 +118,7 @@ static int run_step(lua_State *L) {
     Session *session = &check_trainer(L)->session;
     session->state.optimizer.rate = luaL_checknumber(L, 2);
     raise_on_failure(L, session_run(session, STAGE_TRAIN));
-    host_of(L)->instructions_left = MAX_SCRIPT_INSTRUCTIONS; // a loop that computes is not stuck
+    note_work(L);
     return 0;
 }
 

@@ -39,7 +39,7 @@ static MatrixRef check_graph(lua_State *L, int index) {
     graph.loop_weight = lua_tonumber(L, -1);
     if (lua_getfield(L, index, "relation")) graph.relation = (int32_t)lua_tointeger(L, -1) + 1;
     lua_pop(L, 2);
-    const Dataset *dataset = host_of(L)->dataset;
+    const Dataset *dataset = check_program(L)->dataset;
     if (!is_typed(dataset)) return graph;
     luaL_argcheck(L, graph.relation, index, "not a relation");
     graph.senders = (int16_t)dataset->edge_sets[graph.relation - 1].senders;
@@ -164,7 +164,7 @@ static int pool(lua_State *L) {
 static int push_graph_input(lua_State *L, InputKind kind, MatrixRef matrix) {
     LinkRef link = link_between(matrix, SIDE_ROWS, SIDE_COLUMNS);
     Rows rows = rows_of_side(link, kind == INPUT_ENTRY_COUNTS ? SIDE_ROWS : SIDE_ENTRIES);
-    const Dataset *dataset = host_of(L)->dataset;
+    const Dataset *dataset = check_program(L)->dataset;
     int32_t width =
         kind == INPUT_EDGE_FEATURES ? edge_set_of(dataset, matrix.relation)->attr_width : 1;
     return push_built(L, ir_input(check_program(L), kind, link, row_type(rows, width)));

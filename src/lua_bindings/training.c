@@ -3,7 +3,6 @@
 
 #include "lua_bindings/host.h"
 #include "runtime/exec/report.h"
-#include "runtime/exec/results.h"
 
 static Session *check_session(lua_State *L) {
     return &check_trainer(L)->session;
@@ -13,13 +12,14 @@ int new_session(lua_State *L) {
     Host *host = host_of(L);
     const Trainer *lender = lua_isnoneornil(L, 1) ? NULL : check_trainer(L);
     lua_Integer number = luaL_optinteger(L, 2, 0);
-    Trainer *trainer = memset(lua_newuserdatauv(L, sizeof *trainer, 1), 0, sizeof *trainer);
+    Trainer *trainer = memset(lua_newuserdatauv(L, sizeof *trainer, 2), 0, sizeof *trainer);
     luaL_setmetatable(L, SESSION_TYPE);
+    push_dataset_in_use(L);
+    lua_setiuservalue(L, -2, 2); // which keeps it alive
     raise_on_failure(L, session_init(&trainer->session, host->dataset, host->compute, &host->pool));
-    trainer->session.profiling = host->options->profile;
     if (!lender) return 1;
     lua_pushvalue(L, 1);
-    lua_setiuservalue(L, -2, 1); // which keeps it alive
+    lua_setiuservalue(L, -2, 1);
     trainer->loss = lender->loss;
     trainer->roles = lender->roles;
     session_borrow(&trainer->session, &lender->session, number);
@@ -28,23 +28,10 @@ int new_session(lua_State *L) {
 
 static int free_session(lua_State *L) {
     Session *session = check_session(L);
+    session_bequeath(session, &host_of(L)->spare);
     session_free(session);
     *session = (Session){0}; // it may be closed before it is collected
     return 0;
-}
-
-// These read a field of the table at index 2.
-static double number_field(lua_State *L, const char *key, double otherwise) {
-    double number = lua_getfield(L, 2, key) == LUA_TNUMBER ? lua_tonumber(L, -1) : otherwise;
-    lua_pop(L, 1);
-    return number;
-}
-
-static bool boolean_field(lua_State *L, const char *key) {
-    lua_getfield(L, 2, key);
-    bool value = lua_toboolean(L, -1);
-    lua_pop(L, 1);
-    return value;
 }
 
 // It stays on the stack.
@@ -63,51 +50,44 @@ static int compile(lua_State *L) {
     Trainer *trainer = check_trainer(L);
     Session *session = &trainer->session;
     Host *host = host_of(L);
-    trainer->batch_size = (int32_t)number_field(L, "batch_size", 0);
-    PlanRequest request = {.output = (Value)number_field(L, "output", NO_VALUE),
-                           .loss = (Value)number_field(L, "loss", NO_VALUE),
-                           .optimizer = boolean_field(L, "adaptive") ? OP_ADAM : OP_SGD,
-                           .shares_parameters = boolean_field(L, "shares_parameters"),
+    trainer->batch_size = (int32_t)number_field(L, 2, "batch_size", 0);
+    PlanRequest request = {.output = (Value)number_field(L, 2, "output", NO_VALUE),
+                           .loss = (Value)number_field(L, 2, "loss", NO_VALUE),
+                           .optimizer = boolean_field(L, 2, "adaptive") ? OP_ADAM : OP_SGD,
+                           .shares_parameters = boolean_field(L, 2, "shares_parameters"),
                            .fixed_data = !trainer->batch_size,
-                           .evaluates_often = boolean_field(L, "evaluates_often")};
+                           .evaluates_often = boolean_field(L, 2, "evaluates_often")};
     request.updates = values_field(L, "updates", &request.update_count);
     request.results = values_field(L, "results", &request.result_count);
-    if (host->options->load && !session->lender) {
-        const gnn_run_options *options = host->options;
-        Text notes = {.pool = &host->pool}, line = {.pool = &host->pool};
-        raise_on_failure(
-            L, parameters_match(&session->parameters, &host->weights, options->load, &notes));
-        text_add(&line, "weights: %s", text_string(&notes));
-        if (notes.length && options->write_text)
-            options->write_text(options->user, GNN_TEXT_PROGRESS, text_string(&line));
-    }
-    lua_getfield(L, 2, "settings");
-    raise_on_failure(L, session_compile(session, request, lua_tostring(L, -1)));
+    session->profiling = boolean_field(L, 2, "profiling");
+    if (!session->lender) session_inherit(session, &host->spare);
+    raise_on_failure(L, session_compile(session, request, string_field(L, 2, "settings")));
     lua_pushinteger(L, count_weights(&session->parameters));
     return 1;
 }
 
 static int set_optimizer(lua_State *L) {
     check_session(L)->state.optimizer = (Optimizer){
-        .weight_decay = number_field(L, "weight_decay", 0),
-        .momentum = number_field(L, "momentum", 0),
-        .nesterov = boolean_field(L, "nesterov"),
-        .beta1 = number_field(L, "beta1", 0),
-        .beta2 = number_field(L, "beta2", 0),
-        .epsilon = number_field(L, "eps", 0),
-        .decoupled = boolean_field(L, "decoupled"),
+        .weight_decay = number_field(L, 2, "weight_decay", 0),
+        .momentum = number_field(L, 2, "momentum", 0),
+        .nesterov = boolean_field(L, 2, "nesterov"),
+        .beta1 = number_field(L, 2, "beta1", 0),
+        .beta2 = number_field(L, 2, "beta2", 0),
+        .epsilon = number_field(L, 2, "eps", 0),
+        .decoupled = boolean_field(L, 2, "decoupled"),
     };
     return 0;
 }
 
 static int split(lua_State *L) {
     Trainer *trainer = check_trainer(L);
-    bool is_binary = trainer->loss == LOSS_BINARY, has_labels = host_of(L)->dataset->labels != NULL;
+    bool is_binary = trainer->loss == LOSS_BINARY,
+         has_labels = trainer->session.dataset->labels != NULL;
     SplitOptions options = {.by_class =
                                 trainer->loss == LOSS_CROSS_ENTROPY || (is_binary && has_labels),
                             .allows_gaps = is_binary,
-                            .seed = host_of(L)->options->split_seed,
-                            .folds = host_of(L)->options->folds,
+                            .seed = (uint64_t)luaL_optinteger(L, 4, 0),
+                            .folds = (int)luaL_optinteger(L, 3, 0),
                             .fold = (int)luaL_optinteger(L, 2, 1) - 1};
     int64_t sizes[PART_COUNT];
     raise_on_failure(L, trainer_split(trainer, lua_isnoneornil(L, 2) ? NULL : &options, sizes));
@@ -119,6 +99,11 @@ static int reset(lua_State *L) {
     Trainer *trainer = check_trainer(L);
     raise_on_failure(L, session_reset(&trainer->session, (uint64_t)luaL_checkinteger(L, 2)));
     if (!trainer->batch_size) raise_on_failure(L, session_prepare(&trainer->session, STAGE_TRAIN));
+    return 0;
+}
+
+static int set_seed(lua_State *L) {
+    check_session(L)->state.seed = (uint64_t)luaL_checkinteger(L, 2);
     return 0;
 }
 
@@ -177,7 +162,7 @@ static int not_finite(lua_State *L) {
 }
 
 static int explain(lua_State *L) {
-    Text text = {.pool = &host_of(L)->pool};
+    Text text = {.pool = scratch_of(L)};
     if (!check_session(L)->lender) raise_on_failure(L, trainer_select_example(check_trainer(L)));
     raise_on_failure(L, report_plan(check_session(L), &text));
     lua_pushstring(L, text_string(&text));
@@ -185,16 +170,21 @@ static int explain(lua_State *L) {
 }
 
 static int profile(lua_State *L) {
-    Text text = {.pool = &host_of(L)->pool};
+    Text text = {.pool = scratch_of(L)};
     raise_on_failure(L, report_profile(check_session(L), &text));
     lua_pushstring(L, text_string(&text));
     return 1;
 }
 
-static int write_files(lua_State *L) {
-    const gnn_run_options *options = host_of(L)->options;
-    raise_on_failure(L, write_results(check_trainer(L), options->save, options->output));
-    return 0;
+static int get_parameter(lua_State *L) {
+    Session *session = check_session(L);
+    const Parameters *parameters = &session->parameters;
+    int32_t index = (int32_t)luaL_checkinteger(L, 2);
+    raise_on_failure(L, session_fetch_parameters(session));
+    Type type = parameter_type(&parameters->items[index]);
+    const Table *table = push_table(L, (Table){type, type.height, {NULL, parameters->dtype}});
+    parameter_get(parameters, index, parameters->values, table->numbers);
+    return 1;
 }
 
 const luaL_Reg TRAINING_METHODS[] = {
@@ -204,6 +194,7 @@ const luaL_Reg TRAINING_METHODS[] = {
     {"set_optimizer", set_optimizer},
     {"split", split},
     {"reset", reset},
+    {"set_seed", set_seed},
     {"train_epoch", train_epoch},
     {"evaluate", evaluate},
     {"remember", remember},
@@ -211,6 +202,6 @@ const luaL_Reg TRAINING_METHODS[] = {
     {"not_finite", not_finite},
     {"explain", explain},
     {"profile", profile},
-    {"write_files", write_files},
+    {"get_parameter", get_parameter},
     {NULL, NULL},
 };

@@ -2,7 +2,7 @@
 // GNN_ERROR_MEMORY, and give back all that was allocated.
 #include <stdio.h>
 
-#include "lua_bindings/script.h"
+#include "lua_bindings/shell.h"
 #include "runtime/io/datasets/open.h"
 #include "support.h"
 
@@ -36,10 +36,13 @@ static gnn_status load_and_train(const char *script, const char *name, const cha
         (const char *[]){argument, "hidden=4", argument ? "batch_size=100" : NULL, NULL};
     gnn_run_result result;
     gnn_status status = dataset_open(&dataset, name, (OpenOptions){.shipped_folder = "data"});
-    if (!status) {
-        Compute compute = {.backend = cpu_backend(DTYPE_F32, 0), .threads = 1};
-        status = run_script(script, &dataset, &options, compute, &dataset.pool, &result);
-    }
+    gnn_compute_options compute = {.threads = 1};
+    Shell *shell = NULL;
+    if (!status)
+        status =
+            shell_open(&dataset.pool, &dataset, &(gnn_shell_options){.compute = &compute}, &shell);
+    if (!status) status = shell_run(shell, script, &options, &result, &error);
+    shell_close(shell);
     if (status && status != GNN_ERROR_MEMORY) printf("# %s\n", error.message);
     pool_clear(&dataset.pool);
     return status;

@@ -1,6 +1,7 @@
 -- Activations are plain functions of (g, x). Called with a setting, or with nothing, they return such a function.
 local native = require "native"
 local options = require "options"
+local show = require "show"
 local tensor = require "tensor"
 local typed = require "typed"
 
@@ -26,7 +27,10 @@ for _, name in ipairs { "relu", "leaky_relu", "elu", "gelu", "silu", "sigmoid", 
     if tensor.is(x) or typed.is(x) then return activate(name, x) end
     local owner = "gnn." .. name
     local setting = options.check(owner, options.of_call(owner, ...), { SETTINGS[name] })[1]
-    return setting and function(_, input) return activate(name, input, setting) end or activations[name]
+    if not setting then return activations[name] end
+    local function with_setting(_, input) return activate(name, input, setting) end
+    show.names[with_setting] = ("%s(%s)"):format(owner, setting)
+    return with_setting
   end)
 end
 

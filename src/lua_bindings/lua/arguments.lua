@@ -7,15 +7,28 @@ local arguments = {}
 local values = {} ---@type table<string, string|number|boolean>
 local asked = {} ---@type table<any, true>
 
-for _, argument in ipairs(native.options.arguments) do
-  local name, text = argument:match "^([%a_][%w_]*)=(.*)$"
-  if not name then native.fail("usage", ("'%s' is not of the form name=value"):format(argument)) end
-  if values[name] ~= nil then native.fail("usage", ("the argument '%s' is given twice"):format(name)) end
-  if text == "true" or text == "false" then
-    values[name] = text == "true"
-  else
-    values[name] = tonumber(text) or text
+---@param given table<string, string|number|boolean>
+---@param were_read boolean? by the script, when it ran earlier
+function arguments.set(given, were_read)
+  values, asked = given, {}
+  for name in pairs(were_read and given or {}) do asked[name] = true end
+end
+
+---@param list string[] of the form name=value
+---@return table<string, string|number|boolean>
+function arguments.parse(list)
+  local parsed = {}
+  for _, argument in ipairs(list) do
+    local name, text = argument:match "^([%a_][%w_]*)=(.*)$"
+    if not name then native.fail("usage", ("'%s' is not of the form name=value"):format(argument)) end
+    if parsed[name] ~= nil then native.fail("usage", ("the argument '%s' is given twice"):format(name)) end
+    if text == "true" or text == "false" then
+      parsed[name] = text == "true"
+    else
+      parsed[name] = tonumber(text) or text
+    end
   end
+  return parsed
 end
 
 arguments.table = setmetatable({}, {

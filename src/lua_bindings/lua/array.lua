@@ -5,7 +5,7 @@ local native = require "native"
 local options = require "options"
 local shape = require "shape"
 
-local class = handle("an array", "array")
+local class = handle.class("an array", "array")
 
 ---@class Array
 ---@field rows integer
@@ -61,8 +61,32 @@ function class.fields.width(held) return select(2, held.table:size()) end
 
 function class.fields.shape(held) return shape.copy(held.shape) end
 
+---All of them, or the first and the last few with `false` between.
+---@param count integer
+---@param few integer
+---@return (integer|false)[]
+local function shown_indices(count, few)
+  local indices = {}
+  for i = 0, count <= 2 * few + 1 and count - 1 or few - 1 do indices[i + 1] = i end
+  if #indices == count then return indices end
+  indices[few + 1] = false
+  for i = count - few, count - 1 do indices[#indices + 1] = i end
+  return indices
+end
+
 function class.meta.__tostring(a)
-  return ("an array of %d x %d"):format(class.state(a).table:size())
+  local held = class.state(a)
+  local rows, width = held.table:size()
+  local axes = held.batch and #held.shape > 1 and ", each row of the shape " .. shape.text(held.shape) or ""
+  local lines = { ("an array of %d x %d%s%s"):format(rows, width, axes, rows > 0 and ":" or "") }
+  for _, r in ipairs(shown_indices(rows, 4)) do
+    local cells = { ("%" .. #tostring(rows) + 2 .. "s"):format(r or "...") }
+    for _, c in ipairs(r and shown_indices(width, 3) or {}) do
+      cells[#cells + 1] = c and ("%10.4g"):format(held.table:number(r * width + c)) or "..."
+    end
+    lines[#lines + 1] = table.concat(cells, " ")
+  end
+  return table.concat(lines, "\n")
 end
 
 ---@param index any

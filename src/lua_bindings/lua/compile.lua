@@ -1,66 +1,14 @@
--- From the script's file to a compiled session.
+-- From a model to a compiled session.
 local arguments = require "arguments"
-local data = require "data"
 local errors = require "errors"
 local model = require "model"
 local native = require "native"
-local new_gnn = require "gnn"
 local progress = require "progress"
-local run_confined = require "sandbox"
 local task = require "task"
 
 local dataset, options = native.dataset, native.options
 
 local DEFAULT_BATCH_SIZE = 32
-local PROBE_WIDTH = 7919 -- a prime that no script picks by chance
-
-local reads_classes = false
-
----@param classes integer?
----@return Model
-local function load_model(classes)
-  local returned = run_confined(options.script, new_gnn(function()
-    reads_classes = true
-    return classes or errors.fail("gnn.classes is unknown: %s has no targets, and no weights were loaded%s",
-      dataset.name, dataset.types[1].features == 0 and "; --features random:64 makes up features and labels" or "")
-  end))
-  local described = model.state(returned)
-  if described then return described end
-  local lines = 0
-  for _ in io.lines(options.script) do lines = lines + 1 end
-  error(errors.locate({ file = options.script, line = math.max(lines, 1) },
-    ("the script returns %s; it must end with 'return gnn.model { ... }'"):format(
-      returned == nil and "nothing" or errors.show(returned))), 0)
-end
-
----Traces the model with a telltale gnn.classes, to see which size in the weights file stands for it.
----@param probe Model
----@return integer?
-local function width_from_weights(probe)
-  for _, parameter in ipairs(model.trace(probe).shapes) do
-    local stored = native.stored_shape(parameter.name)
-    for axis, size in ipairs(parameter.shape) do
-      if size % PROBE_WIDTH == 0 and stored[axis] then return math.max(1, stored[axis] // (size // PROBE_WIDTH)) end
-    end
-  end
-end
-
----gnn.classes is a plain number, so where it turns out to be another, the script runs again.
----@return Model
-local function load_with_classes()
-  local guess = task.likely_width() or options.load and PROBE_WIDTH or nil
-  local described = load_model(guess)
-  data.apply(described.data, described.site)
-  local chosen, why_not = task.choose(described)
-  if not chosen and not options.load then
-    if reads_classes then errors.fail_at(described.site, "%s", why_not) end
-    return described
-  end
-  local width = chosen and chosen.width
-    or width_from_weights(guess == PROBE_WIDTH and described or load_model(PROBE_WIDTH))
-    or 1 -- the weights then fail to match, with a list of what is missing
-  return width == guess and described or load_model(width)
-end
 
 ---@param described Model
 ---@return integer
@@ -91,6 +39,7 @@ end
 ---@class Compiled
 ---@field session Session
 ---@field model Model
+---@field source Source
 ---@field build Build
 ---@field batch_size integer 0 for the whole dataset
 ---@field why_unscored string?
@@ -98,9 +47,10 @@ end
 ---@field epochs integer
 ---@field parameters integer
 
+---@param described Model
+---@param source Source in use, as the model wants it
 ---@return Compiled
-return function()
-  local described = load_with_classes()
+return function(described, source)
   local train = described.train
   local epochs = options.epochs or train.epochs
   local build, training, evaluation = model.trace(described)
@@ -133,6 +83,8 @@ return function()
     loss = session:loss(training.output)
     session:set_optimizer(train.optimizer)
   end
+  local renamed = options.load and session:match_weights(options.load)
+  if renamed then progress.say("weights: %s", renamed) end
   local parameters = session:compile {
     output = evaluation.output,
     loss = loss,
@@ -142,9 +94,10 @@ return function()
     shares_parameters = train.loop ~= nil,
     evaluates_often = epochs > 1 and train.eval_every > 0,
     settings = described.plan,
+    profiling = options.profile or options.report ~= nil,
   }
   return {
     session = session, model = described, build = build, task = chosen, why_unscored = why_not, epochs = epochs,
-    batch_size = batch_size, parameters = parameters,
+    batch_size = batch_size, parameters = parameters, source = source,
   }
 end

@@ -1,8 +1,9 @@
 -- A model's `data` table: the changes that it wants made to the dataset.
+local context = require "context"
 local errors = require "errors"
 local native = require "native"
 local options = require "options"
-local schema = require "schema"
+local show = require "show"
 
 ---@class DataOptions
 ---@field drop_loops boolean?
@@ -28,17 +29,31 @@ data.RULES = {
   },
 }
 
----Other modules hold native.dataset, so its fields are replaced and not the table.
 ---@param wanted DataOptions
----@param site Site?
-function data.apply(wanted, site)
-  if not next(wanted) then return end
-  local is_done, changed = pcall(native.change_dataset, wanted.drop_loops, wanted.mirror, wanted.merge, wanted.features,
-    wanted.split)
-  if not is_done then errors.fail_at(site, "data: %s", changed) end
-  for key in pairs(native.dataset) do native.dataset[key] = nil end
-  for key, value in pairs(changed) do native.dataset[key] = value end
-  schema.index_names()
+---@return table
+function data.for_native(wanted)
+  return {
+    drop_loops = wanted.drop_loops, mirror = wanted.mirror, merge = wanted.merge, features = wanted.features,
+    split = wanted.split and tostring(wanted.split),
+  }
+end
+
+---Puts the dataset to use, as the model wants it.
+---@param source Source
+---@param described Model
+---@return Source
+function data.use(source, described)
+  if next(described.data) then
+    local key = show.settings(described.data)
+    if not source.changed or source.changed.key ~= key then
+      local is_done, box = pcall(native.change_dataset, source.box, data.for_native(described.data))
+      if not is_done then errors.fail_at(described.site, "data: %s", box) end
+      source.changed = { key = key, source = context.source(box) }
+    end
+    source = source.changed.source
+  end
+  context.use(source)
+  return source
 end
 
 return data

@@ -33,12 +33,16 @@ end
 
 local located = {} ---@type table<string, true>
 
+function errors.forget()
+  located = {}
+end
+
 ---@param site Site?
 ---@param message string
 ---@return string
 function errors.locate(site, message)
   if located[message] then return message end
-  message = (site and ("%s:%d"):format(site.file, site.line) or native.options.script) .. ": " .. message
+  message = (site and ("%s:%d"):format(site.file, site.line) or native.options.script or "gnn") .. ": " .. message
   located[message] = true
   return message
 end
@@ -150,7 +154,7 @@ function errors.show(value)
   if type(value) == "function" or (type(value) == "table" and not getmetatable(value)) then
     return "a " .. type(value)
   end
-  return tostring(value)
+  return (tostring(value):gsub(":?\n.*", ""))
 end
 
 return errors

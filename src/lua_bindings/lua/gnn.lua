@@ -1,6 +1,8 @@
 -- The table `gnn` that a script sees.
 local errors = require "errors"
+local handle = require "handle"
 local native = require "native"
+local show = require "show"
 
 local LAYERS = {
   "agnn", "appnp", "batch_norm", "dropout", "edge_conv", "embedding", "gat", "gatv2", "gcn", "gcnii", "gin", "gine",
@@ -9,24 +11,31 @@ local LAYERS = {
 }
 
 local members = {
-  args = require("arguments").table,
   gradient = native.public(require("tensor").gradient),
   layer = native.public(require("layer").from_formula),
   model = native.public(require("model").new),
-  classes = true,
 }
-for _, name in ipairs(LAYERS) do members[name] = require("layers." .. name) end
 for name, activation in pairs(require "activations") do members[name] = activation end
 for name, make in pairs(require("optimizers").public) do members[name] = native.public(make) end
+for name, member in pairs(members) do show.names[member] = "gnn." .. name end
+members.args, members.classes = require("arguments").table, true
+for _, name in ipairs(LAYERS) do members[name] = true end -- compiled at their first use
 
 ---@param classes fun(): integer called whenever the script reads gnn.classes
+---@param more table<string, function>? members for those who train from Lua
 ---@return table
-return function(classes)
-  return setmetatable({}, {
-    __metatable = "gnn",
-    __index = function(_, name)
-      if name == "classes" then return classes() end
-      return members[name] or errors.fail("gnn has no '%s'; %s", name, errors.suggest(name, members))
-    end,
-  })
+return function(classes, more)
+  local known = {}
+  for name, member in pairs(members) do known[name] = member end
+  for name, member in pairs(more or {}) do known[name], show.names[member] = member, "gnn." .. name end
+  local function find(_, name)
+    if name == "classes" then return classes() end
+    if known[name] == true then return require("layers." .. name) end
+    return known[name] or errors.fail("gnn has no '%s'; %s", name, errors.suggest(name, known))
+  end
+  local gnn = setmetatable({}, { __metatable = "gnn", __index = find, __tostring = function()
+    return "gnn, with " .. table.concat(errors.sorted_names(known), ", ")
+  end })
+  handle.members[gnn] = known
+  return gnn
 end

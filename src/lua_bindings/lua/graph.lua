@@ -6,13 +6,14 @@ local options = require "options"
 local reducers = require "reducers"
 local schema = require "schema"
 local shape = require "shape"
+local show = require "show"
 local tensor = require "tensor"
 local trace = require "trace"
 local typed = require "typed"
 
 local dataset = native.dataset
 
-local class = handle("a graph", "g")
+local class = handle.class("a graph", "g")
 
 ---@class Graph
 ---@field training boolean
@@ -30,6 +31,7 @@ local Graph = class.methods
 ---@field loop_weight number? of the self-loops that it adds
 ---@field relation integer? the only edge type that it keeps
 ---@field node_type NodeType? in place of any edges
+---@field facts DatasetFacts? for a graph that is only looked at
 
 local graph = {
   NORMS = { "sym", "both", "right", "left", "none" },
@@ -79,8 +81,19 @@ local function require_array(array, size, fault, holder)
   return errors.fail("%s: %s%s", dataset.name, holder and holder .. ": " or "", fault or lack)
 end
 
+function class.meta.__tostring(g)
+  local edges = class.state(g)
+  local facts = edges.facts or dataset
+  if edges.node_type then return ("a graph of the %d %s nodes"):format(edges.node_type.nodes, edges.node_type.name) end
+  local loops = edges.loop_weight and ", with a self-loop at each node" or ""
+  if edges.relation then return ("a graph of the relation %s%s"):format(g.name or edges.relation, loops) end
+  return ("a graph of %s and %s, %s%s"):format(show.count(facts.nodes, "node"),
+    show.count(facts.edges, facts.weighted and "weighted edge" or "edge"),
+    facts.symmetric and "each with a reverse" or "directed", loops)
+end
+
 function class.fields.nodes(edges)
-  return node_type_of(edges).nodes
+  return (edges.facts or node_type_of(edges)).nodes
 end
 
 function class.fields.relations()

@@ -11,27 +11,46 @@ local COUNTS = { "no arguments", "one argument", "two arguments", "three argumen
 ---@field methods table<string, function> each receives the handle, already checked
 ---@field fields table<string, fun(state: any): any>
 ---@field meta table
+---@field variable string
+
+local handle = {}
+
+---The names that each such object answers to, for a prompt to complete.
+handle.members = setmetatable({}, { __mode = "k" }) ---@type table<table, table<string, any>>
+
+local classes = {} ---@type table<string, HandleClass> by their nouns
+
+---@param object any
+---@return table<string, any>? fields
+---@return table<string, any>? methods
+---@return string? variable what it is usually called
+function handle.names_of(object)
+  local class = classes[getmetatable(object)]
+  if class then return class.fields, class.methods, class.variable end
+  return handle.members[object]
+end
 
 ---@param noun string such as "a tensor"
 ---@param variable string what such a value is usually called
 ---@return HandleClass
-return function(noun, variable)
+function handle.class(noun, variable)
   local states = setmetatable({}, { __mode = "k" })
-  local class = { methods = {}, fields = {}, meta = { __metatable = noun } }
+  local class = { methods = {}, fields = {}, meta = { __metatable = noun }, variable = variable }
+  classes[noun] = class
   local bound = {}
 
   function class.new(state)
-    local handle = setmetatable({}, class.meta)
-    states[handle] = state
-    return handle
+    local object = setmetatable({}, class.meta)
+    states[object] = state
+    return object
   end
 
-  function class.state(handle)
-    return states[handle]
+  function class.state(object)
+    return states[object]
   end
 
-  function class.meta.__index(handle, key)
-    if class.fields[key] then return class.fields[key](states[handle]) end
+  function class.meta.__index(object, key)
+    if class.fields[key] then return class.fields[key](states[object]) end
     local method = class.methods[key]
     if not method then
       local known = {}
@@ -60,3 +79,5 @@ return function(noun, variable)
 
   return class
 end
+
+return handle

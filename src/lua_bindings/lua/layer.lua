@@ -5,11 +5,12 @@ local handle = require "handle"
 local native = require "native"
 local options = require "options"
 local scope = require "scope"
+local show = require "show"
 local tensor = require "tensor"
 local trace = require "trace"
 local typed = require "typed"
 
-local class = handle("a layer", "layer")
+local class = handle.class("a layer", "layer")
 
 ---@alias Body fun(p: Scope, g: Graph, x: any, options: table, ...: any): any x and the result are tensors, or Typed
 
@@ -17,6 +18,7 @@ local class = handle("a layer", "layer")
 ---@field label string
 ---@field body Body
 ---@field options table
+---@field rules Rules? of a built-in one
 ---@field name string?
 ---@field on_types OnTypes?
 ---@field site Site?
@@ -33,6 +35,16 @@ local layer = {}
 local constructors = setmetatable({}, { __mode = "k" }) ---@type table<function, string>
 
 local site_of_function = errors.site_of_function
+
+---@type fun(value: any): Layer?
+layer.state = class.state
+
+function class.meta.__tostring(self)
+  local made = class.state(self)
+  local own = not made.rules and site_of_function(made.body)
+  local kind = made.rules and "gnn." .. made.label or own and ("the layer of %s:%d"):format(own.file, own.line)
+  return ("%s %s"):format(kind or "a layer", show.settings(made.options, made.rules))
+end
 
 ---@param item AnyLayer
 ---@return Site?
@@ -60,7 +72,7 @@ end
 ---@param g Graph
 ---@param x Tensor
 ---@return Tensor
-local function run_layer(made, full_name, site, g, x, ...)
+local function run_body(made, full_name, site, g, x, ...)
   local prefix = full_name .. "."
   local frame = { site = site, label = made.label, named_prefix = prefix, unnamed_prefix = prefix }
   if not site_of_function(made.body) then frame.owner = "gnn." .. made.label end
@@ -74,6 +86,18 @@ local function run_layer(made, full_name, site, g, x, ...)
       return passes_on and rows or layer.call_copy(p, name, class.new(made), g:type(name), rows)
     end)
   end)
+end
+
+---@param made Layer
+---@param full_name string
+---@param site Site?
+---@param g Graph
+---@param x Tensor
+---@return Tensor
+local function run_layer(made, full_name, site, g, x, ...)
+  local result, seen = run_body(made, full_name, site, g, x, ...), trace.active().seen
+  if seen then seen[#seen + 1] = { layer = made, name = full_name, input = x, output = result } end
+  return result
 end
 
 ---@param g any
@@ -94,13 +118,15 @@ end
 function layer.call_at(prefix, position, item, g, x, ...)
   local made = class.state(item) ---@type Layer?
   if made then return run_layer(made, prefix .. (made.name or position), made.site, g, x, ...) end
-  local site = site_of_function(item)
-  return run({
+  local site, seen = site_of_function(item), trace.active().seen
+  local result = run({
     site = site or trace.active().frame.site,
     label = site and "function" or "activation",
     named_prefix = prefix,
     unnamed_prefix = prefix .. position .. ".",
   }, item, g, x, ...)
+  if seen then seen[#seen + 1] = { layer = item, name = prefix .. position, input = x, output = result } end
+  return result
 end
 
 ---Runs a layer with a set of weights that belongs to this key, and is named under it.
@@ -212,9 +238,10 @@ end
 ---@param label string
 ---@param body Body
 ---@param on_types OnTypes?
+---@param rules Rules?
 ---@param check fun(given: table): table
 ---@return Constructor
-local function new_constructor(owner, label, body, on_types, check)
+local function new_constructor(owner, label, body, on_types, rules, check)
   local constructor = native.public(function(...)
     if trace.current then
       errors.fail("%s is called while the model is traced; make it outside the function, and use it here", owner)
@@ -222,10 +249,12 @@ local function new_constructor(owner, label, body, on_types, check)
     local given = options.of_call(owner, ...)
     local checked = check(given)
     local name = options.value(owner, "name", given.name, scope.NAME)
-    local site = errors.caller()
-    return class.new { label = label, body = body, options = checked, name = name, on_types = on_types, site = site }
+    return class.new {
+      label = label, body = body, options = checked, rules = rules, name = name, on_types = on_types,
+      site = errors.caller(),
+    }
   end)
-  constructors[constructor] = owner
+  constructors[constructor], show.names[constructor] = owner, owner
   return constructor
 end
 
@@ -238,7 +267,7 @@ end
 function layer.define(label, rules, body, check_list)
   local owner, on_types = "gnn." .. label, rules.on_types
   rules.name, rules.on_types = scope.NAME, nil
-  return new_constructor(owner, label, body, on_types, function(given)
+  return new_constructor(owner, label, body, on_types, rules, function(given)
     local checked = options.check(owner, given, rules, check_list ~= nil)
     if check_list then check_list(owner, checked) end
     return checked
@@ -252,7 +281,8 @@ function layer.from_formula(body)
   if type(body) ~= "function" then
     errors.fail("gnn.layer takes a function of (p, g, x, options), not %s", errors.show(body))
   end
-  return new_constructor("a constructor from gnn.layer", "layer", body, "together", function(given) return given end)
+  local function as_given(given) return given end
+  return new_constructor("a constructor from gnn.layer", "layer", body, "together", nil, as_given)
 end
 
 return layer

@@ -6,6 +6,7 @@ local model = require "model"
 local native = require "native"
 local optimizers = require "optimizers"
 local options = require "options"
+local scope = require "scope"
 local step = require "step"
 local task = require "task"
 local tensor = require "tensor"
@@ -14,7 +15,7 @@ local train = require "train"
 
 local dataset = native.dataset
 
-local class = handle("a run", "run")
+local class = handle.class("a run", "run")
 
 ---@class Run
 local Run = class.methods
@@ -106,12 +107,7 @@ end
 ---@param name string as in a weights file
 ---@return Tensor
 function Run:weight(name)
-  local parameters = {}
-  for full_name, owner in pairs(loop_of(self).compiled.build.owners) do
-    parameters[full_name] = owner.sizes and owner
-  end
-  local found = parameters[name]
-    or errors.fail("the model has no weight %s; %s", errors.show(name), errors.suggest(name, parameters))
+  local found = scope.find(loop_of(self).compiled.build, name)
   return tensor.new(trace.session():parameter(found.index), found.sizes)
 end
 
@@ -174,6 +170,7 @@ end
 ---Leaves the model's session with the weights that the loop kept, or else its last.
 ---@param compiled Compiled
 ---@return number? loss of its last step that had an optimizer
+---@return boolean was_stopped
 return function(compiled)
   local whole, last_loss = {}, nil
   for _, part in ipairs { "train", "val", "test", "all" } do whole[part] = { part = part, key = "" } end
@@ -185,14 +182,15 @@ return function(compiled)
       last_loss = loss
     end,
   }
-  native.confined(trace.handle_error, compiled.model.train.loop, class.new(loop))
+  local has_finished, failure = pcall(native.confined, trace.handle_error, compiled.model.train.loop, class.new(loop))
   loop.has_ended = true
-  arguments.refuse_unread() -- the loop has had its chance to read them
+  if not has_finished and not (last_loss and native.should_stop() == "stop") then error(failure, 0) end
+  if has_finished then arguments.refuse_unread() end -- the loop has had its chance to read them
   for _, session in ipairs(loop.sessions) do
     if native.options.profile then native.write("report", session:profile()) end
     session:close()
   end
   if loop.has_kept then compiled.session:recall "epoch" end
   if last_loss then train.check_weights(compiled.session, nil) end
-  return last_loss
+  return last_loss, not has_finished
 end

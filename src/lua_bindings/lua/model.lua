@@ -7,11 +7,12 @@ local layer = require "layer"
 local native = require "native"
 local optimizers = require "optimizers"
 local options = require "options"
+local show = require "show"
 local tensor = require "tensor"
 local trace = require "trace"
 local typed = require "typed"
 
-local class = handle("a model", "model")
+local class = handle.class("a model", "model")
 
 ---@class TrainOptions
 ---@field epochs integer
@@ -32,6 +33,8 @@ local class = handle("a model", "model")
 ---@field data DataOptions
 ---@field plan string its settings, as a list
 ---@field site Site?
+---@field arguments table? what gnn.args held when its script ran
+---@field sections string[] its tables, as text
 
 local model = {}
 
@@ -109,10 +112,53 @@ function model.new(...)
     end
   end
   train.optimizer = optimizers.settings(train.optimizer)
+  local sections = {}
+  for _, section in ipairs(SECTIONS) do
+    local settings = checked[section.name]
+    if next(settings) then sections[#sections + 1] = ("%s = %s"):format(section.name, show.value(settings)) end
+  end
   return class.new {
     layers = layers, train = train, data = options.check("data", checked.data, data.RULES),
-    plan = list_settings(checked.plan), site = errors.caller(),
+    plan = list_settings(checked.plan), site = errors.caller(), sections = sections,
   }
+end
+
+---@param described Model
+---@return string
+function model.text(described)
+  local lines = {}
+  for i, item in ipairs(described.layers) do lines[i] = ("%d  %s"):format(i - 1, show.value(item)) end
+  table.move(described.sections, 1, #described.sections, #lines + 1, lines)
+  return ("a model of %s:\n%s"):format(show.count(#described.layers, "layer"), show.indent(table.concat(lines, "\n")))
+end
+
+function class.meta.__tostring(self) return model.text(class.state(self)) end
+
+---@param described Model
+---@param owner string
+---@param position any counted from 0, as in the names of weights
+---@return integer index
+local function index_of(described, owner, position)
+  return 1 + options.value(owner, 1, position, options.required(options.integer(nil, 0, #described.layers - 1),
+    "a layer's position"))
+end
+
+---@param position integer
+---@return AnyLayer
+function class.methods:layer(position)
+  return class.state(self).layers[index_of(class.state(self), "model:layer", position)]
+end
+
+---@param position integer
+---@param item AnyLayer
+---@return any model a new one
+function class.methods:replace(position, item)
+  local copy = {}
+  for key, value in pairs(class.state(self)) do copy[key] = value end
+  copy.layers = table.move(copy.layers, 1, #copy.layers, 1, {})
+  copy.layers[index_of(copy, "model:replace", position)] =
+    options.value("model:replace", 2, item, layer.rule(nil, "model:replace"))
+  return class.new(copy)
 end
 
 ---@class Traced
@@ -174,10 +220,9 @@ end
 ---@param training boolean
 ---@return Traced
 local function trace_once(described, build, training)
-  local active = trace.begin(build, training, { site = described.site, label = "input" })
+  local active <close> = trace.begin(build, training, { site = described.site, label = "input" })
   local output = tensor.value(model.apply(described, model.inputs()), "gnn.model")
   local updates = model.updates_of(active)
-  trace.current = nil
   return { output = output, updates = updates, site = layer.site_of(described.layers[#described.layers]) }
 end
 

@@ -2,8 +2,9 @@
 local errors = require "errors"
 local handle = require "handle"
 local options = require "options"
+local show = require "show"
 
-local class = handle("an optimizer", "optimizer")
+local class = handle.class("an optimizer", "optimizer")
 
 ---@class Optimizer
 ---@field lr number
@@ -14,6 +15,7 @@ local class = handle("an optimizer", "optimizer")
 ---@field beta2 number?
 ---@field eps number?
 ---@field decoupled boolean?
+---@field text string as a script has it
 
 ---@alias Schedule fun(epoch: integer, epochs: integer): number a factor on the learning rate; epochs count from 1
 
@@ -22,6 +24,8 @@ local public = optimizers.public
 
 ---@type fun(value: any): Optimizer?
 optimizers.settings = class.state
+
+function class.meta.__tostring(self) return class.state(self).text end
 
 ---@param default any
 ---@return Rule
@@ -38,7 +42,9 @@ local function read_options(owner, first, rules, ...)
   local given = {}
   for key, value in pairs(options.of_call(owner, ...)) do given[key] = value end
   if given[first] == nil then given[first], given[1] = given[1], nil end
-  return options.check(owner, given, rules)
+  local checked = options.check(owner, given, rules)
+  checked.text = ("%s %s"):format(owner, show.settings(checked, rules))
+  return checked
 end
 
 ---@param beta any
@@ -89,7 +95,9 @@ function public.step_decay(...)
     every = options.required(options.integer(nil, 1), "the epochs between steps"),
     factor = options.positive(0.1),
   }, ...)
-  return function(epoch) return o.factor ^ ((epoch - 1) // o.every) end
+  local function schedule(epoch) return o.factor ^ ((epoch - 1) // o.every) end
+  show.names[schedule] = o.text
+  return schedule
 end
 
 ---@return Schedule
@@ -98,11 +106,13 @@ function public.cosine_decay(...)
     final = options.fraction(0),
     warmup = options.integer(0, 0),
   }, ...)
-  return function(epoch, epochs)
+  local function schedule(epoch, epochs)
     if epoch <= o.warmup then return epoch / o.warmup end
     local progress = (epoch - 1 - o.warmup) / (epochs - o.warmup)
     return o.final + (1 - o.final) * (1 + math.cos(math.pi * progress)) / 2
   end
+  show.names[schedule] = o.text
+  return schedule
 end
 
 return optimizers

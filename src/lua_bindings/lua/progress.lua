@@ -15,12 +15,13 @@ local TASKS = {
 
 ---@param format string
 local function say(format, ...)
-  native.write("progress", format:format(...))
+  if not options.quiet then native.write("progress", format:format(...)) end
 end
+progress.say = say
 
 ---@param text string
 function progress.warn(text)
-  say("warning: %s", text)
+  native.write("progress", "warning: " .. text)
 end
 
 ---The dataset's optional ones.
@@ -102,15 +103,18 @@ local last_line_at = native.clock()
 
 ---A single run gets ten lines, and any run gets one every few seconds.
 ---@param compiled Compiled
+---@param log Log
 ---@param epoch integer
 ---@param loss number
----@param val number?
-function progress.epoch(compiled, epoch, loss, val)
-  local is_single = options.runs == 1 and options.folds == 0
-  local is_due = is_single and epoch % math.max(1, compiled.epochs // 10) == 0
+---@param now { val_loss: number?, val: number? }
+function progress.epoch(compiled, log, epoch, loss, now)
+  local is_shown = options.quiet or native.show_epoch(log.trial, log.trials, epoch, compiled.epochs, loss,
+    now.val_loss, now.val, compiled.task.metric)
+  if is_shown then return end
+  local is_due = log.trials == 1 and epoch % math.max(1, compiled.epochs // 10) == 0
   if not is_due and native.clock() < last_line_at + 5 then return end
   last_line_at = native.clock()
-  say("epoch %d/%d  loss %.4f%s", epoch, compiled.epochs, loss, score_text(compiled.task, "val", val))
+  say("epoch %d/%d  loss %.4f%s", epoch, compiled.epochs, loss, score_text(compiled.task, "val", now.val))
 end
 
 ---@param task Task

@@ -1,11 +1,26 @@
--- A whole command: every run on every fold, then the figures and the files.
+-- Trains a model: every run on every fold, then the figures and the files.
+local checkpoint = require "checkpoint"
 local compile = require "compile"
+local data = require "data"
 local native = require "native"
 local progress = require "progress"
-local run_own_loop = require "loop"
 local train = require "train"
 
 local options = native.options
+
+---@class Trained
+---@field compiled Compiled whose session has the weights of the trial that validated best
+---@field figures table<string, number|string|nil> the fields of gnn_run_result
+---@field curves table[]? of that trial
+---@field outcome Outcome?
+---@field stop string? where it was stopped
+
+---@param compiled Compiled
+---@return number? loss
+---@return boolean was_stopped
+local function run_own_loop(compiled)
+  return require "loop" (compiled)
+end
 
 ---The mean of the outcomes that have the figure, and their standard deviation, as NumPy's std.
 ---@param outcomes Outcome[]
@@ -53,88 +68,172 @@ end
 
 ---@param compiled Compiled
 ---@param fold integer
+---@param is_first boolean
 ---@return boolean has_validation
-local function split(compiled, fold)
-  local train_size, val_size, test_size = compiled.session:split(fold)
-  if fold == 1 then progress.split(compiled.task, train_size, val_size, test_size) end
+local function split(compiled, fold, is_first)
+  local train_size, val_size, test_size = compiled.session:split(fold, options.folds, options.split_seed)
+  if is_first then progress.split(compiled.task, train_size, val_size, test_size) end
   if train_size == 0 and compiled.epochs > 0 then
     native.fail("data", native.dataset.name .. " has nothing to train on: no training example has a target")
   end
-  if fold == 1 and val_size == 0 and compiled.model.train.patience and compiled.epochs > 0 then
+  if is_first and val_size == 0 and compiled.model.train.patience and compiled.epochs > 0 then
     progress.warn "there is no validation set, so patience has no effect"
   end
   return val_size > 0
 end
 
----Leaves the session with the weights of the run that validated best.
 ---@param compiled Compiled
----@return table<string, number|string|nil> figures
-local function run_all(compiled)
-  local session, outcomes, epoch_seconds, best = compiled.session, {}, {}, nil
-  for fold = 1, math.max(1, options.folds) do
-    local has_validation = split(compiled, fold)
-    if fold == 1 then explain(compiled) end
-    for run = 1, options.runs do
-      session:reset(options.seed + run - 1)
-      local outcome = compiled.model.train.loop and train.outcome(session, run_own_loop(compiled))
-        or train.run(compiled, has_validation, epoch_seconds)
-      outcomes[#outcomes + 1] = outcome
-      progress.outcome(compiled.task, run, fold, outcome)
-      if options.writes and train.is_better(compiled, outcome, best) then
-        best = outcome
-        session:remember "run"
-      end
-    end
-  end
-  session:recall "run"
+---@param outcomes Outcome[]
+---@param epoch_seconds number[]
+---@return table<string, number|string|nil>
+local function figures_of(compiled, outcomes, epoch_seconds)
   warn_of_undefined(outcomes, compiled.task.metric)
   local figures = { runs = #outcomes, loss = summarize(outcomes, "loss"), metric = compiled.task.metric }
   figures.epoch_ms = epoch_seconds[1] and 1000 * median(epoch_seconds)
   for name, suffix in pairs { metric = "", [compiled.task.classifies and "accuracy" or "mae"] = "_mean" } do
-    figures["val_" .. name] = summarize(outcomes, "val" .. suffix)
-    figures["test_" .. name], figures["test_" .. name .. "_std"] = summarize(outcomes, "test" .. suffix)
+    for _, part in ipairs { "val", "test" } do
+      local key = part .. "_" .. name
+      figures[key], figures[key .. "_std"] = summarize(outcomes, part .. suffix)
+    end
   end
   return figures
 end
 
+---@param trial integer
+---@return integer fold
+---@return integer run
+local function place_of(trial)
+  return (trial - 1) // options.runs + 1, (trial - 1) % options.runs + 1
+end
+
+---@param compiled Compiled
+---@param trials integer
+---@return Standing
+local function resume(compiled, trials)
+  local standing = checkpoint.read(compiled, trials)
+  for _, outcome in ipairs(standing.outcomes) do train.skip_epochs(compiled, outcome.stopped_at or compiled.epochs) end
+  train.skip_epochs(compiled, standing.epoch)
+  compiled.session:set_seed(options.seed + select(2, place_of(#standing.outcomes + 1)) - 1)
+  progress.say("resuming after epoch %d", standing.epoch)
+  return standing
+end
+
+---@param compiled Compiled
+---@return Trained
+local function run_all(compiled)
+  local session, standing, trials = compiled.session, checkpoint.start(), math.max(1, options.folds) * options.runs
+  local log = { trial = 1, trials = trials, epoch_seconds = {}, has_validation = split(compiled, 1, true) } ---@type Log
+  local present_fold, curves = 1, nil
+  explain(compiled)
+  if options.resume then
+    session:reset(options.seed)
+    standing = resume(compiled, trials)
+  end
+  local outcomes = standing.outcomes
+  while #outcomes < trials and not log.was_stopped do
+    log.trial, log.curves = #outcomes + 1, options.report and {}
+    local fold, run = place_of(log.trial)
+    if fold ~= present_fold then log.has_validation, present_fold = split(compiled, fold, false), fold end
+    if standing.epoch == 0 then session:reset(options.seed + run - 1) end
+    local outcome
+    if compiled.model.train.loop then
+      local loss, was_stopped = run_own_loop(compiled)
+      outcome, log.was_stopped = train.outcome(session, loss), was_stopped
+    else
+      outcome = train.run(compiled, standing, log)
+    end
+    outcomes[log.trial] = outcome
+    progress.outcome(compiled.task, run, fold, outcome)
+    if train.is_better(compiled, outcome, outcomes[standing.best_trial]) then
+      standing.best_trial, curves = log.trial, log.curves
+      if trials > 1 then session:remember "run" end
+    end
+    if not log.was_stopped then standing.epoch, standing.loss, standing.best, standing.best_epoch = 0, nil, nil, 0 end
+    if compiled.epochs == 0 and log.trial < trials and native.should_stop() then native.fail("stopped", "stopped") end
+  end
+  session:recall "run"
+  local best_fold = place_of(standing.best_trial)
+  if best_fold ~= present_fold and options.report then split(compiled, best_fold, false) end
+  return {
+    compiled = compiled, figures = figures_of(compiled, outcomes, log.epoch_seconds), curves = curves,
+    outcome = outcomes[standing.best_trial],
+    stop = log.was_stopped and (standing.epoch > 0 and "stopped after epoch " .. standing.epoch or "stopped") or nil,
+  }
+end
+
 ---Nothing can rank these runs, so the session is left with the weights of the first.
 ---@param compiled Compiled
----@return table<string, number|string|nil> figures
+---@return Trained
 local function run_loops_unscored(compiled)
   if options.folds > 0 then
     native.fail("usage", "--folds needs a model that can be scored, but " .. compiled.why_unscored)
   end
-  local outcomes = {}
-  for run = 1, options.runs do
-    compiled.session:reset(options.seed + run - 1)
-    outcomes[run] = { loss = run_own_loop(compiled) }
-    if run == 1 then compiled.session:remember "run" end
+  local outcomes, was_stopped = {}, false
+  while #outcomes < options.runs and not was_stopped do
+    local outcome = {}
+    compiled.session:reset(options.seed + #outcomes)
+    outcome.loss, was_stopped = run_own_loop(compiled)
+    outcomes[#outcomes + 1] = outcome
+    if #outcomes == 1 then compiled.session:remember "run" end
   end
   compiled.session:recall "run"
-  return { runs = options.runs, loss = summarize(outcomes, "loss") }
+  local figures = { runs = #outcomes, loss = summarize(outcomes, "loss") }
+  return { compiled = compiled, figures = figures, stop = was_stopped and "stopped" or nil }
 end
 
 ---@param compiled Compiled
----@return table<string, number|string|nil> figures
+---@return Trained
 local function run_unscored(compiled)
   compiled.session:split()
   explain(compiled)
   if compiled.model.train.loop then return run_loops_unscored(compiled) end
   compiled.session:reset(options.seed)
-  if not options.writes then compiled.session:evaluate(false) end
-  return { runs = 1 }
+  if not options.output then compiled.session:evaluate(false) end
+  return { compiled = compiled, figures = { runs = 1 } }
 end
 
----@return table<string, number|string|nil> figures the fields of gnn_run_result
-return function()
-  local compiled = compile()
-  progress.dataset(compiled)
-  local figures = compiled.task and run_all(compiled) or run_unscored(compiled)
-  figures.parameters = compiled.parameters
-  if options.writes then compiled.session:write_files() end
+---A run that was stopped leaves only its weights, since its other files would pass for a whole run's.
+---@param trained Trained
+local function write_files(trained)
+  local session = trained.compiled.session
+  if not trained.stop then
+    session:write_files(options, options.report and require "report" (trained))
+  elseif options.save then
+    session:write_files { save = options.save }
+    trained.stop = ("%s; %s has the best weights so far"):format(trained.stop, options.save)
+  end
+  if trained.stop and checkpoint.path() and not trained.compiled.model.train.loop then
+    trained.stop = ("%s; to go on, add --resume %s"):format(trained.stop, checkpoint.path())
+  end
   if (options.save or ""):find "%.pth?$" then
     progress.warn(options.save .. " holds safetensors; read it with safetensors.torch.load_file, not torch.load")
   end
-  if options.profile then native.write("report", compiled.session:profile()) end
-  return figures
 end
+
+local run = {}
+
+---Before the script runs, so that a wrong path costs no time.
+function run.check_files()
+  native.check_files(options)
+  native.read_weights(options.load)
+end
+
+---@param described Model
+---@param source Source
+---@return Trained
+function run.train(described, source)
+  local compiled = compile(described, data.use(source, described))
+  if (options.checkpoint or options.resume) and (described.train.loop or compiled.epochs == 0) then
+    native.fail("usage", described.train.loop and "a script's own loop has no checkpoints; --load starts from weights"
+      or "a run of 0 epochs has no checkpoints; --load evaluates weights")
+  end
+  progress.dataset(compiled)
+  local trained = compiled.task and run_all(compiled) or run_unscored(compiled)
+  trained.figures.parameters = compiled.parameters
+  local profile = options.profile and compiled.session:profile()
+  write_files(trained)
+  if profile then native.write("report", profile) end
+  return trained
+end
+
+return run

@@ -3,6 +3,8 @@ local errors = require "errors"
 local native = require "native"
 local trace = require "trace"
 
+local sandbox = {}
+
 local FUNCTIONS = {
   "assert", "error", "getmetatable", "ipairs", "next", "pairs", "pcall", "rawequal", "rawget", "rawlen", "rawset",
   "select", "tonumber", "tostring", "type", "_VERSION",
@@ -13,6 +15,7 @@ local LIBRARIES = { "math", "string", "table", "utf8" }
 ---@param environment table
 ---@return function
 local function compile(path, environment)
+  native.note_file(path)
   local chunk, problem = loadfile(path, "t", environment)
   if chunk then return chunk end
   ---@cast problem string
@@ -39,9 +42,9 @@ end
 ---@param folder string
 ---@param environment table
 ---@return fun(name: string): any
-local function new_require(folder, environment)
+function sandbox.new_require(folder, environment)
   local loaded = { gnn = { environment.gnn } } ---@type table<string, table|false> false while it loads
-  return function(name)
+  return native.public(function(name)
     if type(name) ~= "string" or not name:find "^[%w_-][%w_.-]*$" then
       errors.fail('require takes a name such as "layers.mine", for layers/mine.lua beside the script')
     end
@@ -52,7 +55,7 @@ local function new_require(folder, environment)
       loaded[name] = { (chunk(name)) }
     end
     return loaded[name][1]
-  end
+  end)
 end
 
 ---The globals, and the locals of the script's functions that are running.
@@ -72,13 +75,13 @@ local function names_in_scope(environment)
   return names
 end
 
----@param path string
+---@param folder string for `require`
 ---@param gnn table
 ---@return table
-local function new_environment(path, gnn)
+function sandbox.new_environment(folder, gnn)
   local environment = { gnn = gnn, print = print_line, setmetatable = native.public(set_metatable) }
   environment._G = environment
-  environment.require = native.public(new_require(path:match "^.*/" or "", environment))
+  environment.require = sandbox.new_require(folder, environment)
   for _, name in ipairs(FUNCTIONS) do environment[name] = _G[name] end
   for _, name in ipairs(LIBRARIES) do
     environment[name] = {}
@@ -99,7 +102,10 @@ end
 ---@param path string
 ---@param gnn table
 ---@return any
-return function(path, gnn)
-  math.randomseed(native.options.seed)
-  return (native.confined(trace.handle_error, compile(path, new_environment(path, gnn))))
+function sandbox.run(path, gnn)
+  if not native.limits.is_guest then math.randomseed(native.options.seed) end
+  local environment = sandbox.new_environment(path:match "^.*/" or "", gnn)
+  return (native.confined(trace.handle_error, compile(path, environment)))
 end
+
+return sandbox

@@ -20,7 +20,6 @@ function schema.index_names()
     relations_by_name[set.name] = i - 1
   end
 end
-schema.index_names()
 
 ---@param name any
 ---@return NodeType

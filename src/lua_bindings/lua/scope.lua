@@ -6,7 +6,7 @@ local shape = require "shape"
 local tensor = require "tensor"
 local trace = require "trace"
 
-local class = handle("a layer's p", "p")
+local class = handle.class("a layer's p", "p")
 
 ---@class Scope
 ---@field call fun(self: Scope, position: string|integer, layer: AnyLayer, g: Graph, x: Tensor, ...: any): Tensor
@@ -50,6 +50,23 @@ function scope.claim(name, owner)
   end
   owners[name] = owner
   return true
+end
+
+---@param build Build
+---@return table<string, Parameter> by their full names
+function scope.parameters(build)
+  local parameters = {}
+  for name, owner in pairs(build.owners) do parameters[name] = owner.sizes and owner end
+  return parameters
+end
+
+---@param build Build
+---@param name any
+---@return Parameter
+function scope.find(build, name)
+  local parameters = scope.parameters(build)
+  return parameters[name]
+    or errors.fail("the model has no weight %s; %s", errors.show(name), errors.suggest(name, parameters))
 end
 
 ---@param init Init

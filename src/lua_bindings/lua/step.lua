@@ -9,7 +9,7 @@ local shape = require "shape"
 local tensor = require "tensor"
 local trace = require "trace"
 
-local class = handle("a step", "step")
+local class = handle.class("a step", "step")
 
 ---@class Step
 ---@field loop Loop
@@ -95,6 +95,7 @@ local function plan(self, given)
     batch_size = loop.batch.graphs and loop.compiled.batch_size or 0,
     shares_parameters = true,
     settings = loop.compiled.model.plan,
+    profiling = native.options.profile,
   }
   return planned
 end
@@ -130,6 +131,37 @@ local function select_batch(self, planned)
   self.batch = batch
 end
 
+---@param planned Planned
+---@param batch Batch
+---@return any ...
+function step.results(planned, batch)
+  local results = {}
+  for i, result in ipairs(planned.results) do
+    local key = result.has_rows and batch.key or nil
+    results[i] = array.from { table = planned.session:result(i), shape = result.shape, batch = key }
+  end
+  return table.unpack(results)
+end
+
+---Runs a formula on the whole dataset, in evaluation mode, with a trained model's weights.
+---@param compiled Compiled
+---@param formula function
+---@param read fun(planned: Planned, batch: Batch): ...
+---@return any ... what `read` returns
+function step.once(compiled, formula, read)
+  local batch = { part = "all", key = "" }
+  local loop = { compiled = compiled, sessions = {}, batch = batch } --[[@as Loop]]
+  local _ <close> = setmetatable({}, { __close = function()
+    for _, session in ipairs(loop.sessions) do session:close() end
+  end })
+  ---@type Step
+  local once = { loop = loop, formula = formula, site = errors.site_of_function(formula), training = false, lr = 0 }
+  local planned = plan(once, {})
+  select_batch(once, planned)
+  planned.session:run_step(0)
+  return read(planned, batch)
+end
+
 class.meta.__call = native.public(function(called, ...)
   local self, given = class.state(called), {} ---@type Step, Held[]
   step.check_running(self.loop, "a step")
@@ -147,11 +179,7 @@ class.meta.__call = native.public(function(called, ...)
   send_arguments(planned, given, self.batch)
   if is_first and native.options.explain then native.write("report", planned.session:explain()) end
   planned.session:run_step(self.lr)
-  local results = {}
-  for i, result in ipairs(planned.results) do
-    local batch = result.has_rows and self.batch.key or nil
-    results[i] = array.from { table = planned.session:result(i), shape = result.shape, batch = batch }
-  end
+  local results = { step.results(planned, self.batch) }
   if self.optimizer then self.loop.note_loss(results[1]) end
   return table.unpack(results)
 end)

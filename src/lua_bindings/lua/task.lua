@@ -27,19 +27,21 @@ local KINDS = {
   regression = { loss = { "mse", "mae" }, metric = { "mae" } },
 }
 local KIND_OF_TARGETS = { integer = "classification", real = "regression", multi_label = "multi_label" }
-local KIND_OF_LOSS = {
-  cross_entropy = "classification",
-  binary_cross_entropy = dataset.target_width > 1 and "multi_label" or "binary",
-  mse = "regression",
-  mae = "regression",
-}
 
----The output width that the dataset suggests before the script has spoken.
+---@param loss string?
+---@return string?
+local function kind_of_loss(loss)
+  if loss == "binary_cross_entropy" then return dataset.target_width > 1 and "multi_label" or "binary" end
+  return ({ cross_entropy = "classification", mse = "regression", mae = "regression" })[loss]
+end
+
+---The output width that a dataset suggests before the script has spoken.
+---@param facts DatasetFacts
 ---@return integer?
-function task.likely_width()
-  if dataset.targets == "none" then return nil end
-  local may_be_classes = dataset.classes > 0 and dataset.classes <= native.limits.width
-  return may_be_classes and dataset.classes or dataset.target_width
+function task.likely_width(facts)
+  if facts.targets == "none" then return nil end
+  local may_be_classes = facts.classes > 0 and facts.classes <= native.limits.width
+  return may_be_classes and facts.classes or facts.target_width
 end
 
 ---@param described Model
@@ -86,7 +88,7 @@ end
 ---@return Task?
 ---@return string?
 function task.choose(described)
-  local kind = described.train.task or KIND_OF_LOSS[described.train.loss] or KIND_OF_TARGETS[dataset.targets]
+  local kind = described.train.task or kind_of_loss(described.train.loss) or KIND_OF_TARGETS[dataset.targets]
   local loss = kind and chosen_for(described, kind, "loss")
   if dataset.targets == "none" or not kind then return nil, dataset.name .. " " .. UNDECIDED[dataset.targets] end
   ---@type Task

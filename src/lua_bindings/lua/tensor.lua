@@ -7,7 +7,7 @@ local options = require "options"
 local shape = require "shape"
 local trace = require "trace"
 
-local class = handle("a tensor", "x")
+local class = handle.class("a tensor", "x")
 
 ---@class Tensor
 ---@field shape Shape of each row, or of a tensor without rows

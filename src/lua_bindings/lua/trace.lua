@@ -25,6 +25,7 @@ local errors = require "errors"
 ---@field frame Frame
 ---@field updates table<Parameter, Tensor>
 ---@field updated Parameter[] in order
+---@field seen { layer: Layer|function, name: string, input: any, output: any }[]? gets each layer as it ends
 
 local trace = {
   current = nil, ---@type Trace?

@@ -1,5 +1,6 @@
 -- The training loop of one run.
 local arguments = require "arguments"
+local checkpoint = require "checkpoint"
 local errors = require "errors"
 local native = require "native"
 local progress = require "progress"
@@ -17,7 +18,7 @@ local train = {}
 ---@field test_mean number
 ---@field loss number? of the last epoch
 ---@field epoch integer whose weights were kept
----@field stopped_at integer?
+---@field stopped_at integer? for lack of patience
 
 ---@param compiled Compiled
 ---@param new Validation
@@ -44,6 +45,13 @@ local function learning_rate(compiled, epoch)
   end
   if epoch == 1 then arguments.refuse_unread() end -- the schedule has had its chance to read them
   return settings.optimizer.lr * factor
+end
+
+---A schedule may have state of its own, so a resumed run asks it for the epochs that it skips.
+---@param compiled Compiled
+---@param epochs integer
+function train.skip_epochs(compiled, epochs)
+  for epoch = 1, compiled.model.train.schedule and epochs or 0 do learning_rate(compiled, epoch) end
 end
 
 ---@param what string
@@ -102,38 +110,76 @@ function train.outcome(session, loss, epoch)
   }
 end
 
+---What a trial notes beside its outcome.
+---@class Log
+---@field trial integer
+---@field trials integer
+---@field has_validation boolean
+---@field epoch_seconds number[] of all trials
+---@field curves { epoch: integer, loss: number, val_loss: number?, val: number? }[]? for a report
+---@field was_stopped boolean?
+
 ---@param compiled Compiled
----@param has_validation boolean
----@param epoch_seconds number[] each epoch's time is added to this
----@return Outcome
-function train.run(compiled, has_validation, epoch_seconds)
-  local session, settings, epochs = compiled.session, compiled.model.train, compiled.epochs
-  local every = has_validation and settings.eval_every or 0
-  local keeps_best = every > 0 and settings.select ~= "last"
-  local best, best_epoch, last_epoch, loss = nil, 0, 0, nil
-  for epoch = 1, epochs do
-    local rate, start = learning_rate(compiled, epoch), native.clock()
-    loss, last_epoch = session:train_epoch(epoch, rate), epoch
-    epoch_seconds[#epoch_seconds + 1] = native.clock() - start
-    train.check_loss("loss", loss, epoch)
-    local now ---@type Validation?
-    if every > 0 and (epoch % every == 0 or epoch == epochs) then
-      local val = train.evaluate(session, false, epoch)
-      train.check_loss("validation loss", val.loss, epoch)
-      now = { val_loss = val.loss, val = val.metric }
-      if train.is_better(compiled, now, best) then
-        best, best_epoch = now, epoch
-        if keeps_best then session:remember "epoch" end
-      end
-    end
-    progress.epoch(compiled, epoch, loss, now and now.val)
-    if now and settings.patience and epoch - best_epoch >= settings.patience then break end
+---@param standing Standing
+---@param log Log
+local function train_epoch(compiled, standing, log)
+  local epoch = standing.epoch + 1
+  local rate, start = learning_rate(compiled, epoch), native.clock()
+  standing.loss, standing.epoch = compiled.session:train_epoch(epoch, rate), epoch
+  log.epoch_seconds[#log.epoch_seconds + 1] = native.clock() - start
+  train.check_loss("loss", standing.loss, epoch)
+  local answer = native.should_stop()
+  if answer == "abandon" then native.fail("stopped", "stopped") end
+  log.was_stopped = answer == "stop"
+  -- Before the validation, which at the last epoch is one that a longer run may not have.
+  if log.was_stopped and checkpoint.path() or checkpoint.is_due(epoch, compiled.epochs) then
+    checkpoint.write(compiled, standing)
   end
-  if keeps_best and best then session:recall "epoch" end
-  if epochs > 0 then train.check_weights(session, last_epoch) end
-  local outcome = train.outcome(session, loss, last_epoch)
-  if keeps_best then outcome.epoch = best_epoch end
-  if last_epoch < epochs then outcome.stopped_at = last_epoch end
+end
+
+---@param compiled Compiled
+---@param standing Standing
+---@param keeps_best boolean
+---@return Validation
+local function validate(compiled, standing, keeps_best)
+  local val = train.evaluate(compiled.session, false, standing.epoch)
+  train.check_loss("validation loss", val.loss, standing.epoch)
+  local now = { val_loss = val.loss, val = val.metric }
+  if train.is_better(compiled, now, standing.best) then
+    standing.best, standing.best_epoch = now, standing.epoch
+    if keeps_best then compiled.session:remember "epoch" end
+  end
+  return now
+end
+
+---Trains the present trial from where it stands.
+---@param compiled Compiled
+---@param standing Standing
+---@param log Log
+---@return Outcome
+function train.run(compiled, standing, log)
+  local session, settings, epochs = compiled.session, compiled.model.train, compiled.epochs
+  local every = log.has_validation and settings.eval_every or 0
+  local keeps_best = every > 0 and settings.select ~= "last"
+  for epoch = math.max(standing.epoch, 1), epochs do
+    if epoch > standing.epoch then train_epoch(compiled, standing, log) end
+    local is_due = every > 0 and (epoch % every == 0 or epoch == epochs or log.was_stopped)
+    local now = is_due and validate(compiled, standing, keeps_best) or {}
+    progress.epoch(compiled, log, epoch, standing.loss, now)
+    if log.curves then
+      table.insert(log.curves, { epoch = epoch, loss = standing.loss, val_loss = now.val_loss, val = now.val })
+    end
+    if log.was_stopped then break end
+    if is_due and settings.patience and epoch - standing.best_epoch >= settings.patience then
+      if native.options.checkpoint and epoch < epochs then checkpoint.write(compiled, standing) end
+      break
+    end
+  end
+  if keeps_best and standing.best then session:recall "epoch" end
+  if epochs > 0 then train.check_weights(session, standing.epoch) end
+  local outcome = train.outcome(session, standing.loss, standing.epoch)
+  if keeps_best then outcome.epoch = standing.best_epoch end
+  if standing.epoch < epochs and not log.was_stopped then outcome.stopped_at = standing.epoch end
   return outcome
 end
 

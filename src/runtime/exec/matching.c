@@ -74,14 +74,6 @@ static gnn_status take_tensor(Matching *m, int32_t index, const NamedTensor *ten
     return GNN_OK;
 }
 
-static int32_t find_parameter(const Parameters *parameters, const char *name) {
-    for (int32_t i = 0; i < parameters->name_count; i++) {
-        const ParameterName *known = &parameters->names[i];
-        if (strcmp(known->text, name) == 0) return known->parameter;
-    }
-    return -1;
-}
-
 // Only a parameter that the file lacks under its own name may go by another.
 static gnn_status take_by_alias(Matching *m, const NamedTensor *tensor) {
     for (int32_t i = 0; i < m->parameters->name_count; i++) {

@@ -215,8 +215,10 @@ gnn_status offload_send_parameters(Session *session, bool with_moments) {
     return o->on.module->upload(o->on.device, o->values, host->values, host->slot_bytes);
 }
 
-gnn_status offload_fetch_parameters(Session *session) {
+gnn_status offload_fetch_parameters(Session *session, bool with_moments) {
     const Offload *o = session->offload;
     const Parameters *host = &session->parameters;
+    if (with_moments)
+        TRY(o->on.module->download(o->on.device, host->moments, o->moments, 2 * host->slot_bytes));
     return o->on.module->download(o->on.device, host->values, o->values, host->slot_bytes);
 }

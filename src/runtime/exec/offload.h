@@ -65,7 +65,7 @@ gnn_status offload_score(Session *session, ScoreKind kind, Operand output, Opera
 gnn_status offload_refresh(Session *session, const void *array);
 
 gnn_status offload_send_parameters(Session *session, bool with_moments);
-gnn_status offload_fetch_parameters(Session *session); // only their values
+gnn_status offload_fetch_parameters(Session *session, bool with_moments);
 
 // From offload_links.c: sets the step's work, and its room for packed factors.
 gnn_status offload_divide(Session *session, const Node *node, Step *step);

@@ -63,10 +63,36 @@ void *parameter_data(const Parameters *parameters, int64_t index, Slot slot) {
     return all + parameters->items[index].offset;
 }
 
+static Numbers row_in(const Parameters *parameters, int32_t index, const void *slot, int64_t row) {
+    const Parameter *parameter = &parameters->items[index];
+    return numbers_from((Numbers){(char *)slot + parameter->offset, parameters->dtype},
+                        row * padded_stride(parameter_type(parameter).width));
+}
+
 static Numbers row_of(const Parameters *parameters, int32_t index, int64_t row) {
-    int32_t stride = padded_stride(parameter_type(&parameters->items[index]).width);
-    return numbers_from((Numbers){parameter_data(parameters, index, SLOT_VALUE), parameters->dtype},
-                        row * stride);
+    return row_in(parameters, index, parameters->values, row);
+}
+
+void parameter_get(const Parameters *parameters, int32_t index, const void *slot, Numbers to) {
+    Type type = parameter_type(&parameters->items[index]);
+    for (int64_t r = 0; r < type.height; r++)
+        copy_numbers(numbers_from(to, r * type.width), row_in(parameters, index, slot, r),
+                     type.width);
+}
+
+void parameter_set(const Parameters *parameters, int32_t index, void *slot, Numbers from) {
+    Type type = parameter_type(&parameters->items[index]);
+    for (int64_t r = 0; r < type.height; r++)
+        copy_numbers(row_in(parameters, index, slot, r), numbers_from(from, r * type.width),
+                     type.width);
+}
+
+int32_t find_parameter(const Parameters *parameters, const char *name) {
+    for (int32_t i = 0; i < parameters->name_count; i++) {
+        const ParameterName *known = &parameters->names[i];
+        if (strcmp(known->text, name) == 0) return known->parameter;
+    }
+    return -1;
 }
 
 static double draw(const Parameter *parameter, Random *random) {
@@ -121,26 +147,29 @@ const char *first_not_finite(const Parameters *parameters) {
     return NULL;
 }
 
+gnn_status parameter_export(const Parameters *parameters, int32_t index, const void *slot,
+                            Pool *pool, NamedTensor *tensor) {
+    const Parameter *parameter = &parameters->items[index];
+    Type type = parameter_type(parameter);
+    *tensor = (NamedTensor){.name = parameter->name,
+                            .rank = parameter->rank,
+                            .count = (int64_t)type.height * type.width,
+                            .is_counter = parameter->kind == KIND_COUNTER,
+                            .values.dtype = parameters->dtype};
+    memcpy(tensor->shape, parameter->shape, sizeof tensor->shape);
+    TRY_POOL(tensor->values.data, pool_array(pool, tensor->count, dtype_bytes(parameters->dtype)));
+    parameter_get(parameters, index, slot, tensor->values);
+    return GNN_OK;
+}
+
 gnn_status parameters_export(const Parameters *parameters, Pool *pool, TensorSet *set) {
-    set->count = parameters->name_count;
+    *set = (TensorSet){.count = parameters->name_count};
     TRY_ARRAY(pool, set->tensors, set->count);
     for (int32_t i = 0; i < set->count; i++) {
         ParameterName name = parameters->names[i];
-        const Parameter *parameter = &parameters->items[name.parameter];
-        Type type = parameter_type(parameter);
-        NamedTensor *tensor = &set->tensors[i];
-        *tensor = (NamedTensor){.name = name.text,
-                                .rank = parameter->rank,
-                                .count = (int64_t)type.height * type.width,
-                                .is_counter = parameter->kind == KIND_COUNTER};
-        memcpy(tensor->shape, parameter->shape, sizeof tensor->shape);
-        tensor->values.dtype = parameters->dtype;
-        TRY_POOL(tensor->values.data,
-                 pool_array(pool, tensor->count, dtype_bytes(parameters->dtype)));
-        for (int64_t r = 0; r < type.height; r++) {
-            copy_numbers(numbers_from(tensor->values, r * type.width),
-                         row_of(parameters, name.parameter, r), type.width);
-        }
+        TRY(parameter_export(parameters, name.parameter, parameters->values, pool,
+                             &set->tensors[i]));
+        set->tensors[i].name = name.text;
     }
     return GNN_OK;
 }

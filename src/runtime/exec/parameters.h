@@ -56,6 +56,14 @@ void parameters_borrow(Parameters *parameters, const Parameters *lender);
 
 void *parameter_data(const Parameters *parameters, int64_t index, Slot slot);
 
+// These copy between a slot, which is laid out like `values`, and numbers without gaps.
+void parameter_get(const Parameters *parameters, int32_t index, const void *slot, Numbers to);
+void parameter_set(const Parameters *parameters, int32_t index, void *slot, Numbers from);
+gnn_status parameter_export(const Parameters *parameters, int32_t index, const void *slot,
+                            Pool *pool, NamedTensor *tensor);
+
+int32_t find_parameter(const Parameters *parameters, const char *name); // or -1
+
 // Sets every value to its loaded or initial one, and clears the moments. A parameter's random
 // numbers depend only on the seed and its name.
 void parameters_reset(Parameters *parameters, uint64_t seed);

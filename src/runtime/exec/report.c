@@ -123,28 +123,42 @@ void count_work(Profile *profile, const Step *steps, int32_t count) {
     }
 }
 
-static void report_stage(const Session *session, StageId id, Text *text) {
-    const Program *program = &session->program;
-    const Stage *stage = &session->plan.stages[id];
+double stage_ms(const Session *session, StageId id) {
     const Profile *profile = &session->stages[id].profile;
-    double runs = (double)profile->runs, total = 0;
-    for (int32_t i = 0; i < stage->step_count; i++) total += profile->seconds[i];
+    double total = 0;
+    for (int32_t i = 0; i < session->plan.stages[id].step_count; i++) total += profile->seconds[i];
+    return total == 0 ? 0 : 1e3 * total / (double)profile->runs;
+}
+
+StepTime step_time(const Session *session, StageId id, Span group, int32_t step) {
+    const Program *program = &session->program;
+    const Profile *profile = &session->stages[id].profile;
+    const Node *node = &program->nodes[session->plan.stages[id].steps[step]];
+    double seconds = profile->seconds[step], per_nanosecond = seconds > 0 ? 1e-9 / seconds : 0;
+    return (StepTime){program->sites[node->site],
+                      describe_step(program, node),
+                      node->type.width,
+                      step > group.first,
+                      1e3 * seconds / (double)profile->runs,
+                      profile->bytes[step] * per_nanosecond,
+                      profile->flops[step] * per_nanosecond};
+}
+
+static void report_stage(const Session *session, StageId id, Text *text) {
+    const Stage *stage = &session->plan.stages[id];
+    double total = stage_ms(session, id);
     if (total == 0) return;
-    int site_width = site_column_width(program);
-    Phrase title = phrase("%s: %.4g ms, the mean of %lld", STAGE_TITLES[id], 1e3 * total / runs,
-                          (long long)profile->runs);
+    int site_width = site_column_width(&session->program);
+    Phrase title = phrase("%s: %.4g ms, the mean of %lld", STAGE_TITLES[id], total,
+                          (long long)session->stages[id].profile.runs);
     text_add(text, "%s%-*s %6s %10s %6s %8s %8s", text->length ? "\n" : "", site_width + 60,
              title.text, "width", "ms", "share", "GB/s", "GFLOP/s");
-    for (int32_t g = 0; g < stage->group_count; g++) {
-        Span span = stage->groups[g];
-        for (int32_t i = span.first; i < span.first + span.count; i++) {
-            const Node *node = &program->nodes[stage->steps[i]];
-            double seconds = profile->seconds[i], per_nanosecond = seconds > 0 ? 1e-9 / seconds : 0;
+    for (const Span *group = stage->groups; group < stage->groups + stage->group_count; group++) {
+        for (int32_t i = group->first; i < group->first + group->count; i++) {
+            StepTime t = step_time(session, id, *group, i);
             text_add(text, "\n  %s %-*s  %-54s %6d %10.4f %5.1f%% %8.1f %8.1f",
-                     i > span.first ? "+" : " ", site_width, program->sites[node->site],
-                     describe_step(program, node).text, node->type.width, 1e3 * seconds / runs,
-                     100 * seconds / total, profile->bytes[i] * per_nanosecond,
-                     profile->flops[i] * per_nanosecond);
+                     t.is_fused ? "+" : " ", site_width, t.site, t.text.text, t.width, t.ms,
+                     100 * t.ms / total, t.gb_per_s, t.gflop_per_s);
         }
     }
 }

@@ -2,8 +2,17 @@
 
 #include "runtime/exec/trainer.h"
 
-// Either path may be NULL. Finds out, before any training, whether the files can be written.
-gnn_status check_destinations(const Pool *like, const char *weights_path, const char *output_path);
+typedef enum Destination {
+    TO_WEIGHTS,
+    TO_OUTPUT,
+    TO_REPORT,
+    TO_CHECKPOINT,
+    DESTINATIONS
+} Destination;
 
-// Writes both files in full before either replaces what is there.
-gnn_status write_results(Trainer *trainer, const char *weights_path, const char *output_path);
+// Any path may be NULL. Finds out, before any training, whether the files can be written.
+gnn_status check_destinations(const Pool *like, const char *const paths[DESTINATIONS]);
+
+// Writes them all in full before any replaces what is there. There is no checkpoint among them.
+gnn_status write_results(Trainer *trainer, const char *const paths[DESTINATIONS],
+                         const char *report);

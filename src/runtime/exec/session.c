@@ -1,5 +1,6 @@
 #include "runtime/exec/session.h"
 
+#include "kernels/clock.h"
 #include "runtime/exec/offload.h"
 #include "runtime/exec/report.h"
 
@@ -21,6 +22,17 @@ void session_free(Session *session) {
     pool_clear(&session->parameters.pool);
     pool_clear(&session->program.pool);
     pool_clear(&session->pool);
+}
+
+void session_inherit(Session *session, Batch *spare) {
+    if (spare->dataset != session->dataset || spare->dtype != session->batch.dtype) return;
+    batch_free(&session->batch);
+    session->batch = *spare;
+    *spare = (Batch){0};
+}
+
+void session_bequeath(Session *session, Batch *spare) {
+    if (!session->lender && session->batch.is_ordered) batch_hand_on(&session->batch, spare);
 }
 
 void session_borrow(Session *session, const Session *lender, int64_t number) {
@@ -109,7 +121,7 @@ gnn_status session_reset(Session *session, uint64_t seed) {
 }
 
 gnn_status session_fetch_parameters(Session *session) {
-    return session->offload ? offload_fetch_parameters(session) : GNN_OK;
+    return session->offload ? offload_fetch_parameters(session, false) : GNN_OK;
 }
 
 gnn_status session_remember(Session *session, Snapshot snapshot) {
@@ -122,16 +134,30 @@ gnn_status session_recall(Session *session, Snapshot snapshot) {
     return changed && session->offload ? offload_send_parameters(session, false) : GNN_OK;
 }
 
+static void run_on_cpu(Session *session, StageId id) {
+    enum { MOST_PACED_BYTES = 16 << 20 }; // a larger plan's steps outlast a scheduler's turn
+    BoundStage *bound = &session->stages[id];
+    const Backend *backend = session->compute.backend;
+    RunState state = session->state;
+    bool is_paced = state.threads > 1 && id != STAGE_PREPARE && !session->profiling &&
+                    session->plan.arena_bytes <= MOST_PACED_BYTES;
+    double start = is_paced ? clock_seconds() : 0;
+    if (is_paced)
+        state.threads = pace_threads(&session->pace, bound->seconds_alone, state.threads, start);
+    backend->run(backend, bound->groups, session->plan.stages[id].group_count, &state);
+    if (is_paced)
+        pace_note(&session->pace, &bound->seconds_alone, state.threads, start, clock_seconds());
+}
+
 static gnn_status run_bound_stage(Session *session, StageId id) {
     const Stage *stage = &session->plan.stages[id];
     BoundStage *bound = &session->stages[id];
-    const Backend *backend = session->compute.backend;
     session->state.workspace = session->workspace.memory;
     session->state.step_seconds = session->profiling ? bound->profile.seconds : NULL;
     if (session->offload) {
         TRY(offload_run(session, id));
     } else {
-        backend->run(backend, bound->groups, stage->group_count, &session->state);
+        run_on_cpu(session, id);
     }
     if (session->profiling) count_work(&bound->profile, bound->steps, stage->step_count);
     return GNN_OK;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "runtime/exec/compute.h"
+#include "runtime/exec/pace.h"
 #include "runtime/exec/parameters.h"
 #include "runtime/plan/plan.h"
 
@@ -19,6 +20,7 @@ typedef struct BoundStage {
     Group *groups;
     bool is_bound; // to the batch as it is now
     Profile profile;
+    double seconds_alone;
 } BoundStage;
 
 typedef struct Scratch {
@@ -38,6 +40,7 @@ struct Session {
     Plan plan;
     Batch batch;
     RunState state;
+    Pace pace;
     BoundStage stages[STAGE_COUNT];
     Numbers constants;                   // for each value that is one
     void *arguments[MAX_STEP_ARGUMENTS]; // in the present batch's order
@@ -50,6 +53,11 @@ struct Session {
 gnn_status session_init(Session *session, const Dataset *dataset, Compute compute,
                         const Pool *like);
 void session_free(Session *session);
+
+// A prepared graph passes from one session to the next through a spare batch, which starts as
+// zeros. Call these before session_compile and before session_free.
+void session_inherit(Session *session, Batch *spare);
+void session_bequeath(Session *session, Batch *spare);
 
 // Makes a new session work on the parameters of one that is compiled and reset, and that outlives
 // it. Each borrower's number gives it dropout of its own.

@@ -16,8 +16,20 @@ void batch_free(Batch *batch) {
     pool_clear(&batch->pool);
 }
 
+static bool asks_the_same(OrderRequest a, OrderRequest b) {
+    return a.kind == b.kind && a.for_cache == b.for_cache && a.tiles.tiling == b.tiles.tiling &&
+           a.tiles.height == b.tiles.height && a.tiles.width == b.tiles.width &&
+           a.tiles.threshold == b.tiles.threshold;
+}
+
 gnn_status batch_reorder(Batch *batch, OrderRequest request) {
-    return choose_order(&batch->pool, &batch->dataset->edges, request, &batch->order);
+    if (batch->is_ordered && asks_the_same(request, batch->order_request)) return GNN_OK;
+    batch->is_ordered = batch->is_whole = false;
+    pool_release(&batch->pool, batch->order.nodes);
+    TRY(choose_order(&batch->pool, &batch->dataset->edges, request, &batch->order));
+    batch->is_ordered = true;
+    batch->order_request = request;
+    return GNN_OK;
 }
 
 // Of all types, by the dataset's numbers.
@@ -103,10 +115,30 @@ static gnn_status take_type(Batch *batch, int32_t type, const Csr *rings) {
     return GNN_OK;
 }
 
+static bool holds_already(const Batch *batch, Selection selection) {
+    return batch->is_whole && !selection.graphs && selection.roles &&
+           selection.focus == batch->whole_focus && selection.hops == batch->whole_hops &&
+           memcmp(selection.roles, batch->whole_roles, (size_t)batch->dataset->examples) == 0;
+}
+
+static gnn_status note_whole(Batch *batch, Selection selection) {
+    if (selection.graphs || !selection.roles) return GNN_OK;
+    TRY_ARRAY(&batch->filling, batch->whole_roles, batch->dataset->examples);
+    memcpy(batch->whole_roles, selection.roles, (size_t)batch->dataset->examples);
+    batch->whole_focus = selection.focus;
+    batch->whole_hops = selection.hops;
+    batch->is_whole = true;
+    return GNN_OK;
+}
+
 gnn_status batch_fill(Batch *batch, Selection selection) {
+    bool is_done = batch->is_handed_on && holds_already(batch, selection);
+    batch->is_handed_on = false;
+    batch->roles = selection.roles;
+    if (is_done) return GNN_OK;
     pool_clear(&batch->filling);
     batch->prepared = NULL;
-    batch->roles = selection.roles;
+    batch->is_whole = false;
     int32_t *nodes;
     Csr rings;
     TRY(list_nodes(batch, selection, &nodes));
@@ -115,5 +147,5 @@ gnn_status batch_fill(Batch *batch, Selection selection) {
         TRY(take_type(batch, type, &rings));
     pool_release(&batch->filling, nodes);
     pool_release(&batch->filling, rings.index);
-    return GNN_OK;
+    return note_whole(batch, selection);
 }

@@ -29,6 +29,12 @@ typedef struct Batch {
     int32_t *graphs; // their ids
     const uint8_t *roles;
     Prepared *prepared;
+    // What it was ordered and filled for, so that a later plan can tell whether to keep that.
+    bool is_ordered, is_whole;
+    OrderRequest order_request;
+    uint8_t *whole_roles, whole_focus;
+    int whole_hops;
+    bool is_handed_on; // so its next fill may find the work done
 } Batch;
 
 typedef struct Selection {
@@ -46,6 +52,10 @@ gnn_status batch_reorder(Batch *batch, OrderRequest request);
 
 gnn_status batch_fill(Batch *batch, Selection selection);
 void batch_free(Batch *batch);
+
+// Gives the batch to `heir`, for another plan on the same dataset, without what no plan has asked
+// for since it was last handed on. The heir's own is freed.
+void batch_hand_on(Batch *batch, Batch *heir);
 
 gnn_status batch_count(Batch *batch, Rows rows, int64_t *count);
 gnn_status batch_link(Batch *batch, LinkRef link, bool with_entries, Link *arrays);

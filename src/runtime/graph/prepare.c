@@ -4,8 +4,9 @@
 gnn_status look_up(Batch *batch, Subject subject, MatrixRef matrix, int64_t detail,
                    Prepared **record) {
     for (*record = batch->prepared; *record; *record = (*record)->next) {
-        const Prepared *p = *record;
+        Prepared *p = *record;
         if (p->subject == subject && p->detail == detail && same_matrix(p->matrix, matrix)) {
+            p->is_idle = false;
             return GNN_OK;
         }
     }
@@ -13,6 +14,23 @@ gnn_status look_up(Batch *batch, Subject subject, MatrixRef matrix, int64_t deta
     **record = (Prepared){batch->prepared, subject, matrix, detail, .array = NULL};
     batch->prepared = *record;
     return GNN_OK;
+}
+
+void batch_hand_on(Batch *batch, Batch *heir) {
+    for (Prepared **link = &batch->prepared, *p; (p = *link);) {
+        if (!p->is_idle) {
+            p->is_idle = true;
+            link = &p->next;
+            continue;
+        }
+        *link = p->next;
+        void *arrays[] = {p->csr.start, p->csr.index, p->array, p};
+        for (size_t i = 0; i < COUNT(arrays); i++) pool_release(&batch->filling, arrays[i]);
+    }
+    batch_free(heir);
+    *heir = *batch;
+    heir->is_handed_on = true;
+    *batch = (Batch){0};
 }
 
 gnn_status matrix_of(Batch *batch, MatrixRef matrix, Csr *csr) {

@@ -21,6 +21,7 @@ struct Prepared {
     int64_t detail;
     Csr csr;
     void *array;
+    bool is_idle; // since the batch was handed on
 };
 
 // Finds the record, or adds an empty one for the caller to fill.

@@ -9,6 +9,7 @@
 
 // Our version covers the meaning of names and shapes. A file without one is taken as PyG's.
 static const char VERSION_KEY[] = "gnnrun_version", VERSION[] = "1";
+static const char PROGRESS_KEY[] = "gnnrun_checkpoint";
 
 static const struct {
     const char *name;
@@ -101,6 +102,9 @@ static gnn_status read_tensors(Reader *reader, const cJSON *header, TensorSet *s
         return FAIL(reader->pool->error, GNN_ERROR_DATA,
                     "it has format version %s, and this gnnrun reads version %s", version, VERSION);
     }
+    const char *progress =
+        cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(metadata, PROGRESS_KEY));
+    if (progress) TRY_POOL(set->progress, pool_string(reader->pool, progress));
     TRY_ZEROS(reader->pool, set->tensors, cJSON_GetArraySize(header));
     int64_t bytes_left = reader->data_bytes;
     for (const cJSON *entry = header->child; entry; entry = entry->next) {
@@ -151,7 +155,8 @@ static char *header_text(const TensorSet *set) {
     cJSON *header = cJSON_CreateObject();
     cJSON *metadata = cJSON_AddObjectToObject(header, "__metadata__");
     bool whole = cJSON_AddStringToObject(metadata, "format", "pt") &&
-                 cJSON_AddStringToObject(metadata, VERSION_KEY, VERSION);
+                 cJSON_AddStringToObject(metadata, VERSION_KEY, VERSION) &&
+                 (!set->progress || cJSON_AddStringToObject(metadata, PROGRESS_KEY, set->progress));
     int64_t offsets[2] = {0, 0};
     for (int turn = 0; whole && turn < 2 * set->count; turn++) {
         const NamedTensor *tensor = in_file_order(set, turn);

@@ -5,7 +5,7 @@
 ---@alias Reducer "sum"|"max"|"min"
 
 ---@class RunOptions
----@field script string
+---@field script string nil for a model that no script made
 ---@field epochs integer?
 ---@field seed integer
 ---@field split_seed integer
@@ -15,7 +15,12 @@
 ---@field profile boolean
 ---@field load string?
 ---@field save string?
----@field writes boolean whether weights or outputs are to be saved
+---@field output string?
+---@field report string?
+---@field checkpoint string?
+---@field checkpoint_every integer?
+---@field resume string?
+---@field quiet boolean?
 ---@field arguments string[]
 
 ---@class NodeType
@@ -67,6 +72,45 @@
 ---@field weighted boolean
 ---@field symmetric boolean
 ---@field has_infinite_features boolean
+---@field class_names string[] empty where the classes are numbers
+
+---@class DatasetBox
+
+---@class Grid: { [integer]: integer } counts, row after row
+---@field rows integer
+---@field columns integer
+
+---@class Portrait
+---@field own Grid
+---@field reordered Grid
+---@field condensed Grid
+---@field order_in_use string?
+---@field condensed_columns integer
+---@field naive_tiles integer
+---@field own_tiles integer
+---@field reordered_tiles integer
+
+---@class Scatter: { [integer]: { x: number, y: number, label: integer? } }
+---@field x_share number of the variance
+---@field y_share number
+---@field rows integer that the points were drawn from
+---@field width integer
+
+---@class StepTime
+---@field site string
+---@field text string
+---@field width integer
+---@field is_fused boolean
+---@field ms number
+---@field gb_per_s number
+---@field gflop_per_s number
+
+---@class StageTimes: { [integer]: StepTime }
+---@field title string
+---@field ms number
+---@field runs integer
+
+---@alias Paths { save: string?, output: string?, report: string?, checkpoint: string?, script: string?, load: string? }
 
 ---@class CompileRequest
 ---@field output Value?
@@ -77,6 +121,7 @@
 ---@field adaptive boolean Adam, and not SGD
 ---@field batch_size integer 0 for the whole dataset
 ---@field evaluates_often boolean?
+---@field profiling boolean
 ---@field settings string such as "tiling=on,tile=16x8"
 
 ---@class Evaluation
@@ -117,7 +162,7 @@
 ---@field loss fun(self: Session, output: Value): Value
 ---@field compile fun(self: Session, request: CompileRequest): weights: integer
 ---@field set_optimizer fun(self: Session, optimizer: Optimizer)
----@field split fun(self: Session, fold: integer?): train: integer, val: integer, test: integer
+---@field split fun(self: Session, fold: integer?, folds: integer?, seed: integer?): integer, integer, integer
 ---@field reset fun(self: Session, seed: integer)
 ---@field train_epoch fun(self: Session, epoch: integer, rate: number): loss: number
 ---@field evaluate fun(self: Session, test: boolean): val: Evaluation, test: Evaluation, nan: integer?
@@ -126,7 +171,17 @@
 ---@field not_finite fun(self: Session): name: string?
 ---@field explain fun(self: Session): string
 ---@field profile fun(self: Session): string
----@field write_files fun(self: Session)
+---@field set_seed fun(self: Session, seed: integer)
+---@field get_parameter fun(self: Session, index: integer): Table
+---@field match_weights fun(self: Session, path: string): renamed: string?
+---@field write_files fun(self: Session, paths: Paths|RunOptions, report: string?)
+---@field write_checkpoint fun(self: Session, path: string, standing: string)
+---@field read_checkpoint fun(self: Session, path: string): standing: string
+---@field confusion fun(self: Session, part: string, side: integer): integer[]
+---@field predictions fun(self: Session, part: string): Scatter
+---@field components fun(self: Session): Scatter of a step's first result
+---@field portrait fun(self: Session): Portrait
+---@field step_times fun(self: Session): StageTimes[]
 ---@field close fun(self: Session)
 ---@field list_graphs fun(self: Session, part: string, shuffled_for_epoch: integer): integer[]
 ---@field select fun(self: Session, part: string, graphs: integer[]?)
@@ -135,19 +190,41 @@
 ---@field run_step fun(self: Session, rate: number)
 ---@field result fun(self: Session, position: integer): Table
 
+---@class Limits
+---@field width integer
+---@field axes integer
+---@field arguments integer
+---@field exact_ids integer
+---@field tiniest number
+---@field dtype string
+---@field is_guest boolean in another program's Lua state
+
 ---@class Native
 ---@field options RunOptions
 ---@field dataset DatasetFacts
 ---@field stored_shape fun(name: string): integer[] that the file to load gives the parameter; or empty
----@field change_dataset fun(drop_loops: boolean?, mirror: boolean?, merge: boolean?, ...: any): DatasetFacts
+---@field check_files fun(paths: Paths|RunOptions)
+---@field read_weights fun(path: string?) for sessions to match
+---@field open_dataset fun(name: string, changes: DataOptions): DatasetBox
+---@field change_dataset fun(original: DatasetBox, changes: DataOptions): DatasetBox
+---@field use_dataset fun(box: DatasetBox) for new sessions
+---@field dataset_facts fun(box: DatasetBox): DatasetFacts
+---@field dataset_features fun(box: DatasetBox): Table
+---@field dataset_targets fun(box: DatasetBox): Table
 ---@field plan_rules Rules
----@field limits { width: integer, axes: integer, arguments: integer, exact_ids: integer, tiniest: number }
+---@field limits Limits
 ---@field session fun(lender: Session?, number: integer?): Session
 ---@field table fun(numbers: number[], width: integer): Table
----@field fail fun(status: "usage"|"file"|"data"|"numeric", message: string)
+---@field fail fun(status: "usage"|"file"|"data"|"numeric"|"stopped", message: string)
 ---@field write fun(kind: "progress"|"report", text: string)
 ---@field clock fun(): number
+---@field page fun(name: string): string of the manual
+---@field note_file fun(path: string)
+---@field show_epoch fun(trial: integer, trials: integer, epoch: integer, epochs: integer, ...: any): was_shown: boolean
+---@field should_stop fun(): "stop"|"abandon"|nil
 ---@field confined fun(handler: function, f: function, ...): ... calls f within the instruction limit
+---@field stoppable fun(handler: function, f: function, ...): ... without it, until the caller wants it stopped
+---@field unguarded fun(handler: nil, f: function, ...): ... for code that asks should_stop itself
 local native = {}
 
 ---Wraps a function in a C one. A script that tail-calls it then keeps its frame, and so its line.

@@ -9,21 +9,21 @@ typedef struct IdSlot IdSlot;
 // key, so that a long edge list needs no hashing.
 typedef struct Ids {
     Reading *reading;
-    bool is_decided, is_text;
     const File *closed_by; // the file that lists them all, or NULL
-    bool is_guessed;       // that its first column holds them
     int64_t rows;          // of a file that has a row for each and no ids, or -1
     const File *rows_file;
-    bool may_count_header; // every such file starts as one of pandas with a header does
-    uint64_t *bits;        // of the small numbers
+    bool is_decided, is_text;
+    bool is_guessed;       // that closed_by's first column holds them
+    bool may_count_header; // every such rows_file starts as one of pandas with a header does
     int32_t words;
-    IdSlot *slots; // of the others, whose keys are negative
+    uint64_t *bits; // of the small numbers
+    IdSlot *slots;  // of the others, whose keys are negative
     int32_t hashed, slot_count;
     char *room; // for more texts
     size_t room_left;
-    int32_t count;
     int32_t *places_before; // each word of `bits`
     int32_t *hashed_places;
+    int32_t count;
     int32_t base; // the id of row 0
 } Ids;
 

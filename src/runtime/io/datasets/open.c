@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "runtime/graph/change.h"
 #include "runtime/io/datasets/reading.h"
 #include "runtime/io/staged_file.h"
 #include "runtime/io/text/words.h"
@@ -187,6 +188,19 @@ gnn_status dataset_open(Dataset *dataset, const char *name, OpenOptions options)
     files_close(&reading.files);
     pool_clear(&reading.scratch);
     return status;
+}
+
+gnn_status dataset_open_with(Dataset *dataset, const char *name,
+                             const gnn_dataset_options *options) {
+    Changes changes = {options->drop_loops, options->mirror, options->merge,
+                       .split = options->split};
+    TRY(parse_features(options->features, &changes.features, dataset->pool.error));
+    OpenOptions how = {options->shipped_folder, options->shown_name,
+                       changes.features.kind == FEATURES_ATTRIBUTES};
+    TRY(dataset_open(dataset, name, how));
+    TRY(dataset_change(dataset, changes));
+    dataset->are_features_chosen = options->features != NULL;
+    return GNN_OK;
 }
 
 gnn_status protect_dataset(const Dataset *dataset, const char *destination, gnn_error *error) {

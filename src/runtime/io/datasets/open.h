@@ -13,6 +13,10 @@ typedef struct OpenOptions {
 // only its pool and dtype set, and the caller clears that even on failure.
 gnn_status dataset_open(Dataset *dataset, const char *name, OpenOptions options);
 
+// The same, with the changes that the options ask for.
+gnn_status dataset_open_with(Dataset *dataset, const char *name,
+                             const gnn_dataset_options *options);
+
 gnn_status dataset_write_npz(const Dataset *dataset, Pool *scratch, const char *path);
 
 // Fails if the destination, which may be NULL, is one of the dataset's files.

@@ -1,0 +1,100 @@
+// The public functions that run Lua.
+#include "api/call.h"
+#include "lua_bindings/shell.h"
+
+static gnn_status open_shell(Call *call, const gnn_dataset *dataset, const gnn_shell_options *given,
+                             Shell **shell) {
+    gnn_shell_options options = GNN_SHELL_OPTIONS_INIT;
+    gnn_compute_options compute = GNN_COMPUTE_OPTIONS_INIT;
+    TRY(read_options(call, &options, given, "shell options"));
+    TRY(read_options(call, &compute, options.compute, "compute options"));
+    options.compute = &compute;
+    return shell_open(&call->pool, dataset ? &dataset->data : NULL, &options, shell);
+}
+
+gnn_status gnn_shell_open(const gnn_dataset *dataset, const gnn_shell_options *options,
+                          gnn_shell **shell, gnn_error *error) {
+    Call call;
+    begin(&call);
+    Shell *opened = NULL;
+    gnn_status status = require(&call, shell, "gnn_shell_open needs a place for the shell");
+    if (!status) status = open_shell(&call, dataset, options, &opened);
+    if (shell) *shell = (gnn_shell *)opened;
+    return finish(&call, status, error);
+}
+
+void gnn_shell_close(gnn_shell *shell) {
+    shell_close((Shell *)shell);
+}
+
+static gnn_status read_run_options(Call *call, const gnn_run_options *given,
+                                   gnn_run_options *options) {
+    *options = (gnn_run_options)GNN_RUN_OPTIONS_INIT;
+    TRY(read_options(call, options, given, "run options"));
+    TRY(require(call, options->runs >= 0, "runs must not be negative"));
+    return require(call, options->folds == 0 || options->folds >= 2, "folds must be at least 2");
+}
+
+static gnn_status run(Call *call, Shell *shell, const char *path, const gnn_run_options *given,
+                      gnn_run_result *result) {
+    TRY(require(call, shell && path, "gnn_shell_run needs a shell and a script"));
+    TRY(require(call, !result || is_sized(result), "the size of the result is not set"));
+    gnn_run_options options;
+    gnn_run_result full;
+    TRY(read_run_options(call, given, &options));
+    TRY(shell_run(shell, path, &options, &full, &call->error));
+    if (result) copy_fields(result, &full);
+    return GNN_OK;
+}
+
+gnn_status gnn_shell_run(gnn_shell *shell, const char *script_path, const gnn_run_options *options,
+                         gnn_run_result *result, gnn_error *error) {
+    Call call;
+    begin(&call);
+    return finish(&call, run(&call, (Shell *)shell, script_path, options, result), error);
+}
+
+static gnn_status run_in_new_shell(Call *call, const char *path, const gnn_dataset *dataset,
+                                   const gnn_run_options *given, gnn_run_result *result,
+                                   Shell **shell) {
+    TRY(require(call, path && dataset, "gnn_run_script needs a script and a dataset"));
+    gnn_run_options options;
+    TRY(read_run_options(call, given, &options));
+    TRY(open_shell(call, dataset,
+                   &(gnn_shell_options){sizeof(gnn_shell_options), .compute = options.compute},
+                   shell));
+    return run(call, *shell, path, &options, result);
+}
+
+gnn_status gnn_run_script(const char *script_path, const gnn_dataset *dataset,
+                          const gnn_run_options *options, gnn_run_result *result,
+                          gnn_error *error) {
+    Call call;
+    begin(&call);
+    Shell *shell = NULL;
+    gnn_status status = run_in_new_shell(&call, script_path, dataset, options, result, &shell);
+    shell_close(shell);
+    return finish(&call, status, error);
+}
+
+gnn_status gnn_shell_eval(gnn_shell *shell, const char *text, const gnn_run_options *options,
+                          int *is_unfinished, gnn_error *error) {
+    Call call;
+    begin(&call);
+    gnn_run_options own;
+    gnn_status status = require(&call, shell && text, "gnn_shell_eval needs a shell and a text");
+    if (!status) status = read_run_options(&call, options, &own);
+    if (!status) status = shell_eval((Shell *)shell, text, &own, is_unfinished, &call.error);
+    return finish(&call, status, error);
+}
+
+gnn_status gnn_shell_complete(gnn_shell *shell, const char *text,
+                              void (*receive)(void *user, const char *name), void *user,
+                              gnn_error *error) {
+    Call call;
+    begin(&call);
+    gnn_status status = require(&call, shell && text && receive,
+                                "gnn_shell_complete needs a shell, a text and a function");
+    if (!status) status = shell_complete((Shell *)shell, text, receive, user, &call.error);
+    return finish(&call, status, error);
+}

@@ -1,0 +1,70 @@
+#include "cli/console.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/interrupt.h"
+
+static bool is_terminal(FILE *stream) {
+    const char *kind = getenv("TERM");
+    return isatty(fileno(stream)) && !(kind && strcmp(kind, "dumb") == 0);
+}
+
+bool has_colour(FILE *stream) {
+    const char *refusal = getenv("NO_COLOR");
+    return is_terminal(stream) && !(refusal && *refusal);
+}
+
+// Under --json and --csv, standard output holds those alone.
+static void write_text(void *user, gnn_text_kind kind, const char *text) {
+    Console *console = user;
+    const CommandLine *line = console->line;
+    bool is_muted = line->quiet || (console->is_brief && console->has_trained);
+    if (kind == GNN_TEXT_PROGRESS && is_muted &&
+        strncmp(text, "warning: ", strlen("warning: ")) != 0)
+        return;
+    bar_erase(&console->bar);
+    FILE *stream = kind == GNN_TEXT_REPORT && !line->json && !line->csv ? stdout : stderr;
+    fprintf(stream, "%s\n", text);
+    fflush(stream);
+}
+
+static void show_epoch(void *user, const gnn_epoch *epoch) {
+    Console *console = user;
+    console->has_trained = true;
+    if (!console->has_bar) return;
+    bar_advance(&console->bar, epoch);
+    if (!console->is_brief && epoch->runs == 1 && epoch->epoch == epoch->epochs)
+        bar_leave(&console->bar);
+}
+
+static gnn_answer should_stop(void *user) {
+    const Console *console = user;
+    return !is_interrupted() ? GNN_GO_ON : console->is_brief ? GNN_ABANDON : GNN_STOP;
+}
+
+gnn_run_options console_open(Console *console, const CommandLine *line, bool is_brief) {
+    *console = (Console){line, is_brief, .has_bar = is_terminal(stderr) && !line->quiet,
+                         .bar.has_colour = has_colour(stderr)};
+    gnn_run_options options = line->run;
+    options.user = console;
+    options.write_text = write_text;
+    options.should_stop = should_stop;
+    if (console->has_bar || is_brief) options.show_epoch = show_epoch;
+    return options;
+}
+
+gnn_status console_end_run(Console *console, gnn_status status) {
+    bar_erase(&console->bar);
+    console->bar.last.size = 0;
+    console->has_trained |= !status;
+    return status;
+}
+
+void print_error(const char *prefix, const gnn_error *error) {
+    bool is_red = has_colour(stderr) && error->status != GNN_ERROR_STOPPED;
+    if (is_interrupted() && is_terminal(stderr)) fputs("\r\033[K", stderr); // the echoed ^C
+    fprintf(stderr, "%s%s%s%s\n", is_red ? "\033[31m" : "", prefix, error->message,
+            is_red ? "\033[0m" : "");
+}

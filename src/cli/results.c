@@ -1,0 +1,102 @@
+#include "cli/results.h"
+
+#include <math.h>
+#include <string.h>
+
+cJSON *json_of(const Figure *figures, size_t count) {
+    cJSON *object = cJSON_CreateObject();
+    for (size_t i = 0; i < count; i++) {
+        cJSON_AddNumberToObject(object, figures[i].name, figures[i].value);
+    }
+    return object;
+}
+
+gnn_status print_json(cJSON *object, gnn_error *error) {
+    char *text = cJSON_PrintUnformatted(object);
+    cJSON_Delete(object);
+    if (!text) {
+        *error = (gnn_error){GNN_ERROR_MEMORY, "out of memory"};
+        return error->status;
+    }
+    puts(text);
+    fflush(stdout);
+    cJSON_free(text);
+    return GNN_OK;
+}
+
+cJSON *json_of_result(const CommandLine *line, const gnn_run_result *r) {
+    const Figure figures[] = {
+        {"loss", r->loss},
+        {"epoch_ms", r->epoch_ms},
+        {"val_accuracy", r->val_accuracy},
+        {"test_accuracy", r->test_accuracy},
+        {"test_accuracy_std", r->test_accuracy_std},
+        {"val_mae", r->val_mae},
+        {"test_mae", r->test_mae},
+        {"test_mae_std", r->test_mae_std},
+        {"val_metric", r->val_metric},
+        {"val_metric_std", r->val_metric_std},
+        {"test_metric", r->test_metric},
+        {"test_metric_std", r->test_metric_std},
+        {"runs", (double)r->runs},
+        {"parameters", (double)r->parameters},
+    };
+    cJSON *object = json_of(figures, COUNT(figures));
+    cJSON_AddItemToObject(object, "metric",
+                          *r->metric ? cJSON_CreateString(r->metric) : cJSON_CreateNull());
+    cJSON_AddStringToObject(object, "device", device_of(line));
+    return object;
+}
+
+bool is_share(const char *metric) {
+    return strcmp(metric, "mae") != 0;
+}
+
+Cell metric_cell(const char *metric, double value, double spread) {
+    Cell cell = {"-"};
+    if (isnan(value)) return cell;
+    double scale = is_share(metric) ? 100 : 1;
+    int length =
+        snprintf(cell.text, sizeof cell.text, is_share(metric) ? "%.2f%%" : "%.4g", scale * value);
+    if (!isnan(spread))
+        snprintf(cell.text + length, sizeof cell.text - (size_t)length,
+                 is_share(metric) ? " +- %.2f" : " +- %.2g", scale * spread);
+    return cell;
+}
+
+static void print_own_metric(const gnn_run_result *r) {
+    if (!*r->metric || strcmp(r->metric, "accuracy") == 0 || strcmp(r->metric, "mae") == 0) return;
+    if (!isnan(r->test_metric)) {
+        printf("test %-9s %.2f%%", r->metric, 100 * r->test_metric);
+        if (r->runs > 1) printf(" +- %.2f", 100 * r->test_metric_std);
+        putchar('\n');
+    }
+    if (!isnan(r->val_metric)) printf("val %-10s %.2f%%\n", r->metric, 100 * r->val_metric);
+}
+
+static void print_lines(const gnn_run_result *r) {
+    print_own_metric(r);
+    if (!isnan(r->test_accuracy)) {
+        printf("test accuracy  %.2f%%", 100 * r->test_accuracy);
+        if (r->runs > 1) printf(" +- %.2f", 100 * r->test_accuracy_std);
+    } else if (!isnan(r->test_mae)) {
+        printf("test MAE       %.4g", r->test_mae);
+        if (r->runs > 1) printf(" +- %.2g", r->test_mae_std);
+    }
+    if (!isnan(r->test_accuracy) || !isnan(r->test_mae)) {
+        if (r->runs > 1) printf(" over %lld runs", (long long)r->runs);
+        putchar('\n');
+    }
+    if (!isnan(r->val_accuracy)) printf("val accuracy   %.2f%%\n", 100 * r->val_accuracy);
+    if (!isnan(r->val_mae)) printf("val MAE        %.4g\n", r->val_mae);
+    if (!isnan(r->loss)) printf("loss           %.4f\n", r->loss);
+    if (!isnan(r->epoch_ms)) printf("epoch          %.4g ms\n", r->epoch_ms);
+    printf("parameters     %lld\n", (long long)r->parameters);
+}
+
+gnn_status print_result(const CommandLine *line, const gnn_run_result *result, gnn_error *error) {
+    if (line->json) return print_json(json_of_result(line, result), error);
+    print_lines(result);
+    fflush(stdout);
+    return GNN_OK;
+}

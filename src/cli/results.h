@@ -1,0 +1,33 @@
+// Figures on standard output, as lines or as JSON.
+#pragma once
+
+#include <cJSON.h>
+
+#include "cli/command_line.h"
+
+typedef struct Figure {
+    const char *name;
+    double value; // NaN becomes null
+} Figure;
+
+cJSON *json_of(const Figure *figures, size_t count);
+cJSON *json_of_result(const CommandLine *line, const gnn_run_result *result);
+
+// It frees the object.
+gnn_status print_json(cJSON *object, gnn_error *error);
+
+gnn_status print_result(const CommandLine *line, const gnn_run_result *result, gnn_error *error);
+
+static inline const char *device_of(const CommandLine *line) {
+    return line->compute.device ? line->compute.device : "cpu";
+}
+
+// Any metric but the mean absolute error is a share, of which more is better.
+bool is_share(const char *metric);
+
+typedef struct Cell {
+    char text[40];
+} Cell;
+
+// "81.50%", with the spread unless that is NaN; or "-".
+Cell metric_cell(const char *metric, double value, double spread);

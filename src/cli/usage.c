@@ -1,0 +1,91 @@
+#include "cli/usage.h"
+
+#include <string.h>
+
+const Option OPTIONS[MAX_OPTIONS] = {
+    {.help = "Training"},
+    {"epochs", 'e', "N", "replace the script's number; 0 only evaluates"},
+    {"seed", 's', "S", "for initial weights, dropout and shuffling (0)"},
+    {"runs", 'r', "N", "repeat with seeds S, S + 1, ..."},
+    {"folds", 'f', "K", "stratified cross-validation"},
+    {"split-seed", 'S', "S", "for folds, and for a dataset without a split (0)"},
+    {"sweep", 'z', "NAME=A,B", "try each value, and rank them; give it again for more names"},
+    {"watch", 'W', NULL, "train again whenever the script is saved"},
+    {"interactive", 'i', NULL, "or -i: open the prompt after the run"},
+    {.help = "Files"},
+    {"load", 'l', "FILE", "start from these weights: safetensors, or of torch.save"},
+    {"save", 'v', "FILE", "write the weights; at Ctrl-C, the best so far and FILE.checkpoint"},
+    {"output", 'o', "FILE", "write the model's output, as .npy or .csv"},
+    {"report", 'R', "FILE", "write an HTML page of curves, errors, embeddings and the plan"},
+    {"checkpoint", 'C', "FILE", "write a checkpoint every minute, at Ctrl-C and at the end"},
+    {"checkpoint-every", 'E', "N", "write it every N epochs instead"},
+    {"resume", 'u', "[FILE]", "go on from a checkpoint; by default, this command's own"},
+    {.help = "The dataset"},
+    {"dataset", 'd', "NAME|PATH", "the graph or graphs"},
+    {"drop-loops", 'O', NULL, "leave out edges from a node to itself"},
+    {"mirror", 'M', NULL, "give every edge a reverse"},
+    {"merge", 'm', NULL, "join duplicate edges, adding up their weights"},
+    {"features", 'F', "KIND",
+     "degree[:MOST], constant[:WIDTH], random:WIDTH, one-hot or attributes"},
+    {"split", 'A', "NAME", "a stored split, or seeded for 60/20/20"},
+    {.help = "Computing"},
+    {"threads", 't', "N", "default: all cores, or OMP_NUM_THREADS"},
+    {"device", 'D', "cpu|cuda", "(cpu)"},
+    {"dtype", 'T', "f32|f64|bf16", "(f32)"},
+    {"kernels", 'k', "NAME", "avx512, avx2, baseline or reference (the best that runs here)"},
+    {"plan", 'L', "LIST", "override the script's plan table: tiling=on,precision=tf32"},
+    {"skip-passes", 'P', "LIST", "plan without these passes, or without all"},
+    {"tile", 'G', "16x8", "the tiles' height and width"},
+    {"widths", 'w', "16,64,256", "of the features"},
+    {.help = "Printing"},
+    {"json", 'j', NULL, "print each result as one line of JSON"},
+    {"csv", 'c', NULL, "print a sweep's table as CSV"},
+    {"explain", 'x', NULL, "print the plan"},
+    {"profile", 'p', NULL, "print each step's time, GB/s and GFLOP/s"},
+    {"quiet", 'q', NULL, "or -q: print no progress, only warnings and results"},
+    {"help", 'h', NULL, "or -h: print this"},
+    {"version", 'V', NULL, "print the version"},
+};
+
+const Usage USAGES[COMMAND_COUNT] = {
+    [RUN] = {"", "MODEL.lua --dataset NAME|PATH [options] [name=value ...]",
+             "dFOMmAesrfSlvoxptDTkPLjzWiRCEucqhV",
+             "Trains the script's model and tests it. name=value reaches the script in gnn.args.\n"
+             "Each of the other commands has a --help of its own."},
+    [REPL] =
+        {"repl", "[--dataset NAME|PATH] [options]", "dFOMmAsStDTkPLqhV",
+         "Opens a Lua prompt, to load data, train models and look inside them. Type help() there."},
+    [INFO] = {"info", "DATASET [options]", "FOMmAjqhV",
+              "Tells what a dataset holds, and what to know before training on it."},
+    [TILES] = {"tiles", "DATASET [options]", "OMmGjqhV",
+               "Counts the Tensor Core tiles that cover the edges, as they are and condensed."},
+    [BENCH] = {"bench", "DATASET [options]", "OMmtDTkPLwjqhV",
+               "Times the sparse kernels on the dataset's edges."},
+    [CONVERT] = {"convert", "DATASET OUT.npz [options]", "FOMmATqhV",
+                 "Writes a dataset of any format as gnnrun's .npz."},
+    [FETCH] = {"fetch", "COLLECTION/NAME [options]", "qhV",
+               "Downloads a dataset into $GNNRUN_DATA or the cache, and prints its path."},
+};
+
+static const char DATASETS[] =
+    "A dataset is a file, a folder or an archive; one that ships (cora, citeseer, mutag); or one\n"
+    "to download once (planetoid/cora, tu/NCI1, amazon/photo, coauthor/cs, ogb/ogbn-arxiv).";
+
+void print_usage(FILE *stream, Command command) {
+    fputs("Usage:\n", stream);
+    for (Command c = RUN; c < COMMAND_COUNT; c++) {
+        if (c != command && command != RUN) continue;
+        fprintf(stream, "  gnnrun %s%s%s\n", USAGES[c].name, c == RUN ? "" : " ",
+                USAGES[c].arguments);
+    }
+    fprintf(stream, "\n%s\n%s\n", USAGES[command].about, DATASETS);
+    const char *heading = NULL;
+    for (const Option *option = OPTIONS; option->help; option++) {
+        if (!option->name) heading = option->help;
+        if (!option->name || !strchr(USAGES[command].letters, option->letter)) continue;
+        if (heading) fprintf(stream, "\n%s:\n", heading);
+        heading = NULL;
+        fprintf(stream, "  --%s %-*s %s\n", option->name, 19 - (int)strlen(option->name),
+                option->value ? option->value : "", option->help);
+    }
+}

@@ -1,0 +1,139 @@
+// Datasets as userdata. One of them is in use, and new sessions are of that one.
+#include <limits.h>
+#include <string.h>
+
+#include "lua_bindings/host.h"
+#include "runtime/graph/change.h"
+#include "runtime/io/datasets/open.h"
+
+#define DATASET_TYPE "gnnrun.Dataset"
+#define IN_USE_KEY "gnnrun.dataset"
+
+typedef struct Box {
+    const Dataset *dataset;
+    Dataset own; // unless it is lent
+} Box;
+
+static const Dataset *check_dataset(lua_State *L) {
+    return ((Box *)luaL_checkudata(L, 1, DATASET_TYPE))->dataset;
+}
+
+static int free_box(lua_State *L) {
+    Box *box = lua_touserdata(L, 1);
+    Batch *spare = &host_of(L)->spare;
+    if (spare->dataset == box->dataset) {
+        batch_free(spare);
+        *spare = (Batch){0};
+    }
+    pool_clear(&box->own.pool);
+    return 0;
+}
+
+static Box *push_box(lua_State *L) {
+    Box *box = memset(lua_newuserdatauv(L, sizeof *box, 1), 0, sizeof *box);
+    box->dataset = &box->own;
+    if (luaL_newmetatable(L, DATASET_TYPE)) {
+        lua_pushcfunction(L, free_box);
+        lua_setfield(L, -2, "__gc");
+    }
+    lua_setmetatable(L, -2);
+    return box;
+}
+
+void push_lent_dataset(lua_State *L, const Dataset *dataset) {
+    push_box(L)->dataset = dataset;
+}
+
+void push_dataset_in_use(lua_State *L) {
+    lua_getfield(L, LUA_REGISTRYINDEX, IN_USE_KEY);
+}
+
+static int use_dataset(lua_State *L) {
+    const Dataset *dataset = check_dataset(L);
+    lua_settop(L, 1);
+    lua_setfield(L, LUA_REGISTRYINDEX, IN_USE_KEY);
+    host_of(L)->dataset = dataset;
+    return 0;
+}
+
+static int open_dataset(lua_State *L) {
+    Host *host = host_of(L);
+    const gnn_shell_options *shell = &host->shell;
+    const char *name = luaL_checkstring(L, 1);
+    gnn_dataset_options options = {.shipped_folder = shell->shipped_folder,
+                                   .features = string_field(L, 2, "features"),
+                                   .split = string_field(L, 2, "split"),
+                                   .shown_name = name,
+                                   .drop_loops = boolean_field(L, 2, "drop_loops"),
+                                   .mirror = boolean_field(L, 2, "mirror"),
+                                   .merge = boolean_field(L, 2, "merge")};
+    char path[PATH_MAX];
+    if (shell->locate)
+        raise_on_failure(L, shell->locate(shell->user, name, path, sizeof path, &host->error));
+    Box *box = push_box(L);
+    box->own = (Dataset){.pool = pool_like(&host->pool), .dtype = host->compute.backend->real};
+    raise_on_failure(L, dataset_open_with(&box->own, shell->locate ? path : name, &options));
+    return 1;
+}
+
+// What the caller chose for the features or the split stands.
+static int change_dataset(lua_State *L) {
+    Host *host = host_of(L);
+    const Dataset *original = check_dataset(L);
+    Changes changes = {boolean_field(L, 2, "drop_loops"), boolean_field(L, 2, "mirror"),
+                       boolean_field(L, 2, "merge"),
+                       .split = original->is_split_chosen ? NULL : string_field(L, 2, "split")};
+    raise_on_failure(
+        L, parse_features(string_field(L, 2, "features"), &changes.features, &host->error));
+    if (original->are_features_chosen) changes.features.kind = FEATURES_STORED;
+    Box *box = push_box(L);
+    lua_pushvalue(L, 1);
+    lua_setiuservalue(L, -2, 1); // which keeps the original alive
+    raise_on_failure(L, dataset_derive(original, pool_like(&host->pool), &box->own));
+    raise_on_failure(L, dataset_change(&box->own, changes));
+    return 1;
+}
+
+static int dataset_facts(lua_State *L) {
+    push_dataset_facts(L, check_dataset(L));
+    return 1;
+}
+
+static int dataset_features(lua_State *L) {
+    const Dataset *dataset = check_dataset(L);
+    const NodeType *type = &dataset->types[dataset->target_type];
+    const Features *x = &type->features;
+    Table shape = {
+        row_type(node_rows(dataset->target_type), x->width), type->count, {NULL, x->values.dtype}};
+    const Table *table = push_table(L, shape);
+    for (int64_t r = 0; r < type->count; r++) {
+        Numbers row = numbers_from(table->numbers, r * x->width);
+        if (!is_sparse(x)) {
+            copy_numbers(row, numbers_from(x->values, r * x->stride), x->width);
+            continue;
+        }
+        memset(row.data, 0, (size_t)x->width * dtype_bytes(row.dtype));
+        for (int32_t j = x->sparse.start[r]; j < x->sparse.start[r + 1]; j++)
+            set_number(row, x->sparse.index[j], number_at(x->values, j));
+    }
+    return 1;
+}
+
+static int dataset_targets(lua_State *L) {
+    const Dataset *dataset = check_dataset(L);
+    Rows rows = dataset->per_graph ? all_rows(ROWS_GRAPHS) : node_rows(dataset->target_type);
+    Table shape = {
+        row_type(rows, dataset->target_width), dataset->examples, {NULL, dataset->targets.dtype}};
+    copy_numbers(push_table(L, shape)->numbers, dataset->targets, shape.rows * shape.type.width);
+    return 1;
+}
+
+const luaL_Reg DATASET_FUNCTIONS[] = {
+    {"open_dataset", open_dataset},
+    {"change_dataset", change_dataset},
+    {"use_dataset", use_dataset},
+    {"dataset_facts", dataset_facts},
+    {"dataset_features", dataset_features},
+    {"dataset_targets", dataset_targets},
+    {NULL, NULL},
+};

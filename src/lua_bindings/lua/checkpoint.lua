@@ -1,0 +1,154 @@
+-- Where a run stands, and that as the text of a checkpoint: a line `path=value` for each number or name.
+local errors = require "errors"
+local model = require "model"
+local native = require "native"
+local progress = require "progress"
+
+local dataset, options = native.dataset, native.options
+
+local checkpoint = {}
+
+local VERSION = 1
+local SECONDS_BETWEEN = 60
+
+---A trial is one run on one fold.
+---@class Standing
+---@field outcomes Outcome[] of the trials that have ended
+---@field best_trial integer?
+---@field epoch integer the last that was trained in the present trial, which may not have been validated yet
+---@field loss number? of that epoch
+---@field best Validation?
+---@field best_epoch integer
+
+---What a run must share with the checkpoint that it goes on from.
+---@param compiled Compiled
+---@return table<string, string>
+local function identity(compiled)
+  local split = options.folds == 0 and dataset.has_split and dataset.split_name or "seeded"
+  return {
+    seed = ("%d"):format(options.seed), ["split seed"] = ("%d"):format(options.split_seed), split = split,
+    ["number of runs"] = tostring(options.runs), ["number of folds"] = tostring(options.folds),
+    dtype = native.limits.dtype, ["batch size"] = tostring(compiled.batch_size),
+    ["dataset size"] = ("%d nodes and %d edges"):format(dataset.nodes, dataset.edges),
+  }
+end
+
+---Without the script's lines, since comments move them.
+---@param compiled Compiled
+---@return string
+local function settings_of(compiled)
+  local text = model.text(compiled.model):gsub(", at [^\n]-:%d+", ""):gsub("the layer of [^\n]-:%d+", "")
+  return (text:gsub("epochs = %d+,?", ""):gsub("%s+", ""))
+end
+
+---@param lines string[]
+---@param path string
+---@param value any
+local function add_lines(lines, path, value)
+  if type(value) == "table" then
+    for key, inner in pairs(value) do add_lines(lines, path .. key .. "/", inner) end
+  else
+    local text = math.type(value) == "float" and ("%a"):format(value) or tostring(value)
+    lines[#lines + 1] = ("%s=%s%s"):format(path, type(value) == "string" and "'" or "", (text:gsub("\n", " ")))
+  end
+end
+
+---@param text string
+---@return table
+local function parse(text)
+  local root = {}
+  for path, value in text:gmatch "([^=\n]*)=([^\n]*)" do
+    local holder, key = { root }, 1 ---@type table, string|integer
+    for part in path:gmatch "[^/]+" do
+      if type(holder[key]) ~= "table" then holder[key] = {} end
+      holder, key = holder[key], math.tointeger(tonumber(part)) or part
+    end
+    holder[key] = value:match "^'(.*)" or tonumber(value) or ({ inf = math.huge, ["-inf"] = -math.huge })[value] or 0 / 0
+  end
+  return root
+end
+
+---@return string? path where one goes when the run is stopped
+function checkpoint.path()
+  return options.checkpoint or options.save and options.save .. ".checkpoint"
+end
+
+local written_at = 0
+
+---@param compiled Compiled
+---@param standing Standing
+function checkpoint.write(compiled, standing)
+  local lines = {}
+  add_lines(lines, "", {
+    version = VERSION, identity = identity(compiled), settings = settings_of(compiled), epochs = compiled.epochs,
+    standing = standing,
+  })
+  table.sort(lines)
+  compiled.session:write_checkpoint(checkpoint.path() --[[@as string]], table.concat(lines, "\n"))
+  written_at = native.clock()
+end
+
+---Whether the one that the user named is to be written after this epoch.
+---@param epoch integer
+---@param epochs integer
+---@return boolean
+function checkpoint.is_due(epoch, epochs)
+  if not options.checkpoint then return false end
+  if epoch == epochs then return true end
+  if options.checkpoint_every then return epoch % options.checkpoint_every == 0 end
+  return native.clock() >= written_at + SECONDS_BETWEEN
+end
+
+---@param standing any
+---@param trials integer
+---@return boolean
+local function is_sound(standing, trials)
+  local function has_numbers(t, ...)
+    for _, key in ipairs { ... } do
+      if type(t) ~= "table" or type(t[key]) ~= "number" then return false end
+    end
+    return true
+  end
+  if not has_numbers(standing, "epoch", "best_epoch", "loss") or math.type(standing.epoch) ~= "integer" then
+    return false
+  end
+  standing.outcomes = standing.outcomes or {}
+  for _, outcome in ipairs(type(standing.outcomes) == "table" and standing.outcomes or { false }) do
+    if not has_numbers(outcome, "val_loss", "val", "test", "val_mean", "test_mean", "epoch") then return false end
+  end
+  return #standing.outcomes < trials and (not standing.best or has_numbers(standing.best, "val", "val_loss"))
+    and (not standing.best_trial or standing.outcomes[standing.best_trial] ~= nil)
+end
+
+---Gives the session the checkpoint's weights and moments, after a reset.
+---@param compiled Compiled
+---@param trials integer
+---@return Standing
+function checkpoint.read(compiled, trials)
+  local function refuse(format, ...) native.fail("data", options.resume .. " " .. format:format(...)) end
+  local stored, own = parse(compiled.session:read_checkpoint(options.resume)), identity(compiled)
+  if stored.version ~= VERSION then
+    refuse("has checkpoint version %s, and this gnnrun reads version %d", stored.version, VERSION)
+  end
+  for _, name in ipairs(errors.sorted_names(own)) do
+    local was = type(stored.identity) == "table" and stored.identity[name]
+    if was ~= own[name] then refuse("is of another run: its %s is %s, and this one's is %s", name, was, own[name]) end
+  end
+  local standing = stored.standing
+  if not is_sound(standing, trials) then refuse "is damaged: it does not say where its run stands" end
+  if standing.epoch > compiled.epochs or (standing.outcomes[1] and stored.epochs ~= compiled.epochs) then
+    refuse("is from epoch %d of %s, so it cannot go on to %d", standing.epoch, stored.epochs, compiled.epochs)
+  end
+  if stored.settings ~= settings_of(compiled) then
+    progress.warn(("the model's settings have changed since %s was written"):format(options.resume))
+  end
+  return standing
+end
+
+---@return Standing
+function checkpoint.start()
+  written_at = native.clock()
+  return { outcomes = {}, epoch = 0, best_epoch = 0 }
+end
+
+return checkpoint

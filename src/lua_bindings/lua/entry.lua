@@ -1,0 +1,72 @@
+-- What the C side calls.
+local arguments = require "arguments"
+local context = require "context"
+local load_script = require "script"
+local model = require "model"
+local native = require "native"
+local run = require "run"
+
+local entry = {}
+
+---What the prompt's variables are yet to be set to.
+---@class Handover
+---@field source Source?
+---@field model any
+---@field trained Trained?
+---@field has_run boolean?
+
+local lent ---@type Source?
+local handover = {} ---@type Handover
+
+---@param box DatasetBox
+function entry.lend(box)
+  lent = context.source(box)
+  handover.source = lent
+end
+
+---@param options RunOptions
+---@return table<string, number|string|nil> figures
+function entry.run(options)
+  if not lent then native.fail("usage", "this shell has no dataset to run a script on") end
+  ---@cast lent Source
+  -- The last run's session then passes on its prepared graph.
+  local has_run = handover.has_run
+  handover = { source = lent, has_run = true }
+  if has_run then collectgarbage() end
+  context.begin(options)
+  context.use(lent)
+  local values = arguments.parse(options.arguments)
+  arguments.set(values)
+  run.check_files()
+  handover.model = load_script(lent)
+  local described = model.state(handover.model) --[[@as Model]]
+  described.arguments = values
+  local trained = run.train(described, lent)
+  handover.trained = trained
+  if trained.stop then native.fail("stopped", trained.stop) end
+  return trained.figures
+end
+
+---@return Prompt
+local function prompt()
+  local typed = require "prompt"
+  typed.take(handover)
+  handover = { has_run = true }
+  return typed
+end
+
+---@param options RunOptions
+---@param text string
+---@param may_wait boolean
+---@return boolean is_unfinished
+function entry.eval(options, text, may_wait)
+  return prompt().eval(options, text, may_wait)
+end
+
+---@param text string
+---@return string[]
+function entry.complete(text)
+  return prompt().complete(text)
+end
+
+return entry

@@ -1,0 +1,67 @@
+-- From a script's file to its model.
+local context = require "context"
+local data = require "data"
+local errors = require "errors"
+local model = require "model"
+local native = require "native"
+local new_gnn = require "gnn"
+local sandbox = require "sandbox"
+local task = require "task"
+
+local dataset, options = native.dataset, native.options
+
+local PROBE_WIDTH = 7919 -- a prime that no script picks by chance
+
+---@class Loaded
+---@field model any the script's gnn.model
+---@field described Model
+---@field reads_classes boolean
+
+---@param classes integer?
+---@return Loaded
+local function load_model(classes)
+  local reads_classes = false
+  local returned = sandbox.run(options.script, new_gnn(function()
+    reads_classes = true
+    return classes or errors.fail("gnn.classes is unknown: %s has no targets, and no weights were loaded%s",
+      dataset.name, dataset.types[1].features == 0 and "; --features random:64 makes up features and labels" or "")
+  end))
+  local described = model.state(returned)
+  if described then return { model = returned, described = described, reads_classes = reads_classes } end
+  local lines = 0
+  for _ in io.lines(options.script) do lines = lines + 1 end
+  error(errors.locate({ file = options.script, line = math.max(lines, 1) },
+    ("the script returns %s; it must end with 'return gnn.model { ... }'"):format(
+      returned == nil and "nothing" or errors.show(returned))), 0)
+end
+
+---Traces the model with a telltale gnn.classes, to see which size in the weights file stands for it.
+---@param probe Loaded
+---@return integer?
+local function width_from_weights(probe)
+  for _, parameter in ipairs(model.trace(probe.described).shapes) do
+    local stored = native.stored_shape(parameter.name)
+    for axis, size in ipairs(parameter.shape) do
+      if size % PROBE_WIDTH == 0 and stored[axis] then return math.max(1, stored[axis] // (size // PROBE_WIDTH)) end
+    end
+  end
+end
+
+---Runs options.script. gnn.classes is a plain number, so where it turns out to be another, the script runs again.
+---@param source Source
+---@return any model
+return function(source)
+  context.use(source)
+  local guess = task.likely_width(dataset) or options.load and PROBE_WIDTH or nil
+  local first = load_model(guess)
+  data.use(source, first.described)
+  local chosen, why_not = task.choose(first.described)
+  if not chosen and not options.load then
+    if first.reads_classes then errors.fail_at(first.described.site, "%s", why_not) end
+    return first.model
+  end
+  local width = chosen and chosen.width
+    or width_from_weights(guess == PROBE_WIDTH and first or load_model(PROBE_WIDTH))
+    or 1 -- the weights then fail to match, with a list of what is missing
+  return (width == guess and first or load_model(width)).model
+end

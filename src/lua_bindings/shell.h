@@ -1,0 +1,19 @@
+// A Lua state of our own, in which scripts and typed text run. gnnrun.h describes the calls.
+#pragma once
+
+#include "runtime/graph/dataset.h"
+
+typedef struct Shell Shell;
+
+// The dataset may be NULL. Each call reports its failure to the error that it is given.
+gnn_status shell_open(const Pool *like, const Dataset *dataset, const gnn_shell_options *options,
+                      Shell **shell);
+void shell_close(Shell *shell); // accepts NULL
+
+gnn_status shell_run(Shell *shell, const char *path, const gnn_run_options *options,
+                     gnn_run_result *result, gnn_error *error);
+gnn_status shell_eval(Shell *shell, const char *text, const gnn_run_options *options,
+                      int *is_unfinished, gnn_error *error);
+gnn_status shell_complete(Shell *shell, const char *text,
+                          void (*receive)(void *user, const char *name), void *user,
+                          gnn_error *error);

@@ -6,7 +6,9 @@
 
 typedef enum Reducer { SUM, WON, MAX, MIN, MAX_AND_WINNERS, MIN_AND_WINNERS } Reducer;
 
-enum { PANEL_VECTORS = 8 };
+// A sum of bfloat16 takes as many cache lines at a time as one of float32, where it has the
+// registers.
+enum { PANEL_VECTORS = 8, BF16_SUM_VECTORS = LANES == 16 ? 16 : 8 };
 
 typedef struct Panel {
     const void *x;
@@ -18,8 +20,8 @@ typedef struct Panel {
 } Panel;
 
 typedef struct Totals {
-    Vec value[PANEL_VECTORS];
-    IntVec winner[PANEL_VECTORS];
+    Vec value[BF16_SUM_VECTORS];
+    IntVec winner[BF16_SUM_VECTORS];
 } Totals;
 
 INLINE bool is_sum(Reducer reducer) {
@@ -43,6 +45,14 @@ INLINE void prefetch_entry(Panel in, size_t j, Reducer reducer, int vectors) {
             __builtin_prefetch(offset_by(row, c, in.bf16));
         if (reducer == WON) __builtin_prefetch(in.x_winners + later * in.winners_stride + c);
     }
+    // Every other such row starts in the middle of a line.
+    if (in.bf16 && columns > CACHE_LINE_REALS)
+        __builtin_prefetch(offset_by(row, (size_t)columns - 1, true));
+}
+
+// Its totals are then of the even and the odd columns in turn, until the row ends.
+INLINE bool takes_pairs(Panel in, Reducer reducer, int vectors) {
+    return in.bf16 && reducer == SUM && vectors > 1;
 }
 
 INLINE void take_entry(Totals *totals, Panel in, size_t j, Reducer reducer, bool weighted,
@@ -52,7 +62,10 @@ INLINE void take_entry(Totals *totals, Panel in, size_t j, Reducer reducer, bool
     const void *x = offset_by(in.x, sender * in.stride, in.bf16);
     Vec factor = splat(weighted ? in.factors[j] : 1);
     UNROLL for (size_t v = 0; v < (size_t)vectors; v++) {
-        Vec sent = load_at(x, v * LANES, in.bf16), message = weighted ? factor * sent : sent;
+        Vec sent = takes_pairs(in, reducer, vectors)
+                       ? widen_half(load(offset_by(x, v / 2 * 2 * LANES, true)), v % 2)
+                       : load_at(x, v * LANES, in.bf16);
+        Vec message = weighted ? factor * sent : sent;
         Vec total = totals->value[v];
         if (reducer == WON) {
             IntVec winner = load_ids(in.x_winners + sender * in.winners_stride + v * LANES);
@@ -119,6 +132,10 @@ INLINE void reduce_panel(const Block *block, int column, Reducer reducer, bool w
     for (int r = 0, rows = block->rows; r < rows; r++) {
         Totals totals;
         reduce_row(&totals, in, (size_t)start[r], (size_t)start[r + 1], reducer, weighted, vectors);
+        UNROLL for (int v = 0; v < vectors; v += 2) {
+            if (takes_pairs(in, reducer, vectors))
+                interleave(&totals.value[v], &totals.value[v + 1]);
+        }
         if (reducer == SUM && r < self_rows) {
             const void *self = offset_by(in.x, (size_t)(block->first + r) * in.stride, bf16);
             UNROLL for (size_t v = 0; v < (size_t)vectors; v++) {
@@ -141,7 +158,9 @@ INLINE void reduce_panel(const Block *block, int column, Reducer reducer, bool w
 
 INLINE void reduce_panels(const Block *block, Reducer reducer, bool weighted, bool bf16) {
     // Winners take a second register for each vector.
-    int most = tracks_winners(reducer) ? PANEL_VECTORS / 2 : PANEL_VECTORS;
+    int most = tracks_winners(reducer)  ? PANEL_VECTORS / 2
+               : bf16 && reducer == SUM ? BF16_SUM_VECTORS
+                                        : PANEL_VECTORS;
     // Only float32 has code for every size of panel, which keeps the library small.
     bool has_every_size = !IS_DOUBLE && !bf16;
     for (int c = 0, size; c < block->out.width; c += size * LANES) {

@@ -75,6 +75,7 @@ typedef struct CpuTier {
     Backend backend;
     const Kernel *families[KERNEL_FAMILIES];
     const struct CpuTier *narrower; // for steps whose rows fill only half a vector; or NULL
+    void (*narrow)(uint16_t *to, Real *copy, size_t count, bool bypasses_cache, bool rounds_copy);
 } CpuTier;
 
 size_t TIERED(cpu_workspace_bytes)(const Backend *backend, const Group *group, int threads);

@@ -24,6 +24,7 @@ enum {
 
 // The workspace is the packed inputs, then each chunk's partial sums, then each thread's own part.
 typedef struct Schedule {
+    const CpuTier *tier;
     const Group *group;
     const Kernel *kernels[MAX_GROUP_STEPS];
     size_t packed_at[MAX_GROUP_STEPS], partial_at[MAX_GROUP_STEPS];
@@ -97,8 +98,10 @@ static int choose_chunks(const Schedule *s) {
 }
 
 static void make_schedule(Schedule *s, const Backend *backend, const Group *group) {
-    *s = (Schedule){
-        .group = group, .step_count = group->step_count, .block_rows = choose_block_rows(group)};
+    *s = (Schedule){.tier = (const CpuTier *)backend,
+                    .group = group,
+                    .step_count = group->step_count,
+                    .block_rows = choose_block_rows(group)};
     size_t scratch_reals = 0;
     for (int i = 0; i < s->step_count; i++) {
         const Step *step = &group->steps[i];
@@ -191,13 +194,11 @@ static void run_step(const Schedule *s, int i, Block *block, Real *locals, int c
     bool is_large = step->out.rows * step->out.stride > UNCACHED_REALS;
     block->bypasses_cache = s->step_count == 1 && is_large && !converts[OUTPUT];
     s->kernels[i]->run(block);
-    if (converts[OUTPUT]) {
-        TIERED(narrow_rows)
-        (block->out.data, &step->out, block->first, block->rows, s->step_count == 1 && is_large);
-        // Later steps must see what later groups will: a mean is to be that of the stored rows.
-        if (s->staging.is_reread[i])
-            TIERED(widen_rows)(block->out.data, &step->out, block->first, block->rows);
-    }
+    if (!converts[OUTPUT]) return;
+    // Later steps must see what later groups will: a mean is to be that of the stored rows.
+    s->tier->narrow(numbers_of(&step->out, block->first).data, block->out.data,
+                    (size_t)block->rows * (size_t)step->out.stride, s->step_count == 1 && is_large,
+                    s->staging.is_reread[i]);
 }
 
 static void run_chunk(const Schedule *s, const RunState *state, int chunk, int thread,

@@ -3,7 +3,7 @@
 #define TERMS_IN_LANE 2
 #include "kernels/cpu/register_tile.h"
 
-static const Bits UPPER = 0xffff0000;
+#define UPPER 0xffff0000
 
 INLINE Vec accumulate(Vec sum, Vec x, Vec y) {
 #ifdef HAS_BF16_PRODUCT
@@ -16,7 +16,14 @@ INLINE Vec accumulate(Vec sum, Vec x, Vec y) {
 }
 
 INLINE Vec pair_lanes(Vec even, Vec odd) {
+#ifdef HAS_BF16_PRODUCT
+    Vec halves = narrow_to_bf16(even, odd);
+    BitVec places = (BitVec)lane_numbers() * 0x10001 + (LANES << 16);
+    __asm__("vpermw %1, %2, %0" : "=v"(halves) : "v"(halves), "v"(places));
+    return halves;
+#else
     return (Vec)(round_to_bf16(even) >> 16 | (round_to_bf16(odd) & UPPER));
+#endif
 }
 
 static size_t pairs_in(int count) {
@@ -100,8 +107,14 @@ static void multiply_by_weights(const Block *block) {
 
 // ---- x^T y ----
 
+// With room for the excess of its last row, which is written as eight numbers.
+static size_t packed_tile_reals(int rows) {
+    return TILE_ROWS * pairs_in(rows) + 2;
+}
+
 static size_t packed_x_reals(int width, int rows) {
-    return round_up(round_up((size_t)width, TILE_ROWS) * pairs_in(rows) + LANES, CACHE_LINE_REALS);
+    size_t tiles = round_up((size_t)width, 2 * (size_t)TILE_ROWS) / TILE_ROWS;
+    return round_up(tiles * packed_tile_reals(rows), CACHE_LINE_REALS);
 }
 
 static size_t outer_scratch_reals(const Step *step, int block_rows) {
@@ -111,16 +124,16 @@ static size_t outer_scratch_reals(const Step *step, int block_rows) {
 static void outer(const Block *block) {
     View x = block->in[0], y = block->in[1];
     int rows = block->rows;
-    size_t depth = pairs_in(rows);
+    size_t depth = pairs_in(rows), tile_reals = packed_tile_reals(rows);
     Real *packed_x = block->scratch, *panel = packed_x + packed_x_reals(x.width, rows);
     // One vector holds the columns of two tiles.
     for (int first = 0; first < x.width; first += 2 * TILE_ROWS) {
-        Real *to = packed_x + (size_t)first * depth;
+        Real *to = packed_x + (size_t)first / TILE_ROWS * tile_reals;
         for (int r = 0; r < rows; r += 2, to += TILE_ROWS) {
-            Vec pairs = pair_rows(x, r, rows, first);
-            memcpy(to, &pairs, TILE_ROWS * sizeof *to);
-            if (first + TILE_ROWS < x.width)
-                memcpy(to + TILE_ROWS * depth, (Real *)&pairs + TILE_ROWS, TILE_ROWS * sizeof *to);
+            BitVec pairs = (BitVec)pair_rows(x, r, rows, first);
+            *(Eight *)to = __builtin_shufflevector(pairs, pairs, 0, 1, 2, 3, 4, 5, 6, 7);
+            *(Eight *)(to + tile_reals) =
+                __builtin_shufflevector(pairs, pairs, 6, 7, 8, 9, 10, 11, 12, 13);
         }
     }
     Tile tile = {.b = panel,
@@ -130,7 +143,7 @@ static void outer(const Block *block) {
     for (int c = 0; c < y.width; c += PANEL) {
         pack_panel(panel, y, rows, c);
         for (int first = 0; first < x.width; first += TILE_ROWS) {
-            tile.a = packed_x + (size_t)first * depth;
+            tile.a = packed_x + (size_t)first / TILE_ROWS * tile_reals;
             multiply_rows(&tile, first, c, true, at_most(x.width - first, TILE_ROWS));
         }
     }
@@ -142,5 +155,9 @@ static const Kernel KERNELS[OP_COUNT] = {
     [OP_OUTER] = {.run = outer, .scratch_reals = outer_scratch_reals},
 };
 
+static void narrow(uint16_t *to, Real *copy, size_t count, bool bypasses_cache, bool rounds_copy) {
+    narrow_numbers(to, copy, count, bypasses_cache, rounds_copy);
+}
+
 const CpuTier JOIN(TIERED(cpu_tier), pairs) = {
-    TIER_BACKEND(QUOTE(INSTRUCTIONS) "_bf16"), {KERNELS, TIER_FAMILIES}, NARROWER_TIER};
+    TIER_BACKEND(QUOTE(INSTRUCTIONS) "_bf16"), {KERNELS, TIER_FAMILIES}, NARROWER_TIER, narrow};

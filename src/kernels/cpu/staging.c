@@ -46,19 +46,3 @@ void TIERED(widen_rows)(Real *copy, const Operand *stored, int64_t first, int ro
     _Pragma("GCC unroll 4") for (size_t i = 0; i < count; i += LANES)
         store(copy + i, load_bf16(from + i));
 }
-
-void TIERED(narrow_rows)(const Real *copy, const Operand *stored, int64_t first, int rows,
-                         bool bypasses_cache) {
-    uint16_t *to = numbers_of(stored, first).data;
-    size_t count = (size_t)rows * (size_t)stored->stride, step = 2 * (size_t)LANES, i = 0;
-    for (; i + step <= count; i += step) {
-        Vec halves = narrow_to_bf16(load(copy + i), load(copy + i + LANES));
-        if (bypasses_cache) {
-            stream((Real *)(to + i), halves);
-        } else {
-            store(to + i, halves);
-        }
-    }
-    for (; i < count; i++) to[i] = to_bf16((float)copy[i]);
-    if (bypasses_cache) finish_streams();
-}

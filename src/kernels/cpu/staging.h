@@ -18,5 +18,3 @@ typedef struct Staging {
 void TIERED(plan_staging)(Staging *staging, const Group *group);
 
 void TIERED(widen_rows)(Real *copy, const Operand *stored, int64_t first, int rows);
-void TIERED(narrow_rows)(const Real *copy, const Operand *stored, int64_t first, int rows,
-                         bool bypasses_cache);

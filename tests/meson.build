@@ -41,9 +41,9 @@ endforeach
 python = find_program('/usr/bin/python3', 'python3')
 
 # These run again on the emulator.
-on_every_device = ['dtypes', 'loops', 'messages', 'reducers', 'typed']
+on_every_device = ['dtypes', 'loops', 'messages', 'reducers', 'report', 'resume', 'typed']
 
-foreach name : on_every_device + ['changes', 'checkpoints', 'command_line', 'datasets', 'dgl', 'docs', 'errors', 'fetch', 'formats', 'language', 'layering', 'metrics', 'plan', 'semantics', 'tables', 'tiles', 'training', 'weights']
+foreach name : on_every_device + ['changes', 'checkpoints', 'command_line', 'datasets', 'dgl', 'errors', 'fetch', 'formats', 'language', 'layering', 'manuals', 'metrics', 'plan', 'repl', 'semantics', 'sweep', 'tables', 'tiles', 'training', 'watch', 'weights']
   script = files('cli' / name + '_test.py')
   test(name, python, args: [script, gnnrun], protocol: 'tap', env: environment, depends: [shipped_data, download_module], timeout: 600)
 endforeach
@@ -72,6 +72,7 @@ foreach dtype : ['f64', 'bf16']
   test('cuda-kernels-' + dtype, programs['device_kernels'], args: '--' + dtype, kwargs: on_emulator)
 endforeach
 test('cuda-passes', programs['passes'], args: ['150', 'cuda'], kwargs: on_emulator)
+test('docs', python, args: [files('cli/docs_test.py'), gnnrun], kwargs: on_emulator)
 test('cuda', python, args: [files('cli/cuda_test.py'), gnnrun], kwargs: on_emulator)
 foreach name : on_every_device
   test(

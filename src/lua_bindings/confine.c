@@ -1,9 +1,12 @@
 // Stops a script that loops or allocates without end, or that the caller wants stopped.
 #include <string.h>
 
+#include "kernels/clock.h"
 #include "lua_bindings/host.h"
 
-enum { INSTRUCTIONS_PER_CHECK = 100000 };
+// One instruction may be a long call, so checks are frequent. The caller's answer may cost more.
+enum { INSTRUCTIONS_PER_CHECK = 1000, HANDLER_INSTRUCTIONS = 100000 };
+static const double SECONDS_BETWEEN_ASKING = 0.001;
 
 void *allocate_for_lua(void *user, void *memory, size_t old_bytes, size_t bytes) {
     Host *host = user;
@@ -27,6 +30,14 @@ static gnn_answer ask(const Host *host) {
     return options->should_stop ? options->should_stop(options->user) : GNN_GO_ON;
 }
 
+static bool must_stop(Host *host) {
+    double now = clock_seconds();
+    if (!(host->guard & GUARD_STOP) || now < host->next_asking) return false;
+    if (ask(host) != GNN_GO_ON) return true;
+    host->next_asking = now + SECONDS_BETWEEN_ASKING;
+    return false;
+}
+
 static int should_stop(lua_State *L) {
     gnn_answer answer = ask(host_of(L));
     lua_pushstring(L, answer == GNN_GO_ON ? NULL : answer == GNN_STOP ? "stop" : "abandon");
@@ -37,8 +48,8 @@ static void check(lua_State *L, lua_Debug *where) {
     (void)where;
     Host *host = host_of(L);
     host->instructions_left -= INSTRUCTIONS_PER_CHECK;
-    bool is_stuck = host->guard == GUARD_LIMIT && host->instructions_left <= 0;
-    if (!is_stuck && ask(host) == GNN_GO_ON) return;
+    bool is_stuck = host->guard & GUARD_LIMIT && host->instructions_left <= 0;
+    if (!is_stuck && !must_stop(host)) return;
     // From here on every instruction fails, so a loop around pcall ends too.
     lua_sethook(L, check, LUA_MASKCOUNT, 1);
     if (!is_stuck) raise_on_failure(L, FAIL(&host->error, GNN_ERROR_STOPPED, "stopped"));
@@ -52,7 +63,7 @@ static void check(lua_State *L, lua_Debug *where) {
 static void set_guard(lua_State *L, Host *host, Guard guard, bool is_resumed) {
     host->guard = guard;
     if (host->is_guest) return;
-    bool is_due = is_resumed && guard != GUARD_NONE && ask(host) != GNN_GO_ON;
+    bool is_due = is_resumed && must_stop(host);
     lua_sethook(L, check, guard == GUARD_NONE ? 0 : LUA_MASKCOUNT,
                 is_due ? 1 : INSTRUCTIONS_PER_CHECK);
 }
@@ -73,7 +84,7 @@ static int call_upvalue(lua_State *L) {
 // The script's handler gets a count of its own, so that a stop that is due does not replace its
 // message.
 static int handle_error(lua_State *L) {
-    set_guard(L, host_of(L), host_of(L)->guard, false);
+    if (lua_gethook(L) == check) lua_sethook(L, check, LUA_MASKCOUNT, HANDLER_INSTRUCTIONS);
     return call_upvalue(L);
 }
 
@@ -98,6 +109,10 @@ static int call_guarded(lua_State *L, Guard guard) {
 }
 
 static int confined(lua_State *L) {
+    return call_guarded(L, GUARD_BOTH);
+}
+
+static int limited(lua_State *L) {
     return call_guarded(L, GUARD_LIMIT);
 }
 
@@ -116,6 +131,10 @@ static int public(lua_State *L) {
     return 1;
 }
 
-const luaL_Reg CONFINE_FUNCTIONS[] = {{"confined", confined},   {"stoppable", stoppable},
-                                      {"unguarded", unguarded}, {"should_stop", should_stop},
-                                      {"public", public},       {NULL, NULL}};
+const luaL_Reg CONFINE_FUNCTIONS[] = {{"confined", confined},
+                                      {"limited", limited},
+                                      {"stoppable", stoppable},
+                                      {"unguarded", unguarded},
+                                      {"should_stop", should_stop},
+                                      {"public", public},
+                                      {NULL, NULL}};

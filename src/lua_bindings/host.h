@@ -8,8 +8,9 @@
 #include "runtime/exec/exchange.h"
 #include "runtime/exec/trainer.h"
 
-// What is checked while Lua code runs: nothing, whether to stop, or that and the script's limit.
-typedef enum Guard { GUARD_NONE, GUARD_STOP, GUARD_LIMIT } Guard;
+// What is checked while Lua code runs, as bits: whether the caller wants a stop, and the script's
+// limit.
+typedef enum Guard { GUARD_NONE, GUARD_STOP, GUARD_LIMIT, GUARD_BOTH } Guard;
 
 // It may not move.
 typedef struct Host {
@@ -28,6 +29,7 @@ typedef struct Host {
     Guard guard;
     size_t lua_bytes;
     int64_t instructions_left;
+    double next_asking; // whether to stop, on the clock
 } Host;
 
 // Call host_free even if this fails.

@@ -1,22 +1,117 @@
-"""Every whole script in the docs runs: on graphs if it pools, and on types if it is marked so."""
+"""Every example in the docs runs, page by page and in order, on small stand-ins for users' files.
 
+Only those that install the peers, run these tests or need a real GPU do not.
+"""
+
+import json
+import os
 import re
+import shlex
+import shutil
+import subprocess
+import sys
+import types
+from pathlib import Path
 
-from harness import ROOT, figures, main, table, typed_data
+import numpy as np
+from files import info, write
+from harness import ROOT, Skip, figures, gnnrun, main, node_data, table, typed_data
+from terminal import terminal
 
-BLOCK = r"(typed graph -->\n)?```lua\n(.*?)```"
-EXAMPLES = {
-    f"{page.name} {number}": (script, bool(typed))
-    for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-    for number, (typed, script) in enumerate(re.findall(BLOCK, page.read_text(), re.S), 1)
-}
-assert EXAMPLES
+BLOCK = r"(?:<!-- ([^\n]*) -->\n)?```(\w+)\n(.*?)```"
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCKS = {page.name: re.findall(BLOCK, page.read_text(), re.S) for page in PAGES}
+ELSEWHERE = ("./dev test", "./dev bench", "gpu-bundle/run")
+PYG = Path(os.environ.get("GNN_PEERS", Path.home() / ".cache/gnn-peers"), "pyg/bin/python")
 
 
-@table(EXAMPLES)
-def example(script, is_typed):
-    data = typed_data() if is_typed else "mutag" if "pool" in script else "cora"
-    assert figures(script, data, "--epochs", 1)["loss"] > 0
+def make_stand_ins():
+    os.symlink(ROOT / "models", "models")
+    np.savez("citeseer.npz", edge_index=node_data()["edge_index"])
+    for name in ("cora", "pubmed"):
+        os.makedirs(f"planetoid/{name}")
+        shutil.copy(ROOT / "data/cora.npz", f"planetoid/{name}")
+    edges = "source,target\n" + "".join(f"{i},{(i + 3) % 30}\n" for i in range(30))
+    nodes = "id,size,label\n" + "".join(f"{i},{i / 7},{i % 3}\n" for i in range(30))
+    write({"edges.csv": edges, "nodes.csv": nodes}, "my-folder")
+    Path("edges.csv").write_text(edges)
+
+
+def run_lua(mark, text):
+    if mark == "at the prompt":
+        assert "a fit on" in gnnrun("repl", input=text).stdout
+        return
+    data = typed_data() if mark.endswith("typed graph") else "mutag" if "pool" in text else "cora"
+    assert figures(text, data, "--epochs", 1, "--save", "weights.pt")["loss"] > 0
+
+
+def run_sh(mark, text):
+    for line in text.splitlines():
+        if line.startswith(ELSEWHERE):
+            continue
+        words = shlex.split(re.sub(r"^(\./dev run|build/gnnrun)", "gnnrun", line), comments=True)
+        assert words.pop(0) == "gnnrun", line
+        if words[0].endswith(".lua") and "--epochs" not in words:
+            words += ["--epochs", "1"]
+        if mark != "needs a terminal":
+            gnnrun(*words, input="")
+            continue
+        with terminal(*words) as t:
+            t.expect(r"\d%")
+
+
+def run_json(_, text):
+    Path("manifest.json").write_text(text)
+    Path("writes.csv").write_text("who,what\nann,0\nbob,1\n")
+    Path("cites.txt").write_text("0 1\n2 1\n")
+    Path("authors.csv").write_text("name,age,papers\nann,30,1\nbob,40,2\n")
+    np.savez("words.npz", format="csr", shape=[3, 2], indptr=[0, 1, 1, 2], indices=[0, 1], data=[1, 1])
+    np.save("topics.npy", [0, 1, 0])
+    assert info("manifest.json")["node_types"] == len(json.loads(text)["nodes"])
+
+
+class Data(list):
+    """As much of PyG's Data and HeteroData as the examples use."""
+
+    stores = [{}]
+
+    def node_items(self):
+        return [("a", {"x": np.ones((2, 1))})]
+
+    def edge_items(self):
+        return [(("a", "to", "a"), {"edge_index": np.array([[0], [1]])})]
+
+
+def run_python(_, text):
+    if "torch" in text:
+        return  # see with_pyg
+    tensors = [(k, types.SimpleNamespace(numpy=lambda a=a: a)) for k, a in node_data().items()]
+    exec(text, {"numpy": np, "data": Data(tensors)})
+    assert info("graph.npz")["edges"] > 0
+
+
+@table({name: (blocks,) for name, blocks in BLOCKS.items() if blocks})
+def examples(blocks):
+    make_stand_ins()
+    for mark, language, text in blocks:
+        if language != "text":
+            getattr(sys.modules[__name__], f"run_{language}")(mark, text)
+
+
+@table({"weights.md": (BLOCKS["weights.md"],)})
+def with_pyg(blocks):
+    if not PYG.exists():
+        raise Skip("PyG is not installed; ./dev round-trip installs it")
+    make_stand_ins()
+    program = "import safetensors.torch, torch\nfrom torch_geometric.nn import GCNConv\n"
+    for mark, language, text in blocks:
+        if language == "lua":
+            Path("model.lua").write_text(text)
+        elif language == "sh":
+            run_sh(mark, text)
+        elif language == "python":
+            program += text
+            subprocess.run([PYG, "-c", program], check=True)
 
 
 main()

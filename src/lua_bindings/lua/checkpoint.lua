@@ -33,12 +33,12 @@ local function identity(compiled)
   }
 end
 
----Without the script's lines, since comments move them.
+---Without the epochs, which may grow, and the script's lines, which comments move.
 ---@param compiled Compiled
 ---@return string
 local function settings_of(compiled)
   local text = model.text(compiled.model):gsub(", at [^\n]-:%d+", ""):gsub("the layer of [^\n]-:%d+", "")
-  return (text:gsub("epochs = %d+,?", ""):gsub("%s+", ""))
+  return (text:gsub("epochs = %d+", ""):gsub("[%s,]+", ""):gsub("train={}", ""))
 end
 
 ---@param lines string[]

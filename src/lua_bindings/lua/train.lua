@@ -38,7 +38,8 @@ end
 local function learning_rate(compiled, epoch)
   local settings = compiled.model.train
   if not settings.schedule then return settings.optimizer.lr end
-  local factor = native.confined(trace.handle_error, settings.schedule, epoch, compiled.epochs)
+  -- A stop waits for the epoch's end, where there is a checkpoint to write.
+  local factor = native.limited(trace.handle_error, settings.schedule, epoch, compiled.epochs)
   if type(factor) ~= "number" or not (factor >= 0 and factor < math.huge) then
     errors.fail_at(compiled.model.site, "the schedule gave %s in epoch %d, not a factor on the learning rate",
       errors.show(factor), epoch)

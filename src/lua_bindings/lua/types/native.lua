@@ -222,8 +222,9 @@
 ---@field note_file fun(path: string)
 ---@field show_epoch fun(trial: integer, trials: integer, epoch: integer, epochs: integer, ...: any): was_shown: boolean
 ---@field should_stop fun(): "stop"|"abandon"|nil
----@field confined fun(handler: function, f: function, ...): ... calls f within the instruction limit
----@field stoppable fun(handler: function, f: function, ...): ... without it, until the caller wants it stopped
+---@field confined fun(handler: function, f: function, ...): ... calls f within the limit, until a stop is wanted
+---@field limited fun(handler: function, f: function, ...): ... only within the limit
+---@field stoppable fun(handler: function, f: function, ...): ... only until a stop is wanted
 ---@field unguarded fun(handler: nil, f: function, ...): ... for code that asks should_stop itself
 local native = {}
 

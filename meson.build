@@ -3,7 +3,7 @@ project(
   'c',
   version: '0.1.0',
   meson_version: '>=1.0',
-  default_options: ['c_std=c11', 'buildtype=debugoptimized', 'warning_level=2'],
+  default_options: ['c_std=c11', 'buildtype=debugoptimized', 'warning_level=2', 'pkgconfig.relocatable=true'],
 )
 
 cc = meson.get_compiler('c')
@@ -33,8 +33,90 @@ openmp = dependency('openmp')
 yaml = dependency('yaml-0.1')
 zlib = dependency('zlib')
 
+# Installed files find each other by relative paths, so that any prefix works, and can be moved.
+folders = {
+  'bin': get_option('prefix') / get_option('bindir'),
+  'lib': get_option('prefix') / get_option('libdir'),
+  'lua': get_option('prefix') / 'lib/lua/5.4',
+  'share': get_option('prefix') / get_option('datadir') / 'gnnrun',
+}
+lib_from = {}
+data_places = []
+foreach start : ['bin', 'lib', 'lua']
+  ways = run_command(
+    ['realpath', '--canonicalize-missing', '--no-symlinks', '--relative-to=' + folders[start]],
+    [folders['lib'], folders['share'] / 'data'],
+    check: true,
+  ).stdout().split('\n')
+  lib_from += {start: '$ORIGIN' / ways[0]}
+  data_places += ways[1]
+endforeach
+data_places += folders['share'] / 'data'
+
 subdir('src')
 subdir('src/kernels/cuda')
+
+cuda_module = []
+foreach suffix, objects : cuda_objects
+  cuda_module += custom_target(
+    input: objects,
+    output: 'libgnnrun-cuda@0@.so'.format(suffix),
+    command: [nvcc, nvcc_targets, '-shared', '@INPUT@', '-lcublas', '-o', '@OUTPUT@'],
+    build_by_default: true,
+    install: true,
+    install_dir: folders['lib'],
+  )
+endforeach
+
+shipped_data = []
+subdir('data')
+subdir('packaging')
+
+# Here, so that in the build's folder they stand beside the modules and the data.
+public = {'dependencies': library_dependencies, 'install': true}
+shared = shared_library(
+  'gnnrun',
+  sealed,
+  version: meson.project_version(),
+  soversion: 0,
+  link_args: shared_link_args,
+  build_rpath: '$ORIGIN',
+  install_rpath: '$ORIGIN',
+  kwargs: public,
+)
+static = static_library('gnnrun', sealed, kwargs: public)
+gnnrun_dep = declare_dependency(
+  link_with: get_option('default_library') == 'static' ? static : shared,
+  include_directories: 'include',
+)
+meson.override_dependency('gnnrun', gnnrun_dep)
+import('pkgconfig').generate(
+  shared,
+  description: 'Trains and runs graph neural networks that are described in Lua',
+  libraries: '-Wl,-rpath,${libdir}',
+  variables: 'modelsdir=${prefix}' / get_option('datadir') / 'gnnrun/models',
+)
+
+lua_module = shared_module(
+  'gnn',
+  'src/lua_bindings/module.c',
+  name_prefix: '',
+  link_with: core,
+  include_directories: includes,
+  # Its Lua is the interpreter's. OpenMP's threads outlive a state, so it must stay loaded.
+  dependencies: [core_dependencies, lua_headers],
+  link_args: ['-Wl,-z,nodelete', '-Wl,--exclude-libs,ALL'],
+  gnu_symbol_visibility: 'hidden',
+  build_rpath: '$ORIGIN',
+  build_by_default: not meson.is_subproject(),
+  install_rpath: lib_from['lua'],
+  install_dir: folders['lua'],
+  install: not meson.is_subproject(),
+)
+# A project that embeds gnnrun needs only the libraries.
+if meson.is_subproject()
+  subdir_done()
+endif
 
 gnnrun = executable(
   'gnnrun',
@@ -53,8 +135,10 @@ gnnrun = executable(
   'src/cli/usage.c',
   'src/cli/watch.c',
   'src/cli/watcher.c',
-  dependencies: [gnnrun_dep, cjson, dependency('libedit'), libm],
+  dependencies: [core_dep, dependency('libedit')],
   build_rpath: '$ORIGIN', # for the modules
+  install_rpath: lib_from['bin'],
+  install: true,
 )
 
 # Loading libcurl takes longer than a small run does, so only a download loads it.
@@ -65,24 +149,12 @@ if not get_option('prefer_static')
     'src/cli/download.c',
     include_directories: includes,
     dependencies: [dependency('libcurl'), dependency('nettle')],
+    install: true,
   )
 endif
 
-cuda_module = []
-foreach suffix, objects : cuda_objects
-  cuda_module += custom_target(
-    input: objects,
-    output: 'libgnnrun-cuda@0@.so'.format(suffix),
-    command: [nvcc, nvcc_targets, '-shared', '@INPUT@', '-lcublas', '-o', '@OUTPUT@'],
-    build_by_default: true,
-  )
-endforeach
-
-shipped_data = []
-subdir('data')
 alias_target('for-cpu', gnnrun, download_module, shipped_data)
 alias_target('for-cuda', gnnrun, download_module, shipped_data, cuda_module)
 subdir('tests')
-if nvcc.found()
-  subdir('bench')
-endif
+subdir('bench')
+subdir('examples')

@@ -1,4 +1,9 @@
+latency = executable('latency', 'latency.c', dependencies: gnnrun_dep, build_by_default: false)
+
 # The programs that only the GPU bundle needs.
+if not nvcc.found()
+  subdir_done()
+endif
 toolkit = import('fs').parent(nvcc.full_path()) / '..'
 toolkit_libraries = []
 foreach name : ['cudart', 'cusparse']
@@ -8,7 +13,7 @@ cusparse_spmm = executable(
   'cusparse_spmm',
   'cusparse_spmm.c',
   c_args: ['-idirafter', toolkit / 'include'],
-  dependencies: [gnnrun_dep, toolkit_libraries],
+  dependencies: [core_dep, toolkit_libraries],
   build_by_default: false,
 )
 
@@ -27,6 +32,7 @@ alias_target(
   cusparse_spmm,
   recorder,
   emulated_recorder,
+  programs['device_arrays'],
   programs['device_kernels'],
   programs['passes'],
 )

@@ -1,9 +1,18 @@
 /* gnnrun: train and run graph neural networks that are described in Lua.
  *
- * Every call that can fail returns a status and, when `error` is not NULL, fills it in. The
- * library never prints, exits, or keeps global state. Structs that start with `size` may grow:
- * set it to the struct's sizeof, as the _INIT macros do. Strings are borrowed for the length of
- * a call. */
+ * To run a trained model: gnn_model_load once, gnn_context_open in each thread, and then
+ * gnn_context_set_graph and gnn_context_run for each graph. docs/embedding.md walks through it.
+ *
+ * Errors. Every call that can fail returns a status and, when `error` is not NULL, fills it in.
+ * A handle stays usable after any failure.
+ *
+ * Structs that start with `size` may grow: set it to the struct's sizeof, as the _INIT macros do.
+ * Zero and NULL choose a field's default, unless it says otherwise. Strings, arrays and structs
+ * are borrowed for the length of a call.
+ *
+ * The library never prints, exits, handles a signal or keeps global state, and the locale changes
+ * none of its results. Callbacks run on the calling thread, and must return: no exception or
+ * longjmp may pass through the library. */
 #ifndef GNNRUN_H
 #define GNNRUN_H
 
@@ -12,6 +21,10 @@
 
 #ifdef __cplusplus
 extern "C" {
+#endif
+
+#if defined(__GNUC__)
+#pragma GCC visibility push(default)
 #endif
 
 typedef enum gnn_status {
@@ -34,6 +47,110 @@ typedef struct gnn_error {
 /* The library's version, such as "0.1.0". */
 const char *gnn_version(void);
 
+/* ---- The host ---- */
+
+typedef enum gnn_text_kind {
+    GNN_TEXT_PROGRESS = 0, /* the data, the split, epochs and warnings */
+    GNN_TEXT_REPORT = 1    /* the plan, the profile, and what the script prints */
+} gnn_text_kind;
+
+typedef enum gnn_value_kind {
+    GNN_NIL = 0,
+    GNN_BOOLEAN = 1, /* in `number`, as 0 or 1 */
+    GNN_NUMBER = 2,
+    GNN_STRING = 3,
+    GNN_LIST = 4 /* of numbers */
+} gnn_value_kind;
+
+typedef struct gnn_value {
+    gnn_value_kind kind;
+    double number;
+    const char *string;
+    const double *list;
+    size_t count; /* of the list */
+} gnn_value;
+
+/* A script calls it as gnn.host.NAME(...). It gets the host's `user`. The result starts as nil, and
+ * is copied as soon as the function has returned. To fail, write a message into `error` and return
+ * a status: the script sees an error. A script runs several times while it is loaded, and again
+ * for each training, but never in gnn_context_run. */
+typedef struct gnn_function {
+    const char *name;
+    gnn_status (*call)(void *user, const gnn_value *arguments, int count, gnn_value *result,
+                       gnn_error *error);
+} gnn_function;
+
+/* What a program lends to a dataset, a shell or a model, and through a model to its contexts. It
+ * is copied, but `user` and `functions` must outlive the handle. */
+typedef struct gnn_host {
+    size_t size;
+    void *user; /* for every callback here */
+    /* Both or neither. `allocate` returns NULL to refuse; the alignment is a power of two, at most
+     * 64. Contexts call them from their threads. Readers of files also use malloc, briefly. */
+    void *(*allocate)(void *user, size_t bytes, size_t alignment);
+    void (*release)(void *user, void *memory, size_t bytes);
+    /* The log: text without a final newline. A run's own write_text comes before it. */
+    void (*write_text)(void *user, gnn_text_kind kind, const char *text);
+    /* Bytes that each handle may hold, in the CPU's memory. Past it: GNN_ERROR_MEMORY. */
+    size_t memory_limit;
+    /* How long a script may run at a stretch, not counting kernels. Past it: GNN_ERROR_STOPPED.
+     * Default: 200 million instructions. */
+    double script_seconds;
+    const gnn_function *functions; /* ended by a NULL name */
+} gnn_host;
+
+#define GNN_HOST_INIT \
+    { sizeof(gnn_host), NULL, NULL, NULL, NULL, 0, 0, NULL }
+
+/* ---- The caller's arrays ---- */
+
+typedef enum gnn_real_type { GNN_FLOAT = 0, GNN_DOUBLE = 1 } gnn_real_type;
+
+/* Numbers to read. Strides count elements; by default, rows follow each other without gaps. */
+typedef struct gnn_matrix {
+    const void *data;
+    int64_t rows, width;
+    int64_t row_stride, column_stride;
+    gnn_real_type type;
+    int on_device; /* in the GPU's memory, with the model's type and no column stride */
+} gnn_matrix;
+
+/* Dense rows of floats. */
+#define GNN_MATRIX(data, rows, width) \
+    { (data), (rows), (width), 0, 0, GNN_FLOAT, 0 }
+
+/* Room to write rows into. A call sets `rows` and `width` even if it then finds the room short. */
+typedef struct gnn_buffer {
+    void *data;
+    int64_t capacity; /* in elements */
+    int64_t row_stride;
+    gnn_real_type type;
+    int on_device;
+    int64_t rows, width;
+} gnn_buffer;
+
+#define GNN_BUFFER(data, capacity) \
+    { (data), (capacity), 0, GNN_FLOAT, 0, 0, 0 }
+
+/* One graph, or several side by side. Ids count from 0, and edges count in the order given. */
+typedef struct gnn_graph {
+    size_t size;
+    int64_t nodes, edges;
+    int id_bits; /* 32 or 64, of every array of integers here; there is no default */
+    /* COO has senders and receivers. CSR has `starts`, of nodes + 1 offsets, in place of the one
+     * that the edges are grouped by, which is NULL. */
+    const void *senders, *receivers, *starts;
+    int64_t id_stride; /* of senders and receivers: 2 for an array of pairs */
+    const void *batch; /* each node's graph; default: all are of one */
+    int64_t graphs;    /* default: up to the last that `batch` names */
+    const void *edge_types;
+    const gnn_matrix *edge_weights; /* edges x 1 */
+    int on_device; /* of the arrays of integers, which are then fetched to be prepared */
+} gnn_graph;
+
+#define GNN_GRAPH_INIT \
+    { sizeof(gnn_graph), 0, 0, 0, NULL, NULL, NULL, 0, NULL, 0, NULL, NULL, 0 }
+
 /* ---- Datasets ---- */
 
 /* A graph or a set of graphs, with features, targets and a split. It never changes once it is
@@ -55,11 +172,10 @@ typedef struct gnn_dataset_info {
 } gnn_dataset_info;
 
 /* Opens the file, folder or archive at `name`, in any format of docs/data.md, or else the dataset
- * of that name in `shipped_folder`, which may be NULL. The caller closes it. */
+ * of that name in `shipped_folder`. NULL is the folder that was installed. The caller closes it. */
 gnn_status gnn_dataset_open(const char *name, const char *shipped_folder, gnn_dataset **dataset,
                             gnn_error *error);
 
-/* Zero and NULL choose the defaults. */
 typedef struct gnn_dataset_options {
     size_t size;
     const char *shipped_folder;
@@ -71,14 +187,35 @@ typedef struct gnn_dataset_options {
     const char *split; /* a stored split's name, or "seeded"; default: the first that is stored */
     const char *shown_name;        /* what messages call the dataset, in place of its path */
     int drop_loops, mirror, merge; /* changes to the edges, made in this order */
+    const gnn_host *host;
 } gnn_dataset_options;
 
 #define GNN_DATASET_OPTIONS_INIT \
-    { sizeof(gnn_dataset_options), NULL, NULL, NULL, NULL, NULL, 0, 0, 0 }
+    { sizeof(gnn_dataset_options), NULL, NULL, NULL, NULL, NULL, 0, 0, 0, NULL }
 
 /* gnn_dataset_open, with more to choose. `options` may be NULL. */
 gnn_status gnn_dataset_open_with(const char *name, const gnn_dataset_options *options,
                                  gnn_dataset **dataset, gnn_error *error);
+
+enum { GNN_TRAIN = 1, GNN_VAL = 2, GNN_TEST = 4 };
+
+/* An example is a node or, where `per_graph` is set, a graph. Only `graph` is required. */
+typedef struct gnn_dataset_arrays {
+    size_t size;
+    const gnn_graph *graph;
+    const gnn_matrix *features, *edge_features;
+    int per_graph;
+    const void *labels;        /* each example's class, in the graph's id_bits; negative for none */
+    const gnn_matrix *targets; /* or else its row of amounts, or of 0s and 1s */
+    const uint8_t *roles; /* each example's GNN_TRAIN, GNN_VAL, GNN_TEST or 0; default: seeded */
+} gnn_dataset_arrays;
+
+#define GNN_DATASET_ARRAYS_INIT \
+    { sizeof(gnn_dataset_arrays), NULL, NULL, NULL, 0, NULL, NULL, NULL }
+
+/* Makes a dataset of copies of the arrays. `options` may be NULL. */
+gnn_status gnn_dataset_create(const gnn_dataset_arrays *arrays, const gnn_dataset_options *options,
+                              gnn_dataset **dataset, gnn_error *error);
 
 /* Counts what the dataset holds, in time proportional to its edges. */
 gnn_status gnn_dataset_describe(const gnn_dataset *dataset, gnn_dataset_info *info,
@@ -108,7 +245,7 @@ void gnn_dataset_close(gnn_dataset *dataset);
 
 /* ---- Running a script ---- */
 
-/* Where and how a plan runs. Zero and NULL choose the defaults. */
+/* Where and how a plan runs. */
 typedef struct gnn_compute_options {
     size_t size;
     int threads;             /* of the CPU; default: OpenMP's */
@@ -121,11 +258,6 @@ typedef struct gnn_compute_options {
 
 #define GNN_COMPUTE_OPTIONS_INIT \
     { sizeof(gnn_compute_options), 0, NULL, NULL, NULL, NULL, NULL }
-
-typedef enum gnn_text_kind {
-    GNN_TEXT_PROGRESS = 0, /* the data, the split, epochs and warnings */
-    GNN_TEXT_REPORT = 1    /* the plan, the profile, and what the script prints */
-} gnn_text_kind;
 
 /* An epoch that has just ended. Figures that were not measured in it are NaN. */
 typedef struct gnn_epoch {
@@ -171,12 +303,13 @@ typedef struct gnn_run_options {
     gnn_answer (*should_stop)(void *user);
     /* Told of the script, and of each file that it requires, before that is read. */
     void (*note_file)(void *user, const char *path);
+    const gnn_host *host; /* for gnn_run_script; a shell or a model has its own */
 } gnn_run_options;
 
 #define GNN_RUN_OPTIONS_INIT                                                                     \
     {                                                                                            \
         sizeof(gnn_run_options), -1, 0, 0, 0, 0, 0, 0, NULL, NULL, NULL, NULL, NULL, NULL, NULL, \
-            NULL, NULL, 0, NULL, NULL, NULL, NULL                                                \
+            NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL                                          \
     }
 
 /* Figures are means over the runs and folds. One that does not apply is NaN. */
@@ -199,6 +332,140 @@ typedef struct gnn_run_result {
 gnn_status gnn_run_script(const char *script_path, const gnn_dataset *dataset,
                           const gnn_run_options *options, gnn_run_result *result, gnn_error *error);
 
+/* ---- Models ---- */
+
+/* A script and its parameters, planned for any graph. Any number of threads may read it and open
+ * contexts on it. The two calls that change it fail while it has a context, and no other call on
+ * it may overlap them. */
+typedef struct gnn_model gnn_model;
+
+enum { GNN_OF_FEATURES = 1, GNN_OF_EDGE_FEATURES = 2 };
+
+typedef struct gnn_model_options {
+    size_t size;
+    const char *script;       /* its path; beside `script_text`, only its name */
+    const char *script_text;  /* the script itself */
+    const char *weights;      /* the path of safetensors, or of what torch.save wrote */
+    const void *weights_data; /* or such a file's bytes; with neither, the seed draws them */
+    size_t weights_bytes;
+    uint64_t seed;
+    const char *const *arguments; /* "name=value" strings for gnn.args, ended by NULL */
+    /* What a dataset would tell the script. By default, those that it asks for are read off the
+     * weights' shapes. `nodes` is for a script that reads g.nodes, as an embedding does. */
+    int64_t features, edge_features, classes, relations, nodes;
+    int gradients;                      /* GNN_OF_ bits, for those that contexts are to compute */
+    const gnn_compute_options *compute; /* its threads are those of training */
+    const gnn_host *host;
+} gnn_model_options;
+
+#define GNN_MODEL_OPTIONS_INIT \
+    { sizeof(gnn_model_options), NULL, NULL, NULL, NULL, 0, 0, NULL, 0, 0, 0, 0, 0, 0, NULL, NULL }
+
+/* The caller closes it. */
+gnn_status gnn_model_load(const char *script_path, const char *weights_path, gnn_model **model,
+                          gnn_error *error);
+gnn_status gnn_model_load_with(const gnn_model_options *options, gnn_model **model,
+                               gnn_error *error);
+
+typedef enum gnn_rows { GNN_PER_NODE = 0, GNN_PER_EDGE = 1, GNN_PER_GRAPH = 2 } gnn_rows;
+
+/* What the model takes and gives. A size is 0 where the model has no use for that input. */
+typedef struct gnn_model_info {
+    size_t size;
+    int64_t features, edge_features, relations;
+    int64_t nodes; /* that every graph must have */
+    gnn_rows output_rows;
+    int64_t output_width;
+    gnn_real_type type; /* that it computes in; arrays of the other type are converted */
+    int64_t parameters; /* how many names gnn_model_parameter lists */
+} gnn_model_info;
+
+gnn_status gnn_model_describe(const gnn_model *model, gnn_model_info *info, gnn_error *error);
+
+typedef struct gnn_parameter {
+    size_t size;
+    const char *name; /* as in a weights file; it lasts as long as the model */
+    int rank;
+    int64_t shape[8];
+    int64_t rows, width; /* as a matrix, whose width is the last axis */
+    int is_trained;      /* unlike a buffer, such as a running mean */
+} gnn_parameter;
+
+gnn_status gnn_model_parameter(const gnn_model *model, int64_t index, gnn_parameter *parameter,
+                               gnn_error *error);
+gnn_status gnn_model_read_parameter(const gnn_model *model, const char *name, gnn_buffer *values,
+                                    gnn_error *error);
+
+/* Changes the model. */
+gnn_status gnn_model_write_parameter(gnn_model *model, const char *name, const gnn_matrix *values,
+                                     gnn_error *error);
+
+/* Changes the model: trains it as gnn_run_script would, from the parameters that it has, and keeps
+ * those that validated best. So does GNN_STOP, though the status is then GNN_ERROR_STOPPED. Any
+ * other failure leaves it as it was. `load`, `arguments`, `compute` and `host` must be NULL. */
+gnn_status gnn_model_train(gnn_model *model, const gnn_dataset *dataset,
+                           const gnn_run_options *options, gnn_run_result *result,
+                           gnn_error *error);
+
+/* As safetensors. A failure leaves an existing file as it was. */
+gnn_status gnn_model_save(const gnn_model *model, const char *path, gnn_error *error);
+
+/* Accepts NULL. Its contexts go on working, and the last one to close frees it. */
+void gnn_model_close(gnn_model *model);
+
+/* ---- Contexts ---- */
+
+/* A graph, and the memory that a model runs in. One thread uses it at a time. It keeps its memory,
+ * and allocates only for a graph that needs more than any before. Results depend neither on the
+ * context, nor on its threads, nor on earlier calls. */
+typedef struct gnn_context gnn_context;
+
+typedef struct gnn_context_options {
+    size_t size;
+    int threads;         /* default: only the caller's, so that none is created */
+    size_t memory_limit; /* default: the host's */
+    /* The cudaStream_t that orders the arrays on the device; default: CUDA's default stream. A call
+     * reads them after the work that is in it, and later work in it sees the results. */
+    void *stream;
+} gnn_context_options;
+
+#define GNN_CONTEXT_OPTIONS_INIT \
+    { sizeof(gnn_context_options), 0, 0, NULL }
+
+/* `options` may be NULL. The caller closes it. */
+gnn_status gnn_context_open(gnn_model *model, const gnn_context_options *options,
+                            gnn_context **context, gnn_error *error);
+
+/* Checks the graph and prepares it, for any number of runs. Its arrays are not needed afterwards.
+ * After a failure the context has no graph. */
+gnn_status gnn_context_set_graph(gnn_context *context, const gnn_graph *graph, gnn_error *error);
+
+/* Evaluates the model. On the CPU, features of the model's type without a column stride are read
+ * where they are. They may be NULL if the model takes none. */
+gnn_status gnn_context_run(gnn_context *context, const gnn_matrix *features, gnn_buffer *output,
+                           gnn_error *error);
+
+/* Rows are in the order of the graph's nodes and edges. Any buffer may be NULL. */
+typedef struct gnn_run_arrays {
+    size_t size;
+    const gnn_matrix *features, *edge_features;
+    gnn_buffer *output;
+    /* Gradients of the sum of the output, in a model that was loaded with those `gradients`. Where
+     * the output is an energy and the features hold positions, they are minus the forces. */
+    gnn_buffer *feature_gradient, *edge_feature_gradient;
+    const gnn_matrix *output_weights; /* a factor for each term of that sum; default: 1 */
+} gnn_run_arrays;
+
+#define GNN_RUN_ARRAYS_INIT \
+    { sizeof(gnn_run_arrays), NULL, NULL, NULL, NULL, NULL, NULL }
+
+/* gnn_context_run, with more going in and coming out. */
+gnn_status gnn_context_run_with(gnn_context *context, const gnn_run_arrays *arrays,
+                                gnn_error *error);
+
+/* Accepts NULL. */
+void gnn_context_close(gnn_context *context);
+
 /* ---- Shells ---- */
 
 /* A Lua state that outlives its runs, for a watch, a sweep or a prompt. It keeps its variables and
@@ -213,10 +480,11 @@ typedef struct gnn_shell_options {
     gnn_status (*locate)(void *user, const char *name, char *path, size_t capacity,
                          gnn_error *error);
     void *user;
+    const gnn_host *host;
 } gnn_shell_options;
 
 #define GNN_SHELL_OPTIONS_INIT \
-    { sizeof(gnn_shell_options), NULL, NULL, NULL, NULL }
+    { sizeof(gnn_shell_options), NULL, NULL, NULL, NULL, NULL }
 
 /* `dataset` and `options` may be NULL. A dataset must outlive the shell, and is its variable
  * `data`. */
@@ -253,6 +521,10 @@ typedef struct gnn_bench_result {
 /* Times each kernel on random features, `width` wide, over the dataset's edges. */
 gnn_status gnn_bench(const gnn_dataset *dataset, int width, const gnn_compute_options *compute,
                      gnn_bench_result *result, gnn_error *error);
+
+#if defined(__GNUC__)
+#pragma GCC visibility pop
+#endif
 
 #ifdef __cplusplus
 }

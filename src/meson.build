@@ -1,3 +1,5 @@
+internal = {'include_directories': includes, 'gnu_symbol_visibility': 'hidden', 'pic': true}
+
 # One template, compiled for each instruction set. C11 alone would forbid fused multiply-adds.
 tier_sources = files(
   'kernels/cpu/aggregate.c',
@@ -17,10 +19,8 @@ tier_sources = files(
 # Tracking variables through their unrolled loops would take a third of the time to compile them.
 tier_args = [cc.get_supported_arguments('-fno-var-tracking'), '-ffp-contract=fast', '-fno-math-errno', '-Wno-psabi']
 pair_source = files('kernels/cpu/pair_product.c')
-tiers = {
-  'baseline': ['-DLANES=4', '-DINSTRUCTIONS=baseline'],
-  'baseline_f64': ['-DLANES=2', '-DINSTRUCTIONS=baseline', '-DIS_DOUBLE=1'],
-}
+baseline_f64 = ['-DLANES=2', '-DINSTRUCTIONS=baseline', '-DIS_DOUBLE=1']
+tiers = {'baseline': ['-DLANES=4', '-DINSTRUCTIONS=baseline']}
 tier_libraries = []
 if host_machine.cpu_family() == 'x86_64'
   avx2 = ['-DINSTRUCTIONS=avx2', '-mavx2', '-mfma']
@@ -33,20 +33,24 @@ if host_machine.cpu_family() == 'x86_64'
     'kernels_pairs',
     pair_source,
     c_args: tier_args + tiers['avx512'] + ['-DTIER=avx512', '-DHAS_BF16_PRODUCT'],
-    include_directories: includes,
+    kwargs: internal,
   )
+else
+  tiers += {'baseline_f64': baseline_f64}
 endif
 foreach name, args : tiers
   tier_libraries += static_library(
     'kernels_' + name,
     tier_sources,
     c_args: tier_args + args + ['-DTIER=' + name],
-    include_directories: includes,
     dependencies: openmp,
+    # Hardly any x86 still needs its baseline, so that one is made small.
+    override_options: name == 'baseline' and tiers.has_key('avx2') ? ['optimization=s'] : [],
+    kwargs: internal,
   )
 endforeach
 
-embed = executable('embed', '../tools/embed.c', native: true)
+embed = executable('embed', '../tools/embed.c', dependencies: dependency('lua-5.4', native: true), native: true)
 embedded_files = custom_target(
   input: files(
     '../docs/interactive.md',
@@ -69,6 +73,7 @@ embedded_files = custom_target(
     'lua_bindings/lua/graph.lua',
     'lua_bindings/lua/handle.lua',
     'lua_bindings/lua/help.lua',
+    'lua_bindings/lua/hosted.lua',
     'lua_bindings/lua/html.lua',
     'lua_bindings/lua/inspect.lua',
     'lua_bindings/lua/interactive.lua',
@@ -113,6 +118,7 @@ embedded_files = custom_target(
     'lua_bindings/lua/script.lua',
     'lua_bindings/lua/shape.lua',
     'lua_bindings/lua/show.lua',
+    'lua_bindings/lua/sizes.lua',
     'lua_bindings/lua/step.lua',
     'lua_bindings/lua/task.lua',
     'lua_bindings/lua/tensor.lua',
@@ -124,11 +130,16 @@ embedded_files = custom_target(
   command: [embed, '@OUTPUT@', '@INPUT@'],
 )
 
-library_dependencies = [cjson, libarchive, libdl, libm, lua, openmp, yaml, zlib]
-libgnnrun = static_library(
-  'gnnrun',
+core_dependencies = [cjson, libarchive, libdl, libm, openmp, yaml, zlib]
+lua_headers = lua.partial_dependency(compile_args: true)
+
+# With all its symbols, for the program and the tests.
+core = static_library(
+  'core',
   'api/call.c',
+  'api/contexts.c',
   'api/datasets.c',
+  'api/models.c',
   'api/scripts.c',
   'kernels/cpu/dispatch.c',
   'kernels/cpu/lookahead.c',
@@ -138,24 +149,32 @@ libgnnrun = static_library(
   'lua_bindings/datasets.c',
   'lua_bindings/facts.c',
   'lua_bindings/files.c',
+  'lua_bindings/functions.c',
+  'lua_bindings/heap.c',
   'lua_bindings/host.c',
+  'lua_bindings/models.c',
   'lua_bindings/shell.c',
   'lua_bindings/steps.c',
   'lua_bindings/tracing.c',
   'lua_bindings/training.c',
+  'runtime/base/allocator.c',
   'runtime/base/error.c',
   'runtime/base/pool.c',
   'runtime/base/random.c',
+  'runtime/base/region.c',
   'runtime/base/text.c',
   'runtime/exec/bench.c',
   'runtime/exec/bind.c',
   'runtime/exec/charts.c',
   'runtime/exec/checkpoint.c',
   'runtime/exec/compute.c',
+  'runtime/exec/context.c',
+  'runtime/exec/context_run.c',
   'runtime/exec/device_heap.c',
   'runtime/exec/exchange.c',
   'runtime/exec/matching.c',
   'runtime/exec/metrics.c',
+  'runtime/exec/model.c',
   'runtime/exec/offload.c',
   'runtime/exec/offload_links.c',
   'runtime/exec/pace.c',
@@ -165,6 +184,7 @@ libgnnrun = static_library(
   'runtime/exec/scores.c',
   'runtime/exec/session.c',
   'runtime/exec/trainer.c',
+  'runtime/graph/arrays.c',
   'runtime/graph/batch.c',
   'runtime/graph/change.c',
   'runtime/graph/communities.c',
@@ -217,6 +237,7 @@ libgnnrun = static_library(
   'runtime/io/pickle.c',
   'runtime/io/pickled.c',
   'runtime/io/safetensors.c',
+  'runtime/io/shipped.c',
   'runtime/io/staged_file.c',
   'runtime/io/stream.c',
   'runtime/io/text/cells.c',
@@ -249,11 +270,8 @@ libgnnrun = static_library(
   'runtime/plan/storage.c',
   embedded_files,
   link_whole: tier_libraries,
-  include_directories: includes,
-  dependencies: library_dependencies,
+  c_args: '-DGNNRUN_DATA_PLACES="@0@"'.format('","'.join(data_places)),
+  dependencies: [core_dependencies, lua_headers],
+  kwargs: internal,
 )
-gnnrun_dep = declare_dependency(
-  link_with: libgnnrun,
-  include_directories: includes,
-  dependencies: library_dependencies,
-)
+core_dep = declare_dependency(link_with: core, include_directories: includes, dependencies: [core_dependencies, lua])

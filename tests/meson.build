@@ -1,21 +1,25 @@
-# The 16-lane template without AVX-512 instructions, so that any machine tests its logic.
-wide_tier = static_library(
-  'kernels_wide',
-  tier_sources,
-  pair_source,
-  c_args: tier_args + ['-DLANES=16', '-DTIER=wide', '-DINSTRUCTIONS=wide'],
-  include_directories: includes,
-  dependencies: openmp,
-  override_options: ['optimization=1', 'debug=false'],
-  build_by_default: false,
-)
+# The template at 16 lanes without AVX-512, and in float64 at 2, so that any machine tests their logic.
+portable_tiers = []
+foreach name, args : {'wide': ['-DLANES=16', '-DINSTRUCTIONS=wide'], 'narrow_f64': baseline_f64}
+  portable_tiers += static_library(
+    'kernels_' + name,
+    tier_sources,
+    name == 'wide' ? pair_source : [],
+    c_args: tier_args + args + ['-DTIER=' + name],
+    include_directories: includes,
+    dependencies: openmp,
+    override_options: ['optimization=1', 'debug=false'],
+    build_by_default: false,
+  )
+endforeach
 
 support = static_library(
   'support',
+  'c/hosts.c',
   'c/kernel_cases.c',
   'c/support.c',
-  link_with: wide_tier,
-  dependencies: gnnrun_dep,
+  link_with: portable_tiers,
+  dependencies: core_dep,
   build_by_default: false,
 )
 
@@ -23,16 +27,16 @@ support = static_library(
 environment = {'OMP_WAIT_POLICY': 'passive', 'PYTHONDONTWRITEBYTECODE': '1'}
 
 programs = {}
-foreach name : ['api', 'communities', 'device_kernels', 'division', 'gradients', 'kernels', 'memory', 'passes']
+foreach name : ['api', 'communities', 'device_arrays', 'device_kernels', 'division', 'gradients', 'guest', 'kernels', 'memory', 'passes', 'threads']
   program = executable(
     name + '_test',
     'c' / name + '_test.c',
     link_with: support,
-    dependencies: gnnrun_dep,
+    dependencies: [core_dep, dependency('threads')],
     build_by_default: false,
   )
   programs += {name: program}
-  if name != 'device_kernels'
+  if not name.startswith('device_')
     test(name, program, protocol: 'tap', env: environment, workdir: meson.project_source_root(), timeout: 600)
   endif
 endforeach
@@ -46,6 +50,21 @@ on_every_device = ['dtypes', 'loops', 'messages', 'reducers', 'report', 'resume'
 foreach name : on_every_device + ['changes', 'checkpoints', 'command_line', 'datasets', 'dgl', 'errors', 'fetch', 'formats', 'language', 'layering', 'manuals', 'metrics', 'plan', 'repl', 'semantics', 'sweep', 'tables', 'tiles', 'training', 'watch', 'weights']
   script = files('cli' / name + '_test.py')
   test(name, python, args: [script, gnnrun], protocol: 'tap', env: environment, depends: [shipped_data, download_module], timeout: 600)
+endforeach
+
+# These load the shared library into Python, where a sanitizer must come first, and sees Python's leaks.
+in_python = environment
+if get_option('b_sanitize').contains('address')
+  preloaded = []
+  foreach name : ['libasan.so', 'libstdc++.so']
+    preloaded += run_command(cc.cmd_array(), '-print-file-name=' + name, check: true).stdout().strip()
+  endforeach
+  in_python += {'LD_PRELOAD': ' '.join(preloaded), 'LSAN_OPTIONS': 'detect_leaks=0'}
+endif
+with_library = ['contexts', 'models']
+foreach name : with_library
+  script = files('cli' / name + '_test.py')
+  test(name, python, args: [script, gnnrun], protocol: 'tap', env: in_python, depends: [shared, shipped_data], timeout: 600)
 endforeach
 
 parity = files('parity/check.py')
@@ -71,6 +90,18 @@ test('cuda-kernels', programs['device_kernels'], priority: 1, kwargs: on_emulato
 foreach dtype : ['f64', 'bf16']
   test('cuda-kernels-' + dtype, programs['device_kernels'], args: '--' + dtype, kwargs: on_emulator)
 endforeach
+test('cuda-arrays', programs['device_arrays'], kwargs: on_emulator)
+foreach name : with_library
+  test(
+    'cuda-' + name,
+    python,
+    args: [files('cli' / name + '_test.py'), gnnrun],
+    kwargs: on_emulator + {
+      'env': in_python + {'LD_LIBRARY_PATH': emulated_folder, 'GNNRUN_TEST_DEVICE': 'cuda'},
+      'depends': on_emulator['depends'] + shared,
+    },
+  )
+endforeach
 test('cuda-passes', programs['passes'], args: ['150', 'cuda'], kwargs: on_emulator)
 test('docs', python, args: [files('cli/docs_test.py'), gnnrun], kwargs: on_emulator)
 test('cuda', python, args: [files('cli/cuda_test.py'), gnnrun], kwargs: on_emulator)
@@ -87,6 +118,18 @@ foreach tiling : ['on', 'off']
   options = ['--device', 'cuda', '--plan', 'tiling=' + tiling]
   test('cuda-parity-tiling-' + tiling, python, args: [parity, gnnrun, '--', options], kwargs: on_emulator)
 endforeach
+
+if get_option('b_sanitize') == 'none'
+  test(
+    'install',
+    python,
+    args: [files('cli/install_test.py'), gnnrun],
+    depends: [shared, static, lua_module, download_module, cuda_module, shipped_data],
+    protocol: 'tap',
+    env: environment,
+    timeout: 600,
+  )
+endif
 
 # What nvcc makes of it, and whether the emulator can tell a wrong kernel from a right one.
 if get_option('b_sanitize') == 'none'

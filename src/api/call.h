@@ -2,20 +2,22 @@
 // size.
 #pragma once
 
-#include "runtime/exec/compute.h"
-#include "runtime/graph/dataset.h"
+#include "lua_bindings/shell.h"
 
 struct gnn_dataset {
+    Account account;
     Dataset data;
 };
 
 // One call's memory and error. The caller's error may be NULL, so the core reports here.
 typedef struct Call {
     gnn_error error;
+    Allocator allocator;
     Pool pool;
 } Call;
 
 void begin(Call *call);
+void begin_on(Call *call, const Account *handle); // with its allocator; it may be NULL
 gnn_status finish(Call *call, gnn_status status, gnn_error *error);
 
 static inline gnn_status require(Call *call, bool holds, const char *rule) {
@@ -31,3 +33,9 @@ void copy_fields(void *to, const void *from);
 
 // Fills in a struct that holds the defaults from the caller's, which may be NULL.
 gnn_status read_options(Call *call, void *options, const void *given, const char *name);
+gnn_status read_host(Call *call, const gnn_host *given, gnn_host *host);
+gnn_status read_run_options(Call *call, const gnn_run_options *given, gnn_run_options *options);
+
+// For a shell or a model.
+gnn_status open_shell(Call *call, const gnn_dataset *dataset, const gnn_shell_options *given,
+                      Shell **shell);

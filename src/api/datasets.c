@@ -2,39 +2,67 @@
 #include <omp.h>
 
 #include "api/call.h"
+#include "runtime/base/locale.h"
 #include "runtime/exec/bench.h"
+#include "runtime/graph/arrays.h"
 #include "runtime/graph/windows.h"
 #include "runtime/io/datasets/open.h"
 
-static gnn_status open_dataset(Call *call, const char *name, const gnn_dataset_options *given,
-                               gnn_dataset **dataset) {
+static gnn_status create(Call *call, Dataset *data, const gnn_dataset_arrays *given,
+                         const gnn_dataset_options *options) {
+    gnn_dataset_arrays arrays = GNN_DATASET_ARRAYS_INIT;
+    gnn_graph graph = GNN_GRAPH_INIT;
+    TRY(read_options(call, &arrays, given, "dataset arrays"));
+    TRY(require(call, arrays.graph, "a dataset needs a graph"));
+    TRY(read_options(call, &graph, arrays.graph, "graph"));
+    TRY(require(call, !graph.on_device, "a dataset's graph must be in the CPU's memory"));
+    TRY(check_graph(&graph, &call->error));
+    TRY_POOL(data->name,
+             pool_string(&data->pool, options->shown_name ? options->shown_name : "the dataset"));
+    data->notes.pool = &data->pool;
+    TRY(dataset_take_graph(data, &graph));
+    TRY(dataset_take_arrays(data, &arrays, graph.id_bits));
+    return dataset_change_as(data, options);
+}
+
+// From a file, or else from arrays.
+static gnn_status make_dataset(Call *call, const char *name, const gnn_dataset_arrays *arrays,
+                               const gnn_dataset_options *given, gnn_dataset **dataset) {
     if (dataset) *dataset = NULL;
-    TRY(require(call, name && dataset,
-                "gnn_dataset_open needs a name and a place for the dataset"));
+    TRY(require(call, (name || arrays) && dataset,
+                "a dataset needs a name or arrays, and a place for its handle"));
     gnn_dataset_options options = GNN_DATASET_OPTIONS_INIT;
-    TRY(read_options(call, &options, given, "dataset options"));
+    gnn_host host;
     DType dtype;
+    gnn_dataset *made;
+    TRY(read_options(call, &options, given, "dataset options"));
+    TRY(read_host(call, options.host, &host));
     TRY(parse_dtype(options.dtype, &dtype, &call->error));
-    Dataset data = {.pool = pool_like(&call->pool),
-                    .dtype = dtype == DTYPE_F64 ? DTYPE_F64 : DTYPE_F32};
-    gnn_dataset *opened = pool_array(&data.pool, 1, sizeof *opened);
-    gnn_status status = opened ? dataset_open_with(&data, name, &options) : GNN_ERROR_MEMORY;
-    if (status) {
-        pool_clear(&data.pool);
-        return status;
-    }
-    data.pool.error = NULL; // it allocates no more, and outlives this call
-    data.notes.pool = NULL;
-    opened->data = data;
-    *dataset = opened;
-    return GNN_OK;
+    TRY_POOL(made,
+             account_open(allocator_of(&host), host.memory_limit, sizeof *made, &call->error));
+    Dataset *data = &made->data;
+    *data = (Dataset){.pool = new_pool(&made->account.allocator, &call->error),
+                      .dtype = dtype == DTYPE_F64 ? DTYPE_F64 : DTYPE_F32};
+    gnn_status status =
+        name ? dataset_open_with(data, name, &options) : create(call, data, arrays, &options);
+    data->pool.error = NULL; // it allocates no more, and outlives this call
+    if (status) gnn_dataset_close(made);
+    if (!status) *dataset = made;
+    return status;
+}
+
+gnn_status gnn_dataset_create(const gnn_dataset_arrays *arrays, const gnn_dataset_options *options,
+                              gnn_dataset **dataset, gnn_error *error) {
+    Call call;
+    begin(&call);
+    return finish(&call, make_dataset(&call, NULL, arrays, options, dataset), error);
 }
 
 gnn_status gnn_dataset_open_with(const char *name, const gnn_dataset_options *options,
                                  gnn_dataset **dataset, gnn_error *error) {
     Call call;
     begin(&call);
-    return finish(&call, open_dataset(&call, name, options, dataset), error);
+    return finish(&call, make_dataset(&call, name, NULL, options, dataset), error);
 }
 
 gnn_status gnn_dataset_open(const char *name, const char *shipped_folder, gnn_dataset **dataset,
@@ -55,7 +83,7 @@ static gnn_status describe(Call *call, const gnn_dataset *dataset, gnn_dataset_i
 gnn_status gnn_dataset_describe(const gnn_dataset *dataset, gnn_dataset_info *info,
                                 gnn_error *error) {
     Call call;
-    begin(&call);
+    begin_on(&call, (const Account *)dataset);
     return finish(&call, describe(&call, dataset, info), error);
 }
 
@@ -63,22 +91,24 @@ static gnn_status summarize(Call *call, const gnn_dataset *dataset,
                             void (*receive)(void *user, const char *json), void *user) {
     TRY(require(call, dataset && receive, "gnn_dataset_summarize needs a dataset and a function"));
     const char *json;
-    TRY(dataset_summarize(&dataset->data, &call->pool, &json));
-    receive(user, json);
-    return GNN_OK;
+    Locale locale = enter_utf8();
+    gnn_status status = dataset_summarize(&dataset->data, &call->pool, &json);
+    leave_locale(locale);
+    if (!status) receive(user, json);
+    return status;
 }
 
 gnn_status gnn_dataset_summarize(const gnn_dataset *dataset,
                                  void (*receive)(void *user, const char *json), void *user,
                                  gnn_error *error) {
     Call call;
-    begin(&call);
+    begin_on(&call, (const Account *)dataset);
     return finish(&call, summarize(&call, dataset, receive, user), error);
 }
 
 gnn_status gnn_dataset_save(const gnn_dataset *dataset, const char *path, gnn_error *error) {
     Call call;
-    begin(&call);
+    begin_on(&call, (const Account *)dataset);
     gnn_status status =
         require(&call, dataset && path, "gnn_dataset_save needs a dataset and a path");
     return finish(&call, status ? status : dataset_write_npz(&dataset->data, &call.pool, path),
@@ -100,14 +130,14 @@ static gnn_status tile(Call *call, const gnn_dataset *dataset, int height, int w
 gnn_status gnn_dataset_count_tiles(const gnn_dataset *dataset, int height, int width,
                                    gnn_tile_counts *counts, gnn_error *error) {
     Call call;
-    begin(&call);
+    begin_on(&call, (const Account *)dataset);
     return finish(&call, tile(&call, dataset, height, width, counts), error);
 }
 
 void gnn_dataset_close(gnn_dataset *dataset) {
     if (!dataset) return;
-    Pool pool = dataset->data.pool; // the dataset itself is in it
-    pool_clear(&pool);
+    pool_clear(&dataset->data.pool);
+    account_close(&dataset->account);
 }
 
 static gnn_status bench(Call *call, const gnn_dataset *dataset, int width,
@@ -131,7 +161,7 @@ static gnn_status bench(Call *call, const gnn_dataset *dataset, int width,
 gnn_status gnn_bench(const gnn_dataset *dataset, int width, const gnn_compute_options *compute,
                      gnn_bench_result *result, gnn_error *error) {
     Call call;
-    begin(&call);
+    begin_on(&call, (const Account *)dataset);
     Compute opened = {0};
     gnn_status status = bench(&call, dataset, width, compute, &opened, result);
     close_compute(&opened);

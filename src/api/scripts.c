@@ -1,16 +1,5 @@
 // The public functions that run Lua.
 #include "api/call.h"
-#include "lua_bindings/shell.h"
-
-static gnn_status open_shell(Call *call, const gnn_dataset *dataset, const gnn_shell_options *given,
-                             Shell **shell) {
-    gnn_shell_options options = GNN_SHELL_OPTIONS_INIT;
-    gnn_compute_options compute = GNN_COMPUTE_OPTIONS_INIT;
-    TRY(read_options(call, &options, given, "shell options"));
-    TRY(read_options(call, &compute, options.compute, "compute options"));
-    options.compute = &compute;
-    return shell_open(&call->pool, dataset ? &dataset->data : NULL, &options, shell);
-}
 
 gnn_status gnn_shell_open(const gnn_dataset *dataset, const gnn_shell_options *options,
                           gnn_shell **shell, gnn_error *error) {
@@ -25,14 +14,6 @@ gnn_status gnn_shell_open(const gnn_dataset *dataset, const gnn_shell_options *o
 
 void gnn_shell_close(gnn_shell *shell) {
     shell_close((Shell *)shell);
-}
-
-static gnn_status read_run_options(Call *call, const gnn_run_options *given,
-                                   gnn_run_options *options) {
-    *options = (gnn_run_options)GNN_RUN_OPTIONS_INIT;
-    TRY(read_options(call, options, given, "run options"));
-    TRY(require(call, options->runs >= 0, "runs must not be negative"));
-    return require(call, options->folds == 0 || options->folds >= 2, "folds must be at least 2");
 }
 
 static gnn_status run(Call *call, Shell *shell, const char *path, const gnn_run_options *given,
@@ -61,7 +42,8 @@ static gnn_status run_in_new_shell(Call *call, const char *path, const gnn_datas
     gnn_run_options options;
     TRY(read_run_options(call, given, &options));
     TRY(open_shell(call, dataset,
-                   &(gnn_shell_options){sizeof(gnn_shell_options), .compute = options.compute},
+                   &(gnn_shell_options){sizeof(gnn_shell_options), .compute = options.compute,
+                                        .host = options.host},
                    shell));
     return run(call, *shell, path, &options, result);
 }

@@ -194,7 +194,7 @@ static bool read_arguments(int argc, char **argv, CommandLine *line) {
         const struct option *option = options;
         while (option->val != letter) option++;
         const char *name = option->name;
-        if (index >= 0 && !is_spelt_out(argv[at], name)) {
+        if (index >= 0 && name && !is_spelt_out(argv[at], name)) {
             return refuse("unknown option %s; did you mean --%s?", argv[at], name);
         }
         if (!takes(line->command, letter))
@@ -230,6 +230,14 @@ static bool check_modes(const CommandLine *line) {
     return true;
 }
 
+static bool check_prompt(const CommandLine *line) {
+    const gnn_dataset_options *data = &line->data;
+    if (line->dataset ||
+        !(data->features || data->split || data->drop_loops || data->mirror || data->merge))
+        return true;
+    return refuse("those options need --dataset; at the prompt, gnn.dataset takes them");
+}
+
 bool parse_command_line(int argc, char **argv, CommandLine *line) {
     *line = (CommandLine){.command = RUN,
                           .data = GNN_DATASET_OPTIONS_INIT,
@@ -250,7 +258,8 @@ bool parse_command_line(int argc, char **argv, CommandLine *line) {
     }
     optind = line->command == RUN ? 1 : 2;
     if (!read_arguments(argc, argv, line)) return false;
-    if (line->wants_help || line->wants_version || line->command == REPL) return true;
+    if (line->wants_help || line->wants_version) return true;
+    if (line->command == REPL) return check_prompt(line);
     if (!check_modes(line)) return false;
     if (line->command == RUN && !line->script) return refuse("name a model script");
     if (line->command == CONVERT && !line->destination)

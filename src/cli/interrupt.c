@@ -16,6 +16,8 @@ static void note_signal(int number) {
     long long ms = now.tv_sec * 1000LL + now.tv_nsec / 1000000;
     if (!caught) caught_at_ms = ms;
     caught = number;
+    signal(SIGPIPE,
+           SIG_IGN); // a `tee` that shared the signal is gone, and there is yet work to save
     // Tools such as timeout send a signal twice at once, which is not impatience.
     if (is_impatient && ms - caught_at_ms > 1000) obey_interrupt();
 }
@@ -26,10 +28,10 @@ static void catch_signal(int number, int flags) {
 }
 
 void catch_interrupts(Catching how) {
-    is_impatient = how == CATCH_TO_SAVE;
+    is_impatient = how == CATCH_TO_SAVE || how == CATCH_TO_STOP;
     catch_signal(SIGINT, how == CATCH_AT_REST ? 0 : SA_RESTART);
-    if (is_impatient) catch_signal(SIGTERM, SA_RESTART);
-    if (!is_impatient) signal(SIGTERM, SIG_DFL);
+    if (how == CATCH_TO_SAVE) catch_signal(SIGTERM, SA_RESTART);
+    if (how != CATCH_TO_SAVE) signal(SIGTERM, SIG_DFL);
 }
 
 bool is_interrupted(void) {
@@ -37,6 +39,7 @@ bool is_interrupted(void) {
 }
 
 void forget_interrupt(void) {
+    signal(SIGPIPE, SIG_DFL);
     caught = 0;
 }
 

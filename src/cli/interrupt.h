@@ -4,7 +4,8 @@
 #include <stdbool.h>
 
 typedef enum Catching {
-    CATCH_TO_SAVE, // SIGTERM too; and one that comes a second after the first is not caught
+    CATCH_TO_STOP, // one that comes a second after the first is not caught
+    CATCH_TO_SAVE, // the same, and SIGTERM too
     CATCH_AT_WORK,
     CATCH_AT_REST, // it also breaks off a read
 } Catching;

@@ -67,15 +67,6 @@ static gnn_status convert(const CommandLine *line, const gnn_dataset *dataset, g
     return print_info(dataset, false, error);
 }
 
-// The build copies the datasets that ship to a folder beside the program.
-static const char *shipped_folder(char path[PATH_MAX]) {
-    ssize_t length = readlink("/proc/self/exe", path, PATH_MAX - sizeof "data");
-    if (length <= 0) return NULL;
-    while (length > 0 && path[length - 1] != '/') length--;
-    memcpy(path + length, "data", sizeof "data");
-    return path;
-}
-
 static gnn_status run_once(const CommandLine *line, gnn_shell *shell, gnn_error *error) {
     Console console;
     gnn_run_options options = console_open(&console, line, false);
@@ -103,8 +94,7 @@ static gnn_status locate(void *user, const char *name, char *path, size_t capaci
 }
 
 static gnn_status use_shell(CommandLine *line, const gnn_dataset *dataset, gnn_error *error) {
-    gnn_shell_options options = {sizeof options, &line->compute, line->data.shipped_folder, locate,
-                                 line};
+    gnn_shell_options options = {sizeof options, &line->compute, .locate = locate, .user = line};
     gnn_shell *shell;
     gnn_status status = gnn_shell_open(dataset, &options, &shell, error);
     if (status) return status;
@@ -113,7 +103,9 @@ static gnn_status use_shell(CommandLine *line, const gnn_dataset *dataset, gnn_e
     if (line->command == REPL || line->interactive) {
         if (status) print_error("gnnrun: ", error);
         line->json = line->csv = false;
+        bool has_failed = status && !isatty(STDIN_FILENO); // at a terminal, it has been seen to
         status = repl(line, shell, error);
+        if (!status && has_failed) status = fail(error, GNN_ERROR_SCRIPT, "the run had failed");
     }
     gnn_shell_close(shell);
     return status;
@@ -149,8 +141,6 @@ int main(int argc, char **argv) {
     setlocale(LC_CTYPE, ""); // for the prompt and the bar
     CommandLine line;
     if (!parse_command_line(argc, argv, &line)) return EXIT_USAGE;
-    char folder[PATH_MAX];
-    line.data.shipped_folder = shipped_folder(folder);
     gnn_error error;
     gnn_status status = obey(&line, &error);
     if (status) {

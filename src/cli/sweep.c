@@ -51,13 +51,16 @@ static gnn_status read_axis(char *text, Axis *axis, gnn_error *error) {
 static gnn_status read_axes(Sweep *s, gnn_error *error) {
     s->count = 1;
     for (int a = 0; a < s->line->sweep_count; a++) {
-        if (read_axis(s->line->sweeps[a], &s->axes[a], error)) return error->status;
+        gnn_status status = read_axis(s->line->sweeps[a], &s->axes[a], error);
+        if (status) return status;
+        if (s->line->run.epochs >= 0 && strcmp(s->axes[a].name, "epochs") == 0)
+            return fail(error, GNN_ERROR_USAGE, "--epochs would overrule the sweep over epochs");
         if ((long long)s->count * s->axes[a].count > MAX_SETTINGS)
             return fail(error, GNN_ERROR_USAGE, "a sweep may have %d settings, and this has more",
                         MAX_SETTINGS);
         s->count *= s->axes[a].count;
     }
-    s->settings = calloc((size_t)s->count, sizeof *s->settings);
+    s->settings = calloc((size_t)s->count + 1, sizeof *s->settings);
     return s->settings ? GNN_OK : out_of_memory(error);
 }
 
@@ -134,13 +137,30 @@ static gnn_status check_results(const Sweep *s, gnn_error *error) {
                   : GNN_OK;
 }
 
+static gnn_answer abandon(void *user) {
+    (void)user;
+    return GNN_ABANDON;
+}
+
+// A run checks its paths first, so one that is abandoned at once tells of a wrong one.
+static gnn_status check_paths(const Sweep *s, gnn_shell *shell, gnn_run_options options,
+                              gnn_error *error) {
+    if (!options.save && !options.output && !options.report) return GNN_OK;
+    options.should_stop = abandon;
+    options.write_text = NULL;
+    gnn_status status = train(s, shell, options, &(Setting){0}, error);
+    return status == GNN_ERROR_USAGE || status == GNN_ERROR_FILE ? status : GNN_OK;
+}
+
 static gnn_status run_sweep(Sweep *s, gnn_shell *shell, gnn_error *error) {
     Console console;
     gnn_run_options whole = console_open(&console, s->line, true), bare = whole;
     bare.save = bare.output = bare.report = NULL;
-    if (read_axes(s, error)) return error->status;
+    gnn_status status = read_axes(s, error);
+    if (!status) status = check_paths(s, shell, whole, error);
+    if (status || !s->settings) return status;
     catch_interrupts(CATCH_TO_SAVE);
-    gnn_status status = try_all(s, shell, bare, error);
+    status = try_all(s, shell, bare, error);
     qsort(s->settings, (size_t)s->tried, sizeof *s->settings, best_first);
     if (s->tried && print_sweep(s, error)) return error->status;
     if (status) return status;

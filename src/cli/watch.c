@@ -119,7 +119,7 @@ gnn_status watch(const CommandLine *line, gnn_shell *shell, gnn_error *error) {
     w.console.owner = &w;
     options.should_stop = should_stop;
     options.note_file = note_file;
-    catch_interrupts(CATCH_AT_WORK);
+    catch_interrupts(CATCH_TO_STOP);
     gnn_status status = keep_watch(&w, shell, &options, error);
     watcher_close(&w.watcher);
     return status;

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/inotify.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/interrupt.h"
@@ -16,13 +17,13 @@ enum {
     QUIET_MS = 20,
     // A signal that comes just before a wait does not end it.
     LONGEST_WAIT_MS = 200,
-    EVENTS = IN_CLOSE_WRITE | IN_MOVED_TO | IN_CREATE | IN_DELETE_SELF,
+    EVENTS = IN_CLOSE_WRITE | IN_MOVED_TO | IN_CREATE | IN_DELETE_SELF | IN_MOVE_SELF,
 };
 
 struct Watched {
     Watched *next;
     int folder;
-    char name[NAME_MAX + 1];
+    char name[NAME_MAX + 1], path[PATH_MAX];
 };
 
 gnn_status watcher_open(Watcher *watcher, gnn_error *error) {
@@ -60,6 +61,7 @@ static void add_path(Watcher *watcher, const char *path) {
     }
     *file = (Watched){watcher->files, .folder = watch};
     snprintf(file->name, sizeof file->name, "%s", basename(for_name));
+    snprintf(file->path, sizeof file->path, "%s", path);
     watcher->files = file;
 }
 
@@ -69,13 +71,18 @@ void watcher_add(Watcher *watcher, const char *path) {
     if (realpath(path, target)) add_path(watcher, target);
 }
 
-// A new file counts once it is closed, and a new folder at once.
+// A new file counts once it is closed. Folders and links are whole at once.
+static bool is_being_written(const Watched *file, const struct inotify_event *event) {
+    struct stat facts;
+    return event->mask & IN_CREATE && lstat(file->path, &facts) == 0 && S_ISREG(facts.st_mode) &&
+           facts.st_nlink == 1;
+}
+
 static bool concerns(const Watcher *watcher, const struct inotify_event *event) {
     if (event->mask & IN_Q_OVERFLOW) return true;
-    if (event->mask & IN_CREATE && !(event->mask & IN_ISDIR)) return false;
     for (const Watched *file = watcher->files; file; file = file->next) {
         if (file->folder == event->wd && (!event->len || strcmp(file->name, event->name) == 0))
-            return true;
+            return !is_being_written(file, event);
     }
     return false;
 }

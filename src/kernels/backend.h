@@ -41,6 +41,7 @@ typedef struct Operand {
     // A local exists only for the block of rows in progress. This is its first column among the
     // group's locals, or NOT_LOCAL.
     int32_t local;
+    bool is_lent; // a caller's own array, which only OP_GATHER reads, and which has no slack
 } Operand;
 
 static inline Numbers numbers_of(const Operand *x, int64_t row) {
@@ -74,6 +75,7 @@ typedef struct Step {
     Operand winners;
     Link link;
     const uint32_t *row_ids; // OP_DROPOUT: each row's number in the user's order; NULL means r
+    const void *packed;      // what Backend.pack made of a weight that does not change; or NULL
     // Only on a device, for the steps that walk a link row by row.
     const Work *work;
     float *packed_factors;  // room for the factors of the tiled entries
@@ -131,6 +133,9 @@ struct Backend {
     size_t (*workspace_bytes)(const Backend *backend, const Group *group, int threads);
     void (*run)(const Backend *backend, const Group *groups, int group_count,
                 const RunState *state);
+    // Optional. Rearranges the step's second input as a run would, unless `to` is NULL, and returns
+    // the bytes that this takes: 0 for most steps.
+    size_t (*pack)(const Backend *backend, const Step *step, void *to);
 };
 
 static inline bool sums_over_rows(Op op) {

@@ -29,6 +29,14 @@ typedef struct RowScore {
     double loss, metric;
 } RowScore;
 
+// Row r of an array of the plan's is row places[r] of a caller's, or row r without places. Rows
+// whose place is past the caller's last are left out. Both are on the device.
+typedef struct RowCopy {
+    Operand planned, callers;
+    const int32_t *places;
+    bool is_inward;
+} RowCopy;
+
 typedef struct DeviceModule {
     // A module serves only the gnnrun that it was built with.
     const char *version;
@@ -53,4 +61,9 @@ typedef struct DeviceModule {
     void (*forget)(Replay *replay); // before its groups change or go
     gnn_status (*score)(Device *device, ScoreKind kind, const Operand *output, const Operand *truth,
                         RowScore *scores);
+
+    gnn_status (*copy_rows)(Device *device, const RowCopy *copy);
+    // The device's later work waits for what is now in a caller's stream, or the other way round.
+    gnn_status (*follow)(Device *device, void *stream);
+    gnn_status (*lead)(Device *device, void *stream);
 } DeviceModule;

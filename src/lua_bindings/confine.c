@@ -1,6 +1,4 @@
-// Stops a script that loops or allocates without end, or that the caller wants stopped.
-#include <string.h>
-
+// Stops a script that loops without end, or that the caller wants stopped.
 #include "kernels/clock.h"
 #include "lua_bindings/host.h"
 
@@ -8,26 +6,21 @@
 enum { INSTRUCTIONS_PER_CHECK = 1000, HANDLER_INSTRUCTIONS = 100000 };
 static const double SECONDS_BETWEEN_ASKING = 0.001;
 
-void *allocate_for_lua(void *user, void *memory, size_t old_bytes, size_t bytes) {
-    Host *host = user;
-    const Allocator *allocator = host->pool.allocator;
-    if (!memory) old_bytes = 0; // it is the new object's type
-    void *moved = NULL;
-    if (bytes) {
-        if (bytes > old_bytes && bytes - old_bytes > MAX_SCRIPT_BYTES - host->lua_bytes)
-            return NULL;
-        moved = allocator->allocate(allocator->user, bytes, _Alignof(max_align_t));
-        if (!moved) return NULL;
-        if (memory) memcpy(moved, memory, bytes < old_bytes ? bytes : old_bytes);
-    }
-    if (memory) allocator->release(allocator->user, memory);
-    host->lua_bytes = host->lua_bytes - old_bytes + bytes;
-    return moved;
-}
-
 static gnn_answer ask(const Host *host) {
     const gnn_run_options *options = host->options;
-    return options->should_stop ? options->should_stop(options->user) : GNN_GO_ON;
+    gnn_answer answer = GNN_GO_ON;
+    if (options->should_stop) CALL_BACK(host, answer = options->should_stop(options->user));
+    return answer;
+}
+
+static void renew_limit(Host *host) {
+    host->instructions_left = MAX_SCRIPT_INSTRUCTIONS;
+    if (host->lent.script_seconds > 0) host->deadline = clock_seconds() + host->lent.script_seconds;
+}
+
+static bool is_past_limit(const Host *host) {
+    return host->lent.script_seconds > 0 ? clock_seconds() > host->deadline
+                                         : host->instructions_left <= 0;
 }
 
 static bool must_stop(Host *host) {
@@ -38,8 +31,16 @@ static bool must_stop(Host *host) {
     return false;
 }
 
+// A new state does not collect: that would take a fifth of the time of loading a small model.
+static void note_growth(lua_State *L, const Host *host) {
+    enum { UNCOLLECTED_BYTES = 1 << 20 };
+    if (host->heap.bytes > UNCOLLECTED_BYTES && !lua_gc(L, LUA_GCISRUNNING))
+        lua_gc(L, LUA_GCRESTART);
+}
+
 static int should_stop(lua_State *L) {
     gnn_answer answer = ask(host_of(L));
+    note_growth(L, host_of(L)); // for the training loop, which has no hook
     lua_pushstring(L, answer == GNN_GO_ON ? NULL : answer == GNN_STOP ? "stop" : "abandon");
     return 1;
 }
@@ -47,22 +48,27 @@ static int should_stop(lua_State *L) {
 static void check(lua_State *L, lua_Debug *where) {
     (void)where;
     Host *host = host_of(L);
+    note_growth(L, host);
     host->instructions_left -= INSTRUCTIONS_PER_CHECK;
-    bool is_stuck = host->guard & GUARD_LIMIT && host->instructions_left <= 0;
+    // Text at a prompt may run for as long as its user waits, unless the program says otherwise.
+    bool is_limited = host->guard & GUARD_LIMIT || host->lent.script_seconds > 0;
+    bool is_stuck = is_limited && is_past_limit(host);
     if (!is_stuck && !must_stop(host)) return;
     // From here on every instruction fails, so a loop around pcall ends too.
     lua_sethook(L, check, LUA_MASKCOUNT, 1);
     if (!is_stuck) raise_on_failure(L, FAIL(&host->error, GNN_ERROR_STOPPED, "stopped"));
-    raise_on_failure(
-        L, FAIL(&host->error, GNN_ERROR_STOPPED,
-                "the script ran for more than %d million instructions; does a loop not end?",
-                MAX_SCRIPT_INSTRUCTIONS / 1000000));
+    Phrase limit = host->lent.script_seconds > 0
+                       ? phrase("%g seconds", host->lent.script_seconds)
+                       : phrase("%d million instructions", MAX_SCRIPT_INSTRUCTIONS / 1000000);
+    raise_on_failure(L, FAIL(&host->error, GNN_ERROR_STOPPED,
+                             "the script ran for more than %s; does a loop not end?", limit.text));
 }
 
 // Setting a hook starts its count again, so a loop that keeps doing so is checked here.
 static void set_guard(lua_State *L, Host *host, Guard guard, bool is_resumed) {
     host->guard = guard;
     if (host->is_guest) return;
+    note_growth(L, host);
     bool is_due = is_resumed && must_stop(host);
     lua_sethook(L, check, guard == GUARD_NONE ? 0 : LUA_MASKCOUNT,
                 is_due ? 1 : INSTRUCTIONS_PER_CHECK);
@@ -70,7 +76,7 @@ static void set_guard(lua_State *L, Host *host, Guard guard, bool is_resumed) {
 
 void note_work(lua_State *L) {
     Host *host = host_of(L);
-    host->instructions_left = MAX_SCRIPT_INSTRUCTIONS;
+    renew_limit(host);
     set_guard(L, host, host->guard, true);
 }
 
@@ -96,14 +102,17 @@ static int call_guarded(lua_State *L, Guard guard) {
     lua_pushvalue(L, 1);
     lua_pushcclosure(L, handle_error, 1);
     lua_replace(L, 1);
-    host->instructions_left = MAX_SCRIPT_INSTRUCTIONS;
+    renew_limit(host);
     set_guard(L, host, guard, false);
     int status = lua_pcall(L, lua_gettop(L) - 2, LUA_MULTRET, has_handler);
+    if (guard == GUARD_NONE) renew_limit(host); // that was training, and not the script's time
     set_guard(L, host, outer, true);
     if (status == LUA_ERRMEM && !host->is_guest) {
+        size_t limit = host->lent.memory_limit;
+        if (!limit || limit > MAX_SCRIPT_BYTES) limit = MAX_SCRIPT_BYTES;
         raise_on_failure(L, FAIL(&host->error, GNN_ERROR_MEMORY,
-                                 "%s: the script ran out of memory; it may use %d MiB", host->path,
-                                 MAX_SCRIPT_BYTES >> 20));
+                                 "%s: the script ran out of memory; it may use %.4g MiB",
+                                 host->path, (double)limit / (1 << 20)));
     }
     return status == LUA_OK ? lua_gettop(L) - 1 : lua_error(L);
 }

@@ -44,6 +44,13 @@ void push_lent_dataset(lua_State *L, const Dataset *dataset) {
     push_box(L)->dataset = dataset;
 }
 
+Dataset *push_new_dataset(lua_State *L) {
+    const Host *host = host_of(L);
+    Dataset *dataset = &push_box(L)->own;
+    *dataset = (Dataset){.pool = pool_like(&host->pool), .dtype = host->compute.backend->real};
+    return dataset;
+}
+
 void push_dataset_in_use(lua_State *L) {
     lua_getfield(L, LUA_REGISTRYINDEX, IN_USE_KEY);
 }
@@ -68,11 +75,12 @@ static int open_dataset(lua_State *L) {
                                    .mirror = boolean_field(L, 2, "mirror"),
                                    .merge = boolean_field(L, 2, "merge")};
     char path[PATH_MAX];
+    gnn_status status = GNN_OK;
     if (shell->locate)
-        raise_on_failure(L, shell->locate(shell->user, name, path, sizeof path, &host->error));
-    Box *box = push_box(L);
-    box->own = (Dataset){.pool = pool_like(&host->pool), .dtype = host->compute.backend->real};
-    raise_on_failure(L, dataset_open_with(&box->own, shell->locate ? path : name, &options));
+        CALL_BACK(host, status = shell->locate(shell->user, name, path, sizeof path, &host->error));
+    raise_on_failure(L, status);
+    raise_on_failure(L,
+                     dataset_open_with(push_new_dataset(L), shell->locate ? path : name, &options));
     return 1;
 }
 

@@ -42,6 +42,15 @@ const char *string_field(lua_State *L, int index, const char *key) {
     return text;
 }
 
+void set_arguments(lua_State *L, const char *const *arguments) {
+    lua_newtable(L);
+    for (int i = 0; arguments && arguments[i]; i++) {
+        lua_pushstring(L, arguments[i]);
+        lua_rawseti(L, -2, i + 1);
+    }
+    lua_setfield(L, -2, "arguments");
+}
+
 void push_run_options(lua_State *L, const Host *host) {
     const gnn_run_options *options = host->options;
     lua_newtable(L);
@@ -61,12 +70,7 @@ void push_run_options(lua_State *L, const Host *host) {
     if (options->checkpoint_every > 0)
         set_integer(L, "checkpoint_every", options->checkpoint_every);
     set_string(L, "resume", options->resume);
-    lua_newtable(L);
-    for (int i = 0; options->arguments && options->arguments[i]; i++) {
-        lua_pushstring(L, options->arguments[i]);
-        lua_rawseti(L, -2, i + 1);
-    }
-    lua_setfield(L, -2, "arguments");
+    set_arguments(L, options->arguments);
 }
 
 static int64_t count_unlabelled(const Dataset *dataset) {

@@ -6,6 +6,7 @@
 #include "runtime/exec/results.h"
 #include "runtime/io/datasets/open.h"
 #include "runtime/io/staged_file.h"
+#include "runtime/io/stream.h"
 
 static void read_paths(lua_State *L, int index, const char *paths[DESTINATIONS]) {
     static const char *const keys[] = {"save", "output", "report", "checkpoint"};
@@ -19,6 +20,9 @@ static int check_files(lua_State *L) {
     for (int i = 0; i < DESTINATIONS; i++) {
         raise_on_failure(L, protect_input(paths[i], string_field(L, 1, "script"), &host->error));
         raise_on_failure(L, protect_dataset(host->dataset, paths[i], &host->error));
+        if (i == TO_OUTPUT || i == TO_REPORT)
+            raise_on_failure(L,
+                             protect_input(paths[i], string_field(L, 1, "resume"), &host->error));
         if (i != TO_WEIGHTS)
             raise_on_failure(L, protect_input(paths[i], string_field(L, 1, "load"), &host->error));
     }
@@ -33,7 +37,10 @@ static int read_weights(lua_State *L) {
     host->weights = (TensorSet){0};
     if (!path) return 0;
     TensorSet set;
-    raise_on_failure(L, weights_read(&host->weights_pool, path, host->compute.backend->real, &set));
+    const gnn_model_options *model = host->loading;
+    raise_on_failure(L, weights_parse(&host->weights_pool, path, model ? model->weights_data : NULL,
+                                      model ? model->weights_bytes : 0, host->compute.backend->real,
+                                      &set));
     if (set.progress)
         raise_on_failure(
             L, FAIL(&host->error, GNN_ERROR_DATA, "%s is a checkpoint, for --resume", path));
@@ -61,7 +68,21 @@ static int stored_shape(lua_State *L) {
     return 1;
 }
 
-const luaL_Reg FILE_FUNCTIONS[] = {{"check_files", check_files},
+// Gives nothing for what is not a file that can be read twice.
+static int read_text(lua_State *L) {
+    Stream *stream;
+    char *text = NULL;
+    size_t length = 0;
+    gnn_status status = stream_file(scratch_of(L), luaL_checkstring(L, 1), &stream);
+    if (!status) status = stream_read_rest(stream, MAX_SCRIPT_BYTES, &text, &length);
+    stream_close(stream);
+    if (!status) lua_pushlstring(L, text, length);
+    host_of(L)->error.status = GNN_OK;
+    return !status;
+}
+
+const luaL_Reg FILE_FUNCTIONS[] = {{"read_text", read_text},
+                                   {"check_files", check_files},
                                    {"read_weights", read_weights},
                                    {"stored_shape", stored_shape},
                                    {NULL, NULL}};
@@ -96,10 +117,16 @@ static int read_checkpoint(lua_State *L) {
     return 1;
 }
 
+static int describe_run(lua_State *L) {
+    const Session *session = &check_trainer(L)->session;
+    lua_pushinteger(L, fingerprint(session->dataset));
+    lua_pushfstring(L, "%s/%d", session->compute.backend->name,
+                    (int)session->compute.skipped_passes);
+    return 2;
+}
+
 const luaL_Reg FILE_METHODS[] = {
-    {"match_weights", match_weights},
-    {"write_files", write_files},
-    {"write_checkpoint", write_checkpoint},
-    {"read_checkpoint", read_checkpoint},
-    {NULL, NULL},
+    {"describe_run", describe_run},       {"match_weights", match_weights},
+    {"write_files", write_files},         {"write_checkpoint", write_checkpoint},
+    {"read_checkpoint", read_checkpoint}, {NULL, NULL},
 };

@@ -16,6 +16,7 @@ static gnn_status keep_text(Pool *pool, const char **text) {
 gnn_status host_init(Host *host, const Allocator *allocator, const gnn_shell_options *options) {
     static const gnn_compute_options defaults = GNN_COMPUTE_OPTIONS_INIT;
     *host = (Host){.shell = *options};
+    if (options->host) host->lent = *options->host;
     host->pool = host->scratch = host->weights_pool = new_pool(allocator, &host->error);
     TRY(open_compute(options->compute ? options->compute : &defaults, &host->compute,
                      &host->error));
@@ -62,10 +63,15 @@ static int fail(lua_State *L) {
 
 static int write_text(lua_State *L) {
     static const char *const names[] = {"progress", "report", NULL};
-    const gnn_run_options *options = host_of(L)->options;
+    const Host *host = host_of(L);
+    const gnn_run_options *options = host->options;
     gnn_text_kind kind = (gnn_text_kind)luaL_checkoption(L, 1, NULL, names);
     const char *text = luaL_checkstring(L, 2);
-    if (options->write_text) options->write_text(options->user, kind, text);
+    if (options->write_text) {
+        CALL_BACK(host, options->write_text(options->user, kind, text));
+    } else if (host->lent.write_text) {
+        CALL_BACK(host, host->lent.write_text(host->lent.user, kind, text));
+    }
     return 0;
 }
 
@@ -80,19 +86,54 @@ static int show_epoch(lua_State *L) {
                        luaL_optnumber(L, 6, NAN),
                        luaL_optnumber(L, 7, NAN),
                        luaL_checkstring(L, 8)};
-    if (options->show_epoch) options->show_epoch(options->user, &epoch);
+    if (options->show_epoch) CALL_BACK(host_of(L), options->show_epoch(options->user, &epoch));
     lua_pushboolean(L, options->show_epoch != NULL);
     return 1;
 }
 
 static int note_file(lua_State *L) {
     const gnn_run_options *options = host_of(L)->options;
-    if (options->note_file) options->note_file(options->user, luaL_checkstring(L, 1));
+    const char *path = luaL_checkstring(L, 1);
+    if (options->note_file) CALL_BACK(host_of(L), options->note_file(options->user, path));
     return 0;
 }
 
 static int read_clock(lua_State *L) {
     lua_pushnumber(L, clock_seconds());
+    return 1;
+}
+
+// ---- Places in scripts. A trace asks for one at every operation. ----
+
+// Only a script's chunk has a name that starts with @.
+static int push_site(lua_State *L, const lua_Debug *where, int line) {
+    if (*where->source != '@') return 0;
+    lua_createtable(L, 0, 2);
+    set_string(L, "file", where->source + 1);
+    set_integer(L, "line", line);
+    return 1;
+}
+
+static int find_caller(lua_State *L) {
+    enum { MOST_LEVELS = 200 };
+    lua_Debug frame;
+    lua_settop(L, 1);
+    for (int level = 1; level < MOST_LEVELS && lua_getstack(L, level, &frame); level++) {
+        lua_getinfo(L, "Slf", &frame);
+        if (lua_rawequal(L, 1, 2)) break;
+        if (push_site(L, &frame, frame.currentline)) return 1;
+        lua_pop(L, 1);
+    }
+    lua_pushnil(L);
+    return 1;
+}
+
+static int find_definition(lua_State *L) {
+    lua_Debug function;
+    luaL_checktype(L, 1, LUA_TFUNCTION);
+    lua_settop(L, 1);
+    lua_getinfo(L, ">S", &function);
+    if (!push_site(L, &function, function.linedefined)) lua_pushnil(L);
     return 1;
 }
 
@@ -113,14 +154,20 @@ static int read_page(lua_State *L) {
 }
 
 static void push_native(lua_State *L, const Host *host) {
-    static const luaL_Reg functions[] = {
-        {"fail", fail},           {"write", write_text}, {"show_epoch", show_epoch},
-        {"note_file", note_file}, {"clock", read_clock}, {"page", read_page},
-        {"session", new_session}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {{"fail", fail},
+                                         {"write", write_text},
+                                         {"show_epoch", show_epoch},
+                                         {"note_file", note_file},
+                                         {"clock", read_clock},
+                                         {"page", read_page},
+                                         {"session", new_session},
+                                         {"caller", find_caller},
+                                         {"site_of_function", find_definition},
+                                         {NULL, NULL}};
     const luaL_Reg *const methods[] = {TRACING_METHODS, TRAINING_METHODS, STEP_METHODS,
-                                       FILE_METHODS, CHART_METHODS};
+                                       FILE_METHODS,    CHART_METHODS,    NULL};
     luaL_newmetatable(L, SESSION_TYPE);
-    for (size_t i = 0; i < COUNT(methods); i++) luaL_setfuncs(L, methods[i], 0);
+    for (size_t i = 0; methods[i]; i++) luaL_setfuncs(L, methods[i], 0);
     lua_pushvalue(L, -1);
     lua_setfield(L, -2, "__index");
     lua_pop(L, 1);
@@ -128,7 +175,10 @@ static void push_native(lua_State *L, const Host *host) {
     luaL_setfuncs(L, CONFINE_FUNCTIONS, 0);
     luaL_setfuncs(L, DATASET_FUNCTIONS, 0);
     luaL_setfuncs(L, FILE_FUNCTIONS, 0);
+    luaL_setfuncs(L, MODEL_FUNCTIONS, 0);
     add_tables(L);
+    push_host_functions(L, host);
+    lua_setfield(L, -2, "host_functions");
     lua_newtable(L);
     lua_setfield(L, -2, "options");
     lua_newtable(L);
@@ -143,8 +193,7 @@ static void push_native(lua_State *L, const Host *host) {
 static int require_embedded(lua_State *L) {
     if (lua_getfield(L, lua_upvalueindex(2), luaL_checkstring(L, 1))) return 1;
     const EmbeddedFile *file = check_embedded(L);
-    const char *chunk_name = lua_pushfstring(L, "=gnnrun/%s", file->name);
-    if (luaL_loadbufferx(L, file->text, file->length, chunk_name, "t")) lua_error(L);
+    if (luaL_loadbufferx(L, file->text, file->length, file->name, "b")) lua_error(L);
     lua_pushvalue(L, lua_upvalueindex(1));
     lua_setupvalue(L, -2, 1);
     lua_call(L, 0, 1);

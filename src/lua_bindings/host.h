@@ -5,12 +5,23 @@
 #include <lauxlib.h>
 #include <lua.h>
 
+#include "runtime/base/locale.h"
 #include "runtime/exec/exchange.h"
+#include "runtime/exec/model.h"
 #include "runtime/exec/trainer.h"
 
 // What is checked while Lua code runs, as bits: whether the caller wants a stop, and the script's
 // limit.
 typedef enum Guard { GUARD_NONE, GUARD_STOP, GUARD_LIMIT, GUARD_BOTH } Guard;
+
+enum { HEAP_GRAIN = 16, HEAP_CLASSES = 17 };
+
+typedef struct Heap {
+    size_t bytes;               // that Lua holds
+    void *unused[HEAP_CLASSES]; // a list for each small size
+    void *blocks;               // a list, whose first is being cut up
+    size_t left;                // of that one
+} Heap;
 
 // It may not move.
 typedef struct Host {
@@ -19,16 +30,21 @@ typedef struct Host {
     Pool scratch; // of the binding in progress
     Compute compute;
     gnn_shell_options shell;
-    const gnn_run_options *options; // of the call in progress, for its callbacks
-    const char *path;               // of its script
-    const Dataset *dataset;         // in use, or NULL
-    Batch spare;                    // the prepared graph of the last session to end
+    gnn_host lent;                    // by the program, or zeros
+    Locale locale;                    // during a call; zeros in a guest
+    const gnn_model_options *loading; // of the call in progress, if it loads a model
+    Model model;                      // whose session is NULL unless the state is a model's
+    const gnn_run_options *options;   // of the call in progress, for its callbacks
+    const char *path;                 // of its script
+    const Dataset *dataset;           // in use, or NULL
+    Batch spare;                      // the prepared graph of the last session to end
     Pool weights_pool;
     TensorSet weights; // to load
     bool is_guest;     // in another program's Lua state, whose hook and allocator stay its own
     Guard guard;
-    size_t lua_bytes;
+    Heap heap;
     int64_t instructions_left;
+    double deadline;    // for the script, where the program has set its seconds
     double next_asking; // whether to stop, on the clock
 } Host;
 
@@ -39,6 +55,14 @@ void host_free(Host *host);
 // Makes it the state's host, and pushes the module lua/entry.lua.
 void host_enter(lua_State *L, Host *host);
 Host *host_of(lua_State *L);
+
+// Runs one of the program's callbacks in the program's own locale.
+#define CALL_BACK(host, statement)                              \
+    do {                                                        \
+        locale_t own_locale = uselocale((host)->locale.before); \
+        statement;                                              \
+        uselocale(own_locale);                                  \
+    } while (0)
 
 // Empty, and the binding's own until another one runs.
 Pool *scratch_of(lua_State *L);
@@ -62,25 +86,29 @@ static inline Trainer *check_trainer(lua_State *L) {
 
 // The functions of the module `native`, and the methods of its sessions. lua/types/native.lua
 // documents them.
-extern const luaL_Reg CONFINE_FUNCTIONS[], DATASET_FUNCTIONS[], FILE_FUNCTIONS[];
+extern const luaL_Reg CONFINE_FUNCTIONS[], DATASET_FUNCTIONS[], FILE_FUNCTIONS[], MODEL_FUNCTIONS[];
 extern const luaL_Reg TRACING_METHODS[], TRAINING_METHODS[], STEP_METHODS[], FILE_METHODS[],
     CHART_METHODS[];
 int new_session(lua_State *L);
+void push_host_functions(lua_State *L, const Host *host);
 void add_tables(lua_State *L); // to the module on top of the stack
 Table *push_table(lua_State *L, Table shape);
 uint8_t check_role(lua_State *L, int index); // 0 for "all"
 
 // A userdata for a dataset that outlives the state.
 void push_lent_dataset(lua_State *L, const Dataset *dataset);
+Dataset *push_new_dataset(lua_State *L); // empty, and freed with the userdata
 void push_dataset_in_use(lua_State *L);
 
 // The state's allocator, which holds it to MAX_SCRIPT_BYTES.
 void *allocate_for_lua(void *host, void *memory, size_t old_bytes, size_t bytes);
+void free_lua_heap(Host *host); // once the state is closed
 
 // For a script's loop that computes, and so is not stuck. It may raise.
 void note_work(lua_State *L);
 
 void push_run_options(lua_State *L, const Host *host);
+void set_arguments(lua_State *L, const char *const *arguments);
 void push_dataset_facts(lua_State *L, const Dataset *dataset);
 void push_plan_rules(lua_State *L);
 void push_limits(lua_State *L, const Host *host);

@@ -9,6 +9,7 @@
 #define ENTRY_KEY "gnnrun.entry"
 
 struct Shell {
+    Account account;
     Host host;
     lua_State *L;
 };
@@ -43,6 +44,7 @@ static gnn_status protect(Shell *shell, lua_CFunction function, Request request,
         return FAIL(error, GNN_ERROR_USAGE, "a shell cannot be used by its own callback");
     host->options = options;
     host->error.status = GNN_OK;
+    host->locale = enter_utf8();
     lua_pushcfunction(L, function);
     lua_pushlightuserdata(L, &request);
     int outcome = lua_pcall(L, 1, 0, 0);
@@ -50,6 +52,7 @@ static gnn_status protect(Shell *shell, lua_CFunction function, Request request,
     lua_settop(L, 0);
     pool_clear(&host->scratch);
     host->options = NULL;
+    leave_locale(host->locale);
     return status;
 }
 
@@ -60,7 +63,15 @@ static void push_entry(lua_State *L, const char *name) {
 
 static int start(lua_State *L) {
     const Request *request = lua_touserdata(L, 1);
-    luaL_openlibs(L); // for our own modules: a script gets an environment of its own
+    // For our own modules: a script gets an environment of its own.
+    static const luaL_Reg libraries[] = {
+        {LUA_GNAME, luaopen_base},       {LUA_DBLIBNAME, luaopen_debug},
+        {LUA_MATHLIBNAME, luaopen_math}, {LUA_STRLIBNAME, luaopen_string},
+        {LUA_TABLIBNAME, luaopen_table}, {LUA_UTF8LIBNAME, luaopen_utf8}};
+    for (size_t i = 0; i < COUNT(libraries); i++) {
+        luaL_requiref(L, libraries[i].name, libraries[i].func, true);
+        lua_pop(L, 1);
+    }
     host_enter(L, request->host);
     lua_setfield(L, LUA_REGISTRYINDEX, ENTRY_KEY);
     if (!request->dataset) return 0;
@@ -70,22 +81,23 @@ static int start(lua_State *L) {
     return 0;
 }
 
-static gnn_status open_state(Shell *shell, const Pool *like, const Dataset *dataset,
-                             const gnn_shell_options *options) {
+static gnn_status open_state(Shell *shell, const Dataset *dataset, const gnn_shell_options *options,
+                             gnn_error *error) {
     Host *host = &shell->host;
-    gnn_status status = host_init(host, like->allocator, options);
-    if (status) return FAIL(like->error, status, "%s", host->error.message);
+    gnn_status status = host_init(host, &shell->account.allocator, options);
+    if (status) return FAIL(error, status, "%s", host->error.message);
     shell->L = lua_newstate(allocate_for_lua, host);
-    if (!shell->L) return FAIL(like->error, GNN_ERROR_MEMORY, "out of memory");
-    return protect(shell, start, (Request){.dataset = dataset}, &NO_OPTIONS, like->error);
+    if (!shell->L) return FAIL(error, GNN_ERROR_MEMORY, "out of memory");
+    lua_gc(shell->L, LUA_GCSTOP); // until note_growth
+    return protect(shell, start, (Request){.dataset = dataset}, &NO_OPTIONS, error);
 }
 
-gnn_status shell_open(const Pool *like, const Dataset *dataset, const gnn_shell_options *options,
-                      Shell **shell) {
-    Pool first = pool_like(like);
-    TRY_ZEROS(&first, *shell, 1);
-    gnn_status status = open_state(*shell, like, dataset, options);
-    pool_move(&first, &(*shell)->host.pool, *shell);
+gnn_status shell_open(const Dataset *dataset, const gnn_shell_options *options, Shell **shell,
+                      gnn_error *error) {
+    const gnn_host *lent = options->host;
+    TRY_POOL(*shell, account_open(allocator_of(lent), lent ? lent->memory_limit : 0, sizeof **shell,
+                                  error));
+    gnn_status status = open_state(*shell, dataset, options, error);
     if (!status) return GNN_OK;
     shell_close(*shell);
     *shell = NULL;
@@ -95,17 +107,13 @@ gnn_status shell_open(const Pool *like, const Dataset *dataset, const gnn_shell_
 void shell_close(Shell *shell) {
     if (!shell) return;
     if (shell->L) lua_close(shell->L);
-    Pool last = pool_like(&shell->host.pool);
-    host_free(&((Shell *)pool_move(&shell->host.pool, &last, shell))->host);
-    pool_clear(&last);
+    free_lua_heap(&shell->host);
+    host_free(&shell->host);
+    account_close(&shell->account);
 }
 
-static int run(lua_State *L) {
-    const Request *request = lua_touserdata(L, 1);
-    push_entry(L, "run");
-    push_run_options(L, request->host);
-    lua_call(L, 1, 1);
-    gnn_run_result *r = request->result;
+// From the table on top of the stack.
+static void read_figures(lua_State *L, gnn_run_result *r) {
     *r = (gnn_run_result){
         .size = sizeof *r,
         .runs = (int64_t)number_field(L, -1, "runs", 0),
@@ -125,6 +133,14 @@ static int run(lua_State *L) {
     };
     const char *metric = string_field(L, -1, "metric");
     snprintf(r->metric, sizeof r->metric, "%s", metric ? metric : "");
+}
+
+static int run(lua_State *L) {
+    const Request *request = lua_touserdata(L, 1);
+    push_entry(L, "run");
+    push_run_options(L, request->host);
+    lua_call(L, 1, 1);
+    read_figures(L, request->result);
     return 0;
 }
 
@@ -159,7 +175,7 @@ static int complete(lua_State *L) {
     lua_pushstring(L, request->text);
     lua_call(L, 1, 1);
     for (lua_Integer i = 1; lua_rawgeti(L, -1, i); i++) {
-        request->receive(request->user, lua_tostring(L, -1));
+        CALL_BACK(request->host, request->receive(request->user, lua_tostring(L, -1)));
         lua_pop(L, 1);
     }
     return 0;
@@ -170,4 +186,62 @@ gnn_status shell_complete(Shell *shell, const char *text,
                           gnn_error *error) {
     return protect(shell, complete, (Request){.text = text, .receive = receive, .user = user},
                    &NO_OPTIONS, error);
+}
+
+// ---- Models ----
+
+static void set_size(lua_State *L, const char *key, int64_t size) {
+    if (size) set_integer(L, key, size);
+}
+
+static int load_model(lua_State *L) {
+    Host *host = ((const Request *)lua_touserdata(L, 1))->host;
+    const gnn_model_options *options = host->loading;
+    host->path = pool_string(&host->pool, options->script ? options->script : "script");
+    raise_on_failure(L, host->path ? GNN_OK : GNN_ERROR_MEMORY);
+    push_entry(L, "load_model");
+    lua_newtable(L);
+    set_string(L, "script", host->path);
+    set_string(L, "load", options->weights_data ? "weights_data" : options->weights);
+    set_integer(L, "seed", (int64_t)options->seed);
+    set_arguments(L, options->arguments);
+    lua_newtable(L);
+    set_string(L, "text", options->script_text);
+    set_boolean(L, "of_features", options->gradients & GNN_OF_FEATURES);
+    set_boolean(L, "of_edge_features", options->gradients & GNN_OF_EDGE_FEATURES);
+    lua_newtable(L);
+    set_size(L, "features", options->features);
+    set_size(L, "edge_features", options->edge_features);
+    set_size(L, "classes", options->classes);
+    set_size(L, "relations", options->relations);
+    set_size(L, "nodes", options->nodes);
+    lua_call(L, 3, 0);
+    return 0;
+}
+
+gnn_status shell_load_model(Shell *shell, const gnn_model_options *options, Model **model,
+                            gnn_error *error) {
+    shell->host.loading = options;
+    gnn_status status = protect(shell, load_model, (Request){0}, &NO_OPTIONS, error);
+    shell->host.loading = NULL;
+    *model = &shell->host.model;
+    return status;
+}
+
+static int train_model(lua_State *L) {
+    const Request *request = lua_touserdata(L, 1);
+    push_entry(L, "train_model");
+    push_run_options(L, request->host);
+    push_lent_dataset(L, request->dataset);
+    lua_call(L, 2, 1);
+    read_figures(L, request->result);
+    return 0;
+}
+
+gnn_status shell_train_model(Shell *shell, const Dataset *dataset, const gnn_run_options *options,
+                             gnn_run_result *result, gnn_error *error) {
+    Request request = {.dataset = dataset, .result = result};
+    gnn_status status = protect(shell, train_model, request, options, error);
+    lua_gc(shell->L, LUA_GCCOLLECT); // its sessions hold much that Lua does not count
+    return status;
 }

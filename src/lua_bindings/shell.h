@@ -1,13 +1,13 @@
 // A Lua state of our own, in which scripts and typed text run. gnnrun.h describes the calls.
 #pragma once
 
-#include "runtime/graph/dataset.h"
+#include "runtime/exec/model.h"
 
 typedef struct Shell Shell;
 
 // The dataset may be NULL. Each call reports its failure to the error that it is given.
-gnn_status shell_open(const Pool *like, const Dataset *dataset, const gnn_shell_options *options,
-                      Shell **shell);
+gnn_status shell_open(const Dataset *dataset, const gnn_shell_options *options, Shell **shell,
+                      gnn_error *error);
 void shell_close(Shell *shell); // accepts NULL
 
 gnn_status shell_run(Shell *shell, const char *path, const gnn_run_options *options,
@@ -17,3 +17,9 @@ gnn_status shell_eval(Shell *shell, const char *text, const gnn_run_options *opt
 gnn_status shell_complete(Shell *shell, const char *text,
                           void (*receive)(void *user, const char *name), void *user,
                           gnn_error *error);
+
+// Makes a new shell a model's. The model lasts as long as the shell.
+gnn_status shell_load_model(Shell *shell, const gnn_model_options *options, Model **model,
+                            gnn_error *error);
+gnn_status shell_train_model(Shell *shell, const Dataset *dataset, const gnn_run_options *options,
+                             gnn_run_result *result, gnn_error *error);

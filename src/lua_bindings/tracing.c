@@ -67,6 +67,14 @@ static int describe(lua_State *L) {
     return 6;
 }
 
+static int size(lua_State *L) {
+    Type type = type_of(check_program(L), check_value(L, 2));
+    lua_pushinteger(L, type.height);
+    lua_pushinteger(L, type.width);
+    lua_pushboolean(L, has_rows(type));
+    return 3;
+}
+
 static int edges_of(lua_State *L) {
     Rows rows = type_of(check_program(L), check_value(L, 2)).rows;
     if (rows.kind != ROWS_ENTRIES) return 0;
@@ -253,6 +261,7 @@ static int loss(lua_State *L) {
 const luaL_Reg TRACING_METHODS[] = {
     {"set_site", set_site},
     {"describe", describe},
+    {"size", size},
     {"edges_of", edges_of},
     {"features", features},
     {"constant", constant},

@@ -16,7 +16,9 @@ int new_session(lua_State *L) {
     luaL_setmetatable(L, SESSION_TYPE);
     push_dataset_in_use(L);
     lua_setiuservalue(L, -2, 2); // which keeps it alive
-    raise_on_failure(L, session_init(&trainer->session, host->dataset, host->compute, &host->pool));
+    Compute compute = host->compute;
+    if (host->loading) compute.accelerator.device = NULL; // each context opens its own
+    raise_on_failure(L, session_init(&trainer->session, host->dataset, compute, &host->pool));
     if (!lender) return 1;
     lua_pushvalue(L, 1);
     lua_setiuservalue(L, -2, 1);
@@ -28,7 +30,9 @@ int new_session(lua_State *L) {
 
 static int free_session(lua_State *L) {
     Session *session = check_session(L);
-    session_bequeath(session, &host_of(L)->spare);
+    Host *host = host_of(L);
+    // A model does not hear when the datasets that it has trained on are closed.
+    if (!host->model.session) session_bequeath(session, &host->spare);
     session_free(session);
     *session = (Session){0}; // it may be closed before it is collected
     return 0;
@@ -62,6 +66,7 @@ static int compile(lua_State *L) {
     session->profiling = boolean_field(L, 2, "profiling");
     if (!session->lender) session_inherit(session, &host->spare);
     raise_on_failure(L, session_compile(session, request, string_field(L, 2, "settings")));
+    note_work(L);
     lua_pushinteger(L, count_weights(&session->parameters));
     return 1;
 }
@@ -133,6 +138,7 @@ static int evaluate(lua_State *L) {
     Evaluation parts[PART_COUNT];
     int32_t nan_example;
     raise_on_failure(L, trainer_evaluate(check_trainer(L), roles, parts, &nan_example));
+    note_work(L);
     push_evaluation(L, parts[PART_VAL]);
     push_evaluation(L, parts[PART_TEST]);
     if (nan_example < 0) return 2;

@@ -58,8 +58,8 @@ int main(void) {
     gnn_dataset *cora = NULL, *missing = NULL;
     check(gnn_dataset_open("cora", "data", &cora, NULL) == GNN_OK,
           "a shipped dataset opens by name");
-    check(gnn_dataset_open("cora", NULL, &missing, NULL) == GNN_ERROR_FILE && !missing,
-          "without a folder, a name is a path");
+    check(gnn_dataset_open("cora", "tests", &missing, NULL) == GNN_ERROR_FILE && !missing,
+          "a folder that is named replaces the installed one");
 
     gnn_dataset_info info = {.size = offsetof(gnn_dataset_info, features), .features = -1};
     check(gnn_dataset_describe(cora, &info, NULL) == GNN_OK && info.nodes == 2708 &&

@@ -60,8 +60,9 @@ static void test_offsets_are_64_bit(const Backend *backend) {
     for (int i = 0; i < COUNT(ops); i++) {
         float *out = must_have(pool_zeros(&pool, padded_stride(WIDTH), sizeof *out));
         Step step = {.op = ops[i], .input_count = 1, .link = {start, index, NULL}};
-        step.in[0] = (Operand){x, DTYPE_F32, ROW + 1, WIDTH, WIDTH, false, NOT_LOCAL};
-        step.out = (Operand){out, DTYPE_F32, 1, WIDTH, padded_stride(WIDTH), true, NOT_LOCAL};
+        step.in[0] = (Operand){x, DTYPE_F32, ROW + 1, WIDTH, WIDTH, false, .local = NOT_LOCAL};
+        step.out =
+            (Operand){out, DTYPE_F32, 1, WIDTH, padded_stride(WIDTH), true, .local = NOT_LOCAL};
         run_on_host(&pool, backend, &step, 1, (RunState){.threads = 1});
         right &= out[5] == 7;
     }
@@ -84,7 +85,8 @@ static void test_dropout_is_random(void) {
         masks[i] = must_have(pool_array(&pool, CELLS, sizeof(float)));
         for (int j = 0; j < CELLS; j++) masks[i][j] = 1;
         Step step = {.op = OP_DROPOUT, .input_count = 1, .attributes = {.a = 0.3, .index = i == 1}};
-        step.in[0] = step.out = (Operand){masks[i], DTYPE_F32, ROWS, WIDTH, WIDTH, true, NOT_LOCAL};
+        step.in[0] = step.out =
+            (Operand){masks[i], DTYPE_F32, ROWS, WIDTH, WIDTH, true, .local = NOT_LOCAL};
         RunState state = {.seed = i == 2, .step = 1 + (i == 3), .threads = 1};
         run_on_host(&pool, cpu_backend(DTYPE_F32, 0), &step, ROWS, state);
     }

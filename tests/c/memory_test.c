@@ -19,15 +19,15 @@ static void *allocate(void *user, size_t bytes, size_t alignment) {
     return system_allocator.allocate(NULL, bytes, alignment);
 }
 
-static void release(void *user, void *memory) {
+static void release(void *user, void *memory, size_t bytes) {
     ((Ledger *)user)->live--;
-    system_allocator.release(NULL, memory);
+    system_allocator.release(NULL, memory, bytes);
 }
 
 static gnn_status load_and_train(const char *script, const char *name, const char *argument,
                                  Ledger *ledger) {
     gnn_error error = {0};
-    Allocator allocator = {allocate, release, ledger};
+    Allocator allocator = {allocate, release, .user = ledger};
     Dataset dataset = {.pool = new_pool(&allocator, &error)};
     gnn_run_options options = GNN_RUN_OPTIONS_INIT;
     options.epochs = 1;
@@ -37,10 +37,11 @@ static gnn_status load_and_train(const char *script, const char *name, const cha
     gnn_run_result result;
     gnn_status status = dataset_open(&dataset, name, (OpenOptions){.shipped_folder = "data"});
     gnn_compute_options compute = {.threads = 1};
+    gnn_host host = {sizeof host, ledger, allocate, .release = release};
     Shell *shell = NULL;
     if (!status)
-        status =
-            shell_open(&dataset.pool, &dataset, &(gnn_shell_options){.compute = &compute}, &shell);
+        status = shell_open(&dataset, &(gnn_shell_options){.compute = &compute, .host = &host},
+                            &shell, &error);
     if (!status) status = shell_run(shell, script, &options, &result, &error);
     shell_close(shell);
     if (status && status != GNN_ERROR_MEMORY) printf("# %s\n", error.message);

@@ -257,4 +257,25 @@ def a_required_file_is_read_as_it_is_now():
             t.ask('require "mine"', str(number))
 
 
+@test
+def a_fit_computes_with_the_arguments_of_its_script():
+    scaled = "function(g, x) return x * (gnn.args.scale or 1) end"
+    Path("m.lua").write_text(f"return gnn.model {{ gnn.gcn(7), {scaled} }}")
+    arguments = ("m.lua", "--dataset", "cora", "--epochs", 1, "scale=100", "--output", "o.npy", "-i")
+    line = gnnrun(*arguments, input=SHOW + "show(fit:output())").stdout.splitlines()[-1]
+    assert_close(np.array(line.split()[1:], float), np.load("o.npy"), 1e-4)
+
+
+@test
+def a_name_without_a_value_is_known():
+    text = "local n\nlocal k <const> = 3\nx = nil\nn, k, x, gnn.dropout(0.5)"
+    assert piped(text).stdout == "nil\t3\tnil\tgnn.dropout { 0.5 }\n"
+
+
+@test
+def what_cannot_take_effect_shows_in_the_exit_code():
+    assert_says(piped("", "--mirror", status=2).stderr, "need --dataset")
+    assert gnnrun("no.lua", "--dataset", "cora", "-i", input="1 + 1", status=1).stdout == "2\n"
+
+
 main()

@@ -148,4 +148,27 @@ def the_first_format_is_still_read():
     assert np.isclose(got["loss"], figures("gnn.linear(3)", node_data())["loss"], rtol=1e-4)
 
 
+@test
+def other_data_or_damaged_numbers_are_refused_and_other_kernels_warned_of():
+    run("gnn.gcn(3)", node_data(), "--epochs", 3, "--checkpoint", "ck")
+    assert_says(run("gnn.gcn(3)", node_data(seed=1), "--resume", "ck", status=1).stderr, "other edges or features")
+    assert_says(run("gnn.gcn(3)", node_data(), "--resume", "ck", "--kernels", "reference").stderr, "other kernels")
+    assert run("gnn.gcn(3)", node_data(), "--resume", "ck", "--report", "ck", status=None).returncode
+    rewrite(read_weights("ck")["value/0.bias"].tobytes(), bytes(12))
+    assert_says(run("gnn.gcn(3)", node_data(), "--resume", "ck", status=1).stderr, "checksum")
+
+
+@test
+def ctrl_c_saves_though_the_reader_of_its_log_has_gone():
+    command = [GNNRUN, ROOT / "models/gcn.lua", "--dataset", "cora", "--save", "w.st", "--epochs", "1000000000"]
+    process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+    while not process.stdout.readline().startswith(b"epoch"):
+        assert process.poll() is None
+    process.send_signal(signal.SIGSTOP)
+    process.send_signal(signal.SIGINT)
+    process.stdout.close()
+    process.send_signal(signal.SIGCONT)
+    assert process.wait() == -signal.SIGINT and read_weights("w.st")
+
+
 main()

@@ -84,6 +84,8 @@ def ctrl_c_prints_the_table_so_far():
         "never read": (("--sweep", "hiden=1,2"), "did you mean 'hidden'"),
         "too many": ([f"--sweep={name}=0,1,2,3,4,5,6,7,8,9" for name in "abcdef"], "100000"),
         "with a watch": (("--sweep", "hidden=1", "--watch"), "cannot be combined"),
+        "epochs twice": (("--sweep", "epochs=1,2", "--epochs", 3), "overrule"),
+        "a wrong output": (("--sweep", "hidden=1,2", "--output", "o.txt"), ".npy or .csv"),
         "CSV alone": (("--csv",), "--output FILE.csv"),
     }
 )

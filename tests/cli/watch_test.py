@@ -153,4 +153,24 @@ def five_hundred_reloads_do_not_grow_memory():
     assert max(sizes[-50:]) < max(sizes[:50]) + 1024
 
 
+@test
+def it_follows_a_folder_that_is_replaced_and_a_file_that_becomes_a_link():
+    os.mkdir("lib")
+    save("return 4", "lib/width.lua")
+    save(script("(require 'lib.width')"))
+    with terminal(*WATCH) as t:
+        row(t, 1, 4)
+        os.mkdir("new")
+        save("return 5", "new/width.lua")
+        os.rename("lib", "old")
+        os.rename("new", "lib")
+        row(t, r"\d", 5)
+        save("return 6", "other.lua")
+        os.remove("lib/width.lua")
+        os.symlink("../other.lua", "lib/width.lua")
+        row(t, r"\d", 6)
+        save("return 7", "other.lua")
+        row(t, r"\d", 7)
+
+
 main()

@@ -67,7 +67,7 @@ template <class T> static cudaError_t destroy(T *made) {
 }
 
 static void refuse_recording(cudaStream_t stream, const char *what) {
-    if (stream->recording) fault("%s cannot be part of a graph", what);
+    if (stream && stream->recording) fault("%s cannot be part of a graph", what);
 }
 
 cudaError_t emulator::submit(cudaStream_t stream, const char *what, std::function<void()> work) {
@@ -130,6 +130,16 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
 
 cudaError_t cudaEventCreate(cudaEvent_t *event) {
     return create(event);
+}
+
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned /*flags*/) {
+    return create(event);
+}
+
+cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t /*event*/, unsigned /*flags*/) {
+    refuse_recording(stream, "waiting for an event from outside");
+    emulator::log("%s stream waits", stream ? "a" : "the default");
+    return outcome();
 }
 
 cudaError_t cudaEventDestroy(cudaEvent_t event) {

@@ -162,7 +162,7 @@ INLINE void reduce_panels(const Block *block, Reducer reducer, bool weighted, bo
                : bf16 && reducer == SUM ? BF16_SUM_VECTORS
                                         : PANEL_VECTORS;
     // Only float32 has code for every size of panel, which keeps the library small.
-    bool has_every_size = !IS_DOUBLE && !bf16;
+    bool has_every_size = !IS_LEAN && !bf16;
     for (int c = 0, size; c < block->out.width; c += size * LANES) {
         size = vectors_in(block->out.width - c);
         if (size > most) size = most;
@@ -225,8 +225,10 @@ static void aggregate(const Block *block) {
     (has_general_messages(block->step) ? TIERED(aggregate_messages) : plain)(block);
 }
 
-const Kernel TIERED(aggregate_kernels)[OP_COUNT] = {
-    [OP_AGGREGATE_SUM] = {.run = aggregate},    [OP_AGGREGATE_MAX] = {.run = aggregate},
-    [OP_AGGREGATE_MIN] = {.run = aggregate},    [OP_AGGREGATE_WON] = {.run = aggregate},
-    [OP_AGGREGATE_SLOPES] = {.run = aggregate},
+const Kernel *const TIERED(aggregate_kernels)[OP_COUNT] = {
+    [OP_AGGREGATE_SUM] = &(const Kernel){.run = aggregate},
+    [OP_AGGREGATE_MAX] = &(const Kernel){.run = aggregate},
+    [OP_AGGREGATE_MIN] = &(const Kernel){.run = aggregate},
+    [OP_AGGREGATE_WON] = &(const Kernel){.run = aggregate},
+    [OP_AGGREGATE_SLOPES] = &(const Kernel){.run = aggregate},
 };

@@ -82,8 +82,8 @@ static void reshape(const Block *block) {
     }
 }
 
-const Kernel TIERED(axis_kernels)[OP_COUNT] = {
-    [OP_REPEAT] = {.run = repeat},
-    [OP_FOLD] = {.run = fold},
-    [OP_RESHAPE] = {.run = reshape},
+const Kernel *const TIERED(axis_kernels)[OP_COUNT] = {
+    [OP_REPEAT] = &(const Kernel){.run = repeat},
+    [OP_FOLD] = &(const Kernel){.run = fold},
+    [OP_RESHAPE] = &(const Kernel){.run = reshape},
 };

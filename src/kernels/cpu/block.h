@@ -11,6 +11,14 @@ enum { BLOCK_UNIT = 48 };
 
 enum { CACHE_LINE = 64, CACHE_LINE_REALS = CACHE_LINE / sizeof(Real) };
 
+// Few use float64, or an x86 without AVX2. To keep the library small, those have fewer special
+// cases.
+#if IS_DOUBLE || (LANES == 4 && defined(__x86_64__))
+#define IS_LEAN 1
+#else
+#define IS_LEAN 0
+#endif
+
 typedef struct View {
     Real *data;    // the block's first row, in an operand that is read by row; else the first row
     size_t stride; // 0 where one row is broadcast
@@ -68,17 +76,18 @@ typedef struct Kernel {
     size_t (*scratch_reals)(const Step *step, int block_rows);
 } Kernel;
 
-// The backend for one instruction set. Each family holds a Kernel for each Op, empty where the
+// The backend for one instruction set. Each family holds a Kernel for each Op, or NULL where the
 // operation belongs to another family. The first that has one is used.
 enum { KERNEL_FAMILIES = 9 };
 typedef struct CpuTier {
     Backend backend;
-    const Kernel *families[KERNEL_FAMILIES];
+    const Kernel *const *families[KERNEL_FAMILIES];
     const struct CpuTier *narrower; // for steps whose rows fill only half a vector; or NULL
     void (*narrow)(uint16_t *to, Real *copy, size_t count, bool bypasses_cache, bool rounds_copy);
 } CpuTier;
 
 size_t TIERED(cpu_workspace_bytes)(const Backend *backend, const Group *group, int threads);
+size_t TIERED(cpu_pack)(const Backend *backend, const Step *step, void *to);
 void TIERED(cpu_run)(const Backend *backend, const Group *groups, int group_count,
                      const RunState *state);
 

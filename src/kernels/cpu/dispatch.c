@@ -5,7 +5,7 @@
 extern const struct CpuTier cpu_tier_avx512_pairs, cpu_tier_avx512, cpu_tier_avx2,
     cpu_tier_baseline, cpu_tier_avx2_f64, cpu_tier_baseline_f64;
 
-// Float64 has no AVX-512 tier, which would add a seventh to the library's size.
+// On x86, float64 has only the AVX2 tier, since each further one would add a tenth to the library.
 const Backend *cpu_backend(DType dtype, int rank) {
     const struct CpuTier *tiers[4];
     int count = 0;
@@ -18,7 +18,9 @@ const Backend *cpu_backend(DType dtype, int rank) {
         tiers[count++] = &cpu_tier_avx512_pairs;
     if (avx512 && !is_double) tiers[count++] = &cpu_tier_avx512;
     if (avx2) tiers[count++] = is_double ? &cpu_tier_avx2_f64 : &cpu_tier_avx2;
+#else
+    if (is_double) tiers[count++] = &cpu_tier_baseline_f64;
 #endif
-    tiers[count++] = is_double ? &cpu_tier_baseline_f64 : &cpu_tier_baseline;
+    if (!is_double) tiers[count++] = &cpu_tier_baseline;
     return rank < count ? (const Backend *)tiers[rank] : NULL;
 }

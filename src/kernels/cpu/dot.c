@@ -146,9 +146,9 @@ INLINE void score(const Block *block, bool additive) {
         score_of_size(block, 8, additive, true);
     } else if (holds_bf16(block->in[0])) {
         score_of_size(block, size, additive, true);
-    } else if (!IS_DOUBLE && size == 8) {
+    } else if (!IS_LEAN && size == 8) {
         score_of_size(block, 8, additive, false);
-    } else if (!IS_DOUBLE && size == 16) {
+    } else if (!IS_LEAN && size == 16) {
         score_of_size(block, 16, additive, false);
     } else {
         score_of_size(block, size, additive, false);
@@ -163,7 +163,7 @@ static void additive_score(const Block *block) {
     score(block, true);
 }
 
-const Kernel TIERED(dot_kernels)[OP_COUNT] = {
-    [OP_DOT] = {.run = dot},
-    [OP_ADDITIVE] = {.run = additive_score},
+const Kernel *const TIERED(dot_kernels)[OP_COUNT] = {
+    [OP_DOT] = &(const Kernel){.run = dot},
+    [OP_ADDITIVE] = &(const Kernel){.run = additive_score},
 };

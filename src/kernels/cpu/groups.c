@@ -40,9 +40,17 @@ static const Kernel *find_kernel(const Backend *backend, const Step *step) {
     const CpuTier *tier = (const CpuTier *)backend;
     Op op = step->op;
     bool is_narrow = (is_aggregate(op) || is_softmax(op)) && step->out.stride < LANES;
-    const Kernel *const *family = (is_narrow && tier->narrower ? tier->narrower : tier)->families;
-    while (!(*family)[op].run) family++;
-    return &(*family)[op];
+    const Kernel *const *const *family =
+        (is_narrow && tier->narrower ? tier->narrower : tier)->families;
+    while (!(*family)[op]) family++;
+    return (*family)[op];
+}
+
+size_t TIERED(cpu_pack)(const Backend *backend, const Step *step, void *to) {
+    const Kernel *kernel = find_kernel(backend, step);
+    if (!is_product(step->op) || !kernel->pack) return 0;
+    if (to) kernel->pack(step, to);
+    return kernel->packed_reals(step) * sizeof(Real);
 }
 
 static size_t partial_stride(const Step *step) {
@@ -87,28 +95,34 @@ static int choose_block_rows(const Group *group) {
 static int choose_chunks(const Schedule *s) {
     // Clearing and adding a chunk's partial sums must stay a small part of its work.
     double least_cycles = CHUNK_CYCLES + 4.0 * (double)s->partial_reals;
-    double cycles = cycles_before(s, s->group->rows), chunks = cycles / least_cycles;
-    double most = MAX_CHUNKS;
+    double cycles = cycles_before(s, s->group->rows);
+    if (cycles < SERIAL_CYCLES) return 1;
+    double chunks = cycles / least_cycles, most = MAX_CHUNKS;
     if (s->partial_reals) {
         most = fmax(MIN_SUMMING_CHUNKS,
                     fmin(MAX_SUMMING_CHUNKS, PARTIAL_REALS / (double)s->partial_reals));
     }
     int count = (int)(chunks < most ? chunks : most);
-    return cycles < SERIAL_CYCLES || count < 2 ? 1 : count / 2 * 2;
+    return count < 2 ? 1 : count / 2 * 2;
 }
 
 static void make_schedule(Schedule *s, const Backend *backend, const Group *group) {
-    *s = (Schedule){.tier = (const CpuTier *)backend,
-                    .group = group,
-                    .step_count = group->step_count,
-                    .block_rows = choose_block_rows(group)};
+    // Field by field: on a small graph, clearing the arrays too would show.
+    s->tier = (const CpuTier *)backend;
+    s->group = group;
+    s->step_count = group->step_count;
+    s->block_rows = choose_block_rows(group);
+    s->packed_reals = s->partial_reals = 0;
+    s->row_cycles = s->entry_cycles = 0;
+    s->start = NULL;
     size_t scratch_reals = 0;
     for (int i = 0; i < s->step_count; i++) {
         const Step *step = &group->steps[i];
         const Kernel *kernel = s->kernels[i] = find_kernel(backend, step);
         s->packed_at[i] = s->packed_reals;
         s->partial_at[i] = s->partial_reals;
-        if (kernel->pack) s->packed_reals += round_up(kernel->packed_reals(step), CACHE_LINE_REALS);
+        if (kernel->pack && !step->packed)
+            s->packed_reals += round_up(kernel->packed_reals(step), CACHE_LINE_REALS);
         if (sums_over_rows(step->op)) {
             s->partial_reals += (size_t)step->out.rows * partial_stride(step);
         }
@@ -190,7 +204,8 @@ static void run_step(const Schedule *s, int i, Block *block, Real *locals, int c
     }
     if (step->has_winners)
         block->winners = view_of(s, &step->winners, NOT_STAGED, block->first, locals);
-    block->packed = (const Real *)block->state->workspace + s->packed_at[i];
+    block->packed =
+        step->packed ? step->packed : (const Real *)block->state->workspace + s->packed_at[i];
     bool is_large = step->out.rows * step->out.stride > UNCACHED_REALS;
     block->bypasses_cache = s->step_count == 1 && is_large && !converts[OUTPUT];
     s->kernels[i]->run(block);
@@ -271,7 +286,7 @@ static void restore_float_mode(unsigned mode) {
 
 static void run_group(const Schedule *s, const RunState *state, double *busy_seconds) {
     for (int i = 0; i < s->step_count; i++) {
-        if (!s->kernels[i]->pack) continue;
+        if (!s->kernels[i]->pack || s->group->steps[i].packed) continue;
         s->kernels[i]->pack(&s->group->steps[i], (Real *)state->workspace + s->packed_at[i]);
     }
     if (s->chunks == 1 || state->threads == 1) {

@@ -21,6 +21,7 @@ void plan_lookahead(Lookahead *lookahead, const Group *group, int64_t first, int
                     int rows) {
     lookahead->count = 0;
     lookahead->due = lookahead->pieces_per_multiply = 0;
+    if (first >= end) return;
     float multiplies = 0, bytes = 0;
     for (int i = 0; i < group->step_count; i++) {
         const Step *step = &group->steps[i];

@@ -103,7 +103,7 @@ INLINE bool is_attention(Kind kind) {
 // Does panels of this size while they fit, and returns the column after them.
 INLINE int reduce_panels_of(const Block *block, int column, int vectors, Kind kind) {
     bool is_one_head =
-        !IS_DOUBLE && is_attention(kind) && block->out.width / heads_of(block->step) % LANES == 0;
+        !IS_LEAN && is_attention(kind) && block->out.width / heads_of(block->step) % LANES == 0;
     for (; vectors_in(block->out.width - column) >= vectors; column += vectors * LANES) {
         if (holds_bf16(block->in[0])) {
             reduce_panel(block, column, vectors, kind, false, true);

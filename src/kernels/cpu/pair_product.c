@@ -149,10 +149,12 @@ static void outer(const Block *block) {
     }
 }
 
-static const Kernel KERNELS[OP_COUNT] = {
-    [OP_LINEAR] = {multiply_by_weights, packed_weight_reals, pack_weights, product_scratch_reals},
-    [OP_MATMUL] = {multiply_by_weights, packed_weight_reals, pack_weights, product_scratch_reals},
-    [OP_OUTER] = {.run = outer, .scratch_reals = outer_scratch_reals},
+static const Kernel *const KERNELS[OP_COUNT] = {
+    [OP_LINEAR] = &(const Kernel){multiply_by_weights, packed_weight_reals, pack_weights,
+                                  product_scratch_reals},
+    [OP_MATMUL] = &(const Kernel){multiply_by_weights, packed_weight_reals, pack_weights,
+                                  product_scratch_reals},
+    [OP_OUTER] = &(const Kernel){.run = outer, .scratch_reals = outer_scratch_reals},
 };
 
 static void narrow(uint16_t *to, Real *copy, size_t count, bool bypasses_cache, bool rounds_copy) {

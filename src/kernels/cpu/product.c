@@ -16,6 +16,17 @@ INLINE Vec accumulate(Vec sum, Vec x, Vec y) {
 
 // Neighbouring rows tend to have the same units active, so many k are 0 in all of a tile's rows.
 static int list_live_columns(const Real *a, size_t stride, int width, uint32_t *live) {
+#if LANES == 16 && defined(__AVX512F__)
+    int listed = 0;
+    for (int k = 0; k < width; k += LANES) {
+        IntVec any = (IntVec)load(a + k), columns = lane_numbers() + k;
+        UNROLL for (size_t r = 1; r < TILE_ROWS; r++) any |= (IntVec)load(a + r * stride + k);
+        __mmask16 bits = _mm512_movepi32_mask((__m512i)(((Vec)any != 0) & (columns < width)));
+        _mm512_storeu_si512(live + listed, _mm512_maskz_compress_epi32(bits, (__m512i)columns));
+        listed += __builtin_popcount(bits);
+    }
+    return listed;
+#else
     typedef uint8_t Bytes __attribute__((vector_size(8)));
     typedef uint32_t Ids __attribute__((vector_size(32), aligned(4), may_alias));
     int count = 0;
@@ -26,6 +37,7 @@ static int list_live_columns(const Real *a, size_t stride, int width, uint32_t *
         count += BIT_COUNTS[bits];
     }
     return count;
+#endif
 }
 
 INLINE void multiply_listed_tile(const Tile *tile, int row, int column, int vectors) {
@@ -112,7 +124,7 @@ static void pack_weights(const Step *step, Real *packed) {
 }
 
 static size_t product_scratch_reals(const Step *step, int block_rows) {
-    return TIERED(thin_scratch_reals)(step, block_rows) + (size_t)step->in[0].width + 8;
+    return TIERED(thin_scratch_reals)(step, block_rows) + (size_t)step->in[0].width + 16;
 }
 
 static void multiply_by_weights(const Block *block) {
@@ -201,9 +213,11 @@ static void transpose(const Block *block) {
                     (size_t)block->rows);
 }
 
-const Kernel TIERED(product_kernels)[OP_COUNT] = {
-    [OP_LINEAR] = {multiply_by_weights, packed_weight_reals, pack_weights, product_scratch_reals},
-    [OP_MATMUL] = {multiply_by_weights, packed_weight_reals, pack_weights, product_scratch_reals},
-    [OP_OUTER] = {.run = outer, .scratch_reals = outer_scratch_reals},
-    [OP_TRANSPOSE] = {.run = transpose},
+const Kernel *const TIERED(product_kernels)[OP_COUNT] = {
+    [OP_LINEAR] = &(const Kernel){multiply_by_weights, packed_weight_reals, pack_weights,
+                                  product_scratch_reals},
+    [OP_MATMUL] = &(const Kernel){multiply_by_weights, packed_weight_reals, pack_weights,
+                                  product_scratch_reals},
+    [OP_OUTER] = &(const Kernel){.run = outer, .scratch_reals = outer_scratch_reals},
+    [OP_TRANSPOSE] = &(const Kernel){.run = transpose},
 };

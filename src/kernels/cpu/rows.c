@@ -144,6 +144,11 @@ static void gather(const Block *block) {
         for (int r = 0; r < rows; r++) out.data[r] = *row_of(x, index[r]);
         return;
     }
+    if (block->step->in[0].is_lent) {
+        for (int r = 0; r < rows; r++)
+            memcpy(row_of(out, r), row_of(x, index[r]), (size_t)out.width * sizeof(Real));
+        return;
+    }
     if (out.stride == 8 && x.stride >= 8) {
         // Such a row takes so little time that a later one must be asked for much sooner.
         for (int r = 0; r < rows; r++) {
@@ -179,16 +184,16 @@ static void densify(const Block *block) {
     }
 }
 
-const Kernel TIERED(row_kernels)[OP_COUNT] = {
-    [OP_ROW_SUM] = {.run = row_sum},
-    [OP_ROW_MAX] = {.run = row_max},
-    [OP_COLUMN_SUM] = {.run = column_sum},
-    [OP_CONCAT] = {.run = concat},
-    [OP_SLICE] = {.run = slice},
-    [OP_CROSS_ENTROPY] = {.run = cross_entropy, .scratch_reals = one_real_per_row},
-    [OP_CROSS_ENTROPY_GRADIENT] = {.run = cross_entropy_gradient},
-    [OP_PAD] = {.run = pad},
-    [OP_GATHER] = {.run = gather},
-    [OP_PICK] = {.run = pick},
-    [OP_DENSIFY] = {.run = densify},
+const Kernel *const TIERED(row_kernels)[OP_COUNT] = {
+    [OP_ROW_SUM] = &(const Kernel){.run = row_sum},
+    [OP_ROW_MAX] = &(const Kernel){.run = row_max},
+    [OP_COLUMN_SUM] = &(const Kernel){.run = column_sum},
+    [OP_CONCAT] = &(const Kernel){.run = concat},
+    [OP_SLICE] = &(const Kernel){.run = slice},
+    [OP_CROSS_ENTROPY] = &(const Kernel){.run = cross_entropy, .scratch_reals = one_real_per_row},
+    [OP_CROSS_ENTROPY_GRADIENT] = &(const Kernel){.run = cross_entropy_gradient},
+    [OP_PAD] = &(const Kernel){.run = pad},
+    [OP_GATHER] = &(const Kernel){.run = gather},
+    [OP_PICK] = &(const Kernel){.run = pick},
+    [OP_DENSIFY] = &(const Kernel){.run = densify},
 };

@@ -123,7 +123,7 @@ static void softmax_gradient(const Block *block) {
     run(block, true);
 }
 
-const Kernel TIERED(softmax_kernels)[OP_COUNT] = {
-    [OP_SOFTMAX] = {.run = softmax},
-    [OP_SOFTMAX_GRADIENT] = {.run = softmax_gradient},
+const Kernel *const TIERED(softmax_kernels)[OP_COUNT] = {
+    [OP_SOFTMAX] = &(const Kernel){.run = softmax},
+    [OP_SOFTMAX_GRADIENT] = &(const Kernel){.run = softmax_gradient},
 };

@@ -3,14 +3,14 @@
 
 #include "kernels/cpu/block.h"
 
-extern const Kernel TIERED(aggregate_kernels)[OP_COUNT];
-extern const Kernel TIERED(dot_kernels)[OP_COUNT];
-extern const Kernel TIERED(elementwise_kernels)[OP_COUNT];
-extern const Kernel TIERED(axis_kernels)[OP_COUNT];
-extern const Kernel TIERED(product_kernels)[OP_COUNT];
-extern const Kernel TIERED(row_kernels)[OP_COUNT];
-extern const Kernel TIERED(softmax_kernels)[OP_COUNT];
-extern const Kernel TIERED(update_kernels)[OP_COUNT];
+extern const Kernel *const TIERED(aggregate_kernels)[OP_COUNT];
+extern const Kernel *const TIERED(dot_kernels)[OP_COUNT];
+extern const Kernel *const TIERED(elementwise_kernels)[OP_COUNT];
+extern const Kernel *const TIERED(axis_kernels)[OP_COUNT];
+extern const Kernel *const TIERED(product_kernels)[OP_COUNT];
+extern const Kernel *const TIERED(row_kernels)[OP_COUNT];
+extern const Kernel *const TIERED(softmax_kernels)[OP_COUNT];
+extern const Kernel *const TIERED(update_kernels)[OP_COUNT];
 
 // From messages.c: an aggregate that has_general_messages.
 void TIERED(aggregate_messages)(const Block *block);
@@ -25,8 +25,11 @@ extern const CpuTier cpu_tier_avx2;
 #define QUOTE_EXPANDED(name) #name
 #define QUOTE(name) QUOTE_EXPANDED(name)
 
-#define TIER_BACKEND(name) \
-    { name, DTYPE_REAL, FUSES_ROWS, padded_stride, TIERED(cpu_workspace_bytes), TIERED(cpu_run) }
+#define TIER_BACKEND(name)                                                                         \
+    {                                                                                              \
+        name, DTYPE_REAL, FUSES_ROWS, padded_stride, TIERED(cpu_workspace_bytes), TIERED(cpu_run), \
+            TIERED(cpu_pack)                                                                       \
+    }
 #define TIER_FAMILIES                                                                              \
     TIERED(aggregate_kernels), TIERED(dot_kernels), TIERED(axis_kernels), TIERED(softmax_kernels), \
         TIERED(elementwise_kernels), TIERED(product_kernels), TIERED(row_kernels),                 \

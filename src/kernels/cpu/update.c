@@ -38,8 +38,8 @@ static void adam(const Block *block) {
     }
 }
 
-const Kernel TIERED(update_kernels)[OP_COUNT] = {
-    [OP_ASSIGN] = {.run = assign},
-    [OP_SGD] = {.run = sgd},
-    [OP_ADAM] = {.run = adam},
+const Kernel *const TIERED(update_kernels)[OP_COUNT] = {
+    [OP_ASSIGN] = &(const Kernel){.run = assign},
+    [OP_SGD] = &(const Kernel){.run = sgd},
+    [OP_ADAM] = &(const Kernel){.run = adam},
 };

@@ -75,3 +75,24 @@ void launch_densify(Launcher &launcher, const Step &step) {
     launcher.launch(scatter_rows, spread.blocks(), spread, step.link, reals_of(step.in[0]),
                     matrix_of(step.out));
 }
+
+// One number at a time, since a caller's rows need not be aligned.
+static KERNEL copy_rows(Spread spread, Matrix planned, Matrix callers, int64_t callers_rows,
+                        const int32_t *places, bool is_inward) {
+    Seat seat = take_seat(spread);
+    int c = seat.panel * spread.team + seat.lane;
+    if (!seat.has_item || c >= planned.width) return;
+    int64_t place = places ? fetch(places + seat.item) : seat.item;
+    if (place >= callers_rows) return;
+    if (is_inward) {
+        store_at(planned, seat.item, c, fetch_at(callers, place, c));
+    } else {
+        store_at(callers, place, c, fetch_at(planned, seat.item, c));
+    }
+}
+
+void launch_row_copy(Launcher &launcher, const RowCopy &copy) {
+    Spread spread = spread_columns(copy.planned.rows, copy.planned.width);
+    launcher.launch(copy_rows, spread.blocks(), spread, matrix_of(copy.planned),
+                    matrix_of(copy.callers), copy.callers.rows, copy.places, copy.is_inward);
+}

@@ -13,7 +13,7 @@ struct Device {
     cudaDeviceProp properties;
     cudaStream_t stream;
     cublasHandle_t blas;
-    cudaEvent_t started, ended;
+    cudaEvent_t started, ended, handed_over;
     void *blas_workspace; // cuBLAS may not allocate while a graph is recorded
     void *state;
     StepState sent; // what `state` holds, if `has_sent`
@@ -133,6 +133,7 @@ gnn_status start(Device *device) {
     TRY(checked(device, cudaStreamCreateWithFlags(&device->stream, cudaStreamNonBlocking)));
     TRY(checked(device, cudaEventCreate(&device->started)));
     TRY(checked(device, cudaEventCreate(&device->ended)));
+    TRY(checked(device, cudaEventCreateWithFlags(&device->handed_over, cudaEventDisableTiming)));
     TRY(allocate(device, sizeof(StepState), &device->state));
     TRY(allocate(device, BLAS_WORKSPACE_BYTES, &device->blas_workspace));
     TRY(checked(device, cublasCreate(&device->blas)));
@@ -148,6 +149,7 @@ void close_device(Device *device) {
     if (device->blas) cublasDestroy(device->blas);
     release(device, device->blas_workspace);
     release(device, device->state);
+    if (device->handed_over) cudaEventDestroy(device->handed_over);
     if (device->ended) cudaEventDestroy(device->ended);
     if (device->started) cudaEventDestroy(device->started);
     if (device->stream) cudaStreamDestroy(device->stream);
@@ -270,6 +272,28 @@ gnn_status score(Device *device, ScoreKind kind, const Operand *output, const Op
     return checked(device, launcher);
 }
 
+// ---- A caller's arrays ----
+
+gnn_status copy_rows(Device *device, const RowCopy *copy) {
+    Launcher launcher = launcher_for(device);
+    launch_row_copy(launcher, *copy);
+    return checked(device, launcher);
+}
+
+// The work stays in a stream of our own, since CUDA's default one cannot be recorded.
+gnn_status order(Device *device, cudaStream_t earlier, cudaStream_t later) {
+    TRY(checked(device, cudaEventRecord(device->handed_over, earlier)));
+    return checked(device, cudaStreamWaitEvent(later, device->handed_over, 0));
+}
+
+gnn_status follow(Device *device, void *stream) {
+    return order(device, static_cast<cudaStream_t>(stream), device->stream);
+}
+
+gnn_status lead(Device *device, void *stream) {
+    return order(device, device->stream, static_cast<cudaStream_t>(stream));
+}
+
 size_t workspace_bytes(const Backend * /*backend*/, const Group *group, int /*threads*/) {
     return group_workspace_bytes(*group);
 }
@@ -279,7 +303,8 @@ size_t workspace_bytes(const Backend * /*backend*/, const Group *group, int /*th
 extern "C" __attribute__((visibility("default"))) const DeviceModule gnn_device_module = {
     .version = GNNRUN_VERSION,
     .step_bytes = sizeof(Step),
-    .backend = {"cuda", DTYPE_REAL, FUSES_CHAINS, aligned_stride, workspace_bytes, nullptr},
+    .backend = {"cuda", DTYPE_REAL, FUSES_CHAINS, aligned_stride, workspace_bytes, nullptr,
+                nullptr},
     .open = open_device,
     .close = close_device,
     .name = name_of,
@@ -291,4 +316,7 @@ extern "C" __attribute__((visibility("default"))) const DeviceModule gnn_device_
     .run = run,
     .forget = forget,
     .score = score,
+    .copy_rows = copy_rows,
+    .follow = follow,
+    .lead = lead,
 };

@@ -14,6 +14,7 @@ void launch_map(Launcher &launcher, int64_t rows, Matrix source, int64_t source_
 void launch_regrouping(Launcher &launcher, const Step &step); // repeat, fold or reshape
 void launch_pick(Launcher &launcher, const Step &step);
 void launch_densify(Launcher &launcher, const Step &step);
+void launch_row_copy(Launcher &launcher, const RowCopy &copy);
 
 // rows.cu
 void launch_row_reduction(Launcher &launcher, const Step &step);

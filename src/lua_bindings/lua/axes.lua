@@ -18,9 +18,9 @@ local axes = {}
 ---@return Shaped
 function axes.of(value, sizes)
   local session = trace.active().build.session
-  local _, width, rows, _, height = session:describe(value)
+  local height, width, has_rows = session:size(value)
   if not sizes or #sizes == 0 then sizes = height > 1 and { height, width } or { width } end
-  return { value = value, shape = sizes, has_rows = rows ~= nil, session = session }
+  return { value = value, shape = sizes, has_rows = has_rows, session = session }
 end
 
 ---Whether the program's own matrix says all that there is to say about its shape.

@@ -74,6 +74,17 @@ function checkpoint.path()
 end
 
 local written_at = 0
+local described ---@type { data: integer, kernels: string }? this run, once that is needed
+
+---@param compiled Compiled
+---@return { data: integer, kernels: string }
+local function describe(compiled)
+  if not described then
+    local data, kernels = compiled.session:describe_run()
+    described = { data = data, kernels = kernels }
+  end
+  return described
+end
 
 ---@param compiled Compiled
 ---@param standing Standing
@@ -81,7 +92,7 @@ function checkpoint.write(compiled, standing)
   local lines = {}
   add_lines(lines, "", {
     version = VERSION, identity = identity(compiled), settings = settings_of(compiled), epochs = compiled.epochs,
-    standing = standing,
+    standing = standing, run = describe(compiled),
   })
   table.sort(lines)
   compiled.session:write_checkpoint(checkpoint.path() --[[@as string]], table.concat(lines, "\n"))
@@ -134,7 +145,8 @@ function checkpoint.read(compiled, trials)
     local was = type(stored.identity) == "table" and stored.identity[name]
     if was ~= own[name] then refuse("is of another run: its %s is %s, and this one's is %s", name, was, own[name]) end
   end
-  local standing = stored.standing
+  local standing, was = stored.standing, type(stored.run) == "table" and stored.run or describe(compiled)
+  if was.data ~= describe(compiled).data then refuse "is of another run: its dataset has other edges or features" end
   if not is_sound(standing, trials) then refuse "is damaged: it does not say where its run stands" end
   if standing.epoch > compiled.epochs or (standing.outcomes[1] and stored.epochs ~= compiled.epochs) then
     refuse("is from epoch %d of %s, so it cannot go on to %d", standing.epoch, stored.epochs, compiled.epochs)
@@ -142,12 +154,16 @@ function checkpoint.read(compiled, trials)
   if stored.settings ~= settings_of(compiled) then
     progress.warn(("the model's settings have changed since %s was written"):format(options.resume))
   end
+  if was.kernels ~= describe(compiled).kernels then
+    progress.warn(("%s is from other kernels or passes, so the last bits may differ from an unbroken run's")
+      :format(options.resume))
+  end
   return standing
 end
 
 ---@return Standing
 function checkpoint.start()
-  written_at = native.clock()
+  written_at, described = native.clock(), nil
   return { outcomes = {}, epoch = 0, best_epoch = 0 }
 end
 

@@ -1,10 +1,9 @@
 -- What the C side calls.
 local arguments = require "arguments"
 local context = require "context"
-local load_script = require "script"
 local model = require "model"
 local native = require "native"
-local run = require "run"
+local script = require "script"
 
 local entry = {}
 
@@ -37,8 +36,9 @@ function entry.run(options)
   context.use(lent)
   local values = arguments.parse(options.arguments)
   arguments.set(values)
+  local run = require "run"
   run.check_files()
-  handover.model = load_script(lent)
+  handover.model = script.load(lent)
   local described = model.state(handover.model) --[[@as Model]]
   described.arguments = values
   local trained = run.train(described, lent)
@@ -67,6 +67,25 @@ end
 ---@return string[]
 function entry.complete(text)
   return prompt().complete(text)
+end
+
+---@param options RunOptions
+---@param wanted Wanted
+---@param sizes Sizes
+function entry.load_model(options, wanted, sizes)
+  require("hosted").load(options, wanted, sizes)
+end
+
+---@param options RunOptions
+---@param box DatasetBox
+---@return table<string, number|string|nil> figures
+function entry.train_model(options, box)
+  return require("hosted").train(options, context.source(box))
+end
+
+---@return table gnn for another program's Lua
+function entry.module()
+  return require("interactive").gnn
 end
 
 return entry

@@ -13,23 +13,7 @@ function errors.fail(format, ...)
   return error(format:format(...), 0)
 end
 
----The innermost line of a script on the stack, looking no further out than `boundary`.
----@param boundary function?
----@return Site?
-function errors.caller(boundary)
-  for level = 2, 200 do
-    local frame = debug.getinfo(level, "Slf")
-    if not frame or frame.func == boundary then return nil end
-    if frame.source:sub(1, 1) == "@" then return { file = frame.source:sub(2), line = frame.currentline } end
-  end
-end
-
----@param f function
----@return Site?
-function errors.site_of_function(f)
-  local facts = debug.getinfo(f, "S")
-  return facts.source:sub(1, 1) == "@" and { file = facts.source:sub(2), line = facts.linedefined } or nil
-end
+errors.caller, errors.site_of_function = native.caller, native.site_of_function
 
 local located = {} ---@type table<string, true>
 
@@ -53,15 +37,23 @@ function errors.fail_at(site, format, ...)
   error(errors.locate(site, format:format(...)), 0)
 end
 
+errors.texts = {} ---@type table<string, string> of scripts that are not files, by name
+
+---@param file string
+---@return fun(): string? none where it cannot be read
+function errors.lines_of(file)
+  local text = errors.texts[file] or native.read_text(file) or ""
+  return (text:find "[^\n]$" and text .. "\n" or text):gmatch "(.-)\n"
+end
+
 ---Lua gives a call the line that it starts on. This finds the line, from there on, that holds the culprit.
 ---@param pattern string
 ---@return Site?
 function errors.caller_matching(pattern)
   local site = errors.caller()
-  local file <close> = site and io.open(site.file)
-  if not site or not file then return site end
+  if not site then return nil end
   local number = 0
-  for line in file:lines() do
+  for line in errors.lines_of(site.file) do
     number = number + 1
     if number >= site.line and (line:gsub("%-%-.*", "") .. "\n"):find(pattern) then
       return { file = site.file, line = number }
@@ -78,8 +70,9 @@ end
 function errors.explain(message, site, owner)
   message = tostring(message)
   if located[message] then return message end
+  message = message:gsub("^%?:[-?%d]+: ", "") -- our modules have no lines
   local file, line, rest = message:match "^([^\n]-):(%d+): (.*)$"
-  if file and (file:find "^gnnrun/" or site and site.line == tonumber(line)) then
+  if file and site and site.line == tonumber(line) then
     message = rest
   elseif file and file:find "%.lua$" then
     return message

@@ -1,4 +1,5 @@
 -- A fit: a model that has been trained, with its figures.
+local arguments = require "arguments"
 local array = require "array"
 local context = require "context"
 local errors = require "errors"
@@ -38,6 +39,7 @@ local function enter(self)
   if trace.current then errors.fail "a fit computes numbers, so it has no place in a formula" end
   local compiled = class.state(self).compiled
   context.use(compiled.source)
+  arguments.set(compiled.model.arguments or {}, true) -- its functions may read them
   return compiled
 end
 

@@ -18,6 +18,10 @@ local members = {
 for name, activation in pairs(require "activations") do members[name] = activation end
 for name, make in pairs(require("optimizers").public) do members[name] = native.public(make) end
 for name, member in pairs(members) do show.names[member] = "gnn." .. name end
+members.host = setmetatable(native.host_functions, { __metatable = "gnn.host", __index = function(lent, name)
+  errors.fail("the program that runs this script has no function '%s'%s", name,
+    next(lent) and "; " .. errors.suggest(name, lent) or ", nor any other")
+end })
 members.args, members.classes = require("arguments").table, true
 for _, name in ipairs(LAYERS) do members[name] = true end -- compiled at their first use
 

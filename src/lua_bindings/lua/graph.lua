@@ -35,7 +35,7 @@ local Graph = class.methods
 
 local graph = {
   NORMS = { "sym", "both", "right", "left", "none" },
-  arrays_used = {}, ---@type table<string, boolean> of the dataset's optional ones
+  arrays_used = {}, ---@type table<string, boolean> of the dataset's optional ones, and `nodes` for its size
 }
 
 ---@param edges Edges?
@@ -93,6 +93,7 @@ function class.meta.__tostring(g)
 end
 
 function class.fields.nodes(edges)
+  graph.arrays_used.nodes = true
   return (edges.facts or node_type_of(edges)).nodes
 end
 
@@ -119,6 +120,7 @@ function class.fields.receivers(edges)
 end
 
 function class.fields.training()
+  if errors.caller(trace.enter) then trace.active().build.reads_mode = true end
   return trace.active().training
 end
 

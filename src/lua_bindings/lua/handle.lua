@@ -58,9 +58,10 @@ function handle.class(noun, variable)
       for name in pairs(class.fields) do known[name] = true end
       errors.fail("%s has no '%s'; %s", noun, key, errors.suggest(key, known))
     end
-    bound[key] = bound[key] or native.public(function(self, ...)
+    if bound[key] then return bound[key] end
+    local takes = debug.getinfo(method, "u")
+    bound[key] = native.public(function(self, ...)
       if not states[self] then errors.fail("call it with a colon: %s:%s(...)", variable, key) end
-      local takes = debug.getinfo(method, "u")
       if not takes.isvararg and select("#", ...) >= takes.nparams then
         errors.fail("%s:%s takes %s, not %d", variable, key, COUNTS[takes.nparams], select("#", ...))
       end

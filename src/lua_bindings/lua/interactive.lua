@@ -3,13 +3,13 @@ local arguments = require "arguments"
 local context = require "context"
 local dataset = require "dataset"
 local errors = require "errors"
-local load_script = require "script"
 local model = require "model"
 local native = require "native"
 local new_fit = require "fit"
 local new_gnn = require "gnn"
 local options = require "options"
 local run = require "run"
+local script = require "script"
 local task = require "task"
 local trace = require "trace"
 
@@ -55,14 +55,14 @@ end
 ---@param path string
 ---@param values table<string, string|number|boolean>?
 ---@return any model
-local function script(path, values)
+local function load_script(path, values)
   refuse_in_formula "gnn.script"
   if type(path) ~= "string" or type(values or {}) ~= "table" then
     errors.fail 'gnn.script takes a file and its arguments, as in gnn.script("models/gcn.lua", { hidden = 64 })'
   end
   return native.unguarded(nil, as_command, { script = path }, function()
     arguments.set(values or {})
-    local loaded = load_script(latest "gnn.script")
+    local loaded = script.load(latest "gnn.script")
     local described = model.state(loaded) --[[@as Model]]
     model.trace(described) -- its functions may read arguments too
     if not described.train.loop and not described.train.schedule then arguments.refuse_unread() end
@@ -113,6 +113,6 @@ end
 interactive.gnn = new_gnn(function()
   local facts = latest("gnn.classes").facts
   return task.likely_width(facts) or errors.fail("gnn.classes is unknown: %s has no targets", facts.name)
-end, { dataset = native.public(open), script = native.public(script), train = native.public(train) })
+end, { dataset = native.public(open), script = native.public(load_script), train = native.public(train) })
 
 return interactive

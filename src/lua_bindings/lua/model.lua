@@ -170,6 +170,7 @@ end
 ---@return Tensor
 local function features_of(node_type)
   if node_type.features > 0 then return tensor.new(trace.session():features(node_type.number)) end
+  if node_type.fault then return tensor.absent(node_type.fault) end
   if not node_type.name then
     return tensor.absent(native.dataset.name
       .. " has no node features: give it an array x, use --features degree or random:64, or start with gnn.embedding")
@@ -219,11 +220,24 @@ end
 ---@param build Build
 ---@param training boolean
 ---@return Traced
-local function trace_once(described, build, training)
+local function trace_unconfined(described, build, training)
   local active <close> = trace.begin(build, training, { site = described.site, label = "input" })
   local output = tensor.value(model.apply(described, model.inputs()), "gnn.model")
   local updates = model.updates_of(active)
   return { output = output, updates = updates, site = layer.site_of(described.layers[#described.layers]) }
+end
+
+---@return Build
+function model.new_build()
+  return { session = native.session(), owners = {}, orders = {}, parameters = {}, shapes = {} }
+end
+
+---@param described Model
+---@param build Build
+---@param training boolean
+---@return Traced
+function model.trace_once(described, build, training)
+  return native.confined(trace.handle_error, trace_unconfined, described, build, training)
 end
 
 ---Traces the model in both modes, so that it has the same parameters whether or not it is trained.
@@ -232,10 +246,9 @@ end
 ---@return Traced training
 ---@return Traced evaluation
 function model.trace(described)
-  ---@type Build
-  local build = { session = native.session(), owners = {}, orders = {}, parameters = {}, shapes = {} }
-  local training = native.confined(trace.handle_error, trace_once, described, build, true)
-  return build, training, native.confined(trace.handle_error, trace_once, described, build, false)
+  local build = model.new_build()
+  local training = model.trace_once(described, build, true)
+  return build, training, model.trace_once(described, build, false)
 end
 
 return model

@@ -146,6 +146,8 @@ local function sorted_keys(set)
   return keys
 end
 
+local keys_of_rules = setmetatable({}, { __mode = "k" }) ---@type table<Rules, any[]>
+
 ---Returns a new table with the defaults filled in.
 ---@param owner string
 ---@param given table
@@ -153,17 +155,21 @@ end
 ---@param is_list boolean? whether it may hold any number of values without names, which the caller checks
 ---@return table
 function options.check(owner, given, rules, is_list)
-  local checked = {}
-  for _, key in ipairs(sorted_keys(given)) do
-    if math.type(key) == "integer" and is_list then
-      checked[key] = given[key]
-    elseif type(key) ~= "string" and not rules[key] then
-      errors.fail("%s does not take %s without a name; %s", owner, errors.show(given[key]), errors.suggest("", rules))
-    elseif not rules[key] then
-      errors.fail_at(options.site_of(key), "%s has no option '%s'; %s", owner, key, errors.suggest(key, rules))
+  local checked, unknown = {}, nil
+  for key, value in pairs(given) do
+    if is_list and math.type(key) == "integer" then
+      checked[key] = value
+    elseif not rules[key] and (unknown == nil or in_order(key, unknown)) then
+      unknown = key
     end
   end
-  for _, key in ipairs(sorted_keys(rules)) do checked[key] = options.value(owner, key, given[key], rules[key]) end
+  if type(unknown) == "string" then
+    errors.fail_at(options.site_of(unknown), "%s has no option '%s'; %s", owner, unknown, errors.suggest(unknown, rules))
+  elseif unknown ~= nil then
+    errors.fail("%s does not take %s without a name; %s", owner, errors.show(given[unknown]), errors.suggest("", rules))
+  end
+  keys_of_rules[rules] = keys_of_rules[rules] or sorted_keys(rules)
+  for _, key in ipairs(keys_of_rules[rules]) do checked[key] = options.value(owner, key, given[key], rules[key]) end
   return checked
 end
 

@@ -18,6 +18,16 @@ local NAME = "stdin"
 
 local environment = sandbox.new_environment("", interactive.gnn)
 environment.help = native.public(function(topic) native.write("report", require "help" (topic)) end)
+
+-- A name that has been given nil is no mistake.
+local declared, meta = {}, getmetatable(environment)
+local refuse = meta.__index
+function meta.__index(_, name) return not declared[name] and refuse(environment, name) or nil end
+function meta.__newindex(_, name, value)
+  declared[name] = true
+  rawset(environment, name, value)
+end
+
 show.names[environment.help] = "help: try help() or help(gnn.gcn)"
 
 function interactive.on_stop(fit)
@@ -42,7 +52,10 @@ local lines_read = 0
 ---@return string
 local function without_local(text)
   local lead, rest = text:match "^(%s*)local%s+(.*)$"
-  return rest and (rest:find "^function%s" or rest:find "^[%w_,%s]+=") and lead .. rest or text
+  if not rest then return text end
+  rest = rest:gsub("^([%w_,%s]+)<const>", "%1")
+  if rest:find "^[%w_, ]+%s*$" then return lead .. rest .. " = nil" end
+  return (rest:find "^function%s" or rest:find "^[%w_,%s]+=") and lead .. rest or text
 end
 
 ---As an expression, or else as statements. Lines are numbered across all that has been typed.
@@ -122,6 +135,7 @@ function prompt.complete(text)
   local word = text:match "[%w_.:]*$"
   local path, separator, start = word:match "^(.*)([.:])([%w_]*)$"
   local known = environment
+  if path == "" then return {} end -- of a call's result
   if path then
     known = members_of(look_up(path) or setmetatable({}, { __metatable = USUAL[path] }), separator)
   end

@@ -10,13 +10,27 @@ local FUNCTIONS = {
   "select", "tonumber", "tostring", "type", "_VERSION",
 }
 local LIBRARIES = { "math", "string", "table", "utf8" }
+local WITHHELD = {
+  collectgarbage = true, coroutine = true, debug = true, dofile = true, io = true, load = true, loadfile = true,
+  os = true, package = true, warn = true, xpcall = true,
+}
+
+---@param path string
+---@param environment table
+---@return function?
+---@return string? problem
+local function load_chunk(path, environment)
+  local text = errors.texts[path]
+  if not text then return loadfile(path, "t", environment) end
+  return load(text:gsub("^\u{FEFF}", ""):gsub("^#[^\n]*", ""), "@" .. path, "t", environment)
+end
 
 ---@param path string
 ---@param environment table
 ---@return function
 local function compile(path, environment)
   native.note_file(path)
-  local chunk, problem = loadfile(path, "t", environment)
+  local chunk, problem = load_chunk(path, environment)
   if chunk then return chunk end
   ---@cast problem string
   if problem:find "^cannot " then native.fail("file", problem) end
@@ -89,7 +103,7 @@ function sandbox.new_environment(folder, gnn)
   end
   return setmetatable(environment, {
     __index = function(_, name)
-      if _G[name] ~= nil then errors.fail("'%s' is not available: scripts are confined", name) end
+      if WITHHELD[name] then errors.fail("'%s' is not available: scripts are confined", name) end
       local nearest = pcall(function() return gnn[name] end) and "gnn." .. name
         or errors.nearest(name, names_in_scope(environment))
       errors.fail("unknown name '%s'; %s", name,

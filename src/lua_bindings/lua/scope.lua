@@ -69,6 +69,8 @@ function scope.find(build, name)
     or errors.fail("the model has no weight %s; %s", errors.show(name), errors.suggest(name, parameters))
 end
 
+local SPREADS = { uniform = options.positive(), normal = options.positive() }
+
 ---@param init Init
 ---@param sizes Shape
 ---@return string distribution
@@ -76,7 +78,7 @@ end
 local function distribution_of(init, sizes)
   if type(init) == "number" then return "constant", init end
   if type(init) == "table" and not getmetatable(init) then
-    local spread = options.check("an initializer", init, { uniform = options.positive(), normal = options.positive() })
+    local spread = options.check("an initializer", init, SPREADS)
     if spread.uniform and not spread.normal then return "uniform", spread.uniform end
     if spread.normal and not spread.uniform then return "normal", spread.normal end
   end
@@ -105,7 +107,7 @@ local function declare(p, kind, name, sizes, init)
   options.value("p:" .. kind, 1, name or false, scope.NAME)
   sizes = shape.read("p:" .. kind, sizes)
   local session, known = trace.session(), parameters_of(p)
-  local full_name, shape_text = class.state(p).prefix .. name, shape.text(sizes)
+  local full_name = class.state(p).prefix .. name
   local parameter = known[name]
   if not parameter and trace.active().build.step then
     errors.fail("this layer is no part of the model, so it has no weights; call it in one of the model's functions")
@@ -115,10 +117,10 @@ local function declare(p, kind, name, sizes, init)
     parameter = { kind = kind, sizes = sizes, index = index }
     known[name] = parameter
     scope.claim(full_name, parameter)
-  elseif parameter.kind ~= kind or shape.text(parameter.sizes) ~= shape_text then
+  elseif parameter.kind ~= kind or shape.text(parameter.sizes) ~= shape.text(sizes) then
     errors.fail("'%s' was a %s of shape %s where this layer was first used, and cannot be a %s of shape %s here; "
       .. "a layer that is used twice shares its weights, so its inputs need the same width",
-      name, parameter.kind, shape.text(parameter.sizes), kind, shape_text)
+      name, parameter.kind, shape.text(parameter.sizes), kind, shape.text(sizes))
   elseif scope.claim(full_name, parameter) then
     session:add_name(parameter.index, full_name)
   end

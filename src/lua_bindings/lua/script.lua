@@ -17,22 +17,32 @@ local PROBE_WIDTH = 7919 -- a prime that no script picks by chance
 ---@field described Model
 ---@field reads_classes boolean
 
+local script = {}
+
+---Runs options.script once.
 ---@param classes integer?
+---@param why_unknown string for where it reads gnn.classes without them
 ---@return Loaded
-local function load_model(classes)
+function script.run(classes, why_unknown)
   local reads_classes = false
   local returned = sandbox.run(options.script, new_gnn(function()
     reads_classes = true
-    return classes or errors.fail("gnn.classes is unknown: %s has no targets, and no weights were loaded%s",
-      dataset.name, dataset.types[1].features == 0 and "; --features random:64 makes up features and labels" or "")
+    return classes or errors.fail("gnn.classes is unknown: %s", why_unknown)
   end))
   local described = model.state(returned)
   if described then return { model = returned, described = described, reads_classes = reads_classes } end
   local lines = 0
-  for _ in io.lines(options.script) do lines = lines + 1 end
+  for _ in errors.lines_of(options.script) do lines = lines + 1 end
   error(errors.locate({ file = options.script, line = math.max(lines, 1) },
     ("the script returns %s; it must end with 'return gnn.model { ... }'"):format(
       returned == nil and "nothing" or errors.show(returned))), 0)
+end
+
+---@param classes integer?
+---@return Loaded
+local function load_model(classes)
+  return script.run(classes, ("%s has no targets, and no weights were loaded%s"):format(dataset.name,
+    dataset.types[1].features == 0 and "; --features random:64 makes up features and labels" or ""))
 end
 
 ---Traces the model with a telltale gnn.classes, to see which size in the weights file stands for it.
@@ -50,7 +60,7 @@ end
 ---Runs options.script. gnn.classes is a plain number, so where it turns out to be another, the script runs again.
 ---@param source Source
 ---@return any model
-return function(source)
+function script.load(source)
   context.use(source)
   local guess = task.likely_width(dataset) or options.load and PROBE_WIDTH or nil
   local first = load_model(guess)
@@ -65,3 +75,5 @@ return function(source)
     or 1 -- the weights then fail to match, with a list of what is missing
   return (width == guess and first or load_model(width)).model
 end
+
+return script

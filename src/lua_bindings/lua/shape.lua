@@ -39,6 +39,8 @@ function shape.with_last(sizes, last)
   return changed
 end
 
+local SIZE = options.required(options.integer(nil, 1, native.limits.width), "a size")
+
 ---A script's shape, checked and copied.
 ---@param owner string
 ---@param given any
@@ -51,8 +53,8 @@ function shape.read(owner, given)
     rank = is_list and math.max(rank, key) or rank
   end
   if not is_list then errors.fail("%s needs a shape: a list of at most %d sizes, such as { 16, 8 }", owner, most) end
-  local sizes, rule = {}, options.required(options.integer(nil, 1, native.limits.width), "a size")
-  for axis = 1, rank do sizes[axis] = options.value(owner, axis, given[axis], rule) end
+  local sizes = {}
+  for axis = 1, rank do sizes[axis] = options.value(owner, axis, given[axis], SIZE) end
   if shape.count(sizes, 1, rank - 1) > native.limits.width then
     errors.fail("%s: the shape %s is too large: all but its last size may multiply to at most %d", owner,
       shape.text(sizes), native.limits.width)

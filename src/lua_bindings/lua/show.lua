@@ -73,7 +73,7 @@ function show.settings(given, rules)
   local own = {}
   for key, value in pairs(given) do
     local rule = rules and rules[key]
-    if not (rule and rule.default == value) then own[key] = value end
+    if type(key) ~= "string" or not (rule and rule.default == value) then own[key] = value end
   end
   return show.value(own)
 end

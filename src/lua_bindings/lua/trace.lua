@@ -8,6 +8,8 @@ local errors = require "errors"
 ---@field orders table<string, table<Layer|"count", integer>> the unnamed layers that each function has called
 ---@field parameters table<Layer, table<string, table<string, Parameter>>> for each copy of each layer
 ---@field shapes { name: string, shape: integer[] }[]
+---@field reads_mode boolean? a script's own code has read g.training
+---@field relations integer? that a layer was told to expect
 ---@field step Planned? that is being traced. It can only use the parameters that the model has.
 
 ---A layer or a plain function that is running.
@@ -23,6 +25,8 @@ local errors = require "errors"
 ---@field build Build
 ---@field training boolean
 ---@field frame Frame
+---@field site Site? that the session marks new nodes with
+---@field label string? and this
 ---@field updates table<Parameter, Tensor>
 ---@field updated Parameter[] in order
 ---@field seen { layer: Layer|function, name: string, input: any, output: any }[]? gets each layer as it ends
@@ -70,12 +74,25 @@ function trace.site()
   return errors.caller(trace.enter) or trace.current and trace.current.frame.site
 end
 
+local short_names = {} ---@type table<string, string>
+
+---@param path string
+---@return string
+local function short_name(path)
+  short_names[path] = short_names[path] or path:match "[^/]*$"
+  return short_names[path]
+end
+
 ---The session, with new nodes marked as coming from the present line.
 ---@return Session
 function trace.session()
   local active, site = trace.active(), trace.site()
-  local place = site and ("%s:%d "):format(site.file:match "[^/]*$", site.line) or ""
-  active.build.session:set_site(place .. active.frame.label)
+  local label, marked = active.frame.label, active.site
+  if label ~= active.label or site ~= marked and not (site and marked and site.line == marked.line
+    and site.file == marked.file) then
+    active.site, active.label = site, label
+    active.build.session:set_site(site and ("%s:%d %s"):format(short_name(site.file), site.line, label) or label)
+  end
   return active.build.session
 end
 

@@ -2,13 +2,11 @@
 
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
 #include "kernels/backend.h"
 
-enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20 };
+enum { CACHE_LINE = 64 };
 
 struct PoolBlock {
     _Alignas(CACHE_LINE) PoolBlock *previous;
@@ -16,23 +14,7 @@ struct PoolBlock {
     size_t bytes;
 };
 
-static void *system_allocate(void *user, size_t bytes, size_t alignment) {
-    (void)user;
-    void *memory = NULL;
-    if (posix_memalign(&memory, bytes < HUGE_PAGE ? alignment : HUGE_PAGE, bytes)) return NULL;
-#ifdef MADV_HUGEPAGE
-    // Gathering rows at random from small pages misses the TLB on nearly every edge.
-    if (bytes >= HUGE_PAGE) madvise(memory, bytes, MADV_HUGEPAGE);
-#endif
-    return memory;
-}
-
-static void system_release(void *user, void *memory) {
-    (void)user;
-    free(memory);
-}
-
-const Allocator system_allocator = {system_allocate, system_release, NULL};
+enum { OVERHEAD = sizeof(PoolBlock) + ARRAY_SLACK };
 
 static void link_block(Pool *pool, PoolBlock *block) {
     block->previous = NULL;
@@ -52,12 +34,11 @@ void *pool_array(Pool *pool, int64_t count, size_t element_bytes) {
     size_t bytes = 0;
     PoolBlock *block = NULL;
     if (!__builtin_mul_overflow(count, element_bytes, &bytes) && bytes < SIZE_MAX / 2) {
-        size_t total = sizeof *block + bytes + ARRAY_SLACK;
-        block = pool->allocator->allocate(pool->allocator->user, total, CACHE_LINE);
+        block = allocator_take(pool->allocator, bytes + OVERHEAD, CACHE_LINE);
     }
     if (!block) {
-        set_error(pool->error, GNN_ERROR_MEMORY, "out of memory: cannot allocate %.3g GB",
-                  (double)count * (double)element_bytes / 1e9);
+        out_of_memory(pool->allocator, (double)count * (double)element_bytes + OVERHEAD,
+                      pool->error);
         return NULL;
     }
     block->bytes = bytes;
@@ -109,14 +90,16 @@ void *pool_move(Pool *from, Pool *to, void *array) {
 }
 
 void pool_release(Pool *pool, void *array) {
-    if (array) pool->allocator->release(pool->allocator->user, unlink_block(pool, array));
+    if (!array) return;
+    PoolBlock *block = unlink_block(pool, array);
+    allocator_give_back(pool->allocator, block, block->bytes + OVERHEAD);
 }
 
 void pool_clear(Pool *pool) {
     while (pool->blocks) {
         PoolBlock *block = pool->blocks;
         pool->blocks = block->next;
-        pool->allocator->release(pool->allocator->user, block);
+        allocator_give_back(pool->allocator, block, block->bytes + OVERHEAD);
     }
 }
 

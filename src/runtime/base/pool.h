@@ -4,17 +4,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "runtime/base/error.h"
+#include "runtime/base/allocator.h"
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
-
-typedef struct Allocator {
-    void *(*allocate)(void *user, size_t bytes, size_t alignment);
-    void (*release)(void *user, void *memory);
-    void *user;
-} Allocator;
-
-extern const Allocator system_allocator;
 
 typedef struct PoolBlock PoolBlock;
 

@@ -66,6 +66,23 @@ static gnn_status bind_step(Session *session, StageId id, Value value, Step *ste
     return GNN_OK;
 }
 
+// Once, since a copy's weights do not change. On a small graph it costs as much as the product.
+static gnn_status pack_weight(Session *session, Value value, Step *step, void **packed) {
+    const Backend *backend = session->compute.backend;
+    const Node *nodes = session->program.nodes;
+    if (!backend->pack || !is_product(step->op) ||
+        nodes[storage_of(&session->program, nodes[value].in[1])].op != OP_PARAMETER) {
+        return GNN_OK;
+    }
+    size_t bytes = *packed ? 0 : backend->pack(backend, step, NULL);
+    if (bytes) {
+        TRY_POOL(*packed, pool_array(&session->pool, (int64_t)bytes, 1));
+        backend->pack(backend, step, *packed);
+    }
+    step->packed = *packed;
+    return GNN_OK;
+}
+
 static gnn_status reserve_workspace(Session *session, const Group *groups, int32_t count) {
     const Backend *backend = session->compute.backend;
     size_t most = 0;
@@ -82,6 +99,8 @@ gnn_status bind_stage(Session *session, StageId id) {
     if (bound->is_bound) return GNN_OK;
     for (int32_t i = 0; i < stage->step_count; i++) {
         TRY(bind_step(session, id, stage->steps[i], &bound->steps[i]));
+        if (session->is_copy)
+            TRY(pack_weight(session, stage->steps[i], &bound->steps[i], &bound->packed[i]));
     }
     for (int32_t g = 0; g < stage->group_count; g++) {
         Span span = stage->groups[g];

@@ -2,6 +2,7 @@
 
 #include <string.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include "runtime/exec/offload.h"
 #include "runtime/io/safetensors.h"
@@ -11,11 +12,42 @@
 static const char *const SLOTS[] = {"value", "first_moment", "second_moment", "best_epoch",
                                     "best_run"};
 enum { FIRST_SNAPSHOT = 3, SLOT_KINDS = COUNT(SLOTS) };
-static const char STEPS[] = "steps";
+static const char STEPS[] = "steps", CHECKSUM[] = "checksum";
 
 static void *memory_of(const Parameters *parameters, int slot) {
     if (slot >= FIRST_SNAPSHOT) return parameters->snapshots[slot - FIRST_SNAPSHOT];
     return slot ? parameters->moments + (slot - 1) * parameters->slot_bytes : parameters->values;
+}
+
+uint32_t fingerprint(const Dataset *dataset) {
+    const Csr *edges = &dataset->edges;
+    uLong sum =
+        crc32_z(0, (const Bytef *)edges->index, (size_t)csr_entries(edges) * sizeof(int32_t));
+    for (const NodeType *type = dataset->types; type < dataset->types + dataset->type_count;
+         type++) {
+        const Features *x = &type->features;
+        size_t count =
+            is_sparse(x) ? (size_t)csr_entries(&x->sparse) : (size_t)type->count * (size_t)x->width;
+        if (count) sum = crc32_z(sum, x->values.data, count * dtype_bytes(x->values.dtype));
+    }
+    return (uint32_t)sum;
+}
+
+// Of the numbers as doubles, in any order of the tensors.
+static double checksum_of(const TensorSet *set) {
+    enum { RUN = 512 };
+    uint32_t total = 0;
+    for (const NamedTensor *tensor = set->tensors; tensor < set->tensors + set->count; tensor++) {
+        uLong sum = 0;
+        for (int64_t i = 0; strcmp(tensor->name, CHECKSUM) != 0 && i < tensor->count; i += RUN) {
+            double numbers[RUN];
+            int64_t count = tensor->count - i < RUN ? tensor->count - i : RUN;
+            copy_numbers((Numbers){numbers, DTYPE_F64}, numbers_from(tensor->values, i), count);
+            sum = crc32_z(sum, (const Bytef *)numbers, (size_t)count * sizeof *numbers);
+        }
+        total += (uint32_t)sum;
+    }
+    return total;
 }
 
 static gnn_status write_file(Session *session, Pool *pool, StagedFile *file, const char *path,
@@ -23,7 +55,7 @@ static gnn_status write_file(Session *session, Pool *pool, StagedFile *file, con
     const Parameters *parameters = &session->parameters;
     if (session->offload) TRY(offload_fetch_parameters(session, true));
     TensorSet set = {.progress = progress};
-    TRY_ARRAY(pool, set.tensors, (int64_t)SLOT_KINDS * parameters->count + 1);
+    TRY_ARRAY(pool, set.tensors, (int64_t)SLOT_KINDS * parameters->count + 2);
     double steps = (double)session->state.step;
     set.tensors[set.count++] =
         (NamedTensor){STEPS, .count = 1, .is_counter = true, .values = {&steps, DTYPE_F64}};
@@ -35,6 +67,9 @@ static gnn_status write_file(Session *session, Pool *pool, StagedFile *file, con
             TRY_POOL(tensor->name, pool_format(pool, "%s/%s", SLOTS[slot], tensor->name));
         }
     }
+    double checksum = checksum_of(&set);
+    set.tensors[set.count++] =
+        (NamedTensor){CHECKSUM, .count = 1, .is_counter = true, .values = {&checksum, DTYPE_F64}};
     TRY(staged_open(file, pool, path));
     TRY(safetensors_write(file->stream, &set, pool->error));
     TRY(staged_finish(file));
@@ -102,6 +137,9 @@ static gnn_status read_file(Session *session, Pool *pool, const char *path, cons
     for (const NamedTensor *tensor = set.tensors; tensor < set.tensors + set.count; tensor++) {
         if (strcmp(tensor->name, STEPS) == 0 && tensor->count == 1) {
             steps = number_at(tensor->values, 0);
+        } else if (strcmp(tensor->name, CHECKSUM) == 0 && tensor->count == 1) {
+            if (number_at(tensor->values, 0) == checksum_of(&set)) continue;
+            return FAIL(pool->error, GNN_ERROR_DATA, "%s is damaged: its checksum is wrong", path);
         } else {
             TRY(take_tensor(parameters, tensor, path, taken));
         }

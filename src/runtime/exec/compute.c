@@ -14,7 +14,7 @@ static gnn_status choose_backend(const char *name, Compute *compute, gnn_error *
         known = phrase("%s%s, ", known.text, (*backend)->name);
     }
     *backend = reference_backend(compute->dtype);
-    if (name && strcmp(name, (*backend)->name) == 0) return GNN_OK;
+    if (!name || strcmp(name, (*backend)->name) == 0) return GNN_OK;
     return FAIL(error, GNN_ERROR_USAGE,
                 "there are no kernels '%s' for this processor and dtype; choose from %s%s", name,
                 known.text, (*backend)->name);

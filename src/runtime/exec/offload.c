@@ -52,8 +52,11 @@ gnn_status offload_init(Session *session) {
     TRY_HEAP(heap, o->values,
              session->lender ? session->lender->offload->values
                              : heap_take(heap, parameters->slot_bytes));
-    TRY_HEAP(heap, o->moments, heap_copy(heap, parameters->moments, 2 * parameters->slot_bytes));
-    TRY_POOL(o->features, pool_zeros(&session->pool, session->dataset->type_count, sizeof(void *)));
+    TRY_HEAP(heap, o->moments, heap_copy(heap, parameters->moments, parameters->moment_bytes));
+    if (!session->is_copy) {
+        TRY_POOL(o->features,
+                 pool_zeros(&session->pool, session->dataset->type_count, sizeof(void *)));
+    }
     TRY_HEAP(heap, o->constants, heap_copy(heap, session->constants.data, constant_bytes(session)));
     for (int id = 0; id < STAGE_COUNT; id++) TRY(init_stage(session, (StageId)id));
     return GNN_OK;
@@ -112,13 +115,13 @@ static void *on_device(Session *session, const void *address) {
         size_t bytes;
     } own[] = {{session->arena.memory, session->arena.memory, session->arena.bytes},
                {parameters->values, o->values, parameters->slot_bytes},
-               {parameters->moments, o->moments, 2 * parameters->slot_bytes},
+               {parameters->moments, o->moments, parameters->moment_bytes},
                {session->constants.data, o->constants, constant_bytes(session)}};
     for (size_t i = 0; i < sizeof own / sizeof *own; i++) {
         if (lies_in(address, own[i].host, own[i].bytes))
             return own[i].device + ((const char *)address - own[i].host);
     }
-    for (int32_t t = 0; t < session->dataset->type_count; t++) {
+    for (int32_t t = 0; o->features && t < session->dataset->type_count; t++) {
         if (address != session->batch.types[t].features) continue;
         if (!o->features[t])
             o->features[t] = heap_copy(&o->lasting, address, pool_array_bytes(address));
@@ -197,6 +200,12 @@ gnn_status offload_score(Session *session, ScoreKind kind, Operand output, Opera
     return GNN_OK;
 }
 
+gnn_status offload_copy_rows(Session *session, RowCopy copy) {
+    TRANSLATE(session, copy.planned.data);
+    TRANSLATE(session, copy.places);
+    return session->offload->on.module->copy_rows(session->offload->on.device, &copy);
+}
+
 gnn_status offload_refresh(Session *session, const void *array) {
     const Offload *o = session->offload;
     for (int32_t i = 0; i < o->mirror_count; i++) {
@@ -211,7 +220,7 @@ gnn_status offload_send_parameters(Session *session, bool with_moments) {
     const Offload *o = session->offload;
     const Parameters *host = &session->parameters;
     if (with_moments)
-        TRY(o->on.module->upload(o->on.device, o->moments, host->moments, 2 * host->slot_bytes));
+        TRY(o->on.module->upload(o->on.device, o->moments, host->moments, host->moment_bytes));
     return o->on.module->upload(o->on.device, o->values, host->values, host->slot_bytes);
 }
 
@@ -219,6 +228,6 @@ gnn_status offload_fetch_parameters(Session *session, bool with_moments) {
     const Offload *o = session->offload;
     const Parameters *host = &session->parameters;
     if (with_moments)
-        TRY(o->on.module->download(o->on.device, host->moments, o->moments, 2 * host->slot_bytes));
+        TRY(o->on.module->download(o->on.device, host->moments, o->moments, host->moment_bytes));
     return o->on.module->download(o->on.device, host->values, o->values, host->slot_bytes);
 }

@@ -32,7 +32,7 @@ struct Offload {
     Accelerator on;
     DeviceHeap lasting, batch, arena, workspace;
     char *values, *moments, *constants;
-    void **features; // of each node type, once they are here
+    void **features; // of each node type, once they are here; NULL in a copy of a session
     DeviceStage stages[STAGE_COUNT];
     // Of the present batch.
     Pool filling;
@@ -60,6 +60,9 @@ gnn_status offload_run(Session *session, StageId id);
 gnn_status offload_download(Session *session, Operand *operand);
 gnn_status offload_score(Session *session, ScoreKind kind, Operand output, Operand truth,
                          const RowScore **scores);
+
+// Only the caller's array has an address on the device yet.
+gnn_status offload_copy_rows(Session *session, RowCopy copy);
 
 // After the host has changed one of the batch's arrays.
 gnn_status offload_refresh(Session *session, const void *array);

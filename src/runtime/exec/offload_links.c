@@ -45,7 +45,7 @@ gnn_status offload_divide(Session *session, const Node *node, Step *step) {
                           .why_untiled = why_untiled(plan, node)};
     DividedLink **place = place_of(o, wanted.matrix, wanted.why_untiled);
     if (!*place) {
-        Pool scratch = pool_like(&session->pool);
+        Pool scratch = pool_like(&session->offload->filling);
         gnn_status status = divide(session, &scratch, &wanted);
         pool_clear(&scratch);
         TRY(status);
@@ -59,8 +59,9 @@ gnn_status offload_divide(Session *session, const Node *node, Step *step) {
         return GNN_OK;
     }
     Value factors = storage_of(plan->program, node->in[factor_input(step->op)]);
-    step->has_fixed_factors =
-        plan->facts[factors].hoisted || plan->program->nodes[factors].op == OP_INPUT;
+    const Node *source = &plan->program->nodes[factors];
+    bool is_sent = session->is_copy && source->attributes.index == INPUT_EDGE_FEATURES; // each run
+    step->has_fixed_factors = plan->facts[factors].hoisted || (source->op == OP_INPUT && !is_sent);
     TRY_HEAP(&o->batch, step->packed_factors, heap_take(&o->batch, packed * sizeof(float)));
     return GNN_OK;
 }

@@ -42,10 +42,11 @@ int64_t count_weights(const Parameters *parameters) {
     return count;
 }
 
-gnn_status parameters_allocate(Parameters *parameters) {
+gnn_status parameters_allocate(Parameters *parameters, bool with_moments) {
+    parameters->moment_bytes = with_moments ? 2 * parameters->slot_bytes : 0;
     if (!parameters->values)
         TRY_ARRAY(&parameters->pool, parameters->values, parameters->slot_bytes);
-    TRY_ZEROS(&parameters->pool, parameters->moments, 2 * parameters->slot_bytes);
+    TRY_ZEROS(&parameters->pool, parameters->moments, parameters->moment_bytes);
     return GNN_OK;
 }
 
@@ -105,18 +106,18 @@ static double draw(const Parameter *parameter, Random *random) {
 
 void parameters_reset(Parameters *parameters, uint64_t seed) {
     memset(parameters->values, 0, parameters->slot_bytes);
-    memset(parameters->moments, 0, 2 * parameters->slot_bytes);
+    memset(parameters->moments, 0, parameters->moment_bytes);
     for (int32_t i = 0; i < parameters->count; i++) {
         const Parameter *parameter = &parameters->items[i];
+        if (parameter->loaded.data) {
+            parameter_set(parameters, i, parameters->values, parameter->loaded);
+            continue;
+        }
         Type type = parameter_type(parameter);
         Random random = random_stream(seed, parameter->name, 0);
         for (int64_t r = 0; r < type.height; r++) {
             Numbers row = row_of(parameters, i, r);
-            for (int32_t c = 0; c < type.width; c++) {
-                set_number(row, c,
-                           parameter->loaded.data ? number_at(parameter->loaded, r * type.width + c)
-                                                  : draw(parameter, &random));
-            }
+            for (int32_t c = 0; c < type.width; c++) set_number(row, c, draw(parameter, &random));
         }
     }
 }

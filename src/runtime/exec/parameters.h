@@ -35,8 +35,9 @@ typedef struct Parameters {
     int32_t name_count;
     DType dtype;
     size_t slot_bytes;
-    char *values;  // which other sessions may borrow
-    char *moments; // both slots, one after the other
+    char *values;        // which other sessions may borrow
+    char *moments;       // both slots, one after the other
+    size_t moment_bytes; // 0 where nothing is optimized
     void *snapshots[SNAPSHOT_COUNT];
 } Parameters;
 
@@ -48,7 +49,7 @@ Type parameter_type(const Parameter *parameter);
 int64_t count_weights(const Parameters *parameters);
 
 // After the last declaration.
-gnn_status parameters_allocate(Parameters *parameters);
+gnn_status parameters_allocate(Parameters *parameters, bool with_moments);
 
 // Takes the other's parameters and their values, but has moments of its own. It must not outlive
 // them.

@@ -76,5 +76,8 @@ static gnn_status write_files(Results *files, Trainer *trainer, const char *repo
 gnn_status write_results(Trainer *trainer, const char *const paths[DESTINATIONS],
                          const char *report) {
     Results files = {pool_like(&trainer->session.pool), .paths = paths};
-    return close_files(&files, write_files(&files, trainer, report));
+    Locale locale = enter_utf8();
+    gnn_status status = close_files(&files, write_files(&files, trainer, report));
+    leave_locale(locale);
+    return status;
 }

@@ -63,25 +63,54 @@ static gnn_status make_plan(Session *session, PlanRequest request, const char *s
     return batch_reorder(&session->batch, order);
 }
 
+static gnn_status allocate_stages(Session *session) {
+    for (int id = 0; id < STAGE_COUNT; id++) {
+        const Stage *stage = &session->plan.stages[id];
+        BoundStage *bound = &session->stages[id];
+        TRY_ARRAY(&session->pool, bound->steps, stage->step_count);
+        TRY_ARRAY(&session->pool, bound->groups, stage->group_count);
+        if (session->is_copy) {
+            TRY_POOL(bound->packed, pool_zeros(&session->pool, stage->step_count, sizeof(void *)));
+            continue;
+        }
+        TRY_ZEROS(&session->pool, bound->profile.seconds, stage->step_count);
+        TRY_ZEROS(&session->pool, bound->profile.bytes, stage->step_count);
+        TRY_ZEROS(&session->pool, bound->profile.flops, stage->step_count);
+    }
+    return session->compute.accelerator.device ? offload_init(session) : GNN_OK;
+}
+
+gnn_status session_copy(Session *session, const Session *original, const Dataset *dataset,
+                        Compute compute, const Pool *like) {
+    *session = (Session){.pool = pool_like(like),
+                         .dataset = dataset,
+                         .compute = compute,
+                         .is_copy = true,
+                         .program = original->program,
+                         .parameters = original->parameters,
+                         .plan = original->plan,
+                         .state = original->state,
+                         .constants = original->constants};
+    session->program.pool = session->parameters.pool = session->plan.pool = pool_like(like);
+    session->state.threads = compute.threads;
+    Plan *plan = &session->plan;
+    plan->program = &session->program;
+    TRY_ARRAY(&plan->pool, plan->buffers, plan->buffer_count); // which it lays out for itself
+    for (int32_t i = 0; i < plan->buffer_count; i++) plan->buffers[i] = original->plan.buffers[i];
+    TRY(allocate_stages(session));
+    return session->offload ? offload_send_parameters(session, false) : GNN_OK;
+}
+
 gnn_status session_compile(Session *session, PlanRequest request, const char *settings) {
     TRY(make_plan(session, request, settings));
-    TRY(parameters_allocate(&session->parameters));
+    TRY(parameters_allocate(&session->parameters, request.loss != NO_VALUE));
     session->constants.dtype = session->parameters.dtype;
     TRY_POOL(session->constants.data, pool_array(&session->pool, session->program.count,
                                                  dtype_bytes(session->constants.dtype)));
     for (Value v = 0; v < session->program.count; v++) {
         set_number(session->constants, v, session->program.nodes[v].attributes.a);
     }
-    for (int id = 0; id < STAGE_COUNT; id++) {
-        const Stage *stage = &session->plan.stages[id];
-        BoundStage *bound = &session->stages[id];
-        TRY_ARRAY(&session->pool, bound->steps, stage->step_count);
-        TRY_ARRAY(&session->pool, bound->groups, stage->group_count);
-        TRY_ZEROS(&session->pool, bound->profile.seconds, stage->step_count);
-        TRY_ZEROS(&session->pool, bound->profile.bytes, stage->step_count);
-        TRY_ZEROS(&session->pool, bound->profile.flops, stage->step_count);
-    }
-    return session->compute.accelerator.device ? offload_init(session) : GNN_OK;
+    return allocate_stages(session);
 }
 
 gnn_status session_reserve(Session *session, Scratch *scratch, size_t bytes) {
@@ -99,6 +128,19 @@ gnn_status session_reserve(Session *session, Scratch *scratch, size_t bytes) {
     }
     scratch->bytes = bytes;
     return GNN_OK;
+}
+
+void session_shrink(Session *session) {
+    if (session->offload) {
+        heap_clear(&session->offload->batch);
+        heap_clear(&session->offload->arena);
+        heap_clear(&session->offload->workspace);
+    } else {
+        pool_release(&session->pool, session->arena.memory);
+        pool_release(&session->pool, session->workspace.memory);
+    }
+    session->arena = session->workspace = (Scratch){0};
+    for (int32_t i = 0; i < session->plan.buffer_count; i++) session->plan.buffers[i].capacity = 0;
 }
 
 gnn_status session_select(Session *session, Selection selection) {

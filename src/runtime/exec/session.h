@@ -21,6 +21,7 @@ typedef struct BoundStage {
     bool is_bound; // to the batch as it is now
     Profile profile;
     double seconds_alone;
+    void **packed; // in a copy of a session: each step's weight, as the backend wants it
 } BoundStage;
 
 typedef struct Scratch {
@@ -34,6 +35,7 @@ struct Session {
     const Dataset *dataset;
     Compute compute;
     const Session *lender; // of the parameters, or NULL
+    bool is_copy;          // so its plan and its parameters are another's, and stay as they are
     bool profiling;
     Program program;
     Parameters parameters;
@@ -62,6 +64,11 @@ void session_bequeath(Session *session, Batch *spare);
 // Makes a new session work on the parameters of one that is compiled and reset, and that outlives
 // it. Each borrower's number gives it dropout of its own.
 void session_borrow(Session *session, const Session *lender, int64_t number);
+
+// Starts a session that runs another's plan, on any thread, while that does nothing. Its batch is
+// the caller's to make, and so is the memory of a device's part of it.
+gnn_status session_copy(Session *session, const Session *original, const Dataset *dataset,
+                        Compute compute, const Pool *like);
 
 // Ends tracing. The session completes the request from its Compute, and from the script's list of
 // settings, which may be NULL.
@@ -93,6 +100,9 @@ gnn_status session_read(Session *session, StageId id, Value value, Operand *oper
 
 // Makes the arena or the workspace at least this large, and loses what it held if it grows.
 gnn_status session_reserve(Session *session, Scratch *scratch, size_t bytes);
+
+// Gives back the arena and the workspace, and forgets how large its batches were.
+void session_shrink(Session *session);
 
 // From bind.c: fills in a stage's steps, or one operand, for the present batch.
 gnn_status bind_stage(Session *session, StageId id);

@@ -70,6 +70,9 @@ gnn_status batch_row_ids(Batch *batch, Rows rows, const uint32_t **ids);
 // Each row's place when the rows are sorted by the user's ids of nodes, edges or graphs.
 gnn_status batch_user_order(Batch *batch, Rows rows, const int32_t **places);
 
+// For each row, the user's id of its node, graph or edge. An added loop's is past the edges'.
+gnn_status batch_user_ids(Batch *batch, Rows rows, const int32_t **ids);
+
 // Sets the operand's data and stride.
 gnn_status batch_input(Batch *batch, InputKind kind, LinkRef link, Operand *operand);
 

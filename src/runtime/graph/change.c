@@ -89,3 +89,11 @@ gnn_status dataset_change(Dataset *dataset, Changes changes) {
     if (changes.split) TRY(choose_split(dataset, changes.split));
     return dataset->notes.status;
 }
+
+gnn_status dataset_change_as(Dataset *dataset, const gnn_dataset_options *options) {
+    Changes changes = {options->drop_loops, options->mirror, options->merge,
+                       .split = options->split};
+    TRY(parse_features(options->features, &changes.features, dataset->pool.error));
+    dataset->are_features_chosen = options->features != NULL;
+    return dataset_change(dataset, changes);
+}

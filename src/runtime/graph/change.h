@@ -12,6 +12,7 @@ typedef struct Changes {
 
 // Each change leaves a note.
 gnn_status dataset_change(Dataset *dataset, Changes changes);
+gnn_status dataset_change_as(Dataset *dataset, const gnn_dataset_options *options);
 
 // A dataset that can be changed while the original, which must outlive it, stays as it is. Its
 // pool starts as `pool`, and the caller clears that even on failure.

@@ -255,7 +255,7 @@ gnn_status dataset_set_graphs(Dataset *dataset, const int32_t *graph_of_node) {
         pool_release(pool, zeros);
         return GNN_OK;
     }
-    int32_t graphs = 0;
+    int32_t graphs = dataset->members.rows; // where the last ones are known to be empty
     for (int32_t node = 0; node < dataset->nodes; node++) {
         int32_t graph = graph_of_node[node];
         if (graph < 0 || graph >= MAX_NODES) {

@@ -75,6 +75,7 @@ typedef struct Dataset {
     int32_t nodes, type_count;
     NodeType *types;
     bool has_infinite_features;
+    bool keeps_features_dense; // for a plan that was made for that
 
     int32_t set_count;
     EdgeSet *edge_sets;

@@ -5,9 +5,11 @@
 #include "runtime/graph/dataset.h"
 
 // A sparse product costs several times as much per element as a dense one, and more per row.
-static bool is_worth_keeping_sparse(const NodeType *type, int64_t nonzeros) {
+static bool is_worth_keeping_sparse(const Dataset *dataset, const NodeType *type,
+                                    int64_t nonzeros) {
     int32_t width = type->features.width;
-    return width >= 16 && nonzeros <= MAX_ENTRIES && 5 * nonzeros <= (int64_t)type->count * width;
+    return !dataset->keeps_features_dense && width >= 16 && nonzeros <= MAX_ENTRIES &&
+           5 * nonzeros <= (int64_t)type->count * width;
 }
 
 static gnn_status check_feature(Dataset *dataset, double value, int64_t node, int64_t column) {
@@ -65,7 +67,7 @@ gnn_status dataset_set_dense_features(Dataset *dataset, int32_t type, void *x, i
         for (int32_t c = 0; !is_finite && c < width; c++)
             TRY(check_feature(dataset, number_at(row, c), node, c));
     }
-    return is_worth_keeping_sparse(nodes, nonzeros)
+    return is_worth_keeping_sparse(dataset, nodes, nonzeros)
                ? compress_features(&dataset->pool, nodes, nonzeros)
                : GNN_OK;
 }
@@ -117,7 +119,7 @@ gnn_status dataset_set_sparse_features(Dataset *dataset, int32_t type, Csr struc
     TRY(check_structure(pool->error, &structure, count));
     TRY(merge_repeats(pool, &structure, entries));
     nodes->features = (Features){width, width, entries, structure};
-    if (!is_worth_keeping_sparse(nodes, csr_entries(&structure))) {
+    if (!is_worth_keeping_sparse(dataset, nodes, csr_entries(&structure))) {
         TRY_POOL(dense.data,
                  pool_zeros(pool, (int64_t)structure.rows * width, dtype_bytes(dense.dtype)));
     }

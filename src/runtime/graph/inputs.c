@@ -64,7 +64,7 @@ static gnn_status gather_by_edge_id(Batch *batch, InputKind kind, MatrixRef matr
     for (int64_t j = 0; j < count; j++) {
         if (kind == INPUT_EDGE_IDS) {
             set_number(*rows, j, ids[j]);
-        } else if (ids[j] < set->count) {
+        } else if (ids[j] < set->count && set->attr.data) { // a context sends them for each run
             copy_numbers(numbers_from(*rows, j * stride), numbers_from(set->attr, ids[j] * width),
                          width);
         }
@@ -137,6 +137,21 @@ gnn_status batch_input(Batch *batch, InputKind kind, LinkRef link, Operand *oper
 }
 
 // ---- The user's order ----
+
+gnn_status batch_user_ids(Batch *batch, Rows rows, const int32_t **ids) {
+    *ids = rows.kind == ROWS_GRAPHS ? batch->graphs : batch->types[rows.type].ids;
+    if (rows.kind != ROWS_ENTRIES) return GNN_OK;
+    Prepared *record;
+    TRY(look_up(batch, SUBJECT_EDGE_IDS, rows.matrix, 0, &record));
+    if (!record->array) {
+        int32_t *listed;
+        int64_t count;
+        TRY(list_edge_ids(batch, rows.matrix, &count, &listed));
+        record->array = listed;
+    }
+    *ids = record->array;
+    return GNN_OK;
+}
 
 static int ascending(const void *left, const void *right) {
     int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;

@@ -9,6 +9,7 @@ typedef enum Subject {
     SUBJECT_ROW_OF_ENTRY,
     SUBJECT_COUNTING, // 0, 1, 2, ... for the entries
     SUBJECT_IDS,
+    SUBJECT_EDGE_IDS,
     SUBJECT_USER_ORDER, // `detail` is the RowKind
     SUBJECT_INPUT,      // `detail` is the InputKind
     SUBJECT_ROW_COUNT,  // `detail` is the count

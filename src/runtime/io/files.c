@@ -106,8 +106,14 @@ static gnn_status list_folder(Files *files, const char *folder, int depth) {
 
 static gnn_status open_archive(Files *files, const char *path, Container container) {
     close_stream(files);
-    if (container == IN_ZIP) return stream_zip(files->pool, path, &files->stream);
-    TRY(stream_file(files->pool, path, &files->stream));
+    Pool *pool = files->pool;
+    if (container == IN_ZIP) {
+        return files->bytes
+                   ? stream_zip_in_memory(pool, files->bytes, files->byte_count, &files->stream)
+                   : stream_zip(pool, path, &files->stream);
+    }
+    TRY(files->bytes ? stream_memory(pool, files->bytes, files->byte_count, &files->stream)
+                     : stream_file(pool, path, &files->stream));
     TRY(stream_unpack(&files->stream));
     return container == IN_TAR ? stream_tar(&files->stream) : GNN_OK;
 }
@@ -287,11 +293,13 @@ gnn_status file_open(Files *files, File *file) {
     return stream_unpack(&files->stream);
 }
 
-// A zip is read from its end, so one that is packed again must first be in memory.
+// A zip is read from its end, so one that is packed again must first be in memory. So is a small
+// one, since each seek would read most of it again.
 gnn_status file_open_zip(Files *files, File *file, int64_t *packed_bytes) {
+    enum { SMALL_BYTES = 1 << 20 };
     TRY(file_open(files, file));
     *packed_bytes = stream_left(files->stream);
-    if (file->container == IN_FOLDER && *packed_bytes >= 0)
+    if (file->container == IN_FOLDER && *packed_bytes > SMALL_BYTES)
         return open_archive(files, file->on_disk, IN_ZIP);
     char *bytes;
     size_t count;

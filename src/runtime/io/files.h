@@ -24,6 +24,8 @@ typedef struct Files {
     File *chosen;        // the one that the path names, or NULL
     Stream *stream;      // only one is open at a time
     const File *current; // the one that a failure is about, or NULL
+    const void *bytes;   // that stand in for the chosen file, or NULL
+    size_t byte_count;
     Locale locale;
 } Files;
 

@@ -29,6 +29,8 @@ struct Stream {
     size_t block_start, block_end;
     gnn_status status_below;
     FILE *file;
+    const char *memory; // what is left of it
+    size_t memory_left;
     struct archive *archive;
     z_stream gzip;
     bool is_between_members;
@@ -83,6 +85,23 @@ gnn_status stream_file(Pool *pool, const char *path, Stream **stream) {
     (*stream)->size = facts.st_size;
     (*stream)->file = fopen(path, "rbe");
     return (*stream)->file ? GNN_OK : cannot_read(pool);
+}
+
+static gnn_status fill_from_memory(Stream *stream, char *bytes, size_t count, size_t *got) {
+    *got = count < stream->memory_left ? count : stream->memory_left;
+    memcpy(bytes, stream->memory, *got);
+    stream->memory += *got;
+    stream->memory_left -= *got;
+    return GNN_OK;
+}
+
+gnn_status stream_memory(Pool *pool, const void *bytes, size_t count, Stream **stream) {
+    *stream = NULL;
+    TRY(push(pool, fill_from_memory, stream));
+    (*stream)->memory = bytes;
+    (*stream)->memory_left = count;
+    (*stream)->size = (int64_t)count;
+    return GNN_OK;
 }
 
 // ---- Archives ----

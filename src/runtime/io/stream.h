@@ -11,6 +11,7 @@ enum { PEEK_BYTES = 512 };
 
 // These start a stream. Close it even if they fail.
 gnn_status stream_file(Pool *pool, const char *path, Stream **stream);
+gnn_status stream_memory(Pool *pool, const void *bytes, size_t count, Stream **stream);
 gnn_status stream_zip(Pool *pool, const char *path, Stream **stream);
 gnn_status stream_zip_in_memory(Pool *pool, const void *bytes, size_t count, Stream **stream);
 

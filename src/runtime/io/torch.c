@@ -90,15 +90,20 @@ static gnn_status read_tensor(Reader *reader, const Pickled *value, NamedTensor 
     tensor->values.dtype = reader->dtype;
     TRY_POOL(tensor->values.data,
              pool_array(reader->pool, tensor->count, dtype_bytes(reader->dtype)));
+    enum { RUN = 256 };
+    int last = tensor->rank - 1;
     int64_t at = view.offset, place[MAX_ARRAY_RANK] = {0};
-    for (int64_t i = 0; i < tensor->count; i++) {
-        double number;
+    for (int64_t i = 0, run; i < tensor->count; i += run) {
+        double numbers[RUN];
+        run = last >= 0 && view.strides[last] == 1 ? tensor->shape[last] - place[last] : 1;
+        if (run > RUN) run = RUN;
         decode_numbers(view.type, (const unsigned char *)view.storage->bytes + at * view.type.bytes,
-                       1, &number);
-        set_number(tensor->values, i, number);
-        for (int axis = tensor->rank - 1; axis >= 0; axis--) {
-            at += view.strides[axis];
-            if (++place[axis] < tensor->shape[axis]) break;
+                       (size_t)run, numbers);
+        copy_numbers(numbers_from(tensor->values, i), (Numbers){numbers, DTYPE_F64}, run);
+        for (int64_t axis = last, steps = run; axis >= 0; axis--, steps = 1) {
+            at += steps * view.strides[axis];
+            place[axis] += steps;
+            if (place[axis] < tensor->shape[axis]) break;
             at -= place[axis] * view.strides[axis];
             place[axis] = 0;
         }

@@ -18,10 +18,17 @@ static gnn_status read_file(Pool *pool, Files *files, const char *path, DType dt
 }
 
 gnn_status weights_read(Pool *pool, const char *path, DType dtype, TensorSet *set) {
+    return weights_parse(pool, path, NULL, 0, dtype, set);
+}
+
+gnn_status weights_parse(Pool *pool, const char *path, const void *bytes, size_t count, DType dtype,
+                         TensorSet *set) {
     Pool scratch = pool_like(pool);
     Files files;
     *set = (TensorSet){0};
     files_begin(&files, &scratch);
+    files.bytes = bytes;
+    files.byte_count = count;
     gnn_status status = read_file(pool, &files, path, dtype, set);
     files_close(&files);
     pool_clear(&scratch);

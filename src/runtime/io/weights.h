@@ -22,6 +22,10 @@ typedef struct TensorSet {
 // Reads safetensors or what torch.save wrote, of any number type, as reals of this dtype.
 gnn_status weights_read(Pool *pool, const char *path, DType dtype, TensorSet *set);
 
+// The same, where the bytes, unless they are NULL, stand in for the file.
+gnn_status weights_parse(Pool *pool, const char *path, const void *bytes, size_t count, DType dtype,
+                         TensorSet *set);
+
 // A name under which PyG's older versions or DGL store what the model calls `own`.
 typedef struct Alias {
     const char *own, *stored; // whole parts of a name

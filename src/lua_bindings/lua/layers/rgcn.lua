@@ -4,6 +4,7 @@
 local errors = require "errors"
 local layer = require "layer"
 local options = require "options"
+local trace = require "trace"
 local typed = require "typed"
 
 ---@param x any a tensor or a table of node types
@@ -31,6 +32,7 @@ return layer.define("rgcn", {
   on_types = "together",
 }, function(p, g, x, o)
   local relations, inputs = o.relations or g.relations, shared_width(x)
+  if o.relations then trace.active().build.relations = o.relations end
   if relations < g.relations then errors.fail("it has %d relations, but the dataset has %d", relations, g.relations) end
   local weights = p:weight("weight", { o.bases or relations, inputs, o[1] })
   if o.bases then

@@ -28,6 +28,7 @@
 ---@field name string nil in a dataset without types
 ---@field nodes integer
 ---@field features integer
+---@field fault string? why it has no features
 
 ---@class EdgeSet
 ---@field name string nil in a dataset without types
@@ -137,6 +138,7 @@
 ---@class Session
 ---@field set_site fun(self: Session, site: string)
 ---@field describe Describe
+---@field size fun(self: Session, x: Value): height: integer, width: integer, has_rows: boolean
 ---@field edges_of fun(self: Session, x: Value): Edges? nil unless it has edge rows
 ---@field winners fun(self: Session, extreme: Value, of_senders: boolean): Value
 ---@field gradient fun(self: Session, y: Value, x: Value): Value
@@ -176,6 +178,7 @@
 ---@field match_weights fun(self: Session, path: string): renamed: string?
 ---@field write_files fun(self: Session, paths: Paths|RunOptions, report: string?)
 ---@field write_checkpoint fun(self: Session, path: string, standing: string)
+---@field describe_run fun(self: Session): data: integer, kernels: string
 ---@field read_checkpoint fun(self: Session, path: string): standing: string
 ---@field confusion fun(self: Session, part: string, side: integer): integer[]
 ---@field predictions fun(self: Session, part: string): Scatter
@@ -203,6 +206,13 @@
 ---@field options RunOptions
 ---@field dataset DatasetFacts
 ---@field stored_shape fun(name: string): integer[] that the file to load gives the parameter; or empty
+---@field read_text fun(path: string): string?
+---@field outline fun(features: integer, edge_features: integer): DatasetBox without nodes
+---@field argument_like fun(session: Session, value: Value): Value the first argument, with that value's type
+---@field adopt fun(session: Session, changes: table) makes the state a model's
+---@field offer_parameters fun() the model's, in place of a file of weights
+---@field take_parameters fun(trained: Session) into the model
+---@field host_functions table<string, function>
 ---@field check_files fun(paths: Paths|RunOptions)
 ---@field read_weights fun(path: string?) for sessions to match
 ---@field open_dataset fun(name: string, changes: DataOptions): DatasetBox
@@ -217,6 +227,8 @@
 ---@field table fun(numbers: number[], width: integer): Table
 ---@field fail fun(status: "usage"|"file"|"data"|"numeric"|"stopped", message: string)
 ---@field write fun(kind: "progress"|"report", text: string)
+---@field caller fun(boundary: function?): Site? the innermost line of a script on the stack, within `boundary`
+---@field site_of_function fun(f: function): Site? nil unless it is a script's
 ---@field clock fun(): number
 ---@field page fun(name: string): string of the manual
 ---@field note_file fun(path: string)

@@ -1,5 +1,6 @@
 // Finds what a dataset's name stands for, and which format that has.
 #include "runtime/io/datasets/open.h"
+#include "runtime/io/shipped.h"
 
 #include <ctype.h>
 #include <glob.h>
@@ -36,7 +37,9 @@ static gnn_status unknown_name(Pool *pool, const char *shipped_folder) {
 // A name that ships means that dataset even beside a folder of that name, which is ./name.
 static gnn_status find_path(Reading *reading, const char *name, const char *shipped_folder) {
     reading->path = name;
-    if (!shipped_folder || strpbrk(name, "/.") || is_file(name)) return GNN_OK;
+    if (strpbrk(name, "/.") || is_file(name)) return GNN_OK;
+    if (!shipped_folder) TRY(find_shipped_datasets(&reading->scratch, &shipped_folder));
+    if (!shipped_folder) return GNN_OK;
     char *path;
     struct stat facts;
     TRY_POOL(path, pool_format(&reading->scratch, "%s/%s.npz", shipped_folder, name));
@@ -192,15 +195,12 @@ gnn_status dataset_open(Dataset *dataset, const char *name, OpenOptions options)
 
 gnn_status dataset_open_with(Dataset *dataset, const char *name,
                              const gnn_dataset_options *options) {
-    Changes changes = {options->drop_loops, options->mirror, options->merge,
-                       .split = options->split};
-    TRY(parse_features(options->features, &changes.features, dataset->pool.error));
+    FeatureChoice features;
+    TRY(parse_features(options->features, &features, dataset->pool.error));
     OpenOptions how = {options->shipped_folder, options->shown_name,
-                       changes.features.kind == FEATURES_ATTRIBUTES};
+                       features.kind == FEATURES_ATTRIBUTES};
     TRY(dataset_open(dataset, name, how));
-    TRY(dataset_change(dataset, changes));
-    dataset->are_features_chosen = options->features != NULL;
-    return GNN_OK;
+    return dataset_change_as(dataset, options);
 }
 
 gnn_status protect_dataset(const Dataset *dataset, const char *destination, gnn_error *error) {

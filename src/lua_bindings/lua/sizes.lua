@@ -1,0 +1,144 @@
+-- Without a dataset, the sizes of a model's inputs are read off its weights: it is traced with telltale sizes, and
+-- the parameters that have those are looked up.
+local context = require "context"
+local errors = require "errors"
+local graph = require "graph"
+local model = require "model"
+local native = require "native"
+local script = require "script"
+
+---@class Sizes
+---@field features integer?
+---@field edge_features integer?
+---@field classes integer?
+---@field nodes integer?
+---@field relations integer?
+
+local sizes = {}
+
+-- Primes that no script picks by chance. Relations are too costly to trace by the thousand.
+local NAMES, PROBES = { "features", "edge_features", "classes", "nodes" },
+  { features = 1009, edge_features = 1013, classes = 1019, nodes = 1021 }
+
+---@param name string
+---@return string
+function sizes.advice(name)
+  return ("%s, so set `%s` in gnn_model_options"):format(
+    native.options.load and "the weights do not tell it" or "there are no weights to tell it", name)
+end
+
+---Puts a graph with these sizes to use. It may have weights, since any of the caller's may.
+---@param known Sizes
+---@return Source
+function sizes.use(known)
+  local source = context.source(native.outline(known.features or 0, known.edge_features or 0))
+  local facts = source.facts
+  facts.weighted, facts.relations, facts.types[1].nodes = true, known.relations or 0, known.nodes or 1
+  facts.types[1].fault = "the width of the features is unknown: " .. sizes.advice "features"
+  facts.edge_sets[1].fault = "the width of its edge features is unknown: " .. sizes.advice "edge_features"
+  facts.edge_type_fault = "its number of relations is unknown: " .. sizes.advice "relations"
+  graph.arrays_used = {}
+  context.use(source)
+  return source
+end
+
+---Runs the script. Some features that its data table asks for have a width of their own.
+---@param known Sizes
+---@param classes integer?
+---@return Loaded
+function sizes.run_script(known, classes)
+  local loaded = script.run(classes, sizes.advice "classes")
+  local kind, size = (loaded.described.data.features or ""):match "^(%a+):?(%d*)"
+  size = size and math.tointeger(tonumber(size))
+  known.features = kind == "constant" and (size or 1) or kind == "degree" and size and size + 1 or known.features
+  return loaded
+end
+
+---@param known Sizes
+---@param relations integer
+---@return Build
+---@return Sizes probes that the model may have read
+local function probe(known, relations)
+  local loaded, probes, tried = sizes.run_script(known, known.classes or PROBES.classes), {}, { relations = relations }
+  for name, prime in pairs(PROBES) do tried[name], probes[name] = known[name] or prime, not known[name] and prime or nil end
+  sizes.use(tried)
+  local build = model.new_build()
+  local is_done, failure = pcall(model.trace_once, loaded.described, build, false)
+  build.session:close()
+  if not is_done then
+    for _, name in ipairs(NAMES) do
+      if probes[name] and tostring(failure):find("%f[%d]" .. probes[name] .. "%f[%D]") then
+        native.fail("usage", ("%s: %s; %d stands for a size that is unknown: %s"):format(native.options.script,
+          tostring(failure):gsub("^.-:%d+: ", ""), probes[name], sizes.advice(name)))
+      end
+    end
+    error(failure, 0)
+  end
+  if not loaded.reads_classes then probes.classes = nil end
+  if not graph.arrays_used.edge_attr then probes.edge_features = nil end
+  if not graph.arrays_used.nodes then probes.nodes = nil end
+  return build, probes
+end
+
+---An axis tells a size if it is a multiple of that probe alone or, for the last probe, a multiple and a constant.
+---@param traced integer
+---@param stored integer
+---@param probes Sizes
+---@return string? name
+---@return integer? size
+local function solve(traced, stored, probes)
+  local only, count = nil, 0
+  for _, name in ipairs(NAMES) do
+    if probes[name] and traced % probes[name] == 0 then only, count = name, count + 1 end
+  end
+  if count == 0 and traced ~= stored and not next(probes, next(probes)) then only, count = next(probes), 1 end
+  if count ~= 1 or traced < probes[only] then return nil end
+  local size = math.tointeger((stored - traced % probes[only]) / (traced // probes[only]))
+  return size and size > 0 and only or nil, size
+end
+
+---Calls `visit` on each axis of at least this size that the weights have too.
+---@param build Build
+---@param least integer
+---@param visit fun(traced: integer, stored: integer, parameter: integer, axis: integer)
+local function each_axis(build, least, visit)
+  for i, parameter in ipairs(build.shapes) do
+    local stored = math.max(0, table.unpack(parameter.shape)) >= least and native.stored_shape(parameter.name) or {}
+    for axis, traced in ipairs(#stored == #parameter.shape and parameter.shape or {}) do
+      visit(traced, stored[axis], i, axis)
+    end
+  end
+end
+
+---@param known Sizes
+---@param of_one Build traced with one relation
+---@return integer?
+local function count_relations(known, of_one)
+  local found = of_one.relations
+  if found or not native.options.load then return found end
+  each_axis(probe(known, 2), 2, function(traced, stored, parameter, axis)
+    local before = of_one.shapes[parameter] and of_one.shapes[parameter].shape[axis]
+    if traced == 2 and before == 1 then found = found or stored end
+  end)
+  return found
+end
+
+---Fills in those that the model asks for and the weights tell.
+---@param known Sizes
+function sizes.infer(known)
+  repeat
+    local build, probes = probe(known, known.relations or 1)
+    if graph.arrays_used.edge_type and not known.relations then known.relations = count_relations(known, build) end
+    local left, found = 0, 0
+    each_axis(build, PROBES.features, function(traced, stored)
+      local name, size = solve(traced, stored, probes)
+      if name and not known[name] then known[name], found = size, found + 1 end
+    end)
+    for name in pairs(probes) do left = left + (known[name] and 0 or 1) end
+  until left == 0 or found == 0
+  if graph.arrays_used.nodes and not known.nodes then
+    errors.fail_at(nil, "the model reads g.nodes, which is unknown: %s", sizes.advice "nodes")
+  end
+end
+
+return sizes

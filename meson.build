@@ -3,7 +3,7 @@ project(
   'c',
   version: '0.1.0',
   meson_version: '>=1.0',
-  default_options: ['c_std=c11', 'buildtype=debugoptimized', 'warning_level=2', 'pkgconfig.relocatable=true'],
+  default_options: ['c_std=c11', 'buildtype=debugoptimized', 'warning_level=2'],
 )
 
 cc = meson.get_compiler('c')
@@ -40,14 +40,11 @@ folders = {
   'lua': get_option('prefix') / 'lib/lua/5.4',
   'share': get_option('prefix') / get_option('datadir') / 'gnnrun',
 }
+way_from = ['realpath', '--canonicalize-missing', '--no-symlinks', '--relative-to']
 lib_from = {}
 data_places = []
 foreach start : ['bin', 'lib', 'lua']
-  ways = run_command(
-    ['realpath', '--canonicalize-missing', '--no-symlinks', '--relative-to=' + folders[start]],
-    [folders['lib'], folders['share'] / 'data'],
-    check: true,
-  ).stdout().split('\n')
+  ways = run_command(way_from, folders[start], folders['lib'], folders['share'] / 'data', check: true).stdout().split('\n')
   lib_from += {start: '$ORIGIN' / ways[0]}
   data_places += ways[1]
 endforeach
@@ -90,12 +87,6 @@ gnnrun_dep = declare_dependency(
   include_directories: 'include',
 )
 meson.override_dependency('gnnrun', gnnrun_dep)
-import('pkgconfig').generate(
-  shared,
-  description: 'Trains and runs graph neural networks that are described in Lua',
-  libraries: '-Wl,-rpath,${libdir}',
-  variables: 'modelsdir=${prefix}' / get_option('datadir') / 'gnnrun/models',
-)
 
 lua_module = shared_module(
   'gnn',

@@ -43,6 +43,7 @@ TESTS: dict[str, list[str]] = {
     "kernel cases": ["./device_kernels_test", "--pooled"],
     "kernel cases in f64": ["./device_kernels_test", "--pooled", "--f64"],
     "kernel cases in bf16": ["./device_kernels_test", "--pooled", "--bf16"],
+    "a caller's arrays": ["./device_arrays_test"],
     "random programs": ["./passes_test", "150", "cuda"],
     "parity, tiling on": [*PARITY, "tiling=on"],
     "parity, tiling off": [*PARITY, "tiling=off"],

@@ -28,6 +28,7 @@ PROGRAMS = [
     "libgnnrun-cuda-f64.so",
     "bench/cusparse_spmm",
     "bench/record_mma",
+    "tests/device_arrays_test",
     "tests/device_kernels_test",
     "tests/passes_test",
 ]

@@ -1,8 +1,7 @@
 # The libraries are made from one object, in which only gnn_ symbols are global. Where the system
 # has a static Lua, it is sealed in too, so that a host's own Lua, of any version, never meets ours.
-lua_archive = lua.get_variable(pkgconfig: 'libdir') / 'lib@0@.a'.format(
-  lua.get_variable(pkgconfig: 'lib_name', default_value: 'lua'),
-)
+lua_name = lua.get_variable(pkgconfig: 'lib_name', default_value: 'lua')
+lua_archive = lua.get_variable(pkgconfig: 'libdir') / 'lib@0@.a'.format(lua_name)
 library_dependencies = core_dependencies
 objcopy = find_program('objcopy')
 parts = [core]
@@ -33,6 +32,20 @@ sealed = custom_target(
 )
 shared_link_args = cc.get_supported_link_arguments('-Wl,-z,nodelete') # for OpenMP's threads
 
+# Not by Meson's module, whose file would need the headers of every library that ours uses.
+include_folder = get_option('prefix') / get_option('includedir')
+ways = run_command(way_from, folders['lib'], include_folder, folders['share'] / 'models', check: true).stdout().split('\n')
+configure_file(
+  input: 'gnnrun.pc.in',
+  output: 'gnnrun.pc',
+  configuration: {
+    'INCLUDE': ways[0],
+    'MODELS': ways[1],
+    'VERSION': meson.project_version(),
+    'LUA': parts.length() > 1 ? '' : '-l' + lua_name,
+  },
+  install_dir: get_option('libdir') / 'pkgconfig',
+)
 install_headers('../include/gnnrun.h')
 install_subdir('../models', install_dir: folders['share'], exclude_files: '.luarc.json')
 install_subdir('../share/types', install_dir: folders['share'])

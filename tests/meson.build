@@ -61,10 +61,12 @@ if get_option('b_sanitize').contains('address')
   endforeach
   in_python += {'LD_PRELOAD': ' '.join(preloaded), 'LSAN_OPTIONS': 'detect_leaks=0'}
 endif
+# Depending on the library itself would put its folder, with the real CUDA module, first in the loader's path.
+library_built = custom_target(input: shared, output: 'library_built', command: ['touch', '@OUTPUT@'])
 with_library = ['contexts', 'models']
 foreach name : with_library
   script = files('cli' / name + '_test.py')
-  test(name, python, args: [script, gnnrun], protocol: 'tap', env: in_python, depends: [shared, shipped_data], timeout: 600)
+  test(name, python, args: [script, gnnrun], protocol: 'tap', env: in_python, depends: [library_built, shipped_data], timeout: 600)
 endforeach
 
 parity = files('parity/check.py')
@@ -98,7 +100,7 @@ foreach name : with_library
     args: [files('cli' / name + '_test.py'), gnnrun],
     kwargs: on_emulator + {
       'env': in_python + {'LD_LIBRARY_PATH': emulated_folder, 'GNNRUN_TEST_DEVICE': 'cuda'},
-      'depends': on_emulator['depends'] + shared,
+      'depends': on_emulator['depends'] + library_built,
     },
   )
 endforeach

@@ -148,6 +148,7 @@
 ---@class gnn
 ---@field classes integer the output width that the targets, or else the loaded weights, call for
 ---@field args table<string, any> the command line's name=value pairs
+---@field host table<string, function> what the C program that runs the script lends it
 ---@field relu gnn.Layer
 ---@field gelu gnn.Layer
 ---@field silu gnn.Layer

@@ -31,7 +31,9 @@ typedef struct Request {
 static gnn_status take_lua_error(lua_State *L, int outcome, const gnn_error *core,
                                  gnn_error *error) {
     const char *message = lua_type(L, -1) == LUA_TSTRING ? lua_tostring(L, -1) : "unknown error";
-    gnn_status status = outcome == LUA_ERRMEM ? GNN_ERROR_MEMORY : GNN_ERROR_SCRIPT;
+    // `load` and `pcall` make an ordinary message of a failed allocation.
+    bool lacks_memory = outcome == LUA_ERRMEM || strstr(message, ": not enough memory");
+    gnn_status status = lacks_memory ? GNN_ERROR_MEMORY : GNN_ERROR_SCRIPT;
     if (core->status && strstr(message, core->message)) status = core->status;
     return FAIL(error, status, "%s", message);
 }

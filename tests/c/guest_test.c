@@ -2,6 +2,7 @@
 #include <fenv.h>
 #include <glob.h>
 #include <malloc.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -29,7 +30,10 @@ static gnn_status load(gnn_model_options options, Ledger *ledger, gnn_model **mo
     gnn_compute_options compute = {sizeof compute, .threads = 1};
     options.host = &host;
     options.compute = &compute;
-    return gnn_model_load_with(&options, model, NULL);
+    gnn_error error;
+    gnn_status status = gnn_model_load_with(&options, model, &error);
+    if (status && status != GNN_ERROR_MEMORY) printf("# %s\n", error.message);
+    return status;
 }
 
 static size_t count_threads(void) {
@@ -120,6 +124,7 @@ static void test_failing_allocations(void) {
     must(answer(context, &molecule, &wanted, NULL));
     gnn_context_close(context);
     int64_t held = ledger.bytes;
+    is_sound = true;
     for (failures = 0;; failures++) {
         gnn_error error;
         ledger.fails_from = ledger.calls + 1 + failures;

@@ -4,7 +4,18 @@ import itertools
 from pathlib import Path
 
 import numpy as np
-from harness import ON, ROOT, assert_close, formula, graph_data, main, node_data, predict, table, test
+from harness import (
+    ON,
+    ROOT,
+    assert_close,
+    formula,
+    graph_data,
+    main,
+    node_data,
+    predict,
+    table,
+    test,
+)
 from library import (
     DATA,
     SCRIPT,
@@ -44,7 +55,9 @@ def a_parity_case_needs_no_sizes_and_gives_the_command_lines_output(case):
         data["x"] = np.zeros(data["x_shape"], np.float32)
         rows = np.repeat(np.arange(len(data["x"])), np.diff(data["x_indptr"]))
         np.add.at(data["x"], (rows, data["x_indices"]), data["x_data"])
-    assert_close(Model(script=case / "model.lua", weights=case / "weights.safetensors").predict(data), want)
+    assert_close(
+        Model(script=case / "model.lua", weights=case / "weights.safetensors").predict(data), want
+    )
 
 
 @table({"f32": ("f32", 1e-5), "f64": ("f64", 1e-12), "bf16": ("bf16", 1e-5)})
@@ -82,7 +95,9 @@ def every_layout_of_features_gives_the_same_bits(width):
     for other in (wide[:, 3 : 3 + width], np.asfortranarray(x), x.astype(np.float64), spread):
         assert (context.run(other)[0] == want).all()
     room = np.full((60, 7), 9.0)
-    call("context_run", context, matrix(x, row_stride=0, column_stride=0), buffer(room, row_stride=7))
+    call(
+        "context_run", context, matrix(x, row_stride=0, column_stride=0), buffer(room, row_stride=7)
+    )
     assert (room[:, :3] == want).all() and (room[:, 3:] == 9).all()
 
 
@@ -100,10 +115,17 @@ def results_do_not_depend_on_earlier_calls_or_on_threads():
 @table({"auto": (None,), "tiles": ("tiling=on,precision=f32",)})
 def a_prepared_graph_takes_new_features_and_edge_features(plan):
     text = formula("g:sum(g:src(x) * g:edge_features())")
-    context, (senders, receivers) = Context(Model(text, plan=plan, features=16, edge_features=1)), RNG.integers(0, 20, (2, 200))
+    context, (senders, receivers) = (
+        Context(Model(text, plan=plan, features=16, edge_features=1)),
+        RNG.integers(0, 20, (2, 200)),
+    )
     context.set_graph(graph_of({"num_nodes": 20, "edge_index": np.stack([senders, receivers])}))
     for _ in range(4):
-        x, edges, want = RNG.random((20, 16), np.float32), RNG.random((200, 1), np.float32), np.zeros((20, 16))
+        x, edges, want = (
+            RNG.random((20, 16), np.float32),
+            RNG.random((200, 1), np.float32),
+            np.zeros((20, 16)),
+        )
         np.add.at(want, receivers, x[senders] * edges)
         assert_close(context.run(x, edges)[0], want)
 
@@ -111,7 +133,9 @@ def a_prepared_graph_takes_new_features_and_edge_features(plan):
 @test
 def edge_outputs_are_in_the_callers_order():
     data = rich_data()
-    model = Model(formula("(g:src(x) - g:dst(x)):concat(g:edge_features())"), features=5, edge_features=2)
+    model = Model(
+        formula("(g:src(x) - g:dst(x)):concat(g:edge_features())"), features=5, edge_features=2
+    )
     senders, receivers = data["x"][data["edge_index"]]
     assert model.info.output_rows == 1
     assert_close(model.predict(data), np.hstack([senders - receivers, data["edge_attr"]]))
@@ -138,7 +162,9 @@ def an_empty_graph_works(aggregate):
     assert output.tolist() == [[0, 0, 0]] and of_nodes.shape == (0, 5) and of_edges.shape == (0, 2)
     context.set_graph(Graph(nodes=2))
     assert context.run(np.ones((2, 5)))[0].any()
-    context.set_graph(graph_of({"num_nodes": 0, "edge_index": np.zeros((2, 0)), "batch": np.zeros(0)}))
+    context.set_graph(
+        graph_of({"num_nodes": 0, "edge_index": np.zeros((2, 0)), "batch": np.zeros(0)})
+    )
     assert context.run(None)[0].shape == (0, 3)
 
 
@@ -160,7 +186,9 @@ def forces_are_the_gradient_of_a_spring_energy():
 @table({"plain": (False,), "weighted": (True,)})
 def gradients_match_finite_differences(is_weighted):
     data = rich_data(12)
-    context = Context(Model(f"{ON_EDGES}, gnn.gcn(3)", "f64", features=5, edge_features=2, gradients=3))
+    context = Context(
+        Model(f"{ON_EDGES}, gnn.gcn(3)", "f64", features=5, edge_features=2, gradients=3)
+    )
     context.set_graph(graph_of(data))
     inputs = [data["x"].astype(float), data["edge_attr"].astype(float)]
     weights = RNG.standard_normal((12, 3)) if is_weighted else None
@@ -169,8 +197,12 @@ def gradients_match_finite_differences(is_weighted):
     assert (context.run(*inputs, wanted=GRADIENTS[2:], weights=weights)[0] == gradients[1]).all()
     for which, gradient in enumerate(gradients):
         step = 1e-6 * RNG.standard_normal(gradient.shape)
-        moved = [[x + sign * step if i == which else x for i, x in enumerate(inputs)] for sign in (1, -1)]
-        change = (context.run(*moved[0])[0] - context.run(*moved[1])[0]) * (weights if is_weighted else 1)
+        moved = [
+            [x + sign * step if i == which else x for i, x in enumerate(inputs)] for sign in (1, -1)
+        ]
+        change = (context.run(*moved[0])[0] - context.run(*moved[1])[0]) * (
+            weights if is_weighted else 1
+        )
         assert np.isclose(change.sum() / 2, (gradient * step).sum(), rtol=1e-5, atol=0)
 
 
@@ -190,7 +222,14 @@ def the_scripts_data_table_applies_to_each_graph(changes, features):
 
 @test
 def changed_edges_cannot_have_the_callers_rows():
-    refused(SCRIPT, "data table", Model, ON_EDGES + ", data = { mirror = true }", features=5, edge_features=2)
+    refused(
+        SCRIPT,
+        "data table",
+        Model,
+        ON_EDGES + ", data = { mirror = true }",
+        features=5,
+        edge_features=2,
+    )
 
 
 def changed(name, index, value):
@@ -201,13 +240,33 @@ def changed(name, index, value):
 
 @table(
     {
-        "a sender out of range": ({"senders": changed("edge_index", (0, 7), 60)[0]}, DATA, "senders[7] is 60"),
-        "a negative receiver": ({"receivers": changed("edge_index", (1, 0), -1)[1]}, DATA, "receivers[0] is -1"),
-        "an id past 32 bits": ({"senders": changed("edge_index", (0, 1), 2**32)[0]}, DATA, "4294967296"),
+        "a sender out of range": (
+            {"senders": changed("edge_index", (0, 7), 60)[0]},
+            DATA,
+            "senders[7] is 60",
+        ),
+        "a negative receiver": (
+            {"receivers": changed("edge_index", (1, 0), -1)[1]},
+            DATA,
+            "receivers[0] is -1",
+        ),
+        "an id past 32 bits": (
+            {"senders": changed("edge_index", (0, 1), 2**32)[0]},
+            DATA,
+            "4294967296",
+        ),
         "no senders": ({"senders": None}, USAGE, "needs senders"),
         "all three": ({"starts": np.arange(61) * 3}, USAGE, "needs senders"),
-        "falling starts": ({"senders": None, "starts": changed("starts", 9, 2)}, DATA, "starts[9] is 2"),
-        "short starts": ({"senders": None, "starts": changed("starts", 60, 179)}, DATA, "starts[60]"),
+        "falling starts": (
+            {"senders": None, "starts": changed("starts", 9, 2)},
+            DATA,
+            "starts[9] is 2",
+        ),
+        "short starts": (
+            {"senders": None, "starts": changed("starts", 60, 179)},
+            DATA,
+            "starts[60]",
+        ),
         "starts from 1": ({"senders": None, "starts": changed("starts", 0, 1)}, DATA, "starts[0]"),
         "no id_bits": ({"id_bits": 0}, USAGE, "32 or 64"),
         "misaligned ids": ({"senders": np.zeros(2000, np.int8)[1:]}, USAGE, "aligned"),
@@ -217,7 +276,11 @@ def changed(name, index, value):
         "no edge types": ({"edge_types": None}, USAGE, "edge_types"),
         "an unknown edge type": ({"edge_types": changed("edge_type", 4, 3)}, DATA, "3 relations"),
         "an edge between graphs": ({"batch": changed("batch", 0, 1)}, DATA, "joins graph"),
-        "a graph out of range": ({"batch": changed("batch", 0, 2), "graphs": 2}, DATA, "batch[0] is 2"),
+        "a graph out of range": (
+            {"batch": changed("batch", 0, 2), "graphs": 2},
+            DATA,
+            "batch[0] is 2",
+        ),
         "graphs without a batch": ({"graphs": 2}, USAGE, "batch array"),
         "too few weights": ({"edge_weights": matrix(np.ones(3))}, USAGE, "3 rows, and need 180"),
         "a NaN weight": ({"edge_weights": matrix(changed("edge_weight", 2, np.nan))}, DATA, "NaN"),
@@ -248,7 +311,10 @@ X, ROOM = node_data()["x"], np.zeros(360, np.float32)
         "an unknown type": ({"features": matrix(X, type=2)}, "GNN_FLOAT"),
         "no edge features": ({"edge_features": None}, "the edge features are needed"),
         "no buffer": ({"output": None}, "needs a buffer"),
-        "a short buffer": ({"output": buffer(ROOM[1:])}, "room for 360 numbers; its buffer has 359"),
+        "a short buffer": (
+            {"output": buffer(ROOM[1:])},
+            "room for 360 numbers; its buffer has 359",
+        ),
         "a NULL buffer": ({"output": buffer(ROOM, data=None)}, "NULL"),
         "a short stride": ({"output": buffer(ROOM, row_stride=5)}, "row stride of 5"),
         "no gradients": ({"feature_gradient": buffer(ROOM)}, "GNN_OF_FEATURES"),
@@ -260,7 +326,11 @@ def wrong_arrays_leave_the_context_usable(changes, cause):
     data, model = rich_data(), Model(ON_EDGES, features=5, edge_features=2)
     context = Context(model)
     context.set_graph(graph_of(data))
-    arrays = {"features": matrix(X), "edge_features": matrix(data["edge_attr"]), "output": buffer(ROOM)}
+    arrays = {
+        "features": matrix(X),
+        "edge_features": matrix(data["edge_attr"]),
+        "output": buffer(ROOM),
+    }
     refused(USAGE, cause, call, "context_run_with", context, RunArrays(**arrays | changes))
     assert not ROOM.any()
     assert (context.run(X, data["edge_attr"])[0] == model.predict(data)).all()

@@ -1,6 +1,7 @@
 """Every example in the docs runs, page by page and in order, on small stand-ins for users' files.
 
-Only those that install the peers, run these tests or need a real GPU do not.
+Only those that install the peers, run these tests or need a real GPU do not. Those that need an
+installed library are in install_test.py.
 """
 
 import json
@@ -21,6 +22,7 @@ from terminal import terminal
 BLOCK = r"(?:<!-- ([^\n]*) -->\n)?```(\w+)\n(.*?)```"
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCKS = {page.name: re.findall(BLOCK, page.read_text(), re.S) for page in PAGES}
+MARKED_ELSEWHERE = ("installed", "as ./dev test-packaging does")
 ELSEWHERE = ("./dev test", "./dev bench", "gpu-bundle/run")
 PYG = Path(os.environ.get("GNN_PEERS", Path.home() / ".cache/gnn-peers"), "pyg/bin/python")
 
@@ -65,7 +67,9 @@ def run_json(_, text):
     Path("writes.csv").write_text("who,what\nann,0\nbob,1\n")
     Path("cites.txt").write_text("0 1\n2 1\n")
     Path("authors.csv").write_text("name,age,papers\nann,30,1\nbob,40,2\n")
-    np.savez("words.npz", format="csr", shape=[3, 2], indptr=[0, 1, 1, 2], indices=[0, 1], data=[1, 1])
+    np.savez(
+        "words.npz", format="csr", shape=[3, 2], indptr=[0, 1, 1, 2], indices=[0, 1], data=[1, 1]
+    )
     np.save("topics.npy", [0, 1, 0])
     assert info("manifest.json")["node_types"] == len(json.loads(text)["nodes"])
 
@@ -94,7 +98,7 @@ def run_python(_, text):
 def examples(blocks):
     make_stand_ins()
     for mark, language, text in blocks:
-        if language != "text":
+        if language != "text" and mark not in MARKED_ELSEWHERE:
             getattr(sys.modules[__name__], f"run_{language}")(mark, text)
 
 

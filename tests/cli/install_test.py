@@ -7,7 +7,18 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from harness import GNNRUN, ROOT, assert_says, gnnrun, main, read_weights, table, test
+from harness import (
+    GNNRUN,
+    ROOT,
+    assert_says,
+    gnnrun,
+    main,
+    node_data,
+    read_weights,
+    run,
+    table,
+    test,
+)
 
 HOME = tempfile.TemporaryDirectory(prefix="installed-")
 subprocess.run(
@@ -18,6 +29,7 @@ subprocess.run(
 PREFIX = next(Path(HOME.name).rglob("include/gnnrun.h")).parents[1]
 LIB = next(PREFIX.rglob("libgnnrun.a")).parent
 MODELS, EXAMPLES = PREFIX / "share/gnnrun/models", ROOT / "examples"
+os.environ.pop("LD_LIBRARY_PATH", None)
 os.environ["PKG_CONFIG_PATH"] = str(LIB / "pkgconfig")
 os.environ["LUA_CPATH"] = f"{PREFIX}/lib/lua/5.4/?.so"
 FLAGS = "-Wall -Werror $(pkg-config --cflags --libs gnnrun)"
@@ -33,10 +45,17 @@ def sh(command, status=0):
 def the_program_finds_its_data_and_its_modules():
     os.symlink(PREFIX / "bin/gnnrun", "linked")
     models = sh("pkg-config --variable=modelsdir gnnrun").strip()
-    assert json.loads(sh(f"./linked {models}/gcn.lua --dataset cora --json"))["test_accuracy"] > 0.78
+    assert (
+        json.loads(sh(f"./linked {models}/gcn.lua --dataset cora --json"))["test_accuracy"] > 0.78
+    )
     offline = sh("GNNRUN_DATA=. GNNRUN_MIRROR=http://127.0.0.1:9 ./linked fetch tu/MUTAG", 1)
     assert "cannot download" in offline and "libgnnrun-download" not in offline
-    for name in ("man/man1/gnnrun.1", "bash-completion/completions/gnnrun", "gnnrun/types/gnn.lua", "doc/gnnrun/embedding.md"):
+    for name in (
+        "man/man1/gnnrun.1",
+        "bash-completion/completions/gnnrun",
+        "gnnrun/types/gnn.lua",
+        "doc/gnnrun/embedding.md",
+    ):
         assert (PREFIX / "share" / name).is_file()
 
 
@@ -44,7 +63,10 @@ def the_program_finds_its_data_and_its_modules():
 def a_library_exports_the_listed_symbols_and_no_others(option, name):
     listed = (ROOT / "packaging/symbols.txt").read_text().split()
     declared = set(re.findall(r"\b(gnn_\w+)\((?!\*)", (ROOT / "include/gnnrun.h").read_text()))
-    assert sorted(re.findall(r" [A-Z] (\S+)", sh(f"nm {option} --defined-only {LIB / name}"))) == listed
+    assert (
+        sorted(re.findall(r" [A-Z] (\S+)", sh(f"nm {option} --defined-only {LIB / name}")))
+        == listed
+    )
     assert declared == set(listed)
 
 
@@ -54,7 +76,9 @@ def the_shared_library_is_small_and_needs_little():
     assert os.path.getsize("stripped") < 2_000_000
     assert_says(sh("readelf -d stripped"), "soname: [libgnnrun.so.0]")
     assert not re.search("curl|edit", sh("ldd ./stripped"))
-    assert not re.search(r" (exit|signal|sigaction|setlocale|puts|printf)@", sh("nm -D -u stripped"))
+    assert not re.search(
+        r" (exit|signal|sigaction|setlocale|puts|printf)@", sh("nm -D -u stripped")
+    )
 
 
 @table({"C99": ("cc -std=c99 -x c",), "C++11": ("c++ -std=c++11 -x c++",)})
@@ -64,19 +88,28 @@ def the_header_and_its_initializers_are_strictly_valid(compiler):
     lines += ["gnn_matrix m = GNN_MATRIX(NULL, 1, 2); gnn_buffer b = GNN_BUFFER(NULL, 0);"]
     Path("host.c").write_text("\n".join(["#include <gnnrun.h>", *lines, ""]))
     assert len(names) >= 10
-    sh(f"{compiler} -pedantic -Wall -Wextra -Werror -fsyntax-only $(pkg-config --cflags gnnrun) host.c")
+    sh(
+        f"{compiler} -pedantic -Wall -Wextra -Werror -fsyntax-only $(pkg-config --cflags gnnrun) host.c"
+    )
 
 
 @test
 def embed_is_short_and_runs_without_arguments():
     assert len((EXAMPLES / "embed.c").read_text().splitlines()) < 40
-    assert re.fullmatch(r"scores: harmless \S+, mutagenic \S+\n", sh(f"cc {EXAMPLES}/embed.c {FLAGS} && ./a.out"))
+    assert re.fullmatch(
+        r"scores: harmless \S+, mutagenic \S+\n", sh(f"cc {EXAMPLES}/embed.c {FLAGS} && ./a.out")
+    )
 
 
 @test
 def the_training_host_stops_early_and_saves():
     printed = sh(f"cc {EXAMPLES}/train.c {FLAGS} && ./a.out w.st")
-    assert_says(printed, "epoch 1:", "stopped after epoch", "%.3f %.3f %.3f" % (*read_weights("w.st")["2.bias"],))
+    assert_says(
+        printed,
+        "epoch 1:",
+        "stopped after epoch",
+        "%.3f %.3f %.3f" % (*read_weights("w.st")["2.bias"],),
+    )
 
 
 @test
@@ -86,6 +119,27 @@ def the_threaded_host_ranks_molecules_alike_on_any_threads():
     alone, together = (sh(f"./a.out {MODELS}/gin.lua w.st {threads}") for threads in (1, 8))
     assert alone == together and "7776 molecules" in alone and "NO2," in alone
     assert_says(sh("./a.out no.lua w.st", 1), "no.lua")
+
+
+@test
+def the_manuals_examples_run():
+    blocks = dict(
+        re.findall(
+            r"<!-- installed -->\n```(\w+)\n(.*?)```",
+            (ROOT / "docs/embedding.md").read_text(),
+            re.S,
+        )
+    )
+    run("gnn.gcn(3)", node_data(), "--save", "weights.safetensors")
+    Path("host.c").write_text(
+        f"#include <gnnrun.h>\n#include <stdio.h>\nint main(void) {{\n{blocks.pop('c')}}}"
+    )
+    Path("main.lua").write_text(blocks.pop("lua"))
+    assert (
+        sh(f"cc host.c {FLAGS} && ./a.out") == ""
+        and float(sh("lua5.4 main.lua")) > 0.7
+        and not blocks
+    )
 
 
 HOST_WITH_LUA = """
@@ -104,7 +158,7 @@ int main(void) {
     return gnn_model_load_with(&options, &model, NULL);
 }
 """
-STATIC = f"-I{PREFIX}/include {LIB}/libgnnrun.a -fopenmp -lm $(pkg-config --libs $(pkg-config --print-requires-private gnnrun))"
+STATIC = "$(pkg-config --static --cflags --libs gnnrun | sed s/-lgnnrun/-l:libgnnrun.a/)"
 
 
 @table({"shared": (FLAGS,), "static": (STATIC,)})

@@ -48,7 +48,9 @@ Graph = struct(
     "z:size l:nodes l:edges i:id_bits p:senders p:receivers p:starts l:id_stride p:batch l:graphs "
     "p:edge_types p:edge_weights i:on_device"
 )
-DatasetArrays = struct("z:size p:graph p:features p:edge_features i:per_graph p:labels p:targets p:roles")
+DatasetArrays = struct(
+    "z:size p:graph p:features p:edge_features i:per_graph p:labels p:targets p:roles"
+)
 Compute = struct("z:size i:threads s:device s:dtype s:kernels s:skip_passes s:plan")
 ModelOptions = struct(
     "z:size s:script s:script_text s:weights p:weights_data z:weights_bytes l:seed p:arguments "
@@ -147,7 +149,9 @@ class Model(Handle):
 
     def __init__(self, text=None, dtype=None, plan=None, **options):
         if text:
-            options["script_text"] = text if "gnn.model" in text else f"return gnn.model {{ {text} }}"
+            options["script_text"] = (
+                text if "gnn.model" in text else f"return gnn.model {{ {text} }}"
+            )
         compute = Compute(device=ON[1], dtype=dtype, plan=plan, threads=2)
         super().__init__("model", "load_with", ModelOptions(compute=compute, **options))
         self.info = Info()
@@ -187,7 +191,9 @@ class Context(Handle):
         inputs = {name: matrix(array) for name, array in inputs.items()}
         call("context_run_with", self, RunArrays(**inputs, **buffers))
         shapes = [(b.rows, b.width) for b in buffers.values()]
-        assert all(np.isnan(room[r * w :]).all() for room, (r, w) in zip(rooms, shapes, strict=True))
+        assert all(
+            np.isnan(room[r * w :]).all() for room, (r, w) in zip(rooms, shapes, strict=True)
+        )
         return [room[: r * w].reshape(r, w) for room, (r, w) in zip(rooms, shapes, strict=True)]
 
 

@@ -65,10 +65,15 @@ def assert_same(got, want):
     {
         "features and classes": (GCN, (5, 0, 0, 0, 3)),
         "heads of classes": ("gnn.gat { gnn.classes, heads = 4, concat = false }", (5, 0, 0, 0, 3)),
-        "a concatenation": (formula("x:concat(x):concat(g:degree())") + ", gnn.linear(3)", (5, 0, 0, 0, 3)),
+        "a concatenation": (
+            formula("x:concat(x):concat(g:degree())") + ", gnn.linear(3)",
+            (5, 0, 0, 0, 3),
+        ),
         "edge features": ("gnn.gine { gnn.linear(gnn.classes) }", (5, 4, 0, 0, 3)),
         "both, joined": (
-            formula("g:sum(g:edge_features():concat(g:src(x:linear(p:weight('w', { 2, x.width })))))")
+            formula(
+                "g:sum(g:edge_features():concat(g:src(x:linear(p:weight('w', { 2, x.width })))))"
+            )
             + ", gnn.linear(3)",
             (5, 4, 0, 0, 3),
         ),
@@ -86,7 +91,13 @@ def sizes_are_read_off_the_weights(layers, sizes):
     trained(layers, RICH, "--epochs", 2, "--output", "want.npy", *ON)
     model = Model(script="model.lua", weights="trained.safetensors")
     info = model.info
-    assert (info.features, info.edge_features, info.relations, info.nodes, info.output_width) == sizes
+    assert (
+        info.features,
+        info.edge_features,
+        info.relations,
+        info.nodes,
+        info.output_width,
+    ) == sizes
     assert_close(model.predict(RICH), np.load("want.npy"))
 
 
@@ -95,7 +106,10 @@ def sizes_are_read_off_the_weights(layers, sizes):
         "features": ("gnn.pool 'sum'", {"features": 5}),
         "classes": ("gnn.linear(3), function(g, x) return x / gnn.classes end", {"classes": 3}),
         "nodes": ("gnn.linear(3), function(g, x) return x / g.nodes end", {"nodes": 60}),
-        "edge_features": ("gnn.linear(4), gnn.gine { gnn.relu, project_edges = false }", {"edge_features": 4}),
+        "edge_features": (
+            "gnn.linear(4), gnn.gine { gnn.relu, project_edges = false }",
+            {"edge_features": 4},
+        ),
         "relations": ("gnn.linear(3), function(g, x) return x * g.relations end", {"relations": 6}),
     }
 )
@@ -112,14 +126,18 @@ def a_shipped_model_loads_its_weights(path):
     if "pool" in path.read_text():
         data = graph_data() | {"edge_attr": np.ones((160, 2), np.float32)}
     trained(path.read_text(), data, "--epochs", 1, "--output", "want.npy")
-    assert_close(Model(script=path, weights="trained.safetensors").predict(data), np.load("want.npy"), 1e-4)
+    assert_close(
+        Model(script=path, weights="trained.safetensors").predict(data), np.load("want.npy"), 1e-4
+    )
 
 
 @test
 def a_script_and_weights_come_from_memory():
     want = trained(GCN, node_data(), "--epochs", 2)
     raw = np.fromfile("trained.safetensors", np.uint8)
-    model = Model(f"\ufeffreturn gnn.model {{\r\n{GCN} }}", weights_data=raw, weights_bytes=raw.size)
+    model = Model(
+        f"\ufeffreturn gnn.model {{\r\n{GCN} }}", weights_data=raw, weights_bytes=raw.size
+    )
     raw[:] = 0
     assert_same(model.parameters(), want)
     refused(DATA, "weights_data", Model, GCN, weights_data=raw, weights_bytes=20)
@@ -130,15 +148,25 @@ def a_script_and_weights_come_from_memory():
 def what_torch_saved_comes_from_memory(name):
     path = ROOT / "tests/parity/checkpoints" / name
     raw = np.fromfile(path, np.uint8)
-    for source in ({"weights": path}, {"weights_data": raw, "weights_bytes": raw.size}):
-        refused(DATA, "extra", Model, "gnn.relu", features=1, **source)
+    refused(
+        DATA,
+        "conv1.lin.weight",
+        Model,
+        "gnn.relu",
+        features=1,
+        weights_data=raw,
+        weights_bytes=raw.size,
+    )
+    refused(DATA, "cut short", Model, "gnn.relu", weights_data=raw, weights_bytes=raw.size // 2)
 
 
 @test
 def arguments_and_files_beside_a_script_reach_it():
     os.mkdir("lib")
     Path("lib/width.lua").write_text("return 2 * gnn.args.half")
-    model = Model("gnn.linear((require 'width'))", script="lib/m.lua", arguments=strings("half=3"), features=1)
+    model = Model(
+        "gnn.linear((require 'width'))", script="lib/m.lua", arguments=strings("half=3"), features=1
+    )
     assert model.info.output_width == 6
 
 
@@ -147,14 +175,34 @@ def arguments_and_files_beside_a_script_reach_it():
         "no script": (None, {}, USAGE, "needs a script"),
         "a missing script": (None, {"script": "no.lua"}, FILE, "no.lua"),
         "missing weights": (GCN, {"weights": "no.st"}, FILE, "no.st"),
-        "two kinds of weights": (GCN, {"weights": "a", "weights_data": np.zeros(1)}, USAGE, "not both"),
-        "no weights and no sizes": ("gnn.gcn(3)", {}, SCRIPT, "no weights to tell it, so set `features`"),
+        "two kinds of weights": (
+            GCN,
+            {"weights": "a", "weights_data": np.zeros(1)},
+            USAGE,
+            "not both",
+        ),
+        "no weights and no sizes": (
+            "gnn.gcn(3)",
+            {},
+            SCRIPT,
+            "no weights to tell it, so set `features`",
+        ),
         "a negative size": (GCN, {"features": -1}, USAGE, "features must be"),
         "a syntax error": ("\n\n=", {"script": "mine"}, SCRIPT, "mine:3:"),
-        "a wrong option": ("gnn.gcn { 3,\nnorn = 1 }", {}, SCRIPT, "script:2: gnn.gcn has no option"),
+        "a wrong option": (
+            "gnn.gcn { 3,\nnorn = 1 }",
+            {},
+            SCRIPT,
+            "script:2: gnn.gcn has no option",
+        ),
         "an unread argument": (GCN, SIZES | {"arguments": strings("a=1")}, USAGE, "never reads"),
         "an output without rows": (formula("x:mean_rows()"), SIZES, SCRIPT, "a row for each"),
-        "an output with loops": (formula("g:with_self_loops():src(x)"), SIZES, SCRIPT, "a row for each"),
+        "an output with loops": (
+            formula("g:with_self_loops():src(x)"),
+            SIZES,
+            SCRIPT,
+            "a row for each",
+        ),
         "a gradient of nothing": (GCN, SIZES | {"gradients": 2}, USAGE, "does not take"),
         "an unknown gradient": (GCN, SIZES | {"gradients": 4}, USAGE, "GNN_OF_FEATURES"),
         "half an allocator": (GCN, {"host": Host(allocate=1)}, USAGE, "or neither"),
@@ -175,7 +223,10 @@ def an_embedding_is_for_one_count_of_nodes():
 
 @test
 def parameters_are_written_read_and_saved():
-    model, weight = Model("gnn.linear { 2, bias = false }", features=5), np.arange(10.0).reshape(2, 5)
+    model, weight = (
+        Model("gnn.linear { 2, bias = false }", features=5),
+        np.arange(10.0).reshape(2, 5),
+    )
     context = Context(model)
     refused(USAGE, "has contexts", call, "model_write_parameter", model, "0.weight", matrix(weight))
     context.close()
@@ -196,7 +247,11 @@ def parameters_are_written_read_and_saved():
     {
         "nodes": (GCN, node_data(), SIZES),
         "graphs": (GCN + ", gnn.pool 'sum'", graph_data(), {"features": 3, "classes": 2}),
-        "amounts": ("gnn.gine { gnn.linear(2) }", RICH | {"y": RICH["x"][:, :2]}, {"features": 5, "edge_features": 4}),
+        "amounts": (
+            "gnn.gine { gnn.linear(2) }",
+            RICH | {"y": RICH["x"][:, :2]},
+            {"features": 5, "edge_features": 4},
+        ),
         "changed data": (GCN + ", data = { mirror = true }", node_data(), SIZES),
     }
 )
@@ -213,7 +268,9 @@ def training_goes_on_from_the_parameters_on_one_dataset_after_another():
     model, roles = Model(GCN, **SIZES), np.array([1, 1, 2, 4] * 15, np.uint8)
     masks = {f"{part}_mask": roles == 1 << i for i, part in enumerate(("train", "val", "test"))}
     for seed in range(3):
-        want = trained(GCN, node_data(seed=seed) | masks, "--epochs", 4, *ON, weights=model.parameters())
+        want = trained(
+            GCN, node_data(seed=seed) | masks, "--epochs", 4, *ON, weights=model.parameters()
+        )
         model.train(dataset_of(node_data(seed=seed), roles=roles), 4)
         assert_same(model.parameters(), want)
 
@@ -233,7 +290,9 @@ def a_callback_sees_progress_and_cancels(answer):
     }
     refused(STOPPED, "stopped", model.train, data, **callbacks)
     assert epochs[:4] == [1, 2, 3, 4] and len(epochs) <= 5
-    assert_same(model.parameters(), before if answer == 2 else trained(GCN, node_data(), "--epochs", 5, *ON))
+    assert_same(
+        model.parameters(), before if answer == 2 else trained(GCN, node_data(), "--epochs", 5, *ON)
+    )
     assert model.train(data, 1).runs == 1
 
 
@@ -241,7 +300,12 @@ def a_callback_sees_progress_and_cancels(answer):
 def training_that_cannot_work_leaves_the_model_as_it_was():
     model, data = Model(GCN, **SIZES), node_data()
     before = model.parameters()
-    refused(DATA, "for 5 features, and the dataset has 6", model.train, dataset_of(node_data(features=6)))
+    refused(
+        DATA,
+        "for 5 features, and the dataset has 6",
+        model.train,
+        dataset_of(node_data(features=6)),
+    )
     refused(SCRIPT, "has 4 classes", model.train, dataset_of(node_data(classes=4)))
     refused(USAGE, "its own weights", model.train, dataset_of(data), load="w.st")
     refused(USAGE, "needs a model and a dataset", model.train, None)
@@ -256,9 +320,14 @@ def training_that_cannot_work_leaves_the_model_as_it_was():
 
 
 def host_with(**functions):
-    kind = c.CFUNCTYPE(c.c_int, c.c_void_p, c.POINTER(Value), c.c_int, c.POINTER(Value), c.POINTER(Error))
+    kind = c.CFUNCTYPE(
+        c.c_int, c.c_void_p, c.POINTER(Value), c.c_int, c.POINTER(Value), c.POINTER(Error)
+    )
     made = [
-        Function(name=name, call=kind(lambda _, v, n, result, error, f=f: f(v[:n], result[0], error[0]) or 0))
+        Function(
+            name=name,
+            call=kind(lambda _, v, n, result, error, f=f: f(v[:n], result[0], error[0]) or 0),
+        )
         for name, f in functions.items()
     ]
     log = []
@@ -299,8 +368,18 @@ def scripts_call_the_hosts_functions_and_print_to_its_log():
 
 @table(
     {
-        "time": ("while true do pcall(error) end", {"script_seconds": 0.05}, STOPPED, "0.05 seconds"),
-        "memory": ("local t = {} for i = 1, 1e9 do t[i] = {} end", {"memory_limit": 4 << 20}, MEMORY, "4 MiB"),
+        "time": (
+            "while true do pcall(error) end",
+            {"script_seconds": 0.05},
+            STOPPED,
+            "0.05 seconds",
+        ),
+        "memory": (
+            "local t = {} for i = 1, 1e9 do t[i] = {} end",
+            {"memory_limit": 4 << 20},
+            MEMORY,
+            "4 MiB",
+        ),
     }
 )
 def a_limit_gives_an_error_that_a_host_recovers_from(text, limit, status, cause):
@@ -324,8 +403,13 @@ def a_context_recovers_from_a_graph_past_its_limit():
 
 @test
 def a_shell_keeps_its_state_and_refuses_its_own_callbacks():
-    host, log = host_with(again=lambda *_: refused(USAGE, "own callback", call, "shell_eval", shell, "1", None, None))
-    shell, is_unfinished = Handle("shell", "open", dataset_of(node_data()), ShellOptions(host=host)), c.c_int()
+    host, log = host_with(
+        again=lambda *_: refused(USAGE, "own callback", call, "shell_eval", shell, "1", None, None)
+    )
+    shell, is_unfinished = (
+        Handle("shell", "open", dataset_of(node_data()), ShellOptions(host=host)),
+        c.c_int(),
+    )
     Path("m.lua").write_text(f"return gnn.model {{ {GCN} }}")
     call("shell_run", shell, "m.lua", RunOptions(epochs=2), None)
     call("shell_eval", shell, "gnn.host.again(", None, c.byref(is_unfinished))

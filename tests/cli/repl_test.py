@@ -58,7 +58,12 @@ def it_survives_errors_and_keeps_its_state():
         assert t.end() == 0
 
 
-@table({"once": ("gnn.train(model, long)",), "retried": ("while 1 do pcall(gnn.train, model, long) end",)})
+@table(
+    {
+        "once": ("gnn.train(model, long)",),
+        "retried": ("while 1 do pcall(gnn.train, model, long) end",),
+    }
+)
 def ctrl_c_stops_training_and_leaves_the_fit(line):
     with terminal("repl", "--dataset", "cora") as t:
         t.prompt()
@@ -93,7 +98,9 @@ def a_run_hands_over_to_the_prompt_which_completes_and_remembers():
 
 @test
 def piped_input_goes_on_after_an_error_and_then_fails():
-    done = piped("1 +\n2\nnothing\nlocal a, b = 'x', { 1, k = true }\na, b\nf = function(", status=1)
+    done = piped(
+        "1 +\n2\nnothing\nlocal a, b = 'x', { 1, k = true }\na, b\nf = function(", status=1
+    )
     assert done.stdout == "3\nx\t{ 1, k = true }\n"
     assert_says(done.stderr, "stdin:3: unknown name 'nothing'", "stdin:6:", "2 errors")
 
@@ -108,12 +115,21 @@ def a_script_can_be_pasted_as_windows_saves_it():
 
 @table(
     {
-        "a dataset": ("data", "the dataset cora: 2708 nodes, 10556 edges, 1433 features, 7 classes"),
+        "a dataset": (
+            "data",
+            "the dataset cora: 2708 nodes, 10556 edges, 1433 features, 7 classes",
+        ),
         "a graph": ("data.graph", "a graph of 2708 nodes and 10556 edges"),
         "a model": ("model", "3 layers:\n  0  gnn.gcn { 4 }\n  1  gnn.relu\n  2  gnn.gcn { 7 }\n"),
-        "a layer": ("gnn.gin { gnn.mlp { 2, 3 }, eps = 1 }", "gnn.gin { gnn.mlp { 2, 3 }, eps = 1 }"),
+        "a layer": (
+            "gnn.gin { gnn.mlp { 2, 3 }, eps = 1 }",
+            "gnn.gin { gnn.mlp { 2, 3 }, eps = 1 }",
+        ),
         "an array": ("data.y", "an array of 2708 x 1:\n     0 "),
-        "a tensor": ("fit:compute(function(g, x) print(x) return x end)", "node rows of width 1433"),
+        "a tensor": (
+            "fit:compute(function(g, x) print(x) return x end)",
+            "node rows of width 1433",
+        ),
         "weights": ("fit.weights", '["0.lin.weight"] = { 4, 1433 }'),
         "a table that holds itself": ("t = {} t[1] = t\nt", "{ ... }"),
         "a long list": ("{ ('x'):rep(100):byte(1, -1) }", "120, ... 60 more }"),
@@ -212,13 +228,20 @@ def help_gives_the_formula_in_the_manual():
     assert want in (ROOT / "docs/language.md").read_text()
     for topic in ("gnn.gcn", "gnn.gcn(3)", "'gcn'", "'loop_weight'"):
         assert_says(piped(f"help({topic})").stdout, want)
-    assert_says(piped(TRAINED + "help() help(fit) help 'train'").stdout, "gnn.train(", "fit:save", "patience")
+    assert_says(
+        piped(TRAINED + "help() help(fit) help 'train'").stdout,
+        "gnn.train(",
+        "fit:save",
+        "patience",
+    )
 
 
 @table({name: (name,) for name in MEMBERS})
 def help_and_annotations_cover(name):
     text = piped(f"help 'gnn.{name}'").stdout
-    assert f"gnn.{name}" in text and (f"function gnn.{name}(" in TYPES or f"@field {name} " in TYPES)
+    assert f"gnn.{name}" in text and (
+        f"function gnn.{name}(" in TYPES or f"@field {name} " in TYPES
+    )
     options_class = name.title().replace("_", "") + "Options"
     if f"gnn.{options_class}\n" not in TYPES or name == "train":
         return
@@ -237,10 +260,14 @@ def help_and_annotations_cover(name):
         "Array": ("Array", TRAINED + "data.y.qqqq"),
         "Graph": ("Graph", TRAINED + "data.graph.qqqq"),
         "Tensor": ("Tensor", TRAINED + "fit:compute(function(g, x) return x.qqqq end)"),
-        "Scope": ("Scope", TRAINED + "gnn.train(gnn.model { gnn.layer(function(p) return p.qqqq end) {} })"),
+        "Scope": (
+            "Scope",
+            TRAINED + "gnn.train(gnn.model { gnn.layer(function(p) return p.qqqq end) {} })",
+        ),
         "Run": (
             "Run",
-            TRAINED + "gnn.train(gnn.model { gnn.gcn(7), train = { loop = function(r) return r.qqqq end } })",
+            TRAINED
+            + "gnn.train(gnn.model { gnn.gcn(7), train = { loop = function(r) return r.qqqq end } })",
         ),
     }
 )
@@ -261,7 +288,17 @@ def a_required_file_is_read_as_it_is_now():
 def a_fit_computes_with_the_arguments_of_its_script():
     scaled = "function(g, x) return x * (gnn.args.scale or 1) end"
     Path("m.lua").write_text(f"return gnn.model {{ gnn.gcn(7), {scaled} }}")
-    arguments = ("m.lua", "--dataset", "cora", "--epochs", 1, "scale=100", "--output", "o.npy", "-i")
+    arguments = (
+        "m.lua",
+        "--dataset",
+        "cora",
+        "--epochs",
+        1,
+        "scale=100",
+        "--output",
+        "o.npy",
+        "-i",
+    )
     line = gnnrun(*arguments, input=SHOW + "show(fit:output())").stdout.splitlines()[-1]
     assert_close(np.array(line.split()[1:], float), np.load("o.npy"), 1e-4)
 

@@ -99,15 +99,25 @@ def of_several_folds_it_shows_the_one_that_validated_best():
     assert scores[-1, 1] not in best and round(100 * counts.trace() / counts.sum(), 2) in best
 
 
-STEP = "run:compile(function(g, x) return run:loss(run.model(g, x)) end, { optimizer = gnn.adam() })()"
+STEP = (
+    "run:compile(function(g, x) return run:loss(run.model(g, x)) end, { optimizer = gnn.adam() })()"
+)
 X = node_data()["x"]
 
 
 @table(
     {
-        "graphs": ("gnn.gin { gnn.mlp { 4 } }, gnn.pool 'sum', gnn.linear(2)", graph_data(), "Confusion matrix"),
+        "graphs": (
+            "gnn.gin { gnn.mlp { 4 } }, gnn.pool 'sum', gnn.linear(2)",
+            graph_data(),
+            "Confusion matrix",
+        ),
         "regression": ("gnn.gcn(1)", node_data() | {"y": X[:, 0]}, "Predictions"),
-        "several labels": ("gnn.gcn(2)", node_data() | {"y": (X[:, :2] > 0) * 1}, "Confusion matrix"),
+        "several labels": (
+            "gnn.gcn(2)",
+            node_data() | {"y": (X[:, :2] > 0) * 1},
+            "Confusion matrix",
+        ),
         "many classes": ("gnn.gcn(30)", node_data(300, classes=30), "Confusion matrix"),
         "node types": ((ROOT / "models/typed.lua").read_text(), typed_data(), "Adjacency"),
         "an own loop": (looped("gnn.gcn(3)", STEP), node_data(), "Confusion matrix"),
@@ -117,7 +127,9 @@ X = node_data()["x"]
 )
 def any_run_has_a_report(script, data, section):
     page, got = report(script, data, "--epochs", 2)
-    assert {section, "Embeddings", "Plan"} <= set(page.sections) and page.find("Embeddings", "circle")
+    assert {section, "Embeddings", "Plan"} <= set(page.sections) and page.find(
+        "Embeddings", "circle"
+    )
     assert not re.search(r"\b(nan|inf)\b", Path("r.html").read_text())
     assert got["loss"] == figures(script, data, "--epochs", 2, *ON)["loss"]
 
@@ -140,7 +152,9 @@ def users_text_stays_text_and_the_page_needs_nothing_else():
 
 @test
 def it_replaces_no_input():
-    assert_says(run("gnn.gcn(7)", "cora", "--report", "model.lua", status=2).stderr, "would be lost")
+    assert_says(
+        run("gnn.gcn(7)", "cora", "--report", "model.lua", status=2).stderr, "would be lost"
+    )
 
 
 main()

@@ -9,6 +9,7 @@ import numpy as np
 from harness import (
     GNNRUN,
     ON,
+    ROOT,
     assert_says,
     figures,
     graph_data,
@@ -90,7 +91,10 @@ def a_checkpoint_survives_a_kill_and_lets_a_run_grow():
     want = outcome(script, data)
     stopped(signal.SIGKILL, "--checkpoint", "ck", "--checkpoint-every", 3, "pause=8", *ON)
     assert read_weights("ck")["steps"] == 6
-    assert "after epoch 6" in run(script, data, "--checkpoint", "ck", "--resume", "--epochs", 9, *ON).stderr
+    assert (
+        "after epoch 6"
+        in run(script, data, "--checkpoint", "ck", "--resume", "--epochs", 9, *ON).stderr
+    )
     assert outcome(script, data, "--resume", "ck") == want
 
 
@@ -118,7 +122,12 @@ def rewrite(old, new):
         "another dtype": ("gnn.gcn(3)", ("--dtype", "f64"), None, "its dtype is f32"),
         "fewer epochs": ("gnn.gcn(3)", ("--epochs", 2), None, "cannot go on to 2"),
         "another width": ("gnn.gcn(4)", (), None, "0.lin.weight [3, 5], where this one has [4, 5]"),
-        "one more layer": ("gnn.gcn(3), gnn.linear(3)", (), None, "2 parameters, where this one has 4"),
+        "one more layer": (
+            "gnn.gcn(3), gnn.linear(3)",
+            (),
+            None,
+            "2 parameters, where this one has 4",
+        ),
         "a later version": ("gnn.gcn(3)", (), (b"version/=1", b"version/=2"), "version 2"),
         "no epoch": ("gnn.gcn(3)", (), (b"standing/epoch/", b"standing/epocx/"), "damaged"),
         "only weights": ("gnn.gcn(3)", (), (b"gnnrun_checkpoint", b"gnnrun_checkpoinx"), "--load"),
@@ -134,7 +143,10 @@ def a_checkpoint_that_does_not_fit(layers, arguments, damage, cause):
 @test
 def changed_settings_get_a_warning_and_a_checkpoint_is_not_weights():
     run("gnn.gcn(3)", node_data(), "--epochs", 3, "--checkpoint", "ck")
-    assert "warning" not in run("\n\ngnn.gcn(3), train = { epochs = 4 }", node_data(), "--resume", "ck").stderr
+    assert (
+        "warning"
+        not in run("\n\ngnn.gcn(3), train = { epochs = 4 }", node_data(), "--resume", "ck").stderr
+    )
     changed = run("gnn.gcn { 3, norm = 'left' }", node_data(), "--resume", "ck")
     assert_says(changed.stderr, "settings have changed")
     assert_says(run("gnn.gcn(3)", node_data(), "--load", "ck", status=1).stderr, "for --resume")
@@ -151,16 +163,33 @@ def the_first_format_is_still_read():
 @test
 def other_data_or_damaged_numbers_are_refused_and_other_kernels_warned_of():
     run("gnn.gcn(3)", node_data(), "--epochs", 3, "--checkpoint", "ck")
-    assert_says(run("gnn.gcn(3)", node_data(seed=1), "--resume", "ck", status=1).stderr, "other edges or features")
-    assert_says(run("gnn.gcn(3)", node_data(), "--resume", "ck", "--kernels", "reference").stderr, "other kernels")
-    assert run("gnn.gcn(3)", node_data(), "--resume", "ck", "--report", "ck", status=None).returncode
+    assert_says(
+        run("gnn.gcn(3)", node_data(seed=1), "--resume", "ck", status=1).stderr,
+        "other edges or features",
+    )
+    assert_says(
+        run("gnn.gcn(3)", node_data(), "--resume", "ck", "--kernels", "reference").stderr,
+        "other kernels",
+    )
+    assert run(
+        "gnn.gcn(3)", node_data(), "--resume", "ck", "--report", "ck", status=None
+    ).returncode
     rewrite(read_weights("ck")["value/0.bias"].tobytes(), bytes(12))
     assert_says(run("gnn.gcn(3)", node_data(), "--resume", "ck", status=1).stderr, "checksum")
 
 
 @test
 def ctrl_c_saves_though_the_reader_of_its_log_has_gone():
-    command = [GNNRUN, ROOT / "models/gcn.lua", "--dataset", "cora", "--save", "w.st", "--epochs", "1000000000"]
+    command = [
+        GNNRUN,
+        ROOT / "models/gcn.lua",
+        "--dataset",
+        "cora",
+        "--save",
+        "w.st",
+        "--epochs",
+        "1000000000",
+    ]
     process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
     while not process.stdout.readline().startswith(b"epoch"):
         assert process.poll() is None

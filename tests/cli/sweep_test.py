@@ -21,7 +21,9 @@ def rows(*arguments, **options):
 def every_combination_has_the_figures_of_its_own_run_and_the_best_is_saved():
     got = rows(GCN, "cora", *SWEEP, "--save", "best.st")
     assert len({tuple(row["arguments"].values()) for row in got}) == 4
-    assert [row["val_accuracy"] for row in got] == sorted((r["val_accuracy"] for r in got), reverse=True)
+    assert [row["val_accuracy"] for row in got] == sorted(
+        (r["val_accuracy"] for r in got), reverse=True
+    )
     for row in reversed(got):
         given = [f"{name}={value}" for name, value in row["arguments"].items()]
         want = figures(GCN, "cora", *SWEEP[4:], *given, "--save", "own.st")
@@ -48,7 +50,10 @@ def the_table_and_the_csv_agree_with_the_json():
 def a_lower_error_ranks_higher():
     data = node_data() | {"y": node_data()["x"][:, 0] * 1.5}
     script = "gnn.linear(1), train = { optimizer = gnn.adam(gnn.args.lr) }"
-    assert [row["arguments"]["lr"] for row in rows(script, data, "--sweep", "lr=0,0.05")] == [0.05, 0]
+    assert [row["arguments"]["lr"] for row in rows(script, data, "--sweep", "lr=0,0.05")] == [
+        0.05,
+        0,
+    ]
 
 
 @test
@@ -68,7 +73,9 @@ def text_stays_text_in_csv():
 
 @test
 def ctrl_c_prints_the_table_so_far():
-    with terminal(ROOT / "models/gcn.lua", "--dataset", "cora", "--sweep", "epochs=1,1000000000") as t:
+    with terminal(
+        ROOT / "models/gcn.lua", "--dataset", "cora", "--sweep", "epochs=1,1000000000"
+    ) as t:
         t.expect(r"epoch \d+/1000000000")
         t.type(CTRL_C)
         t.expect(r"1 +1 +\d+\.\d\d%")

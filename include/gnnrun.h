@@ -32,7 +32,7 @@ typedef enum gnn_status {
     GNN_ERROR_USAGE = 1,       /* an argument or an option is wrong */
     GNN_ERROR_MEMORY = 2,      /* an allocation failed, on the host or the device */
     GNN_ERROR_FILE = 3,        /* a file cannot be read or written */
-    GNN_ERROR_DATA = 4,        /* a dataset or a weights file is damaged or does not fit */
+    GNN_ERROR_DATA = 4,        /* a file is damaged, or data does not fit: an id is out of range */
     GNN_ERROR_SCRIPT = 5,      /* the script is wrong; the message starts with its file and line */
     GNN_ERROR_NUMERIC = 6,     /* training reached a loss that is not finite */
     GNN_ERROR_UNAVAILABLE = 7, /* this build or this machine lacks what was asked for */
@@ -44,7 +44,9 @@ typedef struct gnn_error {
     char message[2048];
 } gnn_error;
 
-/* The library's version, such as "0.1.0". */
+/* This header's version, and the library's. An older library refuses options that it does not know.
+ */
+#define GNN_VERSION "0.1.0"
 const char *gnn_version(void);
 
 /* ---- The host ---- */
@@ -72,8 +74,8 @@ typedef struct gnn_value {
 
 /* A script calls it as gnn.host.NAME(...). It gets the host's `user`. The result starts as nil, and
  * is copied as soon as the function has returned. To fail, write a message into `error` and return
- * a status: the script sees an error. A script runs several times while it is loaded, and again
- * for each training, but never in gnn_context_run. */
+ * a status: the script sees an error. A script runs several times while it is loaded, and its
+ * layers and schedule run in training. None of it runs in a context. */
 typedef struct gnn_function {
     const char *name;
     gnn_status (*call)(void *user, const gnn_value *arguments, int count, gnn_value *result,
@@ -117,7 +119,7 @@ typedef struct gnn_matrix {
 
 /* Dense rows of floats. */
 #define GNN_MATRIX(data, rows, width) \
-    { (data), (rows), (width), 0, 0, GNN_FLOAT, 0 }
+    { (data), (int64_t)(rows), (int64_t)(width), 0, 0, GNN_FLOAT, 0 }
 
 /* Room to write rows into. A call sets `rows` and `width` even if it then finds the room short. */
 typedef struct gnn_buffer {
@@ -130,7 +132,7 @@ typedef struct gnn_buffer {
 } gnn_buffer;
 
 #define GNN_BUFFER(data, capacity) \
-    { (data), (capacity), 0, GNN_FLOAT, 0, 0, 0 }
+    { (data), (int64_t)(capacity), 0, GNN_FLOAT, 0, 0, 0 }
 
 /* One graph, or several side by side. Ids count from 0, and edges count in the order given. */
 typedef struct gnn_graph {
@@ -143,13 +145,13 @@ typedef struct gnn_graph {
     int64_t id_stride; /* of senders and receivers: 2 for an array of pairs */
     const void *batch; /* each node's graph; default: all are of one */
     int64_t graphs;    /* default: up to the last that `batch` names */
+    int on_device;     /* of the arrays of integers, which are then fetched to be prepared */
     const void *edge_types;
     const gnn_matrix *edge_weights; /* edges x 1 */
-    int on_device; /* of the arrays of integers, which are then fetched to be prepared */
 } gnn_graph;
 
 #define GNN_GRAPH_INIT \
-    { sizeof(gnn_graph), 0, 0, 0, NULL, NULL, NULL, 0, NULL, 0, NULL, NULL, 0 }
+    { sizeof(gnn_graph), 0, 0, 0, NULL, NULL, NULL, 0, NULL, 0, 0, NULL, NULL }
 
 /* ---- Datasets ---- */
 
@@ -353,13 +355,17 @@ typedef struct gnn_model_options {
     /* What a dataset would tell the script. By default, those that it asks for are read off the
      * weights' shapes. `nodes` is for a script that reads g.nodes, as an embedding does. */
     int64_t features, edge_features, classes, relations, nodes;
-    int gradients;                      /* GNN_OF_ bits, for those that contexts are to compute */
+    int weighted;  /* for a script that reads g.weighted: whether graphs will have edge weights */
+    int gradients; /* GNN_OF_ bits, for those that contexts are to compute */
     const gnn_compute_options *compute; /* its threads are those of training */
     const gnn_host *host;
 } gnn_model_options;
 
-#define GNN_MODEL_OPTIONS_INIT \
-    { sizeof(gnn_model_options), NULL, NULL, NULL, NULL, 0, 0, NULL, 0, 0, 0, 0, 0, 0, NULL, NULL }
+#define GNN_MODEL_OPTIONS_INIT                                                                    \
+    {                                                                                             \
+        sizeof(gnn_model_options), NULL, NULL, NULL, NULL, 0, 0, NULL, 0, 0, 0, 0, 0, 0, 0, NULL, \
+            NULL                                                                                  \
+    }
 
 /* The caller closes it. */
 gnn_status gnn_model_load(const char *script_path, const char *weights_path, gnn_model **model,
@@ -376,8 +382,8 @@ typedef struct gnn_model_info {
     int64_t nodes; /* that every graph must have */
     gnn_rows output_rows;
     int64_t output_width;
-    gnn_real_type type; /* that it computes in; arrays of the other type are converted */
-    int64_t parameters; /* how many names gnn_model_parameter lists */
+    gnn_real_type type;      /* that it computes in; arrays of the other type are converted */
+    int64_t parameter_names; /* how many gnn_model_parameter lists */
 } gnn_model_info;
 
 gnn_status gnn_model_describe(const gnn_model *model, gnn_model_info *info, gnn_error *error);
@@ -385,10 +391,10 @@ gnn_status gnn_model_describe(const gnn_model *model, gnn_model_info *info, gnn_
 typedef struct gnn_parameter {
     size_t size;
     const char *name; /* as in a weights file; it lasts as long as the model */
+    int is_trained;   /* unlike a buffer, such as a running mean */
     int rank;
     int64_t shape[8];
     int64_t rows, width; /* as a matrix, whose width is the last axis */
-    int is_trained;      /* unlike a buffer, such as a running mean */
 } gnn_parameter;
 
 gnn_status gnn_model_parameter(const gnn_model *model, int64_t index, gnn_parameter *parameter,
@@ -402,7 +408,8 @@ gnn_status gnn_model_write_parameter(gnn_model *model, const char *name, const g
 
 /* Changes the model: trains it as gnn_run_script would, from the parameters that it has, and keeps
  * those that validated best. So does GNN_STOP, though the status is then GNN_ERROR_STOPPED. Any
- * other failure leaves it as it was. `load`, `arguments`, `compute` and `host` must be NULL. */
+ * other failure leaves it as it was. `load`, `arguments`, `compute` and `host` must be NULL,
+ * `epochs` not 0, and `runs` at most 1. */
 gnn_status gnn_model_train(gnn_model *model, const gnn_dataset *dataset,
                            const gnn_run_options *options, gnn_run_result *result,
                            gnn_error *error);
@@ -446,7 +453,7 @@ gnn_status gnn_context_run(gnn_context *context, const gnn_matrix *features, gnn
                            gnn_error *error);
 
 /* Rows are in the order of the graph's nodes and edges. Any buffer may be NULL. */
-typedef struct gnn_run_arrays {
+typedef struct gnn_context_arrays {
     size_t size;
     const gnn_matrix *features, *edge_features;
     gnn_buffer *output;
@@ -454,13 +461,13 @@ typedef struct gnn_run_arrays {
      * the output is an energy and the features hold positions, they are minus the forces. */
     gnn_buffer *feature_gradient, *edge_feature_gradient;
     const gnn_matrix *output_weights; /* a factor for each term of that sum; default: 1 */
-} gnn_run_arrays;
+} gnn_context_arrays;
 
-#define GNN_RUN_ARRAYS_INIT \
-    { sizeof(gnn_run_arrays), NULL, NULL, NULL, NULL, NULL, NULL }
+#define GNN_CONTEXT_ARRAYS_INIT \
+    { sizeof(gnn_context_arrays), NULL, NULL, NULL, NULL, NULL, NULL }
 
 /* gnn_context_run, with more going in and coming out. */
-gnn_status gnn_context_run_with(gnn_context *context, const gnn_run_arrays *arrays,
+gnn_status gnn_context_run_with(gnn_context *context, const gnn_context_arrays *arrays,
                                 gnn_error *error);
 
 /* Accepts NULL. */

@@ -34,6 +34,11 @@ gnn_status read_options(Call *call, void *options, const void *given, const char
     if (!given) return GNN_OK;
     if (!is_sized(given))
         return FAIL(&call->error, GNN_ERROR_USAGE, "the size of the %s is not set", name);
+    for (size_t i = *(size_t *)options; i < *(const size_t *)given; i++) {
+        if (!((const char *)given)[i]) continue;
+        return FAIL(&call->error, GNN_ERROR_UNAVAILABLE,
+                    "the %s has a field set that is newer than gnnrun " GNNRUN_VERSION, name);
+    }
     copy_fields(options, given);
     return GNN_OK;
 }

@@ -25,7 +25,7 @@ static inline gnn_status require(Call *call, bool holds, const char *rule) {
 }
 
 static inline bool is_sized(const void *structure) {
-    return structure && *(const size_t *)structure >= sizeof(size_t);
+    return structure && *(const size_t *)structure > sizeof(size_t); // and not a pointer's
 }
 
 // Copies the fields that both structs have. Each starts with its size, which stays.

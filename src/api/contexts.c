@@ -82,16 +82,16 @@ gnn_status gnn_context_set_graph(gnn_context *context, const gnn_graph *graph, g
     return finish(&call, status, error);
 }
 
-static gnn_status run(Call *call, gnn_context *context, const gnn_run_arrays *given) {
-    gnn_run_arrays arrays = GNN_RUN_ARRAYS_INIT;
-    TRY(read_options(call, &arrays, given, "run arrays"));
+static gnn_status run(Call *call, gnn_context *context, const gnn_context_arrays *given) {
+    gnn_context_arrays arrays = GNN_CONTEXT_ARRAYS_INIT;
+    TRY(read_options(call, &arrays, given, "arrays"));
     TRY(require(call, arrays.output || arrays.feature_gradient || arrays.edge_feature_gradient,
                 "a run needs a buffer for its output or for a gradient"));
     TRY(enter(call, context));
     return leave(call, context, context_run(&context->context, &arrays));
 }
 
-gnn_status gnn_context_run_with(gnn_context *context, const gnn_run_arrays *arrays,
+gnn_status gnn_context_run_with(gnn_context *context, const gnn_context_arrays *arrays,
                                 gnn_error *error) {
     Call call;
     begin(&call);
@@ -100,6 +100,6 @@ gnn_status gnn_context_run_with(gnn_context *context, const gnn_run_arrays *arra
 
 gnn_status gnn_context_run(gnn_context *context, const gnn_matrix *features, gnn_buffer *output,
                            gnn_error *error) {
-    gnn_run_arrays arrays = {sizeof arrays, features, .output = output};
+    gnn_context_arrays arrays = {sizeof arrays, features, .output = output};
     return gnn_context_run_with(context, &arrays, error);
 }

@@ -148,6 +148,11 @@ static gnn_status train(Call *call, gnn_model *model, const gnn_dataset *dataset
     TRY(read_run_options(call, given, &options));
     TRY(require(call, !options.load && !options.arguments && !options.compute && !options.host,
                 "a model has its own weights, arguments, compute options and host, from its load"));
+    TRY(require(call, options.epochs != 0,
+                "epochs is 0, so nothing would be trained; start from GNN_RUN_OPTIONS_INIT"));
+    TRY(require(
+        call, options.runs <= 1,
+        "each run would start from the model's parameters; gnn_run_script repeats with seeds"));
     TRY(begin_change(call, model));
     TRY(end_change(model,
                    shell_train_model(model->shell, &dataset->data, &options, &full, &call->error)));

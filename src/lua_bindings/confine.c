@@ -64,6 +64,10 @@ static void check(lua_State *L, lua_Debug *where) {
                              "the script ran for more than %s; does a loop not end?", limit.text));
 }
 
+void check_guard(lua_State *L) {
+    if (lua_gethook(L) == check) check(L, NULL);
+}
+
 // Setting a hook starts its count again, so a loop that keeps doing so is checked here.
 static void set_guard(lua_State *L, Host *host, Guard guard, bool is_resumed) {
     host->guard = guard;

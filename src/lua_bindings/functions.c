@@ -81,6 +81,7 @@ static int call_function(lua_State *L) {
                                  (int)sizeof error.message / 2, error.message));
     }
     push_value(L, result, function->name);
+    if (host->lent.script_seconds > 0) check_guard(L);
     return 1;
 }
 

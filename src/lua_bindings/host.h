@@ -107,6 +107,9 @@ void free_lua_heap(Host *host); // once the state is closed
 // For a script's loop that computes, and so is not stuck. It may raise.
 void note_work(lua_State *L);
 
+// After a call that may have taken long. It may raise.
+void check_guard(lua_State *L);
+
 void push_run_options(lua_State *L, const Host *host);
 void set_arguments(lua_State *L, const char *const *arguments);
 void push_dataset_facts(lua_State *L, const Dataset *dataset);

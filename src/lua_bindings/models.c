@@ -30,6 +30,8 @@ static int adopt(lua_State *L) {
                                boolean_field(L, 2, "merge"), .split = NULL},
                    .relations = (int64_t)number_field(L, 2, "relations", 0),
                    .nodes = (int64_t)number_field(L, 2, "nodes", 0),
+                   .reads_weighted = boolean_field(L, 2, "reads_weighted"),
+                   .is_weighted = host->loading->weighted,
                    .gradients = host->loading->gradients};
     raise_on_failure(
         L, parse_features(string_field(L, 2, "features"), &model.changes.features, &host->error));

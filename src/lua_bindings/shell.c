@@ -212,6 +212,7 @@ static int load_model(lua_State *L) {
     set_boolean(L, "of_features", options->gradients & GNN_OF_FEATURES);
     set_boolean(L, "of_edge_features", options->gradients & GNN_OF_EDGE_FEATURES);
     lua_newtable(L);
+    set_boolean(L, "weighted", options->weighted);
     set_size(L, "features", options->features);
     set_size(L, "edge_features", options->edge_features);
     set_size(L, "classes", options->classes);

@@ -65,6 +65,13 @@ int main(void) {
     check(gnn_dataset_describe(cora, &info, NULL) == GNN_OK && info.nodes == 2708 &&
               info.edges == 10556 && info.features == -1,
           "a smaller struct is not written past its size");
+    check(strcmp(gnn_version(), GNN_VERSION) == 0, "the header has the library's version");
+    struct {
+        gnn_dataset_options known;
+        int64_t later;
+    } newer = {{.size = sizeof newer}, 1};
+    check(gnn_dataset_open_with("cora", &newer.known, &missing, NULL) == GNN_ERROR_UNAVAILABLE,
+          "an option from a later release is refused");
     test_run(cora);
     test_earlier_options();
 

@@ -36,8 +36,8 @@ static void answer_on_device(gnn_context *context, Molecule m, Answer *got) {
     gnn_buffer output = buffer_in(there, offsetof(Answer, output), OUTPUTS);
     gnn_buffer of_nodes = buffer_in(there, offsetof(Answer, of_nodes), COUNT(got->of_nodes));
     gnn_buffer of_edges = buffer_in(there, offsetof(Answer, of_edges), COUNT(got->of_edges));
-    gnn_run_arrays arrays = {sizeof arrays, &m.features, &m.edge_features, &output, &of_nodes,
-                             &of_edges,     NULL};
+    gnn_context_arrays arrays = {sizeof arrays, &m.features, &m.edge_features, &output, &of_nodes,
+                                 &of_edges,     NULL};
     must(on.module->lead(on.device, NULL));
     must(gnn_context_set_graph(context, &m.graph, NULL));
     for (int run = 0; run < 3; run++)

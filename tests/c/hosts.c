@@ -34,8 +34,8 @@ gnn_status answer(gnn_context *context, const Molecule *m, Answer *answer, gnn_e
     gnn_buffer output = GNN_BUFFER(answer->output, OUTPUTS);
     gnn_buffer of_nodes = GNN_BUFFER(answer->of_nodes, COUNT(answer->of_nodes));
     gnn_buffer of_edges = GNN_BUFFER(answer->of_edges, COUNT(answer->of_edges));
-    gnn_run_arrays arrays = {sizeof arrays, &m->features, &m->edge_features, &output, &of_nodes,
-                             &of_edges,     NULL};
+    gnn_context_arrays arrays = {sizeof arrays, &m->features, &m->edge_features, &output, &of_nodes,
+                                 &of_edges,     NULL};
     TRY(gnn_context_set_graph(context, &m->graph, error));
     return gnn_context_run_with(context, &arrays, error);
 }

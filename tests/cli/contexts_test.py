@@ -272,7 +272,7 @@ def changed(name, index, value):
         "misaligned ids": ({"senders": np.zeros(2000, np.int8)[1:]}, USAGE, "aligned"),
         "negative nodes": ({"nodes": -1}, USAGE, "count of nodes"),
         "too many edges": ({"edges": 2**40}, USAGE, "count of edges"),
-        "no size": ({"size": 0}, USAGE, "size"),
+        "a pointer's size": ({"size": 8}, USAGE, "size"),
         "no edge types": ({"edge_types": None}, USAGE, "edge_types"),
         "an unknown edge type": ({"edge_types": changed("edge_type", 4, 3)}, DATA, "3 relations"),
         "an edge between graphs": ({"batch": changed("batch", 0, 1)}, DATA, "joins graph"),

@@ -46,7 +46,7 @@ Matrix = struct("p:data l:rows l:width l:row_stride l:column_stride i:type i:on_
 Buffer = struct("p:data l:capacity l:row_stride i:type i:on_device l:rows l:width")
 Graph = struct(
     "z:size l:nodes l:edges i:id_bits p:senders p:receivers p:starts l:id_stride p:batch l:graphs "
-    "p:edge_types p:edge_weights i:on_device"
+    "i:on_device p:edge_types p:edge_weights"
 )
 DatasetArrays = struct(
     "z:size p:graph p:features p:edge_features i:per_graph p:labels p:targets p:roles"
@@ -54,13 +54,13 @@ DatasetArrays = struct(
 Compute = struct("z:size i:threads s:device s:dtype s:kernels s:skip_passes s:plan")
 ModelOptions = struct(
     "z:size s:script s:script_text s:weights p:weights_data z:weights_bytes l:seed p:arguments "
-    "l:features l:edge_features l:classes l:relations l:nodes i:gradients p:compute p:host"
+    "l:features l:edge_features l:classes l:relations l:nodes i:weighted i:gradients p:compute p:host"
 )
 Info = struct(
     "z:size l:features l:edge_features l:relations l:nodes i:output_rows l:output_width i:type "
-    "l:parameters"
+    "l:parameter_names"
 )
-Parameter = struct("z:size s:name i:rank a:shape l:rows l:width i:is_trained")
+Parameter = struct("z:size s:name i:is_trained i:rank a:shape l:rows l:width")
 RunOptions = struct(
     "z:size l:epochs l:seed l:split_seed i:runs i:folds i:explain i:profile s:load s:save s:output "
     "p:arguments p:compute p:write_text p:user s:report s:checkpoint l:checkpoint_every s:resume "
@@ -159,7 +159,7 @@ class Model(Handle):
 
     def parameters(self):
         found = {}
-        for index in range(self.info.parameters):
+        for index in range(self.info.parameter_names):
             call("model_parameter", self, c.c_int64(index), parameter := Parameter())
             values = np.empty(parameter.shape[: parameter.rank], np.float32)
             call("model_read_parameter", self, parameter.name, buffer(values))

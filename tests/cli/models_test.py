@@ -4,6 +4,7 @@ import ctypes as c
 import locale
 import os
 import subprocess
+import time
 from pathlib import Path
 
 import numpy as np
@@ -79,6 +80,9 @@ def assert_same(got, want):
         ),
         "relations": ("gnn.rgcn { 3, bases = 2 }", (5, 0, 6, 0, 3)),
         "stated relations": ("gnn.rgcn { 3, relations = 7 }", (5, 0, 7, 0, 3)),
+        "layers for each relation": ("gnn.per_relation { gnn.sage(3) }", (5, 0, 6, 0, 3)),
+        "a clipped width": ("gnn.linear(math.max(16, gnn.classes)), gnn.linear(gnn.classes)", (5, 0, 0, 0, 3)),
+        "a width like a probe": ("gnn.linear(2018), gnn.linear(gnn.classes)", (5, 0, 0, 0, 3)),
         "an embedding": ("gnn.embedding(4), gnn.gcn(3)", (0, 0, 0, 60, 3)),
         "degrees": ("gnn.gcn(3), data = { features = 'degree' }", (0, 0, 0, 0, 3)),
         "a weight for training alone": (
@@ -105,6 +109,10 @@ def sizes_are_read_off_the_weights(layers, sizes):
     {
         "features": ("gnn.pool 'sum'", {"features": 5}),
         "classes": ("gnn.linear(3), function(g, x) return x / gnn.classes end", {"classes": 3}),
+        "rounded classes": (
+            "gnn.linear((gnn.classes + 7) // 8 * 8), function(g, x) return x:slice(0, gnn.classes) end",
+            {"classes": 3},
+        ),
         "nodes": ("gnn.linear(3), function(g, x) return x / g.nodes end", {"nodes": 60}),
         "edge_features": (
             "gnn.linear(4), gnn.gine { gnn.relu, project_edges = false }",
@@ -218,6 +226,21 @@ def an_embedding_is_for_one_count_of_nodes():
     refused(USAGE, "has 9 nodes", context.set_graph, graph_of(node_data(9)))
 
 
+@table({"without": (node_data(),), "with": (node_data() | {"edge_weight": np.full(180, 2.0)},)})
+def a_script_that_asks_about_edge_weights_is_told(data):
+    layers, is_weighted = "function(g, x) return g.weighted and g:sum(g:src(x)) or x end, gnn.linear(3)", len(data) > 3
+    assert_close(Model(layers, features=5, weighted=is_weighted).predict(data), predict(layers, data))
+    other = Model(layers, features=5, weighted=not is_weighted)
+    refused(USAGE, "g.weighted", other.predict, data)
+    refused(DATA, "g.weighted", other.train, dataset_of(data))
+
+
+@test
+def training_encodes_degrees_as_contexts_do():
+    model = Model("gnn.gcn(3), data = { features = 'degree' }", features=30)
+    assert model.train(dataset_of(node_data()), 1).parameters == 93
+
+
 # ---- Parameters and training ----
 
 
@@ -306,7 +329,9 @@ def training_that_cannot_work_leaves_the_model_as_it_was():
         model.train,
         dataset_of(node_data(features=6)),
     )
-    refused(SCRIPT, "has 4 classes", model.train, dataset_of(node_data(classes=4)))
+    refused(USAGE, "GNN_RUN_OPTIONS_INIT", model.train, dataset_of(data), 0)
+    refused(USAGE, "each run", model.train, dataset_of(data), runs=2)
+    refused(DATA, "for 3 classes, and the dataset has 4", model.train, dataset_of(node_data(classes=4)))
     refused(USAGE, "its own weights", model.train, dataset_of(data), load="w.st")
     refused(USAGE, "needs a model and a dataset", model.train, None)
     assert_same(model.parameters(), before)
@@ -389,6 +414,15 @@ def a_limit_gives_an_error_that_a_host_recovers_from(text, limit, status, cause)
     shell = Handle("shell", "open", None, ShellOptions(host=host))
     refused(status, cause, call, "shell_eval", shell, f"do {text} end", None, None)
     call("shell_eval", shell, "assert(#('a'):rep(1000) == 1000)", None, None)
+
+
+@test
+def the_time_limit_is_checked_after_a_function_of_the_hosts():
+    calls = []
+    host, _ = host_with(slow=lambda *_: calls.append(time.sleep(0.3)))
+    host.script_seconds = 0.25
+    refused(STOPPED, "0.25 seconds", Model, "for _ = 1, 9 do gnn.host.slow() end return gnn.model {}", host=host)
+    assert len(calls) <= 1
 
 
 @test

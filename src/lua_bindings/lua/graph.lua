@@ -35,7 +35,7 @@ local Graph = class.methods
 
 local graph = {
   NORMS = { "sym", "both", "right", "left", "none" },
-  arrays_used = {}, ---@type table<string, boolean> of the dataset's optional ones, and `nodes` for its size
+  arrays_used = {}, ---@type table<string, boolean> of the dataset's optional ones, and `nodes` and `weighted`
 }
 
 ---@param edges Edges?
@@ -125,7 +125,11 @@ function class.fields.training()
 end
 
 function class.fields.weighted(state)
-  return dataset.weighted or (state.loop_weight or 1) ~= 1
+  if (state.loop_weight or 1) ~= 1 then return true end
+  -- Built-in layers compute the same either way, but a script may not.
+  if not errors.caller(trace.enter) then return dataset.weighted or dataset.may_be_weighted or false end
+  graph.arrays_used.weighted = true
+  return dataset.weighted
 end
 
 ---@param weight number?

@@ -97,14 +97,24 @@ function hosted.load(given, wanted, known)
   local changes = data.for_native(described.data)
   changes.features, changes.nodes = made, graph.arrays_used.nodes and known.nodes
   changes.relations = graph.arrays_used.edge_type and known.relations
+  changes.reads_weighted, described.data.features = graph.arrays_used.weighted, made or described.data.features
   native.adopt(session, changes)
   native.read_weights(nil)
+  if not changes.reads_weighted then known.weighted = nil end
   kept = { described = described, session = session, outline = outline, known = known }
 end
 
 ---@param facts DatasetFacts
 local function check_fit(facts)
   if facts.is_typed then native.fail("usage", facts.name .. " has node types, which a loaded model cannot take") end
+  if kept.known.weighted ~= nil and kept.known.weighted ~= facts.weighted then
+    native.fail("data", ("the script reads g.weighted, which was %s when it was loaded, and is not in %s"):format(
+      kept.known.weighted, facts.name))
+  end
+  if facts.targets == "integer" and facts.classes > math.max(2, kept.known.classes or math.huge)
+    and kept.described.train.task ~= "regression" then
+    native.fail("data", ("the model is for %d classes, and %s has %d"):format(kept.known.classes, facts.name, facts.classes))
+  end
   local found = { features = facts.types[1].features, edge_features = facts.edge_sets[1].features, nodes = facts.nodes }
   for _, name in ipairs { "features", "edge_features", "nodes" } do
     if kept.known[name] and kept.known[name] ~= found[name] then

@@ -86,6 +86,13 @@ static gnn_status fit_to_model(const Model *model, gnn_graph *graph, gnn_error *
                     "the graph has %lld nodes, and the model, which reads g.nodes, is for %lld",
                     (long long)graph->nodes, (long long)model->nodes);
     }
+    if (model->reads_weighted && graph->edges && model->is_weighted == !graph->edge_weights) {
+        return FAIL(
+            error, GNN_ERROR_USAGE,
+            "the graph has %s edge weights, but the script reads g.weighted, and was loaded "
+            "with `weighted` at %d",
+            graph->edge_weights ? "its" : "no", model->is_weighted);
+    }
     if (!model->relations) graph->edge_types = NULL;
     if (!model->relations || graph->edge_types || !graph->edges) return GNN_OK;
     return FAIL(error, GNN_ERROR_USAGE, "the model has %lld relations, so it needs edge_types",

@@ -24,7 +24,7 @@ void context_free(Context *context);
 gnn_status context_set_graph(Context *context, const gnn_graph *graph);
 
 // From context_run.c.
-gnn_status context_run(Context *context, const gnn_run_arrays *arrays);
+gnn_status context_run(Context *context, const gnn_context_arrays *arrays);
 
 // Makes a device wait for the caller's stream. Fails if the model is not on one.
 gnn_status follow_stream(Context *context, const char *name);

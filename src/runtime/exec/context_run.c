@@ -56,7 +56,7 @@ static gnn_status check_result(Run *run, int which, gnn_buffer *given, int64_t r
     return check_place(run, names[which], buffer->on_device, buffer->type, 1);
 }
 
-static gnn_status check_arrays(Run *run, const gnn_run_arrays *arrays) {
+static gnn_status check_arrays(Run *run, const gnn_context_arrays *arrays) {
     _Static_assert((int)FEATURE_GRADIENT == GNN_OF_FEATURES &&
                        (int)EDGE_FEATURE_GRADIENT == GNN_OF_EDGE_FEATURES,
                    "a gradient's number is its bit");
@@ -66,10 +66,13 @@ static gnn_status check_arrays(Run *run, const gnn_run_arrays *arrays) {
     int64_t rows = info->output_rows == GNN_PER_NODE   ? nodes
                    : info->output_rows == GNN_PER_EDGE ? edges
                                                        : graph->members.rows;
-    TRY(check_result(run, OUTPUT, arrays->output, rows, info->output_width));
-    TRY(check_result(run, FEATURE_GRADIENT, arrays->feature_gradient, nodes, info->features));
-    TRY(check_result(run, EDGE_FEATURE_GRADIENT, arrays->edge_feature_gradient, edges,
-                     info->edge_features));
+    // All of them, so that each is told its shape.
+    gnn_status statuses[] = {
+        check_result(run, OUTPUT, arrays->output, rows, info->output_width),
+        check_result(run, FEATURE_GRADIENT, arrays->feature_gradient, nodes, info->features),
+        check_result(run, EDGE_FEATURE_GRADIENT, arrays->edge_feature_gradient, edges,
+                     info->edge_features)};
+    if (statuses[0] || statuses[1] || statuses[2]) return run->session->pool.error->status;
     TRY(check_input(run, FEATURES, arrays->features, nodes, info->features));
     TRY(check_input(run, EDGE_FEATURES, arrays->edge_features, edges, info->edge_features));
     if (run->stage != STAGE_TRAIN || !arrays->output_weights) return GNN_OK;
@@ -186,7 +189,7 @@ static gnn_status receive_results(const Run *run) {
     return GNN_OK;
 }
 
-gnn_status context_run(Context *context, const gnn_run_arrays *arrays) {
+gnn_status context_run(Context *context, const gnn_context_arrays *arrays) {
     Session *session = &context->session;
     if (!context->has_graph) {
         return FAIL(session->pool.error, GNN_ERROR_USAGE,

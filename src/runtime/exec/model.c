@@ -32,7 +32,7 @@ gnn_status model_complete(Model *model) {
                                                                           : GNN_PER_EDGE,
                          .output_width = output.width,
                          .type = session->parameters.dtype == DTYPE_F64 ? GNN_DOUBLE : GNN_FLOAT,
-                         .parameters = session->parameters.name_count};
+                         .parameter_names = session->parameters.name_count};
     find_inputs(model);
     Changes changes = model->changes;
     bool has_edge_rows = model->info.edge_features || model->info.output_rows == GNN_PER_EDGE;

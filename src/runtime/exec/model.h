@@ -8,8 +8,9 @@ typedef struct Model {
     // For its maker to fill in.
     Session *session; // whose training stage, if any, gives the output and then the gradients
     Changes changes;  // that its script wants made to each graph
-    int64_t relations, nodes; // 0: any
-    int gradients;            // GNN_OF_ bits
+    int64_t relations, nodes;         // 0: any
+    bool reads_weighted, is_weighted; // g.weighted, and what it was told
+    int gradients;                    // GNN_OF_ bits
 
     gnn_model_info info;
     Value features, output_weights; // or NO_VALUE

@@ -70,6 +70,7 @@
 ---@field is_set boolean
 ---@field per_graph boolean
 ---@field has_split boolean
+---@field may_be_weighted boolean? in an outline, which stands for any graph
 ---@field weighted boolean
 ---@field symmetric boolean
 ---@field has_infinite_features boolean

@@ -148,10 +148,12 @@ typedef struct gnn_graph {
     int on_device;     /* of the arrays of integers, which are then fetched to be prepared */
     const void *edge_types;
     const gnn_matrix *edge_weights; /* edges x 1 */
+    int64_t pairs; /* of nodes, for a model that predicts links to score; they have id_stride too */
+    const void *pair_senders, *pair_receivers;
 } gnn_graph;
 
 #define GNN_GRAPH_INIT \
-    { sizeof(gnn_graph), 0, 0, 0, NULL, NULL, NULL, 0, NULL, 0, 0, NULL, NULL }
+    { sizeof(gnn_graph), 0, 0, 0, NULL, NULL, NULL, 0, NULL, 0, 0, NULL, NULL, 0, NULL, NULL }
 
 /* ---- Datasets ---- */
 
@@ -190,10 +192,11 @@ typedef struct gnn_dataset_options {
     const char *shown_name;        /* what messages call the dataset, in place of its path */
     int drop_loops, mirror, merge; /* changes to the edges, made in this order */
     const gnn_host *host;
+    int64_t map_features; /* leaves x.npy in its file, which must not change while it is open */
 } gnn_dataset_options;
 
 #define GNN_DATASET_OPTIONS_INIT \
-    { sizeof(gnn_dataset_options), NULL, NULL, NULL, NULL, NULL, 0, 0, 0, NULL }
+    { sizeof(gnn_dataset_options), NULL, NULL, NULL, NULL, NULL, 0, 0, 0, NULL, 0 }
 
 /* gnn_dataset_open, with more to choose. `options` may be NULL. */
 gnn_status gnn_dataset_open_with(const char *name, const gnn_dataset_options *options,
@@ -373,7 +376,12 @@ gnn_status gnn_model_load(const char *script_path, const char *weights_path, gnn
 gnn_status gnn_model_load_with(const gnn_model_options *options, gnn_model **model,
                                gnn_error *error);
 
-typedef enum gnn_rows { GNN_PER_NODE = 0, GNN_PER_EDGE = 1, GNN_PER_GRAPH = 2 } gnn_rows;
+typedef enum gnn_rows {
+    GNN_PER_NODE = 0,
+    GNN_PER_EDGE = 1,
+    GNN_PER_GRAPH = 2,
+    GNN_PER_PAIR = 3
+} gnn_rows;
 
 /* What the model takes and gives. A size is 0 where the model has no use for that input. */
 typedef struct gnn_model_info {
@@ -472,6 +480,80 @@ gnn_status gnn_context_run_with(gnn_context *context, const gnn_context_arrays *
 
 /* Accepts NULL. */
 void gnn_context_close(gnn_context *context);
+
+/* ---- Sampling ---- */
+
+/* Draws subgraphs of a dataset, which must outlive it. One thread uses it at a time. */
+typedef struct gnn_sampler gnn_sampler;
+
+typedef struct gnn_sampler_options {
+    size_t size;
+    int id_bits; /* 32 or 64, of every array of ids that goes in or comes out; there is no default
+                  */
+    int layers;
+    /* For each layer, from the seeds outward, the edges to draw of each node; -1 for all. In a
+     * typed graph, that many of each relation. With `per_relation`, a layer has a number for each.
+     */
+    const int32_t *fanouts;
+    int per_relation;
+    int replace;
+    const char *by; /* "edge_mask", "edge_prob" or "edge_weight"; default: uniformly */
+    /* The mask or probability of the edges of a relation that has none. Default: 1, so that they
+     * are drawn. With 0, they never are. */
+    const double *fill;
+    int64_t threads; /* default: only the caller's. They change no result. */
+} gnn_sampler_options;
+
+#define GNN_SAMPLER_OPTIONS_INIT \
+    { sizeof(gnn_sampler_options), 0, 0, NULL, 0, 0, NULL, NULL, 0 }
+
+/* Nodes are listed by the hop at which they were reached, the seeds first, and edges by receiver.
+ * So block k, from the seeds outward, has the first edges_within[k] edges, which lead from the
+ * first nodes_within[k + 1] nodes to the first nodes_within[k]. The arrays last until the sampler's
+ * next call. */
+typedef struct gnn_sample {
+    size_t size;
+    int64_t layers, nodes, edges;
+    const int64_t *nodes_within, *edges_within;
+    const void *node_ids, *hops; /* of each node; in a typed graph, ids count within their type */
+    const void *node_types; /* NULL without types, which are numbered in the order of their names */
+    const void *starts,
+        *senders;         /* CSR by receiver, in the sample's own numbers, as gnn_graph takes it */
+    const void *edge_ids; /* in a typed graph, within their relation */
+    const void *edge_types; /* NULL without relations */
+    const float *scales;    /* the receiver's degree over its sample's size */
+} gnn_sample;
+
+/* The caller closes it. It uses the dataset's allocator, and has the same limit of its own. */
+gnn_status gnn_sampler_open(const gnn_dataset *dataset, const gnn_sampler_options *options,
+                            gnn_sampler **sampler, gnn_error *error);
+
+/* `types` has each node's type, and is NULL without types. A node that is repeated counts once. */
+gnn_status gnn_sampler_draw(gnn_sampler *sampler, const void *nodes, const void *types,
+                            int64_t count, uint64_t seed, gnn_sample *sample, gnn_error *error);
+
+/* The subgraph that the nodes induce, as a sample of one layer. */
+gnn_status gnn_sampler_induce(gnn_sampler *sampler, const void *nodes, const void *types,
+                              int64_t count, gnn_sample *sample, gnn_error *error);
+
+/* Writes the lowest id of an edge from each sender to its receiver, or -1. `relation` is a
+ * relation's number, or -1 for any edge of a graph without node types. */
+gnn_status gnn_sampler_find_edges(gnn_sampler *sampler, int64_t relation, const void *senders,
+                                  const void *receivers, int64_t count, void *edge_ids,
+                                  gnn_error *error);
+
+/* Accepts NULL. */
+void gnn_sampler_close(gnn_sampler *sampler);
+
+/* Numbers ids from 0, in the order in which they first appear. `compact` and `distinct` each have
+ * room for `count`, and distinct[compact[i]] is ids[i]. */
+gnn_status gnn_ids_compact(const void *ids, int64_t count, int id_bits, void *compact,
+                           void *distinct, int64_t *distinct_count, gnn_error *error);
+
+/* Fills a table of layers x count: row k has the ids of the vertices in layer k, and then -1, and
+ * sizes[k] is how many. A vertex in no such layer is left out. NULL ids are 0, 1, 2, ... */
+gnn_status gnn_ids_by_layer(const void *layer_of, const void *ids, int64_t count, int64_t layers,
+                            int id_bits, void *table, void *sizes, gnn_error *error);
 
 /* ---- Shells ---- */
 

@@ -107,6 +107,7 @@ static bool read_option(CommandLine *line, int letter, const char *name) {
     case 'F': line->data.features = optarg; break;
     case 'O': line->data.drop_loops = 1; break;
     case 'M': line->data.mirror = 1; break;
+    case 'N': line->data.map_features = 1; break;
     case 'm': line->data.merge = 1; break;
     case 'A': line->data.split = optarg; break;
     case 'G': return read_tile(line);
@@ -232,8 +233,8 @@ static bool check_modes(const CommandLine *line) {
 
 static bool check_prompt(const CommandLine *line) {
     const gnn_dataset_options *data = &line->data;
-    if (line->dataset ||
-        !(data->features || data->split || data->drop_loops || data->mirror || data->merge))
+    if (line->dataset || !(data->features || data->split || data->map_features ||
+                           data->drop_loops || data->mirror || data->merge))
         return true;
     return refuse("those options need --dataset; at the prompt, gnn.dataset takes them");
 }

@@ -53,7 +53,7 @@ static gnn_status read_axes(Sweep *s, gnn_error *error) {
     for (int a = 0; a < s->line->sweep_count; a++) {
         gnn_status status = read_axis(s->line->sweeps[a], &s->axes[a], error);
         if (status) return status;
-        if (s->line->run.epochs >= 0 && strcmp(s->axes[a].name, "epochs") == 0)
+        if (s->line->run.epochs >= 0 && strcmp(trimmed(s->line->sweeps[a]), "epochs") == 0)
             return fail(error, GNN_ERROR_USAGE, "--epochs would overrule the sweep over epochs");
         if ((long long)s->count * s->axes[a].count > MAX_SETTINGS)
             return fail(error, GNN_ERROR_USAGE, "a sweep may have %d settings, and this has more",
@@ -67,8 +67,10 @@ static gnn_status read_axes(Sweep *s, gnn_error *error) {
 // The last axis changes fastest.
 const char *argument_of(const Sweep *sweep, const Setting *setting, int axis) {
     int number = setting->number;
+    // NOLINTBEGIN(clang-analyzer-core.DivideZero): an axis has at least one value
     for (int a = sweep->line->sweep_count - 1; a > axis; a--) number /= sweep->axes[a].count;
     return sweep->axes[axis].arguments[number % sweep->axes[axis].count];
+    // NOLINTEND(clang-analyzer-core.DivideZero)
 }
 
 static gnn_status train(const Sweep *s, gnn_shell *shell, gnn_run_options options, Setting *setting,

@@ -27,6 +27,7 @@ const Option OPTIONS[MAX_OPTIONS] = {
     {"merge", 'm', NULL, "join duplicate edges, adding up their weights"},
     {"features", 'F', "KIND",
      "degree[:MOST], constant[:WIDTH], random:WIDTH, one-hot or attributes"},
+    {"map-features", 'N', NULL, "leave a folder's x.npy on the disk, for training on samples"},
     {"split", 'A', "NAME", "a stored split, or seeded for 60/20/20"},
     {.help = "Computing"},
     {"threads", 't', "N", "default: all cores, or OMP_NUM_THREADS"},
@@ -49,13 +50,13 @@ const Option OPTIONS[MAX_OPTIONS] = {
 
 const Usage USAGES[COMMAND_COUNT] = {
     [RUN] = {"", "MODEL.lua --dataset NAME|PATH [options] [name=value ...]",
-             "dFOMmAesrfSlvoxptDTkPLjzWiRCEucqhV",
+             "dFNOMmAesrfSlvoxptDTkPLjzWiRCEucqhV",
              "Trains the script's model and tests it. name=value reaches the script in gnn.args.\n"
              "Each of the other commands has a --help of its own."},
     [REPL] =
-        {"repl", "[--dataset NAME|PATH] [options]", "dFOMmAsStDTkPLqhV",
+        {"repl", "[--dataset NAME|PATH] [options]", "dFNOMmAsStDTkPLqhV",
          "Opens a Lua prompt, to load data, train models and look inside them. Type help() there."},
-    [INFO] = {"info", "DATASET [options]", "FOMmAjqhV",
+    [INFO] = {"info", "DATASET [options]", "FNOMmAjqhV",
               "Tells what a dataset holds, and what to know before training on it."},
     [TILES] = {"tiles", "DATASET [options]", "OMmGjqhV",
                "Counts the Tensor Core tiles that cover the edges, as they are and condensed."},

@@ -74,7 +74,6 @@ static gnn_status add_row(Watch *w, const gnn_run_result *r, double seconds, gnn
 // Returns false when the user wants to leave.
 static bool wait_for_save(Watch *w, bool expects_interrupt) {
     for (;; expects_interrupt = false) {
-        forget_interrupt();
         watcher_wait(&w->watcher);
         if (!is_interrupted()) return true;
         forget_interrupt();
@@ -98,12 +97,15 @@ static gnn_status keep_watch(Watch *w, gnn_shell *shell, const gnn_run_options *
         gnn_status status = console_end_run(
             &w->console, gnn_shell_run(shell, line->script, options, &result, error));
         if (w->watcher.failure.status) return (*error = w->watcher.failure).status;
+        // Before anything is printed, so that a Ctrl-C in answer to it counts.
+        bool was_interrupted = status && is_interrupted();
+        if (was_interrupted) forget_interrupt();
         is_stuck =
-            status == GNN_ERROR_STOPPED && !is_interrupted() && !watcher_has_changed(&w->watcher);
+            status == GNN_ERROR_STOPPED && !was_interrupted && !watcher_has_changed(&w->watcher);
         if (!status && add_row(w, &result, seconds_now() - start, error)) return error->status;
         // An error may be that of a file which was half written.
         if (!status || watcher_has_changed(&w->watcher)) continue;
-        if (is_interrupted())
+        if (was_interrupted)
             fail(error, GNN_ERROR_STOPPED,
                  "stopped; save to train again, or press Ctrl-C again to leave");
         print_error("", error);

@@ -4,6 +4,7 @@
 
 #include "lua_bindings/host.h"
 #include "runtime/graph/change.h"
+#include "runtime/graph/links.h"
 #include "runtime/io/datasets/open.h"
 
 #define DATASET_TYPE "gnnrun.Dataset"
@@ -14,7 +15,7 @@ typedef struct Box {
     Dataset own; // unless it is lent
 } Box;
 
-static const Dataset *check_dataset(lua_State *L) {
+const Dataset *check_dataset(lua_State *L) {
     return ((Box *)luaL_checkudata(L, 1, DATASET_TYPE))->dataset;
 }
 
@@ -88,6 +89,7 @@ static int open_dataset(lua_State *L) {
 static int change_dataset(lua_State *L) {
     Host *host = host_of(L);
     const Dataset *original = check_dataset(L);
+    lua_settop(L, 3);
     Changes changes = {boolean_field(L, 2, "drop_loops"), boolean_field(L, 2, "mirror"),
                        boolean_field(L, 2, "merge"),
                        .split = original->is_split_chosen ? NULL : string_field(L, 2, "split")};
@@ -99,6 +101,12 @@ static int change_dataset(lua_State *L) {
     lua_setiuservalue(L, -2, 1); // which keeps the original alive
     raise_on_failure(L, dataset_derive(original, pool_like(&host->pool), &box->own));
     raise_on_failure(L, dataset_change(&box->own, changes));
+    if (!lua_istable(L, 3)) return 1;
+    lua_getfield(L, 3, "seed");
+    LinkSplit split = {(int32_t)number_field(L, 3, "set", 0), number_field(L, 3, "val", 0),
+                       number_field(L, 3, "test", 0), (uint64_t)lua_tointeger(L, -1)};
+    lua_pop(L, 1);
+    raise_on_failure(L, dataset_split_links(&box->own, split));
     return 1;
 }
 

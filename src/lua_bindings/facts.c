@@ -2,6 +2,7 @@
 #include <float.h>
 
 #include "lua_bindings/host.h"
+#include "runtime/graph/links.h"
 
 void set_integer(lua_State *L, const char *key, int64_t value) {
     lua_pushinteger(L, value);
@@ -118,6 +119,8 @@ static void set_edge_sets(lua_State *L, const Dataset *dataset) {
         set_integer(L, "edges", set->count);
         set_integer(L, "features", set->attr_width);
         set_string(L, "fault", set->attr_fault);
+        set_boolean(L, "edge_mask", set->chances[CHANCE_MASK]);
+        set_boolean(L, "edge_prob", set->chances[CHANCE_PROB]);
         lua_rawseti(L, -2, s + 1);
     }
     lua_setfield(L, -2, "edge_sets");
@@ -177,6 +180,7 @@ void push_dataset_facts(lua_State *L, const Dataset *dataset) {
     set_boolean(L, "symmetric", is_symmetric(dataset));
     set_boolean(L, "has_infinite_features", dataset->has_infinite_features);
     set_class_names(L, dataset);
+    if (dataset->links) set_integer(L, "link_set", dataset->links->set);
 }
 
 static int accepts_setting(lua_State *L) {
@@ -207,6 +211,7 @@ void push_limits(lua_State *L, const Host *host) {
     set_integer(L, "exact_ids", (int64_t)1 << (host->compute.dtype == DTYPE_F64 ? 53 : 24));
     lua_pushnumber(L, host->compute.dtype == DTYPE_F64 ? DBL_MIN : FLT_MIN);
     lua_setfield(L, -2, "tiniest");
+    set_integer(L, "layers", MAX_LAYERS);
     set_integer(L, "axes", MAX_ARRAY_RANK);
     static const char *const dtypes[] = {
         [DTYPE_F32] = "f32", [DTYPE_F64] = "f64", [DTYPE_BF16] = "bf16"};

@@ -176,6 +176,7 @@ static void push_native(lua_State *L, const Host *host) {
     luaL_setfuncs(L, DATASET_FUNCTIONS, 0);
     luaL_setfuncs(L, FILE_FUNCTIONS, 0);
     luaL_setfuncs(L, MODEL_FUNCTIONS, 0);
+    luaL_setfuncs(L, SAMPLE_FUNCTIONS, 0);
     add_tables(L);
     push_host_functions(L, host);
     lua_setfield(L, -2, "host_functions");

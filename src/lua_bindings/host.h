@@ -86,7 +86,8 @@ static inline Trainer *check_trainer(lua_State *L) {
 
 // The functions of the module `native`, and the methods of its sessions. lua/types/native.lua
 // documents them.
-extern const luaL_Reg CONFINE_FUNCTIONS[], DATASET_FUNCTIONS[], FILE_FUNCTIONS[], MODEL_FUNCTIONS[];
+extern const luaL_Reg CONFINE_FUNCTIONS[], DATASET_FUNCTIONS[], FILE_FUNCTIONS[], MODEL_FUNCTIONS[],
+    SAMPLE_FUNCTIONS[];
 extern const luaL_Reg TRACING_METHODS[], TRAINING_METHODS[], STEP_METHODS[], FILE_METHODS[],
     CHART_METHODS[];
 int new_session(lua_State *L);
@@ -94,6 +95,11 @@ void push_host_functions(lua_State *L, const Host *host);
 void add_tables(lua_State *L); // to the module on top of the stack
 Table *push_table(lua_State *L, Table shape);
 uint8_t check_role(lua_State *L, int index); // 0 for "all"
+
+// From a table that lua/sampling.lua has made. Its arrays stay on the stack.
+Sampling read_sampling(lua_State *L, int index);
+
+const Dataset *check_dataset(lua_State *L); // the first argument
 
 // A userdata for a dataset that outlives the state.
 void push_lent_dataset(lua_State *L, const Dataset *dataset);

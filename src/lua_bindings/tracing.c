@@ -3,6 +3,7 @@
 
 #include "lua_bindings/host.h"
 #include "runtime/ir/ops.h"
+#include "runtime/plan/layers.h"
 
 static Program *check_program(lua_State *L) {
     return &check_trainer(L)->session.program;
@@ -32,7 +33,7 @@ static Op check_op(lua_State *L, int index) {
     return (Op)luaL_argerror(L, index, "not an operation");
 }
 
-// A graph is a table with an optional loop_weight and relation.
+// A graph is a table with an optional loop_weight, relation and is_pairs.
 static MatrixRef check_graph(lua_State *L, int index) {
     MatrixRef graph = {.kind =
                            lua_getfield(L, index, "loop_weight") ? MATRIX_LOOPED : MATRIX_EDGES};
@@ -40,11 +41,11 @@ static MatrixRef check_graph(lua_State *L, int index) {
     if (lua_getfield(L, index, "relation")) graph.relation = (int32_t)lua_tointeger(L, -1) + 1;
     lua_pop(L, 2);
     const Dataset *dataset = check_program(L)->dataset;
-    if (!is_typed(dataset)) return graph;
-    luaL_argcheck(L, graph.relation, index, "not a relation");
-    graph.senders = (int16_t)dataset->edge_sets[graph.relation - 1].senders;
-    graph.receivers = (int16_t)dataset->edge_sets[graph.relation - 1].receivers;
-    return graph;
+    luaL_argcheck(L, graph.relation || !is_typed(dataset), index, "not a relation");
+    graph.senders = (int16_t)edge_set_of(dataset, graph.relation)->senders;
+    graph.receivers = (int16_t)edge_set_of(dataset, graph.relation)->receivers;
+    if (!boolean_field(L, index, "is_pairs")) return graph;
+    return (MatrixRef){MATRIX_PAIRS, .receivers = graph.receivers, .senders = graph.senders};
 }
 
 static int set_site(lua_State *L) {
@@ -60,7 +61,8 @@ static int describe(lua_State *L) {
     Node node = node_of(check_program(L), check_value(L, 2));
     lua_pushstring(L, describe_type(check_program(L), node.type).text);
     lua_pushinteger(L, node.type.width);
-    lua_pushstring(L, kinds[node.type.rows.kind]);
+    lua_pushstring(L, node.type.rows.matrix.kind == MATRIX_PAIRS ? "pairs"
+                                                                 : kinds[node.type.rows.kind]);
     lua_pushboolean(L, node.learns);
     lua_pushinteger(L, node.type.height);
     lua_pushinteger(L, node.type.rows.type);
@@ -73,6 +75,13 @@ static int size(lua_State *L) {
     lua_pushinteger(L, type.width);
     lua_pushboolean(L, has_rows(type));
     return 3;
+}
+
+static int hops(lua_State *L) {
+    int count = 0;
+    raise_on_failure(L, count_hops(check_program(L), check_value(L, 2), scratch_of(L), &count));
+    lua_pushinteger(L, count);
+    return 1;
 }
 
 static int edges_of(lua_State *L) {
@@ -245,7 +254,8 @@ static int assign(lua_State *L) {
 static int set_loss(lua_State *L) {
     static const char *const names[] = {"cross_entropy", "mse", "mae", "binary_cross_entropy",
                                         NULL};
-    static const char *const metrics[] = {"mean", "roc_auc", "f1", "macro_f1", NULL};
+    static const char *const metrics[] = {"mean", "roc_auc", "f1", "macro_f1", "hits", "mrr", NULL};
+    check_trainer(L)->hits_at = (int32_t)luaL_optinteger(L, 4, 0);
     check_trainer(L)->metric = (Metric)luaL_checkoption(L, 3, NULL, metrics);
     check_trainer(L)->loss = (Loss)luaL_checkoption(L, 2, NULL, names);
     return 0;
@@ -262,6 +272,7 @@ const luaL_Reg TRACING_METHODS[] = {
     {"set_site", set_site},
     {"describe", describe},
     {"size", size},
+    {"hops", hops},
     {"edges_of", edges_of},
     {"features", features},
     {"constant", constant},

@@ -3,6 +3,7 @@
 
 #include "lua_bindings/host.h"
 #include "runtime/exec/report.h"
+#include "runtime/exec/sampled.h"
 
 static Session *check_session(lua_State *L) {
     return &check_trainer(L)->session;
@@ -33,8 +34,8 @@ static int free_session(lua_State *L) {
     Host *host = host_of(L);
     // A model does not hear when the datasets that it has trained on are closed.
     if (!host->model.session) session_bequeath(session, &host->spare);
-    session_free(session);
-    *session = (Session){0}; // it may be closed before it is collected
+    trainer_free(check_trainer(L));
+    *check_trainer(L) = (Trainer){0}; // it may be closed before it is collected
     return 0;
 }
 
@@ -65,7 +66,14 @@ static int compile(lua_State *L) {
     request.results = values_field(L, "results", &request.result_count);
     session->profiling = boolean_field(L, 2, "profiling");
     if (!session->lender) session_inherit(session, &host->spare);
-    raise_on_failure(L, session_compile(session, request, string_field(L, 2, "settings")));
+    const char *settings = string_field(L, 2, "settings");
+    if (lua_getfield(L, 2, "sampling")) {
+        raise_on_failure(L, sampled_compile(trainer, request, settings, read_sampling(L, -1),
+                                            (int32_t)number_field(L, 2, "negatives", 0),
+                                            (Value)number_field(L, 2, "embeddings", NO_VALUE)));
+    } else {
+        raise_on_failure(L, session_compile(session, request, settings));
+    }
     note_work(L);
     lua_pushinteger(L, count_weights(&session->parameters));
     return 1;

@@ -8,14 +8,22 @@ local task = require "task"
 
 local dataset, options = native.dataset, native.options
 
-local DEFAULT_BATCH_SIZE = 32
+local DEFAULT_BATCH_SIZE, DEFAULT_SEEDS = 32, 1024
 
 ---@param described Model
 ---@return integer
 local function choose_batch_size(described)
   local size = described.train.batch_size
-  if not dataset.is_set then
-    if size then errors.fail_at(described.site, "batch_size counts graphs, but %s is one graph", dataset.name) end
+  if described.train.sample or described.train.link then
+    if dataset.per_graph and not described.train.link then
+      errors.fail_at(described.site, "sample is for targets on nodes, and %s has them on graphs", dataset.name)
+    end
+    return math.min(size or DEFAULT_SEEDS, 1 << 30)
+  elseif not dataset.is_set then
+    if size then
+      errors.fail_at(described.site, "batch_size counts graphs, but %s is one graph; for batches of its nodes, "
+        .. "add sample = { fanout = { 15, 10 } }", dataset.name)
+    end
     return 0
   end
   size = math.min(size or DEFAULT_BATCH_SIZE, dataset.graphs)
@@ -30,10 +38,20 @@ end
 ---@return string?
 local function check_output(session, traced, described, chosen)
   local text, width, rows, _, _, node_type = session:describe(traced.output)
-  if rows ~= "nodes" and rows ~= "graphs" then
+  if rows ~= "nodes" and rows ~= "graphs" and not described.train.link then
     errors.fail_at(traced.site or described.site, "the model's output is %s; it needs node rows or graph rows", text)
   end
   return chosen and task.misfit(chosen, rows, width, node_type)
+end
+
+---@param session Session
+---@param traced Traced
+---@param described Model
+local function check_links(session, traced, described)
+  if options.folds > 0 then native.fail("usage", "links have no folds; --split-seed chooses another split") end
+  if options.output and not (traced.embeddings and select(3, session:describe(traced.embeddings)) == "nodes") then
+    errors.fail_at(described.site, "--output is for the node rows that go into the last layer, and this model has none")
+  end
 end
 
 ---@class Compiled
@@ -62,11 +80,12 @@ return function(described, source)
   why_not = check_output(session, evaluation, described, chosen) or check_output(session, training, described, chosen)
     or why_not
   if why_not or not chosen then
-    if epochs > 0 and not train.loop then errors.fail_at(site, "%s", why_not) end
+    if epochs > 0 and not train.loop or train.link then errors.fail_at(site, "%s", why_not) end
     if dataset.targets ~= "none" then progress.warn(("the output is not scored: %s"):format(why_not)) end
     chosen = nil
   else
-    session:set_loss(chosen.loss, (chosen.metric == "accuracy" or chosen.metric == "mae") and "mean" or chosen.metric)
+    local metric, hits_at = chosen.metric:match "^([^@]+)@?(.*)"
+    session:set_loss(chosen.loss, (metric == "accuracy" or metric == "mae") and "mean" or metric, tonumber(hits_at))
     local _, width = session:describe(evaluation.output)
     if width > chosen.width then
       progress.warn(errors.locate(site, ("the output has width %d, but %s has only %d classes; is gnn.classes meant?")
@@ -83,6 +102,9 @@ return function(described, source)
     loss = session:loss(training.output)
     session:set_optimizer(train.optimizer)
   end
+  local sampling = (train.sample or train.link)
+    and require("sampling").for_model(described, math.max(session:hops(training.output), session:hops(evaluation.output)))
+  if train.link then check_links(session, evaluation, described) end
   local renamed = options.load and session:match_weights(options.load)
   if renamed then progress.say("weights: %s", renamed) end
   local parameters = session:compile {
@@ -91,6 +113,9 @@ return function(described, source)
     updates = training.updates,
     adaptive = train.optimizer.beta1 ~= nil,
     batch_size = batch_size,
+    sampling = sampling or nil,
+    negatives = train.link and train.link.negatives,
+    embeddings = evaluation.embeddings,
     shares_parameters = train.loop ~= nil,
     evaluates_often = epochs > 1 and train.eval_every > 0,
     settings = described.plan,

@@ -43,10 +43,16 @@ end
 ---@param described Model
 ---@return Source
 function data.use(source, described)
-  if next(described.data) then
-    local key = show.settings(described.data)
+  local links
+  if described.train.link then
+    context.use(source)
+    local is_done, split = pcall(require("sampling").link_split, described.train.link)
+    links = is_done and split or errors.fail_at(described.site, "link: %s", split)
+  end
+  if next(described.data) or links then
+    local key = show.settings(described.data) .. (links and ("%d %a %a %d"):format(links.set, links.val, links.test, links.seed) or "")
     if not source.changed or source.changed.key ~= key then
-      local is_done, box = pcall(native.change_dataset, source.box, data.for_native(described.data))
+      local is_done, box = pcall(native.change_dataset, source.box, data.for_native(described.data), links)
       if not is_done then errors.fail_at(described.site, "data: %s", box) end
       source.changed = { key = key, source = context.source(box) }
     end

@@ -60,6 +60,14 @@ function class.fields.y(source)
   return with_rows(native.dataset_targets(source.box))
 end
 
+function class.methods:sample(given) return require("subgraphs").sample(class.state(self), given) end
+
+function class.methods:subgraph(nodes) return require("subgraphs").induce(class.state(self), nodes) end
+
+function class.methods:edge_ids(senders, receivers, relation)
+  return require("subgraphs").edge_ids(class.state(self), senders, receivers, relation)
+end
+
 function class.meta.__tostring(self)
   local facts = class.state(self).facts
   local parts = { show.count(facts.nodes, "node"), show.count(facts.edges, "edge") }

@@ -31,6 +31,7 @@ local Graph = class.methods
 ---@field loop_weight number? of the self-loops that it adds
 ---@field relation integer? the only edge type that it keeps
 ---@field node_type NodeType? in place of any edges
+---@field is_pairs boolean? those to be scored, between the relation's types
 ---@field facts DatasetFacts? for a graph that is only looked at
 
 local graph = {
@@ -54,6 +55,7 @@ end
 ---@return Edges
 local function edges_of(g)
   local edges = class.state(g)
+  if edges.is_pairs then errors.fail "pairs are not edges, and have only src and dst" end
   if edges.relation or not dataset.is_typed then return edges end
   if edges.node_type then errors.fail("this graph is the node type %s, which has no edges", edges.node_type.name) end
   return errors.fail("%s has node types, so its edges are those of a relation: take g:relation(name), "
@@ -137,6 +139,7 @@ end
 function Graph:with_self_loops(weight)
   weight = options.value("with_self_loops", 1, weight, options.real(1))
   local edges = class.state(self)
+  if edges.is_pairs then edges_of(self) end
   if edges.loop_weight or self.senders ~= self.receivers then return self end
   return graph.new { loop_weight = weight, relation = edges.relation, node_type = edges.node_type }
 end
@@ -148,6 +151,12 @@ function Graph:relation(key)
   if edges.relation then errors.fail "this graph is one relation already" end
   local relation = graph.new { relation = self.relations and schema.relation("g:relation", key) }
   return edges.loop_weight and relation:with_self_loops(edges.loop_weight) or relation
+end
+
+---@return Graph
+function Graph:pairs() -- luacheck: no self
+  if not dataset.link_set then errors.fail 'there are pairs to score only under train = { task = "link" }' end
+  return graph.new { is_pairs = true, relation = dataset.is_typed and dataset.link_set or nil }
 end
 
 ---@param name string
@@ -181,7 +190,7 @@ end
 ---@param x any a tensor, or a table of node types
 ---@return Tensor
 local function gather(g, method, x)
-  local edges, at_sender = edges_of(g), method == "g:src"
+  local edges, at_sender = class.state(g).is_pairs and class.state(g) or edges_of(g), method == "g:src"
   x = typed.rows_of(x, (select(at_sender and 1 or 2, schema.ends(edges.relation))))
   return tensor.like(x, trace.session():gather(method, tensor.value(x, method), at_sender, edges))
 end

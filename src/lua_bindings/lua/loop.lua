@@ -43,6 +43,8 @@ local loop_of = class.state
 
 function class.fields.epochs(loop) return loop.compiled.epochs end
 
+function class.fields.data(loop) return require("dataset").new(loop.compiled.source) end
+
 function class.fields.model(loop)
   return function(g, x) return model.apply(loop.compiled.model, g, x) end
 end

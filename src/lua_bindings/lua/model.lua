@@ -7,6 +7,7 @@ local layer = require "layer"
 local native = require "native"
 local optimizers = require "optimizers"
 local options = require "options"
+local schema = require "schema"
 local show = require "show"
 local tensor = require "tensor"
 local trace = require "trace"
@@ -23,9 +24,11 @@ local class = handle.class("a model", "model")
 ---@field batch_size integer?
 ---@field eval_every integer
 ---@field select "metric"|"loss"|"last"
----@field task "classification"|"binary"|"multi_label"|"regression"|nil
+---@field task "classification"|"binary"|"multi_label"|"regression"|"link"|nil
+---@field sample SampleOptions?
+---@field link LinkOptions? set wherever the task is "link"
 ---@field loss "cross_entropy"|"binary_cross_entropy"|"mse"|"mae"|nil
----@field metric "accuracy"|"roc_auc"|"f1"|"macro_f1"|"mae"|nil
+---@field metric string?
 
 ---@class Model
 ---@field layers AnyLayer[]
@@ -47,6 +50,14 @@ local function is_lua_function(value)
   return type(value) == "function" and debug.getinfo(value, "S").what == "Lua"
 end
 
+---@param value any
+---@return boolean
+local function is_plain_table(value)
+  return type(value) == "table" and not getmetatable(value)
+end
+
+local METRIC = options.one_of(nil, { "accuracy", "roc_auc", "f1", "macro_f1", "mae", "mrr" })
+
 ---@type Rules
 local TRAIN_RULES = {
   epochs = options.integer(200, 0),
@@ -60,9 +71,14 @@ local TRAIN_RULES = {
   batch_size = options.integer(nil, 1),
   eval_every = options.integer(1, 0),
   select = options.one_of("metric", { "metric", "loss", "last" }),
-  task = options.one_of(nil, { "classification", "binary", "multi_label", "regression" }),
+  task = options.one_of(nil, { "classification", "binary", "multi_label", "regression", "link" }),
+  sample = { expects = "a table, such as { fanout = { 15, 10 } }", accepts = is_plain_table },
+  link = { expects = "a table, such as { negatives = 2 }", accepts = is_plain_table },
   loss = options.one_of(nil, { "cross_entropy", "binary_cross_entropy", "mse", "mae" }),
-  metric = options.one_of(nil, { "accuracy", "roc_auc", "f1", "macro_f1", "mae" }),
+  metric = {
+    expects = METRIC.expects:gsub(" or", ', "hits@K" with a number for K, or'),
+    accepts = function(v) return METRIC.accepts(v) or type(v) == "string" and v:find "^hits@[1-9]%d*$" and #v < 15 end,
+  },
 }
 
 ---The tables that a model may hold, beside its layers.
@@ -72,18 +88,25 @@ local SECTIONS = {
   { name = "plan", example = '{ tiling = "on" }', rules = native.plan_rules },
 }
 
----@param value any
----@return boolean
-local function is_plain_table(value)
-  return type(value) == "table" and not getmetatable(value)
-end
-
 ---@param given table
 ---@return string
 local function list_settings(given)
   local settings, list = options.check("plan", given, native.plan_rules), {}
   for i, name in ipairs(errors.sorted_names(settings)) do list[i] = ("%s=%s"):format(name, settings[name]) end
   return table.concat(list, ",")
+end
+
+---@param train TrainOptions
+local function check_sampling(train)
+  local sampling = require "sampling"
+  train.sample = train.sample and options.check("sample", train.sample, sampling.RULES)
+  if train.task ~= "link" then
+    if train.link then errors.fail_at(options.site_of "link", 'train: link needs task = "link"') end
+    return
+  end
+  if train.loop then errors.fail_at(options.site_of "loop", "train: links are predicted only by the built-in loop") end
+  train.link = options.check("link", train.link or {}, sampling.LINK_RULES)
+  if train.link.val + train.link.test >= 1 then errors.fail_at(options.site_of "link", "link: val and test leave nothing to train on") end
 end
 
 ---gnn.model
@@ -106,11 +129,12 @@ function model.new(...)
   if train.patience and train.eval_every == 0 then
     errors.fail_at(options.site_of "patience", "train: patience needs evaluations, but eval_every is 0")
   end
-  for _, name in ipairs(train.loop and { "optimizer", "schedule", "patience", "eval_every", "select" } or {}) do
+  for _, name in ipairs(train.loop and { "optimizer", "schedule", "patience", "eval_every", "select", "sample" } or {}) do
     if checked.train[name] ~= nil then
       errors.fail_at(options.site_of(name), "train: %s is for the built-in loop, and this model has its own", name)
     end
   end
+  if train.sample or train.link or train.task == "link" then check_sampling(train) end
   train.optimizer = optimizers.settings(train.optimizer)
   local sections = {}
   for _, section in ipairs(SECTIONS) do
@@ -165,6 +189,7 @@ end
 ---@field output Value
 ---@field updates Value[]
 ---@field site Site? of the last layer
+---@field embeddings Value? what goes into it, in a model of links
 
 ---@param node_type NodeType
 ---@return Tensor
@@ -197,7 +222,7 @@ end
 function model.apply(described, g, x)
   local dataset = native.dataset
   layer.check_arguments(g, x)
-  for i, item in ipairs(described.layers) do x = layer.call_at("", i - 1, item, g, x) end
+  for i, item in ipairs(described.layers) do trace.active().last_input, x = x, layer.call_at("", i - 1, item, g, x) end
   if typed.is(x) and (dataset.targets == "none" or dataset.per_graph) then
     errors.fail_at(layer.site_of(described.layers[#described.layers]), "the model ends with several node types; %s",
       dataset.per_graph and 'add gnn.pool "sum"' or "add a function of (g, x) that returns one, such as x."
@@ -224,7 +249,12 @@ local function trace_unconfined(described, build, training)
   local active <close> = trace.begin(build, training, { site = described.site, label = "input" })
   local output = tensor.value(model.apply(described, model.inputs()), "gnn.model")
   local updates = model.updates_of(active)
-  return { output = output, updates = updates, site = layer.site_of(described.layers[#described.layers]) }
+  local input = described.train.link and active.last_input
+  if typed.is(input) then input = rawget(input, select(2, schema.ends(native.dataset.link_set)).name) end
+  return {
+    output = output, updates = updates, site = layer.site_of(described.layers[#described.layers]),
+    embeddings = tensor.is(input) and not tensor.is_absent(input) and tensor.value(input, "gnn.model") or nil,
+  }
 end
 
 ---@return Build

@@ -10,6 +10,7 @@ local TASKS = {
   classification = "%d classes",
   binary = "one binary label",
   multi_label = "%d binary labels",
+  link = "predicting links",
   regression = "regression of width %d",
 }
 
@@ -62,6 +63,14 @@ function progress.dataset(compiled)
   for _, name in ipairs(compiled.model.train.loop and {} or edge_arrays()) do -- a loop's steps are not traced yet
     if not graph.arrays_used[name] then unused[#unused + 1] = name end
   end
+  for _, name in ipairs { "edge_mask", "edge_prob" } do
+    local lacking, is_used = {}, (compiled.model.train.sample or {}).by == name
+    for _, set in ipairs(dataset.edge_sets) do lacking[#lacking + 1] = not set[name] and (set.name or "") or nil end
+    if not is_used and #lacking < #dataset.edge_sets then unused[#unused + 1] = name end
+    if is_used and #lacking > 0 then
+      say("without %s, and so filled with %g: %s", name, compiled.model.train.sample.fill, table.concat(lacking, ", "))
+    end
+  end
   if #unused > 0 then say("not used: %s", table.concat(unused, ", ")) end
 end
 
@@ -70,6 +79,10 @@ end
 ---@param val integer
 ---@param test integer
 function progress.split(task, train, val, test)
+  if task.kind == "link" then
+    say("split: links by split seed %d: %d train, %d val, %d test; only the first carry messages", options.split_seed, train, val, test)
+    return
+  end
   local has_classes = task.kind == "classification" or task.kind == "binary"
   local kind = has_classes and "stratified" or "random"
   local source = ("%s 60/20/20 by split seed %d"):format(kind, options.split_seed)

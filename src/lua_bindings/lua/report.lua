@@ -132,7 +132,7 @@ end
 ---@return Markup|false
 local function errors_made(trained)
   local compiled, outcome = trained.compiled, trained.outcome
-  if not compiled.task or not outcome then return false end
+  if not compiled.task or not outcome or compiled.model.train.link then return false end
   local part = outcome.test_mean == outcome.test_mean and "test" or outcome.val_mean == outcome.val_mean and "val"
     or "train"
   if compiled.task.classifies then return confusion(compiled, part) end
@@ -161,6 +161,7 @@ end
 ---@param compiled Compiled
 ---@return Markup
 local function embeddings(compiled)
+  if compiled.model.train.sample or compiled.model.train.link then return false end -- it takes the whole graph at once
   local last_layer
   local formula = inspect.embeddings(compiled, function(name) last_layer = name end)
   local function read(planned) return planned.session:components() end

@@ -35,6 +35,7 @@ function sizes.use(known)
   local source = context.source(native.outline(known.features or 0, known.edge_features or 0))
   local facts = source.facts
   facts.weighted, facts.may_be_weighted = known.weighted, true
+  facts.link_set = 0
   facts.relations, facts.types[1].nodes = known.relations or 0, known.nodes or 1
   facts.types[1].fault = "the width of the features is unknown: " .. sizes.advice "features"
   facts.edge_sets[1].fault = "the width of its edge features is unknown: " .. sizes.advice "edge_features"

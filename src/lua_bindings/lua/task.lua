@@ -24,6 +24,7 @@ local KINDS = {
   classification = { loss = { "cross_entropy" }, metric = { "accuracy", "macro_f1", "roc_auc", "f1" } },
   binary = { loss = { "binary_cross_entropy" }, metric = { "roc_auc", "accuracy", "f1" } },
   multi_label = { loss = { "binary_cross_entropy" }, metric = { "f1", "macro_f1", "roc_auc", "accuracy" } },
+  link = { loss = { "binary_cross_entropy" }, metric = { "roc_auc", "mrr", "hits@K", "accuracy" } },
   regression = { loss = { "mse", "mae" }, metric = { "mae" } },
 }
 local KIND_OF_TARGETS = { integer = "classification", real = "regression", multi_label = "multi_label" }
@@ -51,7 +52,7 @@ end
 local function chosen_for(described, kind, option)
   local given, choices = described.train[option], KINDS[kind][option]
   local fits = not given
-  for _, choice in ipairs(choices) do fits = fits or choice == given end
+  for _, choice in ipairs(choices) do fits = fits or choice == (given or ""):gsub("@%d+", "@K") end
   if not fits then
     errors.fail_at(described.site, 'train: the %s "%s" is not for %s, which takes "%s"', option, given, kind,
       table.concat(choices, '" or "'))
@@ -90,6 +91,9 @@ end
 function task.choose(described)
   local kind = described.train.task or kind_of_loss(described.train.loss) or KIND_OF_TARGETS[dataset.targets]
   local loss = kind and chosen_for(described, kind, "loss")
+  if kind == "link" then
+    return { kind = kind, loss = loss, metric = chosen_for(described, kind, "metric"), classifies = true, width = 1 }
+  end
   if dataset.targets == "none" or not kind then return nil, dataset.name .. " " .. UNDECIDED[dataset.targets] end
   ---@type Task
   local chosen = {
@@ -114,7 +118,9 @@ end
 ---@param node_type integer
 ---@return string?
 function task.misfit(chosen, rows, width, node_type)
-  if dataset.per_graph and rows ~= "graphs" then
+  if chosen.kind == "link" then
+    return (rows ~= "pairs" or width ~= 1) and 'a model of links gives one number for each pair; end it with gnn.link "dot"' or nil
+  elseif dataset.per_graph and rows ~= "graphs" then
     return dataset.name .. ' has a target for each graph, but the model gives node rows; add gnn.pool "sum"'
   elseif not dataset.per_graph and rows ~= "nodes" then
     return ("%s has a target for each node, but the model pools them into graphs"):format(dataset.name)

@@ -5,6 +5,7 @@ enum {
     // Ids and CSR offsets are 32-bit, and a self-loop for every node must still fit.
     MAX_NODES = 500 * 1000 * 1000,
     MAX_ENTRIES = 1600 * 1000 * 1000, // edges, or non-zero features
+    MAX_PAIRS = 1000 * 1000 * 1000, // of nodes, for link prediction, whose ends are listed together
     // Features, classes and layer widths. A block of rows this wide still has a 32-bit size.
     MAX_WIDTH = 1 << 22,
     // Each relation is a matrix of its own, with an offset for every node.

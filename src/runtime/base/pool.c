@@ -1,8 +1,11 @@
 #include "runtime/base/pool.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "kernels/backend.h"
 
@@ -12,6 +15,8 @@ struct PoolBlock {
     _Alignas(CACHE_LINE) PoolBlock *previous;
     PoolBlock *next;
     size_t bytes;
+    void *mapping; // that it lies in, or NULL
+    size_t mapped_bytes;
 };
 
 enum { OVERHEAD = sizeof(PoolBlock) + ARRAY_SLACK };
@@ -41,7 +46,7 @@ void *pool_array(Pool *pool, int64_t count, size_t element_bytes) {
                       pool->error);
         return NULL;
     }
-    block->bytes = bytes;
+    *block = (PoolBlock){.bytes = bytes};
     link_block(pool, block);
     memset((char *)(block + 1) + bytes, 0, ARRAY_SLACK);
     return block + 1;
@@ -84,6 +89,32 @@ void *pool_reserve(Pool *pool, void *array, int64_t count, size_t element_bytes)
     return larger;
 }
 
+// The block's header takes the place of the file's, in a page of our own. Zeros follow the file.
+void *pool_map(Pool *pool, int file, size_t offset, size_t bytes, bool is_scratch) {
+    size_t page = (size_t)sysconf(_SC_PAGESIZE), used = offset + bytes, total = used + 2 * page;
+    char *mapping = mmap(NULL, total, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    bool is_mapped =
+        mapping != MAP_FAILED &&
+        mmap(mapping, used + (is_scratch ? ARRAY_SLACK : 0),
+             PROT_READ | (is_scratch ? PROT_WRITE : 0),
+             MAP_FIXED | (is_scratch ? MAP_SHARED : MAP_PRIVATE), file, 0) != MAP_FAILED &&
+        mprotect(mapping, offset, PROT_READ | PROT_WRITE) == 0;
+    if (!is_mapped) {
+        set_error(pool->error, GNN_ERROR_MEMORY, "cannot map %.3g GB: %s", (double)bytes / 1e9,
+                  strerror(errno));
+        if (mapping != MAP_FAILED) munmap(mapping, total);
+        return NULL;
+    }
+    PoolBlock *block = (PoolBlock *)(mapping + offset) - 1;
+    *block = (PoolBlock){.bytes = bytes, .mapping = mapping, .mapped_bytes = total};
+    link_block(pool, block);
+    return block + 1;
+}
+
+bool pool_is_mapped(const void *array) {
+    return array && ((const PoolBlock *)array - 1)->mapping;
+}
+
 void *pool_move(Pool *from, Pool *to, void *array) {
     if (array) link_block(to, unlink_block(from, array));
     return array;
@@ -92,19 +123,20 @@ void *pool_move(Pool *from, Pool *to, void *array) {
 void pool_release(Pool *pool, void *array) {
     if (!array) return;
     PoolBlock *block = unlink_block(pool, array);
-    allocator_give_back(pool->allocator, block, block->bytes + OVERHEAD);
-}
-
-void pool_clear(Pool *pool) {
-    while (pool->blocks) {
-        PoolBlock *block = pool->blocks;
-        pool->blocks = block->next;
+    if (block->mapping) {
+        munmap(block->mapping, block->mapped_bytes);
+    } else {
         allocator_give_back(pool->allocator, block, block->bytes + OVERHEAD);
     }
 }
 
+void pool_clear(Pool *pool) {
+    while (pool->blocks) pool_release(pool, pool->blocks + 1);
+}
+
 size_t pool_bytes(const Pool *pool) {
     size_t bytes = 0;
-    for (const PoolBlock *block = pool->blocks; block; block = block->next) bytes += block->bytes;
+    for (const PoolBlock *block = pool->blocks; block; block = block->next)
+        bytes += block->mapping ? 0 : block->bytes;
     return bytes;
 }

@@ -34,12 +34,17 @@ char *pool_format(Pool *pool, const char *format, ...) __attribute__((format(pri
 // Returns `array`, or a larger copy that replaces it, with room for `count` elements.
 void *pool_reserve(Pool *pool, void *array, int64_t count, size_t element_bytes);
 
+// Makes an array of a file's bytes from `offset` on, which is a positive multiple of 64. It is only
+// to be read, unless the file is scratch, and then has room for the slack too.
+void *pool_map(Pool *pool, int file, size_t offset, size_t bytes, bool is_scratch);
+bool pool_is_mapped(const void *array); // accepts NULL
+
 // Returns the array, which now belongs to the other pool. Both have one allocator. Accepts NULL.
 void *pool_move(Pool *from, Pool *to, void *array);
 
 void pool_release(Pool *pool, void *array); // accepts NULL
 void pool_clear(Pool *pool);
-size_t pool_bytes(const Pool *pool);
+size_t pool_bytes(const Pool *pool); // without what is mapped
 size_t pool_array_bytes(const void *array);
 
 // These point `pointer` at a new array, or return from the calling function.

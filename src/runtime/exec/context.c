@@ -62,6 +62,8 @@ static gnn_status fetch_ids(Context *context, gnn_graph *graph) {
     TRY(follow_stream(context, "the graph"));
     TRY(fetch(context, &graph->senders, graph->edges, graph->id_stride, bytes));
     TRY(fetch(context, &graph->receivers, graph->edges, graph->id_stride, bytes));
+    TRY(fetch(context, &graph->pair_senders, graph->pairs, graph->id_stride, bytes));
+    TRY(fetch(context, &graph->pair_receivers, graph->pairs, graph->id_stride, bytes));
     TRY(fetch(context, &graph->starts, graph->nodes + 1, 1, bytes));
     TRY(fetch(context, &graph->batch, graph->nodes, 1, bytes));
     return fetch(context, &graph->edge_types, graph->edges, 1, bytes);
@@ -134,7 +136,9 @@ static gnn_status prepare_graph(Context *context, gnn_graph graph) {
     TRY(dataset_change(data, model->changes));
     TRY(declare_inputs(context));
     TRY(batch_init(&session->batch, data, data->dtype, &data->pool));
-    TRY(session_select(session, (Selection){0}));
+    bool has_pairs = model->info.output_rows == GNN_PER_PAIR;
+    if (has_pairs) TRY(take_pairs(&data->pool, &graph, &context->pairs));
+    TRY(session_select(session, (Selection){.pairs = has_pairs ? &context->pairs : NULL}));
     TRY(session_prepare(session, STAGE_EVALUATE));
     return model->gradients ? session_prepare(session, STAGE_TRAIN) : GNN_OK;
 }

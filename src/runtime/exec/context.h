@@ -12,6 +12,7 @@ typedef struct Context {
     // Of the present graph.
     Region region;
     Dataset graph;
+    Pairs pairs;
     bool has_graph;
     void *features; // a copy, where the caller's cannot be read in place
 } Context;

@@ -65,6 +65,7 @@ static gnn_status check_arrays(Run *run, const gnn_context_arrays *arrays) {
     int64_t nodes = graph->nodes, edges = csr_entries(&graph->edges);
     int64_t rows = info->output_rows == GNN_PER_NODE   ? nodes
                    : info->output_rows == GNN_PER_EDGE ? edges
+                   : info->output_rows == GNN_PER_PAIR ? run->context->pairs.count
                                                        : graph->members.rows;
     // All of them, so that each is told its shape.
     gnn_status statuses[] = {

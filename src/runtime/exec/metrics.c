@@ -112,3 +112,36 @@ gnn_status measure(Pool *scratch, const Outputs *outputs, Metric metric, double 
     *result = mean.count > 0 ? mean.sum / mean.count : NAN;
     return GNN_OK;
 }
+
+static int highest_first(const void *left, const void *right) {
+    double a = *(const double *)left, b = *(const double *)right;
+    return (a < b) - (a > b);
+}
+
+static int32_t count_above(const double *sorted, int32_t count, double score, bool with_ties) {
+    int32_t low = 0, high = count;
+    while (low < high) {
+        int32_t middle = low + (high - low) / 2;
+        if (sorted[middle] > score || (with_ties && sorted[middle] == score)) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
+double rank_links(double *scores, int32_t positives, int32_t negatives, Metric metric,
+                  int32_t hits_at) {
+    if (!positives || !negatives) return NAN;
+    double *others = scores + positives, sum = 0;
+    qsort(others, (size_t)negatives, sizeof *others, highest_first);
+    for (int32_t i = 0; i < positives; i++) {
+        double not_below = count_above(others, negatives, scores[i], true);
+        double ahead = (count_above(others, negatives, scores[i], false) + not_below) / 2;
+        sum += metric == METRIC_HITS  ? not_below < hits_at
+               : metric == METRIC_MRR ? 1 / (1 + ahead)
+                                      : 1 - ahead / negatives;
+    }
+    return sum / positives;
+}

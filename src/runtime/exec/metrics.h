@@ -8,6 +8,8 @@ typedef enum Metric {
     METRIC_ROC_AUC, // the mean over the labels that have both answers; ties count half
     METRIC_F1,      // of all the labels' yes-answers together
     METRIC_MACRO_F1,
+    METRIC_HITS, // these two, of links
+    METRIC_MRR,
 } Metric;
 
 typedef struct Outputs {
@@ -24,3 +26,8 @@ int32_t best_class(Numbers scores, int32_t width);
 
 // NaN where it is not defined.
 gnn_status measure(Pool *scratch, const Outputs *outputs, Metric metric, double *result);
+
+// Ranks each positive among all the negatives, which follow them, and which it sorts. A tie costs
+// half a place, but is no hit. NaN without both kinds.
+double rank_links(double *scores, int32_t positives, int32_t negatives, Metric metric,
+                  int32_t hits_at);

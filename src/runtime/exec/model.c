@@ -27,9 +27,10 @@ gnn_status model_complete(Model *model) {
         (gnn_model_info){.size = sizeof model->info,
                          .relations = model->relations,
                          .nodes = model->nodes,
-                         .output_rows = output.rows.kind == ROWS_NODES    ? GNN_PER_NODE
-                                        : output.rows.kind == ROWS_GRAPHS ? GNN_PER_GRAPH
-                                                                          : GNN_PER_EDGE,
+                         .output_rows = output.rows.kind == ROWS_NODES            ? GNN_PER_NODE
+                                        : output.rows.kind == ROWS_GRAPHS         ? GNN_PER_GRAPH
+                                        : output.rows.matrix.kind == MATRIX_PAIRS ? GNN_PER_PAIR
+                                                                                  : GNN_PER_EDGE,
                          .output_width = output.width,
                          .type = session->parameters.dtype == DTYPE_F64 ? GNN_DOUBLE : GNN_FLOAT,
                          .parameter_names = session->parameters.name_count};

@@ -132,6 +132,7 @@ gnn_status session_reserve(Session *session, Scratch *scratch, size_t bytes) {
 
 void session_shrink(Session *session) {
     if (session->offload) {
+        offload_forget_batch(session->offload);
         heap_clear(&session->offload->batch);
         heap_clear(&session->offload->arena);
         heap_clear(&session->offload->workspace);

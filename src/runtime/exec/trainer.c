@@ -2,7 +2,13 @@
 
 #include <math.h>
 
-#include "runtime/base/random.h"
+#include "runtime/exec/sampled.h"
+#include "runtime/graph/links.h"
+
+void trainer_free(Trainer *trainer) {
+    if (trainer->sampled) sampled_free(trainer->sampled);
+    session_free(&trainer->session);
+}
 
 gnn_status trainer_split(Trainer *trainer, const SplitOptions *options, int64_t sizes[PART_COUNT]) {
     Session *session = &trainer->session;
@@ -12,14 +18,14 @@ gnn_status trainer_split(Trainer *trainer, const SplitOptions *options, int64_t 
         TRY_ZEROS(&session->pool, trainer->roles, dataset->examples);
     }
     trainer->is_scored = options != NULL;
-    if (options) {
+    if (options && !dataset->links) {
         Pool scratch = pool_like(&session->pool);
         gnn_status status = make_split(dataset, *options, &scratch, trainer->roles);
         pool_clear(&scratch);
         TRY(status);
     }
     for (int part = 0; part < PART_COUNT; part++) {
-        sizes[part] = 0;
+        sizes[part] = dataset->links ? dataset->links->parts[part].positives : 0;
         for (int32_t i = 0; i < dataset->examples; i++)
             sizes[part] += trainer->roles[i] >> part & 1;
     }
@@ -82,12 +88,14 @@ static gnn_status run_next(Cursor *cursor, StageId stage, Operand *output) {
 }
 
 gnn_status trainer_select_example(Trainer *trainer) {
+    if (trainer->sampled) return sampled_select_example(trainer);
     Cursor cursor = start_pass(trainer, 0, 0);
     cursor.focus = ROLE_TRAIN;
     return select_next(&cursor);
 }
 
 gnn_status trainer_train_epoch(Trainer *trainer, int64_t epoch, double *loss) {
+    if (trainer->sampled) return sampled_train_epoch(trainer, epoch, loss);
     const Session *session = &trainer->session;
     Cursor cursor = start_pass(trainer, ROLE_TRAIN, epoch);
     cursor.focus = ROLE_TRAIN;
@@ -103,28 +111,26 @@ gnn_status trainer_train_epoch(Trainer *trainer, int64_t epoch, double *loss) {
     return GNN_OK;
 }
 
-// Adds the batch's examples to the sums of their parts.
-static gnn_status score_batch(Trainer *trainer, uint8_t roles, Score sums[PART_COUNT],
-                              int32_t *nan_example) {
+// Adds the rows to the sums of their parts. Without `examples`, row r is example r.
+static gnn_status score_rows(Trainer *trainer, const Scorer *scorer, const int32_t *examples,
+                             uint8_t roles, Score sums[PART_COUNT], int32_t *nan_example) {
     Session *session = &trainer->session;
     bool keeps_outputs = trainer->metric != METRIC_MEAN;
-    Scorer scorer;
-    TRY(start_scoring(session, trainer->loss, keeps_outputs, &scorer));
-    const Operand *output = &scorer.output;
+    const Operand *output = &scorer->output;
     if (keeps_outputs && !trainer->outputs.data) {
         trainer->outputs.dtype = output->dtype;
         TRY_POOL(trainer->outputs.data,
                  pool_zeros(&session->pool, (int64_t)session->dataset->examples * output->width,
                             dtype_bytes(output->dtype)));
     }
-    const int32_t *examples = batch_examples(&session->batch);
     for (int64_t r = 0; r < output->rows && *nan_example < 0; r++) {
-        uint8_t scored = trainer->roles[examples[r]] & roles;
+        int32_t example = examples ? examples[r] : (int32_t)r;
+        uint8_t scored = trainer->roles[example] & roles;
         if (!scored) continue;
-        Score score = score_row(&scorer, r, examples[r]);
-        if (isnan(score.metric)) *nan_example = examples[r];
+        Score score = score_row(scorer, r, example);
+        if (isnan(score.metric)) *nan_example = example;
         if (keeps_outputs) {
-            copy_numbers(numbers_from(trainer->outputs, (int64_t)examples[r] * output->width),
+            copy_numbers(numbers_from(trainer->outputs, (int64_t)example * output->width),
                          numbers_of(output, r), output->width);
         }
         for (int part = 0; part < PART_COUNT; part++) {
@@ -137,18 +143,50 @@ static gnn_status score_batch(Trainer *trainer, uint8_t roles, Score sums[PART_C
     return GNN_OK;
 }
 
+static gnn_status score_batches(Trainer *trainer, uint8_t roles, Score sums[PART_COUNT],
+                                int32_t *nan_example) {
+    Session *session = &trainer->session;
+    for (Cursor cursor = start_pass(trainer, roles, 0);
+         cursor.next < cursor.count && *nan_example < 0;) {
+        Scorer scorer;
+        TRY(select_next(&cursor));
+        TRY(session_run(session, STAGE_EVALUATE));
+        if (!trainer->is_scored) continue;
+        TRY(start_scoring(session, trainer->loss, trainer->metric != METRIC_MEAN, &scorer));
+        TRY(score_rows(trainer, &scorer, batch_examples(&session->batch), roles, sums,
+                       nan_example));
+    }
+    return GNN_OK;
+}
+
+static gnn_status score_by_layers(Trainer *trainer, uint8_t roles, Score sums[PART_COUNT],
+                                  int32_t *nan_example) {
+    Layerwise *layers = &trainer->sampled->evaluation;
+    Scorer scorer = {trainer->session.dataset, .loss = trainer->loss};
+    bool has_some = false;
+    for (int32_t i = 0; i < scorer.dataset->examples; i++) has_some |= trainer->roles[i] & roles;
+    if (!has_some) return GNN_OK;
+    TRY(layerwise_run(layers, trainer->roles, roles, &scorer.output));
+    TRY(score_rows(trainer, &scorer, NULL, roles, sums, nan_example));
+    layerwise_rest(layers);
+    return GNN_OK;
+}
+
+static Type output_type(const Trainer *trainer) {
+    const Session *session = &trainer->session;
+    return trainer->sampled
+               ? trainer->sampled->evaluation.cut.kept[0].type
+               : type_of(&session->program, session->plan.stages[STAGE_EVALUATE].output);
+}
+
 gnn_status trainer_evaluate(Trainer *trainer, uint8_t roles, Evaluation parts[PART_COUNT],
                             int32_t *nan_example) {
     Session *session = &trainer->session;
     Score sums[PART_COUNT] = {0};
     *nan_example = -1;
-    for (Cursor cursor = start_pass(trainer, roles, 0);
-         cursor.next < cursor.count && *nan_example < 0;) {
-        TRY(select_next(&cursor));
-        TRY(session_run(session, STAGE_EVALUATE));
-        if (trainer->is_scored) TRY(score_batch(trainer, roles, sums, nan_example));
-    }
-    int32_t width = type_of(&session->program, session->plan.stages[STAGE_EVALUATE].output).width;
+    if (session->dataset->links) return evaluate_links(trainer, roles, parts, nan_example);
+    TRY((trainer->sampled ? score_by_layers : score_batches)(trainer, roles, sums, nan_example));
+    int32_t width = output_type(trainer).width;
     for (int part = 0; part < PART_COUNT; part++) {
         double weight = sums[part].weight > 0 ? sums[part].weight : NAN;
         parts[part].mean = (Score){sums[part].loss / weight, sums[part].metric / weight, weight};
@@ -167,8 +205,9 @@ gnn_status trainer_evaluate(Trainer *trainer, uint8_t roles, Evaluation parts[PA
 }
 
 gnn_status trainer_predict(Trainer *trainer, Pool *pool, Predictions *predictions) {
+    if (trainer->sampled) return sampled_predict(trainer, pool, predictions);
     const Session *session = &trainer->session;
-    Type type = type_of(&session->program, session->plan.stages[STAGE_EVALUATE].output);
+    Type type = output_type(trainer);
     bool per_graph = type.rows.kind == ROWS_GRAPHS;
     int64_t rows =
         per_graph ? session->dataset->members.rows : session->dataset->types[type.rows.type].count;

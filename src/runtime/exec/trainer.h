@@ -7,6 +7,8 @@
 
 enum { PART_TRAIN, PART_VAL, PART_TEST, PART_COUNT }; // ROLE_TRAIN << part is its role
 
+typedef struct Sampled Sampled;
+
 typedef struct Trainer {
     Session session;
     Loss loss;
@@ -16,6 +18,8 @@ typedef struct Trainer {
     bool is_scored;     // or it only predicts
     uint8_t *roles;     // of each example
     int32_t *graphs;    // of the pass in progress
+    int32_t hits_at;
+    Sampled *sampled; // where it trains on samples, whose seeds batch_size then counts; or NULL
 } Trainer;
 
 // A part's means, and the trainer's metric; NaN where it has no examples.
@@ -23,6 +27,8 @@ typedef struct Evaluation {
     Score mean;
     double metric;
 } Evaluation;
+
+void trainer_free(Trainer *trainer);
 
 // Call this after session_compile and before any pass. NULL options give no example a
 // role, for a model that is only to predict.

@@ -1,6 +1,7 @@
 #include "runtime/graph/arrays.h"
 
 #include "runtime/base/limits.h"
+#include "runtime/graph/ids.h"
 
 #define MISUSE(error, ...) FAIL(error, GNN_ERROR_USAGE, __VA_ARGS__)
 
@@ -99,9 +100,13 @@ gnn_status check_graph(const gnn_graph *graph, gnn_error *error) {
     TRY(check_count("count of nodes", graph->nodes, MAX_NODES, error));
     TRY(check_count("count of edges", graph->edges, MAX_ENTRIES, error));
     TRY(check_count("count of graphs", graph->graphs, MAX_NODES, error));
+    TRY(check_count("count of pairs", graph->pairs, MAX_PAIRS, error));
+    if (graph->pairs && (!graph->pair_senders || !graph->pair_receivers))
+        return MISUSE(error, "pairs need pair_senders and pair_receivers");
     TRY(check_count("id_stride", graph->id_stride, INT32_MAX, error));
-    const void *arrays[] = {graph->senders, graph->receivers, graph->starts, graph->batch,
-                            graph->edge_types};
+    const void *arrays[] = {graph->senders,       graph->receivers,  graph->starts,
+                            graph->batch,         graph->edge_types, graph->pair_senders,
+                            graph->pair_receivers};
     for (size_t i = 0; i < COUNT(arrays); i++) {
         if (!arrays[i]) continue;
         if (graph->id_bits != 32 && graph->id_bits != 64)
@@ -119,10 +124,6 @@ gnn_status check_graph(const gnn_graph *graph, gnn_error *error) {
     return GNN_OK;
 }
 
-static inline int64_t id_at(const void *ids, int bits, int64_t i) {
-    return bits == 64 ? ((const int64_t *)ids)[i] : ((const int32_t *)ids)[i];
-}
-
 typedef struct Ids {
     const char *name, *counted;
     const void *data;
@@ -132,7 +133,7 @@ typedef struct Ids {
 static gnn_status narrow_ids(Pool *pool, int bits, Ids ids, int32_t **narrow) {
     TRY_ARRAY(pool, *narrow, ids.count);
     int32_t *to = *narrow;
-    for (int64_t i = 0; i < ids.count; i++) {
+    for (int64_t i = 0; ids.data && i < ids.count; i++) {
         int64_t id = id_at(ids.data, bits, i * ids.stride);
         to[i] = (int32_t)id;
         if ((uint64_t)id < (uint64_t)ids.bound) continue;
@@ -160,8 +161,8 @@ static gnn_status expand_starts(Pool *pool, const gnn_graph *graph, int32_t **en
     return GNN_OK;
 }
 
-static gnn_status list_ends(Pool *pool, const gnn_graph *graph, const char *name, const void *ids,
-                            int32_t **ends) {
+static gnn_status narrow_ends(Pool *pool, const gnn_graph *graph, const char *name, const void *ids,
+                              int32_t **ends) {
     if (!ids && graph->starts) return expand_starts(pool, graph, ends);
     int64_t stride = graph->id_stride ? graph->id_stride : 1;
     return narrow_ids(pool, graph->id_bits,
@@ -172,8 +173,8 @@ static gnn_status take_edges(Dataset *dataset, const gnn_graph *graph) {
     Pool *pool = &dataset->pool;
     int32_t *senders, *receivers, *types, known = dataset->relations;
     Numbers weights = {NULL, dataset->dtype};
-    TRY(list_ends(pool, graph, "senders", graph->senders, &senders));
-    TRY(list_ends(pool, graph, "receivers", graph->receivers, &receivers));
+    TRY(narrow_ends(pool, graph, "senders", graph->senders, &senders));
+    TRY(narrow_ends(pool, graph, "receivers", graph->receivers, &receivers));
     if (graph->edge_weights)
         TRY(copy_matrix(pool, graph->edge_weights, "the edge weights", graph->edges, 1, &weights));
     EdgeList list = {.source = "the graph",
@@ -209,6 +210,20 @@ gnn_status dataset_take_graph(Dataset *dataset, const gnn_graph *graph) {
     TRY(dataset_set_graphs(dataset, batch));
     pool_release(&dataset->pool, batch);
     return GNN_OK;
+}
+
+gnn_status take_pairs(Pool *pool, const gnn_graph *graph, Pairs *pairs) {
+    Ids ids = {"pair_senders",
+               "nodes",
+               graph->pair_senders,
+               graph->pairs,
+               graph->id_stride ? graph->id_stride : 1,
+               graph->nodes};
+    *pairs = (Pairs){.count = (int32_t)graph->pairs};
+    TRY(narrow_ids(pool, graph->id_bits, ids, &pairs->senders));
+    ids.name = "pair_receivers";
+    ids.data = graph->pair_receivers;
+    return narrow_ids(pool, graph->id_bits, ids, &pairs->receivers);
 }
 
 // ---- What training needs ----

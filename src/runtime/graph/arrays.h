@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/graph/dataset.h"
+#include "runtime/graph/pairs.h"
 
 enum { ANY_SIZE = -1 };
 
@@ -30,6 +31,8 @@ gnn_status check_graph(const gnn_graph *graph, gnn_error *error);
 // Gives a new dataset the nodes, edges and graphs of one that is checked. If its `relations`
 // are set, they bound the edge types.
 gnn_status dataset_take_graph(Dataset *dataset, const gnn_graph *graph);
+
+gnn_status take_pairs(Pool *pool, const gnn_graph *graph, Pairs *pairs);
 
 // And then the rest.
 gnn_status dataset_take_arrays(Dataset *dataset, const gnn_dataset_arrays *arrays, int id_bits);

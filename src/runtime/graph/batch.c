@@ -116,7 +116,7 @@ static gnn_status take_type(Batch *batch, int32_t type, const Csr *rings) {
 }
 
 static bool holds_already(const Batch *batch, Selection selection) {
-    return batch->is_whole && !selection.graphs && selection.roles &&
+    return batch->is_whole && !selection.graphs && selection.roles && !selection.sample &&
            selection.focus == batch->whole_focus && selection.hops == batch->whole_hops &&
            memcmp(selection.roles, batch->whole_roles, (size_t)batch->dataset->examples) == 0;
 }
@@ -131,14 +131,52 @@ static gnn_status note_whole(Batch *batch, Selection selection) {
     return GNN_OK;
 }
 
-gnn_status batch_fill(Batch *batch, Selection selection) {
-    bool is_done = batch->is_handed_on && holds_already(batch, selection);
-    batch->is_handed_on = false;
-    batch->roles = selection.roles;
-    if (is_done) return GNN_OK;
-    pool_clear(&batch->filling);
-    batch->prepared = NULL;
-    batch->is_whole = false;
+static gnn_status split_sample_by_type(Batch *batch, const Sample *sample) {
+    const Dataset *dataset = batch->dataset;
+    int32_t *types;
+    Csr groups;
+    TRY_ARRAY(&batch->filling, types, batch->node_count);
+    for (int32_t i = 0; i < batch->node_count; i++)
+        types[i] = type_of_node(dataset, sample->nodes[i]);
+    TRY(csr_group(&batch->filling, types, NULL, batch->node_count, dataset->type_count, &groups));
+    batch->sample_place = types;
+    for (int32_t t = 0; t < dataset->type_count; t++) {
+        BatchNodes *own = &batch->types[t];
+        int32_t count = groups.start[t + 1] - groups.start[t];
+        own->sampled = groups.index + groups.start[t];
+        TRY_ARRAY(&batch->filling, own->ids, count);
+        for (int32_t i = 0; i < count; i++) {
+            own->ids[i] = sample->nodes[own->sampled[i]] - dataset->types[t].first;
+            batch->sample_place[own->sampled[i]] = i;
+        }
+        for (int h = 0, within = 0; h < RINGS; h++) {
+            while (within < count &&
+                   (h >= sample->layers || own->sampled[within] < sample->reach[h]))
+                within++;
+            own->reach[h] = within;
+        }
+    }
+    return GNN_OK;
+}
+
+static gnn_status take_sample(Batch *batch, const Sample *sample) {
+    batch->node_count = sample->reach[sample->layers];
+    batch->graph_count = 0;
+    if (batch->dataset->type_count > 1) {
+        TRY(split_sample_by_type(batch, sample));
+    } else {
+        BatchNodes *all = batch->types;
+        TRY_ARRAY(&batch->filling, all->ids, batch->node_count);
+        memcpy(all->ids, sample->nodes, (size_t)batch->node_count * sizeof *all->ids);
+        for (int h = 0; h < RINGS; h++)
+            all->reach[h] = sample->reach[h < sample->layers ? h : sample->layers];
+    }
+    for (int32_t i = 0; i < sample->reach[0]; i++) // pairs need no others
+        batch->place[sample->nodes[i]] = batch->sample_place ? batch->sample_place[i] : i;
+    return GNN_OK;
+}
+
+static gnn_status take_graphs(Batch *batch, Selection selection) {
     int32_t *nodes;
     Csr rings;
     TRY(list_nodes(batch, selection, &nodes));
@@ -148,4 +186,27 @@ gnn_status batch_fill(Batch *batch, Selection selection) {
     pool_release(&batch->filling, nodes);
     pool_release(&batch->filling, rings.index);
     return note_whole(batch, selection);
+}
+
+static gnn_status group_pairs(Batch *batch) {
+    const Pairs *pairs = batch->pairs;
+    int32_t *rows;
+    TRY_ARRAY(&batch->filling, rows, pairs->count);
+    for (int32_t i = 0; i < pairs->count; i++) rows[i] = batch->place[pairs->receivers[i]];
+    return csr_group(&batch->filling, rows, NULL, pairs->count, batch->node_count,
+                     &batch->pair_rows);
+}
+
+gnn_status batch_fill(Batch *batch, Selection selection) {
+    bool is_done = batch->is_handed_on && holds_already(batch, selection);
+    batch->is_handed_on = false;
+    batch->roles = selection.roles;
+    if (is_done) return GNN_OK;
+    pool_clear(&batch->filling);
+    batch->prepared = NULL;
+    batch->is_whole = false;
+    batch->sample = selection.sample;
+    batch->pairs = selection.pairs;
+    TRY(selection.sample ? take_sample(batch, selection.sample) : take_graphs(batch, selection));
+    return batch->pairs ? group_pairs(batch) : GNN_OK;
 }

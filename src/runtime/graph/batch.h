@@ -1,11 +1,13 @@
-// A batch is the part of a dataset that a plan runs on: all of it, or some of its graphs, with the
-// nodes renumbered. It prepares what the plan asks for, once, and keeps it until it is refilled.
+// A batch is the part of a dataset that a plan runs on: all of it, some of its graphs or a sample,
+// with the nodes renumbered. It prepares what the plan asks for, once, and keeps it until it is
+// refilled.
 #pragma once
 
 #include "kernels/backend.h"
 #include "runtime/graph/dataset.h"
 #include "runtime/graph/node_order.h"
 #include "runtime/graph/rows.h"
+#include "runtime/graph/sampler.h"
 
 typedef struct Prepared Prepared;
 
@@ -14,6 +16,7 @@ typedef struct BatchNodes {
     int32_t *ids;                // within the type
     int32_t reach[ALL_HOPS + 1]; // how many are within each number of hops of the focus
     void *features;              // the dataset's dense ones in the batch's dtype, once asked for
+    int32_t *sampled;            // their places in the sample; NULL where those are 0, 1, 2, ...
 } BatchNodes;
 
 typedef struct Batch {
@@ -28,7 +31,13 @@ typedef struct Batch {
     BatchNodes *types;
     int32_t *graphs; // their ids
     const uint8_t *roles;
+    const Sample *sample;  // or NULL
+    int32_t *sample_place; // of each of its nodes among its type's; NULL without types
+    const Pairs *pairs;    // or NULL
+    Csr pair_rows;         // their numbers, for each receiver
+    const Features *kept;  // see INPUT_FEATURES
     Prepared *prepared;
+    Prepared *lasting; // of the whole dataset
     // What it was ordered and filled for, so that a later plan can tell whether to keep that.
     bool is_ordered, is_whole;
     OrderRequest order_request;
@@ -42,7 +51,9 @@ typedef struct Selection {
     int32_t graph_count;
     const uint8_t *roles; // where the examples are nodes, those with a `focus` bit come first
     uint8_t focus;
-    int hops; // how far from them the plan tells nodes apart
+    int hops;             // how far from them the plan tells nodes apart
+    const Sample *sample; // in place of all that, with its seeds in focus
+    const Pairs *pairs;   // of nodes in focus. Both must last as long as the filling.
 } Selection;
 
 gnn_status batch_init(Batch *batch, const Dataset *dataset, DType dtype, const Pool *like);
@@ -70,7 +81,7 @@ gnn_status batch_row_ids(Batch *batch, Rows rows, const uint32_t **ids);
 // Each row's place when the rows are sorted by the user's ids of nodes, edges or graphs.
 gnn_status batch_user_order(Batch *batch, Rows rows, const int32_t **places);
 
-// For each row, the user's id of its node, graph or edge. An added loop's is past the edges'.
+// For each row, the user's id of its node, graph, edge or pair. An added loop's is past the edges'.
 gnn_status batch_user_ids(Batch *batch, Rows rows, const int32_t **ids);
 
 // Sets the operand's data and stride.
@@ -85,6 +96,7 @@ static inline const int32_t *batch_examples(const Batch *batch) {
 // How many of them have a loss, and come first.
 static inline int32_t batch_focus_count(const Batch *batch) {
     const Dataset *dataset = batch->dataset;
+    if (batch->pairs) return batch->pairs->count;
     return dataset->per_graph ? batch->graph_count : batch->types[dataset->target_type].reach[0];
 }
 

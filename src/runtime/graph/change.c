@@ -27,6 +27,8 @@ static gnn_status take_out_edges(Dataset *dataset, Edges *lists) {
     for (int32_t r = 0; r < dataset->set_count; r++) {
         TRY(dataset_list_edges(dataset, r, &dataset->pool, &lists[r]));
         dataset_release(dataset, dataset->edge_sets[r].attr.data);
+        for (int k = 0; k < CHANCE_KINDS; k++)
+            dataset_release(dataset, dataset->edge_sets[r].chances[k]);
     }
     void *arrays[] = {dataset->edges.start, dataset->edges.index, dataset->edge_id,
                       dataset->edge_type, dataset->edge_weight.data};
@@ -56,6 +58,8 @@ static gnn_status change_edges(Dataset *dataset, Changes changes) {
         for (int32_t r = 0; r < count; r++) TRY(merge_duplicates(dataset, &lists[r]));
         dataset_note(dataset, "merged %lld duplicate edges", before - count_edges(lists, count));
     }
+    for (int32_t r = 0; changes.dropped && r < count; r++)
+        drop_pairs(dataset, &lists[r], changes.dropped);
     TRY(dataset_take_edges(dataset, lists, count));
     if (is_typed(dataset)) return GNN_OK;
     dataset->edge_sets[0].attr_fault = attr_fault;
@@ -84,7 +88,8 @@ static gnn_status choose_split(Dataset *dataset, const char *name) {
 }
 
 gnn_status dataset_change(Dataset *dataset, Changes changes) {
-    if (changes.drop_loops || changes.mirror || changes.merge) TRY(change_edges(dataset, changes));
+    if (changes.drop_loops || changes.mirror || changes.merge || changes.dropped)
+        TRY(change_edges(dataset, changes));
     TRY(dataset_make_features(dataset, changes.features));
     if (changes.split) TRY(choose_split(dataset, changes.split));
     return dataset->notes.status;

@@ -2,12 +2,14 @@
 #pragma once
 
 #include "runtime/graph/made_features.h"
+#include "runtime/graph/pairs.h"
 
 // They are made in the order of the fields.
 typedef struct Changes {
     bool drop_loops, mirror, merge;
     FeatureChoice features;
-    const char *split; // a stored one's name or number, "seeded", or NULL
+    const char *split;      // a stored one's name or number, "seeded", or NULL
+    const PairSet *dropped; // nodes that are to have no edge between them, or NULL
 } Changes;
 
 // Each change leaves a note.

@@ -45,6 +45,9 @@ typedef struct NodeType {
     Names ids;
 } NodeType;
 
+// Numbers for each edge that only sampling reads: edge_mask and edge_prob.
+typedef enum ChanceKind { CHANCE_MASK, CHANCE_PROB, CHANCE_KINDS } ChanceKind;
+
 // Edges that the user numbers together: a typed dataset's relation, or all those of another
 // dataset. The dataset numbers its edges set after set.
 typedef struct EdgeSet {
@@ -53,11 +56,15 @@ typedef struct EdgeSet {
     int32_t first, count;
     Numbers attr; // a row for each edge, in the user's order
     int32_t attr_width;
-    const char *attr_fault; // why the file's is left out: an error only for a script that asks
+    const char *attr_fault;      // why the file's is left out: an error only for a script that asks
+    void *chances[CHANCE_KINDS]; // reals in the user's order, or NULL
+    const char *chances_fault;
 } EdgeSet;
 
 // The first two need no memory to tell each entry's edge id.
 typedef enum EdgeOrder { EDGES_BY_RECEIVER, EDGES_BY_SENDER, EDGES_UNSORTED } EdgeOrder;
+
+typedef struct Links Links;
 
 typedef struct Dataset {
     Pool pool;
@@ -75,6 +82,7 @@ typedef struct Dataset {
     int32_t nodes, type_count;
     NodeType *types;
     bool has_infinite_features;
+    bool maps_features;        // so they stay in their file
     bool keeps_features_dense; // for a plan that was made for that
 
     int32_t set_count;
@@ -101,7 +109,8 @@ typedef struct Dataset {
     Names class_names;
     Split *splits; // those that are stored
     int32_t split_count;
-    uint8_t *roles; // of the one in use, or NULL
+    uint8_t *roles;     // of the one in use, or NULL
+    const Links *links; // to predict, in place of the targets; or NULL
 } Dataset;
 
 // The arguments of one EdgeSet.
@@ -155,9 +164,23 @@ static inline bool is_of_type(const NodeType *type, int32_t node) {
     return node >= type->first && node - type->first < type->count;
 }
 
+static inline bool has_mapped_features(const Dataset *dataset) {
+    return pool_is_mapped(dataset->types[0].features.values.data);
+}
+
 // For a relation as a MatrixRef has it.
 static inline const EdgeSet *edge_set_of(const Dataset *dataset, int32_t relation) {
     return &dataset->edge_sets[is_typed(dataset) ? relation - 1 : 0];
+}
+
+static inline int32_t type_of_node(const Dataset *dataset, int32_t node) {
+    int32_t low = 0, high = dataset->type_count - 1;
+    while (low < high) {
+        int32_t middle = (low + high + 1) / 2;
+        if (dataset->types[middle].first <= node) low = middle;
+        if (dataset->types[middle].first > node) high = middle - 1;
+    }
+    return low;
 }
 
 // The example that a node is, or -1.

@@ -6,7 +6,13 @@
 #include "runtime/base/limits.h"
 
 static void release_arrays(Pool *pool, const Edges *edges) {
-    void *arrays[] = {edges->senders, edges->receivers, edges->types, edges->weights, edges->attr};
+    void *arrays[] = {edges->senders,
+                      edges->receivers,
+                      edges->types,
+                      edges->weights,
+                      edges->attr,
+                      edges->chances[CHANCE_MASK],
+                      edges->chances[CHANCE_PROB]};
     for (size_t i = 0; i < COUNT(arrays); i++) pool_release(pool, arrays[i]);
 }
 
@@ -43,18 +49,23 @@ gnn_status dataset_take_edges(Dataset *dataset, Edges *lists, int32_t count) {
         if (e->attr)
             TRY(dataset_set_edge_attr(dataset, r, (Numbers){e->attr, dataset->dtype},
                                       e->attr_width));
+        memcpy(dataset->edge_sets[r].chances, e->chances, sizeof e->chances);
         pool_release(pool, e->types);
         pool_release(pool, e->weights);
     }
     return GNN_OK;
 }
 
-// Gives `edges` new arrays, of the kinds that the flags ask for.
+// Gives `edges` new arrays, of the kinds that the flags and its own chances ask for.
 static gnn_status allocate(Pool *pool, DType dtype, bool typed, bool weighted, Edges *edges) {
     TRY_ARRAY(pool, edges->senders, edges->count);
     TRY_ARRAY(pool, edges->receivers, edges->count);
     if (typed) TRY_ARRAY(pool, edges->types, edges->count);
     if (weighted) TRY_POOL(edges->weights, pool_array(pool, edges->count, dtype_bytes(dtype)));
+    for (int k = 0; k < CHANCE_KINDS; k++) {
+        if (edges->chances[k])
+            TRY_POOL(edges->chances[k], pool_array(pool, edges->count, dtype_bytes(dtype)));
+    }
     int64_t values = (int64_t)edges->count * edges->attr_width;
     if (edges->attr_width) TRY_POOL(edges->attr, pool_array(pool, values, dtype_bytes(dtype)));
     return GNN_OK;
@@ -65,11 +76,17 @@ gnn_status dataset_list_edges(const Dataset *dataset, int32_t set, Pool *pool, E
     const NodeType *from = &dataset->types[own->senders], *to = &dataset->types[own->receivers];
     *edges =
         (Edges){own->name, own->senders, own->receivers, own->count, .attr_width = own->attr_width};
+    memcpy(edges->chances, own->chances, sizeof own->chances);
     TRY(allocate(pool, dataset->dtype, dataset->edge_type && !is_typed(dataset),
                  dataset->edge_weight.data, edges));
     if (edges->attr) {
         copy_numbers((Numbers){edges->attr, dataset->dtype}, own->attr,
                      (int64_t)own->count * own->attr_width);
+    }
+    for (int k = 0; k < CHANCE_KINDS; k++) {
+        if (own->chances[k])
+            memcpy(edges->chances[k], own->chances[k],
+                   (size_t)own->count * dtype_bytes(dataset->dtype));
     }
     const int32_t *ids, *start = dataset->edges.start + to->first;
     TRY(dataset_edge_ids(dataset, pool, &ids));
@@ -97,8 +114,12 @@ static void copy_edge(DType dtype, Edges *to, int64_t place, const Edges *from, 
     to->receivers[place] = ends[!reversed];
     if (from->types) to->types[place] = from->types[e];
     int64_t size = (int64_t)dtype_bytes(dtype), row = size * from->attr_width;
-    if (from->weights)
-        memmove((char *)to->weights + place * size, (char *)from->weights + e * size, (size_t)size);
+    char *const reals[][2] = {{to->weights, from->weights},
+                              {to->chances[CHANCE_MASK], from->chances[CHANCE_MASK]},
+                              {to->chances[CHANCE_PROB], from->chances[CHANCE_PROB]}};
+    for (size_t i = 0; i < COUNT(reals); i++) {
+        if (reals[i][1]) memmove(reals[i][0] + place * size, reals[i][1] + e * size, (size_t)size);
+    }
     if (from->attr)
         memmove((char *)to->attr + place * row, (char *)from->attr + e * row, (size_t)row);
 }
@@ -123,6 +144,16 @@ gnn_status drop_loops(Dataset *dataset, Edges *edges) {
     }
     edges->count = kept;
     return GNN_OK;
+}
+
+void drop_pairs(const Dataset *dataset, Edges *edges, const PairSet *pairs) {
+    int32_t kept = 0, from = dataset->types[edges->sender_type].first,
+            to = dataset->types[edges->receiver_type].first;
+    for (int32_t e = 0; e < edges->count; e++) {
+        if (!has_pair(pairs, from + edges->senders[e], to + edges->receivers[e]))
+            copy_edge(dataset->dtype, edges, kept++, edges, e, false);
+    }
+    edges->count = kept;
 }
 
 // What an edge is sorted by. Where direction is ignored, the lower end comes first.
@@ -182,6 +213,8 @@ gnn_status merge_duplicates(Dataset *dataset, Edges *edges) {
         if (i > 0 && are_alike(edges, keys, order[i - 1], e)) {
             add_row(dataset->dtype, merged.weights, count - 1, edges->weights, e, 1);
             add_row(dataset->dtype, merged.attr, count - 1, edges->attr, e, edges->attr_width);
+            for (int k = 0; k < CHANCE_KINDS; k++)
+                add_row(dataset->dtype, merged.chances[k], count - 1, edges->chances[k], e, 1);
         } else {
             copy_edge(dataset->dtype, &merged, count++, edges, e, false);
         }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/graph/dataset.h"
+#include "runtime/graph/pairs.h"
 
 // The arrays are in the dataset's pool, and its reals have the dataset's dtype. Ids count within
 // their node types.
@@ -12,6 +13,7 @@ typedef struct Edges {
     int32_t *types;       // or NULL
     void *weights, *attr; // or NULL
     int32_t attr_width;
+    void *chances[CHANCE_KINDS]; // or NULL
 } Edges;
 
 // Hands the lists and their arrays to a dataset whose nodes are counted.
@@ -21,9 +23,10 @@ gnn_status dataset_take_edges(Dataset *dataset, Edges *lists, int32_t count);
 gnn_status dataset_list_edges(const Dataset *dataset, int32_t set, Pool *pool, Edges *edges);
 
 gnn_status drop_loops(Dataset *dataset, Edges *edges);
+void drop_pairs(const Dataset *dataset, Edges *edges, const PairSet *pairs);
 
 // Sorts by sender and receiver, and joins equal edges of one type. As in PyG's coalesce, their
-// weights and features add up.
+// weights, features and chances add up.
 gnn_status merge_duplicates(Dataset *dataset, Edges *edges);
 
 typedef enum Mirroring {

@@ -27,6 +27,7 @@ static gnn_status gather_examples(Batch *batch, InputKind kind, int32_t width, N
     int64_t count = dataset->per_graph ? batch->graph_count : nodes_in(batch, dataset->target_type);
     TRY(new_reals(batch, count * width, rows));
     if (kind == INPUT_LABELS) rows->dtype = DTYPE_I32;
+    if (batch->sample) count = batch_focus_count(batch); // no other row is read
     for (int64_t i = 0; i < count; i++) {
         for (int32_t c = 0; c < width; c++) {
             set_number(*rows, i * width + c,
@@ -41,11 +42,12 @@ static gnn_status gather_examples(Batch *batch, InputKind kind, int32_t width, N
 // Each entry's id within its EdgeSet. The loops of MATRIX_LOOPED follow the set's edges.
 static gnn_status list_edge_ids(Batch *batch, MatrixRef matrix, int64_t *count, int32_t **ids) {
     const Dataset *dataset = batch->dataset;
-    const EdgeSet *set = edge_set_of(batch->dataset, matrix.relation);
-    if (!batch->edge_ids) TRY(dataset_edge_ids(dataset, &batch->pool, &batch->edge_ids));
     TRY(batch_count(batch, entries_of(matrix), count));
     TRY_ARRAY(&batch->filling, *ids, *count);
-    fill_entries(batch, matrix, (Numbers){0}, (uint32_t *)*ids);
+    fill_entries(batch, matrix, (Entries){.ids = (uint32_t *)*ids});
+    if (matrix.kind == MATRIX_PAIRS) return GNN_OK;
+    if (!batch->edge_ids) TRY(dataset_edge_ids(dataset, &batch->pool, &batch->edge_ids));
+    const EdgeSet *set = edge_set_of(dataset, matrix.relation);
     int32_t entries = csr_entries(&dataset->edges);
     for (int32_t *id = *ids; id < *ids + *count; id++) {
         *id = *id < entries ? batch->edge_ids[*id] - set->first
@@ -77,14 +79,14 @@ static gnn_status read_matrix(Batch *batch, InputKind kind, MatrixRef matrix, Nu
     Csr csr;
     TRY(matrix_of(batch, matrix, &csr));
     TRY(new_reals(batch, kind == INPUT_ENTRY_COUNTS ? csr.rows : csr_entries(&csr), values));
-    if (kind == INPUT_ENTRY_COUNTS) {
-        for (int32_t r = 0; r < csr.rows; r++)
-            set_number(*values, r, csr.start[r + 1] - csr.start[r]);
+    if (kind == INPUT_ENTRY_COUNTS) return count_entries(batch, matrix, &csr, *values);
+    if (kind == INPUT_SCALES) {
+        fill_entries(batch, matrix, (Entries){.scales = *values});
     } else if (kind == INPUT_SENDER_IDS) {
         const int32_t *ids = batch->types[matrix.senders].ids;
         for (int32_t j = 0; j < csr_entries(&csr); j++) set_number(*values, j, ids[csr.index[j]]);
     } else {
-        fill_entries(batch, matrix, *values, NULL);
+        fill_entries(batch, matrix, (Entries){.values = *values});
     }
     return kind >= INPUT_NORM_SYM ? normalize_edges(batch, matrix, &csr, kind, *values) : GNN_OK;
 }
@@ -115,7 +117,36 @@ static gnn_status stored_features(Batch *batch, int32_t type, Operand *operand) 
     return GNN_OK;
 }
 
+// For a device, which need not hold them all.
+static gnn_status gather_stored(Batch *batch, LinkRef link, Operand *operand) {
+    MatrixRef matrix = link.matrix;
+    const Features *all = matrix.relation ? &batch->kept[matrix.relation - 1]
+                                          : &batch->dataset->types[matrix.senders].features;
+    Prepared *record;
+    TRY(look_up(batch, SUBJECT_GATHERED, matrix, link.hops, &record));
+    operand->stride = aligned_stride(operand->width);
+    if (!record->array) {
+        const BatchNodes *nodes = &batch->types[matrix.senders];
+        Numbers rows;
+        TRY(new_reals(batch, (int64_t)nodes->reach[link.hops] * operand->stride, &rows));
+        for (int64_t r = 0; r < nodes->reach[link.hops]; r++) {
+            copy_numbers(numbers_from(rows, r * operand->stride),
+                         numbers_from(all->values, (int64_t)nodes->ids[r] * all->stride),
+                         all->width);
+        }
+        record->array = rows.data;
+    }
+    operand->data = record->array;
+    return GNN_OK;
+}
+
 gnn_status batch_input(Batch *batch, InputKind kind, LinkRef link, Operand *operand) {
+    if (kind == INPUT_GATHERED) return gather_stored(batch, link, operand);
+    if (kind == INPUT_FEATURES && link.matrix.relation) {
+        operand->data = batch->kept[link.matrix.relation - 1].values.data;
+        operand->stride = batch->kept[link.matrix.relation - 1].stride;
+        return GNN_OK;
+    }
     if (kind == INPUT_FEATURES && link.matrix.kind == MATRIX_STORED)
         return stored_features(batch, link.matrix.senders, operand);
     operand->stride = kind == INPUT_EDGE_FEATURES ? aligned_stride(operand->width) : operand->width;

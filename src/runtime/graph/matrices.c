@@ -1,13 +1,6 @@
 #include "runtime/graph/matrices.h"
 
-#include <math.h>
-
-typedef struct Entries {
-    int32_t *index;
-    Numbers values;
-    uint32_t *ids;
-    int32_t count;
-} Entries;
+#include <string.h>
 
 static inline void add_entry(Entries *entries, int32_t column, double value, uint32_t id) {
     if (entries->index) entries->index[entries->count] = column;
@@ -21,6 +14,12 @@ static inline int32_t node_at(const Batch *batch, int32_t type, int32_t row) {
     return batch->dataset->types[type].first + batch->types[type].ids[row];
 }
 
+static inline double weight_of(const Dataset *dataset, const Entries *entries, int32_t entry) {
+    return entries->values.data && dataset->edge_weight.data
+               ? number_at(dataset->edge_weight, entry)
+               : 1;
+}
+
 // As in PyG, a looped row ends with its only loop, which keeps the weight of the last one it had.
 static inline void add_edges(const Batch *batch, MatrixRef matrix, int32_t row, Entries *entries) {
     const Dataset *dataset = batch->dataset;
@@ -29,10 +28,8 @@ static inline void add_edges(const Batch *batch, MatrixRef matrix, int32_t row, 
     int32_t node = node_at(batch, matrix.receivers, row);
     double loop_weight = matrix.loop_weight;
     for (int32_t j = edges->start[node], end = edges->start[node + 1]; j < end; j++) {
-        if (matrix.relation && dataset->edge_type[j] != matrix.relation - 1) continue;
-        double weight = entries->values.data && dataset->edge_weight.data
-                            ? number_at(dataset->edge_weight, j)
-                            : 1;
+        if (!is_in(dataset, matrix, j)) continue;
+        double weight = weight_of(dataset, entries, j);
         if (looped && edges->index[j] == node) {
             loop_weight = weight;
         } else {
@@ -40,6 +37,56 @@ static inline void add_edges(const Batch *batch, MatrixRef matrix, int32_t row, 
         }
     }
     if (looped) add_entry(entries, row, loop_weight, (uint32_t)(csr_entries(edges) + node));
+}
+
+double loop_weight_of(const Dataset *dataset, MatrixRef matrix, int32_t node) {
+    const Csr *edges = &dataset->edges;
+    for (int32_t j = edges->start[node + 1] - 1; j >= edges->start[node]; j--) {
+        if (edges->index[j] != node || !is_in(dataset, matrix, j)) continue;
+        return dataset->edge_weight.data ? number_at(dataset->edge_weight, j) : 1;
+    }
+    return matrix.loop_weight;
+}
+
+static inline void note_sampled(const Entries *entries, int32_t sender, float scale) {
+    if (entries->senders) entries->senders[entries->count] = sender;
+    if (entries->scales.data) set_number(entries->scales, entries->count, scale);
+}
+
+// A loop is never left to chance.
+static inline void add_sampled_edges(const Batch *batch, MatrixRef matrix, int32_t row,
+                                     Entries *entries) {
+    const Dataset *dataset = batch->dataset;
+    const Sample *sample = batch->sample;
+    const int32_t *sampled = batch->types[matrix.receivers].sampled;
+    bool looped = matrix.kind == MATRIX_LOOPED;
+    int32_t place = sampled ? sampled[row] : row, node = sample->nodes[place];
+    int32_t first = dataset->types[matrix.senders].first;
+    bool is_expanded = place < expanded_in(sample);
+    for (int32_t k = is_expanded ? sample->start[place] : 0;
+         is_expanded && k < sample->start[place + 1]; k++) {
+        int32_t j = sample->entry[k], column = sample->column[k];
+        if (!is_in(dataset, matrix, j) || (looped && sample->sender[k] == node)) continue;
+        note_sampled(entries, sample->sender[k] - first, sample->scale[k]);
+        add_entry(entries, sampled ? batch->sample_place[column] : column,
+                  weight_of(dataset, entries, j), (uint32_t)j);
+    }
+    if (!looped) return;
+    bool varies = entries->values.data && (dataset->edge_weight.data || matrix.loop_weight != 1);
+    note_sampled(entries, node - first, 1);
+    add_entry(entries, row, varies ? loop_weight_of(dataset, matrix, node) : 1,
+              (uint32_t)(csr_entries(&dataset->edges) + node));
+}
+
+// An id is the pair's number, and a value its label.
+static inline void add_pairs(const Batch *batch, int32_t row, Entries *entries) {
+    const Csr *rows = &batch->pair_rows;
+    if (!batch->pairs) return;
+    for (const int32_t *pair = rows->index + rows->start[row];
+         pair < rows->index + rows->start[row + 1]; pair++) {
+        add_entry(entries, batch->place[batch->pairs->senders[*pair]],
+                  *pair < batch->pairs->positives, (uint32_t)*pair);
+    }
 }
 
 // An id is the element's position in the dense matrix, so sparse dropout draws what dense would.
@@ -66,7 +113,26 @@ static int32_t rows_in(const Batch *batch, MatrixRef matrix) {
     return matrix.kind == MATRIX_MEMBERS ? batch->graph_count : nodes_in(batch, matrix.receivers);
 }
 
+// All of a sample's edges, as it has them.
+static int32_t copy_sample(const Batch *batch, Entries entries, int32_t *start) {
+    const Sample *sample = batch->sample;
+    int32_t count = entries_in(sample), expanded = expanded_in(sample);
+    size_t bytes = (size_t)count * sizeof(int32_t);
+    if (entries.index) memcpy(entries.index, sample->column, bytes);
+    if (entries.ids) memcpy(entries.ids, sample->entry, bytes);
+    if (entries.senders) memcpy(entries.senders, sample->sender, bytes);
+    if (entries.scales.data)
+        copy_numbers(entries.scales, (Numbers){sample->scale, DTYPE_F32}, count);
+    for (int32_t k = 0; entries.values.data && k < count; k++)
+        set_number(entries.values, k, weight_of(batch->dataset, &entries, sample->entry[k]));
+    for (int32_t row = 0; start && row <= batch->node_count; row++)
+        start[row] = sample->start[row < expanded ? row : expanded];
+    return count;
+}
+
 static int32_t add_rows(const Batch *batch, MatrixRef matrix, Entries entries, int32_t *start) {
+    if (batch->sample && matrix.kind == MATRIX_EDGES && !matrix.relation)
+        return copy_sample(batch, entries, start);
     for (int32_t row = 0, rows = rows_in(batch, matrix); row < rows; row++) {
         switch (matrix.kind) {
         case MATRIX_FEATURES: add_features(batch, matrix.receivers, row, &entries); break;
@@ -74,7 +140,10 @@ static int32_t add_rows(const Batch *batch, MatrixRef matrix, Entries entries, i
         case MATRIX_STORED:
             add_entry(&entries, batch->types[matrix.receivers].ids[row], 1, (uint32_t)row);
             break;
-        default: add_edges(batch, matrix, row, &entries); break;
+        case MATRIX_PAIRS: add_pairs(batch, row, &entries); break;
+        default:
+            (batch->sample ? add_sampled_edges : add_edges)(batch, matrix, row, &entries);
+            break;
         }
         if (start) start[row + 1] = entries.count;
     }
@@ -84,6 +153,9 @@ static int32_t add_rows(const Batch *batch, MatrixRef matrix, Entries entries, i
 static int64_t most_entries(const Batch *batch, MatrixRef matrix) {
     int32_t type = matrix.receivers, nodes = nodes_in(batch, type);
     if (matrix.kind == MATRIX_MEMBERS || matrix.kind == MATRIX_STORED) return nodes;
+    if (matrix.kind == MATRIX_PAIRS) return batch->pairs ? batch->pairs->count : 0;
+    if (batch->sample && is_graph_matrix(matrix) && !matrix.relation)
+        return entries_in(batch->sample) + (matrix.kind == MATRIX_LOOPED ? (int64_t)nodes : 0);
     if (matrix.relation) return add_rows(batch, matrix, (Entries){0}, NULL);
     const Dataset *dataset = batch->dataset;
     const int32_t *ids = batch->types[type].ids;
@@ -108,51 +180,6 @@ gnn_status build_matrix(Batch *batch, MatrixRef matrix, Csr *csr) {
     return GNN_OK;
 }
 
-// NOLINTNEXTLINE(readability-non-const-parameter): they are written through Entries
-void fill_entries(const Batch *batch, MatrixRef matrix, Numbers values, uint32_t *ids) {
-    add_rows(batch, matrix, (Entries){.values = values, .ids = ids}, NULL);
-}
-
-// Replaces each degree by its inverse, or by the root of that; a degree of 0 stays 0.
-static gnn_status invert_degrees(const Batch *batch, int32_t type, double *degrees, bool root,
-                                 const char *direction) {
-    const char *noun = is_typed(batch->dataset) ? batch->dataset->types[type].name : "node";
-    for (int32_t i = 0; i < nodes_in(batch, type); i++) {
-        if (degrees[i] < 0) {
-            return FAIL(batch->pool.error, GNN_ERROR_DATA,
-                        "%s: %s %d has a negative degree: its %s edge weights add up to %g, "
-                        "which cannot be normalized; use weights of one sign, or norm = \"none\"",
-                        batch->dataset->name, noun, batch->types[type].ids[i], direction,
-                        degrees[i]);
-        }
-        if (degrees[i] > 0) degrees[i] = 1 / (root ? sqrt(degrees[i]) : degrees[i]);
-    }
-    return GNN_OK;
-}
-
-gnn_status normalize_edges(Batch *batch, MatrixRef matrix, const Csr *edges, InputKind norm,
-                           Numbers weights) {
-    bool uses_in = norm != INPUT_NORM_LEFT;
-    bool uses_out = norm == INPUT_NORM_LEFT || norm == INPUT_NORM_BOTH;
-    bool root = norm == INPUT_NORM_SYM || norm == INPUT_NORM_BOTH;
-    double *in;
-    TRY_ZEROS(&batch->filling, in, (int64_t)edges->rows + edges->columns);
-    double *out = in + edges->rows;
-    for (int32_t r = 0; r < edges->rows; r++) {
-        for (int32_t j = edges->start[r]; j < edges->start[r + 1]; j++) {
-            in[r] += number_at(weights, j);
-            if (uses_out) out[edges->index[j]] += number_at(weights, j);
-        }
-    }
-    if (uses_in) TRY(invert_degrees(batch, matrix.receivers, in, root, "incoming"));
-    if (uses_out) TRY(invert_degrees(batch, matrix.senders, out, root, "outgoing"));
-    const double *of_sender = uses_out ? out : in;
-    for (int32_t r = 0; r < edges->rows; r++) {
-        for (int32_t j = edges->start[r]; j < edges->start[r + 1]; j++) {
-            double sender = norm == INPUT_NORM_RIGHT ? 1 : of_sender[edges->index[j]];
-            set_number(weights, j, number_at(weights, j) * sender * (uses_in ? in[r] : 1));
-        }
-    }
-    pool_release(&batch->filling, in);
-    return GNN_OK;
+void fill_entries(const Batch *batch, MatrixRef matrix, Entries entries) {
+    add_rows(batch, matrix, entries, NULL);
 }

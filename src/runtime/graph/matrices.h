@@ -5,11 +5,33 @@
 
 gnn_status build_matrix(Batch *batch, MatrixRef matrix, Csr *csr);
 
-// For each entry of that matrix: its value, and a number that is the same in every batch. Either
-// may be NULL.
-void fill_entries(const Batch *batch, MatrixRef matrix, Numbers values, uint32_t *ids);
+// What to write for each of a matrix's entries. Any array may be NULL.
+typedef struct Entries {
+    int32_t *index;
+    Numbers values;
+    uint32_t *ids; // numbers that are the same in every batch
+    // Only of a sample's edges.
+    int32_t *senders; // within their type
+    Numbers scales;
+    int32_t count;
+} Entries;
 
-// Divides edge weights in place, by the degrees that one of the INPUT_NORM kinds names.
-// INPUT_NORM_SYM needs senders and receivers of one type.
+void fill_entries(const Batch *batch, MatrixRef matrix, Entries entries);
+
+// Whether one of the dataset's entries is of the matrix's relation.
+static inline bool is_in(const Dataset *dataset, MatrixRef matrix, int32_t entry) {
+    return !matrix.relation || dataset->edge_type[entry] == matrix.relation - 1;
+}
+
+// In MATRIX_LOOPED, for the dataset's number of a node.
+double loop_weight_of(const Dataset *dataset, MatrixRef matrix, int32_t node);
+
+// ---- From degrees.c ----
+
+// Divides edge weights in place, by the degrees that one of the INPUT_NORM kinds names. Those of a
+// sample are the whole graph's. INPUT_NORM_SYM needs senders and receivers of one type.
 gnn_status normalize_edges(Batch *batch, MatrixRef matrix, const Csr *edges, InputKind norm,
                            Numbers weights);
+
+// INPUT_ENTRY_COUNTS.
+gnn_status count_entries(Batch *batch, MatrixRef matrix, const Csr *edges, Numbers counts);

@@ -1,19 +1,24 @@
 // Answers a plan's requests for counts and links, and caches the answers on the batch.
 #include "runtime/graph/prepare.h"
 
-gnn_status look_up(Batch *batch, Subject subject, MatrixRef matrix, int64_t detail,
-                   Prepared **record) {
-    for (*record = batch->prepared; *record; *record = (*record)->next) {
+gnn_status find_record(Pool *pool, Prepared **list, Subject subject, MatrixRef matrix,
+                       int64_t detail, Prepared **record) {
+    for (*record = *list; *record; *record = (*record)->next) {
         Prepared *p = *record;
         if (p->subject == subject && p->detail == detail && same_matrix(p->matrix, matrix)) {
             p->is_idle = false;
             return GNN_OK;
         }
     }
-    TRY_ARRAY(&batch->filling, *record, 1);
-    **record = (Prepared){batch->prepared, subject, matrix, detail, .array = NULL};
-    batch->prepared = *record;
+    TRY_ARRAY(pool, *record, 1);
+    **record = (Prepared){*list, subject, matrix, detail, .array = NULL};
+    *list = *record;
     return GNN_OK;
+}
+
+gnn_status look_up(Batch *batch, Subject subject, MatrixRef matrix, int64_t detail,
+                   Prepared **record) {
+    return find_record(&batch->filling, &batch->prepared, subject, matrix, detail, record);
 }
 
 void batch_hand_on(Batch *batch, Batch *heir) {
@@ -39,6 +44,19 @@ gnn_status matrix_of(Batch *batch, MatrixRef matrix, Csr *csr) {
     TRY(look_up(batch, SUBJECT_MATRIX, matrix, 0, &record));
     if (!record->csr.index) TRY(build_matrix(batch, matrix, &record->csr));
     *csr = record->csr;
+    return GNN_OK;
+}
+
+gnn_status stored_senders(Batch *batch, MatrixRef matrix, const int32_t **senders) {
+    Prepared *record;
+    TRY(look_up(batch, SUBJECT_SENDERS, matrix, 0, &record));
+    if (!record->array) {
+        Csr csr;
+        TRY(matrix_of(batch, matrix, &csr));
+        TRY_POOL(record->array, pool_array(&batch->filling, csr_entries(&csr), sizeof **senders));
+        fill_entries(batch, matrix, (Entries){.senders = record->array});
+    }
+    *senders = record->array;
     return GNN_OK;
 }
 
@@ -110,7 +128,9 @@ gnn_status batch_link(Batch *batch, LinkRef link, bool with_entries, Link *array
     Csr csr;
     TRY(matrix_of(batch, link.matrix, &csr));
     *arrays = (Link){.start = csr.start, .index = csr.index};
-    if (link.from == SIDE_ENTRIES) {
+    if (link.from == SIDE_STORED) {
+        TRY(stored_senders(batch, link.matrix, &arrays->index));
+    } else if (link.from == SIDE_ENTRIES) {
         TRY(entry_numbers(batch, SUBJECT_COUNTING, link.matrix, &csr, &arrays->index));
     } else if (link.from == SIDE_ROWS) {
         TRY(entry_numbers(batch, SUBJECT_ROW_OF_ENTRY, link.matrix, &csr, &arrays->index));
@@ -144,7 +164,7 @@ gnn_status batch_row_ids(Batch *batch, Rows rows, const uint32_t **ids) {
         Csr csr;
         TRY(matrix_of(batch, rows.matrix, &csr));
         TRY_POOL(record->array, pool_array(&batch->filling, csr_entries(&csr), sizeof **ids));
-        fill_entries(batch, rows.matrix, (Numbers){0}, record->array);
+        fill_entries(batch, rows.matrix, (Entries){.ids = record->array});
     }
     *ids = record->array;
     return GNN_OK;

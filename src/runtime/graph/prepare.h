@@ -10,6 +10,8 @@ typedef enum Subject {
     SUBJECT_COUNTING, // 0, 1, 2, ... for the entries
     SUBJECT_IDS,
     SUBJECT_EDGE_IDS,
+    SUBJECT_SENDERS,
+    SUBJECT_GATHERED,   // `detail` is the hops
     SUBJECT_USER_ORDER, // `detail` is the RowKind
     SUBJECT_INPUT,      // `detail` is the InputKind
     SUBJECT_ROW_COUNT,  // `detail` is the count
@@ -28,5 +30,12 @@ struct Prepared {
 // Finds the record, or adds an empty one for the caller to fill.
 gnn_status look_up(Batch *batch, Subject subject, MatrixRef matrix, int64_t detail,
                    Prepared **record);
+
+// The same, in any list.
+gnn_status find_record(Pool *pool, Prepared **list, Subject subject, MatrixRef matrix,
+                       int64_t detail, Prepared **record);
+
+// Of a sample's edges, by their ids within their type.
+gnn_status stored_senders(Batch *batch, MatrixRef matrix, const int32_t **senders);
 
 gnn_status matrix_of(Batch *batch, MatrixRef matrix, Csr *csr);

@@ -14,6 +14,7 @@ typedef enum MatrixKind {
     MATRIX_FEATURES, // nodes x features
     MATRIX_MEMBERS,  // graphs x nodes
     MATRIX_STORED,   // nodes x the dataset's rows, with one entry in each row
+    MATRIX_PAIRS,    // receivers x senders that are to be scored; all of them are in focus
     MATRIX_KINDS
 } MatrixKind;
 
@@ -45,7 +46,13 @@ typedef struct Rows {
     int16_t type; // of nodes
 } Rows;
 
-typedef enum Side { SIDE_ROWS, SIDE_COLUMNS, SIDE_ENTRIES, SIDE_ENTRIES_BY_COLUMN } Side;
+typedef enum Side {
+    SIDE_ROWS,
+    SIDE_COLUMNS,
+    SIDE_ENTRIES,
+    SIDE_ENTRIES_BY_COLUMN,
+    SIDE_STORED, // a sample's senders, as the dataset's rows; a link only leads from there
+} Side;
 
 // Leads from one side of a matrix to another. Swapping the two gives the transpose.
 typedef struct LinkRef {
@@ -56,7 +63,10 @@ typedef struct LinkRef {
 
 // The arrays that a program can ask of a batch.
 typedef enum InputKind {
-    INPUT_FEATURES, // on ROWS_STORED, or on the entries of MATRIX_FEATURES
+    // On ROWS_STORED, or on the entries of MATRIX_FEATURES. With a relation r, it is in their place
+    // the rows that an earlier pass of an evaluation kept, as number r - 1.
+    INPUT_FEATURES,
+    INPUT_GATHERED, // the same rows, of the batch's nodes within the link's hops
     INPUT_LABELS,
     INPUT_TARGETS,    // 0 where one is missing
     INPUT_KNOWN,      // 0 where a target is missing, and 1 elsewhere
@@ -65,8 +75,10 @@ typedef enum InputKind {
     INPUT_SENDER_IDS, // these two as the user counts them
     INPUT_EDGE_IDS,
     INPUT_EDGE_FEATURES, // 0 for an added loop
+    INPUT_SCALES,        // the edges that a sampled one stands for
+    INPUT_PAIR_LABELS,   // 1 for a pair that is an edge, and 0 for another
     INPUT_ROW_COUNT,     // one number: the size of the link's `from` side
-    INPUT_ENTRY_COUNTS,  // of each row of the link's matrix
+    INPUT_ENTRY_COUNTS,  // of each row of the link's matrix; in a sample, those that they stand for
     INPUT_EDGE_WEIGHTS,
     // Edge weights, divided by weighted degrees.
     INPUT_NORM_SYM,   // the root of both ends' in-degrees
@@ -122,10 +134,10 @@ static inline Rows rows_of_side(LinkRef link, Side side) {
     Rows rows = node_rows(side == SIDE_ROWS ? matrix.receivers : matrix.senders);
     if (matrix.kind == MATRIX_MEMBERS) return side == SIDE_ROWS ? all_rows(ROWS_GRAPHS) : rows;
     if (side == SIDE_COLUMNS && matrix.kind == MATRIX_FEATURES) return all_rows(ROWS_NONE);
-    if (side == SIDE_COLUMNS && matrix.kind == MATRIX_STORED) {
+    if (side == SIDE_STORED || (side == SIDE_COLUMNS && matrix.kind == MATRIX_STORED)) {
         rows.kind = ROWS_STORED;
     } else if (hops < ALL_HOPS) {
-        rows.hops = (int16_t)(hops + (side == SIDE_COLUMNS));
+        rows.hops = (int16_t)(hops + (side == SIDE_COLUMNS && matrix.kind != MATRIX_PAIRS));
     }
     return rows;
 }

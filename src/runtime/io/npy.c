@@ -241,6 +241,30 @@ gnn_status npy_read(Pool *pool, Stream *stream, Element element, Array *array) {
     return from_fortran_order(pool, array, bytes_of(element));
 }
 
+gnn_status npy_map(Pool *pool, Stream *stream, Element element, Array *array) {
+    bool fortran;
+    int64_t size;
+    int file = stream_descriptor(stream, &size);
+    if (file < 0) {
+        return FAIL(
+            pool->error, GNN_ERROR_DATA,
+            "it is inside an archive, and cannot be mapped; unzip that, and name the folder");
+    }
+    TRY(read_header(pool, stream, array, &fortran));
+    TRY(check_size(pool->error, stream_left(stream), array->stored.bytes, element, array));
+    NumberType type = array->stored;
+    size_t bytes = (size_t)stream_left(stream), offset = (size_t)size - bytes;
+    if (type.kind != 'f' || (size_t)type.bytes != bytes_of(element) || type.big_endian || fortran ||
+        offset % 64) {
+        return FAIL(pool->error, GNN_ERROR_DATA,
+                    "to be mapped, it must be saved as numpy.save(path, numpy.ascontiguousarray(x, "
+                    "'<f%zu'))",
+                    bytes_of(element));
+    }
+    TRY_POOL(array->data, pool_map(pool, file, offset, bytes, false));
+    return GNN_OK;
+}
+
 void npy_header(char header[NPY_HEADER_BYTES], const char *type, int rank, int64_t rows,
                 int64_t columns) {
     enum { LEAD = sizeof MAGIC + 4 };

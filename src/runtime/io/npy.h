@@ -28,6 +28,9 @@ static inline bool holds_strings(const Array *array) {
 // Reads the stream to its end.
 gnn_status npy_read(Pool *pool, Stream *stream, Element element, Array *array);
 
+// Leaves the numbers in the file, which must hold them just as they are wanted.
+gnn_status npy_map(Pool *pool, Stream *stream, Element element, Array *array);
+
 // Turns rows into columns, in a matrix whose elements have this size.
 gnn_status transpose_array(Pool *pool, Array *array, size_t element_bytes);
 gnn_status from_fortran_order(Pool *pool, Array *array, size_t element_bytes); // of a matrix

@@ -29,6 +29,7 @@ static gnn_status check_inflation(const Reader *reader, Element element) {
 static gnn_status read_array(const Reader *reader, Destination to) {
     if (to.array->data)
         return FAIL(reader->pool->error, GNN_ERROR_DATA, "the archive holds it twice");
+    if (to.is_mapped) return npy_map(reader->pool, reader->files->stream, to.element, to.array);
     if (reader->packed_bytes) TRY(check_inflation(reader, to.element));
     return npy_read(reader->pool, reader->files->stream, to.element, to.array);
 }

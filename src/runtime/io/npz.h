@@ -13,6 +13,7 @@ typedef struct Destination {
     Element element;
     const char *
         *fault; // not NULL: an array that cannot be read is listed as unused, and this says why
+    bool is_mapped;
 } Destination;
 
 typedef struct Chooser {

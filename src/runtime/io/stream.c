@@ -87,6 +87,11 @@ gnn_status stream_file(Pool *pool, const char *path, Stream **stream) {
     return (*stream)->file ? GNN_OK : cannot_read(pool);
 }
 
+int stream_descriptor(const Stream *stream, int64_t *size) {
+    *size = stream->size;
+    return stream->file ? fileno(stream->file) : -1;
+}
+
 static gnn_status fill_from_memory(Stream *stream, char *bytes, size_t count, size_t *got) {
     *got = count < stream->memory_left ? count : stream->memory_left;
     memcpy(bytes, stream->memory, *got);

@@ -26,6 +26,9 @@ gnn_status stream_next_entry(Stream *stream, const char **name);
 // The bytes that are left, or -1 if that is unknown.
 int64_t stream_left(const Stream *stream);
 
+// Of a stream that is a plain file's own bytes, whose size it then gives; otherwise -1.
+int stream_descriptor(const Stream *stream, int64_t *size);
+
 // For a caller that has judged the size that the current entry declares.
 void stream_allow_inflation(Stream *stream);
 

@@ -10,6 +10,7 @@ static Phrase describe_rows(const Dataset *dataset, Rows rows) {
         return is_typed(dataset) ? phrase("node rows of %s", dataset->types[rows.type].name)
                                  : phrase("node rows");
     if (rows.kind == ROWS_GRAPHS) return phrase("graph rows");
+    if (rows.matrix.kind == MATRIX_PAIRS) return phrase("pair rows");
     int32_t relation = rows.matrix.relation - 1;
     Phrase edges = relation < 0 ? phrase("edge rows")
                    : is_typed(dataset)
@@ -197,12 +198,17 @@ static Value binary_cross_entropy(Program *p, Value x, Value y) {
 gnn_status formula_loss(Program *program, Loss loss, Value output, Value *result) {
     Type type = type_of(program, output);
     bool classifies = loss == LOSS_CROSS_ENTROPY;
-    Value y = formula_examples(program, classifies ? INPUT_LABELS : INPUT_TARGETS);
+    bool of_pairs = type.rows.matrix.kind == MATRIX_PAIRS;
+    Value y = of_pairs ? ir_input(program, INPUT_PAIR_LABELS,
+                                  link_between(type.rows.matrix, SIDE_ROWS, SIDE_COLUMNS), type)
+                       : formula_examples(program, classifies ? INPUT_LABELS : INPUT_TARGETS);
     Value pair[] = {ir_take(program, output, 0), ir_take(program, y, 0)};
     Type focus = type_of(program, pair[0]);
     Value each, count = ir_row_count(program, focus.rows);
     if (classifies) {
         each = ir_node(program, OP_CROSS_ENTROPY, with_width(focus, 1), (Attributes){0}, 2, pair);
+    } else if (of_pairs) {
+        each = binary_cross_entropy(program, pair[0], pair[1]);
     } else if (loss == LOSS_BINARY) {
         Value known = ir_take(program, formula_examples(program, INPUT_KNOWN), 0);
         each =

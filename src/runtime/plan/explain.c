@@ -15,7 +15,8 @@ static Phrase describe_gather(LinkRef link) {
     if (link.matrix.kind == MATRIX_STORED) return phrase("rows in the planned order");
     if (link.to == SIDE_ENTRIES_BY_COLUMN) return phrase("reorder for the transpose");
     if (link.matrix.kind == MATRIX_FEATURES) return phrase("spread over each node's features");
-    return phrase("%s's row to each edge", link.from == SIDE_ROWS ? "receiver" : "sender");
+    return phrase("%s's row to each %s", link.from == SIDE_ROWS ? "receiver" : "sender",
+                  link.matrix.kind == MATRIX_PAIRS ? "pair" : "edge");
 }
 
 static Phrase describe_aggregate(const Node *node) {
@@ -38,6 +39,8 @@ static Phrase describe_aggregate(const Node *node) {
     if (link.from == SIDE_ENTRIES) {
         return phrase("%s over %s edges", reducer, link.to == SIDE_ROWS ? "incoming" : "outgoing");
     }
+    if (link.from == SIDE_STORED)
+        return phrase("%s%s over senders, read where stored", weighted, reducer);
     return phrase("%s%s over %s", weighted, reducer,
                   link.to == SIDE_ROWS ? "senders" : "receivers");
 }
@@ -146,6 +149,7 @@ static gnn_status explain_graph(const Plan *plan, Batch *batch, Text *text) {
 static const char *row_noun(Rows rows) {
     if (rows.kind == ROWS_NODES) return "nodes";
     if (rows.kind == ROWS_GRAPHS) return "graphs";
+    if (rows.matrix.kind == MATRIX_PAIRS) return "pairs";
     return rows.matrix.kind == MATRIX_FEATURES ? "non-zero features" : "edges";
 }
 

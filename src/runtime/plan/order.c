@@ -66,7 +66,11 @@ static bool aggregates_first(const Rewriter *r, Value x, Node product) {
     bool backward = r->plan->request.loss != NO_VALUE;
     bool sparse = input.op == OP_DENSIFY && runs_pass(r->plan, PASS_SPARSE);
     bool once = !sparse && r->plan->facts[x].hoisted && runs_often(r->plan, r->old);
-    bool first = !sparse && (once || in * (1 + (backward && input.learns)) <= out * (1 + backward));
+    // A sample has several times as many senders as receivers, so the product is best left to
+    // those.
+    bool shrinks = r->plan->request.is_sampled;
+    bool first = !sparse &&
+                 (once || shrinks || in * (1 + (backward && input.learns)) <= out * (1 + backward));
     Phrase note = first ? phrase("aggregates at width %d%s, then multiplies to width %d", in,
                                  once ? " (once: its input is fixed)" : "", out)
                         : phrase("multiplies from width %d, then aggregates at width %d", in, out);

@@ -6,10 +6,12 @@
 #include "runtime/plan/plan.h"
 
 gnn_status watch_values(Plan *plan);
+gnn_status scale_sums(Plan *plan);
 gnn_status raise_messages(Plan *plan);
 gnn_status keep_features_sparse(Plan *plan, bool products);
 gnn_status order_products(Plan *plan);
 gnn_status prune_rows(Plan *plan);
+gnn_status read_stored_rows(Plan *plan);
 gnn_status add_asked_gradients(Plan *plan);
 gnn_status add_optimizer_steps(Plan *plan, Value loss);
 gnn_status drop_marks(Plan *plan);
@@ -18,6 +20,11 @@ gnn_status fuse_epilogues(Plan *plan);
 gnn_status choose_bf16(Plan *plan);
 gnn_status schedule_stage(Plan *plan, StageId id);
 gnn_status assign_storage(Plan *plan, StageId id);
+
+// Runs those up to order_products, which decide what is computed, on the request's roots.
+gnn_status arrange_program(Plan *plan, Program *program, PlanRequest request);
+
+bool skips_last_hop(const Plan *plan);
 
 static inline bool runs_pass(const Plan *plan, Pass pass) {
     return !(plan->request.skipped >> pass & 1);

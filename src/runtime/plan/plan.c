@@ -37,21 +37,17 @@ static Value output_of(const Plan *plan, StageId stage) {
 }
 
 static gnn_status rewrite_program(Plan *plan) {
-    TRY(find_facts(plan));
     bool asks_gradients = uses_op(plan, OP_GRADIENT), trains = plan->request.loss != NO_VALUE;
-    if (asks_gradients) TRY(watch_values(plan));
-    if (runs_pass(plan, PASS_RAISE)) TRY(raise_messages(plan));
-    if (runs_pass(plan, PASS_SPARSE)) TRY(keep_features_sparse(plan, false));
-    if (runs_pass(plan, PASS_ORDER)) TRY(order_products(plan));
     if (runs_pass(plan, PASS_SPARSE)) TRY(keep_features_sparse(plan, true));
     if (asks_gradients) {
         TRY(add_asked_gradients(plan));
-    } else if (trains && runs_pass(plan, PASS_PRUNE)) {
+    } else if ((trains || plan->request.is_sampled) && runs_pass(plan, PASS_PRUNE)) {
         TRY(prune_rows(plan));
     }
     if (trains) TRY(add_optimizer_steps(plan, output_of(plan, STAGE_TRAIN)));
     TRY(drop_marks(plan));
     if ((trains || asks_gradients) && runs_pass(plan, PASS_SIMPLIFY)) TRY(simplify(plan));
+    if (plan->request.is_sampled) TRY(read_stored_rows(plan));
     if (runs_pass(plan, PASS_EPILOGUE)) TRY(fuse_epilogues(plan));
     return plan->request.stores_bf16 ? choose_bf16(plan) : GNN_OK;
 }
@@ -74,11 +70,22 @@ static gnn_status add_roots(Plan *plan) {
     return GNN_OK;
 }
 
-gnn_status plan_make(Plan *plan, Program *program, PlanRequest request) {
+gnn_status arrange_program(Plan *plan, Program *program, PlanRequest request) {
     *plan = (Plan){.pool = pool_like(&program->pool), .program = program, .request = request};
     plan->fusion = runs_pass(plan, PASS_FUSE) ? request.backend->fusion : FUSES_NOTHING;
     TRY(add_roots(plan));
+    TRY(find_facts(plan));
+    if (uses_op(plan, OP_GRADIENT)) TRY(watch_values(plan));
+    if (request.is_sampled && request.loss != NO_VALUE) TRY(scale_sums(plan));
+    if (runs_pass(plan, PASS_RAISE)) TRY(raise_messages(plan));
+    if (runs_pass(plan, PASS_SPARSE)) TRY(keep_features_sparse(plan, false));
+    return runs_pass(plan, PASS_ORDER) ? order_products(plan) : GNN_OK;
+}
+
+gnn_status plan_make(Plan *plan, Program *program, PlanRequest request) {
+    TRY(arrange_program(plan, program, request));
     TRY(rewrite_program(plan));
+    plan->skips_last_hop = request.is_sampled && skips_last_hop(plan);
     for (Value v = 0; v < program->count; v++) {
         int hops = type_of(program, v).rows.hops;
         if (plan->facts[v].stages && hops < ALL_HOPS && hops > plan->hops) plan->hops = hops;

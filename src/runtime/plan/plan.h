@@ -40,7 +40,11 @@ typedef struct PlanRequest {
     bool evaluates_often;   // so that work saved in evaluation counts too
     bool shares_parameters; // with a plan that may change any of them
     bool stores_bf16;
-    unsigned skipped; // a bit for each Pass
+    // Its batches are samples of this many layers. It has no evaluation: layers.h makes that.
+    bool is_sampled;
+    int layers;
+    bool gathers_on_host; // the rows of stored arrays, for a device
+    unsigned skipped;     // a bit for each Pass
     const Backend *backend;
     PlanSettings settings;
     const NodeOrder *order; // one that another session chose and keeps alive; or NULL
@@ -105,7 +109,8 @@ typedef struct Plan {
     Facts *facts;
     Note *notes; // the passes' decisions, for --explain
     int32_t note_count;
-    int hops; // the farthest from the loss that nodes are told apart
+    int hops;            // the farthest from the loss that nodes are told apart
+    bool skips_last_hop; // of a sample: it reads those nodes only where they are stored
     Stage stages[STAGE_COUNT];
     Buffer *buffers;
     int32_t buffer_count;

@@ -31,6 +31,8 @@
 ---@field fault string? why it has no features
 
 ---@class EdgeSet
+---@field edge_mask boolean whether it has that array
+---@field edge_prob boolean
 ---@field name string nil in a dataset without types
 ---@field senders integer a node type's number
 ---@field receivers integer
@@ -70,6 +72,7 @@
 ---@field is_set boolean
 ---@field per_graph boolean
 ---@field has_split boolean
+---@field link_set integer? the edge set whose links are predicted
 ---@field may_be_weighted boolean? in an outline, which stands for any graph
 ---@field weighted boolean
 ---@field symmetric boolean
@@ -115,6 +118,9 @@
 ---@alias Paths { save: string?, output: string?, report: string?, checkpoint: string?, script: string?, load: string? }
 
 ---@class CompileRequest
+---@field sampling Sampling?
+---@field negatives integer? for each link
+---@field embeddings Value? what a model of links predicts
 ---@field output Value?
 ---@field results Value[]?
 ---@field shares_parameters boolean
@@ -140,6 +146,7 @@
 ---@field set_site fun(self: Session, site: string)
 ---@field describe Describe
 ---@field size fun(self: Session, x: Value): height: integer, width: integer, has_rows: boolean
+---@field hops fun(self: Session, x: Value): integer that it looks; it fails for what samples cannot compute
 ---@field edges_of fun(self: Session, x: Value): Edges? nil unless it has edge rows
 ---@field winners fun(self: Session, extreme: Value, of_senders: boolean): Value
 ---@field gradient fun(self: Session, y: Value, x: Value): Value
@@ -161,7 +168,7 @@
 ---@field add_parameter fun(s: Session, name: string, kind: string, shape: integer[], init: string, n: number): integer
 ---@field add_name fun(self: Session, parameter: integer, name: string)
 ---@field assign fun(self: Session, buffer: Value, x: Value): Value
----@field set_loss fun(self: Session, loss: string, metric: "mean"|"roc_auc"|"f1"|"macro_f1")
+---@field set_loss fun(self: Session, loss: string, metric: string, hits_at: integer?)
 ---@field loss fun(self: Session, output: Value): Value
 ---@field compile fun(self: Session, request: CompileRequest): weights: integer
 ---@field set_optimizer fun(self: Session, optimizer: Optimizer)
@@ -194,9 +201,15 @@
 ---@field run_step fun(self: Session, rate: number)
 ---@field result fun(self: Session, position: integer): Table
 
+---@class Sampler
+---@field draw fun(self: Sampler, nodes: integer[], types: integer[], seed: integer?): table without a seed, the induced one
+---@field find_edges fun(self: Sampler, senders: integer[], receivers: integer[], relation: integer): integer[]
+---@field close fun(self: Sampler)
+
 ---@class Limits
 ---@field width integer
 ---@field axes integer
+---@field layers integer of a sample
 ---@field arguments integer
 ---@field exact_ids integer
 ---@field tiniest number
@@ -217,7 +230,10 @@
 ---@field check_files fun(paths: Paths|RunOptions)
 ---@field read_weights fun(path: string?) for sessions to match
 ---@field open_dataset fun(name: string, changes: DataOptions): DatasetBox
----@field change_dataset fun(original: DatasetBox, changes: DataOptions): DatasetBox
+---@field change_dataset fun(original: DatasetBox, changes: DataOptions, links: table?): DatasetBox
+---@field sampler fun(box: DatasetBox, how: Sampling): Sampler
+---@field compact fun(ids: integer[]): integer[], integer[]
+---@field by_layer fun(layer_of: integer[], layers: integer, ids: integer[]?): integer[][], integer[]
 ---@field use_dataset fun(box: DatasetBox) for new sessions
 ---@field dataset_facts fun(box: DatasetBox): DatasetFacts
 ---@field dataset_features fun(box: DatasetBox): Table

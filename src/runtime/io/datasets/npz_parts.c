@@ -28,6 +28,8 @@ static const struct {
     [VAL_MASK] = {"val_mask", AS_INT32},
     [TEST_MASK] = {"test_mask", AS_INT32},
     [EDGE_WEIGHT] = {"edge_weight", AS_FLOAT},
+    [EDGE_MASK] = {"edge_mask", AS_FLOAT},
+    [EDGE_PROB] = {"edge_prob", AS_FLOAT},
     [EDGE_ATTR] = {"edge_attr", AS_FLOAT},
     [EDGE_TYPE] = {"edge_type", AS_INT32},
     [BATCH] = {"batch", AS_INT32},
@@ -54,9 +56,10 @@ Destination destination_of(Parts *parts, Part part) {
     Element element = MEMBERS[part].element;
     if (element == AS_FLOAT && parts->dataset->dtype == DTYPE_F64) element = AS_DOUBLE;
     bool is_compressed = part >= CSR_INDPTR && part <= CSC_INDICES;
-    bool may_fail = is_compressed || part == EDGE_ATTR || part == EDGE_TYPE ||
-                    part == SPLIT_NAMES || part == CLASS_NAMES;
-    return (Destination){&parts->of[part], element, may_fail ? &parts->faults[part] : NULL};
+    bool may_fail = is_compressed || (part >= EDGE_MASK && part <= EDGE_ATTR) ||
+                    part == EDGE_TYPE || part == SPLIT_NAMES || part == CLASS_NAMES;
+    return (Destination){&parts->of[part], element, may_fail ? &parts->faults[part] : NULL,
+                         part == X && parts->dataset->maps_features};
 }
 
 static gnn_status wrong_shape(const Parts *parts, Part part, const char *expected) {
@@ -247,6 +250,14 @@ static gnn_status set_edge_attr(const Parts *parts, int32_t set) {
 }
 
 gnn_status take_edge_attr(Parts *parts, int32_t set) {
+    EdgeSet *edges = &parts->dataset->edge_sets[set];
+    for (int k = 0; k < CHANCE_KINDS; k++) {
+        Part part = (Part)(EDGE_MASK + k);
+        edges->chances_fault = edges->chances_fault ? edges->chances_fault : parts->faults[part];
+        gnn_status status = expect_vector(parts, part, edges->count, "a number for each edge");
+        if (!status) edges->chances[k] = parts->of[part].data;
+        TRY(defer_fault(parts, status, &edges->chances_fault));
+    }
     if (!parts->of[EDGE_ATTR].data) return GNN_OK;
     gnn_status status = set_edge_attr(parts, set);
     if (status) release(parts, EDGE_ATTR);

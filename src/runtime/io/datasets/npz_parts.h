@@ -18,6 +18,8 @@ typedef enum Part {
     TCGNN_RECEIVERS,
     TCGNN_SENDERS,
     EDGE_WEIGHT,
+    EDGE_MASK,
+    EDGE_PROB,
     EDGE_ATTR,
     // Of nodes.
     NUM_NODES,
@@ -76,7 +78,7 @@ int64_t nodes_named(const Parts *parts, const EdgeList *list, bool at_sender);
 
 // `named` is the count where no array of the nodes gives one.
 gnn_status take_nodes(Parts *parts, int64_t named);
-gnn_status take_edge_attr(Parts *parts, int32_t set);
+gnn_status take_edge_attr(Parts *parts, int32_t set); // and its chances
 gnn_status take_edge_types(Parts *parts);
 gnn_status take_features(Parts *parts, int32_t type);
 gnn_status take_targets(Parts *parts, int32_t type); // or OF_GRAPHS

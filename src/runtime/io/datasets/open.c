@@ -199,7 +199,15 @@ gnn_status dataset_open_with(Dataset *dataset, const char *name,
     TRY(parse_features(options->features, &features, dataset->pool.error));
     OpenOptions how = {options->shipped_folder, options->shown_name,
                        features.kind == FEATURES_ATTRIBUTES};
+    dataset->maps_features = dataset->keeps_features_dense = options->map_features != 0;
     TRY(dataset_open(dataset, name, how));
+    if (options->map_features && !has_mapped_features(dataset)) {
+        return FAIL(
+            dataset->pool.error, GNN_ERROR_DATA,
+            "%s: features can only be mapped from a folder of .npy files, such as x.npy and "
+            "edge_index.npy; `gnnrun convert` and unzip make one",
+            dataset->name);
+    }
     return dataset_change_as(dataset, options);
 }
 

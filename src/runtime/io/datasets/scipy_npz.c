@@ -36,7 +36,7 @@ static gnn_status choose(void *state, const char *name, Destination *destination
                       : member == DATA ? AS_DOUBLE
                       : member == LONE ? archive->element
                                        : AS_INT32;
-    *destination = (Destination){&archive->of[member], element, NULL};
+    *destination = (Destination){&archive->of[member], element, .fault = NULL};
     return GNN_OK;
 }
 

@@ -122,6 +122,10 @@ static gnn_status write_edges(const Writer *w, const Edges *e) {
     TRY(put_longs(w, e->senders, e->count));
     TRY(put_longs(w, e->receivers, e->count));
     if (e->weights) TRY(write_reals(w, e->name, EDGE_WEIGHT, e->weights, vector(e->count)));
+    for (int k = 0; k < CHANCE_KINDS; k++) {
+        if (e->chances[k])
+            TRY(write_reals(w, e->name, (Part)(EDGE_MASK + k), e->chances[k], vector(e->count)));
+    }
     if (e->attr)
         TRY(write_reals(w, e->name, EDGE_ATTR, e->attr, (Shape){2, e->count, e->attr_width}));
     return e->types ? write_integers(w, e->name, EDGE_TYPE, e->types, vector(e->count)) : GNN_OK;

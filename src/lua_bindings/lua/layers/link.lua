@@ -1,0 +1,19 @@
+-- The decoder of link prediction: a score for each pair of nodes j -> i.
+--   "dot": x[j] . x[i]        "mlp": W2 relu(W1 (x[j] * x[i]) + b1) + b2, with both rows beside the product if directed
+local formulas = require "layers.formulas"
+local layer = require "layer"
+local native = require "native"
+local options = require "options"
+
+return layer.define("link", {
+  options.one_of("dot", { "dot", "mlp" }),
+  hidden = options.integer(nil, 1, native.limits.width),
+  directed = options.boolean(false),
+  on_types = "together",
+}, function(p, g, x, o)
+  local candidates = g:pairs()
+  local sender, receiver = candidates:src(x), candidates:dst(x)
+  if o[1] == "dot" then return receiver:dot(sender) end
+  local joined = o.directed and (sender * receiver):concat(sender):concat(receiver) or sender * receiver
+  return formulas.linear(p, "lins.1.", formulas.linear(p, "lins.0.", joined, o.hidden or sender.width, true):relu(), 1, true)
+end)

@@ -1,0 +1,135 @@
+#include "runtime/graph/links.h"
+
+#include <math.h>
+
+#include "runtime/graph/change.h"
+
+static bool sends_to(const Csr *edges, int32_t sender, int32_t receiver) {
+    bool is_found = false;
+    for (int32_t j = edges->start[receiver]; j < edges->start[receiver + 1]; j++)
+        is_found |= edges->index[j] == sender;
+    return is_found;
+}
+
+static int32_t any_node(const NodeType *type, Random *random) {
+    return type->first + (int32_t)(random_bits(random) % (uint64_t)type->count);
+}
+
+void append_negatives(const Dataset *dataset, int32_t set, int64_t count, Random *random,
+                      Pairs *pairs) {
+    enum { TRIES_FOR_EACH = 100 };
+    const EdgeSet *own = &dataset->edge_sets[set];
+    for (int64_t tries = TRIES_FOR_EACH * count; count && tries; tries--) {
+        int32_t sender = any_node(&dataset->types[own->senders], random);
+        int32_t receiver = any_node(&dataset->types[own->receivers], random);
+        if (sender == receiver || sends_to(&dataset->edges, sender, receiver) ||
+            sends_to(&dataset->edges, receiver, sender)) {
+            continue;
+        }
+        append_pair(pairs, sender, receiver);
+        count--;
+    }
+}
+
+enum { UPWARD = 1, DOWNWARD = 2 }; // from the lower node to the higher, and back
+
+// The distinct pairs of different nodes that the set joins, with the lower one as the sender.
+typedef struct Joined {
+    Pairs pairs;
+    uint8_t *directions;
+} Joined;
+
+static gnn_status group_by_lower_end(const Dataset *dataset, int32_t set, Pool *pool, Csr *groups) {
+    const Csr *edges = &dataset->edges;
+    int32_t *lower, *higher, count = 0; // negated where the edge leads down
+    TRY_ARRAY(pool, lower, dataset->edge_sets[set].count);
+    TRY_ARRAY(pool, higher, dataset->edge_sets[set].count);
+    for (int32_t node = 0; node < dataset->nodes; node++) {
+        for (int32_t j = edges->start[node]; j < edges->start[node + 1]; j++) {
+            int32_t sender = edges->index[j];
+            if (sender == node || (is_typed(dataset) && dataset->edge_type[j] != set)) continue;
+            lower[count] = sender < node ? sender : node;
+            higher[count++] = sender < node ? node : -sender;
+        }
+    }
+    TRY(csr_group(pool, lower, higher, count, dataset->nodes, groups));
+    pool_release(pool, lower);
+    pool_release(pool, higher);
+    return GNN_OK;
+}
+
+static gnn_status list_joined(const Dataset *dataset, int32_t set, Pool *pool, Joined *joined) {
+    Csr groups;
+    int32_t *count_after; // each node's latest pair
+    *joined = (Joined){0};
+    TRY(group_by_lower_end(dataset, set, pool, &groups));
+    TRY(reserve_pairs(pool, &joined->pairs, csr_entries(&groups)));
+    TRY_ZEROS(pool, joined->directions, csr_entries(&groups));
+    TRY_ZEROS(pool, count_after, dataset->nodes);
+    for (int32_t node = 0; node < dataset->nodes; node++) {
+        for (int32_t j = groups.start[node], before = joined->pairs.count;
+             j < groups.start[node + 1]; j++) {
+            int32_t other = groups.index[j] < 0 ? -groups.index[j] : groups.index[j];
+            if (count_after[other] <= before) {
+                append_pair(&joined->pairs, node, other);
+                count_after[other] = joined->pairs.count;
+            }
+            joined->directions[count_after[other] - 1] |= groups.index[j] < 0 ? DOWNWARD : UPWARD;
+        }
+    }
+    pool_release(pool, groups.index);
+    return GNN_OK;
+}
+
+static gnn_status take_part(Dataset *dataset, Links *links, const Joined *joined,
+                            const int32_t *chosen, int32_t count, int part, Random *random) {
+    Pairs *pairs = &links->parts[part];
+    int64_t most = (int64_t)count * (links->is_symmetric ? 1 : 2) * (part ? 2 : 1);
+    TRY(reserve_pairs(&dataset->pool, pairs, most));
+    for (const int32_t *i = chosen; i < chosen + count; i++) {
+        int32_t lower = joined->pairs.senders[*i], higher = joined->pairs.receivers[*i];
+        int directions = !links->is_symmetric      ? joined->directions[*i]
+                         : random_bits(random) & 1 ? UPWARD
+                                                   : DOWNWARD;
+        if (directions & UPWARD) append_pair(pairs, lower, higher);
+        if (directions & DOWNWARD) append_pair(pairs, higher, lower);
+    }
+    pairs->positives = pairs->count;
+    if (part) append_negatives(dataset, links->set, pairs->positives, random, pairs);
+    return GNN_OK;
+}
+
+static gnn_status split_links(Dataset *dataset, LinkSplit split, Pool *scratch) {
+    Joined joined;
+    Links *links;
+    int32_t *order;
+    TRY(list_joined(dataset, split.set, scratch, &joined));
+    int32_t count = joined.pairs.count;
+    TRY_ZEROS(&dataset->pool, links, 1);
+    TRY_ARRAY(scratch, order, count);
+    *links = (Links){split.set, .is_symmetric = true};
+    for (int32_t i = 0; i < count; i++) {
+        order[i] = i;
+        links->is_symmetric &= joined.directions[i] == (UPWARD | DOWNWARD);
+    }
+    Random random = random_stream(split.seed, "links", 0);
+    random_shuffle(&random, order, count);
+    int32_t test = (int32_t)floor(split.test_share * count),
+            val = (int32_t)floor(split.val_share * count);
+    TRY(take_part(dataset, links, &joined, order, test, 2, &random));
+    TRY(take_part(dataset, links, &joined, order + test, val, 1, &random));
+    TRY(take_part(dataset, links, &joined, order + test + val, count - test - val, 0, &random));
+    PairSet held_out = {0};
+    TRY(empty_pair_set(scratch, &held_out, test + val));
+    for (int32_t i = 0; i < test + val; i++)
+        add_pair(&held_out, joined.pairs.senders[order[i]], joined.pairs.receivers[order[i]]);
+    dataset->links = links;
+    return dataset_change(dataset, (Changes){.dropped = &held_out});
+}
+
+gnn_status dataset_split_links(Dataset *dataset, LinkSplit split) {
+    Pool scratch = pool_like(&dataset->pool);
+    gnn_status status = split_links(dataset, split, &scratch);
+    pool_clear(&scratch);
+    return status;
+}

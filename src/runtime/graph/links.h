@@ -1,0 +1,26 @@
+// Link prediction's data: a dataset's edges, split into those that train and those that are held
+// out.
+#pragma once
+
+#include "runtime/base/random.h"
+#include "runtime/graph/dataset.h"
+#include "runtime/graph/pairs.h"
+
+struct Links {
+    int32_t set;       // of the edges to predict
+    bool is_symmetric; // so that a link is listed in one direction only
+    Pairs parts[3];    // train, val and test. The last two have their negatives.
+};
+
+typedef struct LinkSplit {
+    int32_t set;
+    double val_share, test_share;
+    uint64_t seed;
+} LinkSplit;
+
+// Gives the dataset its links, and takes away every edge between the nodes of a held-out one.
+gnn_status dataset_split_links(Dataset *dataset, LinkSplit split);
+
+// Appends random pairs that have no edge either way; fewer than `count` if the graph is too dense.
+void append_negatives(const Dataset *dataset, int32_t set, int64_t count, Random *random,
+                      Pairs *pairs);

@@ -1,0 +1,179 @@
+#include "runtime/plan/layers.h"
+
+#include "runtime/plan/passes.h"
+
+// Whether input k is read at other nodes than the row's own.
+static bool is_one_hop_away(const Node *node, int k) {
+    if (OPS[node->op].class != CLASS_LINKED) return false;
+    if (node->link.matrix.kind == MATRIX_PAIRS) return k < (is_score(node->op) ? 2 : 1);
+    return is_graph_matrix(node->link.matrix) && node->link.from == SIDE_COLUMNS &&
+           k == (is_score(node->op) ? 1 : 0);
+}
+
+static bool reads_edges(const Node *node) {
+    return OPS[node->op].class == CLASS_LINKED && is_graph_matrix(node->link.matrix);
+}
+
+static const char *why_not_by_layers(const Program *program, const Node *node) {
+    if (node->op == OP_GRADIENT) return "gnn.gradient";
+    if (node->op == OP_PICK) return "g:argmax and g:argmin";
+    if (is_softmax(node->op) && node->link.to == SIDE_COLUMNS) return "a softmax by sender";
+    if (node->link.matrix.kind == MATRIX_MEMBERS) return "pooling";
+    bool sums_rows = sums_over_rows(node->op) && has_rows(type_of(program, node->in[0]));
+    bool counts_rows = node->op == OP_INPUT && node->attributes.index == INPUT_ROW_COUNT;
+    return sums_rows || counts_rows ? "a sum, mean or count of all rows" : NULL;
+}
+
+static gnn_status mark_inputs(const Program *program, Value root, Pool *pool, bool **marks) {
+    TRY_ZEROS(pool, *marks, root + 1);
+    (*marks)[root] = true;
+    for (Value v = root; v >= 0; v--) {
+        for (int k = 0; (*marks)[v] && k < program->nodes[v].input_count; k++)
+            (*marks)[program->nodes[v].in[k]] = true;
+    }
+    return GNN_OK;
+}
+
+// With `pairs_hop`, going from nodes to pairs counts as a hop too.
+static gnn_status find_depth(Program *program, Value value, int pairs_hop, Pool *pool, int *depth) {
+    bool *is_used;
+    int32_t *depths;
+    TRY(mark_inputs(program, value, pool, &is_used));
+    TRY_ZEROS(pool, depths, value + 1);
+    for (Value v = 0; v <= value; v++) {
+        const Node *node = &program->nodes[v];
+        const char *why = is_used[v] ? why_not_by_layers(program, node) : NULL;
+        if (why) {
+            return program_refuse(program, node->site,
+                                  phrase("a model that is trained on samples cannot use %s, which "
+                                         "needs the whole graph at once",
+                                         why)
+                                      .text);
+        }
+        depths[v] = reads_edges(node);
+        for (int k = 0; k < node->input_count; k++) {
+            int32_t hop = node->link.matrix.kind == MATRIX_PAIRS ? pairs_hop : 1;
+            int32_t own = depths[node->in[k]] + (is_one_hop_away(node, k) ? hop : 0);
+            if (own > depths[v]) depths[v] = own;
+        }
+    }
+    *depth = depths[value];
+    return GNN_OK;
+}
+
+gnn_status count_hops(Program *program, Value value, Pool *scratch, int *hops) {
+    return find_depth(program, value, 0, scratch, hops);
+}
+
+static gnn_status copy_node(const Program *from, Value value, Value *copies, Program *to) {
+    Node node = node_of(from, value);
+    TRY(program_set_site(to, from->sites[node.site]));
+    for (int k = 0; k < node.input_count; k++) node.in[k] = copies[node.in[k]];
+    copies[value] = program_add(to, node);
+    return to->status;
+}
+
+static gnn_status copy_program(const Program *from, Value *output, Program *to) {
+    bool *is_used;
+    Value *copies;
+    TRY(mark_inputs(from, *output, &to->pool, &is_used));
+    TRY_ARRAY(&to->pool, copies, *output + 1);
+    for (Value v = 0; v <= *output; v++) {
+        if (is_used[v]) TRY(copy_node(from, v, copies, to));
+    }
+    *output = copies[*output];
+    return GNN_OK;
+}
+
+// As late as it can be, which keeps the fewest values.
+static void choose_passes(const Cut *cut, Value output) {
+    for (Value v = 0; v <= output; v++) cut->pass_of[v] = v == output ? cut->last_pass : INT32_MAX;
+    for (Value v = output; v >= 0; v--) {
+        const Node *node = &cut->program.nodes[v];
+        for (int k = 0; cut->pass_of[v] != INT32_MAX && k < node->input_count; k++) {
+            int32_t latest = cut->pass_of[v] - is_one_hop_away(node, k);
+            if (latest < cut->pass_of[node->in[k]]) cut->pass_of[node->in[k]] = latest;
+        }
+    }
+}
+
+static gnn_status keep(Cut *cut, Value value, int32_t read_in) {
+    if (cut->kept_as[value] >= 0) return GNN_OK; // for a later pass
+    TRY_RESERVE(&cut->program.pool, cut->kept, cut->kept_count + 1);
+    cut->kept[cut->kept_count] =
+        (Kept){value, type_of(&cut->program, value), cut->pass_of[value], read_in};
+    cut->kept_as[value] = cut->kept_count++;
+    return GNN_OK;
+}
+
+gnn_status cut_init(Cut *cut, const Program *program, Value output, PlanRequest request) {
+    *cut = (Cut){0};
+    TRY(program_init(&cut->program, program->dataset, &program->pool));
+    TRY(copy_program(program, &output, &cut->program));
+    request.output = output;
+    TRY(arrange_program(&cut->plan, &cut->program, request));
+    output = cut->plan.roots[0].value;
+    Pool *pool = &cut->program.pool;
+    TRY(find_depth(&cut->program, output, 1, pool, &cut->last_pass));
+    TRY_ARRAY(pool, cut->pass_of, output + 1);
+    TRY_ARRAY(pool, cut->kept_as, output + 1);
+    for (Value v = 0; v <= output; v++) cut->kept_as[v] = -1;
+    choose_passes(cut, output);
+    return keep(cut, output, cut->last_pass + 1);
+}
+
+void cut_free(Cut *cut) {
+    pool_clear(&cut->plan.pool);
+    pool_clear(&cut->program.pool);
+}
+
+// What the dataset or a parameter already has for every node is not kept again.
+static bool is_read_back(const Cut *cut, Value value, int32_t pass) {
+    const Node *node = &cut->program.nodes[value];
+    bool is_stored = node->op == OP_INPUT || node->op == OP_DENSIFY ||
+                     (node->op == OP_GATHER && node->link.matrix.kind == MATRIX_STORED);
+    return node->type.rows.kind == ROWS_NODES && !is_stored && cut->pass_of[value] < pass;
+}
+
+static Value read_back(Program *program, Type type, int32_t number) {
+    LinkRef link = link_between(matrix_for(MATRIX_STORED, type.rows.type), SIDE_ROWS, SIDE_COLUMNS),
+            own = link;
+    own.matrix.relation = number + 1;
+    Value rows = ir_input(program, INPUT_FEATURES, own,
+                          row_type(rows_of_side(link, SIDE_COLUMNS), type.width));
+    return ir_gather(program, link, rows);
+}
+
+gnn_status cut_pass(Cut *cut, int32_t pass, Program *program, PlanRequest *request) {
+    Value count = cut->kept[0].value + 1, *copies, *results;
+    bool *is_used;
+    TRY_ZEROS(&program->pool, is_used, count);
+    TRY_ARRAY(&program->pool, copies, count);
+    TRY_ARRAY(&program->pool, results, cut->kept_count);
+    for (int32_t i = 0; i < cut->kept_count; i++)
+        is_used[cut->kept[i].value] = cut->kept[i].made_in == pass;
+    for (Value v = count - 1; v >= 0; v--) {
+        const Node *node = &cut->program.nodes[v];
+        for (int k = 0; is_used[v] && !is_read_back(cut, v, pass) && k < node->input_count; k++)
+            is_used[node->in[k]] = true;
+    }
+    request->layers = request->result_count = 0;
+    for (Value v = 0; v < count; v++) {
+        if (!is_used[v]) continue;
+        if (is_read_back(cut, v, pass)) {
+            TRY(keep(cut, v, pass));
+            copies[v] = read_back(program, type_of(&cut->program, v), cut->kept_as[v]);
+        } else {
+            TRY(copy_node(&cut->program, v, copies, program));
+            request->layers |= reads_edges(&cut->program.nodes[v]);
+        }
+    }
+    for (int32_t i = 0; i < cut->kept_count; i++) {
+        if (cut->kept[i].made_in != pass) continue;
+        Value seeds = ir_take(program, copies[cut->kept[i].value], 0);
+        results[request->result_count++] = ir_unary(program, OP_COPY, seeds, 0);
+    }
+    request->results = results;
+    request->skipped |= 1U << PASS_ORDER; // it would move products back across the cuts
+    return program->status;
+}

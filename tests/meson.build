@@ -45,7 +45,7 @@ endforeach
 python = find_program('/usr/bin/python3', 'python3')
 
 # These run again on the emulator.
-on_every_device = ['dtypes', 'loops', 'messages', 'reducers', 'report', 'resume', 'typed']
+on_every_device = ['dtypes', 'links', 'loops', 'messages', 'reducers', 'report', 'resume', 'sampled', 'typed']
 
 foreach name : on_every_device + ['changes', 'checkpoints', 'command_line', 'datasets', 'dgl', 'errors', 'fetch', 'formats', 'language', 'layering', 'manuals', 'metrics', 'plan', 'repl', 'semantics', 'sweep', 'tables', 'tiles', 'training', 'watch', 'weights']
   script = files('cli' / name + '_test.py')
@@ -64,7 +64,7 @@ endif
 # Depending on the library itself would put its folder, with the real CUDA module, first in the loader's path.
 library_built = custom_target(input: shared, output: 'library_built', command: ['touch', '@OUTPUT@'])
 with_library = ['contexts', 'models']
-foreach name : with_library
+foreach name : with_library + ['sampler']
   script = files('cli' / name + '_test.py')
   test(name, python, args: [script, gnnrun], protocol: 'tap', env: in_python, depends: [library_built, shipped_data], timeout: 600)
 endforeach

@@ -74,6 +74,7 @@
 ---@field pool fun(self: gnn.Graph, x: gnn.Tensor, aggregate: gnn.Aggregate?): gnn.Tensor
 ---@field with_self_loops fun(self: gnn.Graph, weight: number?): gnn.Graph
 ---@field relation fun(self: gnn.Graph, relation: integer|string): gnn.Graph
+---@field pairs fun(self: gnn.Graph): gnn.Graph
 ---@field type fun(self: gnn.Graph, name: string): gnn.Graph
 ---@field weights fun(self: gnn.Graph): gnn.Tensor
 ---@field degree fun(self: gnn.Graph): gnn.Tensor
@@ -104,6 +105,7 @@
 ---@class gnn.Run
 ---@field epochs integer
 ---@field model gnn.Layer
+---@field data gnn.Dataset
 ---@field compile fun(self: gnn.Run, formula: gnn.Formula, options: gnn.StepOptions?): gnn.Step
 ---@field loss fun(self: gnn.Run, output: gnn.Tensor): gnn.Tensor
 ---@field targets fun(self: gnn.Run): gnn.Tensor
@@ -115,7 +117,15 @@
 
 ---@class gnn.Optimizer
 
+---@class gnn.SampleOptions
+---@field fanout table a count for each layer, and under a relation's name its own counts
+---@field replace? boolean
+---@field by? "edge_mask"|"edge_prob"|"edge_weight"
+---@field fill? number
+
 ---@class gnn.TrainOptions
+---@field sample? gnn.SampleOptions
+---@field link? { relation: string?, val: number?, test: number?, negatives: integer? }
 ---@field epochs? integer
 ---@field optimizer? gnn.Optimizer
 ---@field schedule? gnn.Schedule
@@ -124,9 +134,9 @@
 ---@field select? "metric"|"loss"|"last"
 ---@field patience? integer
 ---@field loop? fun(run: gnn.Run)
----@field task? "classification"|"binary"|"multi_label"|"regression"
+---@field task? "classification"|"binary"|"multi_label"|"regression"|"link"
 ---@field loss? "cross_entropy"|"binary_cross_entropy"|"mse"|"mae"
----@field metric? "accuracy"|"roc_auc"|"f1"|"macro_f1"|"mae"
+---@field metric? "accuracy"|"roc_auc"|"f1"|"macro_f1"|"mae"|"mrr"|"hits@50"|string
 
 ---@class gnn.DataOptions
 ---@field drop_loops? boolean
@@ -173,6 +183,19 @@ function gnn.layer(body) end
 ---@param x gnn.Tensor
 ---@return gnn.Tensor
 function gnn.gradient(y, x) end
+
+---Numbers ids from 0, in the order in which they first appear.
+---@param ids integer[]
+---@return integer[] compact
+---@return integer[] distinct
+function gnn.compact(ids) end
+
+---Each layer's vertices, padded with -1.
+---@param layer_of integer[]
+---@param layers integer
+---@return integer[][] ids
+---@return integer[] sizes
+function gnn.ids_by_layer(layer_of, layers) end
 
 -- ---- Layers ----
 
@@ -389,6 +412,17 @@ function gnn.layer_norm(options) end
 ---@return gnn.Layer
 function gnn.linear(options) end
 
+---@class gnn.LinkOptions
+---@field [1]? "dot"|"mlp"
+---@field hidden? integer
+---@field directed? boolean
+---@field name? string
+
+---Scores pairs of nodes, for link prediction.
+---@param options? gnn.LinkOptions|"dot"|"mlp"
+---@return gnn.Layer
+function gnn.link(options) end
+
 ---@class gnn.MlpOptions
 ---@field [integer] integer the widths
 ---@field batch_norm? boolean
@@ -505,7 +539,32 @@ function gnn.cosine_decay(options) end
 
 -- ---- At the prompt, and in a Lua of your own ----
 
+---@class gnn.Block
+---@field nodes integer[]
+---@field types string[]?
+---@field receiver_count integer
+---@field senders integer[]
+---@field receivers integer[]
+---@field edges integer[]
+---@field relations (string|integer)[]?
+
+---@class gnn.Sample
+---@field nodes integer[]
+---@field types string[]?
+---@field hops integer[]
+---@field blocks gnn.Block[]
+---@field layer_ids integer[][]
+---@field layer_sizes integer[]
+
+---@class gnn.DrawOptions: gnn.SampleOptions
+---@field [1] integer[] the seeds
+---@field type? string
+---@field seed? integer
+
 ---@class gnn.Dataset
+---@field sample fun(self: gnn.Dataset, options: gnn.DrawOptions): gnn.Sample
+---@field subgraph fun(self: gnn.Dataset, nodes: integer[]|table<string, integer[]>): gnn.Block
+---@field edge_ids fun(self: gnn.Dataset, senders: integer[], receivers: integer[], relation: any): integer[]
 ---@field name string
 ---@field nodes integer
 ---@field edges integer

@@ -79,7 +79,8 @@ static int size(lua_State *L) {
 
 static int hops(lua_State *L) {
     int count = 0;
-    raise_on_failure(L, count_hops(check_program(L), check_value(L, 2), scratch_of(L), &count));
+    raise_on_failure(L, count_hops(check_program(L), check_value(L, 2), lua_toboolean(L, 3),
+                                   scratch_of(L), &count));
     lua_pushinteger(L, count);
     return 1;
 }

@@ -46,7 +46,7 @@ Matrix = struct("p:data l:rows l:width l:row_stride l:column_stride i:type i:on_
 Buffer = struct("p:data l:capacity l:row_stride i:type i:on_device l:rows l:width")
 Graph = struct(
     "z:size l:nodes l:edges i:id_bits p:senders p:receivers p:starts l:id_stride p:batch l:graphs "
-    "i:on_device p:edge_types p:edge_weights"
+    "i:on_device p:edge_types p:edge_weights l:pairs p:pair_senders p:pair_receivers"
 )
 DatasetArrays = struct(
     "z:size p:graph p:features p:edge_features i:per_graph p:labels p:targets p:roles"
@@ -73,6 +73,13 @@ ContextOptions = struct("z:size i:threads z:memory_limit p:stream")
 RunArrays = struct(
     "z:size p:features p:edge_features p:output p:feature_gradient p:edge_feature_gradient "
     "p:output_weights"
+)
+SamplerOptions = struct(
+    "z:size i:id_bits i:layers p:fanouts i:per_relation i:replace s:by p:fill l:threads"
+)
+Sample = struct(
+    "z:size l:layers l:nodes l:edges p:nodes_within p:edges_within p:node_ids p:hops p:node_types "
+    "p:starts p:senders p:edge_ids p:edge_types p:scales"
 )
 WriteText = c.CFUNCTYPE(None, c.c_void_p, c.c_int, c.c_char_p)
 

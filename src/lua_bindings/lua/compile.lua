@@ -102,8 +102,8 @@ return function(described, source)
     loss = session:loss(training.output)
     session:set_optimizer(train.optimizer)
   end
-  local sampling = (train.sample or train.link)
-    and require("sampling").for_model(described, math.max(session:hops(training.output), session:hops(evaluation.output)))
+  local sampling = (train.sample or train.link) and require("sampling").for_model(described,
+    math.max(session:hops(training.output, true), session:hops(evaluation.output)))
   if train.link then check_links(session, evaluation, described) end
   local renamed = options.load and session:match_weights(options.load)
   if renamed then progress.say("weights: %s", renamed) end

@@ -14,11 +14,15 @@ static bool reads_edges(const Node *node) {
     return OPS[node->op].class == CLASS_LINKED && is_graph_matrix(node->link.matrix);
 }
 
-static const char *why_not_by_layers(const Program *program, const Node *node) {
+// Training is on a batch, whose statistics are wanted. Evaluation has no batches that matter.
+typedef enum Counting { FOR_TRAINING, FOR_EVALUATION, FOR_PASSES } Counting;
+
+static const char *why_not_sampled(const Program *program, const Node *node, Counting counting) {
     if (node->op == OP_GRADIENT) return "gnn.gradient";
     if (node->op == OP_PICK) return "g:argmax and g:argmin";
     if (is_softmax(node->op) && node->link.to == SIDE_COLUMNS) return "a softmax by sender";
     if (node->link.matrix.kind == MATRIX_MEMBERS) return "pooling";
+    if (counting == FOR_TRAINING) return NULL;
     bool sums_rows = sums_over_rows(node->op) && has_rows(type_of(program, node->in[0]));
     bool counts_rows = node->op == OP_INPUT && node->attributes.index == INPUT_ROW_COUNT;
     return sums_rows || counts_rows ? "a sum, mean or count of all rows" : NULL;
@@ -34,15 +38,16 @@ static gnn_status mark_inputs(const Program *program, Value root, Pool *pool, bo
     return GNN_OK;
 }
 
-// With `pairs_hop`, going from nodes to pairs counts as a hop too.
-static gnn_status find_depth(Program *program, Value value, int pairs_hop, Pool *pool, int *depth) {
+// For passes, going from nodes to pairs counts as a hop too.
+static gnn_status find_depth(Program *program, Value value, Counting counting, Pool *pool,
+                             int *depth) {
     bool *is_used;
     int32_t *depths;
     TRY(mark_inputs(program, value, pool, &is_used));
     TRY_ZEROS(pool, depths, value + 1);
     for (Value v = 0; v <= value; v++) {
         const Node *node = &program->nodes[v];
-        const char *why = is_used[v] ? why_not_by_layers(program, node) : NULL;
+        const char *why = is_used[v] ? why_not_sampled(program, node, counting) : NULL;
         if (why) {
             return program_refuse(program, node->site,
                                   phrase("a model that is trained on samples cannot use %s, which "
@@ -52,7 +57,7 @@ static gnn_status find_depth(Program *program, Value value, int pairs_hop, Pool 
         }
         depths[v] = reads_edges(node);
         for (int k = 0; k < node->input_count; k++) {
-            int32_t hop = node->link.matrix.kind == MATRIX_PAIRS ? pairs_hop : 1;
+            int32_t hop = node->link.matrix.kind != MATRIX_PAIRS || counting == FOR_PASSES;
             int32_t own = depths[node->in[k]] + (is_one_hop_away(node, k) ? hop : 0);
             if (own > depths[v]) depths[v] = own;
         }
@@ -61,8 +66,8 @@ static gnn_status find_depth(Program *program, Value value, int pairs_hop, Pool 
     return GNN_OK;
 }
 
-gnn_status count_hops(Program *program, Value value, Pool *scratch, int *hops) {
-    return find_depth(program, value, 0, scratch, hops);
+gnn_status count_hops(Program *program, Value value, bool is_training, Pool *scratch, int *hops) {
+    return find_depth(program, value, is_training ? FOR_TRAINING : FOR_EVALUATION, scratch, hops);
 }
 
 static gnn_status copy_node(const Program *from, Value value, Value *copies, Program *to) {
@@ -114,7 +119,7 @@ gnn_status cut_init(Cut *cut, const Program *program, Value output, PlanRequest 
     TRY(arrange_program(&cut->plan, &cut->program, request));
     output = cut->plan.roots[0].value;
     Pool *pool = &cut->program.pool;
-    TRY(find_depth(&cut->program, output, 1, pool, &cut->last_pass));
+    TRY(find_depth(&cut->program, output, FOR_PASSES, pool, &cut->last_pass));
     TRY_ARRAY(pool, cut->pass_of, output + 1);
     TRY_ARRAY(pool, cut->kept_as, output + 1);
     for (Value v = 0; v <= output; v++) cut->kept_as[v] = -1;

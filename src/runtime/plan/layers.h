@@ -21,7 +21,7 @@ typedef struct Cut {
 } Cut;
 
 // How many hops away a traced value looks. It fails if that cannot be done on samples.
-gnn_status count_hops(Program *program, Value value, Pool *scratch, int *hops);
+gnn_status count_hops(Program *program, Value value, bool is_training, Pool *scratch, int *hops);
 
 // The cut may not move. Call cut_free even if this fails.
 gnn_status cut_init(Cut *cut, const Program *program, Value output, PlanRequest request);

@@ -146,7 +146,7 @@
 ---@field set_site fun(self: Session, site: string)
 ---@field describe Describe
 ---@field size fun(self: Session, x: Value): height: integer, width: integer, has_rows: boolean
----@field hops fun(self: Session, x: Value): integer that it looks; it fails for what samples cannot compute
+---@field hops fun(self: Session, x: Value, is_training: boolean?): integer it fails for what samples cannot compute
 ---@field edges_of fun(self: Session, x: Value): Edges? nil unless it has edge rows
 ---@field winners fun(self: Session, extreme: Value, of_senders: boolean): Value
 ---@field gradient fun(self: Session, y: Value, x: Value): Value

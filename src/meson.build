@@ -56,6 +56,7 @@ embedded_files = custom_target(
     '../docs/interactive.md',
     '../docs/language.md',
     '../docs/loops.md',
+    '../docs/sampling.md',
     'lua_bindings/lua/activations.lua',
     'lua_bindings/lua/arguments.lua',
     'lua_bindings/lua/array.lua',

@@ -37,12 +37,15 @@ static bool write_module(FILE *out, const char *path) {
     return is_compiled;
 }
 
+// help() reads only the tables, so other lines are left empty.
 static bool write_page(FILE *out, const char *path) {
     FILE *in = fopen(path, "rb");
     if (!in) return false;
-    char block[4096];
-    for (size_t count; (count = fread(block, 1, sizeof block, in));)
-        write_bytes(NULL, block, count, out);
+    bool is_row = false;
+    for (int c, before = '\n'; (c = getc(in)) != EOF; before = c) {
+        if (before == '\n') is_row = c == '|';
+        if (is_row || c == '\n') write_bytes(NULL, &(char){(char)c}, 1, out);
+    }
     return fclose(in) == 0;
 }
 

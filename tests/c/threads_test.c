@@ -65,6 +65,14 @@ static void answer_alone(gnn_model *model) {
     gnn_context_close(context);
 }
 
+// glibc guards the data that locales share with a lock that ThreadSanitizer cannot see.
+// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+__attribute__((visibility("default"))) const char *__tsan_default_suppressions(void);
+const char *__tsan_default_suppressions(void) {
+    return "race:_nl_unload_locale\nrace:__freelocale\n";
+}
+// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+
 int main(void) {
     gnn_model_options options = molecule_model();
     gnn_model *model;

@@ -41,7 +41,7 @@ def make_stand_ins():
 
 def run_lua(mark, text):
     if mark == "at the prompt":
-        assert "a fit on" in gnnrun("repl", input=text).stdout
+        assert ("a fit on" if "gnn.train" in text else "{") in gnnrun("repl", input=text).stdout
         return
     data = typed_data() if mark.endswith("typed graph") else "mutag" if "pool" in text else "cora"
     assert figures(text, data, "--epochs", 1, "--save", "weights.pt")["loss"] > 0

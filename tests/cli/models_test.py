@@ -128,7 +128,22 @@ def a_size_that_the_weights_do_not_tell_is_asked_for(layers, size):
     assert_close(Model(layers, weights="w.st", **size).predict(RICH), want)
 
 
-@table({path.name: (path,) for path in (ROOT / "models").glob("*.lua") if path.stem != "typed"})
+@test
+def a_link_model_scores_the_callers_pairs():
+    text, pairs = (ROOT / "models/link.lua").read_text(), np.array([[5, 0, 5, 9], [1, 7, 1, 9]])
+    trained(text, node_data(), "--epochs", 1)
+    rows = predict(text.replace("0.05, test = 0.1", "0, test = 0"), node_data(), "--load", "trained.safetensors")
+    given = {"pairs": 4, "pair_senders": pairs[0], "pair_receivers": pairs[1]}
+    model = Model(text, weights="trained.safetensors")
+    assert_close(model.predict(node_data(), **given), rows[pairs].prod(0).sum(1), 1e-4)
+    pairs[1, 3] = 60
+    refused(DATA, "pair_receivers", model.predict, node_data(), **given)
+
+
+SHIPPED = [path for path in (ROOT / "models").glob("*.lua") if path.stem not in ("typed", "link")]
+
+
+@table({path.name: (path,) for path in SHIPPED})
 def a_shipped_model_loads_its_weights(path):
     data = RICH
     if "pool" in path.read_text():

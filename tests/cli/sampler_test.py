@@ -117,12 +117,13 @@ def draws_pass_a_chi_squared_test(by, chances, replace):
     assert not fits(seen, {key: chance_of(key, skewed, replace) for key in outcomes})
 
 
-@test
-def nearly_all_of_many_edges_are_drawn_evenly():
-    s = Sampler(stars(20000, 25), [23]).draw(range(20000))
-    left_out = np.setdiff1d(np.arange(20000 * 25), s.edge_ids).reshape(-1, 2) % 25
-    pairs = dict.fromkeys(itertools.combinations(range(25), 2), 1 / 300)
-    assert fits(collections.Counter(map(tuple, left_out.tolist())), pairs)
+@table({"few": (20,), "nearly all": (68,)})
+def many_edges_are_drawn_evenly(fanout):
+    s = Sampler(stars(10000, 70), [fanout]).draw(range(10000))
+    assert len(np.unique(s.edge_ids)) == 10000 * fanout
+    left_out = np.setdiff1d(np.arange(10000 * 70), s.edge_ids).reshape(10000, -1) % 70
+    one_of_them = np.random.default_rng(0).permuted(left_out, axis=1)[:, 0]
+    assert fits(collections.Counter(one_of_them.tolist()), dict.fromkeys(range(70), 1 / 70))
 
 
 @test

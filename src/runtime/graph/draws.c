@@ -37,7 +37,7 @@ static inline Choice before_first_choice(const Sampler *sampler, const Sample *s
 }
 
 // Moves on to the node's next relation, if it has one.
-static inline bool next_choice(Choice *c, int hop) {
+static inline __attribute__((always_inline)) bool next_choice(Choice *c, int hop) {
     const Sampler *sampler = c->sampler;
     const Dataset *dataset = sampler->dataset;
     int32_t row_end = dataset->edges.start[c->node + 1], relation = 0;
@@ -89,17 +89,25 @@ static inline double between_0_and_1(Choice *c) {
     return ((double)(next_bits(c) >> 12) + 0.5) * 0x1p-52;
 }
 
+static bool is_among(int32_t id, const int32_t *ids, int32_t count) {
+    while (count && ids[count - 1] != id) count--;
+    return count;
+}
+
 // Floyd's method, whose time does not depend on the degree. For many, one pass over the edges is
 // faster.
 static void draw_uniformly(Choice *c, int32_t size, int32_t *drawn) {
     int32_t degree = c->end - c->first;
     if (c->sampler->how.replaces) {
         for (int32_t k = 0; k < size; k++) drawn[k] = c->first + below(c, degree);
-    } else if ((int64_t)size * size <= 16 * (int64_t)degree) {
+    } else if (degree <= 64 || (int64_t)size * size <= 16 * (int64_t)degree) {
+        uint64_t taken = 0; // modulo 64, so that the earlier ones are seldom searched
         for (int32_t k = 0, last = degree - size; k < size; k++, last++) {
-            int32_t pick = c->first + below(c, last + 1), is_taken = false;
-            for (int32_t earlier = 0; earlier < k; earlier++) is_taken |= drawn[earlier] == pick;
-            drawn[k] = is_taken ? c->first + last : pick;
+            int32_t pick = below(c, last + 1), is_taken = (int32_t)(taken >> (pick & 63) & 1);
+            if (degree > 64 && is_taken) is_taken = is_among(c->first + pick, drawn, k);
+            pick += is_taken * (last - pick);
+            taken |= (uint64_t)1 << (pick & 63);
+            drawn[k] = c->first + pick;
         }
     } else {
         for (int32_t i = c->first, k = 0; k < size; i++) {

@@ -156,8 +156,13 @@ static gnn_status draw_hop(const Sampler *sampler, Draw draw, int hop, Sample *s
 #pragma omp parallel for schedule(dynamic) num_threads(threads) if (threads > 1)
     for (int32_t chunk = first; chunk < end; chunk += CHUNK) {
         int32_t last = end - chunk < CHUNK ? end : chunk + CHUNK;
-        for (int32_t i = chunk; i < last; i++) draw_edges(sampler, sample, hop, i, draw.key);
-        // Apart from the draws, so that the cache misses overlap.
+        for (int32_t i = chunk; i < last; i++) __builtin_prefetch(edges->start + sample->nodes[i]);
+        // The senders are read later, so that their cache misses overlap with the draws.
+        for (int32_t i = chunk; i < last; i++) {
+            draw_edges(sampler, sample, hop, i, draw.key);
+            for (int32_t j = start[i]; j < start[i + 1]; j++)
+                __builtin_prefetch(edges->index + sample->entry[j], 0, 2);
+        }
         for (int32_t j = start[chunk]; j < start[last]; j++)
             sample->sender[j] = edges->index[sample->entry[j]];
     }

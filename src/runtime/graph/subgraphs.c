@@ -66,7 +66,7 @@ static void list_nodes(const Subgraphs *source) {
 }
 
 static void list_edges(const Subgraphs *source) {
-    enum { LEAST_PARALLEL_EDGES = 10000 };
+    enum { LEAST_PARALLEL_EDGES = 10000, AHEAD = 64 };
     const Dataset *dataset = source->sampler.dataset;
     const Sample *sample = &source->sample;
     void *const *arrays = source->arrays;
@@ -74,6 +74,8 @@ static void list_edges(const Subgraphs *source) {
     int threads = count < LEAST_PARALLEL_EDGES ? 1 : source->threads;
 #pragma omp parallel for num_threads(threads) if (threads > 1)
     for (int32_t k = 0; k < count; k++) {
+        if (k + AHEAD < count)
+            __builtin_prefetch(source->edge_ids + sample->entry[k + AHEAD], 0, 2);
         int32_t j = sample->entry[k], relation = dataset->edge_type ? dataset->edge_type[j] : 0;
         set_id(arrays[SENDERS], bits, k, sample->column[k]);
         set_id(arrays[EDGE_IDS], bits, k,

@@ -36,7 +36,9 @@ def make_loader(edges: Tensor, nodes: int, seeds: Tensor, setting: str) -> Calla
     loader = dgl.dataloading.DataLoader(
         graph,
         seeds,
-        dgl.dataloading.NeighborSampler(fanouts, fused=ids == torch.int64),  # fused, it is wrong in int32
+        dgl.dataloading.NeighborSampler(
+            fanouts, fused=ids == torch.int64
+        ),  # fused, it is wrong in int32
         batch_size=BATCH,
         shuffle=True,
         num_workers=workers,

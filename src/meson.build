@@ -18,6 +18,8 @@ tier_sources = files(
 )
 # Tracking variables through their unrolled loops would take a third of the time to compile them.
 tier_args = [cc.get_supported_arguments('-fno-var-tracking'), '-ffp-contract=fast', '-fno-math-errno', '-Wno-psabi']
+# Nothing unwinds through a kernel, and a debugger has its own tables.
+tier_args += '-fno-asynchronous-unwind-tables'
 pair_source = files('kernels/cpu/pair_product.c')
 baseline_f64 = ['-DLANES=2', '-DINSTRUCTIONS=baseline', '-DIS_DOUBLE=1']
 tiers = {'baseline': ['-DLANES=4', '-DINSTRUCTIONS=baseline']}

@@ -89,7 +89,8 @@ def the_header_and_its_initializers_are_strictly_valid(compiler):
     Path("host.c").write_text("\n".join(["#include <gnnrun.h>", *lines, ""]))
     assert len(names) >= 10
     sh(
-        f"{compiler} -pedantic -Wall -Wextra -Werror -fsyntax-only $(pkg-config --cflags gnnrun) host.c"
+        f"{compiler} -pedantic -Wall -Wextra -Werror -fsyntax-only "
+        "$(pkg-config --cflags gnnrun) host.c"
     )
 
 
@@ -108,7 +109,7 @@ def the_training_host_stops_early_and_saves():
         printed,
         "epoch 1:",
         "stopped after epoch",
-        "%.3f %.3f %.3f" % (*read_weights("w.st")["2.bias"],),
+        " ".join(f"{bias:.3f}" for bias in read_weights("w.st")["2.bias"]),
     )
 
 
@@ -178,7 +179,8 @@ def a_stock_lua_requires_gnn():
         local gnn = require "gnn"
         local data = gnn.dataset "cora"
         local fit = gnn.train(gnn.script "{MODELS}/gcn.lua", {{ quiet = true }})
-        local own = gnn.model {{ gnn.gcn(4), function(g, x) return g:sum(g:src(x)) end, gnn.gcn(gnn.classes) }}
+        local function spread(g, x) return g:sum(g:src(x)) end
+        local own = gnn.model {{ gnn.gcn(4), spread, gnn.gcn(gnn.classes) }}
         print(fit.test_accuracy, gnn.train(own, data, {{ epochs = 2 }}):output().rows)
         print(select(2, pcall(gnn.gcn, {{ 4, nrom = "sym" }})))
         for name in pairs(_G) do assert(before[name], name) end
@@ -195,7 +197,8 @@ def it_configures_as_a_subproject():
     os.mkdir("subprojects")
     os.symlink(ROOT, "subprojects/gnnrun")
     Path("meson.build").write_text(
-        f"project('host', 'c')\nexecutable('embed', '{EXAMPLES}/embed.c', dependencies: dependency('gnnrun'))"
+        "project('host', 'c')\n"
+        f"executable('embed', '{EXAMPLES}/embed.c', dependencies: dependency('gnnrun'))"
     )
     sh("meson setup build --force-fallback-for=gnnrun -Dgnnrun:cuda=disabled")
     planned = sh("ninja -C build -n")

@@ -54,7 +54,8 @@ DatasetArrays = struct(
 Compute = struct("z:size i:threads s:device s:dtype s:kernels s:skip_passes s:plan")
 ModelOptions = struct(
     "z:size s:script s:script_text s:weights p:weights_data z:weights_bytes l:seed p:arguments "
-    "l:features l:edge_features l:classes l:relations l:nodes i:weighted i:gradients p:compute p:host"
+    "l:features l:edge_features l:classes l:relations l:nodes i:weighted i:gradients "
+    "p:compute p:host"
 )
 Info = struct(
     "z:size l:features l:edge_features l:relations l:nodes i:output_rows l:output_width i:type "

@@ -34,7 +34,10 @@ def one_hot_graph(nodes=64, mirror=True):
     edges = np.random.default_rng(0).integers(0, nodes, (2, 3 * nodes))
     edges = edges[:, edges[0] != edges[1]]
     edges = np.concatenate([edges, edges[:, :20], edges[::-1, 10:40]], axis=1)
-    return {"x": np.eye(nodes, dtype=np.float32), "edge_index": mirrored(edges) if mirror else edges}
+    return {
+        "x": np.eye(nodes, dtype=np.float32),
+        "edge_index": mirrored(edges) if mirror else edges,
+    }
 
 
 # Scores a pair by the messages between its two nodes, so any that leaks moves the loss off log 2.
@@ -87,7 +90,9 @@ def the_reverse_relation_is_hidden_too():
       return (pairs:dst(forth:sum(forth:src(x))):dot(pairs:src(x))
         + pairs:src(back:sum(back:src(x))):dot(pairs:dst(x))) * p:weight("w", { 1 }, 10)
     end) {}"""
-    got = figures(script(spy, 'batch_size = 20, link = { relation = "likes" }'), data, "--epochs", 2, *ON)
+    got = figures(
+        script(spy, 'batch_size = 20, link = { relation = "likes" }'), data, "--epochs", 2, *ON
+    )
     assert_close(got["loss"], np.log(2), 1e-6)
     assert got["val_metric"] == got["test_metric"] == 0.5
 
@@ -120,13 +125,17 @@ def metrics_rank_links_among_negatives(metric, sign, want):
 
 @table({"dot": ('"dot"',), "mlp": ('"mlp"',), "directed": ('"mlp", hidden = 16, directed = true',)})
 def decoders_learn(decoder):
-    text = script(f"gnn.sage(16), gnn.link {{ {decoder} }}", "batch_size = 64, link = { negatives = 2 }")
+    text = script(
+        f"gnn.sage(16), gnn.link {{ {decoder} }}", "batch_size = 64, link = { negatives = 2 }"
+    )
     assert figures(text, cliques(), "--epochs", 15, *ON)["test_metric"] > 0.95
 
 
 @test
 def a_typed_graph_gives_the_receivers_rows():
-    text = script("gnn.per_relation(gnn.sage(4)), gnn.link {}", f'link = {{ relation = "{WRITES}" }}')
+    text = script(
+        "gnn.per_relation(gnn.sage(4)), gnn.link {}", f'link = {{ relation = "{WRITES}" }}'
+    )
     run(text, typed_data(), "--epochs", 2, "--output", "out.npy", *ON)
     assert np.load("out.npy").shape == (30, 4)
 
@@ -144,9 +153,21 @@ def the_shipped_model_learns_cora():
         "no decoder": (script("gnn.gcn(4)"), node_data, "end it with gnn.link"),
         "no task": ("gnn.gcn(4), gnn.link {}", node_data, 'task = "link"'),
         "no relation": (script("gnn.link {}"), typed_data, "name the relation"),
-        "nothing left": (script("gnn.link {}", "link = { val = 0.5, test = 0.5 }"), node_data, "nothing"),
-        "another task's metric": (script("gnn.link {}", 'metric = "f1"'), node_data, "not for link"),
-        "a sum over pairs": (script("function(g, x) return g:pairs():sum(x) end"), node_data, "not edges"),
+        "nothing left": (
+            script("gnn.link {}", "link = { val = 0.5, test = 0.5 }"),
+            node_data,
+            "nothing",
+        ),
+        "another task's metric": (
+            script("gnn.link {}", 'metric = "f1"'),
+            node_data,
+            "not for link",
+        ),
+        "a sum over pairs": (
+            script("function(g, x) return g:pairs():sum(x) end"),
+            node_data,
+            "not edges",
+        ),
     }
 )
 def mistakes_are_named(text, make_data, cause):

@@ -81,7 +81,10 @@ def assert_same(got, want):
         "relations": ("gnn.rgcn { 3, bases = 2 }", (5, 0, 6, 0, 3)),
         "stated relations": ("gnn.rgcn { 3, relations = 7 }", (5, 0, 7, 0, 3)),
         "layers for each relation": ("gnn.per_relation { gnn.sage(3) }", (5, 0, 6, 0, 3)),
-        "a clipped width": ("gnn.linear(math.max(16, gnn.classes)), gnn.linear(gnn.classes)", (5, 0, 0, 0, 3)),
+        "a clipped width": (
+            "gnn.linear(math.max(16, gnn.classes)), gnn.linear(gnn.classes)",
+            (5, 0, 0, 0, 3),
+        ),
         "a width like a probe": ("gnn.linear(2018), gnn.linear(gnn.classes)", (5, 0, 0, 0, 3)),
         "an embedding": ("gnn.embedding(4), gnn.gcn(3)", (0, 0, 0, 60, 3)),
         "degrees": ("gnn.gcn(3), data = { features = 'degree' }", (0, 0, 0, 0, 3)),
@@ -110,7 +113,8 @@ def sizes_are_read_off_the_weights(layers, sizes):
         "features": ("gnn.pool 'sum'", {"features": 5}),
         "classes": ("gnn.linear(3), function(g, x) return x / gnn.classes end", {"classes": 3}),
         "rounded classes": (
-            "gnn.linear((gnn.classes + 7) // 8 * 8), function(g, x) return x:slice(0, gnn.classes) end",
+            "gnn.linear((gnn.classes + 7) // 8 * 8), "
+            "function(g, x) return x:slice(0, gnn.classes) end",
             {"classes": 3},
         ),
         "nodes": ("gnn.linear(3), function(g, x) return x / g.nodes end", {"nodes": 60}),
@@ -132,7 +136,12 @@ def a_size_that_the_weights_do_not_tell_is_asked_for(layers, size):
 def a_link_model_scores_the_callers_pairs():
     text, pairs = (ROOT / "models/link.lua").read_text(), np.array([[5, 0, 5, 9], [1, 7, 1, 9]])
     trained(text, node_data(), "--epochs", 1)
-    rows = predict(text.replace("0.05, test = 0.1", "0, test = 0"), node_data(), "--load", "trained.safetensors")
+    rows = predict(
+        text.replace("0.05, test = 0.1", "0, test = 0"),
+        node_data(),
+        "--load",
+        "trained.safetensors",
+    )
     given = {"pairs": 4, "pair_senders": pairs[0], "pair_receivers": pairs[1]}
     model = Model(text, weights="trained.safetensors")
     assert_close(model.predict(node_data(), **given), rows[pairs].prod(0).sum(1), 1e-4)
@@ -243,8 +252,13 @@ def an_embedding_is_for_one_count_of_nodes():
 
 @table({"without": (node_data(),), "with": (node_data() | {"edge_weight": np.full(180, 2.0)},)})
 def a_script_that_asks_about_edge_weights_is_told(data):
-    layers, is_weighted = "function(g, x) return g.weighted and g:sum(g:src(x)) or x end, gnn.linear(3)", len(data) > 3
-    assert_close(Model(layers, features=5, weighted=is_weighted).predict(data), predict(layers, data))
+    layers, is_weighted = (
+        "function(g, x) return g.weighted and g:sum(g:src(x)) or x end, gnn.linear(3)",
+        len(data) > 3,
+    )
+    assert_close(
+        Model(layers, features=5, weighted=is_weighted).predict(data), predict(layers, data)
+    )
     other = Model(layers, features=5, weighted=not is_weighted)
     refused(USAGE, "g.weighted", other.predict, data)
     refused(DATA, "g.weighted", other.train, dataset_of(data))
@@ -346,7 +360,9 @@ def training_that_cannot_work_leaves_the_model_as_it_was():
     )
     refused(USAGE, "GNN_RUN_OPTIONS_INIT", model.train, dataset_of(data), 0)
     refused(USAGE, "each run", model.train, dataset_of(data), runs=2)
-    refused(DATA, "for 3 classes, and the dataset has 4", model.train, dataset_of(node_data(classes=4)))
+    refused(
+        DATA, "for 3 classes, and the dataset has 4", model.train, dataset_of(node_data(classes=4))
+    )
     refused(USAGE, "its own weights", model.train, dataset_of(data), load="w.st")
     refused(USAGE, "needs a model and a dataset", model.train, None)
     assert_same(model.parameters(), before)
@@ -436,7 +452,13 @@ def the_time_limit_is_checked_after_a_function_of_the_hosts():
     calls = []
     host, _ = host_with(slow=lambda *_: calls.append(time.sleep(0.3)))
     host.script_seconds = 0.25
-    refused(STOPPED, "0.25 seconds", Model, "for _ = 1, 9 do gnn.host.slow() end return gnn.model {}", host=host)
+    refused(
+        STOPPED,
+        "0.25 seconds",
+        Model,
+        "for _ = 1, 9 do gnn.host.slow() end return gnn.model {}",
+        host=host,
+    )
     assert len(calls) <= 1
 
 
@@ -474,7 +496,8 @@ def a_shell_keeps_its_state_and_refuses_its_own_callbacks():
 def the_hosts_locale_changes_no_result_and_is_its_own_in_callbacks():
     def work():
         host, log = host_with(first=lambda *_: points.append(locale.localeconv()["decimal_point"]))
-        script = f"gnn.host.first() print(0.5, tonumber '1,5', ('i'):upper()) return gnn.model {{ {GCN} }}"
+        script = "gnn.host.first() print(0.5, tonumber '1,5', ('i'):upper()) "
+        script += f"return gnn.model {{ {GCN} }}"
         model = Model(script, arguments=strings(), host=host, **SIZES)
         model.train(dataset_of(node_data()), 3, output="o.csv", checkpoint="ck", report="r.html")
         model.train(dataset_of(node_data()), 5, resume="ck", save="w.st")

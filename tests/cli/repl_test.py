@@ -267,7 +267,8 @@ def help_and_annotations_cover(name):
         "Run": (
             "Run",
             TRAINED
-            + "gnn.train(gnn.model { gnn.gcn(7), train = { loop = function(r) return r.qqqq end } })",
+            + "gnn.train(gnn.model { gnn.gcn(7), "
+            + "train = { loop = function(r) return r.qqqq end } })",
         ),
     }
 )

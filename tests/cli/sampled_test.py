@@ -43,7 +43,9 @@ def two(layer, more=""):
 
 
 def fanout(*counts, more="", size=1000):
-    return f"sample = {{ fanout = {{ {', '.join(map(str, counts))} }}, {more} }}, batch_size = {size}"
+    return (
+        f"sample = {{ fanout = {{ {', '.join(map(str, counts))} }}, {more} }}, batch_size = {size}"
+    )
 
 
 def script(layers, *options):
@@ -202,9 +204,15 @@ def mapped_features_give_the_same_bits(width):
         "too few counts": (script(two("gcn"), fanout(5)), "looks 2 hops"),
         "a negative count": (script(two("gcn"), fanout(5, -2)), "-1 for all"),
         "an unknown option": (script(two("gcn"), fanout(5, 5, more="fil = 1")), "'fill'"),
-        "no mask": (script(two("gcn"), fanout(5, 5, more='by = "edge_mask"')), "no array edge_mask"),
+        "no mask": (
+            script(two("gcn"), fanout(5, 5, more='by = "edge_mask"')),
+            "no array edge_mask",
+        ),
         "no fanout": (script(two("gcn"), "batch_size = 5"), "add sample"),
-        "all rows": (script("gnn.linear(3), " + formula("x - x:mean_rows()"), fanout()), "all rows"),
+        "all rows": (
+            script("gnn.linear(3), " + formula("x - x:mean_rows()"), fanout()),
+            "all rows",
+        ),
         "an own loop": (f"gnn.gcn(3), train = {{ loop = print, {fanout(1)} }}", "sample"),
     }
 )

@@ -68,11 +68,17 @@ def blocks_hold_the_graphs_own_edges(bits, replace):
     counts = np.bincount(s.receivers, minlength=len(s.node_ids))
     for node, hop, count in zip(s.node_ids, s.hops, counts, strict=True):
         most, degree = (*fanouts, 0)[hop], degrees[node]
-        assert count == (degree if most < 0 or not degree else most if replace else min(most, degree))
+        assert count == (
+            degree if most < 0 or not degree else most if replace else min(most, degree)
+        )
     assert replace or len(set(s.edge_ids)) == len(s.edge_ids)
     np.testing.assert_allclose(s.scales, (degrees[s.node_ids] / counts.clip(1))[s.receivers], 1e-6)
     for layer, count in enumerate(s.edges_within):
-        assert s.receivers[:count].max() < s.nodes_within[layer] <= s.receivers[count:].min(initial=400)
+        assert (
+            s.receivers[:count].max()
+            < s.nodes_within[layer]
+            <= s.receivers[count:].min(initial=400)
+        )
         assert s.senders[:count].max() < s.nodes_within[layer + 1]
 
 
@@ -81,7 +87,11 @@ def chance_of(drawn, chances, replace):
     total = 0
     for order in set(itertools.permutations(drawn)):
         gone = np.cumsum([0, *chances[list(order)]])[:-1] * (not replace)
-        total += np.prod(chances[list(order)] / (chances.sum() - gone)) if chances[list(order)].all() else 0
+        total += (
+            np.prod(chances[list(order)] / (chances.sum() - gone))
+            if chances[list(order)].all()
+            else 0
+        )
     return total
 
 
@@ -171,7 +181,7 @@ def typed_ids_count_within_their_type():
         own = s.edge_types == number
         ends = np.stack([s.senders[own], s.receivers[own]])
         assert own.any() and np.array_equal(data[name][:, s.edge_ids[own]], s.node_ids[ends])
-        assert (s.node_types[ends].T == [end == "paper" for end in name.split("/")[:3:2]]).all()
+        assert ([end == "paper" for end in name.split("/")[:3:2]] == s.node_types[ends].T).all()
 
 
 @table({"32 bits": (32,), "64 bits": (64,)})
@@ -185,7 +195,7 @@ def subgraphs_and_edge_ids(bits):
     pairs, found = np.indices((20, 20), sampler.kind).reshape(2, -1), np.empty(400, sampler.kind)
     arrays = (*map(pointer, pairs), c.c_int64(400), pointer(found))
     call("sampler_find_edges", sampler, c.c_int64(-1), *arrays)
-    assert list(found) == [[*np.flatnonzero((edges.T == pair).all(1)), -1][0] for pair in pairs.T]
+    assert list(found) == [[*np.flatnonzero((pair == edges.T).all(1)), -1][0] for pair in pairs.T]
 
 
 @table({"32 bits": ("i4", 9), "64 bits": ("i8", 1 << 40)})

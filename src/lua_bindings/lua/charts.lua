@@ -56,7 +56,7 @@ end
 
 ---@param plot Plot
 ---@param points { x: number, y: number }[] all that it is to hold
----@param draw fun(x: fun(value: number): number, y: fun(value: number): number): table
+---@param draw fun(x: (fun(value: number): number), y: (fun(value: number): number)): table
 ---@return Markup
 local function frame(plot, points, draw)
   local xs, ys, marks = {}, {}, {}
@@ -119,7 +119,8 @@ function charts.lines(plot, series, marked)
   return frame(plot, all, function(x, y)
     local is_marked = marked and all[1] and marked >= all[1].x
     local mark = is_marked and x(marked --[[@as number]])
-    local drawn = { mark and tag("line", { x1 = mark, x2 = mark, y1 = TOP, y2 = HEIGHT - BOTTOM, class = "mark" }) or "" }
+    local line = mark and tag("line", { x1 = mark, x2 = mark, y1 = TOP, y2 = HEIGHT - BOTTOM, class = "mark" })
+    local drawn = { line or "" }
     for i, points in ipairs(shown) do
       local places = {}
       for k, point in ipairs(points) do places[k] = ("%.1f,%.1f"):format(x(point.x), y(point.y)) end

@@ -63,7 +63,8 @@ local function parse(text)
       if type(holder[key]) ~= "table" then holder[key] = {} end
       holder, key = holder[key], math.tointeger(tonumber(part)) or part
     end
-    holder[key] = value:match "^'(.*)" or tonumber(value) or ({ inf = math.huge, ["-inf"] = -math.huge })[value] or 0 / 0
+    holder[key] = value:match "^'(.*)" or tonumber(value)
+      or ({ inf = math.huge, ["-inf"] = -math.huge })[value] or 0 / 0
   end
   return root
 end

@@ -50,7 +50,8 @@ function data.use(source, described)
     links = is_done and split or errors.fail_at(described.site, "link: %s", split)
   end
   if next(described.data) or links then
-    local key = show.settings(described.data) .. (links and ("%d %a %a %d"):format(links.set, links.val, links.test, links.seed) or "")
+    local key = show.settings(described.data)
+      .. (links and ("%d %a %a %d"):format(links.set, links.val, links.test, links.seed) or "")
     if not source.changed or source.changed.key ~= key then
       local is_done, box = pcall(native.change_dataset, source.box, data.for_native(described.data), links)
       if not is_done then errors.fail_at(described.site, "data: %s", box) end

@@ -6,14 +6,15 @@ local show = require "show"
 
 local LAYERS = {
   "agnn", "appnp", "batch_norm", "dropout", "edge_conv", "embedding", "gat", "gatv2", "gcn", "gcnii", "gin", "gine",
-  "jumping_knowledge", "layer_norm", "linear", "link", "mlp", "normalize", "per_relation", "per_type", "pool", "rgcn", "sage",
-  "sequential", "sgc",
+  "jumping_knowledge", "layer_norm", "linear", "link", "mlp", "normalize", "per_relation", "per_type", "pool",
+  "rgcn", "sage", "sequential", "sgc",
 }
 
+---@type table<string, any>
 local members = {
   gradient = native.public(require("tensor").gradient),
   compact = native.public(function(ids) return require("subgraphs").compact(ids) end),
-  ids_by_layer = native.public(function(layer_of, layers) return require("subgraphs").ids_by_layer(layer_of, layers) end),
+  ids_by_layer = native.public(function(...) return require("subgraphs").ids_by_layer(...) end),
   layer = native.public(require("layer").from_formula),
   model = native.public(require("model").new),
 }

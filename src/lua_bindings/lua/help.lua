@@ -124,7 +124,7 @@ return function(topic)
   end
   local found = all_that(entries, function(own) return own == name end)
   if found == "" then found = all_that(entries, function(own) return own:match "[.:](.*)" == name end) end
-  if found == "" and name:find "^[%w_]+$" then -- an option
+  if found == "" and tostring(name):find "^[%w_]+$" then -- an option
     found = all_that(entries, function(_, entry) return entry.cells[1]:find("[{,] " .. name .. "%f[^%w_]") end)
   end
   if found ~= "" then return found end

@@ -113,7 +113,8 @@ local function check_fit(facts)
   end
   if facts.targets == "integer" and facts.classes > math.max(2, kept.known.classes or math.huge)
     and kept.described.train.task ~= "regression" and not kept.described.train.link then
-    native.fail("data", ("the model is for %d classes, and %s has %d"):format(kept.known.classes, facts.name, facts.classes))
+    native.fail("data", ("the model is for %d classes, and %s has %d")
+      :format(kept.known.classes, facts.name, facts.classes))
   end
   local found = { features = facts.types[1].features, edge_features = facts.edge_sets[1].features, nodes = facts.nodes }
   for _, name in ipairs { "features", "edge_features", "nodes" } do

@@ -105,7 +105,8 @@ local function train(chosen, data, settings)
     run.check_files()
     local trained = run.train(described, source)
     local fit = new_fit(trained, chosen, data or interactive.data)
-    if trained.stop then native.fail("stopped", interactive.on_stop and interactive.on_stop(fit) or trained.stop) end
+    local stop = trained.stop
+  if stop then native.fail("stopped", interactive.on_stop and interactive.on_stop(fit) or stop) end
     return fit
   end)
 end

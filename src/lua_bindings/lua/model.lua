@@ -106,7 +106,9 @@ local function check_sampling(train)
   end
   if train.loop then errors.fail_at(options.site_of "loop", "train: links are predicted only by the built-in loop") end
   train.link = options.check("link", train.link or {}, sampling.LINK_RULES)
-  if train.link.val + train.link.test >= 1 then errors.fail_at(options.site_of "link", "link: val and test leave nothing to train on") end
+  if train.link.val + train.link.test >= 1 then
+    errors.fail_at(options.site_of "link", "link: val and test leave nothing to train on")
+  end
 end
 
 ---gnn.model
@@ -129,7 +131,8 @@ function model.new(...)
   if train.patience and train.eval_every == 0 then
     errors.fail_at(options.site_of "patience", "train: patience needs evaluations, but eval_every is 0")
   end
-  for _, name in ipairs(train.loop and { "optimizer", "schedule", "patience", "eval_every", "select", "sample" } or {}) do
+  local built_in = { "optimizer", "schedule", "patience", "eval_every", "select", "sample" }
+  for _, name in ipairs(train.loop and built_in or {}) do
     if checked.train[name] ~= nil then
       errors.fail_at(options.site_of(name), "train: %s is for the built-in loop, and this model has its own", name)
     end

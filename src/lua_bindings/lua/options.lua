@@ -164,7 +164,8 @@ function options.check(owner, given, rules, is_list)
     end
   end
   if type(unknown) == "string" then
-    errors.fail_at(options.site_of(unknown), "%s has no option '%s'; %s", owner, unknown, errors.suggest(unknown, rules))
+    errors.fail_at(options.site_of(unknown), "%s has no option '%s'; %s", owner, unknown,
+      errors.suggest(unknown, rules))
   elseif unknown ~= nil then
     errors.fail("%s does not take %s without a name; %s", owner, errors.show(given[unknown]), errors.suggest("", rules))
   end

@@ -80,7 +80,8 @@ end
 ---@param test integer
 function progress.split(task, train, val, test)
   if task.kind == "link" then
-    say("split: links by split seed %d: %d train, %d val, %d test; only the first carry messages", options.split_seed, train, val, test)
+    say("split: links by split seed %d: %d train, %d val, %d test; only the first carry messages",
+      options.split_seed, train, val, test)
     return
   end
   local has_classes = task.kind == "classification" or task.kind == "binary"

@@ -69,7 +69,7 @@ local function compile(text)
   if chunk then return chunk end
   local statements, problem = load(before .. without_local(text), name, "t", environment)
   -- A name alone is no statement, so "f(1," must wait as an expression, and so must "1 +".
-  if not statements and as_expression:find "<eof>$" then return nil, as_expression end
+  if not statements and tostring(as_expression):find "<eof>$" then return nil, as_expression end
   return statements, problem
 end
 

@@ -87,7 +87,8 @@ local function curves(trained)
       charts.legend { "training", metrics[1] and "validation" },
     }),
     metrics[1] and section(title, {
-      charts.lines({ title = title, x_label = "epoch", has_whole_x = true }, { { colour = 1, points = metrics } }, kept),
+      charts.lines({ title = title, x_label = "epoch", has_whole_x = true },
+        { { colour = 1, points = metrics } }, kept),
       tag("p", { ("The weights of epoch %d were kept."):format(kept) }),
     }),
   }
@@ -159,7 +160,7 @@ local function drop_outliers(points)
 end
 
 ---@param compiled Compiled
----@return Markup
+---@return Markup|false
 local function embeddings(compiled)
   if compiled.model.train.sample or compiled.model.train.link then return false end -- it takes the whole graph at once
   local last_layer
@@ -239,12 +240,14 @@ return function(trained)
   local timed = plan(compiled) -- before the charts run any more steps
   local about = ("%s, %s%s. Seed %d, %s.%s"):format(show.count(dataset.nodes, "node"),
     show.count(dataset.edges, "edge"), dataset.is_set and ", " .. show.count(dataset.graphs, "graph") or "",
-    options.seed, native.limits.dtype, trained.figures.runs > 1 and " The charts are of the run that validated best." or "")
+    options.seed, native.limits.dtype,
+    trained.figures.runs > 1 and " The charts are of the run that validated best." or "")
   return "<!DOCTYPE html>\n" .. tag("html", {
     lang = "en",
     tag("head", {
       tag("meta", { charset = "utf-8" }), tag("meta", { name = "viewport", content = "width=device-width" }),
-      tag("meta", { http_equiv = "Content-Security-Policy", content = "default-src 'none'; style-src 'unsafe-inline'" }),
+      tag("meta", { http_equiv = "Content-Security-Policy",
+        content = "default-src 'none'; style-src 'unsafe-inline'" }),
       tag("title", { title }), tag("style", { STYLE }),
     }),
     tag("body", {

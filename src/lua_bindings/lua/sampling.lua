@@ -35,7 +35,8 @@ local function is_fanout(list, may_have_names)
   if type(list) ~= "table" or getmetatable(list) or #list > native.limits.layers then return false end
   for key, value in pairs(list) do
     local count = math.type(value) and math.tointeger(value)
-    local is_count = math.type(key) == "integer" and key >= 1 and key <= #list and count and count >= -1 and count < 1 << 31
+    local is_count = math.type(key) == "integer" and key >= 1 and key <= #list
+      and count and count >= -1 and count < 1 << 31
     if not is_count and not (may_have_names and type(key) == "string" and is_fanout(value)) then return false end
   end
   return true
@@ -70,7 +71,9 @@ function sampling.resolve(given)
     if dataset.relations == 0 then errors.fail("fanout: %s has no relations, such as '%s'", dataset.name, name) end
     local own = given.fanout[name]
     lists[schema.relation("fanout", not dataset.is_typed and tonumber(name) or name)] = own
-    if layers > 0 and #own ~= layers then errors.fail("fanout: '%s' has %d layers, and others have %d", name, #own, layers) end
+    if layers > 0 and #own ~= layers then
+      errors.fail("fanout: '%s' has %d layers, and others have %d", name, #own, layers)
+    end
     layers = #own
   end
   local fanouts, per_relation = {}, next(lists) ~= nil
@@ -81,7 +84,10 @@ function sampling.resolve(given)
           schema.edge_set(relation).name or relation))
     end
   end
-  return { layers = layers, fanouts = fanouts, per_relation = per_relation, replace = given.replace, by = given.by, fill = given.fill }
+  return {
+    layers = layers, fanouts = fanouts, per_relation = per_relation,
+    replace = given.replace, by = given.by, fill = given.fill,
+  }
 end
 
 ---@param described Model
@@ -90,7 +96,8 @@ end
 function sampling.for_model(described, hops)
   local given = described.train.sample or { fanout = {} }
   if hops > native.limits.layers then
-    errors.fail_at(described.site, "the model looks %d hops away, and a sample has at most %d", hops, native.limits.layers)
+    errors.fail_at(described.site, "the model looks %d hops away, and a sample has at most %d",
+      hops, native.limits.layers)
   end
   for layer = 1, described.train.sample and 0 or hops do given.fanout[layer] = -1 end
   local is_resolved, resolved = pcall(sampling.resolve, given)
@@ -106,7 +113,9 @@ end
 ---@param link LinkOptions
 ---@return table
 function sampling.link_split(link)
-  if link.relation and not dataset.is_typed then errors.fail("%s has no node types, so all its edges are predicted", dataset.name) end
+  if link.relation and not dataset.is_typed then
+    errors.fail("%s has no node types, so all its edges are predicted", dataset.name)
+  end
   if not link.relation and #dataset.edge_sets > 1 then
     errors.fail('name the relation to predict, as in link = { relation = "%s" }', dataset.edge_sets[1].name)
   end

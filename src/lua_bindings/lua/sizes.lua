@@ -64,7 +64,9 @@ end
 local function probe(known, relations)
   local loaded, probes = sizes.run_script(known, known.classes or PROBES.classes), {}
   local tried = { relations = relations, weighted = known.weighted }
-  for name, prime in pairs(PROBES) do tried[name], probes[name] = known[name] or prime, not known[name] and prime or nil end
+  for name, prime in pairs(PROBES) do
+    tried[name], probes[name] = known[name] or prime, not known[name] and prime or nil
+  end
   sizes.use(tried)
   local build = model.new_build()
   local is_done, failure = pcall(model.trace_once, loaded.described, build, false)
@@ -77,7 +79,7 @@ local function probe(known, relations)
       end
     end
     if tostring(failure):find "g:relation" and not known.relations then
-      failure = ("%s; the number of relations is unknown: %s"):format(failure, sizes.advice "relations")
+      error(("%s; the number of relations is unknown: %s"):format(failure, sizes.advice "relations"), 0)
     end
     error(failure, 0)
   end
@@ -191,7 +193,8 @@ function sizes.infer(known)
     each_axis(build, PROBES.features, function(traced, stored)
       local name, size = solve(traced, stored, probes)
       if not name or not size then return end
-      is_doubtful[name] = is_doubtful[name] or traced % probes[name] ~= 0 or candidates[name] and not candidates[name][size]
+      is_doubtful[name] = is_doubtful[name] or traced % probes[name] ~= 0
+        or candidates[name] and not candidates[name][size]
       candidates[name] = candidates[name] or {}
       candidates[name][size] = true
     end)

@@ -150,7 +150,7 @@ end
 ---@return any ... what `read` returns
 function step.once(compiled, formula, read)
   local batch = { part = "all", key = "" }
-  local loop = { compiled = compiled, sessions = {}, batch = batch } --[[@as Loop]]
+  local loop = { compiled = compiled, sessions = {}, batch = batch, whole = {}, passes = 0, note_loss = function() end }
   local _ <close> = setmetatable({}, { __close = function()
     for _, session in ipairs(loop.sessions) do session:close() end
   end })

@@ -10,10 +10,10 @@ local trace = require "trace"
 
 local subgraphs = {}
 
----@param meaning string?
+---@param meaning string
 ---@return Rule
 local function list_rule(meaning)
-  return { expects = (meaning or "ids") .. ", as a list of whole numbers", required = meaning ~= nil, accepts = function(list)
+  return { expects = meaning .. ", as a list of whole numbers", required = true, accepts = function(list)
     if type(list) ~= "table" or getmetatable(list) then return false end
     local count = 0
     for _ in pairs(list) do
@@ -37,7 +37,8 @@ local function sampler_for(source, settings)
   context.use(source)
   if not settings and source.sampler then return source.sampler.own end
   local how = sampling.resolve(settings or { fanout = {} })
-  local key = ("%s %s %s %s"):format(table.concat(how.fanouts, " "), how.layers, how.replace, show.value { how.by or "", how.fill })
+  local key = ("%s %s %s %s"):format(table.concat(how.fanouts, " "), how.layers, how.replace,
+    show.value { how.by or "", how.fill })
   if not source.sampler or source.sampler.key ~= key then
     if source.sampler then source.sampler.own:close() end
     source.sampler = nil
@@ -83,7 +84,9 @@ end
 local function with_names(drawn)
   local facts = native.dataset
   for i, number in ipairs(drawn.types or {}) do drawn.types[i] = facts.types[number + 1].name end
-  for e, number in ipairs(facts.is_typed and drawn.relations or {}) do drawn.relations[e] = facts.edge_sets[number + 1].name end
+  for e, number in ipairs(facts.is_typed and drawn.relations or {}) do
+    drawn.relations[e] = facts.edge_sets[number + 1].name
+  end
   return drawn
 end
 
@@ -97,7 +100,10 @@ function subgraphs.sample(source, given)
   local drawn, blocks = with_names(sampler:draw(seeds, types, o.seed)), {}
   for layer = 1, #drawn.edges_within do blocks[layer] = block_of(drawn, layer) end
   local layer_ids, layer_sizes = native.by_layer(drawn.hops, #blocks + 1, drawn.nodes)
-  return { nodes = drawn.nodes, types = drawn.types, hops = drawn.hops, blocks = blocks, layer_ids = layer_ids, layer_sizes = layer_sizes }
+  return {
+    nodes = drawn.nodes, types = drawn.types, hops = drawn.hops, blocks = blocks,
+    layer_ids = layer_ids, layer_sizes = layer_sizes,
+  }
 end
 
 ---@param source Source
@@ -109,7 +115,9 @@ function subgraphs.induce(source, given)
   for _, name in ipairs(names) do
     append_nodes(options.value("data:subgraph", name, given[name], list_rule "nodes"), name, nodes, types)
   end
-  if #names == 0 or #given > 0 then append_nodes(options.value("data:subgraph", 1, given, list_rule "the nodes"), nil, nodes, types) end
+  if #names == 0 or #given > 0 then
+    append_nodes(options.value("data:subgraph", 1, given, list_rule "the nodes"), nil, nodes, types)
+  end
   return block_of(with_names(sampler:draw(nodes, types)), 1)
 end
 
@@ -120,10 +128,13 @@ end
 ---@return integer[]
 function subgraphs.edge_ids(source, senders, receivers, relation)
   local sampler, owner = sampler_for(source), "data:edge_ids"
-  if #options.value(owner, 1, senders, list_rule "senders") ~= #options.value(owner, 2, receivers, list_rule "receivers") then
+  options.value(owner, 1, senders, list_rule "senders")
+  options.value(owner, 2, receivers, list_rule "receivers")
+  if #senders ~= #receivers then
     errors.fail("%s has %d senders and %d receivers", owner, #senders, #receivers)
   end
-  return sampler:find_edges(senders, receivers, (relation or native.dataset.is_typed) and schema.relation(owner, relation) or -1)
+  local number = (relation or native.dataset.is_typed) and schema.relation(owner, relation) or -1
+  return sampler:find_edges(senders, receivers, number)
 end
 
 ---gnn.compact
@@ -141,7 +152,8 @@ end
 ---@return integer[] sizes
 function subgraphs.ids_by_layer(layer_of, layers)
   return native.by_layer(options.value("gnn.ids_by_layer", 1, layer_of, list_rule "each vertex's layer"),
-    options.value("gnn.ids_by_layer", 2, layers, options.required(options.integer(nil, 0, 1 << 20), "a count of layers")))
+    options.value("gnn.ids_by_layer", 2, layers,
+      options.required(options.integer(nil, 0, 1 << 20), "a count of layers")))
 end
 
 return subgraphs

@@ -119,7 +119,8 @@ end
 ---@return string?
 function task.misfit(chosen, rows, width, node_type)
   if chosen.kind == "link" then
-    return (rows ~= "pairs" or width ~= 1) and 'a model of links gives one number for each pair; end it with gnn.link "dot"' or nil
+    return (rows ~= "pairs" or width ~= 1)
+      and 'a model of links gives one number for each pair; end it with gnn.link "dot"' or nil
   elseif dataset.per_graph and rows ~= "graphs" then
     return dataset.name .. ' has a target for each graph, but the model gives node rows; add gnn.pool "sum"'
   elseif not dataset.per_graph and rows ~= "nodes" then

@@ -15,5 +15,6 @@ return layer.define("link", {
   local sender, receiver = candidates:src(x), candidates:dst(x)
   if o[1] == "dot" then return receiver:dot(sender) end
   local joined = o.directed and (sender * receiver):concat(sender):concat(receiver) or sender * receiver
-  return formulas.linear(p, "lins.1.", formulas.linear(p, "lins.0.", joined, o.hidden or sender.width, true):relu(), 1, true)
+  local hidden = formulas.linear(p, "lins.0.", joined, o.hidden or sender.width, true):relu()
+  return formulas.linear(p, "lins.1.", hidden, 1, true)
 end)

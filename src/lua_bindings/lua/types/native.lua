@@ -123,13 +123,13 @@
 ---@field embeddings Value? what a model of links predicts
 ---@field output Value?
 ---@field results Value[]?
----@field shares_parameters boolean
+---@field shares_parameters boolean?
 ---@field loss Value?
----@field updates Value[]
----@field adaptive boolean Adam, and not SGD
+---@field updates Value[]?
+---@field adaptive boolean? Adam, and not SGD
 ---@field batch_size integer 0 for the whole dataset
 ---@field evaluates_often boolean?
----@field profiling boolean
+---@field profiling boolean?
 ---@field settings string such as "tiling=on,tile=16x8"
 
 ---@class Evaluation
@@ -202,7 +202,7 @@
 ---@field result fun(self: Session, position: integer): Table
 
 ---@class Sampler
----@field draw fun(self: Sampler, nodes: integer[], types: integer[], seed: integer?): table without a seed, the induced one
+---@field draw fun(self: Sampler, nodes: integer[], types: integer[], seed: integer?): table induced, without a seed
 ---@field find_edges fun(self: Sampler, senders: integer[], receivers: integer[], relation: integer): integer[]
 ---@field close fun(self: Sampler)
 

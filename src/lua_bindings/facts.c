@@ -119,6 +119,7 @@ static void set_edge_sets(lua_State *L, const Dataset *dataset) {
         set_integer(L, "edges", set->count);
         set_integer(L, "features", set->attr_width);
         set_string(L, "fault", set->attr_fault);
+        set_boolean(L, "edge_weight", !set->lacks_weights);
         set_boolean(L, "edge_mask", set->chances[CHANCE_MASK]);
         set_boolean(L, "edge_prob", set->chances[CHANCE_PROB]);
         lua_rawseti(L, -2, s + 1);
@@ -180,7 +181,9 @@ void push_dataset_facts(lua_State *L, const Dataset *dataset) {
     set_boolean(L, "symmetric", is_symmetric(dataset));
     set_boolean(L, "has_infinite_features", dataset->has_infinite_features);
     set_class_names(L, dataset);
-    if (dataset->links) set_integer(L, "link_set", dataset->links->set);
+    if (!dataset->links) return;
+    set_integer(L, "link_set", dataset->links->set);
+    set_string(L, "link_split", dataset->links->text);
 }
 
 static int accepts_setting(lua_State *L) {

@@ -92,7 +92,8 @@ static int match_weights(lua_State *L) {
     raise_on_failure(L, parameters_match(&check_trainer(L)->session.parameters,
                                          &host_of(L)->weights, luaL_checkstring(L, 2), &notes));
     lua_pushstring(L, notes.characters);
-    return 1;
+    lua_pushstring(L, host_of(L)->weights.link_split);
+    return 2;
 }
 
 static int write_files(lua_State *L) {

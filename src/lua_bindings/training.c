@@ -179,6 +179,13 @@ static int explain(lua_State *L) {
     Text text = {.pool = scratch_of(L)};
     if (!check_session(L)->lender) raise_on_failure(L, trainer_select_example(check_trainer(L)));
     raise_on_failure(L, report_plan(check_session(L), &text));
+    const Sampled *sampled = check_trainer(L)->sampled;
+    if (sampled) {
+        text_add(&text, "Evaluation\n  a few nodes at a time, in %d passes; it keeps rows of width",
+                 sampled->evaluation.pass_count);
+        for (int32_t i = sampled->evaluation.cut.kept_count - 1; i >= 0; i--)
+            text_add(&text, " %d%s", sampled->evaluation.cut.kept[i].type.width, i ? "," : "\n");
+    }
     lua_pushstring(L, text_string(&text));
     return 1;
 }

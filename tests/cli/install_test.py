@@ -189,7 +189,7 @@ def a_stock_lua_requires_gnn():
     """)
     figures, failure = sh("lua5.4 main.lua").splitlines()
     assert list(map(float, figures.split())) == [want["test_accuracy"], 2708]
-    assert_says(failure, "main.lua:11:", "did you mean 'norm'")
+    assert_says(failure, "main.lua:12:", "did you mean 'norm'")
 
 
 @test

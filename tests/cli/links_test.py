@@ -11,6 +11,7 @@ from harness import (
     assert_close,
     assert_says,
     figures,
+    graph_data,
     main,
     node_data,
     predict,
@@ -95,6 +96,45 @@ def the_reverse_relation_is_hidden_too():
     )
     assert_close(got["loss"], np.log(2), 1e-6)
     assert got["val_metric"] == got["test_metric"] == 0.5
+
+
+@table(
+    {
+        "by the script": ('data = { features = "degree" }',),
+        "by option": ("", "--features", "degree"),
+    }
+)
+def degree_features_count_training_edges(data, *given):
+    text = script("gnn.link {}") + f", {data}"
+    heard = script("function(g, x) return g:degree() end, gnn.link {}")
+    got, want = predict(text, one_hot_graph(), *given), predict(heard, one_hot_graph())
+    assert np.array_equal(got.argmax(1), want.ravel())
+
+
+@test
+def negatives_stay_within_their_graph():
+    data = graph_data(size=8)
+    data["x"] = np.eye(40, dtype=np.float32)[data["batch"]]
+    assert figures(script("gnn.link {}"), data, "--epochs", 0, *ON)["test_metric"] == 0.5
+
+
+@table({name: (name, count) for name, count in (("writes", 30), ("rev_writes", 17))})
+def a_relation_is_named_after_mirroring(name, count):
+    data = {key: array for key, array in typed_data().items() if "written" not in key}
+    layers = "gnn.sequential { gnn.linear(4), gnn.link {} }"
+    text = script(layers, f'link = {{ relation = "{name}" }}') + ", data = { mirror = true }"
+    assert predict(text, data).shape == (count, 4)
+
+
+@test
+def another_split_is_noticed():
+    text, data = script("gnn.gcn(4), gnn.link {}", "link = { val = 0.1, test = 0.2 }"), node_data()
+    run(text, data, "--epochs", 1, "--save", "w.st", "--checkpoint", "state")
+    assert "another split" not in run(text, data, "--epochs", 0, "--load", "w.st").stderr
+    given = ("--epochs", 0, "--load", "w.st", "--split-seed", 1)
+    assert_says(run(text, data, *given).stderr, "another split")
+    swapped = text.replace("val = 0.1, test = 0.2", "val = 0.2, test = 0.1")
+    assert_says(run(swapped, data, "--resume", "state", status=1).stderr, "split of links")
 
 
 def cliques(count=12, size=6):

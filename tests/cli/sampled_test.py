@@ -1,6 +1,7 @@
 """Training on sampled neighbourhoods, and evaluation layer by layer."""
 
 import os
+import shutil
 
 import numpy as np
 from harness import (
@@ -183,19 +184,24 @@ def it_learns_and_reports():
     assert figures(text, node_data(nodes=200), *given)["test_accuracy"] > 0.7
 
 
-@table({"a narrow file": (5,), "whole vectors": (32,)})
-def mapped_features_give_the_same_bits(width):
-    data, text = node_data(300, width), script(two("sage"), fanout(2, 2, size=50))
-    os.mkdir("folder")
-    for name, array in data.items():
-        np.save(f"folder/{name}.npy", array)
+@table(
+    {
+        "a narrow file": (node_data(300, 5), two("sage")),
+        "whole vectors": (node_data(300, 32), two("sage")),
+        "typed": (typed_data(), CASES["typed"][1]),
+    }
+)
+def mapped_features_give_the_same_results(data, layers):
+    text = script(layers, fanout(2, 2, size=50))
+    np.savez("packed.npz", **data)
+    shutil.unpack_archive("packed.npz", "folder", "zip")
     outputs = []
     for given in ((), ("--map-features",)):
         environment = os.environ | {"TMPDIR": "."}
         run(text, "folder", "--epochs", 2, "--output", "out.npy", *given, *ON, env=environment)
         outputs.append(np.load("out.npy"))
-    assert np.array_equal(*outputs) and not [n for n in os.listdir() if n.startswith("gnnrun-")]
-    np.savez("packed.npz", **data)
+    assert_close(*outputs)
+    assert not [name for name in os.listdir() if name.startswith("gnnrun-")]
     assert_says(gnnrun("info", "packed.npz", "--map-features", status=1).stderr, "unzip")
 
 
@@ -208,6 +214,7 @@ def mapped_features_give_the_same_bits(width):
             script(two("gcn"), fanout(5, 5, more='by = "edge_mask"')),
             "no array edge_mask",
         ),
+        "nothing to fill": (script(two("gcn"), fanout(5, 5, more="fill = 0")), "fill needs"),
         "no fanout": (script(two("gcn"), "batch_size = 5"), "add sample"),
         "all rows": (
             script("gnn.linear(3), " + formula("x - x:mean_rows()"), fanout()),

@@ -154,7 +154,7 @@ def probability_0_is_never_drawn(fanout):
 @table(
     {
         f"{by}, fill {fill}": (by, fill, want)
-        for by in ("edge_mask", "edge_prob")
+        for by in ("edge_mask", "edge_prob", "edge_weight")
         for fill, want in ((None, "A0 B0 B1"), (1, "A0 B0 B1"), (0, "A0"))
     }
 )
@@ -222,7 +222,9 @@ def misuse_is_refused_and_leaves_the_sampler_usable():
     refused(DATA, "no array edge_mask", Sampler, data, by="edge_mask")
     refused(DATA, "edge_prob[1] is -1", Sampler, stars(1, 2, edge_prob=[1.0, -1]), by="edge_prob")
     refused(USAGE, "node types", Sampler(typed_data()).draw, [0])
-    sampler = Sampler(data, [-1])
+    faulty = data | {"edge_prob": [1.0], "edge_mask": [1] * 6}
+    refused(DATA, "edge_prob", Sampler, faulty, by="edge_prob")
+    sampler = Sampler(faulty, [-1], by="edge_mask")
     for node in (-1, 5, 1 << 32):
         refused(DATA, "out of range", sampler.draw, [0, node])
     assert list(sampler.draw([1]).edge_ids) == [3, 4, 5] and not len(sampler.draw([]).node_ids)

@@ -28,6 +28,7 @@ local function identity(compiled)
   return {
     seed = ("%d"):format(options.seed), ["split seed"] = ("%d"):format(options.split_seed), split = split,
     ["number of runs"] = tostring(options.runs), ["number of folds"] = tostring(options.folds),
+    ["split of links"] = dataset.link_split,
     dtype = native.limits.dtype, ["batch size"] = tostring(compiled.batch_size),
     ["dataset size"] = ("%d nodes and %d edges"):format(dataset.nodes, dataset.edges),
   }

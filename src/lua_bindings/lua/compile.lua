@@ -50,7 +50,7 @@ end
 local function check_links(session, traced, described)
   if options.folds > 0 then native.fail("usage", "links have no folds; --split-seed chooses another split") end
   if options.output and not (traced.embeddings and select(3, session:describe(traced.embeddings)) == "nodes") then
-    errors.fail_at(described.site, "--output is for the node rows that go into the last layer, and this model has none")
+    errors.fail_at(described.site, "--output is for the node rows that go to the pairs' receivers, and none do")
   end
 end
 
@@ -105,7 +105,12 @@ return function(described, source)
   local sampling = (train.sample or train.link) and require("sampling").for_model(described,
     math.max(session:hops(training.output, true), session:hops(evaluation.output)))
   if train.link then check_links(session, evaluation, described) end
-  local renamed = options.load and session:match_weights(options.load)
+  local renamed, link_split
+  if options.load then renamed, link_split = session:match_weights(options.load) end
+  if link_split and dataset.link_split and link_split ~= dataset.link_split then
+    progress.warn(("%s was trained on another split of links (%s), and may have seen those that are held out here")
+      :format(options.load, link_split))
+  end
   if renamed then progress.say("weights: %s", renamed) end
   local parameters = session:compile {
     output = evaluation.output,

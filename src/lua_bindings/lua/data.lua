@@ -38,26 +38,40 @@ function data.for_native(wanted)
   }
 end
 
+---@param source Source
+---@param key string
+---@param changes table
+---@param links table?
+---@return Source
+local function derive(source, key, changes, links)
+  if not source.changed or source.changed.key ~= key then
+    source.changed = { key = key, source = context.source(native.change_dataset(source.box, changes, links)) }
+  end
+  return source.changed.source
+end
+
+---Its relation is named after the other changes, which may add relations.
+---@param source Source
+---@param link LinkOptions
+---@return Source
+local function split_links(source, link)
+  context.use(source)
+  local split = require("sampling").link_split(link)
+  return derive(source, ("links %d %a %a %d"):format(split.set, split.val, split.test, split.seed), {}, split)
+end
+
 ---Puts the dataset to use, as the model wants it.
 ---@param source Source
 ---@param described Model
 ---@return Source
 function data.use(source, described)
-  local links
-  if described.train.link then
-    context.use(source)
-    local is_done, split = pcall(require("sampling").link_split, described.train.link)
-    links = is_done and split or errors.fail_at(described.site, "link: %s", split)
+  if next(described.data) then
+    local is_done, changed = pcall(derive, source, show.settings(described.data), data.for_native(described.data))
+    source = is_done and changed or errors.fail_at(described.site, "data: %s", changed)
   end
-  if next(described.data) or links then
-    local key = show.settings(described.data)
-      .. (links and ("%d %a %a %d"):format(links.set, links.val, links.test, links.seed) or "")
-    if not source.changed or source.changed.key ~= key then
-      local is_done, box = pcall(native.change_dataset, source.box, data.for_native(described.data), links)
-      if not is_done then errors.fail_at(described.site, "data: %s", box) end
-      source.changed = { key = key, source = context.source(box) }
-    end
-    source = source.changed.source
+  if described.train.link then
+    local is_done, changed = pcall(split_links, source, described.train.link)
+    source = is_done and changed or errors.fail_at(described.site, "link: %s", changed)
   end
   context.use(source)
   return source

@@ -192,6 +192,7 @@ end
 local function gather(g, method, x)
   local edges, at_sender = class.state(g).is_pairs and class.state(g) or edges_of(g), method == "g:src"
   x = typed.rows_of(x, (select(at_sender and 1 or 2, schema.ends(edges.relation))))
+  if edges.is_pairs and not at_sender then trace.active().embeddings = trace.active().embeddings or x end
   return tensor.like(x, trace.session():gather(method, tensor.value(x, method), at_sender, edges))
 end
 

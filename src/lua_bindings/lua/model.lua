@@ -7,7 +7,6 @@ local layer = require "layer"
 local native = require "native"
 local optimizers = require "optimizers"
 local options = require "options"
-local schema = require "schema"
 local show = require "show"
 local tensor = require "tensor"
 local trace = require "trace"
@@ -99,6 +98,9 @@ end
 ---@param train TrainOptions
 local function check_sampling(train)
   local sampling = require "sampling"
+  if train.sample and train.sample.fill and not train.sample.by then
+    errors.fail_at(options.site_of "sample", 'sample: fill needs an array to fill, as in by = "edge_mask"')
+  end
   train.sample = train.sample and options.check("sample", train.sample, sampling.RULES)
   if train.task ~= "link" then
     if train.link then errors.fail_at(options.site_of "link", 'train: link needs task = "link"') end
@@ -192,7 +194,7 @@ end
 ---@field output Value
 ---@field updates Value[]
 ---@field site Site? of the last layer
----@field embeddings Value? what goes into it, in a model of links
+---@field embeddings Value? see Trace
 
 ---@param node_type NodeType
 ---@return Tensor
@@ -225,7 +227,7 @@ end
 function model.apply(described, g, x)
   local dataset = native.dataset
   layer.check_arguments(g, x)
-  for i, item in ipairs(described.layers) do trace.active().last_input, x = x, layer.call_at("", i - 1, item, g, x) end
+  for i, item in ipairs(described.layers) do x = layer.call_at("", i - 1, item, g, x) end
   if typed.is(x) and (dataset.targets == "none" or dataset.per_graph) then
     errors.fail_at(layer.site_of(described.layers[#described.layers]), "the model ends with several node types; %s",
       dataset.per_graph and 'add gnn.pool "sum"' or "add a function of (g, x) that returns one, such as x."
@@ -252,11 +254,9 @@ local function trace_unconfined(described, build, training)
   local active <close> = trace.begin(build, training, { site = described.site, label = "input" })
   local output = tensor.value(model.apply(described, model.inputs()), "gnn.model")
   local updates = model.updates_of(active)
-  local input = described.train.link and active.last_input
-  if typed.is(input) then input = rawget(input, select(2, schema.ends(native.dataset.link_set)).name) end
   return {
     output = output, updates = updates, site = layer.site_of(described.layers[#described.layers]),
-    embeddings = tensor.is(input) and not tensor.is_absent(input) and tensor.value(input, "gnn.model") or nil,
+    embeddings = active.embeddings and tensor.value(active.embeddings, "gnn.model"),
   }
 end
 

@@ -63,10 +63,10 @@ function progress.dataset(compiled)
   for _, name in ipairs(compiled.model.train.loop and {} or edge_arrays()) do -- a loop's steps are not traced yet
     if not graph.arrays_used[name] then unused[#unused + 1] = name end
   end
-  for _, name in ipairs { "edge_mask", "edge_prob" } do
+  for _, name in ipairs { "edge_mask", "edge_prob", "edge_weight" } do
     local lacking, is_used = {}, (compiled.model.train.sample or {}).by == name
     for _, set in ipairs(dataset.edge_sets) do lacking[#lacking + 1] = not set[name] and (set.name or "") or nil end
-    if not is_used and #lacking < #dataset.edge_sets then unused[#unused + 1] = name end
+    if not is_used and name ~= "edge_weight" and #lacking < #dataset.edge_sets then unused[#unused + 1] = name end
     if is_used and #lacking > 0 then
       say("without %s, and so filled with %g: %s", name, compiled.model.train.sample.fill, table.concat(lacking, ", "))
     end

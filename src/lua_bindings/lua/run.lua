@@ -74,7 +74,8 @@ local function split(compiled, fold, is_first)
   local train_size, val_size, test_size = compiled.session:split(fold, options.folds, options.split_seed)
   if is_first then progress.split(compiled.task, train_size, val_size, test_size) end
   if train_size == 0 and compiled.epochs > 0 then
-    native.fail("data", native.dataset.name .. " has nothing to train on: no training example has a target")
+    native.fail("data", native.dataset.name .. " has nothing to train on: "
+      .. (compiled.model.train.link and "it has no links" or "no training example has a target"))
   end
   if is_first and val_size == 0 and compiled.model.train.patience and compiled.epochs > 0 then
     progress.warn "there is no validation set, so patience has no effect"

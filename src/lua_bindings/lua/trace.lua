@@ -28,7 +28,7 @@ local errors = require "errors"
 ---@field site Site? that the session marks new nodes with
 ---@field label string? and this
 ---@field updates table<Parameter, Tensor>
----@field last_input any of the model's latest layer
+---@field embeddings Tensor? the first node rows that went to the receivers of pairs
 ---@field updated Parameter[] in order
 ---@field seen { layer: Layer|function, name: string, input: any, output: any }[]? gets each layer as it ends
 

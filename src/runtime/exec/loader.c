@@ -9,7 +9,7 @@
 
 gnn_status loader_init(Loader *loader, const Dataset *dataset, Sampling how,
                        LoaderSettings settings, Pool *pool) {
-    *loader = (Loader){settings, .samples = {{pool_like(pool)}, {pool_like(pool)}}};
+    *loader = (Loader){settings, .samples = {{.pool = pool_like(pool)}, {.pool = pool_like(pool)}}};
     TRY_ARRAY(pool, loader->examples,
               dataset->links ? dataset->links->parts[0].count : dataset->examples);
     return sampler_init(&loader->sampler, dataset, how, pool);
@@ -71,11 +71,14 @@ static gnn_status choose_pairs(const Loader *loader, Random *random, Draw *draw,
     return GNN_OK;
 }
 
-static void ask_for_rows(const Features *x, const int32_t *nodes, int32_t count) {
+static void ask_for_rows(const Dataset *dataset, const int32_t *nodes, int32_t count) {
     uintptr_t page = (uintptr_t)sysconf(_SC_PAGESIZE);
-    size_t bytes = (size_t)x->stride * dtype_bytes(x->values.dtype);
     for (int32_t i = 0; i < count; i++) {
-        char *row = (char *)x->values.data + (size_t)nodes[i] * bytes;
+        const NodeType *type = &dataset->types[type_of_node(dataset, nodes[i])];
+        const Features *x = &type->features;
+        if (!pool_is_mapped(x->values.data)) continue;
+        size_t bytes = (size_t)x->stride * dtype_bytes(x->values.dtype);
+        char *row = (char *)x->values.data + (size_t)(nodes[i] - type->first) * bytes;
         madvise(row - (uintptr_t)row % page, bytes + (uintptr_t)row % page, MADV_WILLNEED);
     }
 }
@@ -83,16 +86,16 @@ static void ask_for_rows(const Features *x, const int32_t *nodes, int32_t count)
 // A kernel would wait for the disk row by row. Asking takes time too, so it is done only while the
 // disk is in use.
 static void ask_for_features(Loader *loader, const Sample *sample) {
-    const Features *x = &loader->sampler.dataset->types[0].features;
+    const Dataset *dataset = loader->sampler.dataset;
     struct rusage usage;
     getrusage(RUSAGE_SELF, &usage);
     bool is_reading = usage.ru_inblock > loader->blocks_read;
     loader->blocks_read = usage.ru_inblock;
     if (!is_reading) return;
-    ask_for_rows(x, sample->nodes, sample->reach[sample->layers]);
+    ask_for_rows(dataset, sample->nodes, sample->reach[sample->layers]);
     int32_t first = sample->layers > 1 ? sample->start[sample->reach[sample->layers - 2]] : 0;
     if (loader->settings.skips_last_hop)
-        ask_for_rows(x, sample->sender + first, entries_in(sample) - first);
+        ask_for_rows(dataset, sample->sender + first, entries_in(sample) - first);
 }
 
 static gnn_status draw_next(Loader *loader, int threads) {

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "runtime/graph/links.h"
 #include "runtime/io/csv.h"
 #include "runtime/io/files.h"
 #include "runtime/io/safetensors.h"
@@ -55,6 +56,8 @@ static gnn_status write_files(Results *files, Trainer *trainer, const char *repo
         TensorSet set;
         TRY(session_fetch_parameters(&trainer->session));
         TRY(parameters_export(&trainer->session.parameters, &files->pool, &set));
+        const Links *links = trainer->session.dataset->links;
+        set.link_split = links ? links->text : NULL;
         TRY(safetensors_write(files->staged[TO_WEIGHTS].stream, &set, files->pool.error));
     }
     FILE *output = files->staged[TO_OUTPUT].stream;

@@ -180,8 +180,10 @@ gnn_status dataset_set_edges(Dataset *dataset, const EdgeList *lists, int32_t co
         gnn_status status = check_list(dataset, list);
         if (status && list->name) name_subject(dataset->pool.error, list->name);
         TRY(status);
-        dataset->edge_sets[r] = (EdgeSet){list->name,     list->sender_type, list->receiver_type,
-                                          (int32_t)edges, list->count,       .attr_width = 0};
+        dataset->edge_sets[r] = (EdgeSet){
+            list->name,          list->sender_type,
+            list->receiver_type, (int32_t)edges,
+            list->count,         .lacks_weights = is_typed(dataset) && !list->weights.data};
         edges += list->count;
         weighted |= list->weights.data != NULL;
         if (edges > MAX_ENTRIES) {

@@ -42,6 +42,7 @@ typedef struct NodeType {
     const char *name;
     int32_t first, count;
     Features features;
+    bool has_degrees; // as its features
     Names ids;
 } NodeType;
 
@@ -58,7 +59,8 @@ typedef struct EdgeSet {
     int32_t attr_width;
     const char *attr_fault;      // why the file's is left out: an error only for a script that asks
     void *chances[CHANCE_KINDS]; // reals in the user's order, or NULL
-    const char *chances_fault;
+    const char *chances_faults[CHANCE_KINDS];
+    bool lacks_weights; // so that, where other sets have some, its own are 1
 } EdgeSet;
 
 // The first two need no memory to tell each entry's edge id.
@@ -165,7 +167,10 @@ static inline bool is_of_type(const NodeType *type, int32_t node) {
 }
 
 static inline bool has_mapped_features(const Dataset *dataset) {
-    return pool_is_mapped(dataset->types[0].features.values.data);
+    bool has_some = false;
+    for (int32_t t = 0; dataset->maps_features && t < dataset->type_count; t++)
+        has_some |= pool_is_mapped(dataset->types[t].features.values.data);
+    return has_some;
 }
 
 // For a relation as a MatrixRef has it.

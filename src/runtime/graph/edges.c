@@ -50,6 +50,8 @@ gnn_status dataset_take_edges(Dataset *dataset, Edges *lists, int32_t count) {
             TRY(dataset_set_edge_attr(dataset, r, (Numbers){e->attr, dataset->dtype},
                                       e->attr_width));
         memcpy(dataset->edge_sets[r].chances, e->chances, sizeof e->chances);
+        for (int k = 0; e->chances_faults && k < CHANCE_KINDS; k++)
+            dataset->edge_sets[r].chances_faults[k] = e->chances_faults[k];
         pool_release(pool, e->types);
         pool_release(pool, e->weights);
     }
@@ -77,8 +79,9 @@ gnn_status dataset_list_edges(const Dataset *dataset, int32_t set, Pool *pool, E
     *edges =
         (Edges){own->name, own->senders, own->receivers, own->count, .attr_width = own->attr_width};
     memcpy(edges->chances, own->chances, sizeof own->chances);
+    edges->chances_faults = own->chances_faults;
     TRY(allocate(pool, dataset->dtype, dataset->edge_type && !is_typed(dataset),
-                 dataset->edge_weight.data, edges));
+                 dataset->edge_weight.data && !own->lacks_weights, edges));
     if (edges->attr) {
         copy_numbers((Numbers){edges->attr, dataset->dtype}, own->attr,
                      (int64_t)own->count * own->attr_width);

@@ -13,7 +13,8 @@ typedef struct Edges {
     int32_t *types;       // or NULL
     void *weights, *attr; // or NULL
     int32_t attr_width;
-    void *chances[CHANCE_KINDS]; // or NULL
+    void *chances[CHANCE_KINDS];       // or NULL
+    const char *const *chances_faults; // or NULL
 } Edges;
 
 // Hands the lists and their arrays to a dataset whose nodes are counted.

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "kernels/backend.h"
 #include "runtime/graph/change.h"
 
 static bool sends_to(const Csr *edges, int32_t sender, int32_t receiver) {
@@ -11,8 +12,24 @@ static bool sends_to(const Csr *edges, int32_t sender, int32_t receiver) {
     return is_found;
 }
 
-static int32_t any_node(const NodeType *type, Random *random) {
-    return type->first + (int32_t)(random_bits(random) % (uint64_t)type->count);
+static int32_t any_of(int32_t first, int32_t count, Random *random) {
+    return first + (int32_t)(random_bits(random) % (uint64_t)count);
+}
+
+// In a set of graphs, both ends are of one graph, or it would be no test of a model.
+static bool draw_ends(const Dataset *dataset, const EdgeSet *set, Random *random, int32_t ends[2]) {
+    const NodeType *from = &dataset->types[set->senders], *to = &dataset->types[set->receivers];
+    if (!dataset->is_set) {
+        ends[0] = any_of(from->first, from->count, random);
+        ends[1] = any_of(to->first, to->count, random);
+        return true;
+    }
+    const Csr *members = &dataset->members;
+    int32_t member = any_of(0, csr_entries(members), random);
+    const int32_t *start = members->start + row_of_entry(members->start, members->rows, member);
+    ends[0] = members->index[member];
+    ends[1] = members->index[any_of(start[0], start[1] - start[0], random)];
+    return is_of_type(from, ends[0]) && is_of_type(to, ends[1]);
 }
 
 void append_negatives(const Dataset *dataset, int32_t set, int64_t count, Random *random,
@@ -20,8 +37,9 @@ void append_negatives(const Dataset *dataset, int32_t set, int64_t count, Random
     enum { TRIES_FOR_EACH = 100 };
     const EdgeSet *own = &dataset->edge_sets[set];
     for (int64_t tries = TRIES_FOR_EACH * count; count && tries; tries--) {
-        int32_t sender = any_node(&dataset->types[own->senders], random);
-        int32_t receiver = any_node(&dataset->types[own->receivers], random);
+        int32_t ends[2];
+        if (!draw_ends(dataset, own, random, ends)) continue;
+        int32_t sender = ends[0], receiver = ends[1];
         if (sender == receiver || sends_to(&dataset->edges, sender, receiver) ||
             sends_to(&dataset->edges, receiver, sender)) {
             continue;
@@ -112,6 +130,9 @@ static gnn_status split_links(Dataset *dataset, LinkSplit split, Pool *scratch) 
         order[i] = i;
         links->is_symmetric &= joined.directions[i] == (UPWARD | DOWNWARD);
     }
+    TRY_POOL(links->text,
+             pool_format(&dataset->pool, "seed %llu, %d links, val %g, test %g",
+                         (unsigned long long)split.seed, count, split.val_share, split.test_share));
     Random random = random_stream(split.seed, "links", 0);
     random_shuffle(&random, order, count);
     int32_t test = (int32_t)floor(split.test_share * count),
@@ -124,7 +145,8 @@ static gnn_status split_links(Dataset *dataset, LinkSplit split, Pool *scratch) 
     for (int32_t i = 0; i < test + val; i++)
         add_pair(&held_out, joined.pairs.senders[order[i]], joined.pairs.receivers[order[i]]);
     dataset->links = links;
-    return dataset_change(dataset, (Changes){.dropped = &held_out});
+    TRY(dataset_change(dataset, (Changes){.dropped = &held_out}));
+    return dataset_count_degrees_again(dataset);
 }
 
 gnn_status dataset_split_links(Dataset *dataset, LinkSplit split) {

@@ -9,6 +9,7 @@
 struct Links {
     int32_t set;       // of the edges to predict
     bool is_symmetric; // so that a link is listed in one direction only
+    const char *text;  // that tells this split from others
     Pairs parts[3];    // train, val and test. The last two have their negatives.
 };
 

@@ -165,6 +165,7 @@ static gnn_status replace_features(Dataset *dataset, FeatureChoice choice) {
         Features old = dataset->types[t].features;
         if (!applies_to(dataset, choice.kind, &old)) continue;
         is_any_made = true;
+        dataset->types[t].has_degrees = choice.kind == FEATURES_DEGREE;
         if (choice.kind == FEATURES_ONE_HOT) TRY(make_one_hot(dataset, t));
         release_features(dataset, old);
         if (choice.kind == FEATURES_DEGREE) TRY(make_degrees(dataset, t, choice.size));
@@ -192,4 +193,14 @@ gnn_status dataset_make_features(Dataset *dataset, FeatureChoice choice) {
     TRY(replace_features(dataset, choice));
     return has_targets ? GNN_OK
                        : add_labels(dataset, choice.classes ? choice.classes : DEFAULT_CLASSES);
+}
+
+gnn_status dataset_count_degrees_again(Dataset *dataset) {
+    for (int32_t t = 0; t < dataset->type_count; t++) {
+        Features old = dataset->types[t].features;
+        if (!dataset->types[t].has_degrees) continue;
+        release_features(dataset, old);
+        TRY(make_degrees(dataset, t, old.width - 1));
+    }
+    return GNN_OK;
 }

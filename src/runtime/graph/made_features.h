@@ -22,3 +22,6 @@ gnn_status parse_features(const char *text, FeatureChoice *choice, gnn_error *er
 
 // Random features are the same every time, and bring random labels where there are no targets.
 gnn_status dataset_make_features(Dataset *dataset, FeatureChoice choice);
+
+// After edges were taken away. The width stays.
+gnn_status dataset_count_degrees_again(Dataset *dataset);

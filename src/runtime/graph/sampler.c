@@ -38,9 +38,10 @@ static gnn_status find_chances(const Dataset *dataset, const char *name, int *ki
     bool is_there = *kind == CHANCE_KINDS && dataset->edge_weight.data;
     for (const EdgeSet *set = dataset->edge_sets;
          *kind < CHANCE_KINDS && set < dataset->edge_sets + dataset->set_count; set++) {
-        if (set->chances_fault) {
+        if (set->chances_faults[*kind]) {
             return FAIL(error, GNN_ERROR_DATA, "%s: %s%s%s", dataset->name,
-                        set->name ? set->name : "", set->name ? ": " : "", set->chances_fault);
+                        set->name ? set->name : "", set->name ? ": " : "",
+                        set->chances_faults[*kind]);
         }
         is_there |= set->chances[*kind] != NULL;
     }
@@ -59,9 +60,10 @@ static gnn_status list_chances(Sampler *sampler, Pool *pool) {
     for (int32_t j = 0; j < csr_entries(&dataset->edges); j++) {
         const EdgeSet *set = &dataset->edge_sets[is_typed(dataset) ? dataset->edge_type[j] : 0];
         Numbers own = {kind < CHANCE_KINDS ? set->chances[kind] : NULL, dataset->dtype};
-        double chance = kind == CHANCE_KINDS ? number_at(dataset->edge_weight, j)
-                        : own.data           ? number_at(own, ids[j] - set->first)
-                                             : sampler->how.fill;
+        bool is_weight = kind == CHANCE_KINDS && !set->lacks_weights;
+        double chance = is_weight  ? number_at(dataset->edge_weight, j)
+                        : own.data ? number_at(own, ids[j] - set->first)
+                                   : sampler->how.fill;
         sampler->chances[j] = (float)(kind == CHANCE_MASK ? chance != 0 : chance);
         if (chance >= 0 && isfinite((float)chance)) continue;
         return FAIL(pool->error, GNN_ERROR_DATA, "%s: %s%s%s[%d] is %g, which cannot be a chance",

@@ -56,6 +56,21 @@ static gnn_status offer(const Reader *reader, const char *path) {
     return reader->unused->status;
 }
 
+// Unzipped, a typed graph's arrays lie in folders, as in author/writes/paper/edge_index.npy.
+static bool has_relation_folders(const Files *files) {
+    bool has_some = false, are_together = true;
+    for (int32_t i = 0; i < files->count; i++) {
+        const File *file = files->items[i], *first = files->items[0];
+        size_t folder = strlen(file->path) - strlen(file->name);
+        int depth = 0;
+        for (const char *c = file->path; *c; c++) depth += *c == '/';
+        has_some |= depth == 3;
+        are_together &= folder == strlen(first->path) - strlen(first->name) &&
+                        strncmp(file->path, first->path, folder) == 0;
+    }
+    return has_some && !are_together;
+}
+
 gnn_status npz_read(Pool *pool, Files *files, File *file, Chooser chooser, Text *unused) {
     Reader reader = {pool, files, chooser, unused, 0};
     if (file) TRY(file_open_zip(files, file, &reader.packed_bytes));
@@ -63,10 +78,11 @@ gnn_status npz_read(Pool *pool, Files *files, File *file, Chooser chooser, Text 
         TRY(stream_next_entry(files->stream, &name));
         if (name) TRY(offer(&reader, name));
     }
+    bool is_typed = !file && has_relation_folders(files);
     for (int32_t i = 0; !file && i < files->count; i++) {
         if (!ends_with(files->items[i]->name, ".npy")) continue;
         TRY(file_open(files, files->items[i]));
-        TRY(offer(&reader, files->items[i]->name));
+        TRY(offer(&reader, is_typed ? files->items[i]->path : files->items[i]->name));
     }
     files->current = file;
     return GNN_OK;

@@ -10,6 +10,7 @@
 // Our version covers the meaning of names and shapes. A file without one is taken as PyG's.
 static const char VERSION_KEY[] = "gnnrun_version", VERSION[] = "1";
 static const char PROGRESS_KEY[] = "gnnrun_checkpoint";
+static const char LINKS_KEY[] = "gnnrun_links";
 
 static const struct {
     const char *name;
@@ -105,6 +106,8 @@ static gnn_status read_tensors(Reader *reader, const cJSON *header, TensorSet *s
     const char *progress =
         cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(metadata, PROGRESS_KEY));
     if (progress) TRY_POOL(set->progress, pool_string(reader->pool, progress));
+    const char *links = cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(metadata, LINKS_KEY));
+    if (links) TRY_POOL(set->link_split, pool_string(reader->pool, shown_phrase(links).text));
     TRY_ZEROS(reader->pool, set->tensors, cJSON_GetArraySize(header));
     int64_t bytes_left = reader->data_bytes;
     for (const cJSON *entry = header->child; entry; entry = entry->next) {
@@ -154,9 +157,11 @@ static const NamedTensor *in_file_order(const TensorSet *set, int turn) {
 static char *header_text(const TensorSet *set) {
     cJSON *header = cJSON_CreateObject();
     cJSON *metadata = cJSON_AddObjectToObject(header, "__metadata__");
-    bool whole = cJSON_AddStringToObject(metadata, "format", "pt") &&
-                 cJSON_AddStringToObject(metadata, VERSION_KEY, VERSION) &&
-                 (!set->progress || cJSON_AddStringToObject(metadata, PROGRESS_KEY, set->progress));
+    bool whole =
+        cJSON_AddStringToObject(metadata, "format", "pt") &&
+        cJSON_AddStringToObject(metadata, VERSION_KEY, VERSION) &&
+        (!set->link_split || cJSON_AddStringToObject(metadata, LINKS_KEY, set->link_split)) &&
+        (!set->progress || cJSON_AddStringToObject(metadata, PROGRESS_KEY, set->progress));
     int64_t offsets[2] = {0, 0};
     for (int turn = 0; whole && turn < 2 * set->count; turn++) {
         const NamedTensor *tensor = in_file_order(set, turn);

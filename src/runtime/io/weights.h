@@ -15,8 +15,9 @@ typedef struct NamedTensor {
 typedef struct TensorSet {
     NamedTensor *tensors;
     int count;
-    const char *key;      // of the checkpoint's entry that held them, or NULL
-    const char *progress; // where gnnrun's own checkpoint stands in its run; NULL in other files
+    const char *key;        // of the checkpoint's entry that held them, or NULL
+    const char *progress;   // where gnnrun's own checkpoint stands in its run; NULL in other files
+    const char *link_split; // that they were trained on, or NULL
 } TensorSet;
 
 // Reads safetensors or what torch.save wrote, of any number type, as reals of this dtype.

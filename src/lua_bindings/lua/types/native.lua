@@ -33,6 +33,7 @@
 ---@class EdgeSet
 ---@field edge_mask boolean whether it has that array
 ---@field edge_prob boolean
+---@field edge_weight boolean false only beside relations that have one
 ---@field name string nil in a dataset without types
 ---@field senders integer a node type's number
 ---@field receivers integer
@@ -72,6 +73,7 @@
 ---@field is_set boolean
 ---@field per_graph boolean
 ---@field has_split boolean
+---@field link_split string?
 ---@field link_set integer? the edge set whose links are predicted
 ---@field may_be_weighted boolean? in an outline, which stands for any graph
 ---@field weighted boolean
@@ -183,7 +185,7 @@
 ---@field profile fun(self: Session): string
 ---@field set_seed fun(self: Session, seed: integer)
 ---@field get_parameter fun(self: Session, index: integer): Table
----@field match_weights fun(self: Session, path: string): renamed: string?
+---@field match_weights fun(self: Session, path: string): renamed: string?, link_split: string?
 ---@field write_files fun(self: Session, paths: Paths|RunOptions, report: string?)
 ---@field write_checkpoint fun(self: Session, path: string, standing: string)
 ---@field describe_run fun(self: Session): data: integer, kernels: string

@@ -253,10 +253,12 @@ gnn_status take_edge_attr(Parts *parts, int32_t set) {
     EdgeSet *edges = &parts->dataset->edge_sets[set];
     for (int k = 0; k < CHANCE_KINDS; k++) {
         Part part = (Part)(EDGE_MASK + k);
-        edges->chances_fault = edges->chances_fault ? edges->chances_fault : parts->faults[part];
+        edges->chances_faults[k] = parts->faults[part];
         gnn_status status = expect_vector(parts, part, edges->count, "a number for each edge");
         if (!status) edges->chances[k] = parts->of[part].data;
-        TRY(defer_fault(parts, status, &edges->chances_fault));
+        TRY(defer_fault(parts, status, &edges->chances_faults[k]));
+        if (edges->chances_faults[k])
+            dataset_note(parts->dataset, "left out: %s", edges->chances_faults[k]);
     }
     if (!parts->of[EDGE_ATTR].data) return GNN_OK;
     gnn_status status = set_edge_attr(parts, set);

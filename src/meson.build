@@ -150,6 +150,7 @@ core = static_library(
   'api/scripts.c',
   'kernels/cpu/dispatch.c',
   'kernels/cpu/lookahead.c',
+  'kernels/paging.c',
   'kernels/reference/reference.c',
   'lua_bindings/charts.c',
   'lua_bindings/confine.c',

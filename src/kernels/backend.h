@@ -41,7 +41,8 @@ typedef struct Operand {
     // A local exists only for the block of rows in progress. This is its first column among the
     // group's locals, or NOT_LOCAL.
     int32_t local;
-    bool is_lent; // a caller's own array, which only OP_GATHER reads, and which has no slack
+    bool is_lent;   // a caller's own array, which only OP_GATHER reads, and which has no slack
+    bool is_mapped; // from a file, which may not be in memory
 } Operand;
 
 static inline Numbers numbers_of(const Operand *x, int64_t row) {

@@ -181,10 +181,11 @@ static int explain(lua_State *L) {
     raise_on_failure(L, report_plan(check_session(L), &text));
     const Sampled *sampled = check_trainer(L)->sampled;
     if (sampled) {
-        text_add(&text, "Evaluation\n  a few nodes at a time, in %d passes; it keeps rows of width",
+        text_add(&text,
+                 "\nEvaluation\n  a few nodes at a time, in %d passes; it keeps rows of width",
                  sampled->evaluation.pass_count);
         for (int32_t i = sampled->evaluation.cut.kept_count - 1; i >= 0; i--)
-            text_add(&text, " %d%s", sampled->evaluation.cut.kept[i].type.width, i ? "," : "\n");
+            text_add(&text, " %d%s", sampled->evaluation.cut.kept[i].type.width, i ? "," : "");
     }
     lua_pushstring(L, text_string(&text));
     return 1;

@@ -9,6 +9,7 @@
 
 #include "kernels/clock.h"
 #include "kernels/cpu/staging.h"
+#include "kernels/paging.h"
 
 enum {
     BLOCK_REALS = (640 << 10) /
@@ -32,6 +33,7 @@ typedef struct Schedule {
     double row_cycles, entry_cycles;
     const int32_t *start; // of the group's first aggregate, whose entries weigh the rows
     int step_count, block_rows, chunks;
+    bool reads_file;
     Staging staging;
 } Schedule;
 
@@ -115,6 +117,7 @@ static void make_schedule(Schedule *s, const Backend *backend, const Group *grou
     s->packed_reals = s->partial_reals = 0;
     s->row_cycles = s->entry_cycles = 0;
     s->start = NULL;
+    s->reads_file = false;
     size_t scratch_reals = 0;
     for (int i = 0; i < s->step_count; i++) {
         const Step *step = &group->steps[i];
@@ -129,6 +132,7 @@ static void make_schedule(Schedule *s, const Backend *backend, const Group *grou
         size_t scratch = kernel->scratch_reals ? kernel->scratch_reals(step, s->block_rows) : 0;
         if (scratch > scratch_reals) scratch_reals = scratch;
         add_rough_cost(s, step);
+        s->reads_file |= step->in[0].is_mapped;
     }
     TIERED(plan_staging)(&s->staging, group);
     s->local_reals = (size_t)(group->local_width + s->staging.width) * (size_t)s->block_rows;
@@ -216,6 +220,15 @@ static void run_step(const Schedule *s, int i, Block *block, Real *locals, int c
                     s->staging.is_reread[i]);
 }
 
+static void ask_for_mapped_rows(const Group *group, int64_t first, int64_t end) {
+    for (const Step *step = group->steps; step < group->steps + group->step_count; step++) {
+        if (!step->in[0].is_mapped) continue;
+        int64_t from = step->op == OP_GATHER ? first : step->link.start[first];
+        int64_t to = step->op == OP_GATHER ? end : step->link.start[end];
+        ask_for_rows(&step->in[0], step->link.index + from, to - from);
+    }
+}
+
 static void run_chunk(const Schedule *s, const RunState *state, int chunk, int thread,
                       double *busy_seconds) {
     Real *partials = partials_of(s, state, chunk);
@@ -224,6 +237,7 @@ static void run_chunk(const Schedule *s, const RunState *state, int chunk, int t
     memset(partials, 0, s->partial_reals * sizeof(Real));
     Block block = {.state = state, .scratch = locals + s->local_reals, .lookahead = &lookahead};
     int64_t end = chunk_start(s, chunk + 1);
+    if (s->reads_file) ask_for_mapped_rows(s->group, chunk_start(s, chunk), end);
     for (block.first = chunk_start(s, chunk); block.first < end; block.first += s->block_rows) {
         block.rows = end - block.first < s->block_rows ? (int)(end - block.first) : s->block_rows;
         int64_t next = block.first + block.rows;

@@ -67,11 +67,13 @@ end
 function data.use(source, described)
   if next(described.data) then
     local is_done, changed = pcall(derive, source, show.settings(described.data), data.for_native(described.data))
-    source = is_done and changed or errors.fail_at(described.site, "data: %s", changed)
+    if not is_done then errors.fail_at(described.site, "data: %s", changed) end
+    source = changed
   end
   if described.train.link then
     local is_done, changed = pcall(split_links, source, described.train.link)
-    source = is_done and changed or errors.fail_at(described.site, "link: %s", changed)
+    if not is_done then errors.fail_at(described.site, "link: %s", changed) end
+    source = changed
   end
   context.use(source)
   return source

@@ -33,7 +33,9 @@ end
 ---@param key any its number, or in a typed graph its name
 ---@return integer
 function schema.relation(owner, key)
-  if key == nil and dataset.is_typed then errors.fail("%s needs a relation, such as %s", owner, dataset.edge_sets[1].name) end
+  if key == nil and dataset.is_typed then
+    errors.fail("%s needs a relation, such as %s", owner, dataset.edge_sets[1].name)
+  end
   if type(key) ~= "string" or not dataset.is_typed then
     local rule = options.required(options.integer(nil, 0, dataset.relations - 1), "an edge type")
     return options.value(owner, 1, key, rule)

@@ -111,6 +111,11 @@ void *pool_map(Pool *pool, int file, size_t offset, size_t bytes, bool is_scratc
     return block + 1;
 }
 
+void pool_read_at_random(const void *array) {
+    const PoolBlock *block = (const PoolBlock *)array - 1;
+    madvise(block->mapping, block->mapped_bytes, MADV_RANDOM);
+}
+
 bool pool_is_mapped(const void *array) {
     return array && ((const PoolBlock *)array - 1)->mapping;
 }

@@ -37,7 +37,8 @@ void *pool_reserve(Pool *pool, void *array, int64_t count, size_t element_bytes)
 // Makes an array of a file's bytes from `offset` on, which is a positive multiple of 64. It is only
 // to be read, unless the file is scratch, and then has room for the slack too.
 void *pool_map(Pool *pool, int file, size_t offset, size_t bytes, bool is_scratch);
-bool pool_is_mapped(const void *array); // accepts NULL
+void pool_read_at_random(const void *array); // so that a row does not bring those around it
+bool pool_is_mapped(const void *array);      // accepts NULL
 
 // Returns the array, which now belongs to the other pool. Both have one allocator. Accepts NULL.
 void *pool_move(Pool *from, Pool *to, void *array);

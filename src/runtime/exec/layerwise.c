@@ -172,6 +172,10 @@ static gnn_status run_pass(Layerwise *layers, int32_t pass, const uint8_t *roles
             is_needed |= cut->kept[i].made_in == pass && cut->kept[i].type.rows.type == t;
         if (is_needed) TRY(run_on_type(layers, pass, &session->dataset->types[t], roles, wanted));
     }
+    for (int32_t i = 1; i < cut->kept_count; i++) {
+        if (pool_is_mapped(layers->kept[i].values.data))
+            pool_read_at_random(layers->kept[i].values.data);
+    }
     if (session->arena.bytes > KEPT_ARENA_BYTES) session_shrink(session);
     release_rows(layers, pass + 1);
     return GNN_OK;

@@ -1,9 +1,6 @@
 #include "runtime/exec/loader.h"
 
 #include <omp.h>
-#include <sys/mman.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 #include "runtime/graph/links.h"
 
@@ -71,33 +68,6 @@ static gnn_status choose_pairs(const Loader *loader, Random *random, Draw *draw,
     return GNN_OK;
 }
 
-static void ask_for_rows(const Dataset *dataset, const int32_t *nodes, int32_t count) {
-    uintptr_t page = (uintptr_t)sysconf(_SC_PAGESIZE);
-    for (int32_t i = 0; i < count; i++) {
-        const NodeType *type = &dataset->types[type_of_node(dataset, nodes[i])];
-        const Features *x = &type->features;
-        if (!pool_is_mapped(x->values.data)) continue;
-        size_t bytes = (size_t)x->stride * dtype_bytes(x->values.dtype);
-        char *row = (char *)x->values.data + (size_t)(nodes[i] - type->first) * bytes;
-        madvise(row - (uintptr_t)row % page, bytes + (uintptr_t)row % page, MADV_WILLNEED);
-    }
-}
-
-// A kernel would wait for the disk row by row. Asking takes time too, so it is done only while the
-// disk is in use.
-static void ask_for_features(Loader *loader, const Sample *sample) {
-    const Dataset *dataset = loader->sampler.dataset;
-    struct rusage usage;
-    getrusage(RUSAGE_SELF, &usage);
-    bool is_reading = usage.ru_inblock > loader->blocks_read;
-    loader->blocks_read = usage.ru_inblock;
-    if (!is_reading) return;
-    ask_for_rows(dataset, sample->nodes, sample->reach[sample->layers]);
-    int32_t first = sample->layers > 1 ? sample->start[sample->reach[sample->layers - 2]] : 0;
-    if (loader->settings.skips_last_hop)
-        ask_for_rows(dataset, sample->sender + first, entries_in(sample) - first);
-}
-
 static gnn_status draw_next(Loader *loader, int threads) {
     Sample *sample = &loader->samples[loader->next % 2];
     int32_t size = loader->settings.batch_size, first = loader->next * size;
@@ -107,7 +77,6 @@ static gnn_status draw_next(Loader *loader, int threads) {
                  random_bits(&random), threads, loader->settings.skips_last_hop};
     if (loader->sampler.dataset->links) TRY(choose_pairs(loader, &random, &draw, sample));
     TRY(sampler_draw(&loader->sampler, draw, sample));
-    if (has_mapped_features(loader->sampler.dataset)) ask_for_features(loader, sample);
     loader->has_next = true;
     return GNN_OK;
 }

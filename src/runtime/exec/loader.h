@@ -23,7 +23,6 @@ typedef struct Loader {
     Sample samples[2]; // in turn
     bool has_next, has_helper;
     pthread_t helper;
-    long blocks_read; // by the process, before the last sample
 } Loader;
 
 // Call loader_free even if this fails.

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "kernels/paging.h"
 #include "runtime/graph/prepare.h"
 
 static gnn_status new_reals(Batch *batch, int64_t count, Numbers *array) {
@@ -114,6 +115,7 @@ static gnn_status stored_features(Batch *batch, int32_t type, Operand *operand) 
     }
     operand->data = batch->types[type].features = own.data;
     operand->stride = nodes->features.stride;
+    operand->is_mapped = batch->dataset->maps_features && pool_is_mapped(own.data);
     return GNN_OK;
 }
 
@@ -129,7 +131,11 @@ static gnn_status gather_stored(Batch *batch, LinkRef link, Operand *operand) {
         const BatchNodes *nodes = &batch->types[matrix.senders];
         Numbers rows;
         TRY(new_reals(batch, (int64_t)nodes->reach[link.hops] * operand->stride, &rows));
-        for (int64_t r = 0; r < nodes->reach[link.hops]; r++) {
+        enum { WINDOW = 4096 };
+        Operand stored = {all->values.data, all->values.dtype, .stride = all->stride};
+        for (int64_t r = 0, count = nodes->reach[link.hops]; r < count; r++) {
+            if (r % WINDOW == 0 && pool_is_mapped(stored.data))
+                ask_for_rows(&stored, nodes->ids + r, count - r < WINDOW ? count - r : WINDOW);
             copy_numbers(numbers_from(rows, r * operand->stride),
                          numbers_from(all->values, (int64_t)nodes->ids[r] * all->stride),
                          all->width);
@@ -145,6 +151,7 @@ gnn_status batch_input(Batch *batch, InputKind kind, LinkRef link, Operand *oper
     if (kind == INPUT_FEATURES && link.matrix.relation) {
         operand->data = batch->kept[link.matrix.relation - 1].values.data;
         operand->stride = batch->kept[link.matrix.relation - 1].stride;
+        operand->is_mapped = pool_is_mapped(operand->data);
         return GNN_OK;
     }
     if (kind == INPUT_FEATURES && link.matrix.kind == MATRIX_STORED)

@@ -208,6 +208,10 @@ gnn_status dataset_open_with(Dataset *dataset, const char *name,
             "edge_index.npy; `gnnrun convert` and unzip make one",
             dataset->name);
     }
+    for (int32_t t = 0; options->map_features && t < dataset->type_count; t++) {
+        const void *values = dataset->types[t].features.values.data;
+        if (pool_is_mapped(values)) pool_read_at_random(values); // now that they are checked
+    }
     return dataset_change_as(dataset, options);
 }
 

@@ -96,6 +96,10 @@ void layerwise_rest(Layerwise *layers) {
     release_rows(layers, INT32_MAX);
 }
 
+void shrink_if_large(Session *session) {
+    if (session->arena.bytes > KEPT_ARENA_BYTES) session_shrink(session);
+}
+
 // ---- Passes ----
 
 // In nodes and edges together.
@@ -176,7 +180,7 @@ static gnn_status run_pass(Layerwise *layers, int32_t pass, const uint8_t *roles
         if (pool_is_mapped(layers->kept[i].values.data))
             pool_read_at_random(layers->kept[i].values.data);
     }
-    if (session->arena.bytes > KEPT_ARENA_BYTES) session_shrink(session);
+    shrink_if_large(session);
     release_rows(layers, pass + 1);
     return GNN_OK;
 }

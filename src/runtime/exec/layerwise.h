@@ -28,3 +28,6 @@ gnn_status layerwise_score(Layerwise *layers, const Pairs *pairs, double *scores
 
 // Gives back what the run has left.
 void layerwise_rest(Layerwise *layers);
+
+// Between its batches, so that another session has the memory.
+void shrink_if_large(Session *session);

@@ -89,6 +89,7 @@ static gnn_status predict(Layerwise *layers, Pool *pool, Predictions *prediction
 
 gnn_status sampled_predict(Trainer *trainer, Pool *pool, Predictions *predictions) {
     Sampled *sampled = trainer->sampled;
+    shrink_if_large(&trainer->session);
     if (sampled->embeddings == NO_VALUE) return predict(&sampled->evaluation, pool, predictions);
     Layerwise encoder = {0};
     gnn_status status =

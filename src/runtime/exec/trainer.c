@@ -184,6 +184,7 @@ gnn_status trainer_evaluate(Trainer *trainer, uint8_t roles, Evaluation parts[PA
     Session *session = &trainer->session;
     Score sums[PART_COUNT] = {0};
     *nan_example = -1;
+    if (trainer->sampled) shrink_if_large(session);
     if (session->dataset->links) return evaluate_links(trainer, roles, parts, nan_example);
     TRY((trainer->sampled ? score_by_layers : score_batches)(trainer, roles, sums, nan_example));
     int32_t width = output_type(trainer).width;

@@ -26,6 +26,10 @@ add_project_arguments(
 includes = include_directories('include', 'src')
 cjson = dependency('libcjson')
 libarchive = dependency('libarchive')
+if get_option('prefer_static')
+  # Its zip writer shares a file with a table of all formats, of which xar would bring libxml2 and ICU.
+  libarchive = declare_dependency(dependencies: libarchive, link_args: '-Wl,--defsym=archive_write_set_format_xar=0,--gc-sections')
+endif
 libdl = dependency('dl')
 libm = cc.find_library('m')
 lua = dependency('lua-5.4')
@@ -126,7 +130,7 @@ gnnrun = executable(
   'src/cli/usage.c',
   'src/cli/watch.c',
   'src/cli/watcher.c',
-  dependencies: [core_dep, dependency('libedit')],
+  dependencies: [core_dep, dependency('libedit', static: false)],
   build_rpath: '$ORIGIN', # for the modules
   install_rpath: lib_from['bin'],
   install: true,

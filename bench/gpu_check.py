@@ -39,6 +39,7 @@ SANITIZER = ["compute-sanitizer", "--error-exitcode=1", "--tool"]
 SMALL_CASES = ["./device_kernels_test", "--small"]
 PARITY = [sys.executable, "tests/parity/check.py", "./gnnrun", "--", "--device", "cuda", "--plan"]
 COMMAND_TESTS = [sys.executable, "tests/cli/cuda_test.py", "./gnnrun"]
+ON_GPU = ["env", "GNNRUN_TEST_DEVICE=cuda", sys.executable]
 TESTS: dict[str, list[str]] = {
     "kernel cases": ["./device_kernels_test", "--pooled"],
     "kernel cases in f64": ["./device_kernels_test", "--pooled", "--f64"],
@@ -50,6 +51,8 @@ TESTS: dict[str, list[str]] = {
     "training agrees with the CPU": [*COMMAND_TESTS, "training agrees"],
     "an infinite feature": [*COMMAND_TESTS, "infinite feature"],
     "the same bits again": [*COMMAND_TESTS, "same bits"],
+    "samples agree with the full graph": [*ON_GPU, "tests/cli/sampled_test.py", "./gnnrun", "sage"],
+    "links are learnt": [*ON_GPU, "tests/cli/links_test.py", "./gnnrun", "decoders"],
     "memcheck": [*SANITIZER, "memcheck", *SMALL_CASES],
     "racecheck, sums": [*SANITIZER, "racecheck", *SMALL_CASES, "sum over rows"],
     "racecheck, transposes": [*SANITIZER, "racecheck", *SMALL_CASES, "transpose"],

@@ -39,6 +39,8 @@ SOURCES = [
     "data/README.md",
     "tests/cli/cuda_test.py",
     "tests/cli/harness.py",
+    "tests/cli/links_test.py",
+    "tests/cli/sampled_test.py",
     "tests/parity/check.py",
     "tests/parity/cases/*/*",
 ]

@@ -19,6 +19,7 @@ nvcc_flags = [
   '-Xcompiler=-fPIC,-fvisibility=hidden,-Wall',
 ] + (get_option('werror') ? ['-Werror=all-warnings'] : [])
 nvcc_targets = ['-gencode=arch=compute_80,code=sm_80', '-gencode=arch=compute_90,code=[sm_90,compute_90]']
+nvcc_targets += '-Xfatbin=-compress-all'
 
 cuda_objects = {}
 foreach suffix, variant : nvcc.found() ? cuda_variants : {}

@@ -77,8 +77,11 @@ def resuming_gives_the_bits_of_an_unbroken_run(layers, settings, pause, argument
 
 @table({"Ctrl-C": (signal.SIGINT,), "SIGTERM": (signal.SIGTERM,)})
 def a_stopped_run_saves_its_best_weights_and_nothing_else(number):
-    script = SCRIPT % (NODES, "optimizer = gnn.adam(0.8)")
-    kept = run(script, node_data(), "--epochs", 11, "--save", "want.st", *ON).stderr
+    for rate in (0.8, 1, 2, 3, 5, 8):  # rounding decides at which the last weights are not the best
+        script = SCRIPT % (NODES, f"optimizer = gnn.adam({rate})")
+        kept = run(script, node_data(), "--epochs", 11, "--save", "want.st", *ON).stderr
+        if "kept epoch 11" not in kept:
+            break
     assert "kept epoch 11" not in kept
     stopped(number, "--save", "w.st", "--output", "o.npy", "--report", "r.html", "pause=11", *ON)
     assert Path("w.st").read_bytes() == Path("want.st").read_bytes()

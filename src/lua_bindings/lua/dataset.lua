@@ -20,7 +20,7 @@ dataset.new = class.new
 dataset.state = class.state
 
 local RULES = {
-  { expects = "a dataset's name or path", required = true, accepts = function(v) return type(v) == "string" end },
+  options.text("a dataset's name or path", true),
 }
 for name, rule in pairs(data.RULES) do RULES[name] = rule end
 RULES.features = { expects = data.RULES.features.expects, accepts = RULES[1].accepts }

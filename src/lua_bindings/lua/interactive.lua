@@ -73,7 +73,7 @@ end
 
 ---@return Rule
 local function path_rule()
-  return { expects = "a file's name", accepts = function(v) return type(v) == "string" end }
+  return options.text "a file's name"
 end
 
 ---@type Rules

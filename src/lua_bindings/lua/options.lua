@@ -66,6 +66,13 @@ function options.integer(default, least, most)
   return rule
 end
 
+---@param expects string
+---@param required boolean?
+---@return Rule
+function options.text(expects, required)
+  return { expects = expects, required = required, accepts = function(v) return type(v) == "string" end }
+end
+
 ---@param default string?
 ---@param choices string[]
 ---@return Rule

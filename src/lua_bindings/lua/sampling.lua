@@ -56,7 +56,7 @@ sampling.RULES = {
 
 ---@type Rules
 sampling.LINK_RULES = {
-  relation = { expects = "a relation's name", accepts = function(v) return type(v) == "string" end },
+  relation = options.text "a relation's name",
   val = options.fraction(0.05),
   test = options.fraction(0.1),
   negatives = options.integer(1, 1, 10000),

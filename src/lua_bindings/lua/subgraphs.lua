@@ -24,8 +24,7 @@ local function list_rule(meaning)
   end }
 end
 
-local TYPE = { expects = "a node type's name", accepts = function(v) return type(v) == "string" end }
-local SAMPLE_RULES = { list_rule "the seeds", type = TYPE, seed = options.integer(0, 0) }
+local SAMPLE_RULES = { list_rule "the seeds", type = options.text "a node type's name", seed = options.integer(0, 0) }
 for name, rule in pairs(sampling.RULES) do SAMPLE_RULES[name] = rule end
 
 ---Puts the dataset to use. Setting a sampler up takes a pass over the edges, so the last one is kept.

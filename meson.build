@@ -2,11 +2,19 @@ project(
   'gnnrun',
   'c',
   version: '0.1.0',
+  license: 'MIT',
   meson_version: '>=1.0',
   default_options: ['c_std=c11', 'buildtype=debugoptimized', 'warning_level=2'],
 )
 
 cc = meson.get_compiler('c')
+least_version = {'gcc': '12', 'clang': '14'}.get(cc.get_id(), '0')
+if cc.version().version_compare('<' + least_version)
+  error(
+    '@0@ @1@ is too old for the vector code of the kernels.'.format(cc.get_id(), cc.version()),
+    'gnnrun needs GCC 12 or Clang 14, or later. Name one, as in CC=gcc-12 CXX=g++-12.',
+  )
+endif
 version_define = '-DGNNRUN_VERSION="@0@"'.format(meson.project_version())
 add_project_arguments(
   '-D_DEFAULT_SOURCE',
@@ -32,7 +40,9 @@ if get_option('prefer_static')
 endif
 libdl = dependency('dl')
 libm = cc.find_library('m')
-lua = dependency('lua-5.4')
+lua_names = ['lua-5.4', 'lua5.4', 'lua54', 'lua'] # each system has its own
+lua_versions = ['>=5.4', '<5.5']
+lua = dependency(lua_names, version: lua_versions)
 openmp = dependency('openmp')
 yaml = dependency('yaml-0.1')
 zlib = dependency('zlib')
@@ -66,13 +76,15 @@ foreach suffix, objects : cuda_objects
     build_by_default: true,
     install: true,
     install_dir: folders['lib'],
+    install_tag: 'cuda',
   )
 endforeach
 
 mpi = dependency('ompi-c', required: get_option('mpi'))
 metis = cc.find_library('metis', has_headers: 'metis.h', required: get_option('mpi'))
+has_mpi = mpi.found() and metis.found()
 mpi_module = []
-if mpi.found() and metis.found()
+if has_mpi
   mpi_module = shared_module(
     'gnnrun-mpi',
     'src/runtime/base/mpi_module.c',
@@ -119,6 +131,7 @@ lua_module = shared_module(
   build_by_default: not meson.is_subproject(),
   install_rpath: lib_from['lua'],
   install_dir: folders['lua'],
+  install_tag: 'runtime',
   install: not meson.is_subproject(),
 )
 # A project that embeds gnnrun needs only the libraries.
@@ -163,9 +176,24 @@ if not get_option('prefer_static')
   )
 endif
 
-alias_target('for-cpu', gnnrun, download_module, shipped_data)
-alias_target('for-cuda', gnnrun, download_module, shipped_data, cuda_module)
-alias_target('for-mpi', gnnrun, download_module, shipped_data, mpi_module)
+for_cpu = [gnnrun, download_module, shipped_data]
+alias_target('for-cpu', for_cpu)
+alias_target('for-devices', for_cpu, cuda_module)
+alias_target('for-library', shared)
+
+# A module that is asked for by name is made, or the build fails with the reason.
+mpi_lack = ' and '.join((mpi.found() ? [] : ['Open MPI']) + (metis.found() ? [] : ['METIS']))
+foreach name, module : {'cuda': [nvcc.found(), cuda_module, 'nvcc on the PATH'], 'mpi': [has_mpi, mpi_module, mpi_lack]}
+  if module[0]
+    alias_target('for-' + name, for_cpu, module[1])
+    continue
+  endif
+  reason = 'The @0@ module needs @1@; see docs/building.md.'.format(name.to_upper(), module[2])
+  if get_option(name).disabled()
+    reason = 'The @0@ module is switched off by -D@1@=disabled.'.format(name.to_upper(), name)
+  endif
+  run_target('for-' + name, command: ['sh', '-c', 'echo "$0" >&2; exit 1', reason])
+endforeach
 subdir('tests')
 subdir('bench')
 subdir('examples')

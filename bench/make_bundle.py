@@ -14,6 +14,8 @@ import re
 import shutil
 import subprocess
 import sys
+import tarfile
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -21,7 +23,7 @@ from typing import Any
 import numpy as np
 
 PROJECT = Path(__file__).resolve().parents[1]
-MOST_BYTES = 40_000_000
+MOST_BYTES = 40_000_000  # so that it and a checkout together stay under 64 MiB
 PROGRAMS = [
     "gnnrun",
     "libgnnrun-cuda.so",
@@ -41,6 +43,7 @@ SOURCES = [
     "tests/cli/harness.py",
     "tests/cli/links_test.py",
     "tests/cli/sampled_test.py",
+    "tests/cli/tiers.py",
     "tests/parity/check.py",
     "tests/parity/cases/*/*",
 ]
@@ -76,6 +79,21 @@ def copy_program(source: Path, out: Path) -> None:
             copy(Path(path), out / "lib" / name)
 
 
+def gather(build: Path, data: Path, out: Path) -> None:
+    (out / "graphs").mkdir()
+    for program in PROGRAMS:
+        copy_program(build / program, out)
+    for source in (path for pattern in SOURCES for path in PROJECT.glob(pattern)):
+        copy(source, out / source.relative_to(PROJECT))
+    lanes = subprocess.check_output([build / "tests/emulator/record_mma"])
+    (out / "emulated-mma-lanes.txt").write_bytes(lanes)
+    for name, (file, read) in GRAPHS.items():
+        if (data / file).exists():
+            np.savez(out / "graphs" / name, **read(data / file))
+        else:
+            print(f"leaving out {name}: there is no {data / file}", file=sys.stderr)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path)
@@ -85,19 +103,14 @@ def main() -> int:
     args = parser.parse_args()
 
     shutil.rmtree(args.out, ignore_errors=True)
-    (args.out / "graphs").mkdir(parents=True)
-    for program in PROGRAMS:
-        copy_program(args.build / program, args.out)
-    for source in (path for pattern in SOURCES for path in PROJECT.glob(pattern)):
-        copy(source, args.out / source.relative_to(PROJECT))
     copy(PROJECT / "bench/run_bundle.sh", args.out / "run")
-    lanes = subprocess.check_output([args.build / "tests/emulator/record_mma"])
-    (args.out / "emulated-mma-lanes.txt").write_bytes(lanes)
-    for name, (file, read) in GRAPHS.items():
-        if (args.data / file).exists():
-            np.savez_compressed(args.out / "graphs" / name, **read(args.data / file))
-        else:
-            print(f"leaving out {name}: there is no {args.data / file}", file=sys.stderr)
+    # The programs share most of their code, which one archive with a long window stores once.
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        tarfile.open(args.out / "contents.tar.xz", "w:xz") as archive,
+    ):
+        gather(args.build, args.data, Path(folder))
+        archive.add(folder, ".")
 
     size = sum(path.stat().st_size for path in args.out.rglob("*") if path.is_file())
     print(f"{args.out} holds {size / 1e6:.1f} MB; on the GPU machine, start its script 'run'")

@@ -9,6 +9,7 @@ executable(
 
 # The programs that only the GPU bundle needs.
 if not nvcc.found()
+  alias_target('for-lint', latency)
   subdir_done()
 endif
 toolkit = import('fs').parent(nvcc.full_path()) / '..'
@@ -31,6 +32,7 @@ recorder = custom_target(
   command: [nvcc, nvcc_flags, nvcc_targets, '@INPUT@', '-o', '@OUTPUT@'],
 )
 
+alias_target('for-lint', latency, cusparse_spmm, recorder)
 alias_target(
   'for-bundle',
   gnnrun,

@@ -3,4 +3,4 @@ names = ['citeseer.npz', 'cora.npz', 'mutag.npz']
 foreach name : names
   shipped_data += import('fs').copyfile(name)
 endforeach
-install_data(names, 'README.md', install_dir: folders['share'] / 'data')
+install_data(names, 'README.md', install_dir: folders['share'] / 'data', install_tag: 'runtime')

@@ -46,12 +46,16 @@ configure_file(
     'LUA': parts.length() > 1 ? '' : '-l' + lua_name,
   },
   install_dir: get_option('libdir') / 'pkgconfig',
+  install_tag: 'devel',
 )
 install_headers('../include/gnnrun.h')
-install_subdir('../models', install_dir: folders['share'], exclude_files: '.luarc.json')
-install_subdir('../share/types', install_dir: folders['share'])
-install_subdir('../docs', install_dir: get_option('datadir') / 'doc/gnnrun', strip_directory: true)
+install_subdir('../models', install_dir: folders['share'], exclude_files: '.luarc.json', install_tag: 'runtime')
+install_subdir('../share/types', install_dir: folders['share'], install_tag: 'devel')
+doc_folder = get_option('datadir') / 'doc/gnnrun'
+install_subdir('../docs', install_dir: doc_folder, strip_directory: true, install_tag: 'doc')
+install_data('../LICENSE', '../CHANGELOG.md', install_dir: doc_folder, install_tag: 'doc')
 if not meson.is_subproject()
   install_man('../share/gnnrun.1')
-  install_data('../share/gnnrun.bash', rename: 'gnnrun', install_dir: get_option('datadir') / 'bash-completion/completions')
+  completions = get_option('datadir') / 'bash-completion/completions'
+  install_data('../share/gnnrun.bash', rename: 'gnnrun', install_dir: completions, install_tag: 'runtime')
 endif

@@ -25,6 +25,10 @@ tier_sources = files(
 tier_args = [cc.get_supported_arguments('-fno-var-tracking'), '-ffp-contract=fast', '-fno-math-errno', '-Wno-psabi']
 # Nothing unwinds through a kernel, and a debugger has its own tables.
 tier_args += '-fno-asynchronous-unwind-tables'
+# Instrumenting every instance of the templates would take ten times as long.
+if get_option('b_sanitize') != 'none'
+  tier_args += '-DWITHOUT_INSTANCES'
+endif
 pair_source = files('kernels/cpu/pair_product.c')
 baseline_f64 = ['-DLANES=2', '-DINSTRUCTIONS=baseline', '-DIS_DOUBLE=1']
 baseline_f32 = ['-DLANES=4', '-DINSTRUCTIONS=baseline']
@@ -59,7 +63,8 @@ foreach name, args : tiers
   )
 endforeach
 
-embed = executable('embed', '../tools/embed.c', dependencies: dependency('lua-5.4', native: true), native: true)
+native_lua = dependency(lua_names, version: lua_versions, native: true)
+embed = executable('embed', '../tools/embed.c', dependencies: native_lua, native: true)
 embedded_files = custom_target(
   input: files(
     '../docs/interactive.md',

@@ -1,5 +1,5 @@
 # The template at 16 lanes without AVX-512, and in float64 at 2, so that any machine tests their logic.
-# They are slow to compile, and ThreadSanitizer's one test does not use them.
+# ThreadSanitizer's one test does not use them.
 is_for_threads = get_option('b_sanitize') == 'thread'
 portable_tiers = []
 foreach name, args : is_for_threads ? {} : {'wide': ['-DLANES=16', '-DINSTRUCTIONS=wide'], 'narrow_f64': baseline_f64}
@@ -7,10 +7,10 @@ foreach name, args : is_for_threads ? {} : {'wide': ['-DLANES=16', '-DINSTRUCTIO
     'kernels_' + name,
     tier_sources,
     name == 'wide' ? pair_source : [],
-    c_args: tier_args + args + ['-DTIER=' + name],
+    c_args: tier_args + args + ['-DTIER=' + name, '-DWITHOUT_INSTANCES'],
     include_directories: includes,
     dependencies: openmp,
-    override_options: ['optimization=1', 'debug=false'],
+    override_options: ['optimization=s', 'debug=false'],
     build_by_default: false,
   )
 endforeach
@@ -20,6 +20,7 @@ support = static_library(
   'c/hosts.c',
   'c/kernel_cases.c',
   'c/support.c',
+  'c/sweeps.c',
   c_args: is_for_threads ? '-DWITHOUT_PORTABLE_TIERS' : [],
   link_with: portable_tiers,
   dependencies: core_dep,
@@ -28,6 +29,13 @@ support = static_library(
 
 # Tests run side by side, and threads that spin would hold each other up.
 environment = {'OMP_WAIT_POLICY': 'passive', 'PYTHONDONTWRITEBYTECODE': '1'}
+
+# The suite `sweeps` has the tests that do more in a higher tier, and `slow` those that the quick
+# tier leaves out. CONTRIBUTING.md describes the tiers.
+suites = {}
+foreach name : ['kernels', 'limits', 'passes', 'rank_faults', 'ranks', 'training', 'watch']
+  suites += {name: 'sweeps'}
+endforeach
 
 programs = {}
 foreach name : ['api', 'communities', 'device_arrays', 'device_kernels', 'division', 'gradients', 'guest', 'kernels', 'passes', 'threads']
@@ -40,19 +48,43 @@ foreach name : ['api', 'communities', 'device_arrays', 'device_kernels', 'divisi
   )
   programs += {name: program}
   if not name.startswith('device_')
-    test(name, program, protocol: 'tap', env: environment, workdir: meson.project_source_root(), timeout: 600)
+    test(
+      name,
+      program,
+      protocol: 'tap',
+      env: environment,
+      workdir: meson.project_source_root(),
+      timeout: 600,
+      suite: suites.get(name, []),
+    )
   endif
 endforeach
 
-# Debian's own Python is the one that has its NumPy.
-python = find_program('/usr/bin/python3', 'python3')
+# The first Python that has NumPy. Debian's own has the packaged one, and starts faster than a shim.
+python = find_program('python3')
+foreach path : ['/usr/bin/python3', 'python3']
+  candidate = find_program(path, required: false)
+  if candidate.found() and run_command(candidate, '-c', 'import numpy', check: false).returncode() == 0
+    python = candidate
+    break
+  endif
+endforeach
 
 # These run again on the emulator.
 on_every_device = ['dtypes', 'links', 'loops', 'messages', 'reducers', 'report', 'resume', 'sampled', 'typed']
 
 foreach name : on_every_device + ['changes', 'checkpoints', 'command_line', 'datasets', 'dgl', 'errors', 'fetch', 'formats', 'language', 'layering', 'limits', 'manuals', 'metrics', 'plan', 'repl', 'semantics', 'sweep', 'tables', 'tiles', 'training', 'watch', 'weights']
   script = files('cli' / name + '_test.py')
-  test(name, python, args: [script, gnnrun], protocol: 'tap', env: environment, depends: [shipped_data, download_module], timeout: 600)
+  test(
+    name,
+    python,
+    args: [script, gnnrun],
+    protocol: 'tap',
+    env: environment,
+    depends: [shipped_data, download_module],
+    timeout: 600,
+    suite: suites.get(name, []),
+  )
 endforeach
 
 # These load the shared library into Python, where a sanitizer must come first, and sees Python's leaks.
@@ -94,9 +126,12 @@ on_emulator = {
   'depends': shipped_data + emulated_module,
   'timeout': 900,
 }
-test('cuda-kernels', programs['device_kernels'], priority: 1, kwargs: on_emulator)
+as_sweep = {'suite': 'sweeps'}
+# The CPU has run all of these cases, so a lower tier repeats only a sample on the emulator.
+repeated = {'LD_LIBRARY_PATH': emulated_folder, 'GNNRUN_TEST_DEVICE': 'cuda', 'GNNRUN_TEST_ONE_IN': '4'}
+test('cuda-kernels', programs['device_kernels'], priority: 1, kwargs: on_emulator + as_sweep)
 foreach dtype : ['f64', 'bf16']
-  test('cuda-kernels-' + dtype, programs['device_kernels'], args: '--' + dtype, kwargs: on_emulator)
+  test('cuda-kernels-' + dtype, programs['device_kernels'], args: '--' + dtype, kwargs: on_emulator + as_sweep)
 endforeach
 test('cuda-arrays', programs['device_arrays'], kwargs: on_emulator)
 foreach name : with_library
@@ -104,20 +139,20 @@ foreach name : with_library
     'cuda-' + name,
     python,
     args: [files('cli' / name + '_test.py'), gnnrun],
-    kwargs: on_emulator + {
-      'env': in_python + {'LD_LIBRARY_PATH': emulated_folder, 'GNNRUN_TEST_DEVICE': 'cuda'},
+    kwargs: on_emulator + as_sweep + {
+      'env': in_python + repeated,
       'depends': on_emulator['depends'] + library_built,
     },
   )
 endforeach
-test('cuda-passes', programs['passes'], args: ['150', 'cuda'], kwargs: on_emulator)
-test('cuda', python, args: [files('cli/cuda_test.py'), gnnrun], kwargs: on_emulator)
+test('cuda-passes', programs['passes'], args: ['150', 'cuda'], kwargs: on_emulator + as_sweep)
+test('cuda', python, args: [files('cli/cuda_test.py'), gnnrun], kwargs: on_emulator + as_sweep)
 foreach name : on_every_device
   test(
     'cuda-' + name,
     python,
     args: [files('cli' / name + '_test.py'), gnnrun],
-    kwargs: on_emulator + {'env': on_emulator['env'] + {'GNNRUN_TEST_DEVICE': 'cuda'}},
+    kwargs: on_emulator + as_sweep + {'env': environment + repeated},
   )
 endforeach
 test('cuda-parity-f64', python, args: [parity, gnnrun, '--', '--device', 'cuda', '--dtype', 'f64'], kwargs: on_emulator)
@@ -127,7 +162,7 @@ foreach tiling : ['on', 'off']
 endforeach
 
 with_ranks = on_emulator
-if mpi.found() and metis.found()
+if has_mpi
   module_built = custom_target(input: mpi_module, output: 'module_built', command: ['touch', '@OUTPUT@'])
   edge_loader = executable('edge_loader', 'c/edge_loader.c', link_with: support, dependencies: core_dep, build_by_default: false)
   with_ranks = on_emulator + {
@@ -135,22 +170,24 @@ if mpi.found() and metis.found()
     'depends': on_emulator['depends'] + [module_built, edge_loader],
   }
   foreach name : ['docs', 'partition', 'rank_faults', 'ranks']
-    test(name, python, args: [files('cli' / name + '_test.py'), gnnrun], kwargs: with_ranks)
+    test(name, python, args: [files('cli' / name + '_test.py'), gnnrun], suite: suites.get(name, []), kwargs: with_ranks)
   endforeach
   test(
     'cuda-ranks',
     python,
     args: [files('cli/ranks_test.py'), gnnrun, 'scores and outputs'],
-    kwargs: with_ranks + {'env': with_ranks['env'] + {'GNNRUN_TEST_DEVICE': 'cuda'}},
+    kwargs: with_ranks + as_sweep + {'env': repeated + with_ranks['env']},
   )
+else
+  test('ranks', find_program('echo'), args: '1..0 # SKIP Open MPI or METIS was not found', protocol: 'tap')
 endif
 
-fail_allocations = executable('fail_allocations', 'c/fail_allocations.c', dependencies: core_dep, export_dynamic: true, build_by_default: false)
+fail_allocations = executable('fail_allocations', 'c/fail_allocations.c', 'c/sweeps.c', dependencies: core_dep, export_dynamic: true, build_by_default: false)
 test(
   'faults',
   python,
   args: [files('cli/faults_test.py'), gnnrun],
-  kwargs: with_ranks + {'depends': with_ranks['depends'] + [fail_allocations], 'priority': 1, 'timeout': 900},
+  kwargs: with_ranks + as_sweep + {'depends': with_ranks['depends'] + [fail_allocations], 'priority': 1, 'timeout': 900},
 )
 
 if get_option('b_sanitize') == 'none'
@@ -158,7 +195,7 @@ if get_option('b_sanitize') == 'none'
     'install',
     python,
     args: [files('cli/install_test.py'), gnnrun],
-    depends: [shared, static, lua_module, download_module, cuda_module, mpi_module, shipped_data],
+    depends: [shared, static, lua_module, download_module, mpi_module, shipped_data],
     protocol: 'tap',
     env: environment,
     timeout: 600,
@@ -180,9 +217,20 @@ if get_option('b_sanitize') == 'none'
     'cuda-build',
     python,
     args: [files('cli/cuda_build_test.py'), gnnrun],
-    depends: [shipped_data, cuda_module, assembly, faulty_modules, emulated_recorder, programs['device_kernels']],
+    depends: [shipped_data, assembly, faulty_modules, emulated_recorder, programs['device_kernels']],
     protocol: 'tap',
     env: environment,
     timeout: 600,
   )
+  test(
+    'cuda-module',
+    python,
+    args: [files('cli/cuda_module_test.py'), gnnrun],
+    depends: [shipped_data, cuda_module, assembly],
+    protocol: 'tap',
+    env: environment,
+    timeout: 600,
+    suite: 'slow',
+  )
+  test('dev', python, args: [files('cli/dev_test.py'), gnnrun], protocol: 'tap', env: environment, timeout: 600, suite: 'sweeps')
 endif

@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <nettle/base16.h>
 #include <nettle/sha2.h>
+#include <nettle/version.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -97,7 +98,11 @@ static bool transfer_from(const char *address, Transfer *transfer, char cause[CA
 static bool is_genuine(Transfer *transfer, const char *sha256, char cause[CAUSE_BYTES]) {
     uint8_t digest[SHA256_DIGEST_SIZE];
     char found[2 * sizeof digest + 1] = "";
+#if NETTLE_VERSION_MAJOR >= 4
+    sha256_digest(&transfer->hash, digest);
+#else
     sha256_digest(&transfer->hash, sizeof digest, digest);
+#endif
     base16_encode_update(found, sizeof digest, digest);
     if (sha256 && strcmp(found, sha256) != 0)
         snprintf(cause, CAUSE_BYTES, "its SHA-256 is %s, but the publisher's is %s", found, sha256);

@@ -1,7 +1,11 @@
 # The kernels' test for AArch64, under qemu. It needs no library but the cross compiler's own.
 arm_gcc = find_program('aarch64-linux-gnu-gcc', required: false)
 qemu = find_program('qemu-aarch64', required: false)
-if not arm_gcc.found() or not qemu.found() or get_option('b_sanitize') != 'none'
+if get_option('b_sanitize') != 'none'
+  subdir_done()
+elif not arm_gcc.found() or not qemu.found()
+  reason = 'the cross compiler or qemu-user was not found'
+  test('arm64-kernels', find_program('echo'), args: '1..0 # SKIP ' + reason, protocol: 'tap')
   subdir_done()
 endif
 
@@ -26,6 +30,7 @@ others = files(
   '../c/kernel_cases.c',
   '../c/kernels_test.c',
   '../c/support.c',
+  '../c/sweeps.c',
 )
 arm_objects = []
 foreach name, part : {
@@ -46,5 +51,14 @@ arm_kernels = custom_target(
   output: 'kernels_test',
   command: [arm_gcc, '-static', '-fopenmp', '-Wl,--gc-sections', '@INPUT@', '-lm', '-o', '@OUTPUT@'],
 )
-test('arm64-kernels', qemu, args: arm_kernels, protocol: 'tap', env: environment, priority: 1, timeout: 900)
+test(
+  'arm64-kernels',
+  qemu,
+  args: arm_kernels,
+  protocol: 'tap',
+  env: environment + {'GNNRUN_TEST_ONE_IN': '5'}, # since qemu is slow
+  priority: 1,
+  timeout: 900,
+  suite: 'sweeps',
+)
 test('arm64-vectors', python, args: [files('vectors_test.py'), arm_kernels], protocol: 'tap', env: environment + {'PYTHONPATH': root / 'tests/cli'})

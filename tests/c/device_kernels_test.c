@@ -118,6 +118,7 @@ static bool case_holds(const Case *c) {
                                                                                      : 1;
     bool holds = true;
     for (int s = is_small; holds && s < SIZE_COUNT; s += is_small ? 3 : 1) {
+        if (!is_small && !is_in_sample(s + (c - CASES), 11)) continue;
         Trial drawn = make_trial(c, dtype, size_for(dtype, s), s);
         Trial want = trial_on_host(&drawn, reference_backend(dtype), 1);
         for (int p = 0; holds && p < plans; p++) {
@@ -208,7 +209,7 @@ int main(int argc, char **argv) {
         test_precision(OP_AGGREGATE_SUM, 2000, 40);
         test_precision(OP_DOT, 60, 300);
     }
-    if (!*only && dtype == DTYPE_F32 && !is_small) {
+    if (!*only && dtype == DTYPE_F32 && !is_small && is_in_sample(1, 3)) {
         check(dense_error(OP_AGGREGATE_SUM, 4101, 4100, 4099, 2, "precision=tf32") < 1e-4,
               "tiles hold more than 2^24 weighted entries");
     }

@@ -20,6 +20,7 @@
 #include <zlib.h>
 
 #include "gnnrun.h"
+#include "sweeps.h"
 
 static struct {
     bool is_counting, stays_failed;
@@ -204,6 +205,7 @@ int main(int argc, char **argv) {
     long count = NEVER - ledger.until_failure, faults = usual.error.status != 0;
     if (faults) printf("without a failure: %s\n", usual.error.message);
     for (long n = 0; n < 2 * count && !usual.error.status; n++) {
+        if (!is_in_sample(n, argv[2] ? 41 : 5)) continue; // odd, to take both ways
         Outcome got = attempt(argv + 1, n / 2, n % 2);
         const char *fault = fault_of(&got, &usual);
         if (fault)

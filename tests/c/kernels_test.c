@@ -12,6 +12,7 @@ static const Size STREAMED = {2100, 1000, 1};
 static bool case_holds(const Case *c, DType dtype) {
     bool holds = true;
     for (int s = 0; holds && s < SIZE_COUNT + (is_aggregate(c->op) && !c->in[1]); s++) {
+        if (!is_in_sample(s + (c - CASES) + 7 * (int64_t)dtype, 4)) continue;
         Size size = s < SIZE_COUNT ? size_for(dtype, s) : STREAMED;
         Trial drawn = make_trial(c, dtype, size, s);
         Trial want = trial_on_host(&drawn, reference_backend(dtype), 1);

@@ -364,19 +364,26 @@ static bool program_holds(uint64_t seed, DType dtype, const Compute *device) {
 static void test_programs(DType dtype, uint64_t programs, bool on_device) {
     Compute opened = on_device ? open_test_device(dtype) : (Compute){0};
     const Compute *device = on_device ? &opened : NULL;
+    int one_in = on_device ? 10 : 4;
     for (uint64_t first = 0; first < programs; first += 25) {
         bool holds = true;
-        for (uint64_t seed = first; seed < first + 25; seed++)
+        int count = 0;
+        for (uint64_t seed = first; seed < first + 25; seed++) {
+            if (!is_in_sample((int64_t)seed, one_in)) continue;
             holds &= program_holds(seed, dtype, device);
-        check(holds, "25 random programs in %s from seed %llu", DTYPE_OPTIONS[dtype],
+            count++;
+        }
+        check(holds, "%d random programs in %s from seed %llu", count, DTYPE_OPTIONS[dtype],
               (unsigned long long)first);
     }
     for (uint64_t seed = 0; seed < (device || dtype != DTYPE_F32 ? 1 : LARGE_PROGRAMS); seed++) {
+        if (!is_in_sample((int64_t)seed + dtype + 1, one_in)) continue;
         check(program_holds(LARGE_SEEDS + seed, dtype, device), "large program %d in %s%s",
               (int)seed, DTYPE_OPTIONS[dtype], device ? "" : ", on 1, 2 and 5 threads");
     }
     for (uint64_t seed = 0; seed < (device || dtype != DTYPE_F32 ? 2 : ATTENTION_PROGRAMS);
          seed++) {
+        if (!is_in_sample((int64_t)seed + 2 * (int64_t)dtype, one_in)) continue;
         check(program_holds(ATTENTION_SEEDS + seed, dtype, device), "attention program %d in %s",
               (int)seed, DTYPE_OPTIONS[dtype]);
     }

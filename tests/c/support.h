@@ -3,6 +3,7 @@
 
 #include "runtime/base/random.h"
 #include "runtime/exec/trainer.h"
+#include "sweeps.h"
 
 #undef COUNT // the tests count in ints
 #define COUNT(array) ((int)(sizeof(array) / sizeof *(array)))

@@ -1,46 +1,19 @@
-"""What nvcc makes of the kernels, the real module without a GPU, and faults put in on purpose."""
+"""What nvcc makes of the kernels, a run without the module, and faults put in on purpose."""
 
-import contextlib
-import ctypes
 import os
 import re
 import shutil
 import subprocess
 from pathlib import Path
 
-from harness import GNNRUN, ROOT, Skip, assert_says, gnnrun, main, table, test
+from harness import GNNRUN, ROOT, Skip, assert_says, main, table, test
+from ptx import kernels
 
 BUILD = Path(GNNRUN).parent
 EMULATOR = BUILD / "tests/emulator"
 MODULE = "libgnnrun-cuda.so"
 ON_CUDA = (ROOT / "models/gcn.lua", "--dataset", ROOT / "data/cora.npz", "--device", "cuda")
 os.environ.pop("LD_LIBRARY_PATH", None)  # Meson points it at the emulator
-
-
-def need_nvcc():
-    if not (BUILD / MODULE).exists():
-        raise Skip("nvcc was not found")
-
-
-def assembly():
-    need_nvcc()
-    return sorted((BUILD / "tests").glob("*.ptx"))
-
-
-def kernels(name):
-    entries = [e for path in assembly() for e in path.read_text().split(".entry ")[1:]]
-    found = [entry for entry in entries if re.search(name, entry.split("(")[0])]
-    assert found
-    return found
-
-
-@table({"sm_80": ("sm_80",), "sm_90": ("sm_90",)})
-def no_kernel_spills_or_uses_local_memory(target):
-    command = ["ptxas", "-v", f"-arch={target}", "-o", "kernel.cubin"]
-    reports = [subprocess.run([*command, p], capture_output=True, text=True) for p in assembly()]
-    pattern = r"(\d+) bytes stack frame, (\d+) bytes spill stores, (\d+) bytes spill loads"
-    sizes = [found for report in reports for found in re.findall(pattern, report.stderr)]
-    assert len(sizes) == len(kernels("")) and set(sizes) == {("0", "0", "0")}
 
 
 @test
@@ -59,15 +32,6 @@ def aligned_rows_are_gathered_128_bits_at_a_time(name):
 @test
 def nothing_is_atomic():
     assert not [kernel for kernel in kernels("") if re.search(r"\s(atom|red)\.", kernel)]
-
-
-@test
-def without_a_driver_the_run_fails():
-    need_nvcc()
-    with contextlib.suppress(OSError):
-        ctypes.CDLL("libcuda.so.1")
-        raise Skip("a driver is installed")
-    assert_says(gnnrun(*ON_CUDA, status=1).stderr, "needs an NVIDIA driver")
 
 
 @table({"none": (None, "cannot be loaded"), "another library": ("m", "another build")})

@@ -18,6 +18,7 @@ from harness import (
     predict,
     run,
     shared_file,
+    slow_test,
     table,
     test,
     trained,
@@ -195,7 +196,7 @@ def cora_stays_on_cuda_cores():
     assert "Tensor Cores" not in plan
 
 
-@test
+@slow_test
 def the_dense_windows_of_ddi_get_tiles():
     edges = np.loadtxt(shared_file("ogb/ogbl_ddi/raw/edge.csv.gz"), np.int32, delimiter=",").T
     plan = explained({"edge_index": np.hstack([edges, edges[::-1]])}, "--features", "random:16")
@@ -278,7 +279,7 @@ def too_little_memory_fails_the_run():
     assert_says(said, "the GPU is out of memory: 0.00419 GB more are needed", "0.0377 GB are free")
 
 
-@test
+@slow_test
 def any_call_may_fail():
     """Each gives a message and frees all, or the emulator aborts. Only a last wait goes unseen."""
     emulated("--epochs", 0)

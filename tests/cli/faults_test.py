@@ -27,6 +27,7 @@ from harness import (
     table,
     test,
 )
+from tiers import sample
 
 # ---- Allocations ----
 
@@ -159,7 +160,7 @@ def calls_that_save(command):
         counts[name] = counts.get(name, 0) + 1
         calls += [(name, counts[name])] * (".partial" in line)
     assert {name[:5] for name, _ in calls} == {"opena", "write", "fsync", "close", "renam"}
-    return calls
+    return sample(calls, 3)
 
 
 @table(COMMANDS)

@@ -14,6 +14,7 @@ import traceback
 from pathlib import Path
 
 import numpy as np
+from tiers import TIER, sample
 
 ROOT = Path(__file__).resolve().parents[2]
 GNNRUN = str(Path(sys.argv[1]).resolve())
@@ -29,11 +30,22 @@ def test(function):
     TESTS.append((function.__name__.replace("_", " "), function))
 
 
-def table(cases):
-    """Make a test of each entry: its name, and the function's arguments."""
+def slow_test(function):
+    """One that the quick tier leaves out. Its file belongs in Meson's suite `sweeps`."""
+    if TIER != "quick":
+        test(function)
+
+
+def table(cases, one_in=1, slow=()):
+    """Make a test of each entry: its name, and the function's arguments.
+
+    The quick tier takes one in `one_in` of them, and none of those named in `slow`.
+    """
 
     def register(function):
-        for name, arguments in cases.items():
+        for name, arguments in sample(cases.items(), one_in):
+            if name in slow and TIER == "quick":
+                continue
             title = f"{function.__name__.replace('_', ' ')}: {name}"
             TESTS.append((title, functools.partial(function, *arguments)))
 
@@ -42,6 +54,7 @@ def table(cases):
 
 def main():
     chosen = [(name, function) for name, function in TESTS if "".join(sys.argv[2:]) in name]
+    chosen = sample(chosen, int(os.environ.get("GNNRUN_TEST_ONE_IN", 1)))
     print(f"1..{len(chosen)}")
     failed = False
     for number, (name, function) in enumerate(chosen, 1):

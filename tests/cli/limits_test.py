@@ -8,7 +8,19 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
-from harness import GNNRUN, ROOT, Skip, assert_says, gnnrun, main, node_data, run, table, test
+from harness import (
+    GNNRUN,
+    ROOT,
+    Skip,
+    assert_says,
+    gnnrun,
+    main,
+    node_data,
+    run,
+    slow_test,
+    table,
+    test,
+)
 
 DATA = node_data()
 HAS_ASAN = b"libasan" in Path(GNNRUN).read_bytes()  # which reserves terabytes of addresses
@@ -118,12 +130,12 @@ def steps_in_a_loop(then, count):
     end }}"""
 
 
-@test
+@slow_test
 def steps_that_a_script_lets_go_are_freed():
     run(steps_in_a_loop("", 600), node_data(3000), "--threads", 2, **within_a_gigabyte())
 
 
-@test
+@slow_test
 def the_shipped_rgcn_takes_the_most_relations():
     edges = np.random.default_rng(0).integers(0, 50, (2, 4096))
     np.savez("g.npz", edge_index=edges, edge_type=np.arange(4096), y=np.arange(50) % 2)

@@ -58,7 +58,8 @@ def train_only_outside_part_0(data, folder):
         for graph in ("undirected", "directed", "a part that does not train")
         for ranks in (1, 2, 4)
         if ranks > 1 or "part" not in graph
-    }
+    },
+    one_in=7,
 )
 def twenty_losses_are_those_of_one_process(layers, graph, ranks):
     data = clustered(directed=graph == "directed")
@@ -135,7 +136,7 @@ CASES = {
 }
 
 
-@table(CASES)
+@table(CASES, one_in=3)
 def scores_and_outputs_are_those_of_one_process(script, data):
     """In float64, since Adam makes much of the rounding in a gradient that should be 0."""
     arguments = ("--epochs", 3, "--dtype", "f64")

@@ -9,7 +9,6 @@ import numpy as np
 from harness import (
     GNNRUN,
     ON,
-    ROOT,
     assert_says,
     figures,
     graph_data,
@@ -185,7 +184,7 @@ def other_data_or_damaged_numbers_are_refused_and_other_kernels_warned_of():
 def ctrl_c_saves_though_the_reader_of_its_log_has_gone():
     command = [
         GNNRUN,
-        ROOT / "models/gcn.lua",
+        "model.lua",
         "--dataset",
         "cora",
         "--save",
@@ -193,6 +192,10 @@ def ctrl_c_saves_though_the_reader_of_its_log_has_gone():
         "--epochs",
         "1000000000",
     ]
+    schedule = 'function(epoch) if epoch > 1 then print "epoch" end return 1 end'
+    Path("model.lua").write_text(
+        f"return gnn.model {{ gnn.gcn(7), train = {{ schedule = {schedule} }} }}"
+    )
     process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
     while not process.stdout.readline().startswith(b"epoch"):
         assert process.poll() is None

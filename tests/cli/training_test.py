@@ -287,7 +287,7 @@ def shipped_models_learn(model, dataset, arguments, floor):
     assert json.loads(done.stdout)["test_accuracy"] >= floor
 
 
-@table({"cora": ("pyg-cora", 0.81), "pubmed": ("pyg-pubmed", 0.78)})
+@table({"cora": ("pyg-cora", 0.81), "pubmed": ("pyg-pubmed", 0.78)}, slow=["pubmed"])
 def gcn_reaches_the_papers_accuracy(name, floor):
     if "ASAN_OPTIONS" in os.environ:
         raise Skip("twenty runs take minutes under a sanitizer")

@@ -5,7 +5,7 @@ import os
 import re
 from pathlib import Path
 
-from harness import Skip, figures, main, table, test
+from harness import Skip, figures, main, slow_test, table, test
 from terminal import CTRL_C, terminal
 
 WATCH = ("model.lua", "--dataset", "cora", "--watch")
@@ -132,7 +132,7 @@ def what_is_kept_from_the_run_before_changes_no_result():
             assert (got["loss"], got["test_accuracy"]) == (fresh["loss"], fresh["test_accuracy"])
 
 
-@test
+@slow_test
 def five_hundred_reloads_do_not_grow_memory():
     if "ASAN_OPTIONS" in os.environ:
         raise Skip("the sanitizer holds on to freed memory")

@@ -22,9 +22,15 @@
 #define TIERED(name) JOIN(name, TIER)
 
 // With constant arguments, such a function is a template: its loops unroll into registers.
+// A build that only checks the logic keeps it one function, which compiles much faster.
+#ifdef WITHOUT_INSTANCES
+#define INLINE static inline
+#define UNROLL
+#else
 #define INLINE static inline __attribute__((always_inline))
-#define NOINLINE __attribute__((noinline))
 #define UNROLL _Pragma("GCC unroll 24")
+#endif
+#define NOINLINE __attribute__((noinline))
 
 // Hides where a pointer came from. The compiler otherwise precomputes every address of an unrolled
 // loop, runs out of registers, and reloads them from the stack.

@@ -27,6 +27,8 @@ add_project_arguments(
     '-Wvla',
     # Messages and labels are cut to their buffers on purpose.
     '-Wno-format-truncation',
+    # Clang leaves some `omp simd` loops as they are, as under a sanitizer, and that is no fault.
+    '-Wno-pass-failed',
   ),
   language: 'c',
 )
@@ -81,8 +83,9 @@ foreach suffix, objects : cuda_objects
 endforeach
 
 mpi = dependency('ompi-c', required: get_option('mpi'))
-metis = cc.find_library('metis', has_headers: 'metis.h', required: get_option('mpi'))
-has_mpi = mpi.found() and metis.found()
+metis = cc.find_library('metis', required: get_option('mpi'))
+has_metis = metis.found() and cc.check_header('metis.h', required: get_option('mpi'))
+has_mpi = mpi.found() and has_metis
 mpi_module = []
 if has_mpi
   mpi_module = shared_module(
@@ -142,6 +145,7 @@ endif
 gnnrun = executable(
   'gnnrun',
   'src/cli/bar.c',
+  'src/cli/cache.c',
   'src/cli/collections.c',
   'src/cli/command_line.c',
   'src/cli/console.c',
@@ -150,7 +154,9 @@ gnnrun = executable(
   'src/cli/interrupt.c',
   'src/cli/job.c',
   'src/cli/main.c',
+  'src/cli/model_info.c',
   'src/cli/partition.c',
+  'src/cli/predict.c',
   'src/cli/repl.c',
   'src/cli/results.c',
   'src/cli/sweep.c',
@@ -182,7 +188,7 @@ alias_target('for-devices', for_cpu, cuda_module)
 alias_target('for-library', shared)
 
 # A module that is asked for by name is made, or the build fails with the reason.
-mpi_lack = ' and '.join((mpi.found() ? [] : ['Open MPI']) + (metis.found() ? [] : ['METIS']))
+mpi_lack = ' and '.join((mpi.found() ? [] : ['Open MPI']) + (has_metis ? [] : ['METIS']))
 foreach name, module : {'cuda': [nvcc.found(), cuda_module, 'nvcc on the PATH'], 'mpi': [has_mpi, mpi_module, mpi_lack]}
   if module[0]
     alias_target('for-' + name, for_cpu, module[1])

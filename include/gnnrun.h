@@ -12,7 +12,12 @@
  *
  * The library never prints, exits, handles a signal or keeps global state, and the locale changes
  * none of its results. Callbacks run on the calling thread, and must return: no exception or
- * longjmp may pass through the library. */
+ * longjmp may pass through the library.
+ *
+ * Forking. A program may fork between calls, and both processes may go on with the library and
+ * with their handles, on any number of threads. For that, the library has a pthread_atfork handler,
+ * which ends the forking thread's idle OpenMP threads. A child cannot use a handle that another
+ * thread was using, nor a GPU or ranks that the parent had opened. */
 #ifndef GNNRUN_H
 #define GNNRUN_H
 
@@ -135,6 +140,13 @@ typedef struct gnn_buffer {
 #define GNN_BUFFER(data, capacity) \
     { (data), (int64_t)(capacity), 0, GNN_FLOAT, 0, 0, 0 }
 
+/* The edges of one relation of a typed graph. Ids count within their node types. */
+typedef struct gnn_edge_list {
+    int64_t edges;
+    const void *senders, *receivers;
+    const gnn_matrix *weights; /* edges x 1, or NULL */
+} gnn_edge_list;
+
 /* One graph, or several side by side. Ids count from 0, and edges count in the order given. */
 typedef struct gnn_graph {
     size_t size;
@@ -151,10 +163,18 @@ typedef struct gnn_graph {
     const gnn_matrix *edge_weights; /* edges x 1 */
     int64_t pairs; /* of nodes, for a model that predicts links to score; they have id_stride too */
     const void *pair_senders, *pair_receivers;
+    /* For a context of a model with node types, in place of the nodes and edges above: a count for
+     * each type and a list for each relation, in the order of gnn_model_names. `batch` then has the
+     * nodes type after type, and the ids of pairs count within their types. */
+    const int64_t *nodes_by_type;
+    const gnn_edge_list *edges_by_relation;
 } gnn_graph;
 
-#define GNN_GRAPH_INIT \
-    { sizeof(gnn_graph), 0, 0, 0, NULL, NULL, NULL, 0, NULL, 0, 0, NULL, NULL, 0, NULL, NULL }
+#define GNN_GRAPH_INIT                                                                          \
+    {                                                                                           \
+        sizeof(gnn_graph), 0, 0, 0, NULL, NULL, NULL, 0, NULL, 0, 0, NULL, NULL, 0, NULL, NULL, \
+            NULL, NULL                                                                          \
+    }
 
 /* ---- Ranks ---- */
 
@@ -216,10 +236,13 @@ typedef struct gnn_dataset_options {
     /* Shares it among them, for training. Of a partition, each reads only its own parts. It cannot
      * then be described, saved, partitioned or timed. */
     gnn_ranks *ranks;
+    /* The path of the saved model or the checkpoint that it is opened for. A table's columns then
+     * get the roles that they had in training, and are not guessed at. */
+    const char *model;
 } gnn_dataset_options;
 
 #define GNN_DATASET_OPTIONS_INIT \
-    { sizeof(gnn_dataset_options), NULL, NULL, NULL, NULL, NULL, 0, 0, 0, NULL, 0, NULL }
+    { sizeof(gnn_dataset_options), NULL, NULL, NULL, NULL, NULL, 0, 0, 0, NULL, 0, NULL, NULL }
 
 /* gnn_dataset_open, with more to choose. `options` may be NULL. */
 gnn_status gnn_dataset_open_with(const char *name, const gnn_dataset_options *options,
@@ -332,18 +355,22 @@ typedef struct gnn_run_options {
     const char *resume; /* a checkpoint to go on from */
     /* Replaces the lines of text about epochs. */
     void (*show_epoch)(void *user, const gnn_epoch *epoch);
-    /* Asked after each epoch, and often while a script runs. Any answer but GNN_GO_ON ends the
-     * call with GNN_ERROR_STOPPED, and should stay the same until then. */
+    /* Asked after each epoch, between the batches of a long one, and often while a script runs. Any
+     * answer but GNN_GO_ON ends the call with GNN_ERROR_STOPPED, and should stay the same until
+     * then. */
     gnn_answer (*should_stop)(void *user);
     /* Told of the script, and of each file that it requires, before that is read. */
     void (*note_file)(void *user, const char *path);
     const gnn_host *host; /* for gnn_run_script; a shell or a model has its own */
+    /* Takes the tensors of `load` by name and shape alone, for data that is not like the model's.
+     */
+    int64_t weights_only;
 } gnn_run_options;
 
 #define GNN_RUN_OPTIONS_INIT                                                                     \
     {                                                                                            \
         sizeof(gnn_run_options), -1, 0, 0, 0, 0, 0, 0, NULL, NULL, NULL, NULL, NULL, NULL, NULL, \
-            NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL                                          \
+            NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL, 0                                       \
     }
 
 /* Figures are means over the runs and folds. One that does not apply is NaN. */
@@ -362,9 +389,44 @@ typedef struct gnn_run_result {
 } gnn_run_result;
 
 /* Does what the command `gnnrun SCRIPT --dataset ...` does: trains the script's model, evaluates
- * it, and writes the files that were asked for. A failure leaves existing files as they were. */
+ * it, and writes the files that were asked for. Each is replaced whole or not at all, the weights
+ * first; the message of a later failure names what was kept. */
 gnn_status gnn_run_script(const char *script_path, const gnn_dataset *dataset,
                           const gnn_run_options *options, gnn_run_result *result, gnn_error *error);
+
+/* ---- Saved models ---- */
+
+/* A file that `save` has written holds the weights, the script, and the schema of the data that it
+ * was trained on: see docs/saved-models.md. */
+
+typedef struct gnn_predict_options {
+    size_t size;
+    const char *output; /* a .csv of named predictions, or a .npy of the raw output */
+    int64_t top;        /* for a model of links: the best new ones of each sender; default: 10 */
+    const gnn_compute_options *compute;
+    const gnn_host *host;
+} gnn_predict_options;
+
+#define GNN_PREDICT_OPTIONS_INIT \
+    { sizeof(gnn_predict_options), NULL, 0, NULL, NULL }
+
+typedef struct gnn_predict_result {
+    size_t size;
+    int64_t rows;    /* that were written */
+    int64_t new_ids; /* nodes for which an embedding had no row */
+} gnn_predict_result;
+
+/* Does what `gnnrun predict` does. It runs the file's script, confined. Open the dataset with its
+ * option `model`. `result` may be NULL. */
+gnn_status gnn_predict(const char *model_path, const gnn_dataset *dataset,
+                       const gnn_predict_options *options, gnn_predict_result *result,
+                       gnn_error *error);
+
+/* Gives `receive` the JSON object that `gnnrun info MODEL --json` prints, before it returns. It
+ * runs nothing from the file. Of `host`, which may be NULL, it takes only the limits. */
+gnn_status gnn_model_summarize(const char *path, const gnn_host *host,
+                               void (*receive)(void *user, const char *json), void *user,
+                               gnn_error *error);
 
 /* ---- Models ---- */
 
@@ -378,14 +440,15 @@ enum { GNN_OF_FEATURES = 1, GNN_OF_EDGE_FEATURES = 2 };
 typedef struct gnn_model_options {
     size_t size;
     const char *script;       /* its path; beside `script_text`, only its name */
-    const char *script_text;  /* the script itself */
+    const char *script_text;  /* the script itself; with neither, the one that the weights hold */
     const char *weights;      /* the path of safetensors, or of what torch.save wrote */
     const void *weights_data; /* or such a file's bytes; with neither, the seed draws them */
     size_t weights_bytes;
     uint64_t seed;
     const char *const *arguments; /* "name=value" strings for gnn.args, ended by NULL */
-    /* What a dataset would tell the script. By default, those that it asks for are read off the
-     * weights' shapes. `nodes` is for a script that reads g.nodes, as an embedding does. */
+    /* What a dataset would tell the script. By default, a saved model's schema tells them. Without
+     * one, they are read off the weights' shapes. `nodes` is for a script that reads g.nodes, as an
+     * embedding does. */
     int64_t features, edge_features, classes, relations, nodes;
     int weighted;  /* for a script that reads g.weighted: whether graphs will have edge weights */
     int gradients; /* GNN_OF_ bits, for those that contexts are to compute */
@@ -399,7 +462,7 @@ typedef struct gnn_model_options {
             NULL                                                                                  \
     }
 
-/* The caller closes it. */
+/* For a saved model, `script_path` may be NULL. The caller closes it. */
 gnn_status gnn_model_load(const char *script_path, const char *weights_path, gnn_model **model,
                           gnn_error *error);
 gnn_status gnn_model_load_with(const gnn_model_options *options, gnn_model **model,
@@ -421,9 +484,29 @@ typedef struct gnn_model_info {
     int64_t output_width;
     gnn_real_type type;      /* that it computes in; arrays of the other type are converted */
     int64_t parameter_names; /* how many gnn_model_parameter lists */
+    /* With node types, `features`, `edge_features` and `nodes` are 0, and gnn_model_names gives
+     * them for each type and relation. */
+    int64_t node_types;  /* 0 for a model without */
+    int64_t output_type; /* whose nodes the output's rows are */
 } gnn_model_info;
 
 gnn_status gnn_model_describe(const gnn_model *model, gnn_model_info *info, gnn_error *error);
+
+typedef enum gnn_names {
+    GNN_CLASS_NAMES = 0,
+    GNN_TARGET_NAMES = 1,
+    GNN_FEATURE_NAMES = 2,      /* of each number in a row: "age", "words[3]" or "colour=2" */
+    GNN_EDGE_FEATURE_NAMES = 3, /* likewise */
+    GNN_NODE_TYPE_NAMES = 4,
+    GNN_RELATION_NAMES = 5, /* of a typed graph's relations, or of the edge types */
+    GNN_NODE_IDS = 6        /* of the nodes that every graph must have, as an embedding's rows */
+} gnn_names;
+
+/* Gives their count, and their names in the model's order; or NULL for the names, where the data
+ * had none. In a model with node types, `group` is the type of features or ids, or the relation of
+ * edge features. Otherwise it is 0. The names last until the model is trained or closed. */
+gnn_status gnn_model_names(const gnn_model *model, gnn_names kind, int64_t group,
+                           const char *const **names, int64_t *count, gnn_error *error);
 
 typedef struct gnn_parameter {
     size_t size;
@@ -444,14 +527,14 @@ gnn_status gnn_model_write_parameter(gnn_model *model, const char *name, const g
                                      gnn_error *error);
 
 /* Changes the model: trains it as gnn_run_script would, from the parameters that it has, and keeps
- * those that validated best. So does GNN_STOP, though the status is then GNN_ERROR_STOPPED. Any
- * other failure leaves it as it was. `load`, `arguments`, `compute` and `host` must be NULL,
- * `epochs` not 0, and `runs` at most 1. */
+ * those that validated best. So it does after GNN_STOP, or a failure to write a file once it has
+ * trained, though the status tells of those. Any other failure leaves it as it was. `load`,
+ * `arguments`, `compute` and `host` must be NULL, `epochs` not 0, and `runs` at most 1. */
 gnn_status gnn_model_train(gnn_model *model, const gnn_dataset *dataset,
                            const gnn_run_options *options, gnn_run_result *result,
                            gnn_error *error);
 
-/* As safetensors. A failure leaves an existing file as it was. */
+/* As a saved model, with its script. A failure leaves an existing file as it was. */
 gnn_status gnn_model_save(const gnn_model *model, const char *path, gnn_error *error);
 
 /* Accepts NULL. Its contexts go on working, and the last one to close frees it. */
@@ -485,7 +568,9 @@ gnn_status gnn_context_open(gnn_model *model, const gnn_context_options *options
 gnn_status gnn_context_set_graph(gnn_context *context, const gnn_graph *graph, gnn_error *error);
 
 /* Evaluates the model. On the CPU, features of the model's type without a column stride are read
- * where they are. They may be NULL if the model takes none. */
+ * where they are. They may be NULL if the model takes none. For a model with node types, `features`
+ * points to a matrix for each type, and `edge_features` below to one for each relation; those that
+ * the model does not take are passed over. */
 gnn_status gnn_context_run(gnn_context *context, const gnn_matrix *features, gnn_buffer *output,
                            gnn_error *error);
 

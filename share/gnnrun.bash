@@ -3,7 +3,7 @@
 
 _gnnrun() {
   local word=${COMP_WORDS[COMP_CWORD]} before=${COMP_WORDS[COMP_CWORD - 1]}
-  local commands="repl info tiles bench convert partition fetch" command=() choices="" files=yes
+  local commands="repl predict info tiles bench convert partition fetch" command=() choices="" files=yes
   local shipped="cora citeseer mutag"
   local published="planetoid/cora planetoid/citeseer planetoid/pubmed amazon/photo amazon/computers
     coauthor/cs coauthor/physics ogb/ogbn-arxiv tu/NCI1 tu/PROTEINS"
@@ -19,7 +19,7 @@ _gnnrun() {
     --features) choices="degree constant one-hot random:64 attributes" files="" ;;
     --split) choices="seeded" files="" ;;
     --epochs | --seed | --runs | --folds | --split-seed | --threads | --sweep | --checkpoint-every) files="" ;;
-    --limit | --plan | --skip-passes | --tile | --widths | --parts) files="" ;;
+    --limit | --plan | --skip-passes | --tile | --widths | --parts | --top) files="" ;;
     *)
       if [[ $word == -* ]]; then
         choices=$("${1/#\~/$HOME}" "${command[@]}" --help 2>/dev/null | sed -n 's/^  \(--[a-z-]*\).*/\1/p') files=""
@@ -27,7 +27,7 @@ _gnnrun() {
         choices=$commands
       elif [ "${command[*]}" = fetch ]; then
         choices=$published files=""
-      elif [ ${#command[@]} = 1 ] && [ "${command[*]}" != repl ]; then
+      elif [ ${#command[@]} = 1 ] && [[ ${command[*]} != repl && ${command[*]} != predict ]]; then
         choices="$shipped $published"
       fi
       ;;

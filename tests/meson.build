@@ -71,9 +71,9 @@ foreach path : ['/usr/bin/python3', 'python3']
 endforeach
 
 # These run again on the emulator.
-on_every_device = ['dtypes', 'links', 'loops', 'messages', 'reducers', 'report', 'resume', 'sampled', 'typed']
+on_every_device = ['dtypes', 'links', 'loops', 'messages', 'predict', 'reducers', 'report', 'resume', 'sampled', 'schemas', 'typed']
 
-foreach name : on_every_device + ['changes', 'checkpoints', 'command_line', 'datasets', 'dgl', 'errors', 'fetch', 'formats', 'language', 'layering', 'limits', 'manuals', 'metrics', 'plan', 'repl', 'semantics', 'sweep', 'tables', 'tiles', 'training', 'watch', 'weights']
+foreach name : on_every_device + ['changes', 'checkpoints', 'command_line', 'datasets', 'dgl', 'errors', 'fetch', 'formats', 'held_out', 'kept_files', 'language', 'layering', 'limits', 'manuals', 'metrics', 'plan', 'repl', 'semantics', 'sweep', 'tables', 'tiles', 'training', 'watch', 'weights']
   script = files('cli' / name + '_test.py')
   test(
     name,
@@ -98,7 +98,7 @@ if get_option('b_sanitize').contains('address')
 endif
 # Depending on the library itself would put its folder, with the real CUDA module, first in the loader's path.
 library_built = custom_target(input: shared, output: 'library_built', command: ['touch', '@OUTPUT@'])
-with_library = ['contexts', 'models']
+with_library = ['contexts', 'models', 'saved_contexts']
 foreach name : with_library + ['sampler']
   script = files('cli' / name + '_test.py')
   test(name, python, args: [script, gnnrun], protocol: 'tap', env: in_python, depends: [library_built, shipped_data], timeout: 600)

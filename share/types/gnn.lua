@@ -131,6 +131,7 @@
 ---@field schedule? gnn.Schedule
 ---@field batch_size? integer
 ---@field eval_every? integer
+---@field standardize? boolean
 ---@field select? "metric"|"loss"|"last"
 ---@field patience? integer
 ---@field loop? fun(run: gnn.Run)
@@ -607,6 +608,7 @@ function gnn.cosine_decay(options) end
 ---@field folds? integer
 ---@field split_seed? integer
 ---@field load? string
+---@field weights_only? boolean
 ---@field save? string
 ---@field output? string
 ---@field report? string

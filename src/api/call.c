@@ -2,11 +2,14 @@
 
 #include <string.h>
 
+#include "runtime/base/forking.h"
+
 const char *gnn_version(void) {
     return GNNRUN_VERSION;
 }
 
 void begin(Call *call) {
+    prepare_for_forks();
     call->error.status = GNN_OK;
     call->error.message[0] = '\0';
     call->ranks = NULL;

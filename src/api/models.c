@@ -2,7 +2,9 @@
 #include "api/models.h"
 
 static gnn_status check_options(Call *call, const gnn_model_options *options) {
-    TRY(require(call, options->script || options->script_text, "a model needs a script"));
+    TRY(require(
+        call, options->script || options->script_text || options->weights || options->weights_data,
+        "a model needs a script, or weights that hold one"));
     TRY(require(call, !options->weights || !options->weights_data,
                 "give weights or weights_data, and not both"));
     TRY(require(call, options->weights_data || !options->weights_bytes,
@@ -79,6 +81,18 @@ gnn_status gnn_model_describe(const gnn_model *model, gnn_model_info *info, gnn_
     gnn_status status = require(&call, model && is_sized(info),
                                 "gnn_model_describe needs a model, and an info whose size is set");
     if (!status) copy_fields(info, &model->model->info);
+    return finish(&call, status, error);
+}
+
+gnn_status gnn_model_names(const gnn_model *model, gnn_names kind, int64_t group,
+                           const char *const **names, int64_t *count, gnn_error *error) {
+    Call call;
+    begin(&call);
+    NameList list = {0};
+    gnn_status status = require(&call, model && count, "gnn_model_names needs a model and a count");
+    if (!status) status = model_names(model->model, kind, group, &list, &call.error);
+    if (names) *names = list.names;
+    if (count) *count = list.count;
     return finish(&call, status, error);
 }
 

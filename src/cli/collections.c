@@ -1,15 +1,12 @@
 #include "cli/collections.h"
 
 #include <ctype.h>
-#include <dlfcn.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-#include <sys/stat.h>
 
+#include "cli/cache.h"
 #include "cli/command_line.h"
-#include "cli/download.h"
 
 static const char PLANETOID[] = "https://github.com/kimiyoung/planetoid/raw/master/data";
 static const char BENCHMARK[] = "https://github.com/shchur/gnn-benchmark/raw/master/data/npz";
@@ -22,20 +19,21 @@ static const char *const PLANETOID_PARTS[] = {"x",  "tx",   "allx",  "y",
 typedef struct Published {
     const char *name, *address;
     const char *file; // NULL for Planetoid's parts
+    int nodes;        // which tells it from other datasets; or 0
 } Published;
 
 enum { SHIPPED = 2 }; // the first ones also ship under their bare names
 
 // And tu/NAME, for any of its hundreds.
 static const Published PUBLISHED[] = {
-    {"planetoid/cora", PLANETOID, NULL},
-    {"planetoid/citeseer", PLANETOID, NULL},
-    {"planetoid/pubmed", PLANETOID, NULL},
-    {"amazon/computers", BENCHMARK, "amazon_electronics_computers.npz"},
-    {"amazon/photo", BENCHMARK, "amazon_electronics_photo.npz"},
-    {"coauthor/cs", BENCHMARK, "ms_academic_cs.npz"},
-    {"coauthor/physics", BENCHMARK, "ms_academic_phy.npz"},
-    {"ogb/ogbn-arxiv", OGB, "arxiv.zip"},
+    {"planetoid/cora", PLANETOID, NULL, 2708},
+    {"planetoid/citeseer", PLANETOID, NULL, 3327},
+    {"planetoid/pubmed", PLANETOID, NULL, 19717},
+    {"amazon/computers", BENCHMARK, "amazon_electronics_computers.npz", 13752},
+    {"amazon/photo", BENCHMARK, "amazon_electronics_photo.npz", 7650},
+    {"coauthor/cs", BENCHMARK, "ms_academic_cs.npz", 18333},
+    {"coauthor/physics", BENCHMARK, "ms_academic_phy.npz", 34493},
+    {"ogb/ogbn-arxiv", OGB, "arxiv.zip", 169343},
 };
 
 static const struct {
@@ -59,90 +57,25 @@ static const struct {
     {"ind.citeseer.test.index", "2af990671580b6b2df5d158d1038f8292e30c9cd821b5453f399659b25b723d4"},
 };
 
-static bool exists(const char *path) {
-    struct stat facts;
-    return stat(path, &facts) == 0;
-}
-
-static const char *setting(const char *name) {
-    const char *value = getenv(name);
-    return value && *value ? value : NULL;
-}
-
-static void in_data_folder(const char *name, char path[PATH_MAX]) {
-    const char *own = setting("GNNRUN_DATA"), *cache = setting("XDG_CACHE_HOME"),
-               *home = setting("HOME");
-    snprintf(path, PATH_MAX, "%s%s/%s",
-             own     ? own
-             : cache ? cache
-             : home  ? home
-                     : ".",
-             own     ? ""
-             : cache ? "/gnnrun"
-                     : "/.cache/gnnrun",
-             name);
-}
-
-static void make_folders(char *file) {
-    for (char *slash = file; (slash = strchr(slash + 1, '/'));) {
-        *slash = '\0';
-        mkdir(file, 0777); // a failure shows when the file is written
-        *slash = '/';
-    }
-}
-
-// `folder` is the file's, within the data folder. A mirror is laid out like that folder.
-static gnn_status fetch_file(const char *name, const char *address, const char *folder,
-                             const char *file, bool is_quiet, gnn_error *error) {
-    char inner[PATH_MAX], path[PATH_MAX], source[PATH_MAX], cause[CAUSE_BYTES];
-    snprintf(inner, sizeof inner, "%s/%s", folder, file);
-    in_data_folder(inner, path);
-    if (exists(path)) return GNN_OK;
-    const char *mirror = setting("GNNRUN_MIRROR"), *sha256 = NULL;
-    snprintf(source, sizeof source, "%s%s%s", mirror ? mirror : address,
-             mirror && mirror[strlen(mirror) - 1] == '/' ? "" : "/", mirror ? inner : file);
-    for (size_t i = 0; i < COUNT(CHECKSUMS); i++) {
-        if (strcmp(file, CHECKSUMS[i].file) == 0) sha256 = CHECKSUMS[i].sha256;
-    }
-    void *module = dlopen("libgnnrun-download.so", RTLD_NOW);
-    Download *download = module ? (Download *)dlsym(module, "gnnrun_download") : NULL;
-    if (!download) snprintf(cause, sizeof cause, "%s", dlerror());
-    if (download && !is_quiet) fprintf(stderr, "downloading %s\n", source);
-    if (download) make_folders(path);
-    if (download && download(source, path, sha256, is_quiet, cause)) return GNN_OK;
-    in_data_folder(folder, path);
-    return fail(
-        error, GNN_ERROR_FILE,
-        "%s: cannot download %s: %s\nOr get %s%s/%s elsewhere, and put %s in %s", name, source,
-        cause,
-        address == PLANETOID
-            ? "the files with the endings x, tx, allx, y, ty, ally, graph and test.index, such as "
-            : "",
-        address, file, address == PLANETOID ? "them" : "it", path);
-}
-
-static gnn_status fetch_planetoid(const char *name, bool is_quiet, char path[PATH_MAX],
-                                  gnn_error *error) {
-    for (size_t i = 0; i < COUNT(PLANETOID_PARTS); i++) {
-        char file[64];
-        snprintf(file, sizeof file, "ind.%s.%s", strchr(name, '/') + 1, PLANETOID_PARTS[i]);
-        if (fetch_file(name, PLANETOID, name, file, is_quiet, error)) return error->status;
-    }
-    in_data_folder(name, path);
-    return GNN_OK;
-}
-
-// One that the user has unpacked under its own name needs no download.
 static gnn_status fetch(Published published, bool is_quiet, char path[PATH_MAX], gnn_error *error) {
-    if (!published.file) return fetch_planetoid(published.name, is_quiet, path, error);
-    char folder[NAME_MAX], inner[PATH_MAX];
-    snprintf(folder, sizeof folder, "%s", published.name);
-    in_data_folder(folder, path);
-    if (exists(path)) return GNN_OK;
-    *strchr(folder, '/') = '\0';
-    snprintf(inner, sizeof inner, "%s/%s", folder, published.file);
-    in_data_folder(inner, path);
-    return fetch_file(published.name, published.address, folder, published.file, is_quiet, error);
+    const char *own_name = strchr(published.name, '/') + 1;
+    Wanted wanted = {published.name, published.address, .nodes = published.nodes,
+                     .own_name = published.address == TU ? own_name : NULL};
+    snprintf(wanted.folder, sizeof wanted.folder, "%s", published.name);
+    if (published.file) {
+        in_data_folder(published.name, path);
+        if (exists(path)) return GNN_OK; // the user has unpacked it under its own name
+        *strchr(wanted.folder, '/') = '\0';
+        snprintf(wanted.files[wanted.file_count++], NAME_MAX, "%s", published.file);
+    }
+    for (size_t part = 0; !published.file && part < COUNT(PLANETOID_PARTS); part++) {
+        char *file = wanted.files[wanted.file_count++];
+        snprintf(file, NAME_MAX, "ind.%s.%s", own_name, PLANETOID_PARTS[part]);
+        for (size_t i = 0; i < COUNT(CHECKSUMS); i++) {
+            if (strcmp(file, CHECKSUMS[i].file) == 0) wanted.checksums[part] = CHECKSUMS[i].sha256;
+        }
+    }
+    return cache_dataset(&wanted, is_quiet, path, error);
 }
 
 static bool is_tu_name(const char *name) {
@@ -195,7 +128,7 @@ gnn_status find_dataset(const char *name, bool must_be_published, bool is_quiet,
         char own[NAME_MAX], file[NAME_MAX];
         snprintf(own, sizeof own, "tu/%s", name + 3);
         snprintf(file, sizeof file, "%s.zip", name + 3);
-        return fetch((Published){own, TU, file}, is_quiet, path, error);
+        return fetch((Published){own, TU, file, 0}, is_quiet, path, error);
     }
     in_data_folder(name, path);
     if (!is_own && exists(path)) return GNN_OK;
@@ -203,4 +136,14 @@ gnn_status find_dataset(const char *name, bool must_be_published, bool is_quiet,
         return not_published(name, error);
     snprintf(path, PATH_MAX, "%s", name);
     return GNN_OK;
+}
+
+void tell_how_to_replace(const char *name, const char *path, gnn_error *error) {
+    bool is_downloaded = is_tu_name(name);
+    for (size_t i = 0; i < COUNT(PUBLISHED); i++)
+        is_downloaded |= is_same_name(name, PUBLISHED[i].name);
+    size_t length = strlen(error->message);
+    if (is_downloaded && !exists(name))
+        snprintf(error->message + length, sizeof error->message - length,
+                 "\nIf %s is damaged, delete it, and it is downloaded again", path);
 }

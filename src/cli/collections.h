@@ -10,3 +10,6 @@
 // not in the data folder, is its own path unless it `must_be_published`.
 gnn_status find_dataset(const char *name, bool must_be_published, bool is_quiet,
                         char path[PATH_MAX], gnn_error *error);
+
+// Adds to the message about a dataset that did not open, if it is one that can be downloaded.
+void tell_how_to_replace(const char *name, const char *path, gnn_error *error);

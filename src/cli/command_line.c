@@ -92,6 +92,8 @@ static bool read_option(CommandLine *line, int letter, const char *name) {
     case 'r': return read_int(name, 1, &run->runs);
     case 'f': return read_int(name, 2, &run->folds);
     case 'l': run->load = optarg; break;
+    case 'y': run->weights_only = 1; break;
+    case 'K': return read_int(name, 1, &line->top);
     case 'v': run->save = optarg; break;
     case 'o': *(line->command == RUN ? &run->output : &line->destination) = optarg; break;
     case 'n': return read_int(name, 1, &line->parts);
@@ -151,15 +153,21 @@ static bool is_spelt_out(const char *word, const char *name) {
 }
 
 static bool read_word(CommandLine *line, char *word, char **arguments, int *argument_count) {
-    const char **subject = line->command == RUN ? &line->script : &line->dataset;
+    const char **subject = line->command == RUN       ? &line->script
+                           : line->command == PREDICT ? &line->model
+                                                      : &line->dataset;
     if (*subject && line->command == CONVERT) subject = &line->destination;
     if (!*subject) {
         *subject = word;
     } else if (line->command == RUN && strchr(word, '=')) {
         arguments[(*argument_count)++] = word;
+    } else if (line->command == PREDICT && strchr(word, '=')) {
+        return refuse("predict takes no '%s', since a saved model has its own arguments", word);
     } else {
         return refuse("'%s' is one argument too many%s", word,
-                      line->command == RUN ? "; a dataset follows --dataset" : "");
+                      line->command == RUN || line->command == PREDICT
+                          ? "; a dataset follows --dataset"
+                          : "");
     }
     return true;
 }
@@ -229,6 +237,7 @@ static bool check_modes(const CommandLine *line) {
     if (line->csv && !line->sweep_count)
         return refuse(
             "--csv is for the table of --sweep; --output FILE.csv writes a model's output");
+    if (run->weights_only && !run->load) return refuse("--weights-only needs --load FILE");
     if (line->csv && line->json) return refuse("choose --csv or --json");
     if (run->checkpoint_every && !run->checkpoint)
         return refuse("--checkpoint-every needs --checkpoint FILE");
@@ -238,11 +247,14 @@ static bool check_modes(const CommandLine *line) {
     return true;
 }
 
-static bool check_prompt(const CommandLine *line) {
+bool changes_the_dataset(const CommandLine *line) {
     const gnn_dataset_options *data = &line->data;
-    if (line->dataset || !(data->features || data->split || data->map_features ||
-                           data->drop_loops || data->mirror || data->merge))
-        return true;
+    return data->features || data->split || data->map_features || data->drop_loops ||
+           data->mirror || data->merge;
+}
+
+static bool check_prompt(const CommandLine *line) {
+    if (line->dataset || !changes_the_dataset(line)) return true;
     return refuse("those options need --dataset; at the prompt, gnn.dataset takes them");
 }
 
@@ -276,6 +288,9 @@ bool parse_command_line(int argc, char **argv, CommandLine *line) {
     if (line->command == REPL) return check_prompt(line);
     if (!check_modes(line)) return false;
     if (line->command == RUN && !line->script) return refuse("name a model script");
+    if (line->command == PREDICT && !(line->model && line->dataset && line->destination))
+        return refuse("name a saved model, a dataset and a file to write, as in 'gnnrun predict "
+                      "model.safetensors --dataset new-data --output predictions.csv'");
     if (line->command == CONVERT && !line->destination)
         return refuse(
             "name a dataset and a file to write, as in 'gnnrun convert edges.csv graph.npz'");

@@ -13,6 +13,7 @@ enum { MAX_BENCH_WIDTHS = 64, MAX_SWEEPS = 16, MAX_SETTINGS = 100000 };
 typedef enum Command {
     RUN,
     REPL,
+    PREDICT,
     INFO,
     TILES,
     BENCH,
@@ -25,9 +26,9 @@ typedef enum Command {
 typedef struct CommandLine {
     Command command;
     bool wants_help, wants_version;
-    const char *script, *dataset;
-    const char *destination; // of convert or partition
-    int parts;
+    const char *script, *model, *dataset;
+    const char *destination; // of predict, convert or partition
+    int parts, top;
     bool json, csv, quiet, watch, interactive;
     char *sweeps[MAX_SWEEPS]; // each "name=a,b"
     int sweep_count;
@@ -40,6 +41,8 @@ typedef struct CommandLine {
     int width_count;
     int tile_height, tile_width;
 } CommandLine;
+
+bool changes_the_dataset(const CommandLine *line);
 
 Command command_of(int argc, char **argv);
 

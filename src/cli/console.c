@@ -6,6 +6,7 @@
 
 #include "cli/interrupt.h"
 #include "cli/job.h"
+#include "cli/results.h"
 
 static bool is_terminal(FILE *stream) {
     const char *kind = getenv("TERM");
@@ -27,7 +28,9 @@ static void write_text(void *user, gnn_text_kind kind, const char *text) {
         return;
     bar_erase(&console->bar);
     FILE *stream = kind == GNN_TEXT_REPORT && !line->json && !line->csv ? stdout : messages();
-    fprintf(stream, "%s\n", text);
+    // A saved model's script is not the user's own, so it gets no say over the terminal.
+    line->command == PREDICT ? print_text(stream, text, true) : (void)fputs(text, stream);
+    fputc('\n', stream);
     fflush(stream);
 }
 
@@ -66,6 +69,7 @@ gnn_status console_end_run(Console *console, gnn_status status) {
 void print_error(const char *prefix, const gnn_error *error) {
     bool is_red = has_colour(messages()) && error->status != GNN_ERROR_STOPPED;
     if (is_interrupted() && is_terminal(messages())) fputs("\r\033[K", messages()); // the echoed ^C
-    fprintf(messages(), "%s%s%s%s\n", is_red ? "\033[31m" : "", prefix, error->message,
-            is_red ? "\033[0m" : "");
+    fprintf(messages(), "%s%s", is_red ? "\033[31m" : "", prefix);
+    print_text(messages(), error->message, true);
+    fputs(is_red ? "\033[0m\n" : "\n", messages());
 }

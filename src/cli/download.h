@@ -1,12 +1,19 @@
 // The one function of libgnnrun-download.so, which alone links libcurl.
 #pragma once
 
+#include <signal.h>
 #include <stdbool.h>
 
 enum { CAUSE_BYTES = 512 };
 
-// The file appears whole or not at all. `sha256` is in hexadecimal, or NULL where none is known.
-typedef bool Download(const char *address, const char *path, const char *sha256, bool is_quiet,
-                      char cause[CAUSE_BYTES]);
+typedef struct DownloadRequest {
+    const char *address, *path;
+    const char *sha256; // in hexadecimal, or NULL where none is known
+    bool is_quiet;
+    const volatile sig_atomic_t *interruption; // which ends it once it is set
+} DownloadRequest;
+
+// After a failure, the file may hold a part.
+typedef bool Download(const DownloadRequest *request, char cause[CAUSE_BYTES]);
 
 Download gnnrun_download;

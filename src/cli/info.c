@@ -1,29 +1,18 @@
 // What `gnnrun info` prints: the library's summary, as it is or as a table.
 #include "cli/info.h"
 
-#include <cJSON.h>
-#include <ctype.h>
-#include <stdio.h>
+#include "cli/results.h"
 
 enum { MOST_SHOWN = 12 };
-
-static const cJSON *field(const cJSON *object, const char *key) {
-    return cJSON_GetObjectItemCaseSensitive(object, key);
-}
 
 static double number(const cJSON *object, const char *key) {
     return cJSON_GetNumberValue(field(object, key));
 }
 
-// Without the control characters that a terminal would obey.
-static void print_text(const char *text) {
-    for (; text && *text; text++) putchar(iscntrl((unsigned char)*text) ? '?' : *text);
-}
-
 static void print_members(const char *title, const cJSON *object) {
     for (const cJSON *item = object->child; item; item = item->next) {
         printf("%-11s ", item == object->child ? title : "");
-        print_text(item->string);
+        print_text(stdout, item->string, false);
         printf(": %.0f\n", item->valuedouble);
     }
 }
@@ -43,7 +32,7 @@ static void print_classes(const cJSON *summary) {
     int c = 0;
     for (const cJSON *size = sizes->child; size && c < MOST_SHOWN; size = size->next, c++) {
         printf("%-11s %2d: %7.0f%s", "", c, size->valuedouble, name ? "  " : "");
-        if (name) print_text(name->valuestring), name = name->next;
+        if (name) print_text(stdout, name->valuestring, false), name = name->next;
         putchar('\n');
     }
     if (c < cJSON_GetArraySize(sizes))
@@ -54,7 +43,7 @@ static void print_splits(const cJSON *splits) {
     int shown = 0;
     for (const cJSON *split = splits->child; split && shown < MOST_SHOWN; split = split->next) {
         printf("%-11s ", shown++ ? "" : "splits");
-        print_text(field(split, "name")->valuestring);
+        print_text(stdout, field(split, "name")->valuestring, false);
         printf(": %.0f train, %.0f val, %.0f test\n", number(split, "train"), number(split, "val"),
                number(split, "test"));
     }
@@ -65,7 +54,7 @@ static void print_splits(const cJSON *splits) {
 static void print_notes(const cJSON *summary) {
     for (const cJSON *note = field(summary, "notes")->child; note; note = note->next) {
         printf("%-11s ", "note");
-        print_text(note->valuestring);
+        print_text(stdout, note->valuestring, false);
         putchar('\n');
     }
 }
@@ -94,10 +83,6 @@ static void print_table(const cJSON *summary) {
     print_notes(summary);
 }
 
-static void parse(void *summary, const char *json) {
-    *(cJSON **)summary = cJSON_Parse(json);
-}
-
 static void print_as_it_is(void *unused, const char *json) {
     (void)unused;
     puts(json);
@@ -105,7 +90,7 @@ static void print_as_it_is(void *unused, const char *json) {
 
 gnn_status print_info(const gnn_dataset *dataset, bool as_json, gnn_error *error) {
     cJSON *summary = NULL;
-    if (gnn_dataset_summarize(dataset, as_json ? print_as_it_is : parse, &summary, error))
+    if (gnn_dataset_summarize(dataset, as_json ? print_as_it_is : receive_json, &summary, error))
         return error->status;
     if (summary) print_table(summary);
     if (!summary && !as_json) *error = (gnn_error){GNN_ERROR_MEMORY, "out of memory"};

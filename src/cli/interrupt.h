@@ -4,8 +4,9 @@
 #include <stdbool.h>
 
 typedef enum Catching {
-    CATCH_TO_STOP, // one that comes a second after the first is not caught
-    CATCH_TO_SAVE, // the same, and SIGTERM too
+    CATCH_TO_STOP,   // one that comes a second after the first is not caught
+    CATCH_TO_REPORT, // the same, and SIGTERM too
+    CATCH_TO_SAVE,   // each of both is answered at once, and none ends the program
     CATCH_AT_WORK,
     CATCH_AT_REST, // it also breaks off a read
 } Catching;

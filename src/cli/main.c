@@ -1,6 +1,7 @@
 // The gnnrun command, a client of the public header.
 #include <limits.h>
 #include <locale.h>
+#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -9,8 +10,10 @@
 #include "cli/info.h"
 #include "cli/interrupt.h"
 #include "cli/job.h"
+#include "cli/model_info.h"
 #include "cli/modes.h"
 #include "cli/partition.h"
+#include "cli/predict.h"
 #include "cli/results.h"
 #include "cli/usage.h"
 
@@ -72,12 +75,6 @@ static gnn_status convert(const CommandLine *line, const gnn_dataset *dataset, g
 static gnn_status run_once(const CommandLine *line, gnn_shell *shell, gnn_error *error) {
     Console console;
     gnn_run_options options = console_open(&console, line, false);
-    char own[PATH_MAX];
-    if (line->resumes && !options.resume) {
-        snprintf(own, sizeof own, options.checkpoint ? "%s" : "%s.checkpoint",
-                 options.checkpoint ? options.checkpoint : options.save);
-        options.resume = own;
-    }
     // With nothing to keep, Ctrl-C need not wait for the epoch's end.
     if (options.save || options.checkpoint || line->interactive) catch_interrupts(CATCH_TO_SAVE);
     gnn_run_result result = {.size = sizeof result};
@@ -126,6 +123,21 @@ static gnn_status find_together(const CommandLine *line, char *path, gnn_error *
     return status;
 }
 
+// Tables are then read with the roles that their columns had for that model.
+static void name_saved_model(CommandLine *line) {
+    static char own[PATH_MAX];
+    gnn_run_options *run = &line->run;
+    if (line->resumes && !run->resume) {
+        snprintf(own, sizeof own, run->checkpoint ? "%s" : "%s.checkpoint",
+                 run->checkpoint ? run->checkpoint : run->save);
+        run->resume = own;
+    }
+    line->data.model = line->model         ? line->model
+                       : run->weights_only ? NULL
+                       : run->load         ? run->load
+                                           : run->resume;
+}
+
 static gnn_status obey(CommandLine *line, gnn_error *error) {
     if (line->wants_help) print_usage(stdout, line->command);
     if (line->wants_version) printf("gnnrun %s\n", gnn_version());
@@ -134,6 +146,10 @@ static gnn_status obey(CommandLine *line, gnn_error *error) {
     if (line->data.ranks && (line->watch || line->interactive))
         return fail(error, GNN_ERROR_USAGE,
                     "--watch and -i are for a single process, not for ranks");
+    if (line->command == INFO && is_model_file(line->dataset))
+        return print_model_info(line, line->dataset, error);
+    if (line->command == PREDICT && prepare_to_predict(line, error)) return error->status;
+    name_saved_model(line);
     char path[PATH_MAX];
     gnn_status status = find_together(line, path, error);
     if (status) return status;
@@ -144,7 +160,9 @@ static gnn_status obey(CommandLine *line, gnn_error *error) {
     gnn_dataset *dataset;
     line->data.shown_name = line->dataset;
     status = gnn_dataset_open_with(path, &line->data, &dataset, error);
+    if (status == GNN_ERROR_DATA) tell_how_to_replace(line->dataset, path, error);
     if (status) return status;
+    if (line->command == PREDICT) status = predict(line, dataset, error);
     if (line->command == RUN || line->command == REPL) status = use_shell(line, dataset, error);
     if (line->command == INFO) status = print_info(dataset, line->json, error);
     if (line->command == CONVERT) status = convert(line, dataset, error);
@@ -156,7 +174,8 @@ static gnn_status obey(CommandLine *line, gnn_error *error) {
 }
 
 int main(int argc, char **argv) {
-    setlocale(LC_CTYPE, ""); // for the prompt and the bar
+    setlocale(LC_CTYPE, "");  // for the prompt and the bar
+    signal(SIGXFSZ, SIG_IGN); // a write past `ulimit -f` then fails as one to a full disk does
     CommandLine line = {0};
     gnn_ranks *ranks = NULL;
     gnn_error error;

@@ -1,5 +1,6 @@
 #include "cli/results.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <string.h>
 
@@ -9,6 +10,17 @@ cJSON *json_of(const Figure *figures, size_t count) {
         cJSON_AddNumberToObject(object, figures[i].name, figures[i].value);
     }
     return object;
+}
+
+void receive_json(void *parsed, const char *json) {
+    *(cJSON **)parsed = cJSON_Parse(json);
+}
+
+void print_text(FILE *stream, const char *text, bool may_have_lines) {
+    for (; text && *text; text++) {
+        bool is_layout = may_have_lines && (*text == '\n' || *text == '\t');
+        fputc(iscntrl((unsigned char)*text) && !is_layout ? '?' : *text, stream);
+    }
 }
 
 gnn_status print_json(cJSON *object, gnn_error *error) {

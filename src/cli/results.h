@@ -13,6 +13,16 @@ typedef struct Figure {
 cJSON *json_of(const Figure *figures, size_t count);
 cJSON *json_of_result(const CommandLine *line, const gnn_run_result *result);
 
+static inline const cJSON *field(const cJSON *object, const char *key) {
+    return cJSON_GetObjectItemCaseSensitive(object, key);
+}
+
+// For the library's summaries. It sets a `cJSON *`, to NULL without memory.
+void receive_json(void *parsed, const char *json);
+
+// Without the control characters that a terminal would obey.
+void print_text(FILE *stream, const char *text, bool may_have_lines);
+
 // It frees the object.
 gnn_status print_json(cJSON *object, gnn_error *error);
 

@@ -164,7 +164,7 @@ static gnn_status run_sweep(Sweep *s, gnn_shell *shell, gnn_error *error) {
     gnn_status status = read_axes(s, error);
     if (!status) status = check_paths(s, shell, whole, error);
     if (status || !s->settings) return status;
-    catch_interrupts(CATCH_TO_SAVE);
+    catch_interrupts(CATCH_TO_REPORT);
     status = try_all(s, shell, bare, error);
     qsort(s->settings, (size_t)s->tried, sizeof *s->settings, best_first);
     if (s->tried && print_sweep(s, error)) return error->status;

@@ -14,12 +14,14 @@ const Option OPTIONS[MAX_OPTIONS] = {
     {"interactive", 'i', NULL, "or -i: open the prompt after the run"},
     {.help = "Files"},
     {"load", 'l', "FILE", "start from these weights: safetensors, or of torch.save"},
-    {"save", 'v', "FILE", "write the weights; at Ctrl-C, the best so far and FILE.checkpoint"},
+    {"weights-only", 'y', NULL, "load by names and shapes, and not as for the model's own data"},
+    {"save", 'v', "FILE", "write the model; at Ctrl-C, the best so far and FILE.checkpoint"},
     {"output", 'o', "FILE", "write the model's output, as .npy or .csv"},
     {"report", 'R', "FILE", "write an HTML page of curves, errors, embeddings and the plan"},
     {"checkpoint", 'C', "FILE", "write a checkpoint every minute, at Ctrl-C and at the end"},
     {"checkpoint-every", 'E', "N", "write it every N epochs instead"},
     {"resume", 'u', "[FILE]", "go on from a checkpoint; by default, this command's own"},
+    {"top", 'K', "K", "of a model of links: the best new ones of each sender (10)"},
     {"parts", 'n', "N", "one for each rank, or more"},
     {.help = "The dataset"},
     {"dataset", 'd', "NAME|PATH", "the graph or graphs"},
@@ -52,14 +54,19 @@ const Option OPTIONS[MAX_OPTIONS] = {
 
 const Usage USAGES[COMMAND_COUNT] = {
     [RUN] = {"", "MODEL.lua --dataset NAME|PATH [options] [name=value ...]",
-             "IdFNOMmAesrfSlvoxptDTkPLjzWiRCEucqhV",
+             "IdFNOMmAesrfSlyvoxptDTkPLjzWiRCEucqhV",
              "Trains the script's model and tests it. name=value reaches the script in gnn.args.\n"
              "Each of the other commands has a --help of its own."},
     [REPL] =
         {"repl", "[--dataset NAME|PATH] [options]", "IdFNOMmAsStDTkPLqhV",
          "Opens a Lua prompt, to load data, train models and look inside them. Type help() there."},
-    [INFO] = {"info", "DATASET [options]", "IFNOMmAjqhV",
-              "Tells what a dataset holds, and what to know before training on it."},
+    [PREDICT] =
+        {"predict", "MODEL --dataset NAME|PATH --output FILE [options]", "IdFNOMmoKtDTkPLjqhV",
+         "Runs a model that --save wrote on new data. A .csv gets ids and predictions by name,\n"
+         "and a .npy gets the raw output."},
+    [INFO] = {"info", "DATASET|MODEL [options]", "IFNOMmAjqhV",
+              "Tells what a dataset holds and what to know before training on it, or what data a\n"
+              "saved model expects."},
     [TILES] = {"tiles", "DATASET [options]", "IOMmGjqhV",
                "Counts the Tensor Core tiles that cover the edges, as they are and condensed."},
     [BENCH] = {"bench", "DATASET [options]", "IOMmtDTkPLwjqhV",

@@ -13,6 +13,10 @@ static gnn_answer ask(const Host *host) {
     return answer;
 }
 
+bool is_stop_wanted(void *host) {
+    return ask(host) != GNN_GO_ON;
+}
+
 static void renew_limit(Host *host) {
     host->instructions_left = limit_of(&host->pool, LIMIT_INSTRUCTIONS);
     host->started = 0;

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "lua_bindings/host.h"
-#include "runtime/graph/change.h"
+#include "runtime/graph/conform.h"
 #include "runtime/graph/links.h"
 #include "runtime/io/datasets/open.h"
 
@@ -86,20 +86,44 @@ static int open_dataset(lua_State *L) {
 }
 
 // What the caller chose for the features or the split stands.
-static int change_dataset(lua_State *L) {
-    Host *host = host_of(L);
-    const Dataset *original = check_dataset(L);
-    lua_settop(L, 3);
+static Changes read_changes(lua_State *L, const Dataset *original) {
     Changes changes = {boolean_field(L, 2, "drop_loops"), boolean_field(L, 2, "mirror"),
                        boolean_field(L, 2, "merge"), .joins = boolean_field(L, 2, "joins"),
                        .split = original->is_split_chosen ? NULL : string_field(L, 2, "split")};
     raise_on_failure(
-        L, parse_features(string_field(L, 2, "features"), &changes.features, &host->error));
-    if (original->are_features_chosen) changes.features.kind = FEATURES_STORED;
+        L, parse_features(string_field(L, 2, "features"), &changes.features, &host_of(L)->error));
+    if (original->opening.features.is_chosen) changes.features.kind = FEATURES_STORED;
+    return changes;
+}
+
+static Box *push_derived(lua_State *L, const Dataset *original) {
     Box *box = push_box(L);
     lua_pushvalue(L, 1);
     lua_setiuservalue(L, -2, 1); // which keeps the original alive
-    raise_on_failure(L, dataset_derive(original, pool_like(&host->pool), &box->own));
+    raise_on_failure(L, dataset_derive(original, pool_like(&host_of(L)->pool), &box->own));
+    return box;
+}
+
+// Without a purpose, it only lets the dataset know what the saved model has seen.
+static int conform_dataset(lua_State *L) {
+    static const char *const purposes[] = {"predict", "evaluate", "train", NULL};
+    const Dataset *original = check_dataset(L);
+    int purpose = lua_isnoneornil(L, 3) ? -1 : luaL_checkoption(L, 3, NULL, purposes);
+    Changes changes = read_changes(L, original);
+    Dataset *dataset = &push_derived(L, original)->own;
+    Schema *schema; // its own, since it may outlive the weights
+    raise_on_failure(L, schema_read(&dataset->pool, &host_of(L)->saved_text, true, &schema));
+    dataset->trained_on = schema;
+    raise_on_failure(L, purpose < 0 ? dataset_change(dataset, changes)
+                                    : dataset_conform(dataset, schema, changes, (Purpose)purpose));
+    return 1;
+}
+
+static int change_dataset(lua_State *L) {
+    const Dataset *original = check_dataset(L);
+    lua_settop(L, 3);
+    Changes changes = read_changes(L, original);
+    Box *box = push_derived(L, original);
     raise_on_failure(L, dataset_change(&box->own, changes));
     if (!lua_istable(L, 3)) return 1;
     lua_getfield(L, 3, "seed");
@@ -149,11 +173,8 @@ static int dataset_targets(lua_State *L) {
 }
 
 const luaL_Reg DATASET_FUNCTIONS[] = {
-    {"open_dataset", open_dataset},
-    {"change_dataset", change_dataset},
-    {"use_dataset", use_dataset},
-    {"dataset_facts", dataset_facts},
-    {"dataset_features", dataset_features},
-    {"dataset_targets", dataset_targets},
-    {NULL, NULL},
+    {"open_dataset", open_dataset},       {"change_dataset", change_dataset},
+    {"conform_dataset", conform_dataset}, {"use_dataset", use_dataset},
+    {"dataset_facts", dataset_facts},     {"dataset_features", dataset_features},
+    {"dataset_targets", dataset_targets}, {NULL, NULL},
 };

@@ -71,6 +71,7 @@ void push_run_options(lua_State *L, const Host *host) {
     if (options->checkpoint_every > 0)
         set_integer(L, "checkpoint_every", options->checkpoint_every);
     set_string(L, "resume", options->resume);
+    set_boolean(L, "weights_only", options->weights_only);
     set_arguments(L, options->arguments);
 }
 
@@ -95,29 +96,29 @@ static bool masks_overlap(const Dataset *dataset) {
     return false;
 }
 
-static void set_types(lua_State *L, const Dataset *dataset) {
-    lua_createtable(L, dataset->type_count, 0);
-    for (int32_t t = 0; t < dataset->type_count; t++) {
+static void set_types(lua_State *L, const Schema *schema) {
+    lua_createtable(L, schema->type_count, 0);
+    for (int32_t t = 0; t < schema->type_count; t++) {
         lua_newtable(L);
         set_integer(L, "number", t);
-        set_string(L, "name", dataset->types[t].name);
-        set_integer(L, "nodes", dataset->types[t].count);
-        set_integer(L, "features", dataset->types[t].features.width);
+        set_string(L, "name", schema->types[t].name);
+        set_integer(L, "nodes", schema->types[t].count);
+        set_integer(L, "features", schema->types[t].features.width);
         lua_rawseti(L, -2, t + 1);
     }
     lua_setfield(L, -2, "types");
 }
 
-static void set_edge_sets(lua_State *L, const Dataset *dataset) {
+static void set_edge_sets(lua_State *L, const Schema *schema, const Dataset *dataset) {
     lua_createtable(L, dataset->set_count, 0);
     for (int32_t s = 0; s < dataset->set_count; s++) {
         const EdgeSet *set = &dataset->edge_sets[s];
         lua_newtable(L);
-        set_string(L, "name", set->name);
-        set_integer(L, "senders", set->senders);
-        set_integer(L, "receivers", set->receivers);
+        set_string(L, "name", schema->edge_sets[s].name);
+        set_integer(L, "senders", schema->edge_sets[s].senders);
+        set_integer(L, "receivers", schema->edge_sets[s].receivers);
+        set_integer(L, "features", schema->edge_sets[s].features.width);
         set_integer(L, "edges", whole_count(dataset, set));
-        set_integer(L, "features", set->attr_width);
         set_string(L, "fault", set->attr_fault);
         set_boolean(L, "edge_weight", !set->lacks_weights);
         set_boolean(L, "edge_mask", set->chances[CHANCE_MASK]);
@@ -148,6 +149,10 @@ void push_dataset_facts(lua_State *L, const Dataset *dataset) {
         [TARGETS_WHOLE_FLOAT] = "whole_float",
         [TARGETS_MULTI_LABEL] = "multi_label",
     };
+    Schema schema;
+    bool is_weighted = false;
+    raise_on_failure(L, schema_of_dataset(dataset, scratch_of(L), &schema));
+    for (int32_t s = 0; s < schema.set_count; s++) is_weighted |= schema.edge_sets[s].is_weighted;
     lua_newtable(L);
     set_string(L, "name", dataset->name);
     set_string(L, "split_note", dataset->split_note);
@@ -164,11 +169,12 @@ void push_dataset_facts(lua_State *L, const Dataset *dataset) {
     set_integer(L, "edges", whole_start(dataset)[dataset->nodes]);
     if (dataset->share.ranks) set_integer(L, "ranks", dataset->share.ranks->job.count);
     set_boolean(L, "is_in_parts", !has_all_edges(dataset));
-    set_types(L, dataset);
-    set_edge_sets(L, dataset);
-    set_boolean(L, "is_typed", is_typed(dataset));
-    set_integer(L, "target_type", dataset->target_type);
-    set_integer(L, "relations", dataset->relations);
+    set_types(L, &schema);
+    set_edge_sets(L, &schema, dataset);
+    set_boolean(L, "is_typed", has_node_types(&schema));
+    set_boolean(L, "is_for_saved_model", dataset->trained_on != NULL);
+    set_integer(L, "target_type", schema.targets.node_type);
+    set_integer(L, "relations", schema.relations);
     set_string(L, "edge_type_fault", dataset->edge_type_fault);
     set_integer(L, "graphs", dataset->members.rows);
     set_integer(L, "classes", dataset->classes);
@@ -180,10 +186,11 @@ void push_dataset_facts(lua_State *L, const Dataset *dataset) {
     set_boolean(L, "per_graph", dataset->per_graph);
     set_boolean(L, "has_split", dataset->roles != NULL);
     set_boolean(L, "is_split_chosen", dataset->is_split_chosen);
-    set_boolean(L, "weighted", dataset->edge_weight.data != NULL);
+    set_boolean(L, "weighted", is_weighted);
     set_boolean(L, "symmetric", is_symmetric(dataset));
     set_boolean(L, "has_infinite_features", dataset->has_infinite_features);
     set_class_names(L, dataset);
+    if (dataset->is_outline) set_integer(L, "link_set", schema.targets.link_set);
     if (!dataset->links) return;
     set_integer(L, "link_set", dataset->links->set);
     set_string(L, "link_split", dataset->links->text);

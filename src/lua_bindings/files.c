@@ -1,71 +1,31 @@
-// The files that a run reads and writes, other than scripts and datasets.
+// The scripts that a run reads, and the outputs and reports that it writes.
+#include <errno.h>
 #include <string.h>
 
 #include "lua_bindings/host.h"
-#include "runtime/exec/checkpoint.h"
 #include "runtime/exec/results.h"
 #include "runtime/io/datasets/open.h"
 #include "runtime/io/staged_file.h"
 #include "runtime/io/stream.h"
 
-static void read_paths(lua_State *L, int index, const char *paths[DESTINATIONS]) {
-    static const char *const keys[] = {"save", "output", "report", "checkpoint"};
-    for (int i = 0; i < DESTINATIONS; i++) paths[i] = string_field(L, index, keys[i]);
+static int protect_file(lua_State *L) {
+    raise_on_failure(L, protect_input(luaL_optstring(L, 1, NULL), luaL_optstring(L, 2, NULL),
+                                      &host_of(L)->error));
+    return 0;
 }
 
 static int check_files(lua_State *L) {
+    static const char *const keys[] = {"save", "output", "report", "checkpoint"};
     Host *host = host_of(L);
     const char *paths[DESTINATIONS];
-    read_paths(L, 1, paths);
     for (int i = 0; i < DESTINATIONS; i++) {
-        raise_on_failure(L, protect_input(paths[i], string_field(L, 1, "script"), &host->error));
+        paths[i] = string_field(L, 1, keys[i]);
         raise_on_failure(L, protect_dataset(host->dataset, paths[i], &host->error));
-        if (i == TO_OUTPUT || i == TO_REPORT)
-            raise_on_failure(L,
-                             protect_input(paths[i], string_field(L, 1, "resume"), &host->error));
-        if (i != TO_WEIGHTS)
-            raise_on_failure(L, protect_input(paths[i], string_field(L, 1, "load"), &host->error));
     }
+    raise_on_failure(L,
+                     protect_dataset(host->dataset, string_field(L, 1, "implied"), &host->error));
     if (is_first_rank(host->ranks)) raise_on_failure(L, check_destinations(&host->pool, paths));
     return 0;
-}
-
-static int read_weights(lua_State *L) {
-    Host *host = host_of(L);
-    const char *path = luaL_optstring(L, 1, NULL);
-    pool_clear(&host->weights_pool);
-    host->weights = (TensorSet){0};
-    if (!path) return 0;
-    TensorSet set;
-    const gnn_model_options *model = host->loading;
-    raise_on_failure(L, weights_parse(&host->weights_pool, path, model ? model->weights_data : NULL,
-                                      model ? model->weights_bytes : 0, host->compute.backend->real,
-                                      &set));
-    if (set.progress)
-        raise_on_failure(
-            L, FAIL(&host->error, GNN_ERROR_DATA, "%s is a checkpoint, for --resume", path));
-    host->weights = set;
-    return 0;
-}
-
-static int stored_shape(lua_State *L) {
-    const char *name = luaL_checkstring(L, 1);
-    const TensorSet *weights = &host_of(L)->weights;
-    const NamedTensor *found = NULL;
-    bool is_transposed = false;
-    for (const NamedTensor *tensor = weights->tensors; tensor < weights->tensors + weights->count;
-         tensor++) {
-        const Alias *alias = find_alias(name, tensor->name);
-        if (!alias || (found && strcmp(name, tensor->name) != 0)) continue;
-        found = tensor;
-        is_transposed = alias->is_transposed;
-    }
-    lua_newtable(L);
-    for (int axis = 0; found && axis < found->rank; axis++) {
-        lua_pushinteger(L, found->shape[is_transposed ? found->rank - 1 - axis : axis]);
-        lua_rawseti(L, -2, axis + 1);
-    }
-    return 1;
 }
 
 // Gives nothing for what is not a file that can be read twice.
@@ -83,55 +43,64 @@ static int read_text(lua_State *L) {
     return !status;
 }
 
-const luaL_Reg FILE_FUNCTIONS[] = {{"read_text", read_text},
-                                   {"check_files", check_files},
-                                   {"read_weights", read_weights},
-                                   {"stored_shape", stored_shape},
-                                   {NULL, NULL}};
-
-static int match_weights(lua_State *L) {
-    Text notes = {.pool = scratch_of(L)};
-    raise_on_failure(L, parameters_match(&check_trainer(L)->session.parameters,
-                                         &host_of(L)->weights, luaL_checkstring(L, 2), &notes));
-    lua_pushstring(L, notes.characters);
-    lua_pushstring(L, host_of(L)->weights.link_split);
-    return 2;
+static gnn_status read_to_the_end(FILE *file, const char *path, Pool *pool, Text *text) {
+    enum { PIECE = 1 << 16 };
+    while (!feof(file)) {
+        if ((int64_t)text->length > limit_of(pool, LIMIT_SCRIPT_MEMORY))
+            return FAIL(pool->error, GNN_ERROR_MEMORY, "%s is over the limit 'script-memory'",
+                        path);
+        TRY_RESERVE(pool, text->characters, (int64_t)text->length + PIECE);
+        text->length += fread(text->characters + text->length, 1, PIECE, file);
+        if (ferror(file))
+            return FAIL(pool->error, GNN_ERROR_FILE, "cannot read %s: %s", path, strerror(errno));
+    }
+    return GNN_OK;
 }
 
-static int write_files(lua_State *L) {
-    const char *paths[DESTINATIONS];
-    read_paths(L, 2, paths);
-    paths[TO_CHECKPOINT] = NULL;
-    raise_on_failure(L, write_results(check_trainer(L), paths, luaL_optstring(L, 3, "")));
-    return 0;
-}
-
-static int write_checkpoint(lua_State *L) {
-    raise_on_failure(L, checkpoint_write(&check_trainer(L)->session, luaL_checkstring(L, 2),
-                                         luaL_checkstring(L, 3)));
-    return 0;
-}
-
-static int read_checkpoint(lua_State *L) {
-    const char *progress = NULL;
-    raise_on_failure(
-        L, checkpoint_read(&check_trainer(L)->session, luaL_checkstring(L, 2), &progress));
-    lua_pushstring(L, progress);
+// A script may come through a pipe too.
+static int read_script(lua_State *L) {
+    const char *path = luaL_checkstring(L, 1);
+    Pool *scratch = scratch_of(L);
+    Text text = {0};
+    FILE *file = fopen(path, "rbe");
+    gnn_status status =
+        file ? read_to_the_end(file, path, scratch, &text)
+             : FAIL(scratch->error, GNN_ERROR_FILE, "cannot open %s: %s", path, strerror(errno));
+    if (file) fclose(file);
+    raise_on_failure(L, status);
+    lua_pushlstring(L, text.characters, text.length);
     return 1;
 }
 
-static int describe_run(lua_State *L) {
-    const Session *session = &check_trainer(L)->session;
-    const Share *share = &session->dataset->share;
-    lua_pushinteger(L, share->ranks ? share->fingerprint : fingerprint(session->dataset));
-    lua_pushfstring(L, "%s/%d", session->compute.backend->name,
-                    (int)session->compute.skipped_passes);
-    lua_pushboolean(L, share->ranks && share->is_changed);
-    return 3;
+static int save_report(lua_State *L) {
+    const char *path = luaL_checkstring(L, 1), *page = luaL_checkstring(L, 2);
+    if (is_first_rank(host_of(L)->ranks))
+        raise_on_failure(L, write_report(page, path, scratch_of(L)));
+    return 0;
+}
+
+const luaL_Reg FILE_FUNCTIONS[] = {{"read_text", read_text},       {"read_script", read_script},
+                                   {"protect_file", protect_file}, {"check_files", check_files},
+                                   {"write_report", save_report},  {NULL, NULL}};
+
+static int save_output(lua_State *L) {
+    Trainer *trainer = check_trainer(L);
+    const char *path = luaL_checkstring(L, 2);
+    Pool *scratch = scratch_of(L);
+    Locale locale = enter_utf8(); // which a guest has not
+    gnn_status status = write_output(trainer, path, scratch);
+    leave_locale(locale);
+    raise_on_failure(L, status);
+    return 0;
+}
+
+static int save_predictions(lua_State *L) {
+    int64_t rows = 0;
+    raise_on_failure(L, write_named_output(check_trainer(L), (int32_t)luaL_checkinteger(L, 3),
+                                           luaL_checkstring(L, 2), scratch_of(L), &rows));
+    lua_pushinteger(L, rows);
+    return 1;
 }
 
 const luaL_Reg FILE_METHODS[] = {
-    {"describe_run", describe_run},       {"match_weights", match_weights},
-    {"write_files", write_files},         {"write_checkpoint", write_checkpoint},
-    {"read_checkpoint", read_checkpoint}, {NULL, NULL},
-};
+    {"write_output", save_output}, {"write_predictions", save_predictions}, {NULL, NULL}};

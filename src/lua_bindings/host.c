@@ -28,6 +28,7 @@ gnn_status host_init(Host *host, const Allocator *allocator, const gnn_shell_opt
 void host_free(Host *host) {
     close_compute(&host->compute);
     batch_free(&host->spare);
+    pool_clear(&host->model.pool);
     pool_clear(&host->weights_pool);
     pool_clear(&host->scratch);
     pool_clear(&host->pool);
@@ -53,13 +54,37 @@ void raise_on_failure(lua_State *L, gnn_status status) {
 
 // ---- What Lua tells the caller ----
 
+gnn_status take_lua_error(lua_State *L, int outcome, const Host *host, gnn_error *error) {
+    const char *message = lua_type(L, -1) == LUA_TSTRING ? lua_tostring(L, -1) : "unknown error";
+    // `load` and `pcall` make an ordinary message of a failed allocation.
+    bool lacks_memory = outcome == LUA_ERRMEM || strstr(message, ": not enough memory");
+    gnn_status status = lacks_memory ? GNN_ERROR_MEMORY : GNN_ERROR_SCRIPT;
+    if (host->error.status && strstr(message, host->error.message))
+        return FAIL(error, host->error.status, "%s", message);
+    return FAIL(error, status, "%s%s", message, lacks_memory ? heap_limit_phrase(host).text : "");
+}
+
+static const char *const FAILURE_NAMES[] = {"usage",   "memory",      "file",    "data", "script",
+                                            "numeric", "unavailable", "stopped", NULL};
+
 static int fail(lua_State *L) {
-    static const char *const names[] = {"usage", "file", "data", "numeric", "stopped", NULL};
-    static const gnn_status statuses[] = {GNN_ERROR_USAGE, GNN_ERROR_FILE, GNN_ERROR_DATA,
-                                          GNN_ERROR_NUMERIC, GNN_ERROR_STOPPED};
-    gnn_status status = statuses[luaL_checkoption(L, 1, NULL, names)];
+    gnn_status status = GNN_ERROR_USAGE + luaL_checkoption(L, 1, NULL, FAILURE_NAMES);
     raise_on_failure(L, FAIL(&host_of(L)->error, status, "%s", luaL_checkstring(L, 2)));
     return 0;
+}
+
+static int attempt(lua_State *L) {
+    Host *host = host_of(L);
+    gnn_error error;
+    int outcome = lua_pcall(L, lua_gettop(L) - 1, 0, 0);
+    if (!outcome) return 0;
+    take_lua_error(L, outcome, host, &error);
+    host->error.status = GNN_OK;
+    lua_gc(L, LUA_GCCOLLECT); // it may have used up the memory
+    lua_newtable(L);
+    set_string(L, "status", FAILURE_NAMES[error.status - GNN_ERROR_USAGE]);
+    set_string(L, "message", error.message);
+    return 1;
 }
 
 static int write_text(lua_State *L) {
@@ -172,6 +197,7 @@ static int read_page(lua_State *L) {
 
 static void push_native(lua_State *L, const Host *host) {
     static const luaL_Reg functions[] = {{"fail", fail},
+                                         {"attempt", attempt},
                                          {"write", write_text},
                                          {"show_epoch", show_epoch},
                                          {"note_file", note_file},
@@ -183,8 +209,9 @@ static void push_native(lua_State *L, const Host *host) {
                                          {"caller", find_caller},
                                          {"site_of_function", find_definition},
                                          {NULL, NULL}};
-    const luaL_Reg *const methods[] = {TRACING_METHODS, TRAINING_METHODS, STEP_METHODS,
-                                       FILE_METHODS,    CHART_METHODS,    NULL};
+    const luaL_Reg *const methods[] = {
+        TRACING_METHODS, TRAINING_METHODS,    STEP_METHODS, FILE_METHODS,
+        CHART_METHODS,   SAVED_MODEL_METHODS, NULL};
     luaL_newmetatable(L, SESSION_TYPE);
     for (size_t i = 0; methods[i]; i++) luaL_setfuncs(L, methods[i], 0);
     lua_pushvalue(L, -1);
@@ -196,6 +223,7 @@ static void push_native(lua_State *L, const Host *host) {
     luaL_setfuncs(L, FILE_FUNCTIONS, 0);
     luaL_setfuncs(L, MODEL_FUNCTIONS, 0);
     luaL_setfuncs(L, SAMPLE_FUNCTIONS, 0);
+    luaL_setfuncs(L, SAVED_MODEL_FUNCTIONS, 0);
     add_tables(L);
     push_host_functions(L, host);
     lua_setfield(L, -2, "host_functions");

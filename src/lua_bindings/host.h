@@ -8,6 +8,7 @@
 #include "runtime/base/locale.h"
 #include "runtime/exec/exchange.h"
 #include "runtime/exec/model.h"
+#include "runtime/exec/saved_model.h"
 #include "runtime/exec/trainer.h"
 
 // What is checked while Lua code runs, as bits: whether the caller wants a stop, and the script's
@@ -41,8 +42,10 @@ typedef struct Host {
     Ranks *ranks;                     // that share the program's dataset, or NULL
     Batch spare;                      // the prepared graph of the last session to end
     Pool weights_pool;
-    TensorSet weights; // to load
-    bool is_guest;     // in another program's Lua state, whose hook and allocator stay its own
+    TensorSet weights;   // to load
+    const Schema *saved; // theirs, or that of the checkpoint to go on from; or NULL
+    SchemaText saved_text;
+    bool is_guest; // in another program's Lua state, whose hook and allocator stay its own
     Guard guard;
     Heap heap;
     int64_t instructions_left;
@@ -90,14 +93,17 @@ static inline Trainer *check_trainer(lua_State *L) {
 // The functions of the module `native`, and the methods of its sessions. lua/types/native.lua
 // documents them.
 extern const luaL_Reg CONFINE_FUNCTIONS[], DATASET_FUNCTIONS[], FILE_FUNCTIONS[], MODEL_FUNCTIONS[],
-    SAMPLE_FUNCTIONS[];
+    SAMPLE_FUNCTIONS[], SAVED_MODEL_FUNCTIONS[];
 extern const luaL_Reg TRACING_METHODS[], TRAINING_METHODS[], STEP_METHODS[], FILE_METHODS[],
-    CHART_METHODS[];
+    CHART_METHODS[], SAVED_MODEL_METHODS[];
 int new_session(lua_State *L);
 void push_host_functions(lua_State *L, const Host *host);
 void add_tables(lua_State *L); // to the module on top of the stack
 Table *push_table(lua_State *L, Table shape);
 uint8_t check_role(lua_State *L, int index); // 0 for "all"
+
+// From a table that lua/saved.lua has made. The texts are in the scratch pool.
+SchemaText describe_for_saving(lua_State *L, Trainer *trainer, int index);
 
 // From a table that lua/sampling.lua has made. Its arrays stay on the stack.
 Sampling read_sampling(lua_State *L, int index);
@@ -113,6 +119,13 @@ void push_dataset_in_use(lua_State *L);
 void *allocate_for_lua(void *host, void *memory, size_t old_bytes, size_t bytes);
 Phrase heap_limit_phrase(const Host *host); // to end a message that memory ran out
 void free_lua_heap(Host *host);             // once the state is closed
+
+// Of the message on top of the stack. A failure of the core keeps its status, under whatever
+// location Lua put before its message.
+gnn_status take_lua_error(lua_State *L, int outcome, const Host *host, gnn_error *error);
+
+// Whether the caller wants the run to end, for an Interruption.
+bool is_stop_wanted(void *host);
 
 // For a script's loop that computes, and so is not stuck. It may raise.
 void note_work(lua_State *L);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "lua_bindings/host.h"
+#include "runtime/base/forking.h"
 
 #define HOST_KEY "gnnrun.Host"
 #define MODULE_KEY "gnnrun.module"
@@ -25,6 +26,7 @@ __attribute__((visibility("default"))) int luaopen_gnn(lua_State *L);
 int luaopen_gnn(lua_State *L) {
     static const gnn_run_options options = {sizeof options, .epochs = -1, .write_text = write_text};
     luaL_checkversion(L);
+    prepare_for_forks();
     if (lua_getfield(L, LUA_REGISTRYINDEX, MODULE_KEY)) return 1; // a state has one host
     Host *host = memset(lua_newuserdatauv(L, sizeof *host, 0), 0, sizeof *host);
     lua_newtable(L);

@@ -22,21 +22,12 @@ typedef struct Request {
     const Dataset *dataset;
     const char *text;
     gnn_run_result *result;
+    int64_t top;
+    gnn_predict_result *predicted;
     int *is_unfinished;
     void (*receive)(void *user, const char *name);
     void *user;
 } Request;
-
-// A failure of the core keeps its status, under whatever location Lua put before its message.
-static gnn_status take_lua_error(lua_State *L, int outcome, const Host *host, gnn_error *error) {
-    const char *message = lua_type(L, -1) == LUA_TSTRING ? lua_tostring(L, -1) : "unknown error";
-    // `load` and `pcall` make an ordinary message of a failed allocation.
-    bool lacks_memory = outcome == LUA_ERRMEM || strstr(message, ": not enough memory");
-    gnn_status status = lacks_memory ? GNN_ERROR_MEMORY : GNN_ERROR_SCRIPT;
-    if (host->error.status && strstr(message, host->error.message))
-        return FAIL(error, host->error.status, "%s", message);
-    return FAIL(error, status, "%s%s", message, lacks_memory ? heap_limit_phrase(host).text : "");
-}
 
 static gnn_status protect(Shell *shell, lua_CFunction function, Request request,
                           const gnn_run_options *options, gnn_error *error) {
@@ -196,6 +187,25 @@ gnn_status shell_complete(Shell *shell, const char *text,
                    &NO_OPTIONS, error);
 }
 
+static int predict(lua_State *L) {
+    const Request *request = lua_touserdata(L, 1);
+    push_entry(L, "predict");
+    push_run_options(L, request->host);
+    lua_pushinteger(L, request->top);
+    lua_call(L, 2, 2);
+    *request->predicted = (gnn_predict_result){sizeof(gnn_predict_result), lua_tointeger(L, -2),
+                                               lua_tointeger(L, -1)};
+    return 0;
+}
+
+gnn_status shell_predict(Shell *shell, const char *path, const gnn_predict_options *options,
+                         gnn_predict_result *result, gnn_error *error) {
+    gnn_run_options run = {sizeof run, .load = path, .output = options->output};
+    shell->host.path = path;
+    return protect(shell, predict, (Request){.top = options->top, .predicted = result}, &run,
+                   error);
+}
+
 // ---- Models ----
 
 static void set_size(lua_State *L, const char *key, int64_t size) {
@@ -215,6 +225,7 @@ static int load_model(lua_State *L) {
     set_arguments(L, options->arguments);
     lua_newtable(L);
     set_string(L, "text", options->script_text);
+    set_boolean(L, "is_stored", !options->script && !options->script_text);
     set_boolean(L, "of_features", options->gradients & GNN_OF_FEATURES);
     set_boolean(L, "of_edge_features", options->gradients & GNN_OF_EDGE_FEATURES);
     lua_newtable(L);

@@ -19,6 +19,10 @@ gnn_status shell_complete(Shell *shell, const char *text,
                           void (*receive)(void *user, const char *name), void *user,
                           gnn_error *error);
 
+// On a new shell's dataset.
+gnn_status shell_predict(Shell *shell, const char *path, const gnn_predict_options *options,
+                         gnn_predict_result *result, gnn_error *error);
+
 // Makes a new shell a model's. The model lasts as long as the shell.
 gnn_status shell_load_model(Shell *shell, const gnn_model_options *options, Model **model,
                             gnn_error *error);

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "lua_bindings/host.h"
+#include "runtime/exec/target_scale.h"
 #include "runtime/ir/ops.h"
 #include "runtime/plan/layers.h"
 
@@ -40,10 +41,10 @@ static MatrixRef check_graph(lua_State *L, int index) {
     graph.loop_weight = lua_tonumber(L, -1);
     if (lua_getfield(L, index, "relation")) graph.relation = (int32_t)lua_tointeger(L, -1) + 1;
     lua_pop(L, 2);
-    const Dataset *dataset = check_program(L)->dataset;
-    luaL_argcheck(L, graph.relation || !is_typed(dataset), index, "not a relation");
-    graph.senders = (int16_t)edge_set_of(dataset, graph.relation)->senders;
-    graph.receivers = (int16_t)edge_set_of(dataset, graph.relation)->receivers;
+    const Schema *schema = check_program(L)->schema;
+    luaL_argcheck(L, graph.relation || !has_node_types(schema), index, "not a relation");
+    graph.senders = (int16_t)edge_schema_of(schema, graph.relation)->senders;
+    graph.receivers = (int16_t)edge_schema_of(schema, graph.relation)->receivers;
     if (!boolean_field(L, index, "is_pairs")) return graph;
     return (MatrixRef){MATRIX_PAIRS, .receivers = graph.receivers, .senders = graph.senders};
 }
@@ -182,9 +183,9 @@ static int pool(lua_State *L) {
 static int push_graph_input(lua_State *L, InputKind kind, MatrixRef matrix) {
     LinkRef link = link_between(matrix, SIDE_ROWS, SIDE_COLUMNS);
     Rows rows = rows_of_side(link, kind == INPUT_ENTRY_COUNTS ? SIDE_ROWS : SIDE_ENTRIES);
-    const Dataset *dataset = check_program(L)->dataset;
+    const Schema *schema = check_program(L)->schema;
     int32_t width =
-        kind == INPUT_EDGE_FEATURES ? edge_set_of(dataset, matrix.relation)->attr_width : 1;
+        kind == INPUT_EDGE_FEATURES ? edge_schema_of(schema, matrix.relation)->features.width : 1;
     return push_built(L, ir_input(check_program(L), kind, link, row_type(rows, width)));
 }
 
@@ -264,9 +265,31 @@ static int set_loss(lua_State *L) {
 
 static int loss(lua_State *L) {
     Value result;
-    gnn_status status =
-        formula_loss(check_program(L), check_trainer(L)->loss, check_value(L, 2), &result);
+    TargetScale scale;
+    bool is_scaled = trace_target_scale(&check_trainer(L)->session, &scale);
+    gnn_status status = formula_loss(check_program(L), check_trainer(L)->loss, check_value(L, 2),
+                                     is_scaled ? &scale : NULL, &result);
     return push_value(L, status, &result);
+}
+
+static int to_target_units(lua_State *L) {
+    return push_built(L, in_target_units(&check_trainer(L)->session, check_value(L, 2)));
+}
+
+static int is_free(lua_State *L) {
+    bool answer = false;
+    raise_on_failure(L,
+                     is_freely_learnt(check_program(L), check_value(L, 2), scratch_of(L), &answer));
+    lua_pushboolean(L, answer);
+    return 1;
+}
+
+static int checksum(lua_State *L) {
+    uint64_t sum = 0;
+    raise_on_failure(L,
+                     checksum_of_value(check_program(L), check_value(L, 2), scratch_of(L), &sum));
+    lua_pushinteger(L, (lua_Integer)sum);
+    return 1;
 }
 
 const luaL_Reg TRACING_METHODS[] = {
@@ -297,5 +320,8 @@ const luaL_Reg TRACING_METHODS[] = {
     {"assign", assign},
     {"set_loss", set_loss},
     {"loss", loss},
+    {"in_target_units", to_target_units},
+    {"is_freely_learnt", is_free},
+    {"checksum", checksum},
     {NULL, NULL},
 };

@@ -113,7 +113,9 @@ static int split(lua_State *L) {
     int64_t sizes[PART_COUNT];
     raise_on_failure(L, trainer_split(trainer, lua_isnoneornil(L, 2) ? NULL : &options, sizes));
     for (int part = 0; part < PART_COUNT; part++) lua_pushinteger(L, sizes[part]);
-    return PART_COUNT;
+    lua_pushinteger(L, trainer->recognized.kept);
+    lua_pushinteger(L, trainer->recognized.withheld);
+    return PART_COUNT + 2;
 }
 
 static int reset(lua_State *L) {
@@ -128,13 +130,40 @@ static int set_seed(lua_State *L) {
     return 0;
 }
 
+static Interruption start_interruption(lua_State *L) {
+    Interruption interruption = {is_stop_wanted, host_of(L), 0};
+    begin_interruptible(&interruption);
+    return interruption;
+}
+
+// Raises any other failure.
+static bool was_interrupted(lua_State *L, gnn_status status) {
+    check_trainer(L)->interruption = NULL;
+    if (status != GNN_ERROR_STOPPED) raise_on_failure(L, status);
+    host_of(L)->error.status = GNN_OK;
+    return status == GNN_ERROR_STOPPED;
+}
+
 static int train_epoch(lua_State *L) {
     Trainer *trainer = check_trainer(L);
+    int64_t epoch = luaL_checkinteger(L, 2);
     trainer->session.state.optimizer.rate = luaL_checknumber(L, 3);
-    double loss;
-    raise_on_failure(L, trainer_train_epoch(trainer, luaL_checkinteger(L, 2), &loss));
-    lua_pushnumber(L, loss);
-    return 1;
+    EpochProgress progress = {0};
+    if (lua_istable(L, 4)) {
+        progress =
+            (EpochProgress){(int32_t)number_field(L, 4, "batches", 0),
+                            {number_field(L, 4, "total", 0), number_field(L, 4, "examples", 0)}};
+    }
+    Interruption interruption = start_interruption(L);
+    trainer->interruption = &interruption;
+    bool is_unfinished = was_interrupted(L, trainer_train_epoch(trainer, epoch, &progress));
+    lua_pushnumber(L, progress.loss.total / progress.loss.examples);
+    if (!is_unfinished) return 1;
+    lua_newtable(L);
+    set_integer(L, "batches", progress.batches);
+    set_real(L, "total", progress.loss.total);
+    set_real(L, "examples", progress.loss.examples);
+    return 2;
 }
 
 static void push_evaluation(lua_State *L, Evaluation part) {
@@ -153,7 +182,10 @@ static int evaluate(lua_State *L) {
     uint8_t roles = lua_toboolean(L, 2) ? ROLE_VAL | ROLE_TEST : ROLE_VAL;
     Evaluation parts[PART_COUNT];
     int32_t nan_example;
-    raise_on_failure(L, trainer_evaluate(check_trainer(L), roles, parts, &nan_example));
+    Interruption interruption = start_interruption(L);
+    check_trainer(L)->interruption = lua_toboolean(L, 3) ? &interruption : NULL;
+    if (was_interrupted(L, trainer_evaluate(check_trainer(L), roles, parts, &nan_example)))
+        return 0;
     note_work(L);
     push_evaluation(L, parts[PART_VAL]);
     push_evaluation(L, parts[PART_TEST]);

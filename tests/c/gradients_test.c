@@ -76,7 +76,7 @@ static Value gate(Session *s, const Case *c, Value x) {
 static Value loss(Session *s, const Case *c, Value x) {
     Value result;
     (void)c;
-    must(formula_loss(&s->program, LOSS_CROSS_ENTROPY, x, &result));
+    must(formula_loss(&s->program, LOSS_CROSS_ENTROPY, x, NULL, &result));
     return result;
 }
 

@@ -235,7 +235,7 @@ static Outcome train(Pool *pool, const Dataset *dataset, uint64_t seed, Compute 
     request.output = seed >= ATTENTION_SEEDS
                          ? attention_model(&b)
                          : random_model(&b, seed % 25 == 24 ? 40 : 1 + pick(&b, 9));
-    must(formula_loss(b.p, t.loss, request.output, &request.loss));
+    must(formula_loss(b.p, t.loss, request.output, NULL, &request.loss));
     t.batch_size = dataset->per_graph || (dataset->is_set && pick(&b, 2)) ? 3 : 0;
     request.update_count = b.update_count;
     request.fixed_data = !t.batch_size;
@@ -251,9 +251,9 @@ static Outcome train(Pool *pool, const Dataset *dataset, uint64_t seed, Compute 
     Outcome outcome = {0};
     must(parameters_export(&s->parameters, pool, &before));
     for (int epoch = 1; epoch <= 2; epoch++) {
-        double loss;
-        must(trainer_train_epoch(&t, epoch, &loss));
-        record(pool, &outcome, 0, loss);
+        EpochProgress progress = {0};
+        must(trainer_train_epoch(&t, epoch, &progress));
+        record(pool, &outcome, 0, progress.loss.total / progress.loss.examples);
         must(trainer_predict(&t, pool, &outputs));
     }
     must(session_fetch_parameters(s));

@@ -18,7 +18,6 @@ from harness import (
 )
 from library import (
     DATA,
-    SCRIPT,
     USAGE,
     Context,
     Graph,
@@ -222,14 +221,9 @@ def the_scripts_data_table_applies_to_each_graph(changes, features):
 
 @test
 def changed_edges_cannot_have_the_callers_rows():
-    refused(
-        SCRIPT,
-        "data table",
-        Model,
-        ON_EDGES + ", data = { mirror = true }",
-        features=5,
-        edge_features=2,
-    )
+    model = Model(ON_EDGES + ", data = { mirror = true }", features=5, edge_features=2)
+    refused(DATA, "--mirror", Context(model).set_graph, graph_of(node_data()))
+    Context(model).set_graph(graph_of({"num_nodes": 2, "edge_index": [[0, 1], [1, 0]]}))
 
 
 def changed(name, index, value):

@@ -86,7 +86,8 @@ def an_infinite_feature_reaches_only_its_neighbours():
 def the_gradient_follows_a_directed_graph_backwards(plan):
     data = weighted_graph(40, 17) | {"y": np.full((40, 17), 0.5), "train_mask": np.ones(40, bool)}
     layer = 'gnn.layer(function(p, g, x) return x * p:weight("w", { x.width }, 1) end) {}'
-    script = f"{layer}, {WEIGHTED_SUM}, train = {{ epochs = 1, optimizer = gnn.sgd(1) }}"
+    settings = "epochs = 1, optimizer = gnn.sgd(1), standardize = false"
+    script = f"{layer}, {WEIGHTED_SUM}, train = {{ {settings} }}"
     matrix = np.zeros((40, 40))
     np.add.at(matrix, tuple(data["edge_index"][::-1]), data["edge_weight"])
     slope = matrix.T @ (2 * (matrix @ data["x"] - 0.5) / (40 * 17))

@@ -151,7 +151,7 @@ SPARSE = sparse(DATA["x"])
         ),
         "labels as text": ({"y": np.array(["a"] * 60)}, "y: ", "integers"),
         "a pickle": ({"x": np.array([{}] * 60)}, "x: ", "pickled"),
-        "a later version": ({"version": 2}, "version 2"),
+        "a later version": ({"version": 3}, "version 3"),
         "too many nodes": ({"x": None, "num_nodes": 2**31 - 1}, "limits"),
         "an edge between graphs": ({"batch": np.arange(60) // 30}, "joins graph"),
         "a negative graph": ({"batch": np.full(60, -1)}, "batch[0] is -1"),

@@ -36,6 +36,7 @@ def make_stand_ins():
     edges = "source,target\n" + "".join(f"{i},{(i + 3) % 30}\n" for i in range(30))
     nodes = "id,size,label\n" + "".join(f"{i},{i / 7},{i % 3}\n" for i in range(30))
     write({"edges.csv": edges, "nodes.csv": nodes}, "my-folder")
+    write({"edges.csv": "source,target\n7,8\n", "nodes.csv": "size,id\n1,7\n2,8\n"}, "new-folder")
     Path("edges.csv").write_text(edges)
 
 

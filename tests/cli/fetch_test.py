@@ -6,8 +6,10 @@ import io
 import os
 import pty
 import queue
+import shutil
 import signal
 import socket
+import ssl
 import subprocess
 import threading
 import zipfile
@@ -15,7 +17,7 @@ from pathlib import Path
 
 import numpy as np
 from files import info, write
-from harness import GNNRUN, assert_says, gnnrun, main, shared_file, table, test
+from harness import GNNRUN, Skip, assert_says, gnnrun, main, shared_file, table, test
 
 
 def zipped(files):
@@ -27,6 +29,10 @@ def zipped(files):
 
 
 TINY = {"T/T_A.txt": "1, 2\n", "T/T_graph_indicator.txt": "1\n1\n2\n"}
+PARTS = {
+    f"/planetoid/pubmed/ind.pubmed.{part}": b"{}"
+    for part in ("x", "tx", "allx", "y", "ty", "ally", "graph", "test.index")
+}
 
 
 def settings(**more):
@@ -35,7 +41,7 @@ def settings(**more):
 
 
 @contextlib.contextmanager
-def server(pages):
+def server(pages, is_secure=False):
     """A page is bytes, a path to redirect to, or a function of the handler."""
     asked = []
 
@@ -57,9 +63,13 @@ def server(pages):
             pass
 
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as running:
+        if is_secure:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain("own.pem", "key.pem")
+            running.socket = context.wrap_socket(running.socket, server_side=True)
         threading.Thread(target=running.serve_forever, args=(0.01,)).start()
         try:
-            yield f"http://127.0.0.1:{running.server_port}", asked
+            yield f"http{'s' * is_secure}://127.0.0.1:{running.server_port}", asked
         finally:
             running.shutdown()
 
@@ -97,7 +107,7 @@ def the_first_use_downloads_and_the_second_does_not():
 
 @test
 def the_cache_is_xdgs():
-    np.savez("a.npz", edges=[[0, 1]])
+    np.savez("a.npz", edges=[[0, 7649]], node_labels=np.zeros(7650, int))
     with server({"/amazon/amazon_electronics_photo.npz": Path("a.npz").read_bytes()}) as (at, _):
         env = settings(GNNRUN_MIRROR=at + "/", GNNRUN_DATA="", XDG_CACHE_HOME="data")
         assert info("Amazon/Photo", env=env)["edges"] == 2
@@ -108,15 +118,23 @@ def the_cache_is_xdgs():
 def a_proxy_is_honoured():
     pages = {}
     with server({}) as (mirror, direct), server(pages) as (proxy, _):
-        pages[f"{mirror}/ogb/arxiv.zip"] = zipped(TINY)
-        gnnrun("fetch", "ogb/ogbn-arxiv", env=settings(GNNRUN_MIRROR=mirror, http_proxy=proxy))
-    assert not direct and stored() == ["data/ogb/arxiv.zip"]
+        pages[f"{mirror}/tu/T.zip"] = zipped(TINY)
+        gnnrun("fetch", "tu/T", env=settings(GNNRUN_MIRROR=mirror, http_proxy=proxy))
+    assert not direct and stored() == ["data/tu/T.zip"]
 
 
 @table(
     {
         "not found": ("tu/T", {}, "404"),
-        "cut short": ("tu/T", {"/tu/T.zip": half_a_file}, "500 bytes"),
+        "JSON": ("tu/T", {"/tu/T.zip": b'{"error": "rate limit"}'}, "does not open"),
+        "a page with a mark": ("tu/T", {"/tu/T.zip": b"\xef\xbb\xbf<html>"}, "cannot download"),
+        "a cut archive": ("tu/T", {"/tu/T.zip": zipped(TINY)[:-30]}, "does not open"),
+        "another archive": ("tu/U", {"/tu/U.zip": zipped(TINY)}, "another dataset: T"),
+        "a list of edges": ("tu/T", {"/tu/T.zip": b"0 1\n"}, "cannot download"),
+        "another graph": ("ogb/ogbn-arxiv", {"/ogb/arxiv.zip": zipped(TINY)}, "not 169343"),
+        "parts without checksums": ("planetoid/pubmed", PARTS, "does not open"),
+        "a circle": ("tu/T", {"/tu/T.zip": "/tu/T.zip"}, "redirects"),
+        "a redirection to a file": ("tu/T", {"/tu/T.zip": "file:///no/such/T.zip"}, "not https"),
         "a part": ("tu/T", {"/tu/T.zip": answer(206)}, "answered 206"),
         "a redirection to nowhere": ("tu/T", {"/tu/T.zip": answer(302)}, "answered 302"),
         "a login page": ("tu/T", {"/tu/T.zip": b"<html>"}, "web page"),
@@ -127,7 +145,52 @@ def a_failed_download_leaves_nothing(name, pages, cause):
     with server(pages) as (address, _):
         said = gnnrun("fetch", name, status=1, env=settings(GNNRUN_MIRROR=address)).stderr
     assert_says(said, cause)
-    assert not stored()
+    assert not stored() and not list(Path("data").rglob(".partial*"))
+
+
+def busy(handler):
+    handler.send_response(503)
+    handler.send_header("Retry-After", "1")
+    handler.end_headers()
+
+
+@table({"a busy server": (busy,), "a cut": (half_a_file,)})
+def a_passing_failure_is_tried_again(failure):
+    turns = iter([failure, answer(200)])
+    with server({"/tu/T.zip": lambda handler: next(turns)(handler)}) as (address, _):
+        assert info("tu/T", env=settings(GNNRUN_MIRROR=address))["graphs"] == 2
+
+
+@test
+def a_lasting_failure_is_tried_three_times_and_a_missing_file_once():
+    with server({"/tu/T.zip": busy}) as (address, asked):
+        for name in ("tu/T", "tu/U"):
+            gnnrun("fetch", name, status=1, env=settings(GNNRUN_MIRROR=address))
+    assert asked == ["/tu/T.zip"] * 3 + ["/tu/U.zip"] and not stored()
+
+
+@test
+def no_redirection_leads_from_https_to_http():
+    if not shutil.which("openssl"):
+        raise Skip("openssl is not installed")
+    own = "-x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    command = ["openssl", "req", *own.split(), "-keyout", "key.pem", "-out", "own.pem"]
+    subprocess.run(command, check=True, capture_output=True)
+    pages = {"/tu/T.zip": "/moved", "/moved": zipped(TINY)}
+    with server(pages) as (plain, asked), server(secure_pages := dict(pages), True) as (secure, _):
+        secure_pages["/tu/U.zip"] = f"{plain}/moved"
+        pages["/tu/V.zip"] = f"{secure}/tu/U.zip"
+        for mirror, name in ((secure, "tu/U"), (plain, "tu/V")):
+            env = settings(GNNRUN_MIRROR=mirror, SSL_CERT_FILE="own.pem")
+            assert_says(gnnrun("fetch", name, status=1, env=env).stderr, "not https")
+        gnnrun("fetch", "tu/T", env=settings(GNNRUN_MIRROR=secure, SSL_CERT_FILE="own.pem"))
+    assert asked == ["/tu/V.zip"]
+
+
+@test
+def a_bad_file_that_is_in_the_cache_already_is_named():
+    write({"T.zip": zipped(TINY)[:-30]}, "data/tu")
+    assert_says(gnnrun("info", "tu/T", status=1, env=settings()).stderr, "data/tu/T.zip", "delete")
 
 
 @test

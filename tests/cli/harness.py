@@ -201,6 +201,11 @@ def read_weights(path):
     }
 
 
+def tensor_bytes(path):
+    """What a file of weights holds beside its schema."""
+    return {name: tensor.tobytes() for name, tensor in read_weights(path).items()}
+
+
 def node_data(nodes=60, features=5, classes=3, seed=0):
     """A directed graph whose features tell its classes apart."""
     rng = np.random.default_rng(seed)

@@ -46,8 +46,10 @@ Matrix = struct("p:data l:rows l:width l:row_stride l:column_stride i:type i:on_
 Buffer = struct("p:data l:capacity l:row_stride i:type i:on_device l:rows l:width")
 Graph = struct(
     "z:size l:nodes l:edges i:id_bits p:senders p:receivers p:starts l:id_stride p:batch l:graphs "
-    "i:on_device p:edge_types p:edge_weights l:pairs p:pair_senders p:pair_receivers"
+    "i:on_device p:edge_types p:edge_weights l:pairs p:pair_senders p:pair_receivers "
+    "p:nodes_by_type p:edges_by_relation"
 )
+EdgeList = struct("l:edges p:senders p:receivers p:weights")
 DatasetArrays = struct(
     "z:size p:graph p:features p:edge_features i:per_graph p:labels p:targets p:roles"
 )
@@ -59,7 +61,7 @@ ModelOptions = struct(
 )
 Info = struct(
     "z:size l:features l:edge_features l:relations l:nodes i:output_rows l:output_width i:type "
-    "l:parameter_names"
+    "l:parameter_names l:node_types l:output_type"
 )
 Parameter = struct("z:size s:name i:is_trained i:rank a:shape l:rows l:width")
 RunOptions = struct(
@@ -69,6 +71,8 @@ RunOptions = struct(
 )
 Epoch = struct("z:size l:run l:runs l:epoch l:epochs d:loss d:val_loss d:val_metric s:metric")
 Result = struct("z:size l:runs l:parameters d:loss d:epoch_ms d:val_accuracy d:test_accuracy")
+PredictOptions = struct("z:size s:output l:top p:compute p:host")
+PredictResult = struct("z:size l:rows l:new_ids")
 ShellOptions = struct("z:size p:compute s:shipped_folder p:locate p:user p:host")
 ContextOptions = struct("z:size i:threads z:memory_limit p:stream")
 RunArrays = struct(

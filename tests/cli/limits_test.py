@@ -4,6 +4,7 @@ import gzip
 import os
 import re
 import resource
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -112,7 +113,7 @@ def a_search_for_plain_text_is_quick_and_gives_luas_results():
         end
       end
     end print("=", string.find(1234, 3))"""
-    expected = subprocess.check_output(["lua5.4", "-e", searches], text=True)
+    expected = subprocess.check_output([shutil.which("lua5.4") or "lua", "-e", searches], text=True)
     long = """local a = ("a"):rep(5e6) print("long", (a .. a):find(a .. "b", 1, true), a:find(a))"""
     done = run(before_model(f"{searches} {long}"), DATA, timeout=60)
     assert_says(done.stdout, expected + "long\tnil\t1\t5000000\n")

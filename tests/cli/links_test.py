@@ -132,7 +132,7 @@ def another_split_is_noticed():
     run(text, data, "--epochs", 1, "--save", "w.st", "--checkpoint", "state")
     assert "another split" not in run(text, data, "--epochs", 0, "--load", "w.st").stderr
     given = ("--epochs", 0, "--load", "w.st", "--split-seed", 1)
-    assert_says(run(text, data, *given).stderr, "another split")
+    assert_says(run(text, data, *given).stderr, "keep the parts that they had")
     swapped = text.replace("val = 0.1, test = 0.2", "val = 0.2, test = 0.1")
     assert_says(run(swapped, data, "--resume", "state", status=1).stderr, "split of links")
 

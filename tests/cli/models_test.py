@@ -24,6 +24,7 @@ from harness import (
     table,
     test,
     trained,
+    write_weights,
 )
 from library import (
     DATA,
@@ -98,7 +99,10 @@ def assert_same(got, want):
 )
 def sizes_are_read_off_the_weights(layers, sizes):
     trained(layers, RICH, "--epochs", 2, "--output", "want.npy", *ON)
-    model = Model(script="model.lua", weights="trained.safetensors")
+    saved = Model(script="model.lua", weights="trained.safetensors")
+    assert_close(saved.predict(RICH), np.load("want.npy"))
+    write_weights("bare.st", read_weights("trained.safetensors"))
+    model = Model(script="model.lua", weights="bare.st")
     info = model.info
     assert (
         info.features,
@@ -129,6 +133,8 @@ def sizes_are_read_off_the_weights(layers, sizes):
 )
 def a_size_that_the_weights_do_not_tell_is_asked_for(layers, size):
     want = predict(layers, RICH, "--save", "w.st")
+    assert_close(Model(layers, weights="w.st").predict(RICH), want)  # its schema tells it
+    write_weights("w.st", read_weights("w.st"))
     status = USAGE if "edge_features" in size else SCRIPT
     refused(status, f"set `{next(iter(size))}`", Model, layers, weights="w.st")
     assert_close(Model(layers, weights="w.st", **size).predict(RICH), want)
@@ -330,20 +336,20 @@ def training_goes_on_from_the_parameters_on_one_dataset_after_another():
 
 
 @test
-def a_model_keeps_the_name_of_its_split_of_links():
+def a_model_keeps_its_split_of_links():
     layers, data = "gnn.gcn(4), gnn.link {}, train = { task = 'link' }", node_data()
     model = Model(layers, features=5)
     model.train(dataset_of(data), 1, split_seed=1)
     call("model_save", model, "trained.st")
     call("model_save", Model(layers, features=5, weights="trained.st"), "copied.st")
-    for path, seed in itertools.product(("trained.st", "copied.st"), (0, 1)):
+    for path, seed in itertools.product(("trained.st", "copied.st"), (1, 2)):
         said = run(layers, data, "--epochs", 0, "--load", path, "--split-seed", seed).stderr
-        assert ("another split" in said) == (seed == 0)
+        assert ("keep the parts" in said) == (seed == 2)
     lines = []
     listen = WriteText(lambda _user, _kind, text: lines.append(text.decode()))
     for seed in (1, 2):
         model.train(dataset_of(data), 1, split_seed=seed, write_text=c.cast(listen, c.c_void_p))
-        assert ("another split" in "".join(lines)) == (seed == 2)
+        assert ("keep the parts" in "".join(lines)) == (seed == 2)
 
 
 @table({"stop": (1,), "abandon": (2,)})

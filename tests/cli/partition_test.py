@@ -144,7 +144,7 @@ INDEX = "gnnrun-partition.npz"
 
 @table(
     {
-        "a later version": (changed(INDEX, "version", lambda v: v + 1), "version 2"),
+        "a later version": (changed(INDEX, "version", lambda v: v * 0 + 3), "version 3"),
         "a part is missing": (lambda: os.remove("parts/part-1.npz"), "part-1.npz"),
         "parts are mixed up": (
             lambda: shutil.copy("parts/part-0.npz", "parts/part-1.npz"),

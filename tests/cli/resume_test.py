@@ -18,6 +18,7 @@ from harness import (
     read_weights,
     run,
     table,
+    tensor_bytes,
     test,
 )
 
@@ -49,7 +50,7 @@ def stopped(number, *arguments):
 def outcome(script, data, *arguments):
     got = figures(script, data, "--output", "out.npy", "--save", "w.st", *ON, *arguments)
     del got["epoch_ms"]
-    return got, Path("w.st").read_bytes(), Path("out.npy").read_bytes()
+    return got, tensor_bytes("w.st"), Path("out.npy").read_bytes()
 
 
 @table(
@@ -83,7 +84,7 @@ def a_stopped_run_saves_its_best_weights_and_nothing_else(number):
             break
     assert "kept epoch 11" not in kept
     stopped(number, "--save", "w.st", "--output", "o.npy", "--report", "r.html", "pause=11", *ON)
-    assert Path("w.st").read_bytes() == Path("want.st").read_bytes()
+    assert tensor_bytes("w.st") == tensor_bytes("want.st")
     assert not Path("o.npy").exists() and not Path("r.html").exists()
 
 
@@ -130,7 +131,7 @@ def rewrite(old, new):
             None,
             "2 parameters, where this one has 4",
         ),
-        "a later version": ("gnn.gcn(3)", (), (b"version/=1", b"version/=2"), "version 2"),
+        "a later version": ("gnn.gcn(3)", (), (b"version/=2", b"version/=3"), "version 3"),
         "no epoch": ("gnn.gcn(3)", (), (b"standing/epoch/", b"standing/epocx/"), "damaged"),
         "only weights": ("gnn.gcn(3)", (), (b"gnnrun_checkpoint", b"gnnrun_checkpoinx"), "--load"),
     }

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-from pathlib import Path
 
 import numpy as np
 from harness import (
@@ -21,6 +20,7 @@ from harness import (
     run,
     shared_file,
     table,
+    tensor_bytes,
     test,
     trained,
 )
@@ -155,7 +155,7 @@ def runs_use_successive_seeds_and_save_the_best():
     assert_close(
         [result["test_accuracy"], result["test_accuracy_std"]], [np.mean(tests), np.std(tests)]
     )
-    kept = [Path(f"{s}.st").read_bytes() for s in (4, 5, 6)].index(Path("best.st").read_bytes())
+    kept = [tensor_bytes(f"{s}.st") for s in (4, 5, 6)].index(tensor_bytes("best.st"))
     assert singles[kept]["val_accuracy"] == max(single["val_accuracy"] for single in singles)
 
 

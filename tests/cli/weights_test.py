@@ -62,7 +62,7 @@ def a_saved_file_is_versioned_aligned_and_without_holes():
     raw = Path("trained.safetensors").read_bytes()
     length = int.from_bytes(raw[:8], "little")
     header = json.loads(raw[8 : 8 + length])
-    assert header.pop("__metadata__") == {"format": "pt", "gnnrun_version": "1"}
+    assert header.pop("__metadata__").items() >= {"format": "pt", "gnnrun_version": "2"}.items()
     assert length % 8 == 0 and header["1.num_batches_tracked"]["data_offsets"] == [0, 8]
     starts, ends = zip(*sorted(entry["data_offsets"] for entry in header.values()))
     assert [*starts, len(raw) - 8 - length] == [0, *ends]
@@ -96,7 +96,7 @@ def the_copies_of_a_shared_weight_must_agree():
         "a wrong shape": (lambda raw: raw.replace(b"[3, 5]", b"[3, 6]"), "do not fit its shape"),
         "a negative size": (lambda raw: raw.replace(b"[3, 5]", b"[3,-5]"), "damaged"),
         "an unknown type": (lambda raw: raw.replace(b"F32", b"C64"), "C64"),
-        "a later version": (lambda raw: raw.replace(b'"1"', b'"2"'), "version 2"),
+        "a later version": (lambda raw: raw.replace(b'"1"', b'"3"'), "version 3"),
         "NaN": (lambda raw: raw[:-4] + b"\xff" * 4, "holds NaN       0.weight"),
         "the start of a zip": (lambda raw: b"PK\3\4" + raw, "cut short"),
     }

@@ -362,13 +362,39 @@ def checkpoint() -> Seeds:
     yield folder({"run.safetensors": second.replace(b"best_epoch/0", b"best_run/0")}, "two runs")
 
 
+def schema() -> Seeds:
+    def lines(fields: Files, ids: str = "", seen: str = "") -> bytes:
+        return f"{json.dumps(fields)}\n{ids}\n{seen}".encode()
+
+    columns = [{"name": "a"}, {"name": "b", "encoding": "one-hot", "width": 2, "first_code": -1}]
+    nodes = {"count": 2, "width": 3, "columns": columns, "id_column": "id", "is_read": True}
+    classes = {"task": "classification", "kind": "integer", "width": 1, "classes": 2}
+    script = {
+        "files": [{"name": "m.lua", "text": "return %FF"}],
+        "arguments": ["k=1"],
+        "classes": 2,
+    }
+    plain: Files = {"nodes": [nodes], "edges": [{"is_weighted": True}], "script": script}
+    yield lines(plain | {"targets": classes | {"class_names": ["x", "y"]}}, seen=SEEN)
+    amounts = {"task": "regression", "kind": "real", "width": 1, "means": [2.5], "scales": [3]}
+    made = {"edges": ["mirror"], "features": "degree", "size": 2}
+    yield lines(plain | {"targets": amounts, "opening": made, "preparation": made, "split": "a"})
+    yield lines(plain | {"relations": 2, "edge_types": ["p", "q"], "reads_edge_types": True})
+    types = [{"name": "a", "count": 2, "embedding_ids": "listed"}, nodes | {"name": "p"}]
+    typed = {"nodes": types, "edges": [{"name": "a/w/p", "receivers": 1}], "relations": 1}
+    yield lines(typed | {"targets": {"task": "link"}}, "ann|b%7Cob|")
+
+
+SEEN = "MbbbadbEbEb"  # 44 bits, a digest, own ids, no sketch, and three keys
+
+
 def options() -> Seeds:
     yield b"tiling=on,tile=16x8, threshold = 2.5,group_size=64,reorder=degree,precision=tf32"
     yield from b"degree:10 random:4:3 constant one-hot prune,fuse all bf16".split()
 
 
 TARGETS = [edges, matrices, tables, manifests, published, planetoid, npz, partition]
-TARGETS += [weights, checkpoint, options]
+TARGETS += [weights, checkpoint, schema, options]
 
 for target in TARGETS:
     own = Path(sys.argv[1]) / target.__name__

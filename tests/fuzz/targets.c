@@ -21,7 +21,7 @@ static const struct {
     {"--target=published", fuzz_dataset}, {"--target=planetoid", fuzz_dataset},
     {"--target=npz", fuzz_dataset},       {"--target=partition", fuzz_dataset},
     {"--target=weights", fuzz_weights},   {"--target=checkpoint", fuzz_checkpoint},
-    {"--target=options", fuzz_options},
+    {"--target=schema", fuzz_schema},     {"--target=options", fuzz_options},
 };
 
 static Fuzz *chosen;

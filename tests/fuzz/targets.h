@@ -15,6 +15,7 @@ typedef struct Bytes {
 bool fuzz_dataset(Bytes input, gnn_error *error);
 bool fuzz_weights(Bytes input, gnn_error *error);
 bool fuzz_checkpoint(Bytes input, gnn_error *error);
+bool fuzz_schema(Bytes input, gnn_error *error);
 bool fuzz_options(Bytes input, gnn_error *error);
 
 // Small, so that a file that claims much is refused at once.

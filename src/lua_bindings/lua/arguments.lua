@@ -4,18 +4,64 @@ local native = require "native"
 
 local arguments = {}
 
-local values = {} ---@type table<string, string|number|boolean>
+---@alias Arguments table<string, string|number|boolean>
+
+local values = {} ---@type Arguments
 local asked = {} ---@type table<any, true>
 
----@param given table<string, string|number|boolean>
----@param were_read boolean? by the script, when it ran earlier
+---@param given Arguments
+---@param were_read table<string, any>? those that need not be read, such as when the script has run already
 function arguments.set(given, were_read)
   values, asked = given, {}
-  for name in pairs(were_read and given or {}) do asked[name] = true end
+  for name in pairs(were_read or {}) do asked[name] = true end
+end
+
+---@return Arguments
+function arguments.values()
+  return values
+end
+
+---Calls `f` with other arguments.
+---@param given Arguments
+---@param f function
+---@return boolean has_succeeded
+---@return any result
+function arguments.try_with(given, f)
+  local own_values, own_asked = values, asked
+  arguments.set(given)
+  local has_succeeded, result = pcall(f)
+  values, asked = own_values, own_asked
+  return has_succeeded, result
+end
+
+---The reverse of `parse`.
+---@param given Arguments
+---@return string[]
+function arguments.list(given)
+  local list = {}
+  for i, name in ipairs(errors.sorted_names(given)) do
+    local value, text = given[name], tostring(given[name])
+    if math.type(value) == "float" and tonumber(text) ~= value then
+      text = text:find "inf" and text:gsub("inf", "1e999") or ("%.17g"):format(value)
+    end
+    list[i] = name .. "=" .. text
+  end
+  return list
+end
+
+---Whether `parse` gives them back from their list. At the prompt, they may be any values.
+---@param given Arguments
+---@return boolean
+function arguments.can_be_listed(given)
+  local is_parsed, parsed = pcall(arguments.parse, arguments.list(given))
+  for name, value in pairs(given) do
+    if not is_parsed or parsed[name] ~= value then return false end
+  end
+  return true
 end
 
 ---@param list string[] of the form name=value
----@return table<string, string|number|boolean>
+---@return Arguments
 function arguments.parse(list)
   local parsed = {}
   for _, argument in ipairs(list) do

@@ -3,12 +3,13 @@ local errors = require "errors"
 local model = require "model"
 local native = require "native"
 local progress = require "progress"
+local saved = require "saved"
 
 local dataset, options = native.dataset, native.options
 
 local checkpoint = {}
 
-local VERSION = 1
+local VERSION = 2 -- version 1 lacks `examples` and `partial`
 local SECONDS_BETWEEN = 60
 
 ---A trial is one run on one fold.
@@ -17,6 +18,7 @@ local SECONDS_BETWEEN = 60
 ---@field best_trial integer?
 ---@field epoch integer the last that was trained in the present trial, which may not have been validated yet
 ---@field loss number? of that epoch
+---@field partial PartialEpoch? what has been trained of the next
 ---@field best Validation?
 ---@field best_epoch integer
 
@@ -75,10 +77,12 @@ function checkpoint.path()
   return options.checkpoint or options.save and options.save .. ".checkpoint"
 end
 
-local written_at = 0
+local written_at, failure = 0, nil ---@type number, Failure?
+
 ---@class Described
 ---@field data integer? a checksum
 ---@field unchanged_data integer? in its place on ranks, which know only that of the data before the script's changes
+---@field examples integer a checksum of the targets and the stored split
 ---@field kernels string
 
 local described ---@type Described? this run, once that is needed
@@ -87,23 +91,39 @@ local described ---@type Described? this run, once that is needed
 ---@return Described
 local function describe(compiled)
   if not described then
-    local data, kernels, is_changed = compiled.session:describe_run()
-    described = { [is_changed and "unchanged_data" or "data"] = data, kernels = kernels }
+    local data, kernels, is_changed, examples = compiled.session:describe_run()
+    described = { [is_changed and "unchanged_data" or "data"] = data, kernels = kernels, examples = examples }
   end
   return described
 end
 
 ---@param compiled Compiled
 ---@param standing Standing
-function checkpoint.write(compiled, standing)
+local function write(compiled, standing)
   local lines = {}
   add_lines(lines, "", {
     version = VERSION, identity = identity(compiled), settings = settings_of(compiled), epochs = compiled.epochs,
     standing = standing, run = describe(compiled),
   })
   table.sort(lines)
-  compiled.session:write_checkpoint(checkpoint.path() --[[@as string]], table.concat(lines, "\n"))
-  written_at = native.clock()
+  compiled.session:write_checkpoint(checkpoint.path() --[[@as string]], table.concat(lines, "\n"),
+    saved.about(compiled, false))
+end
+
+---A failure does not end the run, whose weights may yet be saved.
+---@param compiled Compiled
+---@param standing Standing
+---@return boolean is_written
+function checkpoint.write(compiled, standing)
+  local has_failed = failure ~= nil
+  failure, written_at = native.attempt(write, compiled, standing), native.clock()
+  if failure and not has_failed then progress.warn(failure.message .. "; the run goes on") end
+  return not failure
+end
+
+---@return Failure? failure of the last that was to be written
+function checkpoint.failure()
+  return failure
 end
 
 ---Whether the one that the user named is to be written after this epoch.
@@ -127,9 +147,11 @@ local function is_sound(standing, trials)
     end
     return true
   end
-  if not has_numbers(standing, "epoch", "best_epoch", "loss") or math.type(standing.epoch) ~= "integer" then
-    return false
-  end
+  if not has_numbers(standing, "epoch", "best_epoch") or math.type(standing.epoch) ~= "integer" then return false end
+  local partial = standing.partial
+  if not partial and not has_numbers(standing, "loss") then return false end
+  if partial and not (has_numbers(partial, "batches", "total", "examples") and partial.batches >= 0
+    and partial.batches < 1 << 31) then return false end
   standing.outcomes = standing.outcomes or {}
   for _, outcome in ipairs(type(standing.outcomes) == "table" and standing.outcomes or { false }) do
     if not has_numbers(outcome, "val_loss", "val", "test", "val_mean", "test_mean", "epoch") then return false end
@@ -145,8 +167,8 @@ end
 function checkpoint.read(compiled, trials)
   local function refuse(format, ...) native.fail("data", options.resume .. " " .. format:format(...)) end
   local stored, own = parse(compiled.session:read_checkpoint(options.resume)), identity(compiled)
-  if stored.version ~= VERSION then
-    refuse("has checkpoint version %s, and this gnnrun reads version %d", stored.version, VERSION)
+  if stored.version ~= 1 and stored.version ~= VERSION then
+    refuse("has checkpoint version %s, and this gnnrun reads up to version %d", stored.version, VERSION)
   end
   for _, name in ipairs(errors.sorted_names(own)) do
     local was = type(stored.identity) == "table" and stored.identity[name]
@@ -157,9 +179,13 @@ function checkpoint.read(compiled, trials)
     local now = describe(compiled)[key]
     if now and was[key] and was[key] ~= now then refuse "is of another run: its dataset has other edges or features" end
   end
+  if was.examples and was.examples ~= describe(compiled).examples then
+    refuse "is of another run: its dataset has other targets or another split"
+  end
   if not is_sound(standing, trials) then refuse "is damaged: it does not say where its run stands" end
-  if standing.epoch > compiled.epochs or (standing.outcomes[1] and stored.epochs ~= compiled.epochs) then
-    refuse("is from epoch %d of %s, so it cannot go on to %d", standing.epoch, stored.epochs, compiled.epochs)
+  local begun = standing.epoch + (standing.partial and 1 or 0)
+  if begun > compiled.epochs or (standing.outcomes[1] and stored.epochs ~= compiled.epochs) then
+    refuse("is from epoch %d of %s, so it cannot go on to %d", begun, stored.epochs, compiled.epochs)
   end
   if stored.settings ~= settings_of(compiled) then
     progress.warn(("the model's settings have changed since %s was written"):format(options.resume))
@@ -173,7 +199,7 @@ end
 
 ---@return Standing
 function checkpoint.start()
-  written_at, described = native.clock(), nil
+  written_at, described, failure = native.clock(), nil, nil
   return { outcomes = {}, epoch = 0, best_epoch = 0 }
 end
 

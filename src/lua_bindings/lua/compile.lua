@@ -1,9 +1,11 @@
 -- From a model to a compiled session.
 local arguments = require "arguments"
 local errors = require "errors"
+local graph = require "graph"
 local model = require "model"
 local native = require "native"
 local progress = require "progress"
+local saved = require "saved"
 local task = require "task"
 
 local dataset, options = native.dataset, native.options
@@ -52,12 +54,34 @@ local function check_links(session, traced, described)
   if dataset.is_split_chosen then
     progress.warn "the chosen split is of nodes or graphs, and is not used; --split-seed chooses the split of links"
   end
-  if options.output and not (traced.embeddings and select(3, session:describe(traced.embeddings)) == "nodes") then
+  if (options.output or ""):find(options.is_predicting and "%.npy$" or ".") and not (traced.embeddings
+    and select(3, session:describe(traced.embeddings)) == "nodes") then
     errors.fail_at(described.site, "--output is for the node rows that go to the pairs' receivers, and none do")
   end
 end
 
----@class Compiled
+---Weights keep the scale that they were trained with. Fresh ones get that of the training targets.
+---@param session Session
+---@param described Model
+---@param chosen Task?
+---@param output Value
+---@param epochs integer
+local function scale_targets(session, described, chosen, output, epochs)
+  local train, is_fresh = described.train, not options.load or options.is_fresh
+  local is_scaled
+  if chosen and chosen.classifies then
+    return
+  elseif options.resume or not is_fresh then
+    is_scaled = options.loaded and options.loaded.is_scaled
+  elseif chosen and epochs > 0 and not train.loop then
+    is_scaled = train.standardize or train.standardize == nil and session:is_freely_learnt(output)
+  end
+  if not is_scaled then return end
+  local _, width = session:describe(output)
+  session:add_target_scale(width, chosen and is_fresh or false)
+end
+
+---@class Compiled: Savable
 ---@field session Session
 ---@field model Model
 ---@field source Source
@@ -67,6 +91,7 @@ end
 ---@field task Task? nil where the output cannot be scored
 ---@field epochs integer
 ---@field parameters integer
+---@field new_ids integer nodes for which the loaded embedding had no row
 
 ---@param described Model
 ---@param source Source in use, as the model wants it
@@ -74,6 +99,7 @@ end
 return function(described, source)
   local train = described.train
   local epochs = options.epochs or train.epochs
+  saved.check_arguments(described, epochs > 0)
   local build, training, evaluation = model.trace(described)
   local session = build.session
   if not train.loop and (epochs == 0 or not train.schedule) then arguments.refuse_unread() end
@@ -96,6 +122,7 @@ return function(described, source)
     end
   end
 
+  scale_targets(session, described, chosen, evaluation.output, epochs)
   local batch_size, loss = choose_batch_size(described), nil
   if epochs > 0 and not train.loop then
     if not select(4, session:describe(training.output)) then
@@ -108,15 +135,9 @@ return function(described, source)
   local sampling = (train.sample or train.link) and require("sampling").for_model(described,
     math.max(session:hops(training.output, true), session:hops(evaluation.output)))
   if train.link then check_links(session, evaluation, described) end
-  local renamed, link_split
-  if options.load then renamed, link_split = session:match_weights(options.load) end
-  if link_split and dataset.link_split and link_split ~= dataset.link_split then
-    progress.warn(("the weights were trained on another split of links (%s), and may have seen those held out here")
-      :format(link_split))
-  end
-  if renamed then progress.say("weights: %s", renamed) end
+  local match = options.load and saved.match(session)
   local parameters = session:compile {
-    output = evaluation.output,
+    output = session:in_target_units(evaluation.output),
     loss = loss,
     updates = training.updates,
     adaptive = train.optimizer.beta1 ~= nil,
@@ -131,6 +152,8 @@ return function(described, source)
   }
   return {
     session = session, model = described, build = build, task = chosen, why_unscored = why_not, epochs = epochs,
-    batch_size = batch_size, parameters = parameters, source = source,
+    batch_size = batch_size, parameters = parameters, source = source, output = evaluation.output,
+    reads_weighted = graph.arrays_used.weighted, split_seed = options.split_seed,
+    new_ids = match and match.new_ids or 0,
   }
 end

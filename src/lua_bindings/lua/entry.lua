@@ -1,8 +1,8 @@
 -- What the C side calls.
-local arguments = require "arguments"
 local context = require "context"
 local model = require "model"
 local native = require "native"
+local origin = require "origin"
 local script = require "script"
 
 local entry = {}
@@ -34,17 +34,23 @@ function entry.run(options)
   if has_run then collectgarbage() end
   context.begin(options)
   context.use(lent)
-  local values = arguments.parse(options.arguments)
-  arguments.set(values)
-  local run = require "run"
-  run.check_files()
-  handover.model = script.load(lent)
-  local described = model.state(handover.model) --[[@as Model]]
-  described.arguments = values
-  local trained = run.train(described, lent)
+  local saved = require "saved"
+  saved.open()
+  require("outputs").check()
+  saved.set_arguments()
+  handover.model = script.load(origin.of_script(options.script), lent)
+  local trained = require("run").train(model.state(handover.model) --[[@as Model]], lent)
   handover.trained = trained
-  if trained.stop then native.fail("stopped", trained.stop) end
+  if trained.failure then native.fail(trained.failure.status, trained.failure.message) end
   return trained.figures
+end
+
+---@param options RunOptions
+---@param top integer
+---@return integer rows
+---@return integer new_ids
+function entry.predict(options, top)
+  return require "predict" (options, lent --[[@as Source]], top)
 end
 
 ---@return Prompt

@@ -37,7 +37,7 @@ function errors.fail_at(site, format, ...)
   error(errors.locate(site, format:format(...)), 0)
 end
 
-errors.texts = {} ---@type table<string, string> of scripts that are not files, by name
+errors.texts = {} ---@type table<string, string> of the scripts that have run, by name
 
 ---@param file string
 ---@return fun(): string? none where it cannot be read

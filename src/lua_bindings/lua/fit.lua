@@ -39,7 +39,7 @@ local function enter(self)
   if trace.current then errors.fail "a fit computes numbers, so it has no place in a formula" end
   local compiled = class.state(self).compiled
   context.use(compiled.source)
-  arguments.set(compiled.model.arguments or {}, true) -- its functions may read them
+  arguments.set(compiled.model.arguments or {}, compiled.model.arguments) -- its functions may read them
   return compiled
 end
 
@@ -77,9 +77,9 @@ end
 ---@param path string
 function class.methods:save(path)
   if type(path) ~= "string" then errors.fail("fit:save takes a file's name, not %s", errors.show(path)) end
-  local compiled = enter(self)
-  native.check_files { save = path, script = compiled.model.site and compiled.model.site.file }
-  compiled.session:write_files { save = path }
+  enter(self)
+  native.check_files { save = path }
+  require("outputs").save(class.state(self), path)
 end
 
 ---@return string
@@ -106,5 +106,7 @@ end
 ---@param data any
 ---@return any
 return function(trained, model, data)
-  return class.new { compiled = trained.compiled, figures = trained.figures, model = model, data = data }
+  return class.new {
+    compiled = trained.compiled, figures = trained.figures, stop = trained.stop, model = model, data = data,
+  }
 end

@@ -6,18 +6,21 @@ local errors = require "errors"
 local graph = require "graph"
 local model = require "model"
 local native = require "native"
+local origin = require "origin"
+local saved = require "saved"
 local sizes = require "sizes"
 
 local options = native.options
 
 ---@class Wanted
 ---@field text string? of the script
+---@field is_stored boolean whether the script is the one in the weights
 ---@field of_features boolean its gradient
 ---@field of_edge_features boolean
 
 local hosted = {}
 
-local kept ---@type { described: Model, session: Session, outline: Source, known: Sizes }
+local kept ---@type { described: Model, session: Session, outline: Source, known: Sizes, reads_nodes: boolean? }
 
 ---Only a script that asks for the mode can have other parameters in training, and so needs both traced.
 ---@param described Model
@@ -46,12 +49,12 @@ end
 ---@param output Value
 ---@param wanted Wanted
 ---@param made string? the features that the script makes
----@param known Sizes
 ---@return Value[]? results the output, and then its gradients
-local function add_gradients(session, output, wanted, made, known)
+local function add_gradients(session, output, wanted, made)
   if not wanted.of_features and not wanted.of_edge_features then return nil end
-  if wanted.of_features and (made or not known.features) or wanted.of_edge_features and not graph.arrays_used.edge_attr
-  then
+  if native.dataset.is_typed then native.fail("usage", "a model with node types has no gradients of its inputs") end
+  if wanted.of_features and (made or native.dataset.types[1].features == 0)
+    or wanted.of_edge_features and not graph.arrays_used.edge_attr then
     native.fail("usage", options.script .. " does not take the input whose gradient is asked for")
   end
   session:set_site(options.script:match "[^/]*$" .. " gradient")
@@ -63,12 +66,25 @@ end
 
 ---Other encodings depend on the whole of a dataset, so the caller passes those.
 ---@param described Model
----@param known Sizes
+---@param is_stored boolean so that the command line's choice counts too
 ---@return string?
-local function made_features(described, known)
-  local kind = (described.data.features or ""):match "^%a+"
-  if kind == "constant" then return described.data.features end
-  return kind == "degree" and known.features and "degree:" .. known.features - 1 or nil
+local function made_features(described, is_stored)
+  local kind, width = (described.data.features or ""):match "^%a+", native.dataset.types[1].features
+  if options.saved then kind = (is_stored or kind == options.saved.features) and options.saved.features or nil end
+  if native.dataset.is_typed then return (kind == "constant" or kind == "degree") and kind or nil end
+  if width == 0 then return nil end
+  return kind == "constant" and "constant:" .. width or kind == "degree" and "degree:" .. width - 1 or nil
+end
+
+---Without weights, it may yet be trained for a regression that is standardized.
+---@param session Session
+---@param train TrainOptions
+---@param output Value
+---@return boolean
+local function may_be_scaled(session, train, output)
+  if options.load then return options.saved ~= nil and options.saved.is_scaled end
+  if train.loop or (train.task or "regression") ~= "regression" then return false end
+  return train.standardize or train.standardize == nil and session:is_freely_learnt(output)
 end
 
 ---@param given RunOptions
@@ -76,37 +92,51 @@ end
 ---@param known Sizes
 function hosted.load(given, wanted, known)
   context.begin(given)
-  errors.texts[options.script] = wanted.text
-  local values = arguments.parse(options.arguments)
-  arguments.set(values)
-  native.read_weights(options.load)
-  sizes.infer(known)
+  saved.open()
+  known.origin = wanted.is_stored and origin.of_saved_model() or origin.of_script(options.script, wanted.text)
+  options.script = known.origin.folder .. known.origin.files[1].name
+  saved.set_arguments()
+  if options.saved then known.classes = known.classes or options.saved.classes else sizes.infer(known) end
   local described = sizes.run_script(known, known.classes).described
   local outline = sizes.use(known)
+  saved.check_arguments(described, false)
   local build, evaluation = trace_evaluation(described)
-  local session, made = build.session, made_features(described, known)
-  described.arguments = values
+  local session, made, used = build.session, made_features(described, wanted.is_stored), graph.arrays_used
   if not described.train.loop and not described.train.schedule then arguments.refuse_unread() end
   check_output(session, evaluation)
-  local renamed = options.load and session:match_weights(options.load)
+  if may_be_scaled(session, described.train, evaluation.output) then
+    session:add_target_scale(select(2, session:describe(evaluation.output)), false)
+  end
+  local renamed = options.load and session:match_weights(options.load, false).renamed
   if renamed then native.write("progress", "weights: " .. renamed) end
+  local output = session:in_target_units(evaluation.output)
   session:compile {
-    output = evaluation.output, results = add_gradients(session, evaluation.output, wanted, made, known),
-    batch_size = 1, settings = described.plan,
+    output = output, results = add_gradients(session, output, wanted, made), batch_size = 1, settings = described.plan,
   }
-  local changes = data.for_native(described.data)
-  changes.features, changes.nodes = made, graph.arrays_used.nodes and known.nodes
-  changes.relations = graph.arrays_used.edge_type and known.relations
-  changes.reads_weighted, described.data.features = graph.arrays_used.weighted, made or described.data.features
-  native.adopt(session, changes)
+  local inputs = data.for_native(described.data)
+  inputs.features, inputs.reads_edge_types = made, used.edge_type
+  inputs.reads_nodes, inputs.reads_weighted = used.nodes, used.weighted
+  native.adopt(session, inputs,
+    saved.about({ model = described, output = evaluation.output, reads_weighted = used.weighted }, false))
+  if not options.saved then described.data.features = made or described.data.features end
   native.read_weights(nil)
-  if not changes.reads_weighted then known.weighted = nil end
-  kept = { described = described, session = session, outline = outline, known = known }
+  known.weighted = nil
+  if used.weighted then known.weighted = outline.facts.weighted end
+  kept = { described = described, session = session, outline = outline, known = known, reads_nodes = used.nodes }
 end
 
 ---@param facts DatasetFacts
 local function check_fit(facts)
-  if facts.is_typed then native.fail("usage", facts.name .. " has node types, which a loaded model cannot take") end
+  local outline = kept.outline.facts
+  if facts.is_typed and not outline.is_typed then
+    native.fail("usage", facts.name .. " has node types, and the model was loaded without any")
+  end
+  for t, own in ipairs(kept.reads_nodes and outline.types or {}) do
+    if own.nodes ~= facts.types[t].nodes then
+      native.fail("data", ("the model is for %d nodes, and %s has %d"):format(own.nodes, facts.name,
+        facts.types[t].nodes))
+    end
+  end
   if kept.known.weighted ~= nil and kept.known.weighted ~= facts.weighted then
     native.fail("data", ("the script reads g.weighted, which was %s when it was loaded, and is not in %s"):format(
       kept.known.weighted, facts.name))
@@ -116,8 +146,8 @@ local function check_fit(facts)
     native.fail("data", ("the model is for %d classes, and %s has %d")
       :format(kept.known.classes, facts.name, facts.classes))
   end
-  local found = { features = facts.types[1].features, edge_features = facts.edge_sets[1].features, nodes = facts.nodes }
-  for _, name in ipairs { "features", "edge_features", "nodes" } do
+  local found = { features = facts.types[1].features, edge_features = facts.edge_sets[1].features }
+  for _, name in ipairs { "features", "edge_features" } do
     if kept.known[name] and kept.known[name] ~= found[name] then
       native.fail("data", ("the model is for %d %s, and %s has %d"):format(kept.known[name], name:gsub("_", " "),
         facts.name, found[name]))
@@ -133,16 +163,19 @@ function hosted.train(given, source)
     native.read_weights(nil)
     context.use(kept.outline) -- so that nothing holds on to the dataset
   end })
-  local run = require "run"
   context.begin(given)
-  arguments.set(kept.described.arguments, true)
+  context.use(source)
+  require("outputs").check()
+  native.read_weights(nil)
+  options.is_hosted, options.is_fresh = true, native.offer_parameters()
+  options.resume = options.resume and native.locate_checkpoint(options.resume)
+  saved.adopt()
+  options.load = options.script or "the loaded model"
+  arguments.set(kept.described.arguments, kept.described.arguments)
   check_fit(data.use(source, kept.described).facts)
-  run.check_files()
-  native.offer_parameters()
-  options.load = source.facts.name
-  local trained = run.train(kept.described, source)
-  native.take_parameters(trained.compiled.session)
-  if trained.stop then native.fail("stopped", trained.stop) end
+  local trained = require("run").train(kept.described, source)
+  native.take_parameters(trained.compiled.session, saved.about(trained.compiled, true))
+  if trained.failure then native.fail(trained.failure.status, trained.failure.message) end
   return trained.figures
 end
 

@@ -40,7 +40,9 @@ function inspect.output(compiled, which)
   end
   return function(g, x)
     local output, seen = watch_layers(compiled, g, x)
-    if which == nil then return compiled.model.train.link and trace.active().embeddings or output end
+    if which == nil then
+      return compiled.model.train.link and trace.active().embeddings or model.in_target_units(output)
+    end
     local names = {}
     for _, ended in ipairs(seen) do
       if ended.name == which or ended.layer == (layer.state(which) or which) then

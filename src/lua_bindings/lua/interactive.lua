@@ -8,7 +8,10 @@ local native = require "native"
 local new_fit = require "fit"
 local new_gnn = require "gnn"
 local options = require "options"
+local origin = require "origin"
+local outputs = require "outputs"
 local run = require "run"
+local saved = require "saved"
 local script = require "script"
 local task = require "task"
 local trace = require "trace"
@@ -16,7 +19,7 @@ local trace = require "trace"
 local interactive = {
   data = nil, ---@type any the dataset that was opened last
   defaults = { seed = 0, split_seed = 0 }, ---@type { seed: integer, split_seed: integer, script: string? }
-  on_stop = nil, ---@type (fun(fit: any): string)? says what becomes of a fit that is stopped
+  keep = nil, ---@type (fun(fit: any): string)? takes a fit that was stopped or not written, and says where it is
 }
 
 ---@param owner string
@@ -62,11 +65,10 @@ local function load_script(path, values)
   end
   return native.unguarded(nil, as_command, { script = path }, function()
     arguments.set(values or {})
-    local loaded = script.load(latest "gnn.script")
+    local loaded = script.load(origin.of_script(path), latest "gnn.script")
     local described = model.state(loaded) --[[@as Model]]
     model.trace(described) -- its functions may read arguments too
     if not described.train.loop and not described.train.schedule then arguments.refuse_unread() end
-    described.arguments = values
     return loaded
   end)
 end
@@ -82,6 +84,7 @@ local RULES = {
   runs = options.integer(1, 1, 1 << 30), folds = options.integer(0, 2, 1 << 30),
   load = path_rule(), save = path_rule(), output = path_rule(), report = path_rule(),
   explain = options.boolean(false), profile = options.boolean(false), quiet = options.boolean(false),
+  weights_only = options.boolean(false),
 }
 
 ---@param chosen any a model
@@ -100,13 +103,16 @@ local function train(chosen, data, settings)
   given.script = described.site and described.site.file
   return native.unguarded(nil, as_command, given, function()
     collectgarbage() -- earlier fits hold much that Lua does not count
-    arguments.set(described.arguments or {}, true)
+    arguments.set(described.arguments or {}, described.arguments)
     context.use(source)
-    run.check_files()
+    saved.open()
+    outputs.check()
     local trained = run.train(described, source)
     local fit = new_fit(trained, chosen, data or interactive.data)
-    local stop = trained.stop
-  if stop then native.fail("stopped", interactive.on_stop and interactive.on_stop(fit) or stop) end
+    local failure = trained.failure
+    if failure then
+      native.fail(failure.status, failure.message .. (interactive.keep and interactive.keep(fit) or ""))
+    end
     return fit
   end)
 end

@@ -47,7 +47,7 @@ function class.fields.epochs(loop) return loop.compiled.epochs end
 function class.fields.data(loop) return require("dataset").new(loop.compiled.source) end
 
 function class.fields.model(loop)
-  return function(g, x) return model.apply(loop.compiled.model, g, x) end
+  return function(g, x) return model.in_target_units(model.apply(loop.compiled.model, g, x)) end
 end
 
 ---@param formula function of (g, x, ...)

@@ -28,6 +28,7 @@ local class = handle.class("a model", "model")
 ---@field link LinkOptions? set wherever the task is "link"
 ---@field loss "cross_entropy"|"binary_cross_entropy"|"mse"|"mae"|nil
 ---@field metric string?
+---@field standardize boolean? by default, where the output is freely learnt
 
 ---@class Model
 ---@field layers AnyLayer[]
@@ -35,7 +36,9 @@ local class = handle.class("a model", "model")
 ---@field data DataOptions
 ---@field plan string its settings, as a list
 ---@field site Site?
----@field arguments table? what gnn.args held when its script ran
+---@field origin Origin? nil unless a script gives exactly this model
+---@field arguments Arguments? what gnn.args held when its script ran
+---@field classes integer? what gnn.classes was
 ---@field sections string[] its tables, as text
 
 local model = {}
@@ -74,6 +77,7 @@ local TRAIN_RULES = {
   sample = { expects = "a table, such as { fanout = { 15, 10 } }", accepts = is_plain_table },
   link = { expects = "a table, such as { negatives = 2 }", accepts = is_plain_table },
   loss = options.one_of(nil, { "cross_entropy", "binary_cross_entropy", "mse", "mae" }),
+  standardize = options.boolean(),
   metric = {
     expects = METRIC.expects:gsub(" or", ', "hits@K" with a number for K, or'),
     accepts = function(v) return METRIC.accepts(v) or type(v) == "string" and v:find "^hits@[1-9]%d*$" and #v < 15 end,
@@ -133,7 +137,7 @@ function model.new(...)
   if train.patience and train.eval_every == 0 then
     errors.fail_at(options.site_of "patience", "train: patience needs evaluations, but eval_every is 0")
   end
-  local built_in = { "optimizer", "schedule", "patience", "eval_every", "select", "sample" }
+  local built_in = { "optimizer", "schedule", "patience", "eval_every", "select", "sample", "standardize" }
   for _, name in ipairs(train.loop and built_in or {}) do
     if checked.train[name] ~= nil then
       errors.fail_at(options.site_of(name), "train: %s is for the built-in loop, and this model has its own", name)
@@ -184,7 +188,7 @@ end
 function class.methods:replace(position, item)
   local copy = {}
   for key, value in pairs(class.state(self)) do copy[key] = value end
-  copy.layers = table.move(copy.layers, 1, #copy.layers, 1, {})
+  copy.layers, copy.origin = table.move(copy.layers, 1, #copy.layers, 1, {}), nil
   copy.layers[index_of(copy, "model:replace", position)] =
     options.value("model:replace", 2, item, layer.rule(nil, "model:replace"))
   return class.new(copy)
@@ -228,12 +232,19 @@ function model.apply(described, g, x)
   local dataset = native.dataset
   layer.check_arguments(g, x)
   for i, item in ipairs(described.layers) do x = layer.call_at("", i - 1, item, g, x) end
-  if typed.is(x) and (dataset.targets == "none" or dataset.per_graph) then
+  if typed.is(x) and (dataset.targets == "none" and not dataset.is_for_saved_model or dataset.per_graph) then
     errors.fail_at(layer.site_of(described.layers[#described.layers]), "the model ends with several node types; %s",
       dataset.per_graph and 'add gnn.pool "sum"' or "add a function of (g, x) that returns one, such as x."
       .. errors.sorted_names(x)[1])
   end
   return typed.rows_of(x, dataset.types[dataset.target_type + 1])
+end
+
+---A regression that was standardized gives its output in other units than the targets have.
+---@param output Tensor
+---@return Tensor
+function model.in_target_units(output)
+  return tensor.like(output, trace.session():in_target_units(tensor.value(output, "gnn.model")))
 end
 
 ---@param active Trace

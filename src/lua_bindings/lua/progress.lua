@@ -107,6 +107,24 @@ function progress.split(task, train, val, test)
   if dataset.masks_overlap and options.folds == 0 then progress.warn "some examples are in more than one mask" end
 end
 
+---Tells how the split respects what the loaded model has seen.
+---@param task Task
+---@param held_out integer
+---@param kept integer examples that have the part that they had
+---@param withheld integer examples that the split would score, though the model has learnt from them
+function progress.seen(task, held_out, kept, withheld)
+  local path, noun = options.load or options.resume, task.kind == "link" and "links" or "examples"
+  if kept > 0 then say("split: the %d %s that %s has seen keep the parts that they had", kept, noun, path) end
+  if withheld > 0 then
+    progress.warn(("%d held-out %s are not scored, since %s was trained or validated on them"):format(withheld, noun,
+      path))
+  end
+  if options.load and not options.is_hosted and held_out > 0
+    and not (options.loaded and options.loaded.was_trained) then
+    say("note: %s does not tell what it was trained on, so scores may include its training %s", path, noun)
+  end
+end
+
 ---@param task Task
 ---@param part string
 ---@param metric number?

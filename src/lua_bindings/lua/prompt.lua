@@ -7,6 +7,7 @@ local handle = require "handle"
 local interactive = require "interactive"
 local native = require "native"
 local new_fit = require "fit"
+local origin = require "origin"
 local sandbox = require "sandbox"
 local show = require "show"
 local trace = require "trace"
@@ -16,7 +17,7 @@ local prompt = {}
 
 local NAME = "stdin"
 
-local environment = sandbox.new_environment("", interactive.gnn)
+local environment = sandbox.new_environment(origin.of_prompt(), interactive.gnn)
 environment.help = native.public(function(topic) native.write("report", require "help" (topic)) end)
 
 -- A name that has been given nil is no mistake.
@@ -30,9 +31,9 @@ end
 
 show.names[environment.help] = "help: try help() or help(gnn.gcn)"
 
-function interactive.on_stop(fit)
+function interactive.keep(fit)
   environment._ = fit
-  return "stopped; the fit so far is in _"
+  return "; the fit so far is in _"
 end
 
 ---@param handover Handover
@@ -97,7 +98,7 @@ function prompt.eval(options, text, may_wait)
   context.begin(interactive.defaults --[[@as RunOptions]])
   arguments.set {}
   trace.current = nil -- a trace may have been stopped before it could end
-  environment.require = sandbox.new_require("", environment) -- so that it sees a file as it is now
+  environment.require = sandbox.new_require(origin.of_prompt(), environment) -- so that it sees a file as it is now
   native.stoppable(trace.handle_error, run_and_print, chunk)
   return false
 end

@@ -3,6 +3,7 @@ local checkpoint = require "checkpoint"
 local compile = require "compile"
 local data = require "data"
 local native = require "native"
+local outputs = require "outputs"
 local progress = require "progress"
 local train = require "train"
 
@@ -14,6 +15,8 @@ local options = native.options
 ---@field curves table[]? of that trial
 ---@field outcome Outcome?
 ---@field stop string? where it was stopped
+---@field can_resume boolean? nil for a run that has no checkpoints
+---@field failure Failure? a stop, or a file that was not written
 
 ---@param compiled Compiled
 ---@return number? loss
@@ -71,8 +74,12 @@ end
 ---@param is_first boolean
 ---@return boolean has_validation
 local function split(compiled, fold, is_first)
-  local train_size, val_size, test_size = compiled.session:split(fold, options.folds, options.split_seed)
-  if is_first then progress.split(compiled.task, train_size, val_size, test_size) end
+  local train_size, val_size, test_size, kept, withheld =
+    compiled.session:split(fold, options.folds, options.split_seed)
+  if is_first then
+    progress.split(compiled.task, train_size, val_size, test_size)
+    progress.seen(compiled.task, val_size + test_size, kept, withheld)
+  end
   if train_size == 0 and compiled.epochs > 0 then
     native.fail("data", native.dataset.name .. " has nothing to train on: "
       .. (compiled.model.train.link and "it has no links" or "no training example has a target"))
@@ -107,6 +114,12 @@ local function place_of(trial)
   return (trial - 1) // options.runs + 1, (trial - 1) % options.runs + 1
 end
 
+---@param standing Standing
+---@return string
+local function place_in(standing)
+  return standing.partial and "in epoch " .. standing.epoch + 1 or "after epoch " .. standing.epoch
+end
+
 ---@param compiled Compiled
 ---@param trials integer
 ---@return Standing
@@ -115,7 +128,7 @@ local function resume(compiled, trials)
   for _, outcome in ipairs(standing.outcomes) do train.skip_epochs(compiled, outcome.stopped_at or compiled.epochs) end
   train.skip_epochs(compiled, standing.epoch)
   compiled.session:set_seed(options.seed + select(2, place_of(#standing.outcomes + 1)) - 1)
-  progress.say("resuming after epoch %d", standing.epoch)
+  progress.say("resuming %s", place_in(standing))
   return standing
 end
 
@@ -135,12 +148,13 @@ local function run_all(compiled)
     log.trial, log.curves = #outcomes + 1, options.report and {}
     local fold, run = place_of(log.trial)
     if fold ~= present_fold then log.has_validation, present_fold = split(compiled, fold, false), fold end
-    if standing.epoch == 0 then session:reset(options.seed + run - 1) end
+    if standing.epoch == 0 and not standing.partial then session:reset(options.seed + run - 1) end
     session:agree()
     local outcome
     if compiled.model.train.loop then
       local loss, was_stopped = run_own_loop(compiled)
-      outcome, log.was_stopped = train.outcome(session, loss), was_stopped
+      outcome, log.was_stopped = train.outcome(session, loss)
+      log.was_stopped = log.was_stopped or was_stopped
     else
       outcome = train.run(compiled, standing, log)
     end
@@ -151,16 +165,19 @@ local function run_all(compiled)
       if trials > 1 then session:remember "run" end
     end
     if not log.was_stopped then standing.epoch, standing.loss, standing.best, standing.best_epoch = 0, nil, nil, 0 end
-    if compiled.epochs == 0 and log.trial < trials and train.should_stop() then native.fail("stopped", "stopped") end
+    if compiled.epochs == 0 and (log.was_stopped or log.trial < trials and train.should_stop()) then
+      native.fail("stopped", "stopped")
+    end
   end
   progress.traffic(log)
   session:recall "run"
   local best_fold = place_of(standing.best_trial)
-  if best_fold ~= present_fold and options.report then split(compiled, best_fold, false) end
+  if best_fold ~= present_fold then split(compiled, best_fold, false) end
+  local has_begun = standing.epoch > 0 or standing.partial
   return {
     compiled = compiled, figures = figures_of(compiled, outcomes, log.epoch_seconds), curves = curves,
-    outcome = outcomes[standing.best_trial],
-    stop = log.was_stopped and (standing.epoch > 0 and "stopped after epoch " .. standing.epoch or "stopped") or nil,
+    outcome = outcomes[standing.best_trial], can_resume = log.can_resume or false,
+    stop = log.was_stopped and (has_begun and "stopped " .. place_in(standing) or "stopped") or nil,
   }
 end
 
@@ -196,31 +213,7 @@ local function run_unscored(compiled)
   return { compiled = compiled, figures = { runs = 1 } }
 end
 
----A run that was stopped leaves only its weights, since its other files would pass for a whole run's.
----@param trained Trained
-local function write_files(trained)
-  local session = trained.compiled.session
-  if not trained.stop then
-    session:write_files(options, options.report and require "report" (trained))
-  elseif options.save then
-    session:write_files { save = options.save }
-    trained.stop = ("%s; %s has the best weights so far"):format(trained.stop, options.save)
-  end
-  if trained.stop and checkpoint.path() and not trained.compiled.model.train.loop then
-    trained.stop = ("%s; to go on, add --resume %s"):format(trained.stop, checkpoint.path())
-  end
-  if (options.save or ""):find "%.pth?$" then
-    progress.warn(options.save .. " holds safetensors; read it with safetensors.torch.load_file, not torch.load")
-  end
-end
-
 local run = {}
-
----Before the script runs, so that a wrong path costs no time.
-function run.check_files()
-  native.check_files(options)
-  native.read_weights(options.load)
-end
 
 ---@param described Model
 ---@param source Source
@@ -231,11 +224,13 @@ function run.train(described, source)
     native.fail("usage", described.train.loop and "a script's own loop has no checkpoints; --load starts from weights"
       or "a run of 0 epochs has no checkpoints; --load evaluates weights")
   end
+  outputs.check_model(compiled)
   progress.dataset(compiled)
   local trained = compiled.task and run_all(compiled) or run_unscored(compiled)
   trained.figures.parameters = compiled.parameters
-  local profile = options.profile and compiled.session:profile()
-  write_files(trained)
+  local profile -- before the output and the report add their own steps to it
+  local unprofiled = options.profile and native.attempt(function() profile = compiled.session:profile() end)
+  trained.failure = outputs.write(trained) or unprofiled or nil
   if profile then native.write("report", profile) end
   return trained
 end

@@ -1,6 +1,7 @@
 -- Runs a script in an environment without files, processes or the debug library.
 local errors = require "errors"
 local native = require "native"
+local origin = require "origin"
 local trace = require "trace"
 
 local sandbox = {}
@@ -15,25 +16,16 @@ local WITHHELD = {
   os = true, package = true, warn = true, xpcall = true,
 }
 
----@param path string
----@param environment table
----@return function?
----@return string? problem
-local function load_chunk(path, environment)
-  local text = errors.texts[path]
-  if not text then return loadfile(path, "t", environment) end
-  return load(text:gsub("^\u{FEFF}", ""):gsub("^#[^\n]*", ""), "@" .. path, "t", environment)
-end
-
----@param path string
+---@param from Origin
+---@param name string
 ---@param environment table
 ---@return function
-local function compile(path, environment)
-  native.note_file(path)
-  local chunk, problem = load_chunk(path, environment)
+local function compile(from, name, environment)
+  local path, text = from.folder .. name, origin.text_of(from, name)
+  errors.texts[path] = text
+  local chunk, problem = load(text:gsub("^\u{FEFF}", ""):gsub("^#[^\n]*", ""), "@" .. path, "t", environment)
   if chunk then return chunk end
   ---@cast problem string
-  if problem:find "^cannot " then native.fail("file", problem) end
   local line, cause = problem:match "^.-:(%d+): (.*)$"
   if (cause or ""):find "near '<\\%d+>'$" then
     cause = cause .. "; save the script as UTF-8, with plain quotes, hyphens and spaces"
@@ -80,10 +72,10 @@ local function ordered_pairs(t)
   end, subject, first
 end
 
----@param folder string
+---@param from Origin
 ---@param environment table
 ---@return fun(name: string): any
-function sandbox.new_require(folder, environment)
+function sandbox.new_require(from, environment)
   local loaded = { gnn = { environment.gnn } } ---@type table<string, table|false> false while it loads
   return native.public(function(name)
     if type(name) ~= "string" or not name:find "^[%w_-][%w_.-]*$" then
@@ -91,7 +83,7 @@ function sandbox.new_require(folder, environment)
     end
     if loaded[name] == false then errors.fail("'%s' requires itself", name) end
     if not loaded[name] then
-      local chunk = compile(folder .. name:gsub("%.", "/") .. ".lua", environment)
+      local chunk = compile(from, name:gsub("%.", "/") .. ".lua", environment)
       loaded[name] = false
       loaded[name] = { (chunk(name)) }
     end
@@ -116,13 +108,13 @@ local function names_in_scope(environment)
   return names
 end
 
----@param folder string for `require`
+---@param from Origin for `require`
 ---@param gnn table
 ---@return table
-function sandbox.new_environment(folder, gnn)
+function sandbox.new_environment(from, gnn)
   local environment = { gnn = gnn, print = print_line, setmetatable = native.public(set_metatable) }
   environment._G, environment.pairs = environment, native.public(ordered_pairs)
-  environment.require = sandbox.new_require(folder, environment)
+  environment.require = sandbox.new_require(from, environment)
   for _, name in ipairs(FUNCTIONS) do environment[name] = _G[name] end
   for _, name in ipairs(LIBRARIES) do
     environment[name] = {}
@@ -140,13 +132,13 @@ function sandbox.new_environment(folder, gnn)
 end
 
 ---Returns what the script returns.
----@param path string
+---@param from Origin
 ---@param gnn table
 ---@return any
-function sandbox.run(path, gnn)
-  if not native.limits.is_guest then math.randomseed(native.options.seed) end
-  local environment = sandbox.new_environment(path:match "^.*/" or "", gnn)
-  return (native.confined(trace.handle_error, compile(path, environment)))
+function sandbox.run(from, gnn)
+  if not native.limits.is_guest then math.randomseed(from.seed) end
+  local chunk = compile(from, from.files[1].name, sandbox.new_environment(from, gnn))
+  return (native.confined(trace.handle_error, chunk))
 end
 
 return sandbox

@@ -1,4 +1,5 @@
 -- From a script's file to its model.
+local arguments = require "arguments"
 local context = require "context"
 local data = require "data"
 local errors = require "errors"
@@ -19,29 +20,35 @@ local PROBE_WIDTH = 7919 -- a prime that no script picks by chance
 
 local script = {}
 
----Runs options.script once.
+---Runs the script once, with the arguments that are set.
+---@param from Origin
 ---@param classes integer?
 ---@param why_unknown string for where it reads gnn.classes without them
 ---@return Loaded
-function script.run(classes, why_unknown)
+function script.run(from, classes, why_unknown)
   local reads_classes = false
-  local returned = sandbox.run(options.script, new_gnn(function()
+  local returned = sandbox.run(from, new_gnn(function()
     reads_classes = true
     return classes or errors.fail("gnn.classes is unknown: %s", why_unknown)
   end))
   local described = model.state(returned)
-  if described then return { model = returned, described = described, reads_classes = reads_classes } end
-  local lines = 0
-  for _ in errors.lines_of(options.script) do lines = lines + 1 end
-  error(errors.locate({ file = options.script, line = math.max(lines, 1) },
+  if described then
+    described.origin, described.arguments = from, arguments.values()
+    described.classes = classes ~= PROBE_WIDTH and classes or nil
+    return { model = returned, described = described, reads_classes = reads_classes }
+  end
+  local path, lines = from.folder .. from.files[1].name, 0
+  for _ in errors.lines_of(path) do lines = lines + 1 end
+  error(errors.locate({ file = path, line = math.max(lines, 1) },
     ("the script returns %s; it must end with 'return gnn.model { ... }'"):format(
       returned == nil and "nothing" or errors.show(returned))), 0)
 end
 
+---@param from Origin
 ---@param classes integer?
 ---@return Loaded
-local function load_model(classes)
-  return script.run(classes, ("%s has no targets, and no weights were loaded%s"):format(dataset.name,
+local function load_model(from, classes)
+  return script.run(from, classes, ("%s has no targets, and no weights were loaded%s"):format(dataset.name,
     dataset.types[1].features == 0 and "; --features random:64 makes up features and labels" or ""))
 end
 
@@ -57,23 +64,25 @@ local function width_from_weights(probe)
   end
 end
 
----Runs options.script. gnn.classes is a plain number, so where it turns out to be another, the script runs again.
+---gnn.classes is a plain number, so where it turns out to be another, the script runs again.
+---@param from Origin
 ---@param source Source
 ---@return any model
-function script.load(source)
+function script.load(from, source)
   context.use(source)
-  local guess = task.likely_width(dataset) or options.load and PROBE_WIDTH or nil
-  local first = load_model(guess)
+  local saved = options.saved and options.saved.classes
+  local guess = saved or task.likely_width(dataset) or options.load and PROBE_WIDTH or nil
+  local first = load_model(from, guess)
   data.use(source, first.described)
   local chosen, why_not = task.choose(first.described)
   if not chosen and not options.load then
     if first.reads_classes then errors.fail_at(first.described.site, "%s", why_not) end
     return first.model
   end
-  local width = chosen and chosen.width
-    or width_from_weights(guess == PROBE_WIDTH and first or load_model(PROBE_WIDTH))
+  local width = chosen and chosen.width or saved
+    or width_from_weights(guess == PROBE_WIDTH and first or load_model(from, PROBE_WIDTH))
     or 1 -- the weights then fail to match, with a list of what is missing
-  return (width == guess and first or load_model(width)).model
+  return (width == guess and first or load_model(from, width)).model
 end
 
 return script

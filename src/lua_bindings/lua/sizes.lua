@@ -1,5 +1,5 @@
--- Without a dataset, the sizes of a model's inputs are read off its weights: it is traced with telltale sizes, and
--- the parameters that have those are looked up.
+-- Without a dataset or a schema, the sizes of a model's inputs are read off its weights: it is traced with telltale
+-- sizes, and the parameters that have those are looked up.
 local context = require "context"
 local errors = require "errors"
 local graph = require "graph"
@@ -14,6 +14,7 @@ local script = require "script"
 ---@field nodes integer?
 ---@field relations integer?
 ---@field weighted boolean?
+---@field origin Origin? of the script that they are for
 
 local sizes = {}
 
@@ -32,14 +33,14 @@ end
 ---@param known Sizes
 ---@return Source
 function sizes.use(known)
-  local source = context.source(native.outline(known.features or 0, known.edge_features or 0))
+  local source = context.source(native.outline(known, native.options.saved ~= nil))
   local facts = source.facts
-  facts.weighted, facts.may_be_weighted = known.weighted, true
-  facts.link_set = 0
-  facts.relations, facts.types[1].nodes = known.relations or 0, known.nodes or 1
-  facts.types[1].fault = "the width of the features is unknown: " .. sizes.advice "features"
-  facts.edge_sets[1].fault = "the width of its edge features is unknown: " .. sizes.advice "edge_features"
-  facts.edge_type_fault = "its number of relations is unknown: " .. sizes.advice "relations"
+  facts.may_be_weighted = true
+  if not facts.is_typed then
+    facts.types[1].fault = "the width of the features is unknown: " .. sizes.advice "features"
+    facts.edge_sets[1].fault = "the width of its edge features is unknown: " .. sizes.advice "edge_features"
+    facts.edge_type_fault = "its number of relations is unknown: " .. sizes.advice "relations"
+  end
   graph.arrays_used = {}
   context.use(source)
   return source
@@ -50,9 +51,10 @@ end
 ---@param classes integer?
 ---@return Loaded
 function sizes.run_script(known, classes)
-  local loaded = script.run(classes, sizes.advice "classes")
+  local loaded = script.run(known.origin, classes, sizes.advice "classes")
   local kind, size = (loaded.described.data.features or ""):match "^(%a+):?(%d*)"
   size = size and math.tointeger(tonumber(size))
+  if native.options.saved then return loaded end -- which knows the width
   known.features = kind == "constant" and (size or 1) or kind == "degree" and size and size + 1 or known.features
   return loaded
 end

@@ -22,6 +22,12 @@ enum {
     // Headers are parsed in memory before anything vouches for them.
     MAX_NPY_HEADER_BYTES = 1 << 16,
     MAX_SAFETENSORS_HEADER_BYTES = 100 * 1000 * 1000, // the format's own limit
+    // What a saved model stores in that header: its schema and script, its embeddings' ids, and the
+    // hashes of its examples. The first may double there, where its quotes are escaped.
+    MAX_SCHEMA_BYTES = 16 * 1000 * 1000,
+    MAX_IDS_BYTES = 36 * 1000 * 1000,
+    MAX_SEEN_BYTES = 24 * 1000 * 1000,
+    MAX_TOP_LINKS = 100 * 1000, // for each sender; a longer list is no choice of the best
     MAX_MANIFEST_BYTES = 4 << 20,
     // libyaml takes time that grows with the square of each.
     MAX_YAML_DEPTH = 100,

@@ -6,7 +6,6 @@
 
 #include "runtime/exec/offload.h"
 #include "runtime/io/safetensors.h"
-#include "runtime/io/staged_file.h"
 
 // A tensor is named "slot/parameter". The snapshots are there only once they have been taken.
 static const char *const SLOTS[] = {"value", "first_moment", "second_moment", "best_epoch",
@@ -36,11 +35,11 @@ static double checksum_of(const TensorSet *set) {
     return total;
 }
 
-static gnn_status write_file(Session *session, Pool *pool, StagedFile *file, const char *path,
-                             const char *progress) {
+gnn_status checkpoint_write(Session *session, const char *path, const char *progress,
+                            SchemaText schema, Pool *pool) {
     const Parameters *parameters = &session->parameters;
     if (session->offload) TRY(offload_fetch_parameters(session, true));
-    TensorSet set = {.progress = progress};
+    TensorSet set = {.progress = progress, .schema = schema};
     TRY_ARRAY(pool, set.tensors, (int64_t)SLOT_KINDS * parameters->count + 2);
     double steps = (double)session->state.step;
     set.tensors[set.count++] =
@@ -56,20 +55,7 @@ static gnn_status write_file(Session *session, Pool *pool, StagedFile *file, con
     double checksum = checksum_of(&set);
     set.tensors[set.count++] =
         (NamedTensor){CHECKSUM, .count = 1, .is_counter = true, .values = {&checksum, DTYPE_F64}};
-    TRY(staged_open(file, pool, path));
-    TRY(safetensors_write(file->stream, &set, pool->error));
-    TRY(staged_finish(file));
-    return staged_commit(file);
-}
-
-gnn_status checkpoint_write(Session *session, const char *path, const char *progress) {
-    if (!is_first_rank(session->dataset->share.ranks)) return GNN_OK;
-    Pool pool = pool_like(&session->pool);
-    StagedFile file = {0};
-    gnn_status status = write_file(session, &pool, &file, path, progress);
-    staged_discard(&file);
-    pool_clear(&pool);
-    return status;
+    return safetensors_save(pool, &set, path);
 }
 
 static int slot_named(const char *name) {
@@ -101,24 +87,30 @@ static gnn_status take_tensor(Parameters *parameters, const NamedTensor *tensor,
     return GNN_OK;
 }
 
-// Doubles hold both the count of steps and any run's numbers exactly.
-static gnn_status find_checkpoint(Pool *pool, const char **path, TensorSet *set) {
+gnn_status checkpoint_locate(Pool *pool, const char **path, SchemaText *schema) {
+    TensorSet set;
     const char *beside;
     TRY_POOL(beside, pool_format(pool, "%s" CHECKPOINT_SUFFIX, *path));
-    TRY(weights_read(pool, *path, DTYPE_F64, set));
-    if (!set->progress && access(beside, F_OK) == 0)
-        TRY(weights_read(pool, *path = beside, DTYPE_F64, set));
-    if (set->progress) return GNN_OK;
-    return FAIL(pool->error, GNN_ERROR_DATA,
-                "%s holds only weights, and no checkpoint is beside it; --load starts a new run "
-                "from weights",
-                *path);
+    gnn_status status = safetensors_read_metadata(pool, *path, &set);
+    if (!status && !set.progress && access(beside, F_OK) == 0)
+        status = safetensors_read_metadata(pool, *path = beside, &set);
+    *schema = status || !set.progress ? (SchemaText){0} : set.schema;
+    if (status == GNN_ERROR_MEMORY) return status;
+    return pool->error->status = GNN_OK;
 }
 
 static gnn_status read_file(Session *session, Pool *pool, const char *path, const char **progress) {
     Parameters *parameters = &session->parameters;
     TensorSet set;
-    TRY(find_checkpoint(pool, &path, &set));
+    // Doubles hold both the count of steps and any run's numbers exactly.
+    TRY(weights_read(pool, path, DTYPE_F64, &set));
+    if (!set.progress) {
+        return FAIL(
+            pool->error, GNN_ERROR_DATA,
+            "%s holds only weights, and no checkpoint is beside it; --load starts a new run "
+            "from weights",
+            path);
+    }
     int32_t taken[SLOT_KINDS] = {0};
     double steps = 0;
     for (const NamedTensor *tensor = set.tensors; tensor < set.tensors + set.count; tensor++) {

@@ -6,8 +6,12 @@
 
 #define CHECKPOINT_SUFFIX ".checkpoint"
 
-gnn_status checkpoint_write(Session *session, const char *path, const char *progress);
+gnn_status checkpoint_write(Session *session, const char *path, const char *progress,
+                            SchemaText schema, Pool *scratch);
 
-// After session_reset. The path may also be that of the weights beside the checkpoint. The progress
-// is in the session's pool.
+// The path may be that of the weights beside the checkpoint, and then becomes the checkpoint's. It
+// leaves any fault of the file for checkpoint_read to tell.
+gnn_status checkpoint_locate(Pool *pool, const char **path, SchemaText *schema);
+
+// After session_reset. The progress is in the session's pool.
 gnn_status checkpoint_read(Session *session, const char *path, const char **progress);

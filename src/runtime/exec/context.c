@@ -3,6 +3,7 @@
 
 #include "runtime/exec/offload.h"
 #include "runtime/graph/arrays.h"
+#include "runtime/graph/conform.h"
 
 gnn_status context_init(Context *context, const Model *model, const gnn_context_options *options,
                         const Pool *like) {
@@ -80,64 +81,145 @@ static gnn_status fetch_weights(Context *context, gnn_graph *graph, gnn_matrix *
                  dtype_bytes(dtype_for(weights->type)));
 }
 
+static gnn_status fetch_graph(Context *context, gnn_graph *graph) {
+    gnn_matrix *weights;
+    if (graph->on_device) TRY(fetch_ids(context, graph));
+    if (!graph->edge_weights || !graph->edge_weights->on_device) return GNN_OK;
+    TRY_ARRAY(&context->graph.pool, weights, 1);
+    return fetch_weights(context, graph, weights);
+}
+
+static gnn_status fetch_relations(Context *context, gnn_graph *graph, int32_t count) {
+    gnn_edge_list *lists;
+    TRY_ARRAY(&context->graph.pool, lists, count);
+    for (int32_t r = 0; r < count; r++) {
+        gnn_graph own = relation_as_graph(graph, r);
+        own.on_device = graph->on_device;
+        TRY(check_graph(&own, context->graph.pool.error));
+        TRY(fetch_graph(context, &own));
+        lists[r] = (gnn_edge_list){own.edges, own.senders, own.receivers, own.edge_weights};
+    }
+    graph->edges_by_relation = lists;
+    return GNN_OK;
+}
+
 // ---- Any graph ----
 
-static gnn_status fit_to_model(const Model *model, gnn_graph *graph, gnn_error *error) {
-    if (model->nodes && graph->nodes != model->nodes) {
-        return FAIL(error, GNN_ERROR_USAGE,
-                    "the graph has %lld nodes, and the model, which reads g.nodes, is for %lld",
-                    (long long)graph->nodes, (long long)model->nodes);
+static gnn_status check_nodes(const Model *model, const Dataset *data) {
+    for (int32_t t = 0; t < data->type_count; t++) {
+        const NodeType *type = &data->types[t];
+        if (!model->types[t].nodes || type->count == model->types[t].nodes) continue;
+        return FAIL(data->pool.error, GNN_ERROR_USAGE,
+                    "the graph has %d nodes%s%s, and the model, which reads g.nodes, is for %d",
+                    type->count, type->name ? " of the type " : "", type->name ? type->name : "",
+                    model->types[t].nodes);
     }
-    if (model->reads_weighted && graph->edges && model->is_weighted == !graph->edge_weights) {
+    return GNN_OK;
+}
+
+static gnn_status fit_typed_graph(const Schema *schema, gnn_graph *graph, gnn_error *error) {
+    if (!graph->nodes_by_type || !graph->edges_by_relation || graph->senders || graph->receivers ||
+        graph->starts || graph->edge_types || graph->edge_weights) {
+        return FAIL(error, GNN_ERROR_USAGE,
+                    "the model has node types, so a graph needs nodes_by_type and "
+                    "edges_by_relation, in place of its senders, receivers and weights");
+    }
+    graph->nodes = graph->edges = 0;
+    for (int32_t t = 0; t < schema->type_count; t++) {
+        if (graph->nodes_by_type[t] < 0 || graph->nodes_by_type[t] > MAX_NODES)
+            return FAIL(error, GNN_ERROR_USAGE, "nodes_by_type[%d] must be from 0 to %d", t,
+                        MAX_NODES);
+        graph->nodes += graph->nodes_by_type[t];
+    }
+    return GNN_OK;
+}
+
+static gnn_status fit_plain_graph(const Model *model, gnn_graph *graph, gnn_error *error) {
+    bool is_weighted = model->session->program.schema->edge_sets->is_weighted;
+    if (model->reads_weighted && graph->edges && is_weighted == !graph->edge_weights) {
         return FAIL(
             error, GNN_ERROR_USAGE,
             "the graph has %s edge weights, but the script reads g.weighted, and was loaded "
             "with `weighted` at %d",
-            graph->edge_weights ? "its" : "no", model->is_weighted);
+            graph->edge_weights ? "its" : "no", is_weighted);
     }
-    if (!model->relations) graph->edge_types = NULL;
-    if (!model->relations || graph->edge_types || !graph->edges) return GNN_OK;
+    if (!model->info.relations) graph->edge_types = NULL;
+    if (!model->info.relations || graph->edge_types || !graph->edges) return GNN_OK;
     return FAIL(error, GNN_ERROR_USAGE, "the model has %lld relations, so it needs edge_types",
-                (long long)model->relations);
+                (long long)model->info.relations);
 }
 
-// Their numbers come with each run. A device copies whole arrays of ours, so it needs one now.
+// Their numbers come with each run. A device copies whole arrays of ours, so it needs those now.
 static gnn_status declare_inputs(Context *context) {
-    const gnn_model_info *info = &context->model->info;
+    const Model *model = context->model;
     Dataset *data = &context->graph;
-    data->edge_sets[0].attr_width = (int32_t)info->edge_features;
-    if (!info->features) return GNN_OK;
-    if (context->session.offload) {
-        TRY_POOL(context->features,
-                 pool_zeros(&data->pool, data->nodes * info->features, dtype_bytes(data->dtype)));
+    for (int32_t s = 0; s < data->set_count; s++)
+        data->edge_sets[s].attr_width = model->edge_features[s];
+    TRY_ZEROS(&data->pool, context->features, data->type_count);
+    for (int32_t t = 0; t < data->type_count; t++) {
+        int32_t width = model->types[t].features;
+        if (model->types[t].made.kind) TRY(dataset_make_features_of(data, t, model->types[t].made));
+        if (!width) continue;
+        if (context->session.offload) {
+            TRY_POOL(context->features[t],
+                     pool_zeros(&data->pool, (int64_t)data->types[t].count * width,
+                                dtype_bytes(data->dtype)));
+        }
+        data->types[t].features =
+            (Features){width, width, .values = {context->features[t], data->dtype}};
     }
-    int32_t width = (int32_t)info->features;
-    data->types[0].features = (Features){width, width, .values = {context->features, data->dtype}};
     return GNN_OK;
+}
+
+// The caller's rows are for its own edges, so a model with edge rows only checks that those are
+// as the clean-ups would leave them.
+static gnn_status clean_up(const Model *model, Dataset *data) {
+    if (!model->clean_ups) return GNN_OK;
+    if (!model->has_edge_rows) return dataset_change(data, clean_ups_of(model->clean_ups));
+    Dataset tried;
+    TRY(dataset_derive(data, pool_like(&data->pool), &tried));
+    TRY(dataset_change(&tried, clean_ups_of(model->clean_ups)));
+    if (!tried.changed_edges) return GNN_OK;
+    return FAIL(data->pool.error, GNN_ERROR_DATA,
+                "the model is for graphs after %s, which changes the edges of this one; since it "
+                "has a row for each edge, make that change before you pass them",
+                option_of(tried.changed_edges));
+}
+
+static gnn_status take_graph(Context *context, gnn_graph *graph) {
+    const Model *model = context->model;
+    const Schema *schema = model->session->program.schema;
+    Dataset *data = &context->graph;
+    bool is_typed = has_node_types(schema);
+    if (is_typed) TRY(fit_typed_graph(schema, graph, data->pool.error));
+    TRY(check_graph(graph, data->pool.error));
+    if (!is_typed) TRY(fit_plain_graph(model, graph, data->pool.error));
+    TRY(fetch_graph(context, graph));
+    if (is_typed) TRY(fetch_relations(context, graph, schema->set_count));
+    bool may_mirror = model->clean_ups & TIDY_MIRROR && !model->has_edge_rows;
+    TRY(is_typed ? dataset_take_typed_graph(data, schema, graph, may_mirror)
+                 : dataset_take_graph(data, graph));
+    TRY(check_nodes(model, data));
+    TRY(clean_up(model, data));
+    return conform_types(data, schema);
 }
 
 static gnn_status prepare_graph(Context *context, gnn_graph graph) {
     const Model *model = context->model;
     Session *session = &context->session;
     Dataset *data = &context->graph;
-    gnn_matrix weights;
     *data = (Dataset){.pool = new_pool(&context->region.allocator, session->pool.error),
                       .name = "the graph",
                       .dtype = session->parameters.dtype,
                       .notes.pool = &data->pool,
                       .keeps_features_dense = true,
-                      .relations = (int32_t)model->relations};
-    TRY(check_graph(&graph, data->pool.error));
-    TRY(fit_to_model(model, &graph, data->pool.error));
-    if (graph.on_device) TRY(fetch_ids(context, &graph));
-    if (graph.edge_weights && graph.edge_weights->on_device)
-        TRY(fetch_weights(context, &graph, &weights));
-    TRY(dataset_take_graph(data, &graph));
-    TRY(dataset_change(data, model->changes));
+                      .relations = (int32_t)model->info.relations};
+    TRY(take_graph(context, &graph));
     TRY(declare_inputs(context));
     TRY(batch_init(&session->batch, data, data->dtype, &data->pool));
     bool has_pairs = model->info.output_rows == GNN_PER_PAIR;
-    if (has_pairs) TRY(take_pairs(&data->pool, &graph, &context->pairs));
+    if (has_pairs)
+        TRY(take_pairs(data, session->program.schema->targets.link_set, &graph, &context->pairs));
     TRY(session_select(session, (Selection){.pairs = has_pairs ? &context->pairs : NULL}));
     TRY(session_prepare(session, STAGE_EVALUATE));
     return model->gradients ? session_prepare(session, STAGE_TRAIN) : GNN_OK;

@@ -14,7 +14,7 @@ typedef struct Context {
     Dataset graph;
     Pairs pairs;
     bool has_graph;
-    void *features; // a copy, where the caller's cannot be read in place
+    void **features; // of each node type: a copy, where the caller's cannot be read in place
 } Context;
 
 // It reports to the pool's error for as long as it lives. Call context_free even if this fails.

@@ -3,15 +3,16 @@
 #include "runtime/exec/offload.h"
 #include "runtime/graph/arrays.h"
 
-enum { FEATURES, EDGE_FEATURES, OUTPUT_WEIGHTS, INPUTS };
+enum { FEATURES, EDGE_FEATURES, OUTPUT_WEIGHTS };
 enum { OUTPUT, FEATURE_GRADIENT, EDGE_FEATURE_GRADIENT, RESULTS };
 
-// The arrays, checked. One that is not in use has no width.
+// Its output weights and results are checked. One that is not in use has no width.
 typedef struct Run {
     Context *context;
     Session *session;
     StageId stage;
-    gnn_matrix inputs[INPUTS];
+    const gnn_context_arrays *arrays;
+    gnn_matrix output_weights;
     gnn_buffer results[RESULTS];
     bool uses_stream;
 } Run;
@@ -29,14 +30,29 @@ static gnn_status check_place(Run *run, const char *name, bool on_device, gnn_re
 }
 
 static gnn_status check_input(Run *run, int which, const gnn_matrix *given, int64_t rows,
-                              int64_t width) {
+                              int64_t width, gnn_matrix *matrix) {
     static const char *const names[] = {"the features", "the edge features", "the output weights"};
-    gnn_matrix *matrix = &run->inputs[which];
+    *matrix = (gnn_matrix){0};
     if (!width) return GNN_OK;
     gnn_matrix empty = {.width = width};
-    if (!given && !rows) given = &empty;
+    if (!rows && (!given || !given->width)) given = &empty;
     TRY(check_matrix(given, names[which], rows, width, matrix, run->session->pool.error));
     return check_place(run, names[which], matrix->on_device, matrix->type, matrix->column_stride);
+}
+
+// Of one node type, or of one edge set. It is called again when they are sent.
+static gnn_status check_features(Run *run, int which, int32_t group, gnn_matrix *matrix) {
+    const Model *model = run->context->model;
+    const Dataset *graph = &run->context->graph;
+    bool of_nodes = which == FEATURES;
+    const gnn_matrix *given = of_nodes ? run->arrays->features : run->arrays->edge_features;
+    const char *name = of_nodes ? graph->types[group].name : graph->edge_sets[group].name;
+    gnn_status status =
+        check_input(run, which, given ? given + group : NULL,
+                    of_nodes ? graph->types[group].count : graph->edge_sets[group].count,
+                    of_nodes ? model->types[group].features : model->edge_features[group], matrix);
+    if (status && name) name_subject(run->session->pool.error, name);
+    return status;
 }
 
 static gnn_status check_result(Run *run, int which, gnn_buffer *given, int64_t rows,
@@ -63,7 +79,7 @@ static gnn_status check_arrays(Run *run, const gnn_context_arrays *arrays) {
     const gnn_model_info *info = &run->context->model->info;
     const Dataset *graph = &run->context->graph;
     int64_t nodes = graph->nodes, edges = csr_entries(&graph->edges);
-    int64_t rows = info->output_rows == GNN_PER_NODE   ? nodes
+    int64_t rows = info->output_rows == GNN_PER_NODE   ? graph->types[info->output_type].count
                    : info->output_rows == GNN_PER_EDGE ? edges
                    : info->output_rows == GNN_PER_PAIR ? run->context->pairs.count
                                                        : graph->members.rows;
@@ -74,10 +90,13 @@ static gnn_status check_arrays(Run *run, const gnn_context_arrays *arrays) {
         check_result(run, EDGE_FEATURE_GRADIENT, arrays->edge_feature_gradient, edges,
                      info->edge_features)};
     if (statuses[0] || statuses[1] || statuses[2]) return run->session->pool.error->status;
-    TRY(check_input(run, FEATURES, arrays->features, nodes, info->features));
-    TRY(check_input(run, EDGE_FEATURES, arrays->edge_features, edges, info->edge_features));
+    gnn_matrix checked;
+    for (int32_t t = 0; t < graph->type_count; t++) TRY(check_features(run, FEATURES, t, &checked));
+    for (int32_t s = 0; s < graph->set_count; s++)
+        TRY(check_features(run, EDGE_FEATURES, s, &checked));
     if (run->stage != STAGE_TRAIN || !arrays->output_weights) return GNN_OK;
-    return check_input(run, OUTPUT_WEIGHTS, arrays->output_weights, rows, info->output_width);
+    return check_input(run, OUTPUT_WEIGHTS, arrays->output_weights, rows, info->output_width,
+                       &run->output_weights);
 }
 
 // ---- In ----
@@ -116,45 +135,52 @@ static gnn_status send(const Run *run, Value value, const gnn_matrix *from) {
     return copy_in(session, from, to, places);
 }
 
-static gnn_status send_features(const Run *run) {
+static gnn_status send_features(Run *run, int32_t node_type) {
     Context *context = run->context;
     Session *session = run->session;
-    const gnn_matrix *given = &run->inputs[FEATURES];
     gnn_real_type type = context->model->info.type;
-    Operand x = lent(given);
-    if (session->offload || given->type != type || given->column_stride != 1) {
-        if (!context->features) {
-            TRY_POOL(context->features, pool_array(&context->graph.pool, x.rows * x.width,
-                                                   dtype_bytes(dtype_for(type))));
+    gnn_matrix given;
+    TRY(check_features(run, FEATURES, node_type, &given));
+    if (!given.width) return GNN_OK;
+    Operand x = lent(&given);
+    if (session->offload || given.type != type || given.column_stride != 1) {
+        void **copy = &context->features[node_type];
+        if (!*copy) {
+            TRY_POOL(*copy, pool_array(&context->graph.pool, x.rows * x.width,
+                                       dtype_bytes(dtype_for(type))));
         }
-        x = operand_of(context->features, type, x.rows, x.width, x.width);
-        TRY(copy_in(session, given, x, NULL));
+        x = operand_of(*copy, type, x.rows, x.width, x.width);
+        TRY(copy_in(session, &given, x, NULL));
     }
     // Only gathers read them.
     const Stage *stage = &session->plan.stages[run->stage];
     for (int32_t i = 0; i < stage->step_count; i++) {
         const Node *node = &session->program.nodes[stage->steps[i]];
-        if (node->op == OP_GATHER && node->in[0] == context->model->features)
+        if (node->op == OP_GATHER && node->in[0] == context->model->types[node_type].value)
             session->stages[run->stage].steps[i].in[0] = x;
     }
     return GNN_OK;
 }
 
 // Each view of the edges, such as the one with self-loops, has rows of its own.
-static gnn_status send_edge_features(const Run *run) {
+static gnn_status send_edge_features(Run *run) {
     const Plan *plan = &run->session->plan;
+    const Dataset *graph = &run->context->graph;
     for (Value v = 0; v < plan->program->count; v++) {
-        if (plan->facts[v].stages >> run->stage & 1 &&
-            is_input(&plan->program->nodes[v], INPUT_EDGE_FEATURES)) {
-            TRY(send(run, v, &run->inputs[EDGE_FEATURES]));
-        }
+        const Node *node = &plan->program->nodes[v];
+        if (!(plan->facts[v].stages >> run->stage & 1) || !is_input(node, INPUT_EDGE_FEATURES))
+            continue;
+        gnn_matrix given;
+        int32_t set = (int32_t)(edge_set_of(graph, node->link.matrix.relation) - graph->edge_sets);
+        TRY(check_features(run, EDGE_FEATURES, set, &given));
+        TRY(send(run, v, &given));
     }
     return GNN_OK;
 }
 
 static gnn_status send_output_weights(const Run *run) {
     Value value = run->context->model->output_weights;
-    if (run->inputs[OUTPUT_WEIGHTS].width) return send(run, value, &run->inputs[OUTPUT_WEIGHTS]);
+    if (run->output_weights.width) return send(run, value, &run->output_weights);
     Operand ones;
     TRY(bind_operand(run->session, run->stage, value, &ones));
     for (int64_t i = 0; i < ones.rows * ones.stride; i++) set_number(numbers_of(&ones, 0), i, 1);
@@ -197,10 +223,10 @@ gnn_status context_run(Context *context, const gnn_context_arrays *arrays) {
                     "the context has no graph: gnn_context_set_graph has not been called, or has "
                     "failed");
     }
-    Run run = {context, session, .stage = STAGE_EVALUATE};
+    Run run = {context, session, .stage = STAGE_EVALUATE, .arrays = arrays};
     TRY(check_arrays(&run, arrays));
-    if (run.inputs[FEATURES].width) TRY(send_features(&run));
-    if (run.inputs[EDGE_FEATURES].width) TRY(send_edge_features(&run));
+    for (int32_t t = 0; t < context->graph.type_count; t++) TRY(send_features(&run, t));
+    if (context->model->has_edge_rows) TRY(send_edge_features(&run));
     if (run.stage == STAGE_TRAIN) TRY(send_output_weights(&run));
     TRY(session_run(session, run.stage));
     TRY(receive_results(&run));

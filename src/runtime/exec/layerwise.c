@@ -119,6 +119,7 @@ static gnn_status run_chunk(Layerwise *layers, Session *session, int32_t seeds,
                             const Pairs *pairs) {
     Draw draw = {layers->sample.seeds, seeds, 0, session->compute.threads,
                  session->plan.skips_last_hop};
+    TRY(check_interruption(layers->interruption, layers->sampler.ranks, layers->pool.error));
     layers->sampler.how.layers = session->plan.request.layers;
     TRY(sampler_draw(&layers->sampler, draw, &layers->sample));
     TRY(session_select(session, (Selection){.sample = &layers->sample, .pairs = pairs}));

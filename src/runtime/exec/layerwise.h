@@ -1,6 +1,7 @@
 // Evaluates a model exactly, on all of each node's edges, but a layer and a few nodes at a time.
 #pragma once
 
+#include "runtime/exec/interruption.h"
 #include "runtime/exec/session.h"
 #include "runtime/plan/layers.h"
 
@@ -13,6 +14,7 @@ typedef struct Layerwise {
     Features *kept;
     Sampler sampler;
     Sample sample;
+    Interruption *interruption; // or NULL
 } Layerwise;
 
 // For a value that the session's script has traced, on that session's parameters. Call

@@ -158,7 +158,7 @@ gnn_status parameters_match(Parameters *parameters, const TensorSet *set, const 
     }
     for (int32_t i = 0; i < parameters->count; i++) {
         const Parameter *parameter = &parameters->items[i];
-        if (!m.is_named[i] && parameter->kind != KIND_COUNTER)
+        if (!m.is_named[i] && parameter->kind < KIND_COUNTER)
             add_row(&m, "missing", parameter, NULL);
     }
     if (m.renamings > MOST_RENAMINGS_SHOWN)

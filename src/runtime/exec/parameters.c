@@ -42,6 +42,14 @@ int64_t count_weights(const Parameters *parameters) {
     return count;
 }
 
+int32_t count_saved_names(const Parameters *parameters) {
+    int32_t count = parameters->name_count;
+    while (count &&
+           parameters->items[parameters->names[count - 1].parameter].kind == KIND_TARGET_SCALE)
+        count--;
+    return count;
+}
+
 gnn_status parameters_allocate(Parameters *parameters, bool with_moments) {
     parameters->moment_bytes = with_moments ? 2 * parameters->slot_bytes : 0;
     if (!parameters->values)
@@ -164,7 +172,7 @@ gnn_status parameter_export(const Parameters *parameters, int32_t index, const v
 }
 
 gnn_status parameters_export(const Parameters *parameters, Pool *pool, TensorSet *set) {
-    *set = (TensorSet){.count = parameters->name_count};
+    *set = (TensorSet){.count = count_saved_names(parameters)};
     TRY_ARRAY(pool, set->tensors, set->count);
     for (int32_t i = 0; i < set->count; i++) {
         ParameterName name = parameters->names[i];

@@ -5,7 +5,13 @@
 #include "runtime/io/weights.h"
 #include "runtime/ir/build.h"
 
-typedef enum ParameterKind { KIND_WEIGHT, KIND_BUFFER, KIND_COUNTER } ParameterKind;
+typedef enum ParameterKind {
+    KIND_WEIGHT,
+    KIND_BUFFER,
+    KIND_COUNTER,
+    KIND_TARGET_SCALE, // these come last, and are no tensors of a weights file
+} ParameterKind;
+
 typedef enum InitKind { INIT_CONSTANT, INIT_UNIFORM, INIT_NORMAL } InitKind;
 
 typedef struct Parameter {
@@ -47,6 +53,7 @@ gnn_status parameters_add_name(Parameters *parameters, int32_t index, const char
 
 Type parameter_type(const Parameter *parameter);
 int64_t count_weights(const Parameters *parameters);
+int32_t count_saved_names(const Parameters *parameters); // they are the first
 
 // After the last declaration.
 gnn_status parameters_allocate(Parameters *parameters, bool with_moments);

@@ -45,26 +45,27 @@ gnn_status sampled_select_example(Trainer *trainer) {
     return select_sample(trainer, sample ? sample : loader->samples);
 }
 
-static gnn_status train_on_samples(Trainer *trainer, double *loss) {
+static gnn_status train_on_samples(Trainer *trainer, EpochProgress *progress) {
     Session *session = &trainer->session;
     Loader *loader = &trainer->sampled->loader;
-    MeanLoss mean = {0};
-    for (const Sample *sample; isfinite(mean.total);) {
+    const Sample *sample;
+    for (int32_t first = loader->next; isfinite(progress->loss.total); progress->batches++) {
         TRY(loader_take(loader, &sample));
         if (!sample) break;
+        if (progress->batches > first) TRY(trainer_may_go_on(trainer));
         if (!session->offload) loader_look_ahead(loader);
         TRY(select_sample(trainer, sample));
         TRY(session_run(session, STAGE_TRAIN));
         if (session->offload) TRY(loader_draw_next(loader));
-        TRY(add_step_loss(session, &mean));
+        TRY(add_step_loss(session, &progress->loss));
     }
-    *loss = mean.total / mean.examples;
     return GNN_OK;
 }
 
-gnn_status sampled_train_epoch(Trainer *trainer, int64_t epoch, double *loss) {
+gnn_status sampled_train_epoch(Trainer *trainer, int64_t epoch, EpochProgress *progress) {
     loader_start(&trainer->sampled->loader, trainer->roles, trainer->session.state.seed, epoch);
-    gnn_status status = train_on_samples(trainer, loss);
+    trainer->sampled->loader.next = progress->batches;
+    gnn_status status = train_on_samples(trainer, progress);
     loader_rest(&trainer->sampled->loader);
     return status;
 }
@@ -90,6 +91,7 @@ static gnn_status predict(Layerwise *layers, Pool *pool, Predictions *prediction
 gnn_status sampled_predict(Trainer *trainer, Pool *pool, Predictions *predictions) {
     Sampled *sampled = trainer->sampled;
     shrink_if_large(&trainer->session);
+    sampled->evaluation.interruption = NULL;
     if (sampled->embeddings == NO_VALUE) return predict(&sampled->evaluation, pool, predictions);
     Layerwise encoder = {0};
     gnn_status status =

@@ -18,7 +18,7 @@ gnn_status sampled_compile(Trainer *trainer, PlanRequest request, const char *se
 void sampled_free(Sampled *sampled);
 
 gnn_status sampled_select_example(Trainer *trainer);
-gnn_status sampled_train_epoch(Trainer *trainer, int64_t epoch, double *loss);
+gnn_status sampled_train_epoch(Trainer *trainer, int64_t epoch, EpochProgress *progress);
 gnn_status sampled_predict(Trainer *trainer, Pool *pool, Predictions *predictions);
 gnn_status evaluate_links(Trainer *trainer, uint8_t roles, Evaluation parts[PART_COUNT],
                           int32_t *nan_example);

@@ -4,10 +4,18 @@
 
 #include "runtime/exec/metrics.h"
 #include "runtime/exec/offload.h"
+#include "runtime/exec/target_scale.h"
+
+Scorer scorer_for(const Session *session, Loss loss) {
+    Scorer scorer = {.dataset = session->dataset, .loss = loss};
+    int32_t means = find_target_scale(&session->parameters);
+    if (means >= 0) scorer.scales = session->parameters.items[means + 1].loaded;
+    return scorer;
+}
 
 gnn_status start_scoring(Session *session, Loss loss, bool on_host, Scorer *scorer) {
-    *scorer = (Scorer){.dataset = session->dataset, .loss = loss};
-    if (!session->offload || on_host || loss == LOSS_BINARY)
+    *scorer = scorer_for(session, loss);
+    if (!session->offload || on_host || scorer->scales.data || loss == LOSS_BINARY)
         return session_output(session, STAGE_EVALUATE, &scorer->output);
     Value output = session->plan.stages[STAGE_EVALUATE].output;
     TRY(bind_operand(session, STAGE_EVALUATE, output, &scorer->output));
@@ -32,11 +40,12 @@ static Score score_classes(Numbers scores, int32_t width, int32_t label) {
                    holds_nan ? NAN : (double)(best == label), 1};
 }
 
-static Score score_values(Numbers values, Numbers targets, int32_t width, Loss loss) {
+static Score score_values(const Scorer *scorer, Numbers values, Numbers targets, int32_t width) {
     Score score = {.weight = 1};
     for (int32_t c = 0; c < width; c++) {
         double miss = fabs(number_at(values, c) - number_at(targets, c));
-        score.loss += (loss == LOSS_MSE ? miss * miss : miss) / width;
+        double scaled = scorer->scales.data ? miss / number_at(scorer->scales, c) : miss;
+        score.loss += (scorer->loss == LOSS_MSE ? scaled * scaled : scaled) / width;
         score.metric += miss / width;
     }
     return score;
@@ -65,5 +74,5 @@ Score score_row(const Scorer *scorer, int64_t row, int64_t example) {
     }
     Numbers targets = numbers_from(dataset->targets, example * output->width);
     return scorer->loss == LOSS_BINARY ? score_answers(values, targets, output->width)
-                                       : score_values(values, targets, output->width, scorer->loss);
+                                       : score_values(scorer, values, targets, output->width);
 }

@@ -15,7 +15,11 @@ typedef struct Scorer {
     Loss loss;
     Operand output;
     const RowScore *ready; // a device scores every row itself, so that the output stays there
+    Numbers scales;        // of the targets, by which the loss is standardized; or NULL
 } Scorer;
+
+// Without an output yet.
+Scorer scorer_for(const Session *session, Loss loss);
 
 // After STAGE_EVALUATE has run. With `on_host`, the scorer's output may be read.
 gnn_status start_scoring(Session *session, Loss loss, bool on_host, Scorer *scorer);

@@ -20,7 +20,10 @@ gnn_status session_init(Session *session, const Dataset *dataset, Compute comput
                          .compute = compute,
                          .parameters = {.pool = pool_like(like), .dtype = compute.backend->real},
                          .state.threads = compute.threads};
-    TRY(program_init(&session->program, dataset, like));
+    Schema *schema;
+    TRY_ARRAY(&session->pool, schema, 1);
+    TRY(schema_of_dataset(dataset, &session->pool, schema));
+    TRY(program_init(&session->program, schema, dataset, like));
     return batch_init(&session->batch, dataset, compute.backend->real, like);
 }
 

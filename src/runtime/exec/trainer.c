@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "runtime/exec/sampled.h"
+#include "runtime/exec/target_scale.h"
 #include "runtime/graph/links.h"
 
 void trainer_free(Trainer *trainer) {
@@ -20,10 +21,13 @@ gnn_status trainer_split(Trainer *trainer, const SplitOptions *options, int64_t 
     trainer->is_scored = options != NULL;
     if (options && !dataset->links) {
         Pool scratch = pool_like(&session->pool);
-        gnn_status status = make_split(dataset, *options, &scratch, trainer->roles);
+        gnn_status status =
+            make_split(dataset, *options, &scratch, trainer->roles, &trainer->recognized);
         pool_clear(&scratch);
         TRY(status);
+        if (trainer->fits_target_scale) TRY(fit_target_scale(session, trainer->roles));
     }
+    if (dataset->links) trainer->recognized = (Recognized){.kept = dataset->links->recognized};
     for (int part = 0; part < PART_COUNT; part++) {
         sizes[part] = dataset->links ? dataset->links->parts[part].positives : 0;
         for (int32_t i = 0; i < dataset->examples; i++)
@@ -100,17 +104,25 @@ gnn_status add_step_loss(Session *session, MeanLoss *mean) {
     return GNN_OK;
 }
 
-gnn_status trainer_train_epoch(Trainer *trainer, int64_t epoch, double *loss) {
-    if (trainer->sampled) return sampled_train_epoch(trainer, epoch, loss);
+gnn_status trainer_may_go_on(const Trainer *trainer) {
+    const Session *session = &trainer->session;
+    return check_interruption(trainer->interruption, session->dataset->share.ranks,
+                              session->pool.error);
+}
+
+gnn_status trainer_train_epoch(Trainer *trainer, int64_t epoch, EpochProgress *progress) {
+    if (trainer->sampled) return sampled_train_epoch(trainer, epoch, progress);
     Cursor cursor = start_pass(trainer, ROLE_TRAIN, epoch);
     cursor.focus = ROLE_TRAIN;
-    MeanLoss mean = {0};
-    while (cursor.next < cursor.count && isfinite(mean.total)) {
+    cursor.next = (int32_t)fmin((double)progress->batches * trainer->batch_size, cursor.count);
+    while (cursor.next < cursor.count) {
         TRY(select_next(&cursor));
         TRY(session_run(&trainer->session, STAGE_TRAIN));
-        TRY(add_step_loss(&trainer->session, &mean));
+        TRY(add_step_loss(&trainer->session, &progress->loss));
+        progress->batches++;
+        if (!isfinite(progress->loss.total)) break;
+        if (cursor.next < cursor.count) TRY(trainer_may_go_on(trainer));
     }
-    *loss = mean.total / mean.examples;
     return GNN_OK;
 }
 
@@ -151,6 +163,7 @@ static gnn_status score_batches(Trainer *trainer, uint8_t roles, Score sums[PART
     Session *session = &trainer->session;
     for (Cursor cursor = start_pass(trainer, roles, 0); cursor.next < cursor.count;) {
         Scorer scorer;
+        if (cursor.next) TRY(trainer_may_go_on(trainer));
         TRY(select_next(&cursor));
         TRY(session_run(session, STAGE_EVALUATE));
         if (!trainer->is_scored) continue;
@@ -164,7 +177,7 @@ static gnn_status score_batches(Trainer *trainer, uint8_t roles, Score sums[PART
 static gnn_status score_by_layers(Trainer *trainer, uint8_t roles, Score sums[PART_COUNT],
                                   int32_t *nan_example) {
     Layerwise *layers = &trainer->sampled->evaluation;
-    Scorer scorer = {trainer->session.dataset, .loss = trainer->loss};
+    Scorer scorer = scorer_for(&trainer->session, trainer->loss);
     bool has_some = false;
     for (int32_t i = 0; i < scorer.dataset->examples; i++) has_some |= trainer->roles[i] & roles;
     if (!has_some) return GNN_OK;
@@ -201,6 +214,7 @@ gnn_status trainer_evaluate(Trainer *trainer, uint8_t roles, Evaluation parts[PA
     Score sums[PART_COUNT] = {0};
     *nan_example = -1;
     if (trainer->sampled) shrink_if_large(session);
+    if (trainer->sampled) trainer->sampled->evaluation.interruption = trainer->interruption;
     if (session->dataset->links) return evaluate_links(trainer, roles, parts, nan_example);
     if (session->batch.is_shared && trainer->outputs.data)
         memset(trainer->outputs.data, 0, pool_array_bytes(trainer->outputs.data));

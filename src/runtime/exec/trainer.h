@@ -1,6 +1,7 @@
 // Passes over a dataset: an epoch of training, or an evaluation, in one batch or in many.
 #pragma once
 
+#include "runtime/exec/interruption.h"
 #include "runtime/exec/metrics.h"
 #include "runtime/exec/scores.h"
 #include "runtime/graph/split.h"
@@ -8,6 +9,16 @@
 enum { PART_TRAIN, PART_VAL, PART_TEST, PART_COUNT }; // ROLE_TRAIN << part is its role
 
 typedef struct Sampled Sampled;
+
+typedef struct MeanLoss {
+    double total, examples;
+} MeanLoss;
+
+// How far an epoch has come. It is all zeros at its start.
+typedef struct EpochProgress {
+    int32_t batches;
+    MeanLoss loss;
+} EpochProgress;
 
 typedef struct Trainer {
     Session session;
@@ -19,6 +30,9 @@ typedef struct Trainer {
     uint8_t *roles;     // of each example
     int32_t *graphs;    // of the pass in progress
     int32_t hits_at;
+    bool fits_target_scale;     // to each split's training examples
+    Recognized recognized;      // in the last split
+    Interruption *interruption; // of the pass in progress, or NULL
     Sampled *sampled; // where it trains on samples, whose seeds batch_size then counts; or NULL
 } Trainer;
 
@@ -41,15 +55,15 @@ gnn_status trainer_select_example(Trainer *trainer);
 // and returns their number. An epoch over 0 shuffles them.
 int32_t trainer_list_graphs(Trainer *trainer, uint8_t roles, int64_t epoch);
 
-typedef struct MeanLoss {
-    double total, examples;
-} MeanLoss;
-
 // After a training step: adds its loss, for each of all ranks' examples in it.
 gnn_status add_step_loss(Session *session, MeanLoss *mean);
 
-// The epoch's loss is the mean over its examples. A batch whose loss is not finite ends it.
-gnn_status trainer_train_epoch(Trainer *trainer, int64_t epoch, double *loss);
+// Goes on from where the progress stands, and keeps that up to date, also if it is interrupted. A
+// batch whose loss is not finite ends the epoch.
+gnn_status trainer_train_epoch(Trainer *trainer, int64_t epoch, EpochProgress *progress);
+
+// Between two batches.
+gnn_status trainer_may_go_on(const Trainer *trainer);
 
 // Evaluates the parts that `roles` names. It stops scoring at an
 // example whose output holds NaN, and gives its id in `nan_example`, which is otherwise -1.

@@ -1,6 +1,7 @@
 #include "runtime/graph/arrays.h"
 
 #include "runtime/base/limits.h"
+#include "runtime/graph/edges.h"
 #include "runtime/graph/ids.h"
 
 #define MISUSE(error, ...) FAIL(error, GNN_ERROR_USAGE, __VA_ARGS__)
@@ -119,8 +120,6 @@ gnn_status check_graph(const gnn_graph *graph, gnn_error *error) {
         return MISUSE(error,
                       "a graph needs senders and receivers, or else starts and one of those");
     }
-    if (graph->graphs > 1 && graph->nodes && !graph->batch)
-        return MISUSE(error, "%lld graphs need a batch array", (long long)graph->graphs);
     return GNN_OK;
 }
 
@@ -198,12 +197,13 @@ static gnn_status take_edges(Dataset *dataset, const gnn_graph *graph) {
     return GNN_OK;
 }
 
-gnn_status dataset_take_graph(Dataset *dataset, const gnn_graph *graph) {
-    TRY(dataset_add_nodes(dataset, NULL, graph->nodes));
-    TRY(take_edges(dataset, graph));
+static gnn_status take_batch(Dataset *dataset, const gnn_graph *graph) {
     if (!graph->batch && graph->graphs <= 1) return dataset_set_graphs(dataset, NULL);
+    if (!graph->batch && dataset->nodes)
+        return MISUSE(dataset->pool.error, "%lld graphs need a batch array",
+                      (long long)graph->graphs);
     int32_t *batch;
-    Ids given = {"batch", graph->graphs ? "graphs" : "graphs at most", graph->batch, graph->nodes,
+    Ids given = {"batch", graph->graphs ? "graphs" : "graphs at most", graph->batch, dataset->nodes,
                  1,       graph->graphs ? graph->graphs : MAX_NODES};
     TRY(narrow_ids(&dataset->pool, graph->id_bits, given, &batch));
     dataset->members.rows = (int32_t)graph->graphs;
@@ -212,18 +212,85 @@ gnn_status dataset_take_graph(Dataset *dataset, const gnn_graph *graph) {
     return GNN_OK;
 }
 
-gnn_status take_pairs(Pool *pool, const gnn_graph *graph, Pairs *pairs) {
-    Ids ids = {"pair_senders",
-               "nodes",
-               graph->pair_senders,
-               graph->pairs,
-               graph->id_stride ? graph->id_stride : 1,
-               graph->nodes};
+gnn_status dataset_take_graph(Dataset *dataset, const gnn_graph *graph) {
+    if (graph->nodes_by_type || graph->edges_by_relation) {
+        return MISUSE(dataset->pool.error,
+                      "nodes_by_type and edges_by_relation are for a model that has node types");
+    }
+    TRY(dataset_add_nodes(dataset, NULL, graph->nodes));
+    TRY(take_edges(dataset, graph));
+    return take_batch(dataset, graph);
+}
+
+// Within their types.
+static gnn_status narrow_pairs(Dataset *dataset, const gnn_graph *graph, Ids ends[2],
+                               const int32_t types[2], int32_t **narrow[2]) {
+    for (int end = 0; end < 2; end++) {
+        ends[end].counted = "nodes";
+        ends[end].stride = graph->id_stride ? graph->id_stride : 1;
+        ends[end].bound = dataset->types[types[end]].count;
+        TRY(narrow_ids(&dataset->pool, graph->id_bits, ends[end], narrow[end]));
+    }
+    return GNN_OK;
+}
+
+gnn_graph relation_as_graph(const gnn_graph *graph, int32_t relation) {
+    const gnn_edge_list *list = &graph->edges_by_relation[relation];
+    return (gnn_graph){sizeof *graph,
+                       .edges = list->edges,
+                       .id_bits = graph->id_bits,
+                       .senders = list->senders,
+                       .receivers = list->receivers,
+                       .id_stride = graph->id_stride,
+                       .edge_weights = list->weights};
+}
+
+static gnn_status take_relation(Dataset *dataset, const EdgeSchema *set, const gnn_graph *own,
+                                Edges *edges) {
+    Numbers weights = {NULL, dataset->dtype};
+    TRY(check_graph(own, dataset->pool.error));
+    *edges = (Edges){set->name, set->senders, set->receivers, .count = (int32_t)own->edges};
+    Ids ends[] = {{"senders", .data = own->senders, .count = own->edges},
+                  {"receivers", .data = own->receivers, .count = own->edges}};
+    TRY(narrow_pairs(dataset, own, ends, (int32_t[]){set->senders, set->receivers},
+                     (int32_t * *[]){&edges->senders, &edges->receivers}));
+    if (own->edge_weights)
+        TRY(copy_matrix(&dataset->pool, own->edge_weights, "the weights", own->edges, 1, &weights));
+    edges->weights = weights.data;
+    return GNN_OK;
+}
+
+gnn_status dataset_take_typed_graph(Dataset *dataset, const Schema *schema, const gnn_graph *graph,
+                                    bool may_mirror) {
+    Edges *lists;
+    int32_t count = 0;
+    for (int32_t t = 0; t < schema->type_count; t++)
+        TRY(dataset_add_nodes(dataset, schema->types[t].name, graph->nodes_by_type[t]));
+    TRY_ARRAY(&dataset->pool, lists, schema->set_count);
+    for (int32_t s = 0; s < schema->set_count; s++) {
+        const EdgeSchema *set = &schema->edge_sets[s];
+        gnn_graph own = relation_as_graph(graph, s);
+        if (may_mirror && !own.edges && strstr(set->name, "/rev_")) continue;
+        gnn_status status = take_relation(dataset, set, &own, &lists[count++]);
+        if (status) name_subject(dataset->pool.error, set->name);
+        TRY(status);
+    }
+    TRY(dataset_take_edges(dataset, lists, count));
+    return take_batch(dataset, graph);
+}
+
+gnn_status take_pairs(Dataset *dataset, int32_t set, const gnn_graph *graph, Pairs *pairs) {
+    int32_t types[] = {dataset->edge_sets[set].senders, dataset->edge_sets[set].receivers};
+    Ids ends[] = {{"pair_senders", .data = graph->pair_senders, .count = graph->pairs},
+                  {"pair_receivers", .data = graph->pair_receivers, .count = graph->pairs}};
     *pairs = (Pairs){.count = (int32_t)graph->pairs};
-    TRY(narrow_ids(pool, graph->id_bits, ids, &pairs->senders));
-    ids.name = "pair_receivers";
-    ids.data = graph->pair_receivers;
-    return narrow_ids(pool, graph->id_bits, ids, &pairs->receivers);
+    TRY(narrow_pairs(dataset, graph, ends, types,
+                     (int32_t * *[]){&pairs->senders, &pairs->receivers}));
+    for (int32_t i = 0; is_typed(dataset) && i < pairs->count; i++) {
+        pairs->senders[i] += dataset->types[types[0]].first;
+        pairs->receivers[i] += dataset->types[types[1]].first;
+    }
+    return GNN_OK;
 }
 
 // ---- What training needs ----

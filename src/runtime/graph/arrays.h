@@ -1,8 +1,8 @@
 // A caller's own arrays: checks them, and makes a dataset's parts of them.
 #pragma once
 
-#include "runtime/graph/dataset.h"
 #include "runtime/graph/pairs.h"
+#include "runtime/graph/schema.h"
 
 enum { ANY_SIZE = -1 };
 
@@ -32,7 +32,16 @@ gnn_status check_graph(const gnn_graph *graph, gnn_error *error);
 // are set, they bound the edge types.
 gnn_status dataset_take_graph(Dataset *dataset, const gnn_graph *graph);
 
-gnn_status take_pairs(Pool *pool, const gnn_graph *graph, Pairs *pairs);
+// The same for a graph with the schema's node types. It checks the graph's lists. With
+// `may_mirror`, it leaves out each empty reverse relation, for mirroring to make.
+gnn_status dataset_take_typed_graph(Dataset *dataset, const Schema *schema, const gnn_graph *graph,
+                                    bool may_mirror);
+
+// As the dataset numbers its nodes, for the ends of one of its edge sets.
+gnn_status take_pairs(Dataset *dataset, int32_t set, const gnn_graph *graph, Pairs *pairs);
+
+// One relation of a typed graph, as a graph of its own without nodes.
+gnn_graph relation_as_graph(const gnn_graph *graph, int32_t relation);
 
 // And then the rest.
 gnn_status dataset_take_arrays(Dataset *dataset, const gnn_dataset_arrays *arrays, int id_bits);

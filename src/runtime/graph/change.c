@@ -13,6 +13,8 @@ gnn_status dataset_derive(const Dataset *original, Pool pool, Dataset *derived) 
     text_add(&derived->notes, "%s", text_string(&original->notes));
     TRY_ARRAY(&derived->pool, derived->types, original->type_count);
     memcpy(derived->types, original->types, (size_t)original->type_count * sizeof(NodeType));
+    TRY_ARRAY(&derived->pool, derived->edge_sets, original->set_count);
+    memcpy(derived->edge_sets, original->edge_sets, (size_t)original->set_count * sizeof(EdgeSet));
     return derived->notes.status;
 }
 
@@ -22,8 +24,7 @@ static long long count_edges(const Edges *lists, int32_t count) {
     return edges;
 }
 
-// Leaves the dataset without edges.
-static gnn_status take_out_edges(Dataset *dataset, Edges *lists) {
+gnn_status dataset_take_out_edges(Dataset *dataset, Edges *lists) {
     Share *share = &dataset->share;
     for (int32_t r = 0; r < dataset->set_count; r++) {
         TRY(dataset_list_edges(dataset, r, &dataset->pool, &lists[r]));
@@ -41,26 +42,36 @@ static gnn_status take_out_edges(Dataset *dataset, Edges *lists) {
     return GNN_OK;
 }
 
+// Returns how many edges a clean-up has added or taken away, and moves `before` past it.
+static long long count_changes(Dataset *dataset, int32_t clean_up, const Edges *lists,
+                               int32_t count, long long *before) {
+    long long change = count_edges(lists, count) - *before;
+    *before += change;
+    dataset->changed_edges |= change ? clean_up : 0;
+    return llabs(change);
+}
+
 static gnn_status change_edges(Dataset *dataset, Changes changes) {
     Edges *lists;
     int32_t count = dataset->set_count, relations = dataset->relations;
     const char *attr_fault = is_typed(dataset) ? NULL : dataset->edge_sets[0].attr_fault;
     TRY_ARRAY(&dataset->pool, lists, count);
-    TRY(take_out_edges(dataset, lists));
+    TRY(dataset_take_out_edges(dataset, lists));
     long long before = count_edges(lists, count);
     if (changes.drop_loops) {
         for (int32_t r = 0; r < count; r++) TRY(drop_loops(dataset, &lists[r]));
-        dataset_note(dataset, "dropped %lld self-loops", before - count_edges(lists, count));
+        dataset_note(dataset, "dropped %lld self-loops",
+                     count_changes(dataset, TIDY_LOOPS, lists, count, &before));
     }
-    before = count_edges(lists, count);
     if (changes.mirror) {
         TRY(mirror_relations(dataset, &dataset->pool, &lists, &count));
-        dataset_note(dataset, "added %lld reverse edges", count_edges(lists, count) - before);
+        dataset_note(dataset, "added %lld reverse edges",
+                     count_changes(dataset, TIDY_MIRROR, lists, count, &before));
     }
-    before = count_edges(lists, count);
     if (changes.merge) {
         for (int32_t r = 0; r < count; r++) TRY(merge_duplicates(dataset, &lists[r]));
-        dataset_note(dataset, "merged %lld duplicate edges", before - count_edges(lists, count));
+        dataset_note(dataset, "merged %lld duplicate edges",
+                     count_changes(dataset, TIDY_MERGE, lists, count, &before));
     }
     for (int32_t r = 0; changes.dropped && r < count; r++)
         drop_pairs(dataset, &lists[r], changes.dropped);
@@ -95,6 +106,7 @@ static gnn_status choose_split(Dataset *dataset, const char *name) {
 static gnn_status change_edges_if_asked(Dataset *dataset, Changes changes) {
     int32_t asked = (changes.drop_loops ? TIDY_LOOPS : 0) | (changes.mirror ? TIDY_MIRROR : 0) |
                     (changes.merge ? TIDY_MERGE : 0);
+    dataset->preparation.edges |= asked;
     bool is_apart = !has_all_edges(dataset);
     if (is_apart && !(asked & ~dataset->tidiness)) asked = 0;
     if (!asked && !changes.dropped && !(is_apart && changes.joins)) return GNN_OK;
@@ -118,7 +130,10 @@ gnn_status dataset_change_as(Dataset *dataset, const gnn_dataset_options *option
     Changes changes = {options->drop_loops, options->mirror, options->merge,
                        .split = options->split};
     TRY(parse_features(options->features, &changes.features, dataset->pool.error));
-    dataset->are_features_chosen = options->features != NULL;
+    dataset->preparation.edges |= dataset->tidiness;
+    dataset->changed_edges = 0; // what a format does to its edges is no choice of the user's
     TRY(dataset_change(dataset, changes));
+    dataset->opening = dataset->preparation;
+    dataset->opening.features.is_chosen = options->features != NULL;
     return options->ranks && !dataset->share.ranks ? share_whole(dataset, options->ranks) : GNN_OK;
 }

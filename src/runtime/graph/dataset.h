@@ -8,6 +8,8 @@
 #include "runtime/base/ranks.h"
 #include "runtime/base/text.h"
 #include "runtime/graph/csr.h"
+#include "runtime/graph/header.h"
+#include "runtime/graph/names.h"
 
 typedef enum TargetKind {
     TARGETS_NONE,
@@ -27,12 +29,6 @@ typedef struct Features {
     bool is_own;    // the dense rows are only those of this rank's nodes
 } Features;
 
-// What the user calls each of some things. Both are NULL where that is 0, 1, 2 and so on.
-typedef struct Names {
-    const int64_t *numbers;
-    const char *const *texts;
-} Names;
-
 typedef struct Split {
     const char *name;
     uint8_t *roles; // of each example
@@ -46,6 +42,7 @@ typedef struct NodeType {
     Features features;
     bool has_degrees; // as its features
     Names ids;
+    Header header;
 } NodeType;
 
 // Numbers for each edge that only sampling reads: edge_mask and edge_prob.
@@ -63,12 +60,14 @@ typedef struct EdgeSet {
     void *chances[CHANCE_KINDS]; // reals in the user's order, or NULL
     const char *chances_faults[CHANCE_KINDS];
     bool lacks_weights; // so that, where other sets have some, its own are 1
+    Header header;
 } EdgeSet;
 
 // The first two need no memory to tell each entry's edge id.
 typedef enum EdgeOrder { EDGES_BY_RECEIVER, EDGES_BY_SENDER, EDGES_UNSORTED } EdgeOrder;
 
 typedef struct Links Links;
+typedef struct Schema Schema;
 
 // What a dataset is to one of several ranks. All of them number the nodes alike, and have all the
 // targets and splits. Each computes the nodes that it owns, and holds only their dense features.
@@ -86,21 +85,49 @@ typedef struct Share {
     bool is_symmetric;
 } Share;
 
-// Changes to the edges that would change nothing more, as bits.
+// The clean-ups of edges, as bits, in the order in which they are made.
 enum { TIDY_LOOPS = 1, TIDY_MIRROR = 2, TIDY_MERGE = 4 };
 
+typedef enum FeatureKind {
+    FEATURES_STORED,
+    FEATURES_ATTRIBUTES, // stored, with those that a TU reader otherwise leaves out
+    FEATURES_CONSTANT,
+    FEATURES_DEGREE,
+    FEATURES_ONE_HOT,
+    FEATURES_RANDOM,
+    FEATURE_KINDS
+} FeatureKind;
+
+typedef struct FeatureChoice {
+    FeatureKind kind;
+    int32_t size, classes; // 0: the default
+    bool is_chosen;        // by the user, whom a script does not overrule
+} FeatureChoice;
+
+// What was asked to be done to a dataset.
+typedef struct Preparation {
+    int32_t edges; // TIDY_ bits
+    FeatureChoice features;
+} Preparation;
+
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): no array holds these
 typedef struct Dataset {
     Pool pool;
     const char *name;
     const char **files; // that it was read from
     int32_t file_count;
-    DType dtype;                               // of its reals: DTYPE_F32 or DTYPE_F64
-    const char *split_note;                    // what the file says about its split, or NULL
-    const char *unused;                        // the names of arrays that were not read, or NULL
-    const char *made_up;                       // what is random and not from the file, or NULL
-    Text notes;                                // a line for each thing that was assumed or changed
-    bool is_derived;                           // so that some of its arrays are another dataset's
-    bool are_features_chosen, is_split_chosen; // by the user, whom a script does not overrule
+    DType dtype;                      // of its reals: DTYPE_F32 or DTYPE_F64
+    const char *own_name;             // that its files give it, or NULL
+    const char *split_note;           // what the file says about its split, or NULL
+    const char *unused;               // the names of arrays that were not read, or NULL
+    const char *made_up;              // what is random and not from the file, or NULL
+    Text notes;                       // a line for each thing that was assumed or changed
+    bool is_derived;                  // so that some of its arrays are another dataset's
+    bool is_split_chosen;             // by the user, whom a script does not overrule
+    Preparation opening, preparation; // as it was opened, and all so far
+    int32_t changed_edges;            // the clean-ups that made a difference
+    bool is_outline;                  // so that it has no rows, and only stands for `trained_on`
+    const Schema *trained_on;         // of the saved model that it is given to, or NULL
 
     int32_t nodes, type_count;
     NodeType *types;
@@ -117,7 +144,9 @@ typedef struct Dataset {
     Numbers edge_weight;
     int32_t relations;
     const char *edge_type_fault;
-    int32_t tidiness;
+    Names relation_names; // of the edge types
+    int32_t named_relations;
+    int32_t tidiness; // the clean-ups that the edges are known to satisfy
 
     bool is_set; // of graphs; otherwise `members` has one row
     Csr members; // each graph's nodes
@@ -131,6 +160,7 @@ typedef struct Dataset {
     Numbers targets;
     int32_t *labels; // the targets as classes, negative where unlabelled; NULL if they are not
     Names class_names;
+    Header target_header;
     Split *splits; // those that are stored
     int32_t split_count;
     uint8_t *roles;     // of the one in use, or NULL
@@ -231,7 +261,11 @@ bool is_symmetric(const Dataset *dataset);
 // A checksum of the edges and the features, which must all be here.
 uint32_t fingerprint(const Dataset *dataset);
 
-// What that leaves out, for ranks to compare. Unlike it, these are in no file that must stay valid.
+// The same of the targets, and of the stored split that is in use.
+uint64_t fingerprint_of_examples(const Dataset *dataset);
+
+// What those leave out, for ranks to compare. Unlike them, these are in no file that must stay
+// valid.
 uint64_t checksum_of_edges(const Dataset *dataset);
 uint64_t checksum_of_examples(const Dataset *dataset);
 uint64_t add_checksum(uint64_t sum, const void *data, size_t bytes); // accepts NULL

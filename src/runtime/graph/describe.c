@@ -1,4 +1,5 @@
 // The counts that `gnnrun info` prints, and what tells one dataset from another.
+#include <math.h>
 #include <zlib.h>
 
 #include "kernels/hash.h"
@@ -31,6 +32,19 @@ uint32_t fingerprint(const Dataset *dataset) {
         if (count) sum = crc32_z(sum, x->values.data, count * dtype_bytes(x->values.dtype));
     }
     return (uint32_t)sum;
+}
+
+uint64_t fingerprint_of_examples(const Dataset *dataset) {
+    size_t count = (size_t)dataset->examples * (size_t)dataset->target_width;
+    uint64_t sum = dataset->roles ? crc32_z(0, dataset->roles, (size_t)dataset->examples) : 0;
+    for (size_t i = 0; i < count; i++) {
+        double target = number_at(dataset->targets, (int64_t)i);
+        if (isnan(target)) target = INFINITY; // of which there is only one
+        uint64_t bits;
+        memcpy(&bits, &target, sizeof bits);
+        sum = mix64(sum + bits);
+    }
+    return sum;
 }
 
 uint64_t add_checksum(uint64_t sum, const void *data, size_t bytes) {

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "runtime/base/limits.h"
+#include "runtime/graph/schema.h"
 
 void list_edge_arrays(Edges *edges, DType real, EdgeArray arrays[EDGE_ARRAYS]) {
     const EdgeArray all[EDGE_ARRAYS] = {{"senders", (void **)&edges->senders, DTYPE_I32, 1},
@@ -55,6 +56,7 @@ gnn_status dataset_take_edges(Dataset *dataset, Edges *lists, int32_t count) {
         if (e->attr)
             TRY(dataset_set_edge_attr(dataset, r, (Numbers){e->attr, dataset->dtype},
                                       e->attr_width));
+        dataset->edge_sets[r].header = e->header;
         memcpy(dataset->edge_sets[r].chances, e->chances, sizeof e->chances);
         for (int k = 0; e->chances_faults && k < CHANCE_KINDS; k++)
             dataset->edge_sets[r].chances_faults[k] = e->chances_faults[k];
@@ -86,6 +88,7 @@ gnn_status dataset_list_edges(const Dataset *dataset, int32_t set, Pool *pool, E
         (Edges){own->name, own->senders, own->receivers, own->count, .attr_width = own->attr_width};
     memcpy(edges->chances, own->chances, sizeof own->chances);
     edges->chances_faults = own->chances_faults;
+    edges->header = own->header;
     TRY(allocate(pool, dataset->dtype, dataset->edge_type && !is_typed(dataset),
                  dataset->edge_weight.data && !own->lacks_weights, edges));
     if (edges->attr) {
@@ -140,6 +143,12 @@ gnn_status allocate_edges_like(Dataset *dataset, const Edges *model, int64_t cou
     *made = *model;
     made->count = (int32_t)count;
     return allocate(&dataset->pool, dataset->dtype, model->types, model->weights, made);
+}
+
+gnn_status make_empty_edges(Dataset *dataset, const EdgeSchema *relation, Edges *made) {
+    *made = (Edges){relation->name, relation->senders, relation->receivers,
+                    .attr_width = relation->features.width, .header = relation->features.header};
+    return allocate(&dataset->pool, dataset->dtype, false, relation->is_weighted, made);
 }
 
 gnn_status drop_loops(Dataset *dataset, Edges *edges) {

@@ -15,6 +15,7 @@ typedef struct Edges {
     int32_t attr_width;
     void *chances[CHANCE_KINDS];       // or NULL
     const char *const *chances_faults; // or NULL
+    Header header;
 } Edges;
 
 // One of a list's arrays, which it may lack.
@@ -32,6 +33,10 @@ void release_edge_arrays(Pool *pool, Edges *edges);
 
 // Room for so many edges, in the arrays that the model has.
 gnn_status allocate_edges_like(Dataset *dataset, const Edges *model, int64_t count, Edges *made);
+
+// A relation of a saved model that some data lacks.
+struct EdgeSchema;
+gnn_status make_empty_edges(Dataset *dataset, const struct EdgeSchema *relation, Edges *made);
 
 // `to` may be `from`.
 void copy_edge(DType dtype, Edges *to, int64_t place, const Edges *from, int64_t e, bool reversed);

@@ -4,6 +4,7 @@
 
 #include "kernels/backend.h"
 #include "runtime/graph/change.h"
+#include "runtime/graph/seen.h"
 
 static bool sends_to(const Csr *edges, int32_t sender, int32_t receiver) {
     bool is_found = false;
@@ -117,6 +118,32 @@ static gnn_status take_part(Dataset *dataset, Links *links, const Joined *joined
     return GNN_OK;
 }
 
+// `order` has the test links, the validation links and then the others. Those that a saved model
+// has seen go back to the part that they had.
+static gnn_status keep_seen_parts(const Dataset *dataset, const Pairs *pairs, Pool *scratch,
+                                  int32_t **order, int32_t *test, int32_t *val, int64_t *kept) {
+    uint8_t *roles, *parts;
+    int32_t *turns;
+    Csr regrouped;
+    TRY_ARRAY(scratch, roles, pairs->count);
+    for (int32_t i = 0; i < pairs->count; i++)
+        roles[(*order)[i]] = i < *test ? ROLE_TEST : i < *test + *val ? ROLE_VAL : ROLE_TRAIN;
+    TRY(seen_pairs(dataset, pairs, roles, scratch, &parts));
+    if (!parts) return GNN_OK;
+    TRY_ARRAY(scratch, turns, pairs->count);
+    for (int32_t i = 0; i < pairs->count; i++) {
+        int32_t link = (*order)[i];
+        *kept += parts[link] != UNSEEN;
+        turns[i] =
+            SEEN_IN_TEST - (parts[link] == UNSEEN ? __builtin_ctz(roles[link]) : parts[link]);
+    }
+    TRY(csr_group(scratch, turns, *order, pairs->count, UNSEEN, &regrouped));
+    *order = regrouped.index;
+    *test = regrouped.start[1];
+    *val = regrouped.start[2] - regrouped.start[1];
+    return GNN_OK;
+}
+
 static gnn_status split_links(Dataset *dataset, LinkSplit split, Pool *scratch) {
     Joined joined;
     Links *links;
@@ -138,6 +165,9 @@ static gnn_status split_links(Dataset *dataset, LinkSplit split, Pool *scratch) 
     random_shuffle(&random, order, count);
     int32_t test = (int32_t)floor(split.test_share * count),
             val = (int32_t)floor(split.val_share * count);
+    if (dataset->trained_on && split.test_share + split.val_share > 0)
+        TRY(keep_seen_parts(dataset, &joined.pairs, scratch, &order, &test, &val,
+                            &links->recognized));
     TRY(take_part(dataset, links, &joined, order, test, 2, &random));
     TRY(take_part(dataset, links, &joined, order + test, val, 1, &random));
     TRY(take_part(dataset, links, &joined, order + test + val, count - test - val, 0, &random));

@@ -7,10 +7,11 @@
 #include "runtime/graph/pairs.h"
 
 struct Links {
-    int32_t set;       // of the edges to predict
-    bool is_symmetric; // so that a link is listed in one direction only
-    const char *text;  // that tells this split from others
-    Pairs parts[3];    // train, val and test. The last two have their negatives.
+    int32_t set;        // of the edges to predict
+    bool is_symmetric;  // so that a link is listed in one direction only
+    const char *text;   // that tells this split from others
+    int64_t recognized; // links that stay in the part in which a saved model had them
+    Pairs parts[3];     // train, val and test. The last two have their negatives.
 };
 
 typedef struct LinkSplit {

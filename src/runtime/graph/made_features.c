@@ -7,9 +7,13 @@
 
 #include "runtime/base/limits.h"
 #include "runtime/base/random.h"
+#include "runtime/graph/schema.h"
 #include "runtime/graph/share.h"
 
 enum { DEFAULT_CLASSES = 10 };
+
+const char *const FEATURE_NAMES[] = {"stored",  "attributes", "constant", "degree",
+                                     "one-hot", "random",     NULL};
 
 // Reads ":N", and returns what follows; or NULL.
 static const char *read_size(const char *text, int32_t *size) {
@@ -22,18 +26,14 @@ static const char *read_size(const char *text, int32_t *size) {
 
 gnn_status parse_features(const char *text, FeatureChoice *choice, gnn_error *error) {
     static const struct {
-        const char *name;
         int least_sizes, most_sizes;
-    } kinds[] = {
-        [FEATURES_STORED] = {"stored", 0, 0},     [FEATURES_ATTRIBUTES] = {"attributes", 0, 0},
-        [FEATURES_CONSTANT] = {"constant", 0, 1}, [FEATURES_DEGREE] = {"degree", 0, 1},
-        [FEATURES_ONE_HOT] = {"one-hot", 0, 0},   [FEATURES_RANDOM] = {"random", 1, 2},
-    };
+    } kinds[FEATURE_KINDS] = {
+        [FEATURES_CONSTANT] = {0, 1}, [FEATURES_DEGREE] = {0, 1}, [FEATURES_RANDOM] = {1, 2}};
     *choice = (FeatureChoice){0};
     if (!text) return GNN_OK;
     for (; choice->kind < COUNT(kinds); choice->kind++) {
-        size_t length = strlen(kinds[choice->kind].name);
-        if (strncmp(text, kinds[choice->kind].name, length) != 0) continue;
+        size_t length = strlen(FEATURE_NAMES[choice->kind]);
+        if (strncmp(text, FEATURE_NAMES[choice->kind], length) != 0) continue;
         const char *rest = text + length;
         int sizes = 0;
         while (rest && *rest && sizes < kinds[choice->kind].most_sizes)
@@ -101,11 +101,13 @@ static gnn_status set_ones(Dataset *dataset, int32_t type, void *columns, int32_
 static gnn_status make_degrees(Dataset *dataset, int32_t type, int32_t most) {
     const NodeType *nodes = &dataset->types[type];
     const int32_t *start = whole_start(dataset) + nodes->first;
+    bool has_limit = most != 0;
+    if (most == ONLY_DEGREE_ZERO) most = 0;
     int32_t *degrees, largest = most;
     TRY_ARRAY(&dataset->pool, degrees, nodes->count);
     for (int32_t node = 0; node < nodes->count; node++) {
         int32_t degree = start[node + 1] - start[node];
-        degrees[node] = most && degree > most ? most : degree;
+        degrees[node] = has_limit && degree > most ? most : degree;
         if (degrees[node] > largest) largest = degrees[node];
     }
     return set_ones(dataset, type, degrees, 1, (int64_t)largest + 1);
@@ -134,8 +136,23 @@ static gnn_status list_categories(Dataset *dataset, int32_t type, int32_t *categ
     return GNN_OK;
 }
 
+// The name of the column that each of the stored features comes from.
+static gnn_status list_sources(Dataset *dataset, const NodeType *nodes, const char ***sources) {
+    const Header *header = &nodes->header;
+    bool is_named = header_width(header) == nodes->features.width;
+    TRY_ARRAY(&dataset->pool, *sources, nodes->features.width);
+    for (int32_t i = 0, column = 0, part = 0; i < nodes->features.width; i++) {
+        (*sources)[i] = is_named ? header->columns[column].name : "";
+        if (is_named && ++part == header->columns[column].width) column++, part = 0;
+    }
+    return GNN_OK;
+}
+
 static gnn_status make_one_hot(Dataset *dataset, int32_t type) {
-    const NodeType *nodes = &dataset->types[type];
+    NodeType *nodes = &dataset->types[type];
+    const char **sources;
+    TRY(list_sources(dataset, nodes, &sources));
+    nodes->header.columns = NULL, nodes->header.count = 0;
     int32_t each = nodes->features.width, *columns;
     int64_t count = (int64_t)nodes->count * each, width = 0;
     if (count > MAX_ENTRIES) {
@@ -153,6 +170,8 @@ static gnn_status make_one_hot(Dataset *dataset, int32_t type) {
             columns[i] += (int32_t)width;
         }
         width += largest + 1;
+        TRY(header_add(&dataset->pool, &nodes->header,
+                       (InputColumn){sources[c], ENCODING_ONE_HOT, largest + 1, 0}));
     }
     return set_ones(dataset, type, columns, each, width);
 }
@@ -163,6 +182,20 @@ static bool applies_to(const Dataset *dataset, FeatureKind kind, const Features 
     return kind == FEATURES_RANDOM || !is_typed(dataset) || !old->width;
 }
 
+gnn_status dataset_make_features_of(Dataset *dataset, int32_t type, FeatureChoice choice) {
+    NodeType *nodes = &dataset->types[type];
+    Encoding encoding = choice.kind == FEATURES_DEGREE     ? ENCODING_DEGREE
+                        : choice.kind == FEATURES_CONSTANT ? ENCODING_CONSTANT
+                                                           : ENCODING_RANDOM;
+    release_features(dataset, nodes->features);
+    TRY(choice.kind == FEATURES_DEGREE ? make_degrees(dataset, type, choice.size)
+                                       : make_dense(dataset, type, choice));
+    nodes->header.columns = NULL, nodes->header.count = 0;
+    InputColumn column = {ENCODING_NAMES[encoding], encoding, nodes->features.width, 0};
+    TRY(header_add(&dataset->pool, &nodes->header, column));
+    return keep_own_features(dataset);
+}
+
 static gnn_status replace_features(Dataset *dataset, FeatureChoice choice) {
     bool is_any_made = false;
     for (int32_t t = 0; t < dataset->type_count; t++) {
@@ -170,11 +203,12 @@ static gnn_status replace_features(Dataset *dataset, FeatureChoice choice) {
         if (!applies_to(dataset, choice.kind, &old)) continue;
         is_any_made = true;
         dataset->types[t].has_degrees = choice.kind == FEATURES_DEGREE;
-        if (choice.kind == FEATURES_ONE_HOT) TRY(make_one_hot(dataset, t));
-        release_features(dataset, old);
-        if (choice.kind == FEATURES_DEGREE) TRY(make_degrees(dataset, t, choice.size));
-        if (choice.kind == FEATURES_CONSTANT || choice.kind == FEATURES_RANDOM)
-            TRY(make_dense(dataset, t, choice));
+        if (choice.kind == FEATURES_ONE_HOT) {
+            TRY(make_one_hot(dataset, t));
+            release_features(dataset, old);
+        } else {
+            TRY(dataset_make_features_of(dataset, t, choice));
+        }
         if (old.width && (choice.kind == FEATURES_DEGREE || choice.kind == FEATURES_CONSTANT))
             dataset_note(dataset, "the %d stored features are replaced", old.width);
     }
@@ -185,6 +219,8 @@ static gnn_status replace_features(Dataset *dataset, FeatureChoice choice) {
 }
 
 gnn_status dataset_make_features(Dataset *dataset, FeatureChoice choice) {
+    if (choice.kind > FEATURES_ATTRIBUTES || (choice.kind && !dataset->preparation.features.kind))
+        dataset->preparation.features = choice;
     if (choice.kind <= FEATURES_ATTRIBUTES) return GNN_OK;
     if (choice.kind != FEATURES_RANDOM) return replace_features(dataset, choice);
     bool has_targets = dataset->target_kind != TARGETS_NONE;
@@ -202,10 +238,9 @@ gnn_status dataset_make_features(Dataset *dataset, FeatureChoice choice) {
 
 gnn_status dataset_count_degrees_again(Dataset *dataset) {
     for (int32_t t = 0; t < dataset->type_count; t++) {
-        Features old = dataset->types[t].features;
-        if (!dataset->types[t].has_degrees) continue;
-        release_features(dataset, old);
-        TRY(make_degrees(dataset, t, old.width - 1));
+        const NodeType *type = &dataset->types[t];
+        if (type->has_degrees)
+            TRY(dataset_make_features_of(dataset, t, degrees_of_width(type->features.width)));
     }
-    return keep_own_features(dataset);
+    return GNN_OK;
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "runtime/base/random.h"
+#include "runtime/graph/seen.h"
 
 static bool has_target(const Dataset *dataset, int64_t example, SplitOptions options) {
     if (options.by_class) return dataset->labels[example] >= 0;
@@ -46,7 +47,8 @@ static gnn_status shuffled_by_class(const Dataset *dataset, SplitOptions options
     return csr_group(scratch, classes, examples, count, class_count, deck);
 }
 
-gnn_status make_split(const Dataset *dataset, SplitOptions options, Pool *scratch, uint8_t *roles) {
+static gnn_status deal_roles(const Dataset *dataset, SplitOptions options, Pool *scratch,
+                             uint8_t *roles) {
     memset(roles, 0, (size_t)dataset->examples);
     if (dataset->roles && !options.folds) {
         return copy_stored_split(dataset, options, scratch->error, roles);
@@ -68,6 +70,23 @@ gnn_status make_split(const Dataset *dataset, SplitOptions options, Pool *scratc
         } else {
             *role = rest++ % 10 == 5 ? ROLE_VAL : ROLE_TRAIN;
         }
+    }
+    return GNN_OK;
+}
+
+gnn_status make_split(const Dataset *dataset, SplitOptions options, Pool *scratch, uint8_t *roles,
+                      Recognized *recognized) {
+    uint8_t *parts;
+    bool is_drawn = !dataset->roles && !options.folds;
+    TRY(deal_roles(dataset, options, scratch, roles));
+    TRY(seen_examples(dataset, roles, scratch, &parts));
+    *recognized = (Recognized){0};
+    for (int32_t i = 0; parts && i < dataset->examples; i++) {
+        if (!roles[i] || parts[i] == UNSEEN) continue;
+        uint8_t had = (uint8_t)(ROLE_TRAIN << parts[i]), allowed = (uint8_t)(2 * had - 1);
+        recognized->kept += is_drawn;
+        recognized->withheld += !is_drawn && roles[i] & ~allowed;
+        roles[i] = is_drawn ? had : roles[i] & allowed;
     }
     return GNN_OK;
 }

@@ -11,4 +11,11 @@ typedef struct SplitOptions {
     bool allows_gaps; // an example counts even if only some of its targets are known
 } SplitOptions;
 
-gnn_status make_split(const Dataset *dataset, SplitOptions options, Pool *scratch, uint8_t *roles);
+// How a split was changed for a saved model, so that it is tested on nothing that it has seen.
+typedef struct Recognized {
+    int64_t kept;     // examples that stay in the part that they had, of a split that is drawn
+    int64_t withheld; // from the validation or test set, of a split that is stored or of folds
+} Recognized;
+
+gnn_status make_split(const Dataset *dataset, SplitOptions options, Pool *scratch, uint8_t *roles,
+                      Recognized *recognized);

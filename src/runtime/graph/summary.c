@@ -38,6 +38,8 @@ static void add_counts(Summary *summary, const gnn_dataset_info *info) {
                   {"relations", info->relations}};
     for (size_t i = 0; i < COUNT(counts); i++)
         add_number(summary, summary->root, counts[i].key, (double)counts[i].count);
+    if (summary->dataset->own_name)
+        add(summary, summary->root, "own_name", cJSON_CreateString(summary->dataset->own_name));
     add(summary, summary->root, "symmetric", cJSON_CreateBool(info->symmetric));
     add(summary, summary->root, "weighted",
         cJSON_CreateBool(summary->dataset->edge_weight.data != NULL));

@@ -5,12 +5,18 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <zlib.h>
 
 #include "runtime/base/limits.h"
 #include "runtime/base/text.h"
+#include "runtime/io/staged_file.h"
 
-// Our version covers the meaning of names and shapes. A file without one is taken as PyG's.
-static const char VERSION_KEY[] = "gnnrun_version", VERSION[] = "1";
+// Our version covers the meaning of names and shapes, and 2 adds the schema. A file without one is
+// taken as PyG's.
+static const char VERSION_KEY[] = "gnnrun_version";
+static const char SCHEMA_KEY[] = "gnnrun_schema", IDS_KEY[] = "gnnrun_ids",
+                  SEEN_KEY[] = "gnnrun_examples", CHECKSUM_KEY[] = "gnnrun_schema_crc32";
 static const char PROGRESS_KEY[] = "gnnrun_checkpoint";
 static const char LINKS_KEY[] = "gnnrun_links";
 
@@ -121,19 +127,53 @@ static gnn_status check_overlaps(const Reader *reader) {
     return GNN_OK;
 }
 
+static Phrase checksum_of(SchemaText schema) {
+    const char *texts[] = {schema.json, schema.ids, schema.seen};
+    uLong sum = 0;
+    for (size_t i = 0; i < COUNT(texts); i++) {
+        if (texts[i]) sum = crc32_z(sum, (const Bytef *)texts[i], strlen(texts[i]));
+    }
+    return phrase("%lu", sum);
+}
+
+static const char *text_in(const cJSON *metadata, const char *key) {
+    return cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(metadata, key));
+}
+
+static gnn_status copy_text(Pool *pool, const cJSON *metadata, const char *key, const char **text) {
+    if (text_in(metadata, key)) TRY_POOL(*text, pool_string(pool, text_in(metadata, key)));
+    return GNN_OK;
+}
+
+static gnn_status read_metadata(Pool *pool, const cJSON *metadata, TensorSet *set) {
+    const char *version = text_in(metadata, VERSION_KEY), *links = text_in(metadata, LINKS_KEY),
+               *checksum = text_in(metadata, CHECKSUM_KEY);
+    set->version = !version                    ? 0
+                   : strcmp(version, "1") == 0 ? 1
+                   : strcmp(version, "2") == 0 ? 2
+                                               : -1;
+    if (set->version < 0) {
+        return FAIL(pool->error, GNN_ERROR_DATA,
+                    "it has format version %s, and this gnnrun reads versions 1 and 2",
+                    shown_phrase(version).text);
+    }
+    TRY(copy_text(pool, metadata, PROGRESS_KEY, &set->progress));
+    if (links) TRY_POOL(set->link_split, pool_string(pool, shown_phrase(links).text));
+    if (set->version < 2 && !text_in(metadata, SCHEMA_KEY)) return GNN_OK;
+    TRY(copy_text(pool, metadata, SCHEMA_KEY, &set->schema.json));
+    TRY(copy_text(pool, metadata, IDS_KEY, &set->schema.ids));
+    TRY(copy_text(pool, metadata, SEEN_KEY, &set->schema.seen));
+    if (set->schema.json && checksum && strcmp(checksum, checksum_of(set->schema).text) == 0)
+        return GNN_OK;
+    return FAIL(pool->error, GNN_ERROR_DATA, "its schema is damaged: %s",
+                set->schema.json ? "its checksum is wrong" : "it is missing");
+}
+
+// Without the data, it reads only the metadata.
 static gnn_status read_tensors(Reader *reader, const cJSON *header, TensorSet *set) {
     const cJSON *metadata = cJSON_GetObjectItemCaseSensitive(header, "__metadata__");
-    const char *version =
-        cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(metadata, VERSION_KEY));
-    if (version && strcmp(version, VERSION) != 0) {
-        return FAIL(reader->pool->error, GNN_ERROR_DATA,
-                    "it has format version %s, and this gnnrun reads version %s", version, VERSION);
-    }
-    const char *progress =
-        cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(metadata, PROGRESS_KEY));
-    if (progress) TRY_POOL(set->progress, pool_string(reader->pool, progress));
-    const char *links = cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(metadata, LINKS_KEY));
-    if (links) TRY_POOL(set->link_split, pool_string(reader->pool, shown_phrase(links).text));
+    TRY(read_metadata(reader->pool, metadata, set));
+    if (!reader->data) return GNN_OK;
     TRY_ZEROS(reader->pool, set->tensors, cJSON_GetArraySize(header));
     TRY_ARRAY(reader->pool, reader->spans, cJSON_GetArraySize(header));
     int64_t bytes_left = reader->data_bytes;
@@ -144,27 +184,68 @@ static gnn_status read_tensors(Reader *reader, const cJSON *header, TensorSet *s
     return check_overlaps(reader);
 }
 
+static gnn_status read_header(Reader reader, const char *text, size_t length, TensorSet *set) {
+    gnn_error *error = reader.pool->error;
+    errno = 0; // cJSON tells no cause
+    cJSON *header = cJSON_ParseWithLength(text, length);
+    if (!header && errno == ENOMEM) return FAIL(error, GNN_ERROR_MEMORY, "out of memory");
+    gnn_status status = header && cJSON_IsObject(header)
+                            ? read_tensors(&reader, header, set)
+                            : FAIL(error, GNN_ERROR_DATA, "it is damaged: its header is not JSON");
+    cJSON_Delete(header);
+    return status;
+}
+
+static gnn_status not_safetensors(gnn_error *error) {
+    return FAIL(error, GNN_ERROR_DATA,
+                "it is not a safetensors file or one of torch.save, or it is cut short");
+}
+
+static gnn_status read_length(Stream *stream, uint64_t *length, gnn_error *error) {
+    size_t count;
+    const char *head;
+    TRY(stream_read(stream, length, sizeof *length, &count));
+    if (count == sizeof *length && *length <= MAX_SAFETENSORS_HEADER_BYTES) return GNN_OK;
+    TRY(stream_peek(stream, &head));
+    if (count < sizeof *length || *length > UINT32_MAX || strncmp(head, "{\"", 2) != 0)
+        return not_safetensors(error);
+    return FAIL(error, GNN_ERROR_DATA, "its header takes %s, over the limit of %s",
+                bytes_phrase((double)*length).text,
+                bytes_phrase(MAX_SAFETENSORS_HEADER_BYTES).text);
+}
+
 gnn_status safetensors_read(Pool *pool, Stream *stream, DType dtype, TensorSet *set) {
     uint64_t length = 0;
     size_t count = 0;
     char *bytes = NULL;
-    TRY(stream_read(stream, &length, sizeof length, &count));
-    bool is_likely = count == sizeof length && length <= MAX_SAFETENSORS_HEADER_BYTES;
-    if (is_likely) TRY(stream_read_rest(stream, INT64_MAX, &bytes, &count));
-    if (!is_likely || length > count) {
-        return FAIL(pool->error, GNN_ERROR_DATA,
-                    "it is not a safetensors file or one of torch.save, or it is cut short");
-    }
+    TRY(read_length(stream, &length, pool->error));
+    TRY(stream_read_rest(stream, INT64_MAX, &bytes, &count));
+    if (length > count) return not_safetensors(pool->error);
     Reader reader = {pool, dtype, (unsigned char *)bytes + length,
                      .data_bytes = (int64_t)(count - length)};
-    errno = 0; // cJSON tells no cause
-    cJSON *header = cJSON_ParseWithLength(bytes, length);
-    if (!header && errno == ENOMEM) return FAIL(pool->error, GNN_ERROR_MEMORY, "out of memory");
-    gnn_status status =
-        header && cJSON_IsObject(header)
-            ? read_tensors(&reader, header, set)
-            : FAIL(pool->error, GNN_ERROR_DATA, "it is damaged: its header is not JSON");
-    cJSON_Delete(header);
+    return read_header(reader, bytes, length, set);
+}
+
+static gnn_status read_only_header(Pool *pool, Stream *stream, TensorSet *set) {
+    uint64_t length = 0;
+    char *text;
+    TRY(read_length(stream, &length, pool->error));
+    if ((int64_t)length > stream_left(stream)) return not_safetensors(pool->error);
+    TRY_ARRAY(pool, text, (int64_t)length);
+    TRY(stream_read_exactly(stream, text, length));
+    TRY(read_header((Reader){.pool = pool}, text, length, set));
+    pool_release(pool, text);
+    return GNN_OK;
+}
+
+gnn_status safetensors_read_metadata(Pool *pool, const char *path, TensorSet *set) {
+    struct stat facts;
+    Stream *stream = NULL;
+    *set = (TensorSet){0};
+    if (stat(path, &facts) != 0 || !S_ISREG(facts.st_mode)) return not_safetensors(pool->error);
+    gnn_status status = stream_file(pool, path, &stream);
+    if (!status) status = read_only_header(pool, stream, set);
+    stream_close(stream);
     return status;
 }
 
@@ -188,11 +269,18 @@ static const NamedTensor *in_file_order(const TensorSet *set, int turn) {
 static char *header_text(const TensorSet *set) {
     cJSON *header = cJSON_CreateObject();
     cJSON *metadata = cJSON_AddObjectToObject(header, "__metadata__");
-    bool whole =
-        cJSON_AddStringToObject(metadata, "format", "pt") &&
-        cJSON_AddStringToObject(metadata, VERSION_KEY, VERSION) &&
-        (!set->link_split || cJSON_AddStringToObject(metadata, LINKS_KEY, set->link_split)) &&
-        (!set->progress || cJSON_AddStringToObject(metadata, PROGRESS_KEY, set->progress));
+    Phrase checksum = checksum_of(set->schema);
+    const char *texts[][2] = {{"format", "pt"},
+                              {VERSION_KEY, "2"},
+                              {LINKS_KEY, set->link_split},
+                              {PROGRESS_KEY, set->progress},
+                              {SCHEMA_KEY, set->schema.json},
+                              {CHECKSUM_KEY, checksum.text},
+                              {IDS_KEY, set->schema.ids},
+                              {SEEN_KEY, set->schema.seen}};
+    bool whole = true;
+    for (size_t i = 0; whole && i < COUNT(texts); i++)
+        whole = !texts[i][1] || cJSON_AddStringToObject(metadata, texts[i][0], texts[i][1]);
     int64_t offsets[2] = {0, 0};
     for (int turn = 0; whole && turn < 2 * set->count; turn++) {
         const NamedTensor *tensor = in_file_order(set, turn);
@@ -213,7 +301,7 @@ static char *header_text(const TensorSet *set) {
     return text;
 }
 
-gnn_status safetensors_write(FILE *file, const TensorSet *set, gnn_error *error) {
+static gnn_status write_set(FILE *file, const TensorSet *set, gnn_error *error) {
     char *header = header_text(set);
     if (!header) return FAIL(error, GNN_ERROR_MEMORY, "out of memory");
     uint64_t length = (strlen(header) + 7) / 8 * 8;
@@ -232,4 +320,10 @@ gnn_status safetensors_write(FILE *file, const TensorSet *set, gnn_error *error)
         }
     }
     return GNN_OK;
+}
+
+gnn_status safetensors_save(Pool *pool, const TensorSet *set, const char *path) {
+    StagedFile file;
+    gnn_status status = staged_open(&file, pool, path);
+    return staged_close(&file, status ? status : write_set(file.stream, set, pool->error));
 }

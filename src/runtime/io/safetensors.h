@@ -5,4 +5,8 @@
 
 gnn_status safetensors_read(Pool *pool, Stream *stream, DType dtype, TensorSet *set);
 
-gnn_status safetensors_write(FILE *file, const TensorSet *set, gnn_error *error);
+// Gives a set without tensors. It reads only a regular file, which can then be read again.
+gnn_status safetensors_read_metadata(Pool *pool, const char *path, TensorSet *set);
+
+// A failure leaves an existing file as it was.
+gnn_status safetensors_save(Pool *pool, const TensorSet *set, const char *path);

@@ -19,6 +19,12 @@ gnn_status staged_open(StagedFile *file, Pool *pool, const char *path);
 gnn_status staged_finish(StagedFile *file);
 gnn_status staged_commit(StagedFile *file);
 
+// Finishes and commits the file unless `status` is a failure, and then discards it.
+gnn_status staged_close(StagedFile *file, gnn_status status);
+
+// Of two open files.
+bool have_one_destination(const StagedFile *a, const StagedFile *b);
+
 // Removes the temporary file, unless it was committed. Accepts a zeroed StagedFile.
 void staged_discard(StagedFile *file);
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/io/npy.h"
+#include "runtime/io/schema_json.h"
 
 typedef struct NamedTensor {
     const char *name;
@@ -18,6 +19,8 @@ typedef struct TensorSet {
     const char *key;        // of the checkpoint's entry that held them, or NULL
     const char *progress;   // where gnnrun's own checkpoint stands in its run; NULL in other files
     const char *link_split; // that they were trained on, or NULL
+    int version;            // of gnnrun's format; 0 for another program's file
+    SchemaText schema;
 } TensorSet;
 
 // Reads safetensors or what torch.save wrote, of any number type, as reals of this dtype.

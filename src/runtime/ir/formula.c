@@ -5,16 +5,16 @@
 
 #define REFUSE(program, ...) FAIL((program)->pool.error, GNN_ERROR_SCRIPT, __VA_ARGS__)
 
-static Phrase describe_rows(const Dataset *dataset, Rows rows) {
+static Phrase describe_rows(const Schema *schema, Rows rows) {
     if (rows.kind == ROWS_NODES)
-        return is_typed(dataset) ? phrase("node rows of %s", dataset->types[rows.type].name)
-                                 : phrase("node rows");
+        return has_node_types(schema) ? phrase("node rows of %s", schema->types[rows.type].name)
+                                      : phrase("node rows");
     if (rows.kind == ROWS_GRAPHS) return phrase("graph rows");
     if (rows.matrix.kind == MATRIX_PAIRS) return phrase("pair rows");
     int32_t relation = rows.matrix.relation - 1;
     Phrase edges = relation < 0 ? phrase("edge rows")
-                   : is_typed(dataset)
-                       ? phrase("edge rows of %s", dataset->edge_sets[relation].name)
+                   : has_node_types(schema)
+                       ? phrase("edge rows of %s", schema->edge_sets[relation].name)
                        : phrase("edge rows of relation %d", relation);
     if (rows.matrix.kind != MATRIX_LOOPED) return edges;
     if (rows.matrix.loop_weight == 1) return phrase("%s (with self-loops)", edges.text);
@@ -24,8 +24,8 @@ static Phrase describe_rows(const Dataset *dataset, Rows rows) {
 Phrase describe_type(const Program *program, Type type) {
     if (has_rows(type)) {
         const char *joint =
-            is_typed(program->dataset) && type.rows.kind != ROWS_GRAPHS ? "at" : "of";
-        return phrase("%s %s width %d", describe_rows(program->dataset, type.rows).text, joint,
+            has_node_types(program->schema) && type.rows.kind != ROWS_GRAPHS ? "at" : "of";
+        return phrase("%s %s width %d", describe_rows(program->schema, type.rows).text, joint,
                       type.width);
     }
     if (type.height > 1) return phrase("a matrix of %d x %d", type.height, type.width);
@@ -33,8 +33,8 @@ Phrase describe_type(const Program *program, Type type) {
 }
 
 Value formula_features(Program *program, int32_t node_type) {
-    const Features *features = &program->dataset->types[node_type].features;
-    bool sparse = is_sparse(features);
+    const InputSchema *features = &program->schema->types[node_type].features;
+    bool sparse = program->schema->types[node_type].is_sparse;
     LinkRef link = link_between(matrix_for(sparse ? MATRIX_FEATURES : MATRIX_STORED, node_type),
                                 SIDE_ROWS, SIDE_COLUMNS);
     Type type = sparse ? row_type(rows_of_side(link, SIDE_ENTRIES), 1)
@@ -136,7 +136,7 @@ gnn_status formula_follow(Program *program, const char *method, Op op, LinkRef l
         bool forgot_gather = wanted.kind == ROWS_ENTRIES && type.rows.kind == ROWS_NODES;
         bool is_other_end = op == OP_GATHER && type.rows.kind == ROWS_NODES;
         return REFUSE(program, "%s takes %s, but got %s%s", method,
-                      describe_rows(program->dataset, wanted).text,
+                      describe_rows(program->schema, wanted).text,
                       describe_type(program, type).text,
                       forgot_gather  ? "; g:src(x) carries x to the edges"
                       : is_other_end ? "; on a relation between two types, a layer is called as "
@@ -162,13 +162,13 @@ Value formula_gradient(Program *program, Value y, Value x) {
 }
 
 Value formula_examples(Program *program, InputKind kind) {
-    const Dataset *dataset = program->dataset;
+    const TargetSchema *targets = &program->schema->targets;
     int32_t width = kind == INPUT_LABELS    ? 1
-                    : kind == INPUT_CLASSES ? dataset->classes
+                    : kind == INPUT_CLASSES ? targets->classes
                     : kind == INPUT_ROLES   ? 3
-                                            : dataset->target_width;
-    Type type = row_type(
-        dataset->per_graph ? all_rows(ROWS_GRAPHS) : node_rows(dataset->target_type), width);
+                                            : targets->width;
+    Type type =
+        row_type(targets->per_graph ? all_rows(ROWS_GRAPHS) : node_rows(targets->node_type), width);
     if (kind == INPUT_LABELS) type.content = CONTENT_IDS;
     return ir_input(program, kind, (LinkRef){0}, type);
 }
@@ -195,7 +195,8 @@ static Value binary_cross_entropy(Program *p, Value x, Value y) {
                      ir_binary(p, OP_SUBTRACT, positive, ir_binary(p, OP_MULTIPLY, x, y)), rest);
 }
 
-gnn_status formula_loss(Program *program, Loss loss, Value output, Value *result) {
+gnn_status formula_loss(Program *program, Loss loss, Value output, const TargetScale *scale,
+                        Value *result) {
     Type type = type_of(program, output);
     bool classifies = loss == LOSS_CROSS_ENTROPY;
     bool of_pairs = type.rows.matrix.kind == MATRIX_PAIRS;
@@ -215,6 +216,10 @@ gnn_status formula_loss(Program *program, Loss loss, Value output, Value *result
             ir_binary(program, OP_MULTIPLY, binary_cross_entropy(program, pair[0], pair[1]), known);
         count = ir_row_sum(program, ir_column_sum(program, known));
     } else {
+        if (scale) {
+            pair[1] = ir_binary(program, OP_SUBTRACT, pair[1], scale->means);
+            pair[1] = ir_binary(program, OP_DIVIDE, pair[1], scale->scales);
+        }
         Value miss = ir_binary(program, OP_SUBTRACT, pair[0], pair[1]);
         each = loss == LOSS_MSE ? ir_binary(program, OP_MULTIPLY, miss, miss)
                                 : ir_unary(program, OP_ABS, miss, 0);

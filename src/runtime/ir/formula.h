@@ -37,5 +37,11 @@ Value formula_examples(Program *program, InputKind kind);
 
 gnn_status formula_assign(Program *program, Value buffer, Value x, Value *result);
 
+// What a regression's targets are standardized by.
+typedef struct TargetScale {
+    Value means, scales;
+} TargetScale;
+
 // The mean loss over the examples in focus.
-gnn_status formula_loss(Program *program, Loss loss, Value output, Value *result);
+gnn_status formula_loss(Program *program, Loss loss, Value output, const TargetScale *scale,
+                        Value *result); // the scale may be NULL

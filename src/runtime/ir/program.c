@@ -75,8 +75,9 @@ gnn_status program_refuse(Program *program, int32_t site, const char *why) {
                                   label ? (int)(label - text) : 0, text, label ? ": " : "", why);
 }
 
-gnn_status program_init(Program *program, const Dataset *dataset, const Pool *like) {
-    *program = (Program){.pool = pool_like(like), .dataset = dataset};
+gnn_status program_init(Program *program, const Schema *schema, const Dataset *dataset,
+                        const Pool *like) {
+    *program = (Program){.pool = pool_like(like), .schema = schema, .dataset = dataset};
     TRY(program_set_site(program, ""));
     program_add(program, (Node){.op = OP_CONSTANT, .type = matrix_type(1, 1)});
     return program->status;

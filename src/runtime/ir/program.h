@@ -3,8 +3,8 @@
 #pragma once
 
 #include "kernels/backend.h"
-#include "runtime/graph/dataset.h"
 #include "runtime/graph/rows.h"
+#include "runtime/graph/schema.h"
 
 typedef int32_t Value;
 
@@ -36,7 +36,8 @@ typedef struct Node {
 
 typedef struct Program {
     Pool pool;
-    const Dataset *dataset;
+    const Schema *schema;   // which is all that tracing knows of the data
+    const Dataset *dataset; // for the planner, which looks at its ranks and its hubs
     Node *nodes;
     int32_t count;
     Value *table; // a hash table of the nodes
@@ -51,7 +52,8 @@ typedef struct Program {
     gnn_status status;
 } Program;
 
-gnn_status program_init(Program *program, const Dataset *dataset, const Pool *like);
+gnn_status program_init(Program *program, const Schema *schema, const Dataset *dataset,
+                        const Pool *like);
 
 // Marks the nodes from here on as coming from this place, such as "gcn.lua:3 gcn".
 gnn_status program_set_site(Program *program, const char *site);

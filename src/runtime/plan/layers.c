@@ -113,7 +113,7 @@ static gnn_status keep(Cut *cut, Value value, int32_t read_in) {
 
 gnn_status cut_init(Cut *cut, const Program *program, Value output, PlanRequest request) {
     *cut = (Cut){0};
-    TRY(program_init(&cut->program, program->dataset, &program->pool));
+    TRY(program_init(&cut->program, program->schema, program->dataset, &program->pool));
     TRY(copy_program(program, &output, &cut->program));
     request.output = output;
     TRY(arrange_program(&cut->plan, &cut->program, request));

@@ -21,7 +21,45 @@
 ---@field checkpoint_every integer?
 ---@field resume string?
 ---@field quiet boolean?
+---@field weights_only boolean?
 ---@field arguments string[]
+---@field loaded Saved? the schema of the weights, or else of the checkpoint
+---@field saved Saved? the same, unless only the weights are wanted
+---@field is_predicting boolean?
+---@field is_hosted boolean? so that `load` is a C program's model, and no file
+---@field is_fresh boolean? that model has only the weights that its seed drew
+
+---@class Saved
+---@field classes integer? what gnn.classes was
+---@field seed integer
+---@field split_seed integer
+---@field is_scaled boolean whether its targets were standardized
+---@field was_trained boolean so that it knows its examples
+---@field features string the kind that was made
+---@field arguments string[]
+---@field number integer? which tells it from those of earlier commands
+
+---@class About
+---@field files ScriptFile[]
+---@field arguments string[]
+---@field classes integer?
+---@field seed integer?
+---@field split_seed integer?
+---@field output Value
+---@field task string?
+---@field reads_weighted boolean?
+---@field is_trained boolean
+
+---@class Match
+---@field renamed string?
+---@field link_split string?
+---@field new_ids integer
+---@field absent_ids integer
+
+---@alias Status "usage"|"memory"|"file"|"data"|"script"|"numeric"|"unavailable"|"stopped"
+---@alias Failure { status: Status, message: string }
+---@alias PartialEpoch { batches: integer, total: number, examples: number }
+---@alias Purpose "predict"|"evaluate"|"train"
 
 ---@class NodeType
 ---@field number integer counted from 0
@@ -61,6 +99,7 @@
 ---@field nodes integer
 ---@field edges integer
 ---@field is_typed boolean
+---@field is_for_saved_model boolean
 ---@field types NodeType[]
 ---@field edge_sets EdgeSet[]
 ---@field target_type integer
@@ -120,7 +159,7 @@
 ---@field ms number
 ---@field runs integer
 
----@alias Paths { save: string?, output: string?, report: string?, checkpoint: string?, script: string?, load: string? }
+---@alias Paths { save: string?, output: string?, report: string?, checkpoint: string?, implied: string? }
 
 ---@class CompileRequest
 ---@field sampling Sampling?
@@ -146,6 +185,9 @@
 
 ---Gives a text, the width, the kind of rows, whether it learns, the height and the node type.
 ---@alias Describe fun(self: Session, x: Value): string, integer, string?, boolean, integer, integer
+
+---Gives the sizes of the three parts, and how many examples kept a saved model's part or were withheld for it.
+---@alias Split fun(self: Session, fold: integer?, folds: integer?, seed: integer?): ...: integer
 
 ---@class Session
 ---@field set_site fun(self: Session, site: string)
@@ -177,10 +219,10 @@
 ---@field loss fun(self: Session, output: Value): Value
 ---@field compile fun(self: Session, request: CompileRequest): weights: integer
 ---@field set_optimizer fun(self: Session, optimizer: Optimizer)
----@field split fun(self: Session, fold: integer?, folds: integer?, seed: integer?): integer, integer, integer
+---@field split Split
 ---@field reset fun(self: Session, seed: integer)
----@field train_epoch fun(self: Session, epoch: integer, rate: number): loss: number
----@field evaluate fun(self: Session, test: boolean): val: Evaluation, test: Evaluation, nan: integer?
+---@field train_epoch fun(self: Session, epoch: integer, rate: number, from: PartialEpoch?): number, PartialEpoch?
+---@field evaluate fun(self: Session, test: boolean, may_stop: boolean?): Evaluation, Evaluation, nan: integer?
 ---@field remember fun(self: Session, best: "epoch"|"run")
 ---@field recall fun(self: Session, best: "epoch"|"run")
 ---@field not_finite fun(self: Session): name: string?
@@ -189,10 +231,17 @@
 ---@field agree fun(self: Session) fails unless all ranks have the same weights, targets and split
 ---@field set_seed fun(self: Session, seed: integer)
 ---@field get_parameter fun(self: Session, index: integer): Table
----@field match_weights fun(self: Session, path: string): renamed: string?, link_split: string?
----@field write_files fun(self: Session, paths: Paths|RunOptions, report: string?)
----@field write_checkpoint fun(self: Session, path: string, standing: string)
----@field describe_run fun(self: Session): data: integer, kernels: string, is_before_changes: boolean
+---@field match_weights fun(self: Session, path: string, follows_ids: boolean): Match
+---@field add_target_scale fun(self: Session, width: integer, fits: boolean) after the last parameter
+---@field in_target_units fun(self: Session, output: Value): Value
+---@field is_freely_learnt fun(self: Session, output: Value): boolean and not bounded or rescaled by the script
+---@field checksum fun(self: Session, x: Value): integer of how it is computed
+---@field check_saving fun(self: Session, about: About)
+---@field save fun(self: Session, path: string, about: About)
+---@field write_output fun(self: Session, path: string)
+---@field write_predictions fun(self: Session, path: string, top: integer): rows: integer
+---@field write_checkpoint fun(self: Session, path: string, standing: string, about: About)
+---@field describe_run fun(self: Session): data: integer, kernels: string, is_before_changes: boolean, examples: integer
 ---@field read_checkpoint fun(self: Session, path: string): standing: string
 ---@field confusion fun(self: Session, part: string, side: integer): integer[]
 ---@field predictions fun(self: Session, part: string): Scatter
@@ -230,13 +279,20 @@
 ---@field dataset DatasetFacts
 ---@field stored_shape fun(name: string): integer[] that the file to load gives the parameter; or empty
 ---@field read_text fun(path: string): string?
----@field outline fun(features: integer, edge_features: integer): DatasetBox without nodes
+---@field read_script fun(path: string): string
+---@field outline fun(sizes: Sizes, is_saved: boolean): DatasetBox without nodes
 ---@field argument_like fun(session: Session, value: Value): Value the first argument, with that value's type
----@field adopt fun(session: Session, changes: table) makes the state a model's
----@field offer_parameters fun() the model's, in place of a file of weights
----@field take_parameters fun(trained: Session) into the model
+---@field adopt fun(session: Session, inputs: table, about: About) makes the state a model's
+---@field offer_parameters fun(): boolean the model's, in place of a file of weights; gives whether they are fresh
+---@field take_parameters fun(trained: Session, about: About) into the model
 ---@field host_functions table<string, function>
----@field check_files fun(paths: Paths|RunOptions)
+---@field check_files fun(paths: Paths) that they can be written, and are neither one file nor the dataset's
+---@field protect_file fun(destination: string?, input: string?)
+---@field write_report fun(path: string, page: string)
+---@field locate_checkpoint fun(path: string): string which may be the one beside it
+---@field saved_model fun(): Saved?
+---@field stored_files fun(): ScriptFile[]
+---@field conform_dataset fun(original: DatasetBox, changes: DataOptions, purpose: Purpose?): DatasetBox
 ---@field read_weights fun(path: string?) for sessions to match
 ---@field open_dataset fun(name: string, changes: DataOptions): DatasetBox
 ---@field change_dataset fun(original: DatasetBox, changes: DataOptions|{ joins: boolean }, links: table?): DatasetBox
@@ -251,7 +307,8 @@
 ---@field limits Limits
 ---@field session fun(lender: Session?, number: integer?): Session
 ---@field table fun(numbers: number[], width: integer): Table
----@field fail fun(status: "usage"|"file"|"data"|"numeric"|"stopped", message: string)
+---@field fail fun(status: Status, message: string): any
+---@field attempt fun(f: function, ...): Failure?
 ---@field write fun(kind: "progress"|"report", text: string)
 ---@field caller fun(boundary: function?): Site? the innermost line of a script on the stack, within `boundary`
 ---@field site_of_function fun(f: function): Site? nil unless it is a script's

@@ -38,6 +38,7 @@ static gnn_status give_edges(Assembly *a) {
     a->reading->files.current = count == 1 ? a->recipe->edges->file : NULL;
     if (a->recipe->is_undirected)
         TRY(mirror_relations(dataset, &a->reading->scratch, &lists, &count));
+    if (a->recipe->is_undirected) dataset->preparation.edges |= TIDY_MIRROR;
     return dataset_take_edges(dataset, lists, count);
 }
 
@@ -111,7 +112,10 @@ static gnn_status give_graphs(Assembly *a) {
 static gnn_status give_all_features(Assembly *a) {
     Dataset *dataset = a->reading->dataset;
     for (NodeRows *rows = a->nodes; rows < a->nodes + a->recipe->node_files; rows++) {
-        if (!rows->x.columns || rows->type == OF_GRAPHS) continue;
+        if (rows->type == OF_GRAPHS) continue;
+        Header *header = &dataset->types[rows->type].header;
+        if (rows->x.columns || (!header->count && !header->keys[KEY_ID])) *header = rows->header;
+        if (!rows->x.columns) continue;
         a->reading->files.current = rows->spec->file;
         const NodeType *type = &dataset->types[rows->type];
         if (type->features.width)
@@ -183,6 +187,7 @@ static gnn_status give_targets(Assembly *a, const NodeRows *rows) {
                      rows->spec->file->path, (long long)(examples - rows->count),
                      (long long)examples);
     dataset->class_names = rows->class_names;
+    dataset->target_header = rows->target_header;
     return dataset_set_targets(dataset, rows->type, y, rows->y_width, rows->are_classes);
 }
 

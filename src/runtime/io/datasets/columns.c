@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "runtime/base/limits.h"
+#include "runtime/io/csv.h"
 
 gnn_status open_columns(Reading *reading, File *file, Dialect dialect, Columns *columns) {
     *columns = (Columns){reading, &reading->table, NULL};
@@ -108,6 +109,8 @@ bool is_empty(const Table *table, int32_t column) {
 gnn_status add_to_vectors(Columns *columns, int32_t column, Vectors *vectors) {
     Table *table = columns->table;
     TRY_RESERVE(&table->pool, vectors->columns, vectors->column_count + 1);
+    TRY_RESERVE(&table->pool, vectors->widths, vectors->column_count + 1);
+    vectors->widths[vectors->column_count] = 1;
     vectors->columns[vectors->column_count++] = column;
     columns->is_taken[column] = true;
     // "1,0" is a list of two in a column that is named as features, in a file of commas.
@@ -168,7 +171,9 @@ gnn_status read_vector(const Columns *columns, Vectors *vectors) {
         int32_t column = vectors->columns[i];
         double value;
         if (table->kinds[column] == HOLDS_LISTS) {
+            int64_t before = vectors->count;
             TRY(read_list(columns, column, vectors));
+            if (!first) vectors->widths[i] = (int32_t)(vectors->count - before);
         } else {
             TRY(table_real(table, column, &value));
             TRY(add_value(columns, column, value, vectors));
@@ -180,6 +185,53 @@ gnn_status read_vector(const Columns *columns, Vectors *vectors) {
     if (width && width == vectors->width) return GNN_OK;
     return FAIL_AT(table, "it has a list of %lld numbers, but the rows before have %d",
                    (long long)width, vectors->width);
+}
+
+// ---- Names, as a saved model has them ----
+
+gnn_status name_vectors(const Columns *columns, const Vectors *vectors, Header *header) {
+    Pool *pool = &columns->reading->dataset->pool;
+    char **names = columns->table->names;
+    for (int32_t i = 0; names && i < vectors->column_count; i++) {
+        InputColumn column = {.width = vectors->widths[i]};
+        if (!column.width) continue;
+        TRY_POOL(column.name, pool_string(pool, names[vectors->columns[i]]));
+        TRY(header_add(pool, header, column));
+    }
+    return GNN_OK;
+}
+
+gnn_status name_key(const Columns *columns, int32_t column, KeyColumn key, Header *header) {
+    char **names = columns->table->names;
+    if (names && column != NO_COLUMN && *names[column])
+        TRY_POOL(header->keys[key], pool_string(&columns->reading->dataset->pool, names[column]));
+    return GNN_OK;
+}
+
+Column or_named(const Columns *columns, Column given, const char *name) {
+    const Table *table = columns->table;
+    for (int32_t c = 0; !given.is_given && name && *name && table->names && c < table->width; c++) {
+        if (strcmp(table->names[c], name) == 0) return (Column){true, NULL, c};
+    }
+    return given;
+}
+
+gnn_status take_expected(Columns *columns, const Header *expected, Vectors *vectors) {
+    Table *table = columns->table;
+    const char **names;
+    int32_t *places;
+    if (!table->names || !expected->count || !*expected->columns->name) return GNN_OK;
+    TRY_ARRAY(&table->pool, names, expected->count);
+    for (int32_t i = 0; i < expected->count; i++) names[i] = expected->columns[i].name;
+    TRY(match_names(&table->pool, (Names){.texts = names}, expected->count,
+                    (Names){.texts = (const char *const *)table->names}, table->width, &places));
+    for (int32_t i = 0; i < expected->count; i++) {
+        const InputColumn *column = &expected->columns[i];
+        bool is_made = column->encoding > ENCODING_ONE_HOT;
+        if (places[i] >= 0 && !is_made && !columns->is_taken[places[i]])
+            TRY(add_to_vectors(columns, places[i], vectors));
+    }
+    return GNN_OK;
 }
 
 // ---- Ids ----
@@ -213,7 +265,8 @@ static gnn_status not_listed(const Table *table, int32_t column, const Ids *ids)
 gnn_status read_any_id(const Columns *columns, int32_t column, int32_t graph, Ids *ids,
                        int32_t *key) {
     Table *table = columns->table;
-    char *cell = table->row[column], *joined = NULL;
+    const char *cell = without_text_mark(table->row[column]);
+    char *joined = NULL;
     int64_t number, graph_number;
     bool is_number = parse_integer(cell, table->dialect.point, &number);
     if (!*cell) return refuse_cell(table, column, "an id");

@@ -27,6 +27,7 @@ bool is_empty(const Table *table, int32_t column);
 // Columns whose numbers stand side by side in each row. A cell may hold a list of them.
 typedef struct Vectors {
     int32_t *columns, column_count;
+    int32_t *widths; // of each, from the first row
     bool allows_missing;
     Numbers values; // in the scratch pool
     int64_t count;
@@ -36,6 +37,16 @@ typedef struct Vectors {
 gnn_status add_to_vectors(Columns *columns, int32_t column, Vectors *vectors);
 gnn_status take_listed(Columns *columns, ColumnList list, Vectors *vectors);
 gnn_status read_vector(const Columns *columns, Vectors *vectors); // of the current row
+
+// Once the rows are read: gives the header the names of the columns, if the table has any.
+gnn_status name_vectors(const Columns *columns, const Vectors *vectors, Header *header);
+gnn_status name_key(const Columns *columns, int32_t column, KeyColumn key, Header *header);
+
+// The column of that name if the table has it and nothing was given, and otherwise `given`.
+Column or_named(const Columns *columns, Column given, const char *name);
+
+// Takes those of a saved model's columns that the table has.
+gnn_status take_expected(Columns *columns, const Header *expected, Vectors *vectors);
 
 // The first column that is read decides whether the ids are numbers or texts.
 void decide_ids(Ids *ids, const Table *table, int32_t column);

@@ -72,8 +72,29 @@ static gnn_status take_ends(EdgeColumns *c, const EdgeFile *file) {
     return GNN_OK;
 }
 
-static gnn_status choose_columns(EdgeColumns *c, const EdgeFile *file) {
+// A saved model says which column is which, where a manifest does not.
+static gnn_status follow_the_model(EdgeColumns *c, EdgeFile *file) {
+    const Schema *model = c->all.reading->expected;
+    for (const EdgeSchema *set = model->edge_sets; set < model->edge_sets + model->set_count;
+         set++) {
+        const char *name = file->relation, *const *keys = set->features.header.keys;
+        if (set->name ? !name || strcmp(set->name, name) != 0 : name != NULL) continue;
+        Column sender = or_named(&c->all, file->sender, keys[KEY_SENDER]),
+               receiver = or_named(&c->all, file->receiver, keys[KEY_RECEIVER]);
+        if (sender.is_given && receiver.is_given) file->sender = sender, file->receiver = receiver;
+        file->weight = or_named(&c->all, file->weight, keys[KEY_WEIGHT]);
+        file->type = or_named(&c->all, file->type, keys[KEY_TYPE]);
+        if (file->features.is_given) continue;
+        TRY(take_expected(&c->all, &set->features.header, &c->features));
+        file->features.is_given = c->features.column_count > 0;
+    }
+    return GNN_OK;
+}
+
+static gnn_status choose_columns(EdgeColumns *c, EdgeFile given) {
     Columns *all = &c->all;
+    const EdgeFile *file = &given;
+    if (all->reading->expected) TRY(follow_the_model(c, &given));
     const Table *table = all->table;
     int32_t weight;
     TRY(take_column(all, file->sender, MEANS_SENDER, &c->sender));
@@ -195,6 +216,12 @@ static gnn_status read_rows(EdgeColumns *c, const EdgeFile *file, EdgeRows *rows
         keep(reading, c->dict != NO_COLUMN ? dict_weights.values.data : c->weights.values.data);
     edges->attr = keep(reading, c->features.values.data);
     edges->attr_width = c->features.width;
+    TRY(name_vectors(&c->all, &c->features, &edges->header));
+    int32_t keys[KEY_COLUMNS] = {NO_COLUMN, c->sender, c->receiver,
+                                 c->weights.column_count ? *c->weights.columns : NO_COLUMN,
+                                 c->type};
+    for (KeyColumn key = 0; key < KEY_COLUMNS; key++)
+        TRY(name_key(&c->all, keys[key], key, &edges->header));
     return check_promise(reading, table);
 }
 
@@ -207,7 +234,7 @@ gnn_status read_edge_table(Reading *reading, const EdgeFile *file, EdgeRows *row
     if (c.all.table->is_bipartite && rows->senders == rows->receivers)
         return REFUSE(reading, "its comment says that its columns number two types of nodes; give "
                                "the relation in a manifest");
-    TRY(choose_columns(&c, file));
+    TRY(choose_columns(&c, *file));
     decide_ids(rows->senders, c.all.table, c.sender);
     decide_ids(rows->receivers, c.all.table, c.receiver);
     rows->senders->is_decided = rows->receivers->is_decided = true;

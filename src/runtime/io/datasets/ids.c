@@ -14,7 +14,7 @@ struct IdSlot {
     int32_t key; // 0 in a free slot
 };
 
-static int64_t hash_text(const char *text) {
+static int64_t code_of_text(const char *text) {
     uint64_t hash = 0;
     for (; *text; text++) hash = (hash ^ (unsigned char)*text) * UINT64_C(0x100000001b3);
     return (int64_t)hash;
@@ -35,7 +35,7 @@ static int32_t find_hashed(const Ids *ids, int64_t code, const char *text) {
 }
 
 int32_t find_text(const Ids *ids, const char *text) {
-    return find_hashed(ids, hash_text(text), text);
+    return find_hashed(ids, code_of_text(text), text);
 }
 
 int32_t find_number(const Ids *ids, int64_t number) {
@@ -83,7 +83,7 @@ static gnn_status add_hashed(Ids *ids, int64_t code, const char *text, int32_t *
 }
 
 gnn_status add_text(Ids *ids, const char *text, int32_t *key) {
-    return add_hashed(ids, hash_text(text), text, key);
+    return add_hashed(ids, code_of_text(text), text, key);
 }
 
 gnn_status add_new_number(Ids *ids, int64_t number, int32_t *key) {

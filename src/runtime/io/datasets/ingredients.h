@@ -43,6 +43,7 @@ typedef struct NodeRows {
     int32_t y_width;
     bool are_classes, starts_as_pandas;
     Names class_names;
+    Header header, target_header;
     uint8_t *roles;      // or NULL
     int32_t *graph_keys; // or NULL
     Doubt doubt;

@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "runtime/base/limits.h"
+#include "runtime/io/csv.h"
 #include "runtime/io/datasets/ingredients.h"
 
 typedef struct NodeColumns {
@@ -122,7 +123,8 @@ static gnn_status choose_features(NodeColumns *c, const NodeFile *file) {
     Columns *all = &c->all;
     const Table *table = all->table;
     bool has_lists = false;
-    if (file->features.is_given || file->holds > HOLDS_ANYTHING || file->is_of_graphs)
+    if (file->features.is_given || c->features.column_count || file->holds > HOLDS_ANYTHING ||
+        file->is_of_graphs)
         return GNN_OK;
     for (int32_t k = 0; k < table->width; k++)
         has_lists |= !all->is_taken[k] && table->kinds[k] == HOLDS_LISTS;
@@ -140,9 +142,39 @@ static gnn_status choose_features(NodeColumns *c, const NodeFile *file) {
     return GNN_OK;
 }
 
-static gnn_status choose_columns(NodeColumns *c, const NodeFile *file) {
+// A saved model says which column is which, where a manifest does not. So no guess depends on the
+// columns' order, or on which others are there.
+static gnn_status follow_the_model(NodeColumns *c, NodeFile *file) {
+    const Schema *model = c->all.reading->expected;
+    const TargetSchema *targets = &model->targets;
+    bool has_targets = file->is_of_graphs && targets->per_graph;
+    for (int32_t t = 0; !file->is_of_graphs && t < model->type_count; t++) {
+        const NodeSchema *type = &model->types[t];
+        if (type->name ? !file->type || strcmp(type->name, file->type) != 0 : !!file->type)
+            continue;
+        has_targets = t == targets->node_type && !targets->per_graph;
+        file->id = or_named(&c->all, file->id, type->features.header.keys[KEY_ID]);
+        if (file->id.is_given && !file->id.name && file->id.number >= 0 &&
+            file->id.number < c->all.table->width)
+            c->all.is_taken[file->id.number] = true;
+        if (!file->features.is_given && file->holds <= HOLDS_ANYTHING)
+            TRY(take_expected(&c->all, &type->features.header, &c->features));
+    }
+    if (!has_targets || file->label.is_given || !targets->header.count) return GNN_OK;
+    if (targets->header.count == 1) {
+        file->label = or_named(&c->all, file->label, targets->header.columns->name);
+        return GNN_OK;
+    }
+    TRY(take_expected(&c->all, &targets->header, &c->labels));
+    if (c->labels.column_count) file->label = (Column){true, NULL, NO_COLUMN};
+    return GNN_OK;
+}
+
+static gnn_status choose_columns(NodeColumns *c, NodeFile given) {
     Columns *all = &c->all;
+    const NodeFile *file = &given;
     TRY(take_listed(all, file->features, &c->features));
+    if (all->reading->expected) TRY(follow_the_model(c, &given));
     if (file->label.is_given) TRY(choose_labels(c, file));
     TRY(take_column(all, file->is_of_graphs ? (Column){true, NULL, NO_COLUMN} : file->graph,
                     MEANS_GRAPH, &c->graph));
@@ -199,7 +231,7 @@ static gnn_status read_row(NodeColumns *c, NodeRows *rows) {
     }
     if (c->class_words != NO_COLUMN) {
         int32_t key = 0;
-        const char *word = table->row[c->class_words];
+        const char *word = without_text_mark(table->row[c->class_words]);
         if (!is_missing(word) || strcasecmp(word, "none") == 0)
             TRY(add_text(&c->classes, word, &key));
         TRY_RESERVE(pool, rows->y, r + 1);
@@ -268,7 +300,7 @@ static gnn_status read_node_table(Reading *reading, NodeRows *rows) {
     TRY(open_columns(reading, file->file, file->dialect, &c.all));
     Table *table = c.all.table;
     if (!table->width) return REFUSE(reading, "it has no rows");
-    TRY(choose_columns(&c, file));
+    TRY(choose_columns(&c, *file));
     if (rows->has_local_ids && (c.graph == NO_COLUMN || c.id == NO_COLUMN))
         return REFUSE(reading, "the edges' ids count within each graph, so it needs columns for "
                                "the graph and the id too");
@@ -283,6 +315,11 @@ static gnn_status read_node_table(Reading *reading, NodeRows *rows) {
             rows->doubt = doubt_about(table, file->file);
         TRY(read_row(&c, rows));
     }
+    Vectors words = {&c.class_words, 1, .widths = &(int32_t){1}};
+    TRY(name_vectors(&c.all, &c.features, &rows->header));
+    TRY(name_key(&c.all, c.id, KEY_ID, &rows->header));
+    TRY(name_vectors(&c.all, c.class_words == NO_COLUMN ? &c.labels : &words,
+                     &rows->target_header));
     rows->starts_as_pandas = table->starts_as_pandas;
     rows->x = (Matrix){rows->count, c.features.width, .dense.data = c.features.values.data};
     if (c.class_words == NO_COLUMN) {

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "runtime/base/limits.h"
+#include "runtime/io/schema_json.h"
 
 static const struct {
     const char *name;
@@ -39,6 +40,7 @@ static const struct {
     [GRAPH_IDS] = {"output_graph_ids", AS_STORED},
     [ADJACENCY_SHAPE] = {"adj_shape", AS_INT32},
     [CLASS_NAMES] = {"class_names", AS_STORED},
+    [COLUMNS] = {"gnnrun_columns", AS_STORED},
 };
 
 Part find_part(const char *name, Part first, Part last) {
@@ -97,10 +99,11 @@ void release_part(Parts *parts, Part part) {
 
 gnn_status check_version(const Parts *parts) {
     TRY(expect_vector(parts, VERSION, 1, "one number"));
-    if (!parts->of[VERSION].data || integer_in(parts, VERSION, 0) == FORMAT_VERSION) return GNN_OK;
+    int32_t version = parts->of[VERSION].data ? integer_in(parts, VERSION, 0) : 1;
+    if (version >= 1 && version <= FORMAT_VERSION) return GNN_OK;
     return FAIL(parts->dataset->pool.error, GNN_ERROR_DATA,
-                "it has format version %d, and this gnnrun reads version %d",
-                integer_in(parts, VERSION, 0), FORMAT_VERSION);
+                "it has format version %d, and this gnnrun reads versions 1 to %d", version,
+                FORMAT_VERSION);
 }
 
 static Names names_in(const Array *array) {
@@ -250,5 +253,9 @@ gnn_status take_file_parts(Parts *parts) {
     }
     if (classes->data && classes->stored.kind != 'f' && classes->count >= dataset->classes)
         dataset->class_names = names_in(classes);
+    const Array *columns = &parts->of[COLUMNS];
+    if (columns->data && (!holds_strings(columns) || columns->count != 1))
+        return wrong_shape(parts, COLUMNS, "one string");
+    if (columns->data) TRY(headers_read(dataset, *(char **)columns->data));
     return take_names(parts, GRAPH_IDS, dataset->members.rows, &dataset->graph_ids);
 }

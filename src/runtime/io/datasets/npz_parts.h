@@ -5,7 +5,8 @@
 #include "runtime/io/datasets/reading.h"
 #include "runtime/io/npz.h"
 
-enum { FORMAT_VERSION = 1 };
+// Version 2 adds COLUMNS. A file without them is written as version 1.
+enum { FORMAT_VERSION = 2 };
 
 typedef enum Part {
     // Of edges.
@@ -40,6 +41,7 @@ typedef enum Part {
     SPLIT_NOTE,
     SPLIT_NAMES,
     CLASS_NAMES,
+    COLUMNS,
     GRAPH_IDS,
     // Only of a plain dataset.
     EDGE_TYPE,

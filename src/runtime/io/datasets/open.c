@@ -9,6 +9,7 @@
 
 #include "runtime/graph/change.h"
 #include "runtime/io/datasets/reading.h"
+#include "runtime/io/safetensors.h"
 #include "runtime/io/staged_file.h"
 #include "runtime/io/text/words.h"
 
@@ -167,7 +168,7 @@ static gnn_status find_and_read(Reading *reading, const char *name, OpenOptions 
     TRY(find_path(reading, name, options.shipped_folder));
     TRY(read_files(reading));
     reading->files.current = NULL;
-    if (options.wants_attributes && reading->wants_attributes) {
+    if (options.wants_attributes && reading->wants_attributes && !options.expected) {
         return FAIL(reading->scratch.error, GNN_ERROR_USAGE,
                     "the features 'attributes' are those of a TU dataset, and it has none");
     }
@@ -176,7 +177,8 @@ static gnn_status find_and_read(Reading *reading, const char *name, OpenOptions 
 
 gnn_status dataset_open(Dataset *dataset, const char *name, OpenOptions options) {
     Reading reading = {dataset, .wants_attributes = options.wants_attributes,
-                       .ranks = options.ranks, .scratch = pool_like(&dataset->pool)};
+                       .ranks = options.ranks, .expected = options.expected,
+                       .scratch = pool_like(&dataset->pool)};
     reading.unused.pool = &reading.scratch;
     dataset->notes.pool = &dataset->pool;
     if (!options.shown_name) options.shown_name = name;
@@ -199,14 +201,38 @@ gnn_status dataset_open(Dataset *dataset, const char *name, OpenOptions options)
     return status;
 }
 
+// A file that is no saved model tells nothing. Loading its weights will say what is wrong with it.
+static gnn_status read_expectations(const char *path, Pool *pool, const Schema **expected) {
+    TensorSet set;
+    Schema *schema;
+    gnn_status status = safetensors_read_metadata(pool, path, &set);
+    if (!status && set.schema.json) status = schema_read(pool, &set.schema, false, &schema);
+    if (status == GNN_ERROR_MEMORY) return status;
+    if (!status && set.schema.json) *expected = schema;
+    pool->error->status = GNN_OK;
+    return GNN_OK;
+}
+
+static gnn_status open_for_model(Dataset *dataset, const char *name, OpenOptions how,
+                                 const gnn_dataset_options *options) {
+    Pool scratch = pool_like(&dataset->pool);
+    gnn_status status =
+        options->model ? read_expectations(options->model, &scratch, &how.expected) : GNN_OK;
+    if (how.expected && !options->features)
+        how.wants_attributes = how.expected->opening.features.kind == FEATURES_ATTRIBUTES;
+    if (!status) status = dataset_open(dataset, name, how);
+    pool_clear(&scratch);
+    return status;
+}
+
 gnn_status dataset_open_with(Dataset *dataset, const char *name,
                              const gnn_dataset_options *options) {
     FeatureChoice features;
     TRY(parse_features(options->features, &features, dataset->pool.error));
     OpenOptions how = {options->shipped_folder, options->shown_name,
-                       features.kind == FEATURES_ATTRIBUTES, options->ranks};
+                       features.kind == FEATURES_ATTRIBUTES, options->ranks, NULL};
     dataset->maps_features = dataset->keeps_features_dense = options->map_features != 0;
-    TRY(dataset_open(dataset, name, how));
+    TRY(open_for_model(dataset, name, how, options));
     if (options->map_features && !has_mapped_features(dataset)) {
         return FAIL(
             dataset->pool.error, GNN_ERROR_DATA,

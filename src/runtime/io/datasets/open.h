@@ -8,6 +8,7 @@ typedef struct OpenOptions {
     const char *shown_name;     // in messages, or NULL for the name that it is opened by
     bool wants_attributes;      // which a TU dataset otherwise leaves out
     Ranks *ranks;               // or NULL. Of a partition, each reads its own parts.
+    const Schema *expected;     // of the saved model that it is opened for, or NULL
 } OpenOptions;
 
 // Reads the path `name`, or else the dataset of that name that ships. The dataset starts out with

@@ -7,7 +7,8 @@
 #define PARTS_NODES_FILE "nodes.npz"
 #define PART_FILE "part-%d.npz"
 
-enum { PARTS_VERSION = 1 };
+// In version 2, the file of the nodes may be a .npz of version 2.
+enum { PARTS_VERSION = 2 };
 
 // The index's numbers, each an array of its own.
 typedef enum PartsFact {

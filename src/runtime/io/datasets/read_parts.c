@@ -107,8 +107,9 @@ static gnn_status read_index(Partition *p, File *file) {
     TRY(read_contents(reading, file, &p->index));
     for (int fact = 0; fact < PARTS_FACTS; fact++) {
         TRY(take_fact(&p->index, (PartsFact)fact, &p->facts[fact]));
-        if (p->facts[FACT_VERSION] == PARTS_VERSION) continue;
-        return REFUSE(reading, "it has partition version %lld, and this gnnrun reads version %d",
+        if (p->facts[FACT_VERSION] >= 1 && p->facts[FACT_VERSION] <= PARTS_VERSION) continue;
+        return REFUSE(reading,
+                      "it has partition version %lld, and this gnnrun reads versions 1 to %d",
                       (long long)p->facts[FACT_VERSION], PARTS_VERSION);
     }
     int64_t parts = p->facts[FACT_PARTS];
@@ -185,8 +186,12 @@ static gnn_status take_edges(const Partition *p, Contents *part, int32_t number,
         return damaged(part, in_set(number, "senders").text);
     if (attr && (attr->rank != 2 || attr->shape[1] < 1 || attr->shape[1] > MAX_WIDTH))
         return damaged(p->parts, in_set(number, "edge_attr").text);
-    *edges = (Edges){set->name, set->senders, set->receivers, (int32_t)senders->count,
-                     .attr_width = attr ? (int32_t)attr->shape[1] : 0};
+    *edges = (Edges){set->name,
+                     set->senders,
+                     set->receivers,
+                     (int32_t)senders->count,
+                     .attr_width = attr ? (int32_t)attr->shape[1] : 0,
+                     .header = set->header};
     EdgeArray arrays[EDGE_ARRAYS];
     list_edge_arrays(edges, dataset->dtype, arrays);
     for (const EdgeArray *a = arrays; a < arrays + EDGE_ARRAYS; a++) {

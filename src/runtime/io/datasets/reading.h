@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/graph/edges.h"
+#include "runtime/graph/schema.h"
 #include "runtime/io/npy.h"
 #include "runtime/io/text/table.h"
 
@@ -10,7 +11,8 @@ typedef struct Reading {
     Dataset *dataset;
     const char *path;
     bool wants_attributes;
-    Ranks *ranks; // that read a partition together, or NULL
+    Ranks *ranks;           // that read a partition together, or NULL
+    const Schema *expected; // of the saved model that it is read for, or NULL
     Pool scratch;
     Files files;
     Table table;

@@ -40,8 +40,10 @@ static gnn_status read_part(const Tu *tu, const char *part, Element element, int
 }
 
 // The attributes, if they are wanted, and then each column of labels as one-hot.
-static gnn_status read_features(const Tu *tu, const char *owner, int64_t rows, Matrix *x) {
+static gnn_status read_features(const Tu *tu, const char *owner, int64_t rows, Matrix *x,
+                                Header *header) {
     Reading *reading = tu->reading;
+    Pool *pool = &reading->dataset->pool;
     Matrix labels, attributes = {0};
     if (reading->wants_attributes)
         TRY(read_part(tu, phrase("%s_attributes", owner).text, real_element(reading), rows,
@@ -49,6 +51,9 @@ static gnn_status read_features(const Tu *tu, const char *owner, int64_t rows, M
     TRY(read_part(tu, phrase("%s_labels", owner).text, AS_INT32, rows, &labels));
     int32_t *columns = labels.dense.data;
     int64_t width = attributes.columns;
+    if (width > MAX_WIDTH)
+        return REFUSE(reading, "its attributes are over the limit of %d features", MAX_WIDTH);
+    if (width) TRY(header_add(pool, header, (InputColumn){"attributes", .width = (int32_t)width}));
     for (int64_t c = 0; c < labels.columns; c++) {
         int64_t least = INT32_MAX, most = INT32_MIN;
         for (int64_t i = c; i < labels.dense.count; i += labels.columns) {
@@ -61,6 +66,9 @@ static gnn_status read_features(const Tu *tu, const char *owner, int64_t rows, M
         for (int64_t i = c; i < labels.dense.count; i += labels.columns)
             columns[i] = (int32_t)(columns[i] - least + width);
         width += most - least + 1;
+        InputColumn column = {"labels", ENCODING_ONE_HOT, (int32_t)(most - least + 1),
+                              (int32_t)least};
+        if (most >= least) TRY(header_add(pool, header, column));
     }
     *x = (Matrix){rows, width, .count = 0};
     for (int64_t r = 0; r < rows; r++) {
@@ -91,7 +99,7 @@ static gnn_status read_edges(const Tu *tu, Edges *edges) {
         }
         edges->senders[e]--, edges->receivers[e]--;
     }
-    TRY(read_features(tu, "edge", edges->count, &attr));
+    TRY(read_features(tu, "edge", edges->count, &attr, &edges->header));
     if (attr.columns) {
         Numbers values = {NULL, dataset->dtype};
         TRY(make_dense(reading, &attr));
@@ -140,6 +148,9 @@ static gnn_status read_tu(Reading *reading, File *indicator) {
     Tu tu = {reading, indicator};
     Matrix graphs, x;
     Edges edges = {0};
+    const char *slash = strrchr(indicator->name, '/'), *own = slash ? slash + 1 : indicator->name;
+    TRY_POOL(dataset->own_name,
+             pool_format(&dataset->pool, "%.*s", (int)(strlen(own) - strlen(INDICATOR)), own));
     TRY(read_numbers(reading, indicator, DIALECT, AS_INT32, &graphs));
     if (graphs.columns != 1) return REFUSE(reading, "it must hold one number in each line");
     int32_t *graph_of_node = graphs.dense.data;
@@ -154,7 +165,7 @@ static gnn_status read_tu(Reading *reading, File *indicator) {
     reading->files.current = NULL;
     TRY(dataset_take_edges(dataset, &edges, 1));
     TRY(dataset_set_graphs(dataset, graph_of_node));
-    TRY(read_features(&tu, "node", dataset->nodes, &x));
+    TRY(read_features(&tu, "node", dataset->nodes, &x, &dataset->types->header));
     if (x.columns) TRY(give_features(reading, 0, &x, NULL));
     bool has_attributes = false;
     TRY(has_part(&tu, "node_attributes", &has_attributes));

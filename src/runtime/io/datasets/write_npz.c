@@ -6,6 +6,7 @@
 #include "runtime/io/datasets/npz_parts.h"
 #include "runtime/io/datasets/open.h"
 #include "runtime/io/npz_writer.h"
+#include "runtime/io/schema_json.h"
 
 // `group` is a node type, a relation or NULL.
 static gnn_status begin(const NpzWriter *w, const char *group, Part part, const char *type,
@@ -146,7 +147,11 @@ static gnn_status write_targets(const NpzWriter *w) {
 
 static gnn_status write_arrays(const NpzWriter *w) {
     const Dataset *d = w->subject;
-    TRY(write_integers(w, NULL, VERSION, &(int32_t){FORMAT_VERSION}, (Shape){0, 1, 1}));
+    const char *columns = NULL;
+    if (has_headers(d)) TRY(headers_write(d, w->pool, &columns));
+    TRY(write_integers(w, NULL, VERSION, &(int32_t){columns ? FORMAT_VERSION : 1},
+                       (Shape){0, 1, 1}));
+    if (columns) TRY(write_strings(w, NULL, COLUMNS, &columns, (Shape){0, 1, 1}));
     for (int32_t r = 0; r < d->set_count; r++) {
         Pool own = pool_like(w->pool);
         Edges edges;

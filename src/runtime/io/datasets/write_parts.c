@@ -9,6 +9,7 @@
 #include "runtime/io/datasets/open.h"
 #include "runtime/io/datasets/parts.h"
 #include "runtime/io/npz_writer.h"
+#include "runtime/io/schema_json.h"
 
 const char *const FACT_NAMES[PARTS_FACTS] = {
     "version",   "parts",    "stamp",        "fingerprint",          "real_bytes",
@@ -210,8 +211,10 @@ static gnn_status write_nodes(Division *d) {
     }
     for (int32_t s = 0; s < bare.set_count; s++) {
         const EdgeSet *set = &d->dataset->edge_sets[s];
-        bare.edge_sets[s] =
-            (EdgeSet){.name = set->name, .senders = set->senders, .receivers = set->receivers};
+        bare.edge_sets[s] = (EdgeSet){.name = set->name,
+                                      .senders = set->senders,
+                                      .receivers = set->receivers,
+                                      .header = set->header};
     }
     bare.edge_weight.data = bare.edge_type = NULL;
     TRY(next_path(d, PARTS_NODES_FILE, &path));
@@ -240,7 +243,7 @@ static void find_facts(Division *d) {
     uint64_t stamp =
         add_checksum(d->facts[FACT_FINGERPRINT] + checksum_of_edges(dataset), d->part_of_node,
                      (size_t)dataset->nodes * sizeof *d->part_of_node);
-    d->facts[FACT_VERSION] = PARTS_VERSION;
+    d->facts[FACT_VERSION] = has_headers(dataset) ? PARTS_VERSION : 1;
     d->facts[FACT_PARTS] = (uint32_t)d->members.rows;
     d->facts[FACT_STAMP] = (uint32_t)stamp;
     d->facts[FACT_REAL_BYTES] = (uint32_t)dtype_bytes(dataset->dtype);

@@ -1,0 +1,50 @@
+// The names and encodings of the columns that some features or targets were read from.
+#pragma once
+
+#include "runtime/base/pool.h"
+
+typedef enum Encoding {
+    ENCODING_NUMBERS,  // as they are: one, or a list
+    ENCODING_ONE_HOT,  // of a category's code
+    ENCODING_DEGREE,   // one-hot, with the last place for all higher degrees
+    ENCODING_CONSTANT, // ones
+    ENCODING_RANDOM,
+    ENCODINGS
+} Encoding;
+
+// It fills `width` places of each row, after those of the columns before it.
+typedef struct InputColumn {
+    const char *name; // empty where the file gives none
+    Encoding encoding;
+    int32_t width;
+    int32_t first_code; // of a one-hot column's first place
+} InputColumn;
+
+// The columns of a table that are neither features nor targets.
+typedef enum KeyColumn {
+    KEY_ID,
+    KEY_SENDER,
+    KEY_RECEIVER,
+    KEY_WEIGHT,
+    KEY_TYPE,
+    KEY_COLUMNS
+} KeyColumn;
+
+// It is all zeros for a plain array.
+typedef struct Header {
+    InputColumn *columns;
+    int32_t count;
+    const char *keys[KEY_COLUMNS]; // their names, or NULL
+} Header;
+
+static inline int64_t header_width(const Header *header) {
+    int64_t width = 0;
+    for (int32_t c = 0; c < header->count; c++) width += header->columns[c].width;
+    return width;
+}
+
+static inline gnn_status header_add(Pool *pool, Header *header, InputColumn column) {
+    TRY_RESERVE(pool, header->columns, header->count + 1);
+    header->columns[header->count++] = column;
+    return GNN_OK;
+}

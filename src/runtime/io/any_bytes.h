@@ -1,0 +1,12 @@
+// Users' texts may hold any bytes, while JSON and safetensors allow only UTF-8. So a byte that
+// cannot stand as it is becomes the private character U+EF00 plus that byte. Valid text stays as it
+// is. These need the locale of enter_utf8.
+#pragma once
+
+#include "runtime/base/text.h"
+
+// `reserved` has more bytes that may not stand as they are.
+void add_escaped(Text *text, const char *bytes, size_t length, const char *reserved);
+
+// In place. Returns the length of the bytes, which a NUL follows.
+size_t unescape(char *text);

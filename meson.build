@@ -35,6 +35,7 @@ add_project_arguments(
 
 includes = include_directories('include', 'src')
 cjson = dependency('libcjson')
+iconv = dependency('iconv') # a library of its own in some environments, such as conda's
 libarchive = dependency('libarchive')
 if get_option('prefer_static')
   # Its zip writer shares a file with a table of all formats, of which xar would bring libxml2 and ICU.

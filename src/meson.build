@@ -153,7 +153,7 @@ embedded_files = custom_target(
   command: [embed, '@OUTPUT@', '@INPUT@'],
 )
 
-core_dependencies = [cjson, libarchive, libdl, libm, openmp, dependency('threads'), yaml, zlib]
+core_dependencies = [cjson, iconv, libarchive, libdl, libm, openmp, dependency('threads'), yaml, zlib]
 lua_headers = lua.partial_dependency(compile_args: true)
 
 # These work on models and lists of files, and not on rows, so they are made small.

@@ -259,7 +259,7 @@ INLINE Vec pick_lanes(Vec x, IntVec positions) {
 #elif LANES == 4 && defined(NEON)
     return (Vec)vqtbl1q_u8((uint8x16_t)x, (uint8x16_t)(positions * 0x04040404 + 0x03020100));
 #else
-    Vec picked = x;
+    Vec picked = {0};
     UNROLL for (int i = 0; i < LANES; i++) picked[i] = x[positions[i]];
     return picked;
 #endif

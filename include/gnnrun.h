@@ -239,10 +239,11 @@ typedef struct gnn_dataset_options {
     /* The path of the saved model or the checkpoint that it is opened for. A table's columns then
      * get the roles that they had in training, and are not guessed at. */
     const char *model;
+    int64_t for_predicting; /* so that a table's labels and split are not read */
 } gnn_dataset_options;
 
 #define GNN_DATASET_OPTIONS_INIT \
-    { sizeof(gnn_dataset_options), NULL, NULL, NULL, NULL, NULL, 0, 0, 0, NULL, 0, NULL, NULL }
+    { sizeof(gnn_dataset_options), NULL, NULL, NULL, NULL, NULL, 0, 0, 0, NULL, 0, NULL, NULL, 0 }
 
 /* gnn_dataset_open, with more to choose. `options` may be NULL. */
 gnn_status gnn_dataset_open_with(const char *name, const gnn_dataset_options *options,
@@ -417,7 +418,7 @@ typedef struct gnn_predict_result {
 } gnn_predict_result;
 
 /* Does what `gnnrun predict` does. It runs the file's script, confined. Open the dataset with its
- * option `model`. `result` may be NULL. */
+ * options `model` and `for_predicting`. `result` may be NULL. */
 gnn_status gnn_predict(const char *model_path, const gnn_dataset *dataset,
                        const gnn_predict_options *options, gnn_predict_result *result,
                        gnn_error *error);
@@ -534,7 +535,8 @@ gnn_status gnn_model_train(gnn_model *model, const gnn_dataset *dataset,
                            const gnn_run_options *options, gnn_run_result *result,
                            gnn_error *error);
 
-/* As a saved model, with its script. A failure leaves an existing file as it was. */
+/* As a saved model, if it has been trained or was loaded from one; and otherwise as weights alone.
+ * A failure leaves an existing file as it was. */
 gnn_status gnn_model_save(const gnn_model *model, const char *path, gnn_error *error);
 
 /* Accepts NULL. Its contexts go on working, and the last one to close frees it. */

@@ -71,7 +71,7 @@ static Path join(const char *folder, const char *file) {
 // Its files arrive in a folder of their own, beside links to those that are in the cache already.
 typedef struct Arrival {
     const Wanted *wanted;
-    bool is_quiet;
+    const CommandLine *line;
     char cache[PATH_MAX];
     Path staging, source; // of the file that is at fault
     bool is_new[MOST_FILES];
@@ -88,10 +88,10 @@ static bool download_file(Arrival *arrival, int i) {
     void *module = dlopen("libgnnrun-download.so", RTLD_NOW);
     Download *download = module ? (Download *)dlsym(module, "gnnrun_download") : NULL;
     if (!download) return refuse(arrival, "its module is missing", dlerror());
-    if (!arrival->is_quiet) fprintf(stderr, "downloading %s\n", arrival->source.text);
+    if (!arrival->line->quiet) fprintf(stderr, "downloading %s\n", arrival->source.text);
     Path staged = join(arrival->staging.text, file);
     DownloadRequest request = {arrival->source.text, staged.text, arrival->wanted->checksums[i],
-                               arrival->is_quiet, &interruption};
+                               arrival->line->quiet, &interruption};
     return download(&request, arrival->cause);
 }
 
@@ -124,6 +124,7 @@ static bool opens_as_wanted(Arrival *arrival) {
     Path path =
         wanted->file_count > 1 ? arrival->staging : join(arrival->staging.text, *wanted->files);
     options.shown_name = wanted->name;
+    options.host = &arrival->line->host;
     gnn_status status = gnn_dataset_open_with(path.text, &options, &dataset, &error);
     if (!status) status = gnn_dataset_summarize(dataset, receive_json, &summary, &error);
     bool is_good = status ? refuse(arrival, "what came does not open", error.message)
@@ -173,9 +174,9 @@ static bool stage_and_bring_in(Arrival *arrival) {
     return is_done;
 }
 
-gnn_status cache_dataset(const Wanted *wanted, bool is_quiet, char path[PATH_MAX],
+gnn_status cache_dataset(const Wanted *wanted, const CommandLine *line, char path[PATH_MAX],
                          gnn_error *error) {
-    Arrival arrival = {wanted, is_quiet, .cause = ""};
+    Arrival arrival = {wanted, line, .cause = ""};
     int missing = -1;
     in_data_folder(wanted->folder, arrival.cache);
     for (int i = wanted->file_count - 1; i >= 0; i--) {

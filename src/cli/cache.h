@@ -4,7 +4,7 @@
 #include <limits.h>
 #include <stdbool.h>
 
-#include "gnnrun.h"
+#include "cli/command_line.h"
 
 enum { MOST_FILES = 8 };
 
@@ -22,5 +22,5 @@ bool exists(const char *path);
 void in_data_folder(const char *name, char path[PATH_MAX]);
 
 // Downloads those of its files that are not there, and gives the path to open.
-gnn_status cache_dataset(const Wanted *wanted, bool is_quiet, char path[PATH_MAX],
+gnn_status cache_dataset(const Wanted *wanted, const CommandLine *line, char path[PATH_MAX],
                          gnn_error *error);

@@ -57,7 +57,8 @@ static const struct {
     {"ind.citeseer.test.index", "2af990671580b6b2df5d158d1038f8292e30c9cd821b5453f399659b25b723d4"},
 };
 
-static gnn_status fetch(Published published, bool is_quiet, char path[PATH_MAX], gnn_error *error) {
+static gnn_status fetch(Published published, const CommandLine *line, char path[PATH_MAX],
+                        gnn_error *error) {
     const char *own_name = strchr(published.name, '/') + 1;
     Wanted wanted = {published.name, published.address, .nodes = published.nodes,
                      .own_name = published.address == TU ? own_name : NULL};
@@ -75,7 +76,7 @@ static gnn_status fetch(Published published, bool is_quiet, char path[PATH_MAX],
             if (strcmp(file, CHECKSUMS[i].file) == 0) wanted.checksums[part] = CHECKSUMS[i].sha256;
         }
     }
-    return cache_dataset(&wanted, is_quiet, path, error);
+    return cache_dataset(&wanted, line, path, error);
 }
 
 static bool is_tu_name(const char *name) {
@@ -102,7 +103,7 @@ static gnn_status not_published(const char *name, gnn_error *error) {
     return error->status;
 }
 
-gnn_status find_dataset(const char *name, bool must_be_published, bool is_quiet,
+gnn_status find_dataset(const char *name, bool must_be_published, const CommandLine *line,
                         char path[PATH_MAX], gnn_error *error) {
     if (strlen(name) >= PATH_MAX / 2)
         return fail(error, GNN_ERROR_FILE, "the dataset's name is too long");
@@ -119,8 +120,7 @@ gnn_status find_dataset(const char *name, bool must_be_published, bool is_quiet,
     }
     bool is_of_collection = false;
     for (size_t i = 0; i < COUNT(PUBLISHED); i++) {
-        if (is_same_name(name, PUBLISHED[i].name))
-            return fetch(PUBLISHED[i], is_quiet, path, error);
+        if (is_same_name(name, PUBLISHED[i].name)) return fetch(PUBLISHED[i], line, path, error);
         is_of_collection |=
             strncasecmp(name, PUBLISHED[i].name, strcspn(PUBLISHED[i].name, "/") + 1) == 0;
     }
@@ -128,7 +128,7 @@ gnn_status find_dataset(const char *name, bool must_be_published, bool is_quiet,
         char own[NAME_MAX], file[NAME_MAX];
         snprintf(own, sizeof own, "tu/%s", name + 3);
         snprintf(file, sizeof file, "%s.zip", name + 3);
-        return fetch((Published){own, TU, file, 0}, is_quiet, path, error);
+        return fetch((Published){own, TU, file, 0}, line, path, error);
     }
     in_data_folder(name, path);
     if (!is_own && exists(path)) return GNN_OK;

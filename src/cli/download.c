@@ -102,8 +102,8 @@ static bool may_pass(CURLcode code, long status) {
     if (code == CURLE_HTTP_RETURNED_ERROR)
         return status == 408 || status == 429 || status == 500 || (status >= 502 && status <= 504);
     return code == CURLE_PARTIAL_FILE || code == CURLE_GOT_NOTHING || code == CURLE_RECV_ERROR ||
-           code == CURLE_SEND_ERROR || code == CURLE_OPERATION_TIMEDOUT ||
-           code == CURLE_HTTP2_STREAM;
+           code == CURLE_SEND_ERROR || code == CURLE_SSL_CONNECT_ERROR ||
+           code == CURLE_OPERATION_TIMEDOUT || code == CURLE_HTTP2_STREAM;
 }
 
 static void wait_to_retry(const Transfer *transfer, int attempt) {

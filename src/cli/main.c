@@ -86,8 +86,7 @@ static gnn_status run_once(const CommandLine *line, gnn_shell *shell, gnn_error 
 static gnn_status locate(void *user, const char *name, char *path, size_t capacity,
                          gnn_error *error) {
     char found[PATH_MAX];
-    if (find_dataset(name, false, ((const CommandLine *)user)->quiet, found, error))
-        return error->status;
+    if (find_dataset(name, false, user, found, error)) return error->status;
     snprintf(path, capacity, "%s", found);
     return GNN_OK;
 }
@@ -116,8 +115,7 @@ static gnn_status find_together(const CommandLine *line, char *path, gnn_error *
     gnn_status status = GNN_OK;
     for (int turn = 0; turn < 2 && !status; turn++) {
         if (is_first_rank() == (turn == 0))
-            status = find_dataset(line->dataset, line->command == FETCH, line->quiet || turn, path,
-                                  error);
+            status = find_dataset(line->dataset, line->command == FETCH, line, path, error);
         status = gnn_ranks_agree(line->data.ranks, status, error);
     }
     return status;

@@ -9,6 +9,7 @@ gnn_status prepare_to_predict(CommandLine *line, gnn_error *error) {
     if (read_model_summary(line, line->model, &summary, error)) return error->status;
     if (!line->compute.dtype && cJSON_IsTrue(field(field(summary, "schema"), "float64")))
         line->compute.dtype = line->data.dtype = "f64";
+    line->data.for_predicting = 1;
     cJSON_Delete(summary);
     return GNN_OK;
 }

@@ -168,6 +168,10 @@ static gnn_status run_sweep(Sweep *s, gnn_shell *shell, gnn_error *error) {
     status = try_all(s, shell, bare, error);
     qsort(s->settings, (size_t)s->tried, sizeof *s->settings, best_first);
     if (s->tried && print_sweep(s, error)) return error->status;
+    if (status == GNN_ERROR_STOPPED && whole.save)
+        return fail(error, status,
+                    "stopped, so %s was not written; train the best setting alone for it",
+                    whole.save);
     if (status) return status;
     // A seed gives the same bits again, which costs less than keeping every setting's files.
     bool is_wanted = whole.save || whole.output || whole.report || s->line->interactive;

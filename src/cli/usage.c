@@ -75,7 +75,7 @@ const Usage USAGES[COMMAND_COUNT] = {
                  "Writes a dataset of any format as gnnrun's .npz."},
     [PARTITION] = {"partition", "DATASET --parts N --output DIR [options]", "InFNOMmATjqhV",
                    "Writes a dataset as parts, for `mpirun -n N gnnrun MODEL.lua --dataset DIR`."},
-    [FETCH] = {"fetch", "COLLECTION/NAME [options]", "qhV",
+    [FETCH] = {"fetch", "COLLECTION/NAME [options]", "IqhV",
                "Downloads a dataset into $GNNRUN_DATA or the cache, and prints its path."},
 };
 

@@ -54,7 +54,7 @@ static int offer_parameters(lua_State *L) {
     TensorSet set;
     raise_on_failure(L, model_export(&host->model, &host->weights_pool, &set));
     host->weights = set;
-    if (host->model.knows_its_data) take_schema(L, set.schema, "the model");
+    take_schema(L, set.schema, "the model");
     lua_pushboolean(L, host->model.is_fresh);
     return 1;
 }
@@ -68,7 +68,7 @@ static int saved_model(lua_State *L) {
     set_integer(L, "seed", (int64_t)script->seed);
     set_integer(L, "split_seed", (int64_t)schema->split_seed);
     set_boolean(L, "is_scaled", schema->targets.means);
-    set_boolean(L, "was_trained", schema->seen.count > 0);
+    set_boolean(L, "has_unknown_past", schema->has_unknown_past);
     set_string(L, "features", FEATURE_NAMES[schema->preparation.features.kind]);
     lua_createtable(L, script->argument_count, 0);
     for (int32_t i = 0; i < script->argument_count; i++) {
@@ -202,6 +202,7 @@ SchemaText describe_for_saving(lua_State *L, Trainer *trainer, int index) {
                       .split_seed = (uint64_t)integer_field(L, index, "split_seed"),
                       .output = (Value)integer_field(L, index, "output"),
                       .reads_weighted = boolean_field(L, index, "reads_weighted"),
+                      .has_unknown_past = boolean_field(L, index, "has_unknown_past"),
                       .trained = boolean_field(L, index, "is_trained") ? trainer->roles : NULL};
     lua_getfield(L, index, "task");
     facts.task = (Task)luaL_checkoption(L, -1, "none", TASK_NAMES);

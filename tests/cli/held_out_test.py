@@ -57,6 +57,8 @@ def graphs_are_known_in_any_order():
     train(layers, data, "--epochs", 60)
     backwards = data["x"].reshape(200, 2, 40)[::-1].reshape(400, 40)
     assert score(layers, data | {"x": backwards, "y": data["y"][::-1]}) < 0.7
+    more = ("--load", MODEL, "--epochs", 1, "--mirror", "--split-seed", 1)
+    assert figures(layers, data, *more)["test_metric"] < 0.7
 
 
 @table({"a split seed": ("--split-seed", 3), "runs": ("--runs", 2)})

@@ -63,6 +63,35 @@ def classes_keep_their_names_when_one_is_absent():
     assert column(predictions(folder("b", **kept)), "prediction") == list(kept["label"])
 
 
+@table(
+    {
+        "a word among numbers": ({"label": ["1"] * 59 + ["unknown"]},),
+        "two that may be labels": ({"target_a": C["p"], "target_b": C["q"]},),
+        "a split of another kind": ({"split": ["new"] * 60},),
+    }
+)
+def labels_and_splits_play_no_part(columns):
+    train(MLP, folder("a", **C), *FEW)
+    got = raw_predictions(folder("b", **without(C, "label"), **columns))
+    assert_close(got, np.load("first.npy"))
+
+
+@test
+def the_training_manifest_serves_unlabelled_data():
+    manifest = '{"edges": "edges.csv", "nodes": {"file": "nodes.csv", "label": "churn"}}'
+    for name, labels in {"a": {"churn": C["label"]}, "b": {}}.items():
+        Path(folder(name, **without(C, "label"), **labels), "manifest.json").write_text(manifest)
+    train(MLP, "a", *FEW)
+    assert_close(raw_predictions("b"), np.load("first.npy"))
+
+
+@test
+def a_file_of_labels_is_passed_over():
+    write_table("a/labels.csv", {"label": C["label"]})
+    train(MLP, folder("a", id=range(60), **without(C, "label")), *FEW)
+    assert_close(raw_predictions("a"), np.load("first.npy"))
+
+
 @test
 def amounts_come_back_in_their_own_units():
     area = RNG.standard_normal(300)
@@ -108,7 +137,7 @@ def a_model_of_links_ranks_each_senders_new_links():
     data = write_table("a.csv", {"source": ends[0], "target": ends[1]})
     train('gnn.embedding(8), gnn.link "dot", train = { task = "link" }', data, *FEW)
     rows, ids = raw_predictions(data), list(arrays_of(data)["output_node_ids"])
-    got, known = predictions(data, "--top", 3), set(zip(*ends, strict=True))
+    got, known = predictions(data, "--top", 3), set(zip(*np.c_[ends, ends[::-1]], strict=True))
     assert list(got[0]) == ["source", "target", "score", "rank"] and len(got) == 3 * len(ids)
     for i, sender in enumerate(ids):
         is_new = [other != sender and (sender, other) not in known for other in ids]

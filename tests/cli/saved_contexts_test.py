@@ -18,6 +18,7 @@ from harness import (
 from library import (
     DATA,
     FILE,
+    USAGE,
     Compute,
     Context,
     EdgeList,
@@ -35,9 +36,10 @@ from library import (
     refused,
     strings,
 )
-from user_tables import MLP, MODEL, SAGE, colours, folder, raw_predictions, train, without
+from user_tables import MLP, MODEL, SAGE, colours, folder, metadata, raw_predictions, train, without
 
 CLASSES, TARGETS, FEATURES, EDGE_FEATURES, NODE_TYPES, RELATIONS, NODE_IDS = range(7)
+FIRST = ROOT / "tests/cli/formats/version-1.safetensors"
 C = colours(60)
 RING = {"edge_index": np.stack([np.arange(60), np.roll(np.arange(60), -1)])}
 X = {"x": np.stack([C["p"], C["q"], C["r"]], 1).astype(np.float32)}
@@ -57,7 +59,7 @@ def a_file_opens_alone_with_its_names_changes_and_arguments():
         assert names(model, FEATURES) == ["p", "q", "r"]
         assert names(model, CLASSES) == ["blue", "green", "red"]
         assert_close(model.predict(RING | X), np.load("first.npy"))
-    refused(1, "norm=none", Model, weights=MODEL, arguments=strings("norm=sym"))
+    refused(USAGE, "norm=none", Model, weights=MODEL, arguments=strings("norm=sym"))
 
 
 @test
@@ -76,7 +78,30 @@ def an_embeddings_ids_are_told():
 
 @test
 def weights_alone_need_a_script():
-    refused(DATA, "weights alone", Model, weights=ROOT / "tests/cli/formats/version-1.safetensors")
+    refused(DATA, "weights alone", Model, weights=FIRST)
+
+
+@test
+def weights_alone_are_saved_without_a_guessed_schema():
+    layers = "gnn.gcn(4), gnn.batch_norm(), gnn.relu, gnn.linear(gnn.classes)"
+    call("model_save", Model(layers, weights=FIRST), MODEL)
+    assert metadata() == {"format": "pt", "gnnrun_version": "1"}
+
+
+@test
+def a_model_that_had_edge_weights_needs_them():
+    data = node_data() | {"edge_weight": np.arange(180.0)}
+    train("gnn.gcn(3)", data, "--epochs", 1)
+    assert_close(Model(weights=MODEL).predict(data), np.load("first.npy"))
+    refused(USAGE, "edge weights", Model(weights=MODEL).predict, node_data())
+
+
+@test
+def a_typed_model_trains_only_on_its_own_types():
+    train("gnn.per_type { gnn.linear(3) }", typed_data(), "--epochs", 1)
+    np.savez("b.npz", **typed_data() | {"author/likes/author/edge_index": [[0], [1]]})
+    other = Handle("dataset", "open", "b.npz", None)
+    refused(USAGE, "other node types", Model(weights=MODEL).train, other, 1, weights_only=1)
 
 
 @table({"by relation": ("gnn.per_relation { gnn.sage(3) }",), "shipped": (None,)})

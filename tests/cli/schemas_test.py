@@ -59,6 +59,7 @@ def assert_as_in_training(layers, data, *arguments, rows=slice(None)):
     {
         "in another order": ({name: C[name] for name in ("r", "label", "p", "q")},),
         "without labels": (without(C, "label"),),
+        "in other letters": ({name.upper(): column for name, column in C.items()},),
         "beside a new one": ({"shoe": C["p"] + 1} | C,),
         "beside a new one of text": (C | {"note": ["x y"] * 60},),
     }
@@ -66,6 +67,12 @@ def assert_as_in_training(layers, data, *arguments, rows=slice(None)):
 def columns_are_matched_by_name(columns):
     train(SAGE, folder("a", **C), *FEW)
     assert_as_in_training(SAGE, folder("b", **columns))
+
+
+@test
+def a_column_without_a_name_leaves_the_others_theirs():
+    train(MLP, folder("a", **{"": C["p"] ** 2} | C), *FEW)
+    assert_as_in_training(MLP, folder("b", **{"": C["p"] ** 2} | dict(reversed(C.items()))))
 
 
 @test
@@ -129,6 +136,33 @@ def classes_keep_their_numbers_when_one_is_absent():
         **rows_of(new, new["label"] != "blue"),
     )
     assert json.loads(load(MLP, kept, "--json").stdout)["test_accuracy"] == 1
+
+
+@table({"zeros": ("01",), "a fraction": ("1.5",)})
+def a_class_that_looks_like_a_number_keeps_its_name(name):
+    label = np.where(C["p"] > 1.5, name, "low")
+    train(MLP, folder("a", **C | {"label": label}))
+    new = rows_of(colours(90, seed=1), colours(90, seed=1)["label"] == "blue")
+    ids = [f"m{i}" for i in range(len(new["p"]))]
+    done = load(MLP, folder("b", id=ids, **new | {"label": [name] * len(ids)}), "--json")
+    assert json.loads(done.stdout)["test_accuracy"] == 1
+
+
+@test
+def a_wide_output_may_learn_more_numbered_classes():
+    train("gnn.linear(3)", node_data(classes=2), *FEW)
+    run("gnn.linear(3)", node_data(classes=3), "--load", MODEL, *FEW, *ON)
+
+
+@test
+def a_loop_with_its_own_loss_does_not_keep_the_classes():
+    train("gnn.linear(3)", folder("a", **C), *FEW)
+    body = """run:compile(function(g, x) return ((run.model(g, x) - x) ^ 2):sum():mean_rows() end,
+        { optimizer = gnn.adam() })()"""
+    unlabelled = folder("b", **without(C, "label"))
+    for more in ((), ("--weights-only",)):
+        run(looped("gnn.linear(3)", body), unlabelled, "--load", MODEL, "--save", "own", *more)
+        assert "blue" not in gnnrun("info", "own").stdout
 
 
 @test
@@ -237,6 +271,13 @@ def another_argument_that_changes_the_output_is_refused(typed, cause):
 
 
 @test
+def an_edited_script_is_noticed():
+    train(ARGUED, folder("a", **C), *FEW, "norm=none")
+    said = load(ARGUED.replace("gnn.args.norm or ", ""), "a").stderr
+    assert_says(said, "saved with another script", "warning", "'norm', which model.lua never reads")
+
+
+@test
 def a_script_draws_the_same_random_numbers_again():
     layers = (
         "gnn.linear(3), (function(k) return function(g, x) return x * k end end)(math.random())"
@@ -281,6 +322,23 @@ def a_new_id_gets_the_mean_row_and_is_counted():
     first = np.load("first.npy")
     assert_close(np.load("out.npy"), [first.mean(0), first[7], first[3], first.mean(0)])
     assert_says(predict(folder("c", id=["x", "y"], one=[1, 1]), status=1).stderr, "none of")
+
+
+@test
+def no_rows_are_lost_by_saving_over_the_loaded_model():
+    train(EMBEDDED, folder("a", RING, label=C["label"]), *FEW)
+    given = (EMBEDDED, folder("b", label=C["label"][:20]), "--load", MODEL, *FEW, "--save")
+    assert_says(run(*given, MODEL, status=2).stderr, "lacks 40 of the ids")
+    assert_says(run(*given, "other").stderr, "warning", "lacks 40 of the ids")
+
+
+@test
+def an_embedding_that_the_output_does_not_use_takes_any_nodes():
+    layers = "gnn.embedding { 20, keep_features = true }, gnn.per_type { gnn.linear(3) }"
+    data = without(typed_data(), "author/x")
+    train(layers, data | {"author/num_nodes": 17}, *FEW)
+    np.savez("b.npz", **data | {"author/num_nodes": 19})
+    assert_as_in_training(layers, "b.npz")
 
 
 @test
@@ -350,10 +408,11 @@ FIRST = "gnn.gcn(4), gnn.batch_norm(), gnn.relu, gnn.linear(gnn.classes)"
 def first_weights_open_whole_and_nothing_is_guessed():
     old, data = FORMATS / "version-1.safetensors", node_data()
     done = run(FIRST, data, "--load", old, "--epochs", 0, "--output", "o.npy", "--save", MODEL, *ON)
-    assert_says(done.stderr, "does not tell what it was trained on")
+    assert_says(done.stderr, "does not tell all that it was trained on")
     assert_close(np.load("o.npy"), np.load(FORMATS / "version-1-output.npy"))
     assert_close(raw_predictions("data.npz"), np.load("o.npy"))
-    assert_says(load(FIRST, data).stderr, "does not tell what it was trained on")
+    run(FIRST, data, "--load", MODEL, "--epochs", 1, "--save", MODEL)
+    assert_says(load(FIRST, data, "-q").stderr, "does not tell all that it was trained on")
     refusal = gnnrun("predict", old, "--dataset", "data.npz", "--output", "o.csv", status=1)
     assert_says(refusal.stderr, "weights alone", "--load")
     assert_says(gnnrun("info", old).stdout, "weights alone")

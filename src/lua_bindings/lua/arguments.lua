@@ -8,11 +8,13 @@ local arguments = {}
 
 local values = {} ---@type Arguments
 local asked = {} ---@type table<any, true>
+local inherited = {} ---@type Arguments
 
 ---@param given Arguments
 ---@param were_read table<string, any>? those that need not be read, such as when the script has run already
-function arguments.set(given, were_read)
-  values, asked = given, {}
+---@param of_saved_model Arguments? those that were not typed
+function arguments.set(given, were_read, of_saved_model)
+  values, asked, inherited = given, {}, of_saved_model or {}
   for name in pairs(were_read or {}) do asked[name] = true end
 end
 
@@ -28,7 +30,7 @@ end
 ---@return any result
 function arguments.try_with(given, f)
   local own_values, own_asked = values, asked
-  arguments.set(given)
+  values, asked = given, {}
   local has_succeeded, result = pcall(f)
   values, asked = own_values, own_asked
   return has_succeeded, result
@@ -95,7 +97,11 @@ arguments.table = setmetatable({}, {
 
 function arguments.refuse_unread()
   for _, name in ipairs(errors.sorted_names(values)) do
-    if not asked[name] then
+    if not asked[name] and inherited[name] ~= nil then
+      asked[name] = true
+      native.write("progress", ("warning: the saved model has the argument '%s', which %s never reads"):format(name,
+        native.options.script))
+    elseif not asked[name] then
       local hint = next(asked) and errors.suggest(name, asked) or "it takes no arguments"
       native.fail("usage", ("%s never reads the argument '%s'; %s"):format(native.options.script, name, hint))
     end

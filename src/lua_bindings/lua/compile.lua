@@ -154,6 +154,6 @@ return function(described, source)
     session = session, model = described, build = build, task = chosen, why_unscored = why_not, epochs = epochs,
     batch_size = batch_size, parameters = parameters, source = source, output = evaluation.output,
     reads_weighted = graph.arrays_used.weighted, split_seed = options.split_seed,
-    new_ids = match and match.new_ids or 0,
+    has_unknown_past = options.has_unknown_past, new_ids = match and match.new_ids or 0,
   }
 end

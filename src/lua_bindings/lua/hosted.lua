@@ -116,8 +116,10 @@ function hosted.load(given, wanted, known)
   local inputs = data.for_native(described.data)
   inputs.features, inputs.reads_edge_types = made, used.edge_type
   inputs.reads_nodes, inputs.reads_weighted = used.nodes, used.weighted
-  native.adopt(session, inputs,
-    saved.about({ model = described, output = evaluation.output, reads_weighted = used.weighted }, false))
+  native.adopt(session, inputs, saved.about({
+    model = described, output = evaluation.output, reads_weighted = used.weighted,
+    has_unknown_past = options.has_unknown_past,
+  }, false))
   if not options.saved then described.data.features = made or described.data.features end
   native.read_weights(nil)
   known.weighted = nil
@@ -126,10 +128,20 @@ function hosted.load(given, wanted, known)
 end
 
 ---@param facts DatasetFacts
+---@return string
+local function names_of_types(facts)
+  local names = {}
+  for _, list in ipairs { facts.types, facts.edge_sets } do
+    for _, each in ipairs(list) do names[#names + 1] = each.name end
+  end
+  return table.concat(names, "\0")
+end
+
+---@param facts DatasetFacts
 local function check_fit(facts)
   local outline = kept.outline.facts
-  if facts.is_typed and not outline.is_typed then
-    native.fail("usage", facts.name .. " has node types, and the model was loaded without any")
+  if names_of_types(facts) ~= names_of_types(outline) then
+    native.fail("usage", facts.name .. " has other node types or relations than the model was loaded with")
   end
   for t, own in ipairs(kept.reads_nodes and outline.types or {}) do
     if own.nodes ~= facts.types[t].nodes then
@@ -169,8 +181,8 @@ function hosted.train(given, source)
   native.read_weights(nil)
   options.is_hosted, options.is_fresh = true, native.offer_parameters()
   options.resume = options.resume and native.locate_checkpoint(options.resume)
-  saved.adopt()
   options.load = options.script or "the loaded model"
+  saved.adopt()
   arguments.set(kept.described.arguments, kept.described.arguments)
   check_fit(data.use(source, kept.described).facts)
   local trained = require("run").train(kept.described, source)

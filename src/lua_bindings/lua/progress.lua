@@ -119,10 +119,11 @@ function progress.seen(task, held_out, kept, withheld)
     progress.warn(("%d held-out %s are not scored, since %s was trained or validated on them"):format(withheld, noun,
       path))
   end
-  if options.load and not options.is_hosted and held_out > 0
-    and not (options.loaded and options.loaded.was_trained) then
-    say("note: %s does not tell what it was trained on, so scores may include its training %s", path, noun)
-  end
+  if not options.has_unknown_past or options.is_hosted or held_out == 0 then return end
+  local doubt = ("%s does not tell all that it was trained on, so scores may include such %s"):format(path, noun)
+  -- A stored split is most likely the one that it had.
+  if dataset.has_split and options.folds == 0 and task.kind ~= "link" then return say("note: %s", doubt) end
+  progress.warn(doubt)
 end
 
 ---@param task Task

@@ -15,6 +15,7 @@ local saved = {}
 function saved.adopt()
   local found = native.saved_model()
   options.loaded = found
+  options.has_unknown_past = found and found.has_unknown_past or not found and options.load and not options.is_fresh
   options.saved = not options.weights_only and found or nil
   if found and options.split_seed == 0 then options.split_seed = found.split_seed end
 end
@@ -35,7 +36,7 @@ function saved.set_arguments()
   if next(inherited) then
     progress.say("arguments of %s: %s", options.load or options.resume, table.concat(arguments.list(inherited), " "))
   end
-  arguments.set(values, inherited)
+  arguments.set(values, nil, inherited)
 end
 
 ---What the model computes from the data in use, when it is not training.
@@ -52,6 +53,10 @@ end
 ---@param trains boolean so that the weights can adapt
 function saved.check_arguments(described, trains)
   if options.is_hosted or not (options.saved and options.load and described.origin) then return end
+  local first = native.stored_files()[1]
+  if first and first.text ~= described.origin.files[1].text then
+    progress.say("note: %s was saved with another script; `gnnrun predict` runs that one", options.load)
+  end
   local stored, own, changes = arguments.parse(options.saved.arguments), described.arguments or {}, {}
   for _, names in ipairs { stored, own } do
     for name in pairs(names) do changes[name] = stored[name] ~= own[name] or nil end
@@ -76,8 +81,7 @@ end
 ---@return Match
 function saved.match(session)
   local match, split = session:match_weights(options.load, options.saved ~= nil), native.dataset.link_split
-  local knows_its_links = options.loaded and options.loaded.was_trained
-  if match.link_split and split and match.link_split ~= split and not knows_its_links and not options.is_predicting then
+  if match.link_split and split and match.link_split ~= split and not options.loaded then
     progress.warn(("the weights were trained on another split of links (%s), and may have seen those held out here")
       :format(match.link_split))
   end
@@ -87,6 +91,10 @@ function saved.match(session)
       show.count(match.new_ids, "new id")))
   end
   if match.absent_ids > 0 and options.save then
+    if native.attempt(native.protect_file, options.save, options.load) then
+      native.fail("usage", ("the data lacks %d of the ids in %s, whose rows would be lost; --save to another file")
+        :format(match.absent_ids, options.load))
+    end
     progress.warn(("the data lacks %d of the ids in %s, so %s will have no rows for them"):format(match.absent_ids,
       options.load, options.save))
   end
@@ -99,6 +107,7 @@ end
 ---@field task Task?
 ---@field reads_weighted boolean?
 ---@field split_seed integer?
+---@field has_unknown_past boolean?
 
 ---What the schema needs to know of a run.
 ---@param run Savable
@@ -111,6 +120,7 @@ function saved.about(run, is_trained)
     files = can_run_again and from and from.files or {}, arguments = can_run_again and arguments.list(values) or {},
     classes = run.model.classes, seed = from and from.seed, split_seed = run.split_seed, output = run.output,
     task = run.task and run.task.kind, reads_weighted = run.reads_weighted, is_trained = is_trained,
+    has_unknown_past = run.has_unknown_past,
   }
 end
 

@@ -149,6 +149,22 @@ static gnn_status fit_plain_graph(const Model *model, gnn_graph *graph, gnn_erro
                 (long long)model->info.relations);
 }
 
+static gnn_status check_weights(const Model *model, const gnn_graph *graph, gnn_error *error) {
+    const Schema *known = model->known;
+    for (int32_t s = 0; model->knows_its_data && known->reads_edge_weights && s < known->set_count;
+         s++) {
+        const char *name = known->edge_sets[s].name;
+        bool lacks = name
+                         ? graph->edges_by_relation[s].edges && !graph->edges_by_relation[s].weights
+                         : graph->edges && !graph->edge_weights;
+        if (!lacks || !known->edge_sets[s].is_weighted) continue;
+        return FAIL(error, GNN_ERROR_USAGE,
+                    "the model was trained with edge weights, and %s has none",
+                    name ? shown_phrase(name).text : "the graph");
+    }
+    return GNN_OK;
+}
+
 // Their numbers come with each run. A device copies whole arrays of ours, so it needs those now.
 static gnn_status declare_inputs(Context *context) {
     const Model *model = context->model;
@@ -194,6 +210,7 @@ static gnn_status take_graph(Context *context, gnn_graph *graph) {
     if (is_typed) TRY(fit_typed_graph(schema, graph, data->pool.error));
     TRY(check_graph(graph, data->pool.error));
     if (!is_typed) TRY(fit_plain_graph(model, graph, data->pool.error));
+    TRY(check_weights(model, graph, data->pool.error));
     TRY(fetch_graph(context, graph));
     if (is_typed) TRY(fetch_relations(context, graph, schema->set_count));
     bool may_mirror = model->clean_ups & TIDY_MIRROR && !model->has_edge_rows;

@@ -54,6 +54,7 @@ static gnn_status copy_descriptions(Model *model) {
     }
     SchemaText named = {model->saved.json, model->saved.ids, NULL};
     TRY(schema_read(&model->pool, &named, true, &schema));
+    model->known = schema;
     model->clean_ups |= schema->preparation.edges;
     return list_model_names(model, schema, &model->pool, model->names);
 }
@@ -161,7 +162,7 @@ gnn_status model_write(Model *model, const char *name, const gnn_matrix *values,
 gnn_status model_export(const Model *model, Pool *pool, TensorSet *set) {
     TRY(parameters_export(&model->session->parameters, pool, set));
     set->link_split = model->link_split;
-    set->schema = model->saved;
+    if (model->knows_its_data) set->schema = model->saved;
     return GNN_OK;
 }
 

@@ -36,6 +36,7 @@ typedef struct Model {
     Value output_weights;   // or NO_VALUE
     bool has_edge_rows;     // among its inputs or outputs, so that the edges may not change
     SchemaText saved;
+    const Schema *known;    // that text, read
     const char *link_split; // that its parameters were trained on, or NULL
     NameList *names[NAME_KINDS];
 } Model;

@@ -88,11 +88,13 @@ gnn_status describe_session(const Session *session, const RunFacts *facts, Pool 
     schema.reads_edge_weights |= facts->reads_weighted;
     schema.is_double = session->parameters.dtype == DTYPE_F64;
     schema.script = facts->script;
+    schema.has_unknown_past = facts->has_unknown_past;
     TargetSchema *targets = &schema.targets;
     targets->task = facts->task;
     if (dataset->links) targets->link_set = dataset->links->set;
     if (!predicts_classes(targets)) targets->classes = 0;
-    if (!facts->task && dataset->trained_on) *targets = dataset->trained_on->targets;
+    bool is_unchanged = dataset->is_outline || (dataset->is_conformed && !facts->trained);
+    if (!facts->task && is_unchanged) *targets = dataset->trained_on->targets;
     if (facts->task) TRY(export_target_scale(&session->parameters, pool, targets));
     TRY(describe_training(dataset, facts, pool, &schema));
     return schema_write(pool, &schema, text);
@@ -144,6 +146,11 @@ static gnn_status place_ids(const NodeSchema *own, const NodeSchema *saved, Pool
     int32_t *found, known = 0;
     bool is_same = own->count == saved->count;
     *places = NULL;
+    if (!saved->ids_kept) { // the output does not depend on its rows, so they need only fit
+        if (!is_same) TRY_ARRAY(pool, *places, own->count);
+        for (int32_t i = 0; !is_same && i < own->count; i++) (*places)[i] = -1;
+        return GNN_OK;
+    }
     if (saved->ids_kept == IDS_CHECKSUM) {
         if (is_same && hash_names(own->ids, own->count) == saved->ids_checksum) return GNN_OK;
         return FAIL(pool->error, GNN_ERROR_DATA,
@@ -201,8 +208,7 @@ gnn_status follow_ids(const Session *session, const Schema *saved, Pool *pool, T
     TRY_ARRAY(pool, set->tensors, set->count);
     for (int i = 0; i < set->count; i++) set->tensors[i] = given[i];
     for (int32_t t = 0; t < saved->type_count && t < session->program.schema->type_count; t++) {
-        if (saved->types[t].ids_kept)
-            TRY(follow_type(session, t, &saved->types[t], pool, set, counts));
+        TRY(follow_type(session, t, &saved->types[t], pool, set, counts));
     }
     return GNN_OK;
 }

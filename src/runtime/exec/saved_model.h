@@ -9,8 +9,9 @@ typedef struct RunFacts {
     Script script;
     Task task;
     uint64_t split_seed;
-    Value output;           // in evaluation
-    bool reads_weighted;    // the script does, as g.weighted
+    Value output;        // in evaluation
+    bool reads_weighted; // the script does, as g.weighted
+    bool has_unknown_past;
     const uint8_t *trained; // the roles that it was trained in, or NULL if it was not
 } RunFacts;
 

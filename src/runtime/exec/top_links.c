@@ -19,7 +19,7 @@ typedef struct Ranking {
     Trainer *trainer;
     const NodeType *from, *to;
     int32_t top;
-    Csr linked;             // each sender's receivers
+    Csr linked[2];          // each node's receivers, and its senders, since a link has no direction
     int32_t *graph_of_node; // since both ends of a link are of one graph
     int32_t *linked_to;     // for each node, 1 more than the last sender that it is linked to
     Pairs pairs;
@@ -37,8 +37,10 @@ static int by_rank(const void *left, const void *right) {
 
 static void add_candidates(Ranking *r, int32_t sender) {
     const Csr *members = &r->trainer->session.dataset->members;
-    for (int32_t j = r->linked.start[sender]; j < r->linked.start[sender + 1]; j++)
-        r->linked_to[r->linked.index[j]] = sender + 1;
+    for (const Csr *linked = r->linked; linked < r->linked + 2; linked++) {
+        for (int32_t j = linked->start[sender]; j < linked->start[sender + 1]; j++)
+            r->linked_to[linked->index[j]] = sender + 1;
+    }
     const int32_t *start = members->start + r->graph_of_node[sender];
     for (int32_t j = start[0]; j < start[1]; j++) {
         int32_t receiver = members->index[j];
@@ -84,7 +86,7 @@ static gnn_status rank_pairs(Ranking *r) {
     return GNN_OK;
 }
 
-static gnn_status list_linked(const Dataset *dataset, Pool *scratch, Csr *linked) {
+static gnn_status list_linked(const Dataset *dataset, Pool *scratch, Csr linked[2]) {
     const EdgeSet *set = &dataset->edge_sets[dataset->links->set];
     Edges edges;
     TRY(dataset_list_edges(dataset, dataset->links->set, scratch, &edges));
@@ -92,7 +94,10 @@ static gnn_status list_linked(const Dataset *dataset, Pool *scratch, Csr *linked
         edges.senders[e] += dataset->types[set->senders].first;
         edges.receivers[e] += dataset->types[set->receivers].first;
     }
-    return csr_group(scratch, edges.senders, edges.receivers, edges.count, dataset->nodes, linked);
+    TRY(csr_group(scratch, edges.senders, edges.receivers, edges.count, dataset->nodes,
+                  &linked[0]));
+    return csr_group(scratch, edges.receivers, edges.senders, edges.count, dataset->nodes,
+                     &linked[1]);
 }
 
 gnn_status write_top_links(FILE *file, Trainer *trainer, int32_t top, Pool *scratch,
@@ -101,7 +106,7 @@ gnn_status write_top_links(FILE *file, Trainer *trainer, int32_t top, Pool *scra
     const EdgeSet *set = &dataset->edge_sets[dataset->links->set];
     Ranking r = {file, trainer, &dataset->types[set->senders], &dataset->types[set->receivers],
                  .top = top};
-    TRY(list_linked(dataset, scratch, &r.linked));
+    TRY(list_linked(dataset, scratch, r.linked));
     TRY(dataset_graph_of_node(dataset, scratch, &r.graph_of_node));
     TRY_ZEROS(scratch, r.linked_to, dataset->nodes);
     TRY(reserve_pairs(scratch, &r.pairs, (int64_t)PAIRS_AT_ONCE + r.to->count));

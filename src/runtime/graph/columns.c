@@ -28,7 +28,8 @@ static gnn_status list_columns(const Header *header, int32_t width, Pool *pool, 
 }
 
 static bool is_named(const ColumnList *list) {
-    return list->count && **list->names;
+    return has_named_columns(
+        &(Header){.columns = (InputColumn *)list->items, .count = list->count});
 }
 
 static gnn_status match_by_position(const ColumnMatch *match, const ColumnList *own,

@@ -287,13 +287,30 @@ static gnn_status conform_classes(Dataset *dataset, const TargetSchema *known, P
     return GNN_OK;
 }
 
+static void note_other_name(Dataset *dataset, const Header *known) {
+    const Header *own = &dataset->target_header;
+    if (own->count != 1 || known->count != 1 ||
+        strcmp(own->columns->name, known->columns->name) == 0)
+        return;
+    dataset_note(dataset, "its targets are in '%s', and the model's were in '%s'",
+                 shown_phrase(own->columns->name).text, shown_phrase(known->columns->name).text);
+}
+
 static gnn_status conform_targets(Dataset *dataset, const TargetSchema *known, Purpose purpose,
                                   Pool *scratch) {
     if (purpose == TO_PREDICT || dataset->target_kind == TARGETS_NONE) drop_targets(dataset, known);
     if (dataset->target_kind == TARGETS_NONE || known->task == TASK_NONE ||
         known->task == TASK_LINK)
         return GNN_OK;
+    note_other_name(dataset, &known->header);
     if (predicts_classes(known)) {
+        bool are_numbers = !dataset->class_names.texts && !known->class_names.texts;
+        // Further training may teach more classes to an output that is wide enough.
+        if (dataset->labels && are_numbers && purpose == TO_TRAIN &&
+            dataset->classes > known->classes) {
+            dataset->target_kind = known->kind;
+            return GNN_OK;
+        }
         if (dataset->labels) return conform_classes(dataset, known, scratch);
         return MISFIT(dataset, "its targets are not classes, as the model's are");
     }
@@ -309,6 +326,9 @@ static gnn_status conform_targets(Dataset *dataset, const TargetSchema *known, P
                          known->width));
     dataset->target_width = known->width;
     if (known->header.count) dataset->target_header = known->header;
+    if (dataset->labels && known->kind == TARGETS_REAL)
+        dataset_note(dataset,
+                     "its targets are whole numbers, and are taken as the model's amounts");
     // Amounts stay amounts, though these few may all be whole.
     if (known->kind == TARGETS_REAL) {
         dataset->target_kind = TARGETS_REAL;
@@ -342,6 +362,7 @@ static gnn_status conform(Dataset *dataset, const Schema *schema, Changes script
     if (schema->reads_edge_weights) TRY(conform_weights(dataset, schema));
     TRY(conform_targets(dataset, &schema->targets, purpose, scratch));
     choose_the_models_split(dataset, schema);
+    dataset->is_conformed = true;
     return dataset->notes.status;
 }
 

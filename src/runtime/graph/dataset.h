@@ -122,6 +122,7 @@ typedef struct Dataset {
     const char *unused;               // the names of arrays that were not read, or NULL
     const char *made_up;              // what is random and not from the file, or NULL
     Text notes;                       // a line for each thing that was assumed or changed
+    bool is_conformed;                // to `trained_on`
     bool is_derived;                  // so that some of its arrays are another dataset's
     bool is_split_chosen;             // by the user, whom a script does not overrule
     Preparation opening, preparation; // as it was opened, and all so far

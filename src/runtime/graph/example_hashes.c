@@ -28,18 +28,28 @@ static gnn_status join_ranks(const Dataset *dataset, uint64_t *hashes, gnn_error
     return ranks_reduce(dataset->share.ranks, hashes, dataset->nodes, UNIT_I64, REDUCE_SUM, error);
 }
 
-// One round of Weisfeiler and Leman's refinement.
-static gnn_status add_senders(const Dataset *dataset, const uint64_t *own, Pool *pool,
-                              uint64_t **refined) {
-    const Csr *edges = &dataset->edges;
+// One round of Weisfeiler and Leman's refinement. With `reverses`, each neighbour counts once, in
+// either direction, so that no clean-up of the edges changes it.
+static gnn_status add_neighbours(const Dataset *dataset, const Csr *reverses, const uint64_t *own,
+                                 Pool *pool, uint64_t **refined) {
+    const Csr *sides[] = {&dataset->edges, reverses};
+    int32_t *counted_by; // 1 more than the last node that it was a neighbour of
     TRY_ZEROS(pool, *refined, dataset->nodes);
+    TRY_ZEROS(pool, counted_by, reverses ? dataset->nodes : 0);
     for (int32_t node = 0; node < dataset->nodes; node++) {
         if (!owns_node(dataset, node)) continue;
         uint64_t sum = mix64(own[node]);
-        for (int32_t j = edges->start[node]; j < edges->start[node + 1]; j++)
-            sum += own[edges->index[j]];
+        for (int side = 0; side < 2 && sides[side]; side++) {
+            for (int32_t j = sides[side]->start[node]; j < sides[side]->start[node + 1]; j++) {
+                int32_t other = sides[side]->index[j];
+                if (reverses && (other == node || counted_by[other] == node + 1)) continue;
+                if (reverses) counted_by[other] = node + 1;
+                sum += own[other];
+            }
+        }
         (*refined)[node] = mix64(sum);
     }
+    pool_release(pool, counted_by);
     return join_ranks(dataset, *refined, pool->error);
 }
 
@@ -60,8 +70,12 @@ gnn_status hash_nodes(const Dataset *dataset, Pool *pool, Hashes *nodes) {
     }
     TRY(join_ranks(dataset, features, pool->error));
     *nodes = (Hashes){{ids, features}};
-    TRY(add_senders(dataset, features, pool, &one_hop));
-    TRY(add_senders(dataset, one_hop, pool, &nodes->of[TRAIT_NEIGHBOURHOOD]));
+    // A graph often has nothing else to be known by.
+    Csr transposed, *reverses = dataset->per_graph ? &transposed : NULL;
+    int32_t *entries;
+    if (reverses) TRY(csr_transpose(pool, &dataset->edges, dataset->nodes, reverses, &entries));
+    TRY(add_neighbours(dataset, reverses, features, pool, &one_hop));
+    TRY(add_neighbours(dataset, reverses, one_hop, pool, &nodes->of[TRAIT_NEIGHBOURHOOD]));
     pool_release(pool, one_hop);
     return GNN_OK;
 }

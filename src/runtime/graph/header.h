@@ -48,3 +48,11 @@ static inline gnn_status header_add(Pool *pool, Header *header, InputColumn colu
     header->columns[header->count++] = column;
     return GNN_OK;
 }
+
+// An array's have no names, and a table may have one without.
+static inline bool has_named_columns(const Header *header) {
+    for (int32_t c = 0; c < header->count; c++) {
+        if (*header->columns[c].name) return true;
+    }
+    return false;
+}

@@ -89,7 +89,7 @@ static char *name_place(Pool *pool, const InputColumn *column, int32_t place) {
 
 gnn_status name_places(const Header *header, Pool *pool, const char ***names) {
     *names = NULL;
-    if (!header->count || !*header->columns->name) return GNN_OK;
+    if (!has_named_columns(header)) return GNN_OK;
     TRY_ARRAY(pool, *names, header_width(header));
     const char **next = *names;
     for (const InputColumn *column = header->columns; column < header->columns + header->count;

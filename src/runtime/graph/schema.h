@@ -93,6 +93,7 @@ struct Schema {
     const char *split_name; // of the stored split that was used, or NULL
     uint64_t split_seed;
     Seen seen;
+    bool has_unknown_past; // since it started from weights that did not tell what they had seen
 };
 
 static inline bool has_node_types(const Schema *schema) {

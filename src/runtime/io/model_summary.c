@@ -18,7 +18,7 @@ gnn_status summarize_model(const char *path, Pool *scratch, const char **json) {
                          "{\"version\":%d,\"is_checkpoint\":%s,\"tensors\":%d,\"numbers\":%lld,"
                          "\"knows_its_examples\":%s,\"schema\":%s}",
                          set.version, set.progress ? "true" : "false", set.count,
-                         (long long)numbers, schema && schema->seen.count ? "true" : "false",
+                         (long long)numbers, schema && !schema->has_unknown_past ? "true" : "false",
                          schema ? set.schema.json : "null"));
     return GNN_OK;
 }

@@ -271,11 +271,11 @@ static char *header_text(const TensorSet *set) {
     cJSON *metadata = cJSON_AddObjectToObject(header, "__metadata__");
     Phrase checksum = checksum_of(set->schema);
     const char *texts[][2] = {{"format", "pt"},
-                              {VERSION_KEY, "2"},
+                              {VERSION_KEY, set->schema.json ? "2" : "1"},
                               {LINKS_KEY, set->link_split},
                               {PROGRESS_KEY, set->progress},
                               {SCHEMA_KEY, set->schema.json},
-                              {CHECKSUM_KEY, checksum.text},
+                              {CHECKSUM_KEY, set->schema.json ? checksum.text : NULL},
                               {IDS_KEY, set->schema.ids},
                               {SEEN_KEY, set->schema.seen}};
     bool whole = true;

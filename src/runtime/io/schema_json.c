@@ -240,7 +240,8 @@ static void code_schema(Coder *coder, cJSON *object, void *item) {
     code_text(coder, object, "split", &schema->split_name);
     code_bits(coder, object, "split_seed", &schema->split_seed);
     code_object(coder, object, "script", code_script, &schema->script);
-    if (coder->reads) check_types(coder, schema);
+    code_flag(coder, object, "has_unknown_past", &schema->has_unknown_past);
+    check_types(coder, schema);
 }
 
 static gnn_status check_size(const char *text, size_t most, const char *what, gnn_error *error) {

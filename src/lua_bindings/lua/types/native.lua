@@ -25,6 +25,7 @@
 ---@field arguments string[]
 ---@field loaded Saved? the schema of the weights, or else of the checkpoint
 ---@field saved Saved? the same, unless only the weights are wanted
+---@field has_unknown_past boolean? the weights may have seen examples that they do not tell
 ---@field is_predicting boolean?
 ---@field is_hosted boolean? so that `load` is a C program's model, and no file
 ---@field is_fresh boolean? that model has only the weights that its seed drew
@@ -34,7 +35,7 @@
 ---@field seed integer
 ---@field split_seed integer
 ---@field is_scaled boolean whether its targets were standardized
----@field was_trained boolean so that it knows its examples
+---@field has_unknown_past boolean
 ---@field features string the kind that was made
 ---@field arguments string[]
 ---@field number integer? which tells it from those of earlier commands
@@ -49,6 +50,7 @@
 ---@field task string?
 ---@field reads_weighted boolean?
 ---@field is_trained boolean
+---@field has_unknown_past boolean?
 
 ---@class Match
 ---@field renamed string?

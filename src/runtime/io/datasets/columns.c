@@ -27,7 +27,7 @@ static gnn_status no_such_column(const Columns *columns, Column given) {
                   table->names ? "its columns are " : "it has no header", text_string(&names));
 }
 
-static bool is_called(const char *name, Column given, Meaning meaning) {
+bool is_called(const char *name, Column given, Meaning meaning) {
     if (given.is_given) return strcasecmp(name, given.name) == 0;
     return meaning >= MEANS_TRAIN
                ? name_mentions(name, meaning) &&
@@ -216,20 +216,36 @@ Column or_named(const Columns *columns, Column given, const char *name) {
     return given;
 }
 
+// Gives the model's name to the one free column that has it in other letters, or else gives -1.
+static int32_t rename_likeness(Columns *columns, const char *name) {
+    Table *table = columns->table;
+    int32_t found = NO_COLUMN, count = 0;
+    for (int32_t c = 0; c < table->width; c++) {
+        if (!columns->is_taken[c] && strcasecmp(table->names[c], name) == 0) found = c, count++;
+    }
+    if (count != 1) return NO_COLUMN;
+    memcpy(table->names[found], name, strlen(name));
+    return found;
+}
+
 gnn_status take_expected(Columns *columns, const Header *expected, Vectors *vectors) {
     Table *table = columns->table;
     const char **names;
     int32_t *places;
-    if (!table->names || !expected->count || !*expected->columns->name) return GNN_OK;
+    if (!table->names || !has_named_columns(expected)) return GNN_OK;
     TRY_ARRAY(&table->pool, names, expected->count);
     for (int32_t i = 0; i < expected->count; i++) names[i] = expected->columns[i].name;
     TRY(match_names(&table->pool, (Names){.texts = names}, expected->count,
                     (Names){.texts = (const char *const *)table->names}, table->width, &places));
-    for (int32_t i = 0; i < expected->count; i++) {
-        const InputColumn *column = &expected->columns[i];
-        bool is_made = column->encoding > ENCODING_ONE_HOT;
-        if (places[i] >= 0 && !is_made && !columns->is_taken[places[i]])
-            TRY(add_to_vectors(columns, places[i], vectors));
+    // The exact names go first, so that no likeness takes a column of theirs.
+    for (int turn = 0; turn < 2; turn++) {
+        for (int32_t i = 0; i < expected->count; i++) {
+            bool is_made = expected->columns[i].encoding > ENCODING_ONE_HOT;
+            if (is_made || turn != (places[i] < 0)) continue;
+            int32_t place = turn ? rename_likeness(columns, names[i]) : places[i];
+            if (place >= 0 && !columns->is_taken[place])
+                TRY(add_to_vectors(columns, place, vectors));
+        }
     }
     return GNN_OK;
 }

@@ -15,6 +15,8 @@ typedef struct Columns {
 
 gnn_status open_columns(Reading *reading, File *file, Dialect dialect, Columns *columns);
 
+bool is_called(const char *name, Column given, Meaning meaning);
+
 // Takes the given column, or else the free one whose name has the meaning, or else finds none.
 gnn_status take_column(Columns *columns, Column given, Meaning meaning, int32_t *column);
 int32_t take_first_free(Columns *columns);

@@ -12,6 +12,7 @@ typedef struct NodeColumns {
     int32_t id, graph, split, masks[3];
     int32_t class_words; // a column of labels that are names
     bool is_id_guessed;
+    bool expects_names; // as the saved model's classes are, though these may all look like numbers
     Ids classes;
     Vectors features, labels;
 } NodeColumns;
@@ -59,7 +60,7 @@ static gnn_status choose_id(NodeColumns *c, const NodeFile *file) {
 
 static gnn_status take_label(NodeColumns *c, int32_t column, bool is_alone) {
     const Table *table = c->all.table;
-    bool may_be_words = is_alone && is_empty(table, column);
+    bool may_be_words = is_alone && (is_empty(table, column) || c->expects_names);
     if (table->kinds[column] != HOLDS_WORDS && !may_be_words)
         return add_to_vectors(&c->all, column, &c->labels);
     c->class_words = column;
@@ -103,14 +104,15 @@ static gnn_status choose_labels(NodeColumns *c, const NodeFile *file) {
     for (int way = 0; !found && way < (file->holds == HOLDS_LABELS ? 3 : 2); way++) {
         for (int32_t k = 0; k < table->width; k++) {
             if (way < 2 ? !is_label(c, k, way) : all->is_taken[k]) continue;
-            if (found++ && (way == 0 || file->holds != HOLDS_LABELS ||
-                            c->class_words != NO_COLUMN || table->kinds[k] == HOLDS_WORDS)) {
+            if (found++ && !all->reading->leaves_out_targets &&
+                (way == 0 || file->holds != HOLDS_LABELS || c->class_words != NO_COLUMN ||
+                 table->kinds[k] == HOLDS_WORDS)) {
                 return REFUSE(all->reading,
                               "%s and another may both be the labels; say \"label\" in a manifest",
                               column_phrase(table, k).text);
             }
             TRY(take_label(c, k, way == 0 || (!c->labels.column_count && count_free(all) == 1)));
-            if (found == 1 && way == 1)
+            if (found == 1 && way == 1 && !all->reading->leaves_out_targets)
                 dataset_note(all->reading->dataset, "%s: %s is taken as the labels", table->path,
                              column_phrase(table, k).text);
         }
@@ -160,6 +162,7 @@ static gnn_status follow_the_model(NodeColumns *c, NodeFile *file) {
         if (!file->features.is_given && file->holds <= HOLDS_ANYTHING)
             TRY(take_expected(&c->all, &type->features.header, &c->features));
     }
+    c->expects_names = has_targets && targets->class_names.texts;
     if (!has_targets || file->label.is_given || !targets->header.count) return GNN_OK;
     if (targets->header.count == 1) {
         file->label = or_named(&c->all, file->label, targets->header.columns->name);
@@ -170,9 +173,26 @@ static gnn_status follow_the_model(NodeColumns *c, NodeFile *file) {
     return GNN_OK;
 }
 
+// The manifest of the training data may name columns that new data has not.
+static Column if_present(const Columns *all, Column given) {
+    const Table *table = all->table;
+    bool is_present = !given.is_given || (!given.name && given.number < table->width);
+    for (int32_t c = 0; given.name && table->names && c < table->width; c++)
+        is_present |= is_called(table->names[c], given, MEANS_LABEL);
+    return is_present ? given : (Column){true, NULL, NO_COLUMN};
+}
+
+// They have been chosen all the same, so that none is taken as a feature.
+static void leave_out_targets(NodeColumns *c) {
+    c->split = c->class_words = c->masks[0] = c->masks[1] = c->masks[2] = NO_COLUMN;
+    c->labels.column_count = 0;
+}
+
 static gnn_status choose_columns(NodeColumns *c, NodeFile given) {
     Columns *all = &c->all;
     const NodeFile *file = &given;
+    if (all->reading->leaves_out_targets)
+        given.label = if_present(all, given.label), given.split = if_present(all, given.split);
     TRY(take_listed(all, file->features, &c->features));
     if (all->reading->expected) TRY(follow_the_model(c, &given));
     if (file->label.is_given) TRY(choose_labels(c, file));
@@ -188,6 +208,7 @@ static gnn_status choose_columns(NodeColumns *c, NodeFile given) {
         c->split = take_first_free(all);
     if (!file->label.is_given) TRY(choose_labels(c, file));
     TRY(choose_features(c, file));
+    if (all->reading->leaves_out_targets) leave_out_targets(c);
     list_free_columns(all);
     return GNN_OK;
 }
@@ -327,7 +348,7 @@ static gnn_status read_node_table(Reading *reading, NodeRows *rows) {
         rows->y_width = c.labels.width;
     } else {
         TRY(name_classes(&c.classes, rows));
-        restore_numbers(table->dialect.point, c.classes.count, rows);
+        if (!c.expects_names) restore_numbers(table->dialect.point, c.classes.count, rows);
     }
     rows->are_classes = are_whole(rows);
     return GNN_OK;

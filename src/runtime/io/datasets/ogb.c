@@ -166,7 +166,7 @@ static gnn_status read_ogb(Reading *reading, File *counts) {
     TRY(dataset_set_graphs(dataset, ogb.graph_of_node));
     TRY(read_part(&ogb, "node-feat.csv", real_element(reading), dataset->nodes, "nodes", &x));
     bool are_codes = dataset->is_set && x.columns && !strchr(reading->table.sample->text, '.');
-    if (are_codes)
+    if (are_codes && !reading->expected)
         dataset_note(dataset,
                      "its features are codes of categories; --features one-hot encodes them");
     if (x.columns) TRY(give_features(reading, 0, &x, NULL));

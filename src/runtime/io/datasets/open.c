@@ -176,8 +176,11 @@ static gnn_status find_and_read(Reading *reading, const char *name, OpenOptions 
 }
 
 gnn_status dataset_open(Dataset *dataset, const char *name, OpenOptions options) {
-    Reading reading = {dataset, .wants_attributes = options.wants_attributes,
-                       .ranks = options.ranks, .expected = options.expected,
+    Reading reading = {dataset,
+                       .wants_attributes = options.wants_attributes,
+                       .ranks = options.ranks,
+                       .expected = options.expected,
+                       .leaves_out_targets = options.leaves_out_targets,
                        .scratch = pool_like(&dataset->pool)};
     reading.unused.pool = &reading.scratch;
     dataset->notes.pool = &dataset->pool;
@@ -229,8 +232,12 @@ gnn_status dataset_open_with(Dataset *dataset, const char *name,
                              const gnn_dataset_options *options) {
     FeatureChoice features;
     TRY(parse_features(options->features, &features, dataset->pool.error));
-    OpenOptions how = {options->shipped_folder, options->shown_name,
-                       features.kind == FEATURES_ATTRIBUTES, options->ranks, NULL};
+    OpenOptions how = {options->shipped_folder,
+                       options->shown_name,
+                       features.kind == FEATURES_ATTRIBUTES,
+                       options->ranks,
+                       NULL,
+                       options->for_predicting != 0};
     dataset->maps_features = dataset->keeps_features_dense = options->map_features != 0;
     TRY(open_for_model(dataset, name, how, options));
     if (options->map_features && !has_mapped_features(dataset)) {

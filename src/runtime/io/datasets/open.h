@@ -9,6 +9,7 @@ typedef struct OpenOptions {
     bool wants_attributes;      // which a TU dataset otherwise leaves out
     Ranks *ranks;               // or NULL. Of a partition, each reads its own parts.
     const Schema *expected;     // of the saved model that it is opened for, or NULL
+    bool leaves_out_targets;
 } OpenOptions;
 
 // Reads the path `name`, or else the dataset of that name that ships. The dataset starts out with

@@ -11,8 +11,9 @@ typedef struct Reading {
     Dataset *dataset;
     const char *path;
     bool wants_attributes;
-    Ranks *ranks;           // that read a partition together, or NULL
-    const Schema *expected; // of the saved model that it is read for, or NULL
+    Ranks *ranks;            // that read a partition together, or NULL
+    const Schema *expected;  // of the saved model that it is read for, or NULL
+    bool leaves_out_targets; // of tables, and their split
     Pool scratch;
     Files files;
     Table table;

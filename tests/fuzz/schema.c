@@ -10,7 +10,7 @@ static gnn_status split_lines(Bytes input, Pool *pool, SchemaText *text) {
     if (input.count) memcpy(rest, input.data, input.count);
     text->json = strsep(&rest, "\n");
     text->ids = strsep(&rest, "\n");
-    text->seen = rest;
+    text->seen = rest && *rest ? rest : NULL;
     return GNN_OK;
 }
 

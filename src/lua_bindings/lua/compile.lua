@@ -67,14 +67,14 @@ end
 ---@param output Value
 ---@param epochs integer
 local function scale_targets(session, described, chosen, output, epochs)
-  local train, is_fresh = described.train, not options.load or options.is_fresh
+  local is_fresh = not options.load or options.is_fresh
   local is_scaled
   if chosen and chosen.classifies then
     return
   elseif options.resume or not is_fresh then
     is_scaled = options.loaded and options.loaded.is_scaled
-  elseif chosen and epochs > 0 and not train.loop then
-    is_scaled = train.standardize or train.standardize == nil and session:is_freely_learnt(output)
+  elseif chosen and epochs > 0 then
+    is_scaled = model.standardizes(described.train, session, output)
   end
   if not is_scaled then return end
   local _, width = session:describe(output)

@@ -83,8 +83,7 @@ end
 ---@return boolean
 local function may_be_scaled(session, train, output)
   if options.load then return options.saved ~= nil and options.saved.is_scaled end
-  if train.loop or (train.task or "regression") ~= "regression" then return false end
-  return train.standardize or train.standardize == nil and session:is_freely_learnt(output)
+  return (train.task or "regression") == "regression" and model.standardizes(train, session, output)
 end
 
 ---@param given RunOptions

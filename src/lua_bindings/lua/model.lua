@@ -240,6 +240,16 @@ function model.apply(described, g, x)
   return typed.rows_of(x, dataset.types[dataset.target_type + 1])
 end
 
+---Whether a regression from fresh weights would learn standardized targets.
+---@param train TrainOptions
+---@param session Session
+---@param output Value
+---@return boolean
+function model.standardizes(train, session, output)
+  if train.loop then return false end
+  return train.standardize or train.standardize == nil and session:is_freely_learnt(output)
+end
+
 ---A regression that was standardized gives its output in other units than the targets have.
 ---@param output Tensor
 ---@return Tensor

@@ -228,7 +228,7 @@ typedef struct gnn_dataset_options {
      * classes or of "random:WIDTH:CLASSES". "attributes" adds those of a TU dataset. */
     const char *features;
     const char *dtype; /* "f64" keeps the file's reals as doubles; any other makes them floats */
-    const char *split; /* a stored split's name, or "seeded"; default: the first that is stored */
+    const char *split; /* a stored split's name, "all" or "seeded"; default: the first stored */
     const char *shown_name;        /* what messages call the dataset, in place of its path */
     int drop_loops, mirror, merge; /* changes to the edges, made in this order */
     const gnn_host *host;
@@ -240,10 +240,18 @@ typedef struct gnn_dataset_options {
      * get the roles that they had in training, and are not guessed at. */
     const char *model;
     int64_t for_predicting; /* so that a table's labels and split are not read */
+    /* How its tables are read, as the command line's options of these names say: see
+     * docs/tables.md. Commas stand between several names. */
+    const char *label, *id, *sender, *receiver, *weight, *drop, *keep, *categories, *unknown, *dates;
+    int64_t bipartite;
+    const char *positive; /* the name of one of two classes */
+    /* Tables that cannot be read then give a dataset without nodes, since a script's `data` may yet
+     * say how. If it does not, the run fails with the reason. */
+    int64_t for_script;
 } gnn_dataset_options;
 
 #define GNN_DATASET_OPTIONS_INIT \
-    { sizeof(gnn_dataset_options), NULL, NULL, NULL, NULL, NULL, 0, 0, 0, NULL, 0, NULL, NULL, 0 }
+    { sizeof(gnn_dataset_options), NULL, NULL, NULL, NULL, NULL, 0, 0, 0, NULL, 0, NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, 0, NULL, 0 }
 
 /* gnn_dataset_open, with more to choose. `options` may be NULL. */
 gnn_status gnn_dataset_open_with(const char *name, const gnn_dataset_options *options,
@@ -387,6 +395,8 @@ typedef struct gnn_run_result {
     char metric[16];
     double val_metric, test_metric, test_metric_std;
     double val_metric_std;
+    /* What the best constant answer scores on that set: by the metric, and by accuracy. */
+    double test_baseline, val_baseline, test_accuracy_baseline, val_accuracy_baseline;
 } gnn_run_result;
 
 /* Does what the command `gnnrun SCRIPT --dataset ...` does: trains the script's model, evaluates

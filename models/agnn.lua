@@ -4,7 +4,7 @@ local args = gnn.args
 local hidden, dropout = args.hidden or 16, args.dropout or 0.5
 
 return gnn.model {
-  gnn.normalize "l1",
+  gnn.scale_features(args.scale),
   gnn.dropout(dropout), gnn.linear(hidden), gnn.relu,
   gnn.agnn { train_beta = false }, gnn.agnn {},
   gnn.dropout(dropout), gnn.linear(gnn.classes),

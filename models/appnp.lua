@@ -4,7 +4,7 @@ local args = gnn.args
 local hidden, dropout = args.hidden or 64, args.dropout or 0.5
 
 return gnn.model {
-  gnn.normalize "l1",
+  gnn.scale_features(args.scale),
   gnn.dropout(dropout), gnn.linear(hidden), gnn.relu,
   gnn.dropout(dropout), gnn.linear(gnn.classes),
   gnn.appnp { hops = args.hops or 10, alpha = args.alpha or 0.1 },

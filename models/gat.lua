@@ -3,7 +3,7 @@ local args = gnn.args
 local hidden, heads, dropout = args.hidden or 8, args.heads or 8, args.dropout or 0.6
 
 return gnn.model {
-  gnn.normalize "l1",
+  gnn.scale_features(args.scale),
   gnn.dropout(dropout), gnn.gat { hidden, heads = heads, dropout = dropout }, gnn.elu,
   gnn.dropout(dropout), gnn.gat { gnn.classes, dropout = dropout },
   train = {

@@ -3,7 +3,7 @@ local args = gnn.args
 local hidden, dropout, norm = args.hidden or 16, args.dropout or 0.5, args.norm or "sym"
 
 return gnn.model {
-  gnn.normalize "l1",
+  gnn.scale_features(args.scale),
   gnn.dropout(dropout), gnn.gcn { hidden, norm = norm }, gnn.relu,
   gnn.dropout(dropout), gnn.gcn { gnn.classes, norm = norm },
   train = {

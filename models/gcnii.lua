@@ -13,7 +13,7 @@ local function deep(g, first)
 end
 
 return gnn.model {
-  gnn.normalize "l1",
+  gnn.scale_features(args.scale),
   gnn.dropout(dropout), gnn.linear(hidden), gnn.relu,
   deep,
   gnn.dropout(dropout), gnn.linear(gnn.classes),

@@ -3,7 +3,7 @@ local args = gnn.args
 local hidden, dropout, aggregate = args.hidden or 64, args.dropout or 0.5, args.aggregate or "mean"
 
 return gnn.model {
-  gnn.normalize "l1",
+  gnn.scale_features(args.scale),
   gnn.dropout(dropout), gnn.sage { hidden, aggregate = aggregate }, gnn.relu,
   gnn.dropout(dropout), gnn.sage { gnn.classes, aggregate = aggregate },
   train = {

@@ -2,7 +2,7 @@
 local args = gnn.args
 
 return gnn.model {
-  gnn.normalize "l1",
+  gnn.scale_features(args.scale),
   gnn.sgc { gnn.classes, hops = args.hops or 2 },
   train = {
     epochs = args.epochs or 100,

@@ -78,6 +78,13 @@ static bool read_tile(CommandLine *line) {
     return true;
 }
 
+// A second --drop must not undo the first.
+static bool read_names(const char *option, const char **list) {
+    if (*list) return refuse("give --%s once, with commas between the names", option);
+    *list = optarg;
+    return true;
+}
+
 static bool read_option(CommandLine *line, int letter, const char *name) {
     gnn_run_options *run = &line->run;
     int epochs;
@@ -118,6 +125,18 @@ static bool read_option(CommandLine *line, int letter, const char *name) {
     case 'N': line->data.map_features = 1; break;
     case 'm': line->data.merge = 1; break;
     case 'A': line->data.split = optarg; break;
+    case '+': line->data.positive = optarg; break;
+    case '0': return read_names(name, &line->data.label);
+    case '1': return read_names(name, &line->data.drop);
+    case '2': return read_names(name, &line->data.keep);
+    case '3': return read_names(name, &line->data.categories);
+    case '4': return read_names(name, &line->data.unknown);
+    case '5': line->data.dates = optarg; break;
+    case '6': line->data.id = optarg; break;
+    case '7': line->data.sender = optarg; break;
+    case '8': line->data.receiver = optarg; break;
+    case '9': line->data.weight = optarg; break;
+    case 'B': line->data.bipartite = 1; break;
     case 'G': return read_tile(line);
     case 'w': return read_widths(line);
     case 'j': line->json = true; break;
@@ -250,7 +269,7 @@ static bool check_modes(const CommandLine *line) {
 bool changes_the_dataset(const CommandLine *line) {
     const gnn_dataset_options *data = &line->data;
     return data->features || data->split || data->map_features || data->drop_loops ||
-           data->mirror || data->merge;
+           data->mirror || data->merge || data->positive || data->label || data->drop || data->keep || data->categories || data->unknown || data->dates || data->id || data->sender || data->receiver || data->weight || data->bipartite;
 }
 
 static bool check_prompt(const CommandLine *line) {

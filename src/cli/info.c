@@ -1,6 +1,9 @@
 // What `gnnrun info` prints: the library's summary, as it is or as a table.
 #include "cli/info.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 #include "cli/results.h"
 
 enum { MOST_SHOWN = 12 };
@@ -37,6 +40,10 @@ static void print_classes(const cJSON *summary) {
     }
     if (c < cJSON_GetArraySize(sizes))
         printf("%-11s and %d more\n", "", cJSON_GetArraySize(sizes) - c);
+    if (!field(summary, "positive")) return;
+    printf("%-11s ", "positive");
+    print_text(stdout, field(summary, "positive")->valuestring, false);
+    putchar('\n');
 }
 
 static void print_splits(const cJSON *splits) {
@@ -51,9 +58,51 @@ static void print_splits(const cJSON *splits) {
         printf("%-11s and %d more\n", "", cJSON_GetArraySize(splits) - shown);
 }
 
-static void print_notes(const cJSON *summary) {
-    for (const cJSON *note = field(summary, "notes")->child; note; note = note->next) {
-        printf("%-11s ", "note");
+static const char *text(const cJSON *object, const char *key) {
+    return cJSON_GetStringValue(field(object, key));
+}
+
+static void print_range(const cJSON *column) {
+    if (text(column, "min")) printf("%s to %s", text(column, "min"), text(column, "max"));
+    if (cJSON_IsNumber(field(column, "min"))) printf("%.10g to %.10g", number(column, "min"), number(column, "max"));
+    if (!text(column, "commonest")) return;
+    bool is_counted = field(column, "distinct");
+    printf("%s%.0f: ", is_counted ? "" : "over ", number(column, is_counted ? "distinct" : "distinct_over"));
+    print_text(stdout, text(column, "commonest"), false);
+    if (!is_counted || number(column, "distinct") > 3) fputs(", ...", stdout);
+}
+
+// A long run of features is cut short, so that the other columns still show.
+static void print_columns(const cJSON *columns) {
+    enum { MOST_FEATURES = 60, NAME_WIDTH = 20 };
+    const char *file = NULL;
+    int features = 0;
+    for (const cJSON *column = columns->child; column; column = column->next) {
+        if (!file || strcmp(file, text(column, "file")) != 0) {
+            putchar('\n');
+            print_text(stdout, file = text(column, "file"), false);
+            printf("\n  %-*s %-9s %-13s %9s  %s\n", NAME_WIDTH, "column", "role", "kind", "missing", "range");
+            features = 0;
+        }
+        bool is_cut = strcmp(text(column, "role"), "feature") == 0 && ++features > MOST_FEATURES;
+        if (!is_cut) {
+            size_t length = mbstowcs(NULL, text(column, "name"), 0);
+            fputs("  ", stdout);
+            print_text(stdout, text(column, "name"), false);
+            printf("%*s %-9s %-13s %9.0f  ", length < NAME_WIDTH ? NAME_WIDTH - (int)length : 0, "", text(column, "role"), text(column, "kind"), number(column, "missing"));
+            print_range(column);
+            if (text(column, "reason")) printf("%s(%s)", field(column, "min") || field(column, "commonest") ? "  " : "", text(column, "reason"));
+            putchar('\n');
+        }
+        bool is_last = !column->next || strcmp(file, text(column->next, "file")) != 0;
+        if (is_last && features > MOST_FEATURES) printf("  and %d more features, which --json lists\n", features - MOST_FEATURES);
+    }
+    if (file) putchar('\n');
+}
+
+static void print_notes(const char *title, const cJSON *notes) {
+    for (const cJSON *note = notes->child; note; note = note->next) {
+        printf("%-11s ", title);
         print_text(stdout, note->valuestring, false);
         putchar('\n');
     }
@@ -80,7 +129,9 @@ static void print_table(const cJSON *summary) {
     print_members("by relation", field(summary, "edges_by_relation"));
     print_classes(summary);
     print_splits(field(summary, "splits"));
-    print_notes(summary);
+    print_columns(field(summary, "columns"));
+    print_notes("note", field(summary, "notes"));
+    print_notes("stops a run", field(summary, "stops_training"));
 }
 
 static void print_as_it_is(void *unused, const char *json) {

@@ -157,6 +157,7 @@ static gnn_status obey(CommandLine *line, gnn_error *error) {
     }
     gnn_dataset *dataset;
     line->data.shown_name = line->dataset;
+    line->data.for_script = line->command == RUN;
     status = gnn_dataset_open_with(path, &line->data, &dataset, error);
     if (status == GNN_ERROR_DATA) tell_how_to_replace(line->dataset, path, error);
     if (status) return status;

@@ -50,6 +50,10 @@ cJSON *json_of_result(const CommandLine *line, const gnn_run_result *r) {
         {"val_metric_std", r->val_metric_std},
         {"test_metric", r->test_metric},
         {"test_metric_std", r->test_metric_std},
+        {"test_baseline", r->test_baseline},
+        {"val_baseline", r->val_baseline},
+        {"test_accuracy_baseline", r->test_accuracy_baseline},
+        {"val_accuracy_baseline", r->val_accuracy_baseline},
         {"runs", (double)r->runs},
         {"parameters", (double)r->parameters},
     };
@@ -76,31 +80,26 @@ Cell metric_cell(const char *metric, double value, double spread) {
     return cell;
 }
 
-static void print_own_metric(const gnn_run_result *r) {
-    if (!*r->metric || strcmp(r->metric, "accuracy") == 0 || strcmp(r->metric, "mae") == 0) return;
-    if (!isnan(r->test_metric)) {
-        printf("test %-9s %.2f%%", r->metric, 100 * r->test_metric);
-        if (r->runs > 1) printf(" +- %.2f", 100 * r->test_metric_std);
-        putchar('\n');
-    }
-    if (!isnan(r->val_metric)) printf("val %-10s %.2f%%\n", r->metric, 100 * r->val_metric);
+// `runs` is 1 where the spread is not shown.
+static void print_score(const char *part, const char *metric, double value, double spread, int64_t runs, double baseline) {
+    char title[32];
+    if (isnan(value)) return;
+    snprintf(title, sizeof title, "%s %s", part, is_share(metric) ? metric : "MAE");
+    printf("%-14s %s", title, metric_cell(metric, value, runs > 1 ? spread : NAN).text);
+    if (runs > 1) printf(" over %lld runs", (long long)runs);
+    if (!isnan(baseline)) printf("  (baseline %s)", metric_cell(metric, baseline, NAN).text);
+    putchar('\n');
 }
 
 static void print_lines(const gnn_run_result *r) {
-    print_own_metric(r);
-    if (!isnan(r->test_accuracy)) {
-        printf("test accuracy  %.2f%%", 100 * r->test_accuracy);
-        if (r->runs > 1) printf(" +- %.2f", 100 * r->test_accuracy_std);
-    } else if (!isnan(r->test_mae)) {
-        printf("test MAE       %.4g", r->test_mae);
-        if (r->runs > 1) printf(" +- %.2g", r->test_mae_std);
+    if (*r->metric) {
+        print_score("test", r->metric, r->test_metric, r->test_metric_std, r->runs, r->test_baseline);
+        print_score("val", r->metric, r->val_metric, NAN, 1, r->val_baseline);
     }
-    if (!isnan(r->test_accuracy) || !isnan(r->test_mae)) {
-        if (r->runs > 1) printf(" over %lld runs", (long long)r->runs);
-        putchar('\n');
+    if (strcmp(r->metric, "accuracy") != 0) {
+        print_score("test", "accuracy", r->test_accuracy, r->test_accuracy_std, r->runs, r->test_accuracy_baseline);
+        print_score("val", "accuracy", r->val_accuracy, NAN, 1, r->val_accuracy_baseline);
     }
-    if (!isnan(r->val_accuracy)) printf("val accuracy   %.2f%%\n", 100 * r->val_accuracy);
-    if (!isnan(r->val_mae)) printf("val MAE        %.4g\n", r->val_mae);
     if (!isnan(r->loss)) printf("loss           %.4f\n", r->loss);
     if (!isnan(r->epoch_ms)) printf("epoch          %.4g ms\n", r->epoch_ms);
     printf("parameters     %lld\n", (long long)r->parameters);

@@ -31,7 +31,20 @@ const Option OPTIONS[MAX_OPTIONS] = {
     {"features", 'F', "KIND",
      "degree[:MOST], constant[:WIDTH], random:WIDTH, one-hot or attributes"},
     {"map-features", 'N', NULL, "leave a folder's x.npy on the disk, for training on samples"},
-    {"split", 'A', "NAME", "a stored split, or seeded for 60/20/20"},
+    {"split", 'A', "NAME", "a stored split, all for a run on each, or seeded for 60/20/20"},
+    {"positive", '+', "CLASS", "the one of two that F1 is of; by default 1, true or the rarer"},
+    {.help = "Its tables"},
+    {"label", '0', "A,B", "the column, or columns, to predict"},
+    {"drop", '1', "A,B", "leave these columns out"},
+    {"keep", '2', "A,B", "use these as features, though they look like ids, text or the label"},
+    {"categories", '3', "A,B", "take these columns' numbers as names"},
+    {"unknown", '4', "A,B", "the spellings of an unknown label, in place of NA and the like"},
+    {"dates", '5', "ORDER", "day-first or month-first, for dates such as 3/4/2020"},
+    {"id", '6', "COLUMN", "of the nodes' ids"},
+    {"sender", '7', "COLUMN", "that each edge runs from"},
+    {"receiver", '8', "COLUMN", "that each edge runs to"},
+    {"weight", '9', "COLUMN", "of the edges' weights"},
+    {"bipartite", 'B', NULL, "senders and receivers are two kinds of node, as users and films are"},
     {.help = "Computing"},
     {"threads", 't', "N", "default: all cores, or OMP_NUM_THREADS"},
     {"device", 'D', "cpu|cuda", "(cpu)"},
@@ -52,28 +65,30 @@ const Option OPTIONS[MAX_OPTIONS] = {
     {"version", 'V', NULL, "print the version"},
 };
 
+#define TABLES "+0123456789B"
+
 const Usage USAGES[COMMAND_COUNT] = {
     [RUN] = {"", "MODEL.lua --dataset NAME|PATH [options] [name=value ...]",
-             "IdFNOMmAesrfSlyvoxptDTkPLjzWiRCEucqhV",
+             "IdFNOMmAesrfSlyvoxptDTkPLjzWiRCEucqhV" TABLES,
              "Trains the script's model and tests it. name=value reaches the script in gnn.args.\n"
              "Each of the other commands has a --help of its own."},
     [REPL] =
-        {"repl", "[--dataset NAME|PATH] [options]", "IdFNOMmAsStDTkPLqhV",
+        {"repl", "[--dataset NAME|PATH] [options]", "IdFNOMmAsStDTkPLqhV" TABLES,
          "Opens a Lua prompt, to load data, train models and look inside them. Type help() there."},
     [PREDICT] =
-        {"predict", "MODEL --dataset NAME|PATH --output FILE [options]", "IdFNOMmoKtDTkPLjqhV",
+        {"predict", "MODEL --dataset NAME|PATH --output FILE [options]", "IdFNOMmoKtDTkPLjqhV156789",
          "Runs a model that --save wrote on new data. A .csv gets ids and predictions by name,\n"
          "and a .npy gets the raw output."},
-    [INFO] = {"info", "DATASET|MODEL [options]", "IFNOMmAjqhV",
+    [INFO] = {"info", "DATASET|MODEL [options]", "IFNOMmAjqhV" TABLES,
               "Tells what a dataset holds and what to know before training on it, or what data a\n"
               "saved model expects."},
-    [TILES] = {"tiles", "DATASET [options]", "IOMmGjqhV",
+    [TILES] = {"tiles", "DATASET [options]", "IOMmGjqhV1789B",
                "Counts the Tensor Core tiles that cover the edges, as they are and condensed."},
-    [BENCH] = {"bench", "DATASET [options]", "IOMmtDTkPLwjqhV",
+    [BENCH] = {"bench", "DATASET [options]", "IOMmtDTkPLwjqhV1789B",
                "Times the sparse kernels on the dataset's edges."},
-    [CONVERT] = {"convert", "DATASET OUT.npz [options]", "IFOMmATqhV",
+    [CONVERT] = {"convert", "DATASET OUT.npz [options]", "IFOMmATqhV" TABLES,
                  "Writes a dataset of any format as gnnrun's .npz."},
-    [PARTITION] = {"partition", "DATASET --parts N --output DIR [options]", "InFNOMmATjqhV",
+    [PARTITION] = {"partition", "DATASET --parts N --output DIR [options]", "InFNOMmATjqhV" TABLES,
                    "Writes a dataset as parts, for `mpirun -n N gnnrun MODEL.lua --dataset DIR`."},
     [FETCH] = {"fetch", "COLLECTION/NAME [options]", "IqhV",
                "Downloads a dataset into $GNNRUN_DATA or the cache, and prints its path."},

@@ -15,7 +15,7 @@ typedef struct Usage {
     const char *about;
 } Usage;
 
-enum { MAX_OPTIONS = 64 };
+enum { MAX_OPTIONS = 80 };
 
 extern const Option OPTIONS[MAX_OPTIONS];
 extern const Usage USAGES[COMMAND_COUNT];

@@ -19,6 +19,21 @@ static int confusion(lua_State *L) {
     return 1;
 }
 
+static int precision_recall(lua_State *L) {
+    Curve curve = {0};
+    raise_on_failure(L, trace_curve(check_trainer(L), check_role(L, 2), scratch_of(L), &curve));
+    lua_createtable(L, curve.count, 2);
+    for (int32_t i = 0; i < curve.count; i++) {
+        lua_createtable(L, 0, 2);
+        set_real(L, "x", curve.points[i].recall);
+        set_real(L, "y", curve.points[i].precision);
+        lua_rawseti(L, -2, i + 1);
+    }
+    set_integer(L, "positive", curve.positive);
+    set_real(L, "area", curve.area);
+    return 1;
+}
+
 static int push_scatter(lua_State *L, const Scatter *scatter, const int32_t *labels) {
     lua_createtable(L, scatter->count, 2);
     for (int32_t i = 0; i < scatter->count; i++) {
@@ -131,5 +146,5 @@ static int step_times(lua_State *L) {
 
 const luaL_Reg CHART_METHODS[] = {
     {"confusion", confusion}, {"predictions", predictions}, {"components", components},
-    {"portrait", portrait},   {"step_times", step_times},   {NULL, NULL},
+    {"precision_recall", precision_recall}, {"portrait", portrait},   {"step_times", step_times},   {NULL, NULL},
 };

@@ -4,7 +4,9 @@
 
 #include "lua_bindings/host.h"
 #include "runtime/graph/conform.h"
+#include "runtime/graph/encoding.h"
 #include "runtime/graph/links.h"
+#include "runtime/graph/training_rows.h"
 #include "runtime/io/datasets/open.h"
 
 #define DATASET_TYPE "gnnrun.Dataset"
@@ -64,17 +66,26 @@ static int use_dataset(lua_State *L) {
     return 0;
 }
 
+static TableOptions read_table_options(lua_State *L, int index) {
+    TableOptions options;
+    for (TableOption o = 0; o < TABLE_OPTIONS; o++) options.of[o] = string_field(L, index, TABLE_OPTION_NAMES[o]);
+    return options;
+}
+
 static int open_dataset(lua_State *L) {
     Host *host = host_of(L);
     const gnn_shell_options *shell = &host->shell;
     const char *name = luaL_checkstring(L, 1);
+    const TableOptions tables = read_table_options(L, 2);
     gnn_dataset_options options = {.shipped_folder = shell->shipped_folder,
                                    .features = string_field(L, 2, "features"),
                                    .split = string_field(L, 2, "split"),
                                    .shown_name = name,
                                    .drop_loops = boolean_field(L, 2, "drop_loops"),
                                    .mirror = boolean_field(L, 2, "mirror"),
-                                   .merge = boolean_field(L, 2, "merge")};
+                                   .merge = boolean_field(L, 2, "merge"),
+                                   .positive = string_field(L, 2, "positive")};
+    set_table_options(&options, &tables);
     char path[PATH_MAX];
     gnn_status status = GNN_OK;
     if (shell->locate)
@@ -85,10 +96,26 @@ static int open_dataset(lua_State *L) {
     return 1;
 }
 
-// What the caller chose for the features or the split stands.
+// Gives nothing where the dataset already is as the script wants it read.
+static int reread_dataset(lua_State *L) {
+    const Dataset *original = check_dataset(L);
+    TableOptions scripted = read_table_options(L, 2);
+    bool is_plain = lua_toboolean(L, 3);
+    if (!original->has_tables && !covers_options(&(TableOptions){0}, &scripted)) {
+        raise_on_failure(L, FAIL(&host_of(L)->error, GNN_ERROR_USAGE, "%s has no tables, so it has no columns to choose among", original->name));
+    }
+    if (!needs_rereading(original, &scripted, is_plain)) return 0;
+    raise_on_failure(L, dataset_reread(push_new_dataset(L), original, &scripted, is_plain));
+    return 1;
+}
+
+// What the caller chose for the features, the positive class or the split stands.
 static Changes read_changes(lua_State *L, const Dataset *original) {
     Changes changes = {boolean_field(L, 2, "drop_loops"), boolean_field(L, 2, "mirror"),
                        boolean_field(L, 2, "merge"), .joins = boolean_field(L, 2, "joins"),
+                       .wants_classes = boolean_field(L, 2, "wants_classes"),
+                       .wants_amounts = boolean_field(L, 2, "wants_amounts"),
+                       .positive = original->is_positive_chosen ? NULL : string_field(L, 2, "positive"),
                        .split = original->is_split_chosen ? NULL : string_field(L, 2, "split")};
     raise_on_failure(
         L, parse_features(string_field(L, 2, "features"), &changes.features, &host_of(L)->error));
@@ -106,7 +133,7 @@ static Box *push_derived(lua_State *L, const Dataset *original) {
 
 // Without a purpose, it only lets the dataset know what the saved model has seen.
 static int conform_dataset(lua_State *L) {
-    static const char *const purposes[] = {"predict", "evaluate", "train", NULL};
+    static const char *const purposes[] = {"predict", "evaluate", "train", "resume_splits", NULL};
     const Dataset *original = check_dataset(L);
     int purpose = lua_isnoneornil(L, 3) ? -1 : luaL_checkoption(L, 3, NULL, purposes);
     Changes changes = read_changes(L, original);
@@ -134,6 +161,42 @@ static int change_dataset(lua_State *L) {
     return 1;
 }
 
+const uint8_t *read_standings(lua_State *L, const Dataset *dataset, int index, Pool *pool) {
+    uint8_t *standings = NULL;
+    SplitOptions options = lua_istable(L, index) ? read_split(L, index) : (SplitOptions){0};
+    raise_on_failure(L, find_standings(dataset, lua_istable(L, index) ? &options : NULL, pool, &standings));
+    return standings;
+}
+
+SplitOptions read_split(lua_State *L, int index) {
+    lua_getfield(L, index, "seed");
+    uint64_t seed = (uint64_t)lua_tointeger(L, -1);
+    lua_pop(L, 1);
+    return (SplitOptions){boolean_field(L, index, "by_class"), seed, (int)number_field(L, index, "folds", 0), (int)number_field(L, index, "fold", 1) - 1};
+}
+
+// Takes one split of those that a run goes through, and fits the columns' encodings to it.
+static int fit_dataset(lua_State *L) {
+    const Dataset *original = check_dataset(L);
+    lua_settop(L, 2);
+    SplitOptions split = lua_istable(L, 2) ? read_split(L, 2) : (SplitOptions){0};
+    Dataset *dataset = &push_derived(L, original)->own;
+    if (dataset->uses_all_splits) dataset->roles = dataset->splits[split.fold].roles;
+    if (!needs_fitting(dataset)) return 1;
+    const uint8_t *standings = read_standings(L, dataset, 2, scratch_of(L));
+    raise_on_failure(L, dataset_fit(dataset, standings, split.folds || dataset->uses_all_splits));
+    return 1;
+}
+
+static int has_counts(lua_State *L) {
+    const Dataset *dataset = host_of(L)->dataset;
+    const NodeType *type = &dataset->types[luaL_checkinteger(L, 1)];
+    bool answer = type->features.width >= FEWEST_WORDS; // all that an outline can tell
+    if (type->count) raise_on_failure(L, are_features_counts(dataset, (int32_t)(type - dataset->types), &host_of(L)->error, &answer));
+    lua_pushboolean(L, answer);
+    return 1;
+}
+
 static int dataset_facts(lua_State *L) {
     push_dataset_facts(L, check_dataset(L));
     return 1;
@@ -151,13 +214,7 @@ static int dataset_features(lua_State *L) {
     memset(table->numbers.data, 0, (size_t)count * dtype_bytes(table->numbers.dtype));
     for (int64_t r = 0; r < own_count(dataset, dataset->target_type); r++) {
         int64_t id = ids ? ids[r] : r;
-        Numbers row = numbers_from(table->numbers, id * width);
-        if (!is_sparse(x)) {
-            copy_numbers(row, numbers_from(x->values, r * x->stride), width);
-            continue;
-        }
-        for (int32_t j = x->sparse.start[id]; j < x->sparse.start[id + 1]; j++)
-            set_number(row, x->sparse.index[j], number_at(x->values, j));
+        copy_node_features(dataset, dataset->target_type, (int32_t)id, numbers_from(table->numbers, id * width));
     }
     raise_on_failure(L, ranks_add(dataset->share.ranks, table->numbers, count, &host_of(L)->error));
     return 1;
@@ -176,5 +233,5 @@ const luaL_Reg DATASET_FUNCTIONS[] = {
     {"open_dataset", open_dataset},       {"change_dataset", change_dataset},
     {"conform_dataset", conform_dataset}, {"use_dataset", use_dataset},
     {"dataset_facts", dataset_facts},     {"dataset_features", dataset_features},
-    {"dataset_targets", dataset_targets}, {NULL, NULL},
+    {"reread_dataset", reread_dataset}, {"fit_dataset", fit_dataset}, {"has_counts", has_counts}, {"dataset_targets", dataset_targets}, {NULL, NULL},
 };

@@ -2,6 +2,8 @@
 #include <float.h>
 
 #include "lua_bindings/host.h"
+#include "runtime/graph/classes.h"
+#include "runtime/graph/encoding.h"
 #include "runtime/graph/links.h"
 
 void set_integer(lua_State *L, const char *key, int64_t value) {
@@ -89,11 +91,22 @@ static bool has_class_zero(const Dataset *dataset) {
     return false;
 }
 
-static bool masks_overlap(const Dataset *dataset) {
-    for (int32_t i = 0; dataset->roles && i < dataset->examples; i++) {
-        if (dataset->roles[i] & (dataset->roles[i] - 1)) return true;
-    }
-    return false;
+// How many examples are in both of two parts of the stored split.
+static int64_t count_overlap(const Dataset *dataset, uint8_t roles) {
+    int64_t count = 0;
+    for (int32_t i = 0; dataset->roles && i < dataset->examples; i++) count += (dataset->roles[i] & roles) == roles;
+    return count;
+}
+
+// The first few, as a list; or nothing.
+static void set_column_names(lua_State *L, const char *key, const Header *header) {
+    enum { MOST_SHOWN = 12 };
+    Text names = {.pool = &host_of(L)->scratch};
+    for (int32_t c = 0; has_named_columns(header) && c < header->count && c < MOST_SHOWN; c++)
+        text_list(&names, shown_phrase(header->columns[c].name).text);
+    if (names.length && header->count > MOST_SHOWN) text_add(&names, " and %d more", header->count - MOST_SHOWN);
+    raise_on_failure(L, names.status);
+    set_string(L, key, names.characters);
 }
 
 static void set_types(lua_State *L, const Schema *schema) {
@@ -103,7 +116,9 @@ static void set_types(lua_State *L, const Schema *schema) {
         set_integer(L, "number", t);
         set_string(L, "name", schema->types[t].name);
         set_integer(L, "nodes", schema->types[t].count);
-        set_integer(L, "features", schema->types[t].features.width);
+        const InputSchema *features = &schema->types[t].features;
+        set_integer(L, "features", encoded_width(&features->header, features->width));
+        set_column_names(L, "columns", &features->header);
         lua_rawseti(L, -2, t + 1);
     }
     lua_setfield(L, -2, "types");
@@ -117,7 +132,9 @@ static void set_edge_sets(lua_State *L, const Schema *schema, const Dataset *dat
         set_string(L, "name", schema->edge_sets[s].name);
         set_integer(L, "senders", schema->edge_sets[s].senders);
         set_integer(L, "receivers", schema->edge_sets[s].receivers);
-        set_integer(L, "features", schema->edge_sets[s].features.width);
+        const InputSchema *features = &schema->edge_sets[s].features;
+        set_integer(L, "features", encoded_width(&features->header, features->width));
+        set_column_names(L, "columns", &features->header);
         set_integer(L, "edges", whole_count(dataset, set));
         set_string(L, "fault", set->attr_fault);
         set_boolean(L, "edge_weight", !set->lacks_weights);
@@ -181,9 +198,20 @@ void push_dataset_facts(lua_State *L, const Dataset *dataset) {
     set_integer(L, "target_width", dataset->target_width);
     set_integer(L, "unlabelled", count_unlabelled(dataset));
     set_boolean(L, "has_class_zero", has_class_zero(dataset));
-    set_boolean(L, "masks_overlap", masks_overlap(dataset));
+    set_integer(L, "train_in_test", count_overlap(dataset, ROLE_TRAIN | ROLE_TEST));
+    set_boolean(L, "masks_overlap", count_overlap(dataset, ROLE_TRAIN | ROLE_VAL) + count_overlap(dataset, ROLE_VAL | ROLE_TEST) > 0);
+    set_boolean(L, "uses_all_splits", dataset->uses_all_splits);
+    set_boolean(L, "needs_fitting", needs_fitting(dataset) && !dataset->is_outline);
+    set_boolean(L, "is_conformed", dataset->is_conformed);
+    set_boolean(L, "has_tables", dataset->has_tables);
+    set_string(L, "fault", dataset->fault);
+    set_string(L, "class_fault", dataset->class_fault);
+    set_string(L, "leak", dataset->leak);
+    set_column_names(L, "target_columns", &schema.targets.header);
+    if (dataset->labels && dataset->classes == 2) set_integer(L, "positive", positive_class(dataset));
     set_boolean(L, "is_set", dataset->is_set);
     set_boolean(L, "per_graph", dataset->per_graph);
+    set_boolean(L, "has_graph_targets", dataset->trained_on && dataset->trained_on->targets.task ? dataset->trained_on->targets.per_graph : dataset->per_graph);
     set_boolean(L, "has_split", dataset->roles != NULL);
     set_boolean(L, "is_split_chosen", dataset->is_split_chosen);
     set_boolean(L, "weighted", is_weighted);

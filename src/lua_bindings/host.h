@@ -108,7 +108,12 @@ SchemaText describe_for_saving(lua_State *L, Trainer *trainer, int index);
 // From a table that lua/sampling.lua has made. Its arrays stay on the stack.
 Sampling read_sampling(lua_State *L, int index);
 
-const Dataset *check_dataset(lua_State *L); // the first argument
+const Dataset *check_dataset(lua_State *L);
+
+// From a Split of lua/splits.lua. For the second, it may be nil.
+SplitOptions read_split(lua_State *L, int index);
+const uint8_t *read_standings(lua_State *L, const Dataset *dataset, int index, Pool *pool);
+ // the first argument
 
 // A userdata for a dataset that outlives the state.
 void push_lent_dataset(lua_State *L, const Dataset *dataset);

@@ -129,6 +129,10 @@ static void read_figures(lua_State *L, gnn_run_result *r) {
         .test_metric = number_field(L, -1, "test_metric", NAN),
         .test_metric_std = number_field(L, -1, "test_metric_std", NAN),
         .val_metric_std = number_field(L, -1, "val_metric_std", NAN),
+        .test_baseline = number_field(L, -1, "test_baseline", NAN),
+        .val_baseline = number_field(L, -1, "val_baseline", NAN),
+        .test_accuracy_baseline = number_field(L, -1, "test_accuracy_baseline", NAN),
+        .val_accuracy_baseline = number_field(L, -1, "val_accuracy_baseline", NAN),
     };
     const char *metric = string_field(L, -1, "metric");
     snprintf(r->metric, sizeof r->metric, "%s", metric ? metric : "");

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "lua_bindings/host.h"
+#include "runtime/exec/column_scale.h"
 #include "runtime/exec/target_scale.h"
 #include "runtime/ir/ops.h"
 #include "runtime/plan/layers.h"
@@ -148,7 +149,8 @@ static int gather(lua_State *L) {
 }
 
 static int reduce(lua_State *L) {
-    return follow(L, check_op(L, 4), link_between(check_graph(L, 5), SIDE_ROWS, SIDE_ENTRIES));
+    Side end = boolean_field(L, 5, "is_reversed") ? SIDE_COLUMNS : SIDE_ROWS;
+    return follow(L, check_op(L, 4), link_between(check_graph(L, 5), end, SIDE_ENTRIES));
 }
 
 static int softmax(lua_State *L) {
@@ -284,6 +286,18 @@ static int is_free(lua_State *L) {
     return 1;
 }
 
+static int depends_on_parameters(lua_State *L) {
+    bool answer = false;
+    raise_on_failure(L, reads_parameters(check_program(L), check_value(L, 2), scratch_of(L), &answer));
+    lua_pushboolean(L, answer);
+    return 1;
+}
+
+static int operation(lua_State *L) {
+    lua_pushstring(L, OPS[node_of(check_program(L), check_value(L, 2)).op].name);
+    return 1;
+}
+
 static int checksum(lua_State *L) {
     uint64_t sum = 0;
     raise_on_failure(L,
@@ -322,6 +336,8 @@ const luaL_Reg TRACING_METHODS[] = {
     {"loss", loss},
     {"in_target_units", to_target_units},
     {"is_freely_learnt", is_free},
+    {"reads_parameters", depends_on_parameters},
+    {"operation", operation},
     {"checksum", checksum},
     {NULL, NULL},
 };

@@ -4,6 +4,7 @@
 #include "lua_bindings/host.h"
 #include "runtime/base/free_memory.h"
 #include "runtime/exec/agreement.h"
+#include "runtime/exec/column_scale.h"
 #include "runtime/exec/report.h"
 #include "runtime/exec/sampled.h"
 
@@ -33,6 +34,7 @@ int new_session(lua_State *L) {
     lua_setiuservalue(L, -2, 1);
     trainer->loss = lender->loss;
     trainer->roles = lender->roles;
+    trainer->positive = lender->positive;
     session_borrow(&trainer->session, &lender->session, number);
     return 1;
 }
@@ -102,20 +104,54 @@ static int set_optimizer(lua_State *L) {
 
 static int split(lua_State *L) {
     Trainer *trainer = check_trainer(L);
-    bool is_binary = trainer->loss == LOSS_BINARY,
-         has_labels = trainer->session.dataset->labels != NULL;
-    SplitOptions options = {.by_class =
-                                trainer->loss == LOSS_CROSS_ENTROPY || (is_binary && has_labels),
-                            .allows_gaps = is_binary,
-                            .seed = (uint64_t)luaL_optinteger(L, 4, 0),
-                            .folds = (int)luaL_optinteger(L, 3, 0),
-                            .fold = (int)luaL_optinteger(L, 2, 1) - 1};
+    SplitOptions options = lua_istable(L, 2) ? read_split(L, 2) : (SplitOptions){0};
     int64_t sizes[PART_COUNT];
     raise_on_failure(L, trainer_split(trainer, lua_isnoneornil(L, 2) ? NULL : &options, sizes));
     for (int part = 0; part < PART_COUNT; part++) lua_pushinteger(L, sizes[part]);
     lua_pushinteger(L, trainer->recognized.kept);
     lua_pushinteger(L, trainer->recognized.withheld);
     return PART_COUNT + 2;
+}
+
+// Lists the classes that the test set has, and the training set has not.
+static int untrained_classes(lua_State *L) {
+    const Trainer *trainer = check_trainer(L);
+    const Dataset *dataset = trainer->session.dataset;
+    uint8_t *parts = memset(lua_newuserdatauv(L, (size_t)dataset->classes, 0), 0, (size_t)dataset->classes);
+    for (int32_t i = 0; i < dataset->examples; i++) {
+        if (dataset->labels[i] >= 0) parts[dataset->labels[i]] |= trainer->roles[i];
+    }
+    lua_newtable(L);
+    for (int32_t c = 0, count = 0; c < dataset->classes; c++) {
+        Phrase room;
+        if (parts[c] & ROLE_TRAIN || !(parts[c] & ROLE_TEST)) continue;
+        lua_pushstring(L, shown_phrase(name_at(dataset->class_names, c, &room)).text);
+        lua_rawseti(L, -2, ++count);
+    }
+    return 1;
+}
+
+// Argument 3 is a node type's number, or a step's session and then the number of a result.
+static int fit_column_scale(lua_State *L) {
+    Session *session = check_session(L);
+    Pool *scratch = scratch_of(L);
+    lua_getfield(L, 2, "split");
+    ColumnScale scale = {session, (int32_t)number_field(L, 2, "means", 0), (int32_t)number_field(L, 2, "scales", 0),
+                         boolean_field(L, 2, "keeps_constants"), read_standings(L, session->dataset, lua_gettop(L), scratch)};
+    if (lua_isinteger(L, 3)) {
+        raise_on_failure(L, fit_to_features(&scale, (int32_t)lua_tointeger(L, 3), scratch));
+        return 0;
+    }
+    Trainer *step = luaL_checkudata(L, 3, SESSION_TYPE);
+    raise_on_failure(L, fit_to_result(&scale, &step->session, (int)luaL_checkinteger(L, 4) - 1, scratch));
+    return 0;
+}
+
+// Both sessions are of one model, on datasets of one layout.
+static int take_snapshot(lua_State *L) {
+    const Trainer *other = luaL_checkudata(L, 2, SESSION_TYPE);
+    raise_on_failure(L, parameters_take_snapshot(&check_session(L)->parameters, &other->session.parameters, SNAPSHOT_BEST_RUN));
+    return 0;
 }
 
 static int reset(lua_State *L) {
@@ -194,6 +230,15 @@ static int evaluate(lua_State *L) {
     return 3;
 }
 
+static int baselines(lua_State *L) {
+    for (int part = PART_VAL; part <= PART_TEST; part++) {
+        Evaluation baseline;
+        raise_on_failure(L, trainer_baseline(check_trainer(L), part, scratch_of(L), &baseline));
+        push_evaluation(L, baseline);
+    }
+    return 2;
+}
+
 static Snapshot check_snapshot(lua_State *L) {
     static const char *const names[] = {"epoch", "run", NULL};
     return (Snapshot)luaL_checkoption(L, 2, NULL, names);
@@ -260,6 +305,10 @@ const luaL_Reg TRAINING_METHODS[] = {
     {"compile", compile},
     {"set_optimizer", set_optimizer},
     {"split", split},
+    {"untrained_classes", untrained_classes},
+    {"fit_column_scale", fit_column_scale},
+    {"take_snapshot", take_snapshot},
+    {"baselines", baselines},
     {"reset", reset},
     {"agree", agree},
     {"set_seed", set_seed},

@@ -26,7 +26,8 @@ local SECONDS_BETWEEN = 60
 ---@param compiled Compiled
 ---@return table<string, string>
 local function identity(compiled)
-  local split = options.folds == 0 and dataset.has_split and dataset.split_name or "seeded"
+  local split = options.folds == 0 and dataset.has_split and (dataset.uses_all_splits and "all" or dataset.split_name)
+    or "seeded"
   return {
     seed = ("%d"):format(options.seed), ["split seed"] = ("%d"):format(options.split_seed), split = split,
     ["number of runs"] = tostring(options.runs), ["number of folds"] = tostring(options.folds),
@@ -95,6 +96,12 @@ local function describe(compiled)
     described = { [is_changed and "unchanged_data" or "data"] = data, kernels = kernels, examples = examples }
   end
   return described
+end
+
+---A checkpoint knows its run by the data of the first split, so call this before that is left.
+---@param compiled Compiled
+function checkpoint.note_data(compiled)
+  if checkpoint.path() then describe(compiled) end
 end
 
 ---@param compiled Compiled

@@ -43,7 +43,27 @@ local function check_output(session, traced, described, chosen)
   if rows ~= "nodes" and rows ~= "graphs" and not described.train.link then
     errors.fail_at(traced.site or described.site, "the model's output is %s; it needs node rows or graph rows", text)
   end
+  if chosen and chosen.loss == "binary_cross_entropy" and session:operation(traced.output) == "sigmoid" then
+    return "the model ends with a sigmoid, which the loss and the metrics apply themselves; leave it out"
+  end
   return chosen and task.misfit(chosen, rows, width, node_type)
+end
+
+---Stops a run whose score could not be believed.
+---@param described Model
+---@param chosen Task?
+local function check_training_data(described, chosen)
+  if not chosen or chosen.kind == "link" then return end
+  if dataset.leak then native.fail("data", ("%s: %s"):format(dataset.name, dataset.leak)) end
+  if dataset.train_in_test > 0 and options.folds == 0 then
+    native.fail("data", ("%s: its training and test sets overlap, with %d examples in both; mend the split, or draw one "
+      .. "with --split seeded"):format(dataset.name, dataset.train_in_test))
+  end
+  if chosen.kind == "classification" and dataset.classes == 2 and not dataset.has_class_zero and dataset.unlabelled > 0
+    and not dataset.class_names[1] and not options.load then
+    errors.fail_at(described.site, "%s has only the class 1, since -1 means unlabelled in an array; write 0 for a class",
+      dataset.name)
+  end
 end
 
 ---@param session Session
@@ -91,6 +111,7 @@ end
 ---@field task Task? nil where the output cannot be scored
 ---@field epochs integer
 ---@field parameters integer
+---@field column_scales ColumnScale[] that are still to be fitted
 ---@field new_ids integer nodes for which the loaded embedding had no row
 
 ---@param described Model
@@ -122,8 +143,13 @@ return function(described, source)
     end
   end
 
+  if epochs > 0 then check_training_data(described, chosen) end
   scale_targets(session, described, chosen, evaluation.output, epochs)
   local batch_size, loss = choose_batch_size(described), nil
+  if epochs > 0 and build.norm_of_graphs and (batch_size == 1 or dataset.graphs == 1) then
+    errors.fail_at(build.norm_of_graphs, "batch norm needs two rows or more, and here each batch is one graph; "
+      .. "raise batch_size, or use gnn.layer_norm")
+  end
   if epochs > 0 and not train.loop then
     if not select(4, session:describe(training.output)) then
       errors.fail_at(described.site, "the model has no weights to train; --epochs 0 only runs it")
@@ -154,6 +180,7 @@ return function(described, source)
     session = session, model = described, build = build, task = chosen, why_unscored = why_not, epochs = epochs,
     batch_size = batch_size, parameters = parameters, source = source, output = evaluation.output,
     reads_weighted = graph.arrays_used.weighted, split_seed = options.split_seed,
+    column_scales = (not options.load or options.is_fresh) and evaluation.column_scales or {},
     has_unknown_past = options.has_unknown_past, new_ids = match and match.new_ids or 0,
   }
 end

@@ -11,6 +11,7 @@ local context = {}
 ---@field box DatasetBox
 ---@field facts DatasetFacts
 ---@field changed { key: string, source: Source }? the last that was derived from it
+---@field reread { key: string, source: Source }? the same of those that were read again, or itself
 ---@field joined DatasetBox? with all ranks' edges, once a sample has needed them
 ---@field sampler { key: string, own: Sampler }? the last that was used on it
 

@@ -52,7 +52,7 @@ end
 
 function class.fields.x(source)
   if class.fields.features(source) == 0 then errors.fail("%s has no features", source.facts.name) end
-  return with_rows(native.dataset_features(source.box))
+  return with_rows(native.dataset_features(data.encoded(source).box))
 end
 
 function class.fields.y(source)

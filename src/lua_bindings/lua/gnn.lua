@@ -7,7 +7,7 @@ local show = require "show"
 local LAYERS = {
   "agnn", "appnp", "batch_norm", "dropout", "edge_conv", "embedding", "gat", "gatv2", "gcn", "gcnii", "gin", "gine",
   "jumping_knowledge", "layer_norm", "linear", "link", "mlp", "normalize", "per_relation", "per_type", "pool",
-  "rgcn", "sage", "sequential", "sgc",
+  "rgcn", "sage", "scale_features", "sequential", "sgc", "standardize",
 }
 
 ---@type table<string, any>

@@ -20,6 +20,7 @@ local class = handle.class("a graph", "g")
 ---@field nodes integer in the whole dataset
 ---@field relations integer
 ---@field types string[]
+---@field target_type string? the node type that has the targets
 ---@field name string? of a typed graph's relation
 ---@field senders string? its node types
 ---@field receivers string?
@@ -31,6 +32,7 @@ local Graph = class.methods
 ---@field loop_weight number? of the self-loops that it adds
 ---@field relation integer? the only edge type that it keeps
 ---@field node_type NodeType? in place of any edges
+---@field is_reversed boolean? so that each edge runs from its receiver
 ---@field is_pairs boolean? those to be scored, between the relation's types
 ---@field facts DatasetFacts? for a graph that is only looked at
 
@@ -67,7 +69,7 @@ end
 ---@return NodeType
 local function node_type_of(edges)
   if edges.node_type then return edges.node_type end
-  if edges.relation or not dataset.is_typed then return (select(2, schema.ends(edges.relation))) end
+  if edges.relation or not dataset.is_typed then return (select(2, schema.ends_of(edges))) end
   return errors.fail("%s has node types, so take one with g:type(name)", dataset.name)
 end
 
@@ -109,16 +111,20 @@ function class.fields.types()
   return names
 end
 
+function class.fields.target_type()
+  return dataset.types[dataset.target_type + 1].name
+end
+
 function class.fields.name(edges)
   return edges.relation and schema.edge_set(edges.relation).name
 end
 
 function class.fields.senders(edges)
-  return edges.relation and schema.ends(edges.relation).name
+  return edges.relation and schema.ends_of(edges).name
 end
 
 function class.fields.receivers(edges)
-  return edges.relation and select(2, schema.ends(edges.relation)).name
+  return edges.relation and select(2, schema.ends_of(edges)).name
 end
 
 function class.fields.training()
@@ -141,7 +147,29 @@ function Graph:with_self_loops(weight)
   local edges = class.state(self)
   if edges.is_pairs then edges_of(self) end
   if edges.loop_weight or self.senders ~= self.receivers then return self end
-  return graph.new { loop_weight = weight, relation = edges.relation, node_type = edges.node_type }
+  return graph.new {
+    loop_weight = weight, relation = edges.relation, node_type = edges.node_type, is_reversed = edges.is_reversed,
+  }
+end
+
+---Its edge rows are the same ones.
+---@return Graph
+function Graph:reverse()
+  local edges = class.state(self)
+  if edges.is_pairs or edges.node_type then edges_of(self) end
+  return graph.new { loop_weight = edges.loop_weight, relation = edges.relation, is_reversed = not edges.is_reversed }
+end
+
+---@param what "features"|"edge_features"|"edge_types"|"graph_targets"
+---@return boolean
+function Graph:has(what)
+  what = options.value("g:has", 1, what, options.required(options.one_of(nil,
+    { "features", "edge_features", "edge_types", "graph_targets" }), "a part of the data"))
+  if what == "graph_targets" then return dataset.has_graph_targets end
+  if what == "edge_types" then return dataset.relations > 0 end
+  if what == "features" then return node_type_of(class.state(self)).features > 0 end
+  local set = schema.edge_set(edges_of(self).relation)
+  return set.features > 0 or set.fault ~= nil
 end
 
 ---@param key integer|string
@@ -149,7 +177,9 @@ end
 function Graph:relation(key)
   local edges = class.state(self)
   if edges.relation then errors.fail "this graph is one relation already" end
-  local relation = graph.new { relation = self.relations and schema.relation("g:relation", key) }
+  local relation = graph.new {
+    relation = self.relations and schema.relation("g:relation", key), is_reversed = edges.is_reversed,
+  }
   return edges.loop_weight and relation:with_self_loops(edges.loop_weight) or relation
 end
 
@@ -191,6 +221,7 @@ end
 ---@return Tensor
 local function gather(g, method, x)
   local edges, at_sender = class.state(g).is_pairs and class.state(g) or edges_of(g), method == "g:src"
+  at_sender = at_sender ~= (edges.is_reversed or false)
   x = typed.rows_of(x, (select(at_sender and 1 or 2, schema.ends(edges.relation))))
   if edges.is_pairs and not at_sender then trace.active().embeddings = trace.active().embeddings or x end
   return tensor.like(x, trace.session():gather(method, tensor.value(x, method), at_sender, edges))
@@ -207,9 +238,9 @@ function Graph:dst(x) return gather(self, "g:dst", x) end
 ---@alias Messages Tensor|Tensor[] edge rows, or those of several relations
 
 ---@param g Graph
----@return fun(): Edges
+---@return fun(may_be_all: boolean?): Edges
 local function own_edges(g)
-  return function() return edges_of(g) end
+  return function(may_be_all) return may_be_all and class.state(g) or edges_of(g) end
 end
 
 ---@param messages Messages
@@ -242,18 +273,23 @@ function Graph:argmin(messages) return reducers.winners("min", messages, own_edg
 function Graph:softmax(scores, by)
   by = options.value("g:softmax", 2, by, options.one_of("receiver", { "receiver", "sender" }))
   local value = tensor.value(scores, "g:softmax")
-  return tensor.like(scores, trace.session():softmax("g:softmax", value, by == "sender", edges_of(self)))
+  local by_sender = (by == "sender") ~= (edges_of(self).is_reversed or false)
+  return tensor.like(scores, trace.session():softmax("g:softmax", value, by_sender, edges_of(self)))
 end
 
 ---@return Tensor
 function Graph:degree()
-  return tensor.new(trace.session():graph_input("degree", edges_of(self)))
+  return reducers.degree(edges_of(self))
 end
 
 ---@param kind string?
 ---@return Tensor
 function Graph:norm(kind)
   kind = options.value("g:norm", 1, kind, options.one_of("sym", graph.NORMS))
+  if edges_of(self).is_reversed then
+    kind = ({ left = "right", right = "left", both = "both", none = "none" })[kind]
+      or errors.fail 'a reversed graph has no norm "sym"; "both" is the same either way'
+  end
   if kind == "sym" and self.senders ~= self.receivers then
     errors.fail('the norm "sym" needs one node type at both ends, unlike %s; "both" works between types', self.name)
   end

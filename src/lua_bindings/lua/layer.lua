@@ -34,6 +34,8 @@ local layer = {}
 
 local constructors = setmetatable({}, { __mode = "k" }) ---@type table<function, string>
 
+local bare_ones = {} ---@type table<function, boolean>
+
 local site_of_function = errors.site_of_function
 
 ---@type fun(value: any): Layer?
@@ -181,6 +183,13 @@ function scope.methods.call(p, position, item, g, x, ...)
   return layer.call_at(scope.state(p).prefix, position, item, g, x, ...)
 end
 
+function scope.methods.call_copy(p, key, item, g, x, ...)
+  options.value("p:call_copy", 1, key or false, scope.NAME)
+  check_item("p:call_copy", item)
+  layer.check_arguments(g, x)
+  return layer.call_copy(p, key, item, g, x, ...)
+end
+
 ---Checks the layers in a table's list part, and returns them.
 ---@param owner string
 ---@param given table
@@ -194,8 +203,8 @@ function layer.list(owner, given)
     end
   end
   for i = 1, count do
-    check_item(owner, given[i], i)
-    items[i] = given[i]
+    items[i] = bare_ones[given[i]] and given[i]() or given[i]
+    check_item(owner, items[i], i)
   end
   return items
 end
@@ -272,6 +281,14 @@ function layer.define(label, rules, body, check_list)
     if check_list then check_list(owner, checked) end
     return checked
   end)
+end
+
+---Lets a list of layers hold the constructor itself, as it may an activation.
+---@param constructor Constructor
+---@return Constructor
+function layer.needs_no_call(constructor)
+  bare_ones[constructor] = true
+  return constructor
 end
 
 ---gnn.layer

@@ -199,6 +199,7 @@ end
 ---@field updates Value[]
 ---@field site Site? of the last layer
 ---@field embeddings Value? see Trace
+---@field column_scales ColumnScale[]
 
 ---@param node_type NodeType
 ---@return Tensor
@@ -278,6 +279,7 @@ local function trace_unconfined(described, build, training)
   return {
     output = output, updates = updates, site = layer.site_of(described.layers[#described.layers]),
     embeddings = active.embeddings and tensor.value(active.embeddings, "gnn.model"),
+    column_scales = active.column_scales,
   }
 end
 

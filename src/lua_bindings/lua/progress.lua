@@ -1,6 +1,7 @@
 -- What a run says as it goes.
 local graph = require "graph"
 local native = require "native"
+local show = require "show"
 
 local dataset, options = native.dataset, native.options
 
@@ -14,15 +15,27 @@ local TASKS = {
   regression = "regression of width %d",
 }
 
+local is_silent = false
+
 ---@param format string
 local function say(format, ...)
-  if not options.quiet then native.write("progress", format:format(...)) end
+  if not options.quiet and not is_silent then native.write("progress", format:format(...)) end
 end
 progress.say = say
 
 ---@param text string
 function progress.warn(text)
-  native.write("progress", "warning: " .. text)
+  if not is_silent then native.write("progress", "warning: " .. text) end
+end
+
+---For work that is done again, and has been told of.
+---@param f function
+---@return any
+function progress.silently(f, ...)
+  local was_silent = is_silent
+  local _ <close> = setmetatable({}, { __close = function() is_silent = was_silent end })
+  is_silent = true
+  return (f(...))
 end
 
 ---The dataset's optional ones.
@@ -36,6 +49,35 @@ local function edge_arrays()
     names[#names + 1] = "edge_type"
   end
   return names
+end
+
+---@param chosen Task
+---@return string
+local function what_is_predicted(chosen)
+  local names, kinds = {}, { regression = "an amount", multi_label = "yes or no for each" }
+  for c = 1, math.min(dataset.classes, 6) do names[c] = show.printable(dataset.class_names[c] or tostring(c - 1)) end
+  local detail = kinds[chosen.kind] or table.concat(names, ", ") .. (dataset.classes > #names and ", ..." or "")
+  if dataset.positive and not kinds[chosen.kind] then detail = detail .. "; positive: " .. names[dataset.positive + 1] end
+  return ("%s of each %s (%s)"):format(dataset.target_columns or "the label", dataset.per_graph and "graph"
+    or dataset.types[dataset.target_type + 1].name or "node", detail)
+end
+
+---Only columns have names to tell.
+---@param compiled Compiled
+local function say_inputs(compiled)
+  local inputs, chosen = {}, compiled.task
+  for _, own in ipairs(dataset.types) do
+    inputs[#inputs + 1] = own.columns and (own.name and own.name .. ": " or "") .. own.columns
+  end
+  for _, set in ipairs(dataset.edge_sets) do
+    if set.columns and graph.arrays_used[set.name and set.name .. "/edge_attr" or "edge_attr"] then
+      inputs[#inputs + 1] = ("%s: %s"):format(set.name or "the edges", set.columns)
+    end
+  end
+  if not chosen or not (inputs[1] or dataset.target_columns) then return end
+  say("predicting: %s", chosen.kind == "link" and "links" or what_is_predicted(chosen))
+  say("from: %s", inputs[1] and table.concat(inputs, "; ") or dataset.types[dataset.target_type + 1].features > 0
+    and "features without names" or "the graph alone")
 end
 
 ---@param compiled Compiled
@@ -57,15 +99,20 @@ function progress.dataset(compiled)
     end
     say("node types: %s", table.concat(types, ", "))
   end
+  say_inputs(compiled)
   if dataset.ranks then
     say("ranks: %d, each with %s", dataset.ranks,
       dataset.is_in_parts and "its own part" or "all the edges and its own nodes' features")
   end
   for note in dataset.notes:gmatch "[^\n]+" do say("note: %s", note) end
   if dataset.made_up then say("the %s are random, so only the times mean anything", dataset.made_up) end
-  local unused = { dataset.unused }
+  local unused, shown_names = { dataset.unused }, {}
+  for _, set in ipairs(dataset.edge_sets) do
+    shown_names[set.name and set.name .. "/edge_attr" or "edge_attr"] = set.columns
+      and ("%s of %s, since the model reads no edge's features"):format(set.columns, set.name or "the edges")
+  end
   for _, name in ipairs(compiled.model.train.loop and {} or edge_arrays()) do -- a loop's steps are not traced yet
-    if not graph.arrays_used[name] then unused[#unused + 1] = name end
+    if not graph.arrays_used[name] then unused[#unused + 1] = shown_names[name] or name end
   end
   for _, name in ipairs { "edge_mask", "edge_prob", "edge_weight" } do
     local lacking, is_used = {}, (compiled.model.train.sample or {}).by == name
@@ -95,7 +142,9 @@ function progress.split(task, train, val, test)
     source = ("%d %s folds by split seed %d; the first has"):format(options.folds, kind, options.split_seed)
   elseif dataset.has_split then
     source = dataset.split_note or "stored in the file"
-    if dataset.splits > 1 then
+    if dataset.uses_all_splits then
+      source = ("each of the %d that are stored; the first has"):format(dataset.splits)
+    elseif dataset.splits > 1 then
       source = ("'%s' of the %d that are stored"):format(dataset.split_name, dataset.splits)
     elseif dataset.split_name ~= "0" and not dataset.split_note then
       source = ("'%s', %s"):format(dataset.split_name, source)
@@ -103,8 +152,20 @@ function progress.split(task, train, val, test)
   end
   local left_out = has_classes and dataset.unlabelled or 0
   say("split: %s: %d train, %d val, %d test%s", source, train, val, test,
-    left_out > 0 and ("; %d with a negative label are left out as unlabelled"):format(left_out) or "")
-  if dataset.masks_overlap and options.folds == 0 then progress.warn "some examples are in more than one mask" end
+    left_out > 0 and ("; %d are left out as unlabelled"):format(left_out) or "")
+  if dataset.masks_overlap and options.folds == 0 then
+    progress.warn "the validation set overlaps another, with examples in more than one mask"
+  end
+end
+
+---@param names string[] of the classes that are tested on, and were not trained on
+---@param fold integer
+function progress.untrained(names, fold)
+  if not names[1] then return end
+  local place = (options.folds > 0 or dataset.uses_all_splits) and (" of split %d"):format(fold) or ""
+  progress.warn(("the test set%s has %s that training lacks: '%s'%s"):format(place,
+    #names > 1 and #names .. " classes" or "a class", table.concat(names, "', '", 1, math.min(#names, 8)),
+    #names > 8 and ", ..." or ""))
 end
 
 ---Tells how the split respects what the loaded model has seen.
@@ -169,6 +230,7 @@ function progress.outcome(task, run, fold, outcome)
   local names = {}
   if options.runs > 1 then names[1] = ("run %d/%d"):format(run, options.runs) end
   if options.folds > 0 then names[#names + 1] = ("fold %d/%d"):format(fold, options.folds) end
+  if dataset.uses_all_splits then names[#names + 1] = ("split %s"):format(show.printable(dataset.split_name)) end
   if outcome.stopped_at then names[#names + 1] = ("stopped early at epoch %d"):format(outcome.stopped_at) end
   if outcome.epoch > 0 then names[#names + 1] = ("kept epoch %d"):format(outcome.epoch) end
   last_line_at = native.clock()

@@ -15,17 +15,23 @@ local reducers = {}
 ---@param edges Edges
 ---@return Tensor
 local function degree(edges)
-  return tensor.new(trace.session():graph_input("degree", edges))
+  local session = trace.session()
+  local received = tensor.new(session:graph_input("degree", edges))
+  if not edges.is_reversed then return received end
+  local ones = session:gather("g:degree", tensor.value(received * 0 + 1, "g:degree"), false, edges)
+  return tensor.new(session:reduce("g:degree", ones, "sum", edges))
 end
+reducers.degree = degree
 
 ---Each set of messages by itself, in the order of the relations.
 ---@param method string
 ---@param op Reducer
 ---@param messages any a tensor, or a list of them
----@param own fun(): Edges those of a single tensor
+---@param own fun(may_be_all: boolean?): Edges those of a single tensor
 ---@return Reduced[]
 local function reduce_each(method, op, messages, own)
   local is_list, parts = type(messages) == "table" and not getmetatable(messages), {}
+  local is_reversed = own(true).is_reversed
   for key in pairs(is_list and messages or {}) do
     if math.type(key) ~= "integer" or key < 1 or key > #messages then
       errors.fail("%s takes edge rows, or a list of those of several relations", method)
@@ -37,9 +43,11 @@ local function reduce_each(method, op, messages, own)
     local value = tensor.value(sent, method)
     local edges = not is_list and own() or trace.session():edges_of(value)
       or errors.fail("%s takes edge rows, but item %d is %s", method, i, tostring(sent))
+    if is_list then edges.is_reversed = is_reversed end
+    if edges.is_reversed and op ~= "sum" then errors.fail("a reversed graph has sum and mean, but no %s", method) end
     local rows = tensor.like(sent, trace.session():reduce(method, value, op, edges))
     parts[i] = { edges = edges, position = i, rows = rows }
-    if select(2, schema.ends(edges.relation)) ~= select(2, schema.ends(parts[1].edges.relation)) then
+    if select(2, schema.ends_of(edges)) ~= select(2, schema.ends_of(parts[1].edges)) then
       errors.fail("%s needs relations that end at one node type, but %s and %s do not", method,
         schema.edge_set(parts[1].edges.relation).name, schema.edge_set(edges.relation).name)
     end

@@ -57,6 +57,8 @@ local function headline(trained)
     if value then
       add(("%s %s"):format(part, figures.metric), (is_share and "%.2f%%" or "%.4g") .. spread, scale * value,
         scale * figures[part .. "_metric_std"])
+      local baseline = figures[part .. "_baseline"]
+      add(part .. " baseline", is_share and "%.2f%%" or "%.4g", baseline and scale * baseline)
     end
   end
   add("last loss", "%.4f", figures.loss)
@@ -129,14 +131,30 @@ local function confusion(compiled, part)
   })
 end
 
----@param trained Trained
+---@param compiled Compiled
+---@param part string
 ---@return Markup|false
+local function precision_recall(compiled, part)
+  local curve, title = compiled.session:precision_recall(part), "Precision and recall"
+  if not curve[1] then return false end
+  table.insert(curve, 1, { x = 0, y = curve[1].y })
+  local subject = compiled.task.kind == "multi_label" and "all labels together"
+    or ("the %s class, %s"):format(dataset.classes > 2 and "rarest" or "positive",
+      dataset.class_names[curve.positive + 1] or curve.positive)
+  return section(title, {
+    charts.lines({ title = title, x_label = "recall", y_label = "precision" }, { { colour = 0, points = curve } }),
+    tag("p", { ("Of the %s set, for %s. The average precision is %.1f%%."):format(part, subject, 100 * curve.area) }),
+  })
+end
+
+---@param trained Trained
+---@return Markup|table|false
 local function errors_made(trained)
   local compiled, outcome = trained.compiled, trained.outcome
   if not compiled.task or not outcome or compiled.model.train.link then return false end
   local part = outcome.test_mean == outcome.test_mean and "test" or outcome.val_mean == outcome.val_mean and "val"
     or "train"
-  if compiled.task.classifies then return confusion(compiled, part) end
+  if compiled.task.classifies then return { confusion(compiled, part), precision_recall(compiled, part) } end
   local plot = { title = "Predictions against targets", x_label = "target", y_label = "prediction" }
   return section("Predictions", {
     charts.scatter(plot, compiled.session:predictions(part)),

@@ -5,6 +5,8 @@ local data = require "data"
 local native = require "native"
 local outputs = require "outputs"
 local progress = require "progress"
+local splits = require "splits"
+local task = require "task"
 local train = require "train"
 
 local options = native.options
@@ -71,15 +73,38 @@ end
 
 ---@param compiled Compiled
 ---@param fold integer
+local function fit_column_scales(compiled, fold)
+  if not compiled.column_scales[1] then return end
+  require("column_scales").fit(compiled, splits.to_learn_from(compiled.task or task.choose(compiled.model), fold))
+end
+
+---Any link is among the best K of fewer pairs. Each held-out link has one negative.
+---@param compiled Compiled
+---@param sizes table<string, integer>
+local function check_negatives(compiled, sizes)
+  local k = tonumber(compiled.task.metric:match "^hits@(%d+)")
+  for _, part in ipairs(k and { "test", "validation" } or {}) do
+    if sizes[part] > 0 and sizes[part] < k then
+      native.fail("data", ("hits@%d needs at least %d negative pairs, and the %s set has %d; lower K, or hold out more "
+        .. "with link = { val = ..., test = ... }"):format(k, k, part, sizes[part]))
+    end
+  end
+end
+
+---@param compiled Compiled
+---@param fold integer
 ---@param is_first boolean
 ---@return boolean has_validation
 local function split(compiled, fold, is_first)
-  local train_size, val_size, test_size, kept, withheld =
-    compiled.session:split(fold, options.folds, options.split_seed)
+  local wanted = splits.at(compiled.task, fold)
+  local train_size, val_size, test_size, kept, withheld = compiled.session:split(wanted)
   if is_first then
     progress.split(compiled.task, train_size, val_size, test_size)
     progress.seen(compiled.task, val_size + test_size, kept, withheld)
+    check_negatives(compiled, { validation = val_size, test = test_size })
   end
+  if wanted.by_class and compiled.epochs > 0 then progress.untrained(compiled.session:untrained_classes(), fold) end
+  fit_column_scales(compiled, fold)
   if train_size == 0 and compiled.epochs > 0 then
     native.fail("data", native.dataset.name .. " has nothing to train on: "
       .. (compiled.model.train.link and "it has no links" or "no training example has a target"))
@@ -104,6 +129,10 @@ local function figures_of(compiled, outcomes, epoch_seconds)
       figures[key], figures[key .. "_std"] = summarize(outcomes, part .. suffix)
     end
   end
+  for _, part in ipairs { "val", "test" } do
+    figures[part .. "_baseline"] = summarize(outcomes, part .. "_baseline")
+    figures[part .. "_accuracy_baseline"] = compiled.task.classifies and summarize(outcomes, part .. "_mean_baseline") or nil
+  end
   return figures
 end
 
@@ -121,33 +150,57 @@ local function place_in(standing)
 end
 
 ---@param compiled Compiled
----@param trials integer
----@return Standing
-local function resume(compiled, trials)
-  local standing = checkpoint.read(compiled, trials)
+---@param standing Standing
+local function resume(compiled, standing)
   for _, outcome in ipairs(standing.outcomes) do train.skip_epochs(compiled, outcome.stopped_at or compiled.epochs) end
   train.skip_epochs(compiled, standing.epoch)
   compiled.session:set_seed(options.seed + select(2, place_of(#standing.outcomes + 1)) - 1)
   progress.say("resuming %s", place_in(standing))
-  return standing
+end
+
+---Each split has its own encoding of a table's columns, and then needs a session of its own.
+---@param compiled Compiled
+---@param given Source as the run got it
+---@param fold integer
+---@return Compiled
+local function compile_for(compiled, given, fold)
+  local source = data.use(given, compiled.model, fold)
+  if source == compiled.source then return compiled end
+  checkpoint.note_data(compiled)
+  local own = progress.silently(compile, compiled.model, source)
+  own.session:take_snapshot(compiled.session)
+  compiled.session:close()
+  return own
 end
 
 ---@param compiled Compiled
+---@param given Source
 ---@return Trained
-local function run_all(compiled)
-  local session, standing, trials = compiled.session, checkpoint.start(), math.max(1, options.folds) * options.runs
+local function run_all(compiled, given)
+  local session, standing, trials = compiled.session, checkpoint.start(), splits.count() * options.runs
   local log = { trial = 1, trials = trials, epoch_seconds = {}, has_validation = split(compiled, 1, true) } ---@type Log
   local present_fold, curves = 1, nil
+  local function move_to(fold)
+    if fold == present_fold then return end
+    compiled = compile_for(compiled, given, fold)
+    session, present_fold, log.has_validation = compiled.session, fold, split(compiled, fold, false)
+  end
   explain(compiled)
   if options.resume then
     session:reset(options.seed)
-    standing = resume(compiled, trials)
+    standing = checkpoint.read(compiled, trials)
+    move_to((place_of(#standing.outcomes + 1)))
+    if present_fold > 1 then
+      session:reset(options.seed)
+      session:read_checkpoint(options.resume)
+    end
+    resume(compiled, standing)
   end
   local outcomes = standing.outcomes
   while #outcomes < trials and not log.was_stopped do
     log.trial, log.curves = #outcomes + 1, options.report and {}
     local fold, run = place_of(log.trial)
-    if fold ~= present_fold then log.has_validation, present_fold = split(compiled, fold, false), fold end
+    move_to(fold)
     if standing.epoch == 0 and not standing.partial then session:reset(options.seed + run - 1) end
     session:agree()
     local outcome
@@ -170,9 +223,12 @@ local function run_all(compiled)
     end
   end
   progress.traffic(log)
-  session:recall "run"
   local best_fold = place_of(standing.best_trial)
-  if best_fold ~= present_fold then split(compiled, best_fold, false) end
+  if best_fold ~= present_fold then
+    progress.silently(move_to, best_fold)
+    session:reset(options.seed)
+  end
+  session:recall "run"
   local has_begun = standing.epoch > 0 or standing.partial
   return {
     compiled = compiled, figures = figures_of(compiled, outcomes, log.epoch_seconds), curves = curves,
@@ -206,6 +262,7 @@ end
 ---@return Trained
 local function run_unscored(compiled)
   compiled.session:split()
+  fit_column_scales(compiled, 1)
   explain(compiled)
   if compiled.model.train.loop then return run_loops_unscored(compiled) end
   compiled.session:reset(options.seed)
@@ -226,7 +283,8 @@ function run.train(described, source)
   end
   outputs.check_model(compiled)
   progress.dataset(compiled)
-  local trained = compiled.task and run_all(compiled) or run_unscored(compiled)
+  local trained = compiled.task and run_all(compiled, source) or run_unscored(compiled)
+  compiled = trained.compiled
   trained.figures.parameters = compiled.parameters
   local profile -- before the output and the report add their own steps to it
   local unprofiled = options.profile and native.attempt(function() profile = compiled.session:profile() end)

@@ -62,4 +62,13 @@ function schema.ends(relation)
   return dataset.types[set.senders + 1], dataset.types[set.receivers + 1]
 end
 
+---@param edges Edges
+---@return NodeType senders
+---@return NodeType receivers
+function schema.ends_of(edges)
+  local senders, receivers = schema.ends(edges.relation)
+  if edges.is_reversed then return receivers, senders end
+  return senders, receivers
+end
+
 return schema

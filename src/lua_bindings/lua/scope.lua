@@ -10,6 +10,7 @@ local class = handle.class("a layer's p", "p")
 
 ---@class Scope
 ---@field call fun(self: Scope, position: string|integer, layer: AnyLayer, g: Graph, x: Tensor, ...: any): Tensor
+---@field call_copy fun(self: Scope, key: string, layer: AnyLayer, g: Graph, x: Tensor, ...: any): Tensor
 local Scope = class.methods
 
 ---@class Parameter
@@ -144,6 +145,13 @@ end
 function Scope:buffer(name, sizes, init)
   local buffer = declare(self, "buffer", name, sizes, init or "zeros")
   return trace.active().updates[buffer] or tensor.new(trace.session():parameter(buffer.index), buffer.sizes)
+end
+
+---@param p Scope
+---@param name string of one that it has declared
+---@return integer
+function scope.index_of(p, name)
+  return parameters_of(p)[name].index
 end
 
 ---@param name string

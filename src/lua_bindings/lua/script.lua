@@ -71,7 +71,7 @@ end
 function script.load(from, source)
   context.use(source)
   local saved = options.saved and options.saved.classes
-  local guess = saved or task.likely_width(dataset) or options.load and PROBE_WIDTH or nil
+  local guess = saved or task.likely_width(dataset) or (options.load or dataset.has_tables) and PROBE_WIDTH or nil
   local first = load_model(from, guess)
   data.use(source, first.described)
   local chosen, why_not = task.choose(first.described)

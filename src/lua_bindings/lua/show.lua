@@ -85,4 +85,11 @@ function show.count(count, noun)
   return ("%d %s%s"):format(count, noun, count == 1 and "" or noun:find "s$" and "es" or "s")
 end
 
+---A user's text, without what a terminal would obey.
+---@param text string
+---@return string
+function show.printable(text)
+  return (text:gsub("%c", "?"))
+end
+
 return show

@@ -13,11 +13,17 @@ local dataset = native.dataset
 
 local task = {}
 
-local UNDECIDED = {
-  none = "has no targets: give it an array y, or only run the model with --epochs 0",
-  whole_float = 'has whole numbers stored as floats in y, which may be classes or amounts: '
-    .. 'say train = { task = "classification" } or "regression"',
-}
+---@return string
+local function why_undecided()
+  if dataset.targets == "none" and dataset.class_fault then return ("%s: %s"):format(dataset.name, dataset.class_fault) end
+  if dataset.targets == "none" then
+    return ("%s has no targets: %s, or only run the model with --epochs 0"):format(dataset.name,
+      dataset.has_tables and "name a column with --label" or "give it an array y")
+  end
+  return ('%s has whole numbers in %s, which may be classes or amounts: say train = { task = "classification" } '
+    .. 'or "regression", which models/table.lua takes as task=regression'):format(dataset.name,
+    dataset.target_columns and ("'%s'"):format(dataset.target_columns) or "y")
+end
 
 ---Each kind of task's losses and metrics. The first of each is its default.
 local KINDS = {
@@ -34,6 +40,13 @@ local KIND_OF_TARGETS = { integer = "classification", real = "regression", multi
 local function kind_of_loss(loss)
   if loss == "binary_cross_entropy" then return dataset.target_width > 1 and "multi_label" or "binary" end
   return ({ cross_entropy = "classification", mse = "regression", mae = "regression" })[loss]
+end
+
+---The kind that the script calls for, if it does.
+---@param described Model
+---@return string?
+function task.stated(described)
+  return described.train.task or kind_of_loss(described.train.loss)
 end
 
 ---The output width that a dataset suggests before the script has spoken.
@@ -89,12 +102,12 @@ end
 ---@return Task?
 ---@return string?
 function task.choose(described)
-  local kind = described.train.task or kind_of_loss(described.train.loss) or KIND_OF_TARGETS[dataset.targets]
+  local kind = task.stated(described) or KIND_OF_TARGETS[dataset.targets]
   local loss = kind and chosen_for(described, kind, "loss")
   if kind == "link" then
     return { kind = kind, loss = loss, metric = chosen_for(described, kind, "metric"), classifies = true, width = 1 }
   end
-  if dataset.targets == "none" or not kind then return nil, dataset.name .. " " .. UNDECIDED[dataset.targets] end
+  if dataset.targets == "none" or not kind then return nil, why_undecided() end
   ---@type Task
   local chosen = {
     kind = kind,
@@ -104,6 +117,7 @@ function task.choose(described)
     width = kind == "classification" and dataset.classes or dataset.target_width,
   }
   if not chosen.classifies then return chosen end
+  if dataset.class_fault then return nil, ("%s: %s"):format(dataset.name, dataset.class_fault) end
   check_targets(described, chosen)
   if kind ~= "multi_label" and dataset.classes == 0 then
     return nil, ("%s has no labels: every y is negative"):format(dataset.name)

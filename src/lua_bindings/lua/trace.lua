@@ -9,6 +9,7 @@ local errors = require "errors"
 ---@field parameters table<Layer, table<string, table<string, Parameter>>> for each copy of each layer
 ---@field shapes { name: string, shape: integer[] }[]
 ---@field reads_mode boolean? a script's own code has read g.training
+---@field norm_of_graphs Site? of a batch norm whose rows are graphs
 ---@field relations integer? that a layer was told to expect
 ---@field step Planned? that is being traced. It can only use the parameters that the model has.
 
@@ -30,6 +31,7 @@ local errors = require "errors"
 ---@field updates table<Parameter, Tensor>
 ---@field embeddings Tensor? the first node rows that went to the receivers of pairs
 ---@field updated Parameter[] in order
+---@field column_scales ColumnScale[] in order, outside training
 ---@field seen { layer: Layer|function, name: string, input: any, output: any }[]? gets each layer as it ends
 
 local trace = {
@@ -45,7 +47,9 @@ local ENDS_ITSELF = { __close = function() trace.current = nil end }
 ---@return Trace
 function trace.begin(build, training, frame)
   local outermost = { site = frame.site, label = frame.label, named_prefix = "", unnamed_prefix = "" }
-  local active = { build = build, training = training, frame = outermost, updates = {}, updated = {} }
+  local active = {
+    build = build, training = training, frame = outermost, updates = {}, updated = {}, column_scales = {},
+  }
   trace.current = setmetatable(active, ENDS_ITSELF)
   return active
 end

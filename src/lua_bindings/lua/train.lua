@@ -16,6 +16,10 @@ local train = {}
 ---@field test number
 ---@field val_mean number the accuracy, or the mean absolute error
 ---@field test_mean number
+---@field val_baseline number? these four are of the best constant answer
+---@field test_baseline number?
+---@field val_mean_baseline number?
+---@field test_mean_baseline number?
 ---@field loss number? of the last epoch
 ---@field epoch integer whose weights were kept
 ---@field stopped_at integer? for lack of patience
@@ -111,9 +115,11 @@ function train.outcome(session, loss, epoch)
   local val, test = train.evaluate(session, true, epoch, true)
   local was_stopped = not val
   if was_stopped then val, test = UNKNOWN, UNKNOWN end
+  local val_baseline, test_baseline = session:baselines()
   return {
     val_loss = val.loss, val = val.metric, test = test.metric, val_mean = val.mean, test_mean = test.mean, loss = loss,
-    epoch = epoch or 0,
+    epoch = epoch or 0, val_baseline = val_baseline.metric, test_baseline = test_baseline.metric,
+    val_mean_baseline = val_baseline.mean, test_mean_baseline = test_baseline.mean,
   }, was_stopped
 end
 

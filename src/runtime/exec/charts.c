@@ -29,6 +29,25 @@ gnn_status count_confusion(Trainer *trainer, uint8_t role, int32_t side, Pool *p
     return GNN_OK;
 }
 
+gnn_status trace_curve(Trainer *trainer, uint8_t role, Pool *pool, Curve *curve) {
+    enum { MOST_THRESHOLDS = 200 };
+    const Dataset *dataset = trainer->session.dataset;
+    Predictions p;
+    int32_t *sizes;
+    TRY(trainer_predict(trainer, pool, &p));
+    Outputs outputs = outputs_of(trainer, p.values, p.width, role);
+    TRY_ZEROS(pool, sizes, dataset->classes + 2);
+    for (int32_t i = 0; dataset->classes > 2 && i < dataset->examples; i++) {
+        if (trainer->roles[i] & role) sizes[dataset->labels[i]]++;
+    }
+    for (int32_t c = 0; dataset->classes > 2 && c < dataset->classes; c++) {
+        if (sizes[c] && (!sizes[outputs.positive] || sizes[c] < sizes[outputs.positive])) outputs.positive = c;
+    }
+    curve->positive = outputs.positive;
+    if (dataset->classes == 1 && outputs.is_one_class) return GNN_OK;
+    return trace_precision(pool, &outputs, MOST_THRESHOLDS, &curve->points, &curve->count, &curve->area);
+}
+
 // At most `most` of the rows that have the role, or of all for NULL roles, in a shuffled order, so
 // that no class is drawn over the others.
 static gnn_status sample_rows(Pool *pool, int32_t rows, const uint8_t *roles, uint8_t role,
@@ -51,10 +70,13 @@ gnn_status scatter_predictions(Trainer *trainer, uint8_t role, Pool *pool, Scatt
     Predictions p;
     TRY(trainer_predict(trainer, pool, &p));
     TRY(sample_rows(pool, dataset->examples, trainer->roles, role, MOST_POINTS, scatter));
+    int32_t known = 0;
     for (Point *point = scatter->points; point < scatter->points + scatter->count; point++) {
         point->x = number_at(dataset->targets, (int64_t)point->row * p.width);
         point->y = number_at(p.values, (int64_t)point->row * p.width);
+        if (!isnan(point->x)) scatter->points[known++] = *point;
     }
+    scatter->count = known;
     return GNN_OK;
 }
 

@@ -22,6 +22,15 @@ typedef struct Scatter {
 gnn_status count_confusion(Trainer *trainer, uint8_t role, int32_t side, Pool *pool,
                            int64_t **counts);
 
+typedef struct Curve {
+    CurvePoint *points;
+    int32_t count, positive;
+    double area;
+} Curve;
+
+// The precision and recall of a role's examples: for the positive class of two, or else the rarest.
+gnn_status trace_curve(Trainer *trainer, uint8_t role, Pool *pool, Curve *curve);
+
 // The first target of some examples of a role, against its prediction.
 gnn_status scatter_predictions(Trainer *trainer, uint8_t role, Pool *pool, Scatter *scatter);
 

@@ -34,7 +34,7 @@ gnn_status send_argument(Session *session, Value argument, const Table *table) {
     return session->offload ? offload_refresh(session, operand.data) : GNN_OK;
 }
 
-static Value result_of(const Session *session, int index) {
+Value result_of(const Session *session, int index) {
     return session->plan.roots[session->plan.first_result + index].value;
 }
 

@@ -13,6 +13,8 @@ typedef struct Table {
 // For the batch that is selected. `argument` is an OP_ARGUMENT of the table's type.
 gnn_status send_argument(Session *session, Value argument, const Table *table);
 
+Value result_of(const Session *session, int index);
+
 // All of it but the numbers' data.
 gnn_status describe_result(Session *session, int index, Table *table);
 

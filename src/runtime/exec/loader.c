@@ -63,7 +63,7 @@ static gnn_status choose_pairs(const Loader *loader, Random *random, Draw *draw,
         add_pair(&sample->hidden, ends[0], ends[1]);
     }
     pairs->positives = pairs->count;
-    append_negatives(dataset, dataset->links->set, negatives, random, pairs);
+    append_negatives(dataset, dataset->links, negatives, random, pairs);
     TRY(list_ends(pairs, sample));
     draw->seeds = sample->seeds;
     draw->count = 2 * pairs->count;

@@ -5,8 +5,8 @@
 
 // What an example says to one question, and what is right.
 typedef struct Answer {
-    double score; // yes, if it is positive
-    bool truth;
+    double score;
+    bool truth, is_yes;
 } Answer;
 
 int32_t best_class(Numbers scores, int32_t width) {
@@ -16,7 +16,14 @@ int32_t best_class(Numbers scores, int32_t width) {
     return best;
 }
 
-// Of two classes, the question is whether it is the second.
+// By how much one class leads the best of the others.
+static double lead_of(Numbers scores, int32_t width, int32_t own) {
+    double rival = -INFINITY;
+    for (int32_t c = 0; c < width; c++) rival = c == own ? rival : fmax(rival, number_at(scores, c));
+    return number_at(scores, own) == rival ? 0 : number_at(scores, own) - rival;
+}
+
+// Of classes, the question is whether it is the positive one.
 static int32_t list_answers(const Outputs *o, int32_t column, Answer *answers) {
     const Dataset *dataset = o->dataset;
     int32_t count = 0;
@@ -24,10 +31,12 @@ static int32_t list_answers(const Outputs *o, int32_t column, Answer *answers) {
         Numbers row = numbers_from(o->values, i * o->width);
         double target = number_at(dataset->targets, i * dataset->target_width + column);
         if (!(o->roles[i] & o->role) || isnan(target)) continue;
-        double yes = number_at(row, o->is_one_class ? 1 : column),
-               no = o->is_one_class ? number_at(row, 0) : 0;
-        double margin = yes == no ? 0 : yes - no;
-        answers[count++] = (Answer){row.dtype == DTYPE_F32 ? (float)margin : margin, target == 1};
+        double margin = o->is_one_class ? lead_of(row, dataset->classes, o->positive)
+                        : o->positive   ? number_at(row, column)
+                                        : -number_at(row, column);
+        if (row.dtype == DTYPE_F32) margin = (float)margin;
+        // A tie predicts the first class.
+        answers[count++] = (Answer){margin, target == o->positive, margin > 0 || (margin == 0 && !o->positive)};
     }
     return count;
 }
@@ -91,9 +100,9 @@ static gnn_status measure_questions(Pool *scratch, const Outputs *o, Metric metr
         int32_t count = list_answers(o, column, answers);
         Counts own = {0};
         for (int32_t i = 0; i < count; i++) {
-            own.said += answers[i].score > 0;
+            own.said += answers[i].is_yes;
             own.meant += answers[i].truth;
-            own.hits += answers[i].score > 0 && answers[i].truth;
+            own.hits += answers[i].is_yes && answers[i].truth;
         }
         all = (Counts){all.hits + own.hits, all.said + own.said, all.meant + own.meant};
         if (metric == METRIC_ROC_AUC) add_if_defined(mean, area_under_curve(answers, count));
@@ -110,6 +119,27 @@ gnn_status measure(Pool *scratch, const Outputs *outputs, Metric metric, double 
             ? f1_over_classes(scratch, outputs, &mean)
             : measure_questions(scratch, outputs, metric, &mean));
     *result = mean.count > 0 ? mean.sum / mean.count : NAN;
+    return GNN_OK;
+}
+
+gnn_status trace_precision(Pool *pool, const Outputs *outputs, int32_t most, CurvePoint **points, int32_t *count, double *area) {
+    Answer *answers;
+    int64_t all = 0;
+    double meant = 0, hits = 0, recall = 0;
+    TRY_ARRAY(pool, answers, (int64_t)outputs->dataset->examples * outputs->dataset->target_width);
+    TRY_ARRAY(pool, *points, (int64_t)most + 2);
+    for (int32_t column = 0; column < outputs->dataset->target_width; column++) all += list_answers(outputs, column, answers + all);
+    qsort(answers, (size_t)all, sizeof *answers, by_score);
+    for (int64_t i = 0; i < all; i++) meant += answers[i].truth;
+    *count = 0, *area = 0;
+    for (int64_t i = all - 1; i >= 0 && recall < 1 && meant > 0; i--) {
+        hits += answers[i].truth;
+        if (i > 0 && answers[i - 1].score == answers[i].score) continue;
+        CurvePoint point = {hits / meant, hits / (double)(all - i)};
+        *area += (point.recall - recall) * point.precision;
+        if (point.recall > recall && (point.recall == 1 || point.recall * most >= *count)) (*points)[(*count)++] = point;
+        recall = point.recall;
+    }
     return GNN_OK;
 }
 
@@ -133,7 +163,7 @@ static int32_t count_above(const double *sorted, int32_t count, double score, bo
 
 double rank_links(double *scores, int32_t positives, int32_t negatives, Metric metric,
                   int32_t hits_at) {
-    if (!positives || !negatives) return NAN;
+    if (!positives || !negatives || (metric == METRIC_HITS && negatives < hits_at)) return NAN;
     double *others = scores + positives, sum = 0;
     qsort(others, (size_t)negatives, sizeof *others, highest_first);
     for (int32_t i = 0; i < positives; i++) {

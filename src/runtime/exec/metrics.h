@@ -18,7 +18,8 @@ typedef struct Outputs {
     int32_t width;
     bool is_one_class; // each example has one class; otherwise each column answers yes or no
     const uint8_t *roles;
-    uint8_t role; // of the examples that count
+    uint8_t role;     // of the examples that count
+    int32_t positive; // the class, or the target, that stands for yes
 } Outputs;
 
 // The first of the largest scores.
@@ -27,7 +28,15 @@ int32_t best_class(Numbers scores, int32_t width);
 // NaN where it is not defined.
 gnn_status measure(Pool *scratch, const Outputs *outputs, Metric metric, double *result);
 
+typedef struct CurvePoint {
+    double recall, precision;
+} CurvePoint;
+
+// Of the positive class against the others, or of all labels together, at up to `most` thresholds.
+// `area` is the average precision.
+gnn_status trace_precision(Pool *pool, const Outputs *outputs, int32_t most, CurvePoint **points, int32_t *count, double *area);
+
 // Ranks each positive among all the negatives, which follow them, and which it sorts. A tie costs
-// half a place, but is no hit. NaN without both kinds.
+// half a place, but is no hit. NaN without both kinds, or with fewer negatives than `hits_at`.
 double rank_links(double *scores, int32_t positives, int32_t negatives, Metric metric,
                   int32_t hits_at);

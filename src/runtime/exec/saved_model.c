@@ -1,6 +1,7 @@
 #include "runtime/exec/saved_model.h"
 
 #include "runtime/exec/target_scale.h"
+#include "runtime/graph/classes.h"
 #include "runtime/graph/links.h"
 #include "runtime/graph/share.h"
 
@@ -93,6 +94,9 @@ gnn_status describe_session(const Session *session, const RunFacts *facts, Pool 
     targets->task = facts->task;
     if (dataset->links) targets->link_set = dataset->links->set;
     if (!predicts_classes(targets)) targets->classes = 0;
+    Phrase room;
+    if (targets->classes == 2 && !dataset->is_outline)
+        TRY_POOL(targets->positive, pool_string(pool, name_at(dataset->class_names, positive_class(dataset), &room)));
     bool is_unchanged = dataset->is_outline || (dataset->is_conformed && !facts->trained);
     if (!facts->task && is_unchanged) *targets = dataset->trained_on->targets;
     if (facts->task) TRY(export_target_scale(&session->parameters, pool, targets));

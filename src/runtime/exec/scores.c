@@ -15,7 +15,7 @@ Scorer scorer_for(const Session *session, Loss loss) {
 
 gnn_status start_scoring(Session *session, Loss loss, bool on_host, Scorer *scorer) {
     *scorer = scorer_for(session, loss);
-    if (!session->offload || on_host || scorer->scales.data || loss == LOSS_BINARY)
+    if (!session->offload || on_host || scorer->scales.data || loss == LOSS_BINARY || session->dataset->has_target_gaps)
         return session_output(session, STAGE_EVALUATE, &scorer->output);
     Value output = session->plan.stages[STAGE_EVALUATE].output;
     TRY(bind_operand(session, STAGE_EVALUATE, output, &scorer->output));
@@ -41,12 +41,16 @@ static Score score_classes(Numbers scores, int32_t width, int32_t label) {
 }
 
 static Score score_values(const Scorer *scorer, Numbers values, Numbers targets, int32_t width) {
-    Score score = {.weight = 1};
+    Score score = {0};
+    int32_t known = 0;
+    for (int32_t c = 0; c < width; c++) known += !isnan(number_at(targets, c));
+    score.weight = (double)known / width;
     for (int32_t c = 0; c < width; c++) {
+        if (isnan(number_at(targets, c)) && !isnan(number_at(values, c))) continue;
         double miss = fabs(number_at(values, c) - number_at(targets, c));
         double scaled = scorer->scales.data ? miss / number_at(scorer->scales, c) : miss;
-        score.loss += (scorer->loss == LOSS_MSE ? scaled * scaled : scaled) / width;
-        score.metric += miss / width;
+        score.loss += (scorer->loss == LOSS_MSE ? scaled * scaled : scaled) / known;
+        score.metric += miss / known;
     }
     return score;
 }

@@ -7,7 +7,7 @@
 typedef struct Score {
     double loss;
     double metric; // accuracy, or mean absolute error; NaN where the output holds NaN
-    double weight; // in a mean: 1, or the number of its labels that are known
+    double weight; // in a mean, which grows with the number of its targets that are known
 } Score;
 
 typedef struct Scorer {

@@ -97,8 +97,8 @@ gnn_status fit_target_scale(Session *session, const uint8_t *roles) {
     for (int64_t c = 0; c < width; c++) {
         double count = 0, mean = 0, squares = 0; // by Welford's method
         for (int32_t i = 0; i < dataset->examples; i++) {
-            if (!(roles[i] & ROLE_TRAIN)) continue;
             double target = number_at(dataset->targets, i * width + c), miss = target - mean;
+            if (!(roles[i] & ROLE_TRAIN) || isnan(target)) continue;
             mean += miss / ++count;
             squares += miss * (target - mean);
         }

@@ -2,8 +2,10 @@
 
 #include <math.h>
 
+#include "runtime/exec/baseline.h"
 #include "runtime/exec/sampled.h"
 #include "runtime/exec/target_scale.h"
+#include "runtime/graph/classes.h"
 #include "runtime/graph/links.h"
 
 void trainer_free(Trainer *trainer) {
@@ -19,6 +21,7 @@ gnn_status trainer_split(Trainer *trainer, const SplitOptions *options, int64_t 
         TRY_ZEROS(&session->pool, trainer->roles, dataset->examples);
     }
     trainer->is_scored = options != NULL;
+    trainer->positive = positive_class(dataset);
     if (options && !dataset->links) {
         Pool scratch = pool_like(&session->pool);
         gnn_status status =
@@ -208,6 +211,25 @@ static gnn_status add_up_ranks(Trainer *trainer, Score sums[PART_COUNT], int32_t
                      (int64_t)(pool_array_bytes(outputs.data) / dtype_bytes(outputs.dtype)), error);
 }
 
+Outputs outputs_of(const Trainer *trainer, Numbers values, int32_t width, uint8_t role) {
+    return (Outputs){trainer->session.dataset, values, width, trainer->loss == LOSS_CROSS_ENTROPY, trainer->roles, role, trainer->positive};
+}
+
+gnn_status trainer_baseline(Trainer *trainer, int part, Pool *scratch, Evaluation *baseline) {
+    const Links *links = trainer->session.dataset->links;
+    Outputs examples = outputs_of(trainer, (Numbers){0}, 0, (uint8_t)(ROLE_TRAIN << part));
+    *baseline = (Evaluation){{NAN, NAN, NAN}, NAN};
+    if (links) {
+        const Pairs *pairs = &links->parts[part];
+        baseline->mean.metric = baseline_of_links(pairs->positives, pairs->count - pairs->positives, METRIC_MEAN);
+        baseline->metric = baseline_of_links(pairs->positives, pairs->count - pairs->positives, trainer->metric);
+        return GNN_OK;
+    }
+    TRY(measure_baseline(scratch, &examples, trainer->loss, METRIC_MEAN, &baseline->mean.metric));
+    baseline->metric = baseline->mean.metric;
+    return trainer->metric == METRIC_MEAN ? GNN_OK : measure_baseline(scratch, &examples, trainer->loss, trainer->metric, &baseline->metric);
+}
+
 gnn_status trainer_evaluate(Trainer *trainer, uint8_t roles, Evaluation parts[PART_COUNT],
                             int32_t *nan_example) {
     Session *session = &trainer->session;
@@ -227,12 +249,7 @@ gnn_status trainer_evaluate(Trainer *trainer, uint8_t roles, Evaluation parts[PA
         parts[part].metric = parts[part].mean.metric;
         if (trainer->metric == METRIC_MEAN || isnan(parts[part].metric) || *nan_example >= 0)
             continue;
-        Outputs outputs = {session->dataset,
-                           trainer->outputs,
-                           width,
-                           trainer->loss == LOSS_CROSS_ENTROPY,
-                           trainer->roles,
-                           (uint8_t)(ROLE_TRAIN << part)};
+        Outputs outputs = outputs_of(trainer, trainer->outputs, width, (uint8_t)(ROLE_TRAIN << part));
         TRY(measure(&session->pool, &outputs, trainer->metric, &parts[part].metric));
     }
     return session_wait(session);

@@ -30,6 +30,7 @@ typedef struct Trainer {
     uint8_t *roles;     // of each example
     int32_t *graphs;    // of the pass in progress
     int32_t hits_at;
+    int32_t positive; // of two classes
     bool fits_target_scale;     // to each split's training examples
     Recognized recognized;      // in the last split
     Interruption *interruption; // of the pass in progress, or NULL
@@ -69,6 +70,12 @@ gnn_status trainer_may_go_on(const Trainer *trainer);
 // example whose output holds NaN, and gives its id in `nan_example`, which is otherwise -1.
 gnn_status trainer_evaluate(Trainer *trainer, uint8_t roles, Evaluation parts[PART_COUNT],
                             int32_t *nan_example);
+
+// What the best constant answer scores in a part: as its mean, and by the trainer's metric.
+gnn_status trainer_baseline(Trainer *trainer, int part, Pool *scratch, Evaluation *baseline);
+
+// The examples of a role, with these outputs.
+Outputs outputs_of(const Trainer *trainer, Numbers values, int32_t width, uint8_t role);
 
 // The model's output for every node or graph, in the user's order. Every rank gets all of it.
 typedef struct Predictions {

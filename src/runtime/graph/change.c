@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "runtime/graph/classes.h"
 #include "runtime/graph/share.h"
 
 gnn_status dataset_derive(const Dataset *original, Pool pool, Dataset *derived) {
@@ -54,7 +55,6 @@ static long long count_changes(Dataset *dataset, int32_t clean_up, const Edges *
 static gnn_status change_edges(Dataset *dataset, Changes changes) {
     Edges *lists;
     int32_t count = dataset->set_count, relations = dataset->relations;
-    const char *attr_fault = is_typed(dataset) ? NULL : dataset->edge_sets[0].attr_fault;
     TRY_ARRAY(&dataset->pool, lists, count);
     TRY(dataset_take_out_edges(dataset, lists));
     long long before = count_edges(lists, count);
@@ -77,13 +77,13 @@ static gnn_status change_edges(Dataset *dataset, Changes changes) {
         drop_pairs(dataset, &lists[r], changes.dropped);
     TRY(dataset_take_edges(dataset, lists, count));
     if (is_typed(dataset)) return GNN_OK;
-    dataset->edge_sets[0].attr_fault = attr_fault;
     dataset->relations = relations; // though the last type may have had only loops
     return GNN_OK;
 }
 
 static gnn_status choose_split(Dataset *dataset, const char *name) {
     dataset->is_split_chosen = true;
+    dataset->uses_all_splits = false;
     if (strcmp(name, "seeded") == 0) {
         dataset->roles = NULL;
         return GNN_OK;
@@ -96,6 +96,11 @@ static gnn_status choose_split(Dataset *dataset, const char *name) {
             return GNN_OK;
         }
         text_add(&known, "%s%s", s ? ", " : "", split->name);
+    }
+    if (dataset->split_count && strcmp(name, "all") == 0) {
+        dataset->roles = dataset->splits[0].roles;
+        dataset->uses_all_splits = true;
+        return GNN_OK;
     }
     return FAIL(dataset->pool.error, GNN_ERROR_USAGE,
                 "%s has no split '%s'; it stores %s, and 'seeded' draws one", dataset->name, name,
@@ -122,13 +127,17 @@ static gnn_status change_edges_if_asked(Dataset *dataset, Changes changes) {
 gnn_status dataset_change(Dataset *dataset, Changes changes) {
     TRY(change_edges_if_asked(dataset, changes));
     TRY(dataset_make_features(dataset, changes.features));
+    if (changes.wants_classes) TRY(take_as_classes(dataset));
+    if (changes.wants_amounts) TRY(take_as_amounts(dataset));
+    if (changes.positive) TRY(choose_positive_class(dataset, changes.positive));
     if (changes.split) TRY(choose_split(dataset, changes.split));
     return dataset->notes.status;
 }
 
 gnn_status dataset_change_as(Dataset *dataset, const gnn_dataset_options *options) {
     Changes changes = {options->drop_loops, options->mirror, options->merge,
-                       .split = options->split};
+                       .positive = options->positive, .split = options->split};
+    dataset->is_positive_chosen = options->positive != NULL;
     TRY(parse_features(options->features, &changes.features, dataset->pool.error));
     dataset->preparation.edges |= dataset->tidiness;
     dataset->changed_edges = 0; // what a format does to its edges is no choice of the user's

@@ -8,7 +8,9 @@
 typedef struct Changes {
     bool drop_loops, mirror, merge;
     FeatureChoice features;
-    const char *split;      // a stored one's name or number, "seeded", or NULL
+    bool wants_classes, wants_amounts; // of targets that are whole numbers
+    const char *positive;   // a class's name, or NULL
+    const char *split;      // a stored one's name or number, "seeded", "all", or NULL
     const PairSet *dropped; // nodes that are to have no edge between them, or NULL
     bool joins;             // gives each rank all the edges, as any change to them does
 } Changes;

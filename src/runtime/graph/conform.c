@@ -2,7 +2,9 @@
 
 #include <math.h>
 
+#include "runtime/graph/classes.h"
 #include "runtime/graph/columns.h"
+#include "runtime/graph/encoding.h"
 #include "runtime/graph/share.h"
 
 #define MISFIT(dataset, ...) FAIL((dataset)->pool.error, GNN_ERROR_DATA, __VA_ARGS__)
@@ -39,13 +41,15 @@ static gnn_status prepare_as(Dataset *dataset, const Schema *schema, Changes scr
     dataset->opening = dataset->preparation;
     if (schema->opening.features.is_chosen) scripted.features = (FeatureChoice){0};
     dataset->opening.features.is_chosen |= schema->opening.features.is_chosen;
+    // The model's classes are not yet the data's, which may have only one of them.
+    scripted.positive = NULL, scripted.wants_classes = scripted.wants_amounts = false;
     TRY(dataset_change(dataset, scripted));
     return catch_up(dataset, &schema->preparation);
 }
 
 static gnn_status check_preparation(Dataset *dataset, const Schema *schema, Purpose purpose) {
     int32_t extra = dataset->changed_edges & ~schema->preparation.edges & ~schema->tidiness;
-    if (extra && purpose != TO_TRAIN)
+    if (extra && purpose < TO_TRAIN)
         return MISFIT(dataset, "the model was trained without %s, which changes these edges",
                       option_of(extra));
     if (extra) dataset_note(dataset, "so far, the model was trained without %s", option_of(extra));
@@ -180,6 +184,12 @@ static gnn_status conform_features(Dataset *dataset, int32_t t, const InputSchem
     NodeType *type = &dataset->types[t];
     Phrase noun = noun_for("features", type->name);
     int32_t *places, most = dataset->preparation.features.size;
+    Encoder *encoder = NULL;
+    if (!known->width) type->features = (Features){0}, type->header.count = 0;
+    if (header_width(&type->header) == type->features.width)
+        TRY(make_encoder(&dataset->pool, &type->header, &known->header, &encoder));
+    if (encoder && known->is_read) TRY(note_novelties(dataset, encoder, noun.text));
+    if (encoder) return encode_nodes(dataset, t, encoder);
     if (!known->is_read) return GNN_OK;
     if (type->has_degrees && most && most < known->width - 1)
         return MISFIT(dataset, "its degrees end at %d, and the model's at %d", most,
@@ -195,7 +205,13 @@ static gnn_status conform_edge_features(Dataset *dataset, EdgeSet *set, const In
                                         Pool *scratch) {
     Phrase noun = noun_for("edge features", set->name);
     int32_t *places = NULL;
-    if (!known->is_read || set->attr_fault) return GNN_OK;
+    Encoder *encoder = NULL;
+    if (!known->width) set->attr.data = NULL, set->attr_width = set->header.count = 0, set->attr_fault = NULL;
+    if (header_width(&set->header) == set->attr_width)
+        TRY(make_encoder(&dataset->pool, &set->header, &known->header, &encoder));
+    if (encoder && known->is_read) TRY(note_novelties(dataset, encoder, noun.text));
+    if (encoder) encode_edges(set, encoder);
+    if (encoder || !known->is_read || set->attr_fault) return GNN_OK;
     ColumnMatch match = {dataset,         noun.text,      &set->header,
                          set->attr_width, &known->header, known->width};
     if (whole_count(dataset, set)) TRY(match_columns(match, scratch, &places));
@@ -258,6 +274,7 @@ static void drop_targets(Dataset *dataset, const TargetSchema *known) {
     dataset->targets.data = dataset->labels = NULL;
     dataset->class_names = (Names){0};
     dataset->roles = NULL;
+    dataset->uses_all_splits = false;
 }
 
 static gnn_status conform_classes(Dataset *dataset, const TargetSchema *known, Pool *scratch) {
@@ -304,9 +321,11 @@ static gnn_status conform_targets(Dataset *dataset, const TargetSchema *known, P
         return GNN_OK;
     note_other_name(dataset, &known->header);
     if (predicts_classes(known)) {
+        TRY(take_as_classes(dataset));
+        if (!dataset->is_positive_chosen && known->positive) dataset->positive = known->positive;
         bool are_numbers = !dataset->class_names.texts && !known->class_names.texts;
         // Further training may teach more classes to an output that is wide enough.
-        if (dataset->labels && are_numbers && purpose == TO_TRAIN &&
+        if (dataset->labels && are_numbers && purpose >= TO_TRAIN &&
             dataset->classes > known->classes) {
             dataset->target_kind = known->kind;
             return GNN_OK;
@@ -314,8 +333,7 @@ static gnn_status conform_targets(Dataset *dataset, const TargetSchema *known, P
         if (dataset->labels) return conform_classes(dataset, known, scratch);
         return MISFIT(dataset, "its targets are not classes, as the model's are");
     }
-    if (dataset->class_names.texts && !known->class_names.texts)
-        return MISFIT(dataset, "its targets are words, and the model's are numbers");
+    TRY(take_as_amounts(dataset)); // though these few may all be whole
     int32_t *places = NULL;
     ColumnMatch match = {
         dataset,        "targets",   &dataset->target_header, dataset->target_width,
@@ -326,15 +344,7 @@ static gnn_status conform_targets(Dataset *dataset, const TargetSchema *known, P
                          known->width));
     dataset->target_width = known->width;
     if (known->header.count) dataset->target_header = known->header;
-    if (dataset->labels && known->kind == TARGETS_REAL)
-        dataset_note(dataset,
-                     "its targets are whole numbers, and are taken as the model's amounts");
-    // Amounts stay amounts, though these few may all be whole.
-    if (known->kind == TARGETS_REAL) {
-        dataset->target_kind = TARGETS_REAL;
-        dataset->labels = NULL;
-        dataset->classes = 0;
-    }
+    if (known->kind == TARGETS_REAL) dataset->target_kind = TARGETS_REAL;
     return GNN_OK;
 }
 
@@ -352,12 +362,13 @@ static gnn_status conform(Dataset *dataset, const Schema *schema, Changes script
     TRY(check_preparation(dataset, schema, purpose));
     TRY(conform_types(dataset, schema));
     TRY(conform_edge_types(dataset, schema));
-    for (int32_t t = 0; t < dataset->type_count; t++)
+    bool fits_anew = purpose == TO_RESUME_SPLITS && needs_fitting(dataset);
+    for (int32_t t = 0; !fits_anew && t < dataset->type_count; t++)
         TRY(conform_features(dataset, t, &schema->types[t].features, scratch));
     for (int32_t s = 0; s < dataset->set_count; s++) {
         EdgeSet *set = &dataset->edge_sets[s];
         TRY(check_direction(dataset, &set->header, &schema->edge_sets[s].features.header));
-        TRY(conform_edge_features(dataset, set, &schema->edge_sets[s].features, scratch));
+        if (!fits_anew) TRY(conform_edge_features(dataset, set, &schema->edge_sets[s].features, scratch));
     }
     if (schema->reads_edge_weights) TRY(conform_weights(dataset, schema));
     TRY(conform_targets(dataset, &schema->targets, purpose, scratch));

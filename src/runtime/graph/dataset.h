@@ -10,17 +10,20 @@
 #include "runtime/graph/csr.h"
 #include "runtime/graph/header.h"
 #include "runtime/graph/names.h"
+#include "runtime/graph/table_options.h"
 
 typedef enum TargetKind {
     TARGETS_NONE,
     TARGETS_INTEGER,
-    TARGETS_WHOLE_FLOAT, // one column of floats that could be classes
+    TARGETS_WHOLE_FLOAT, // one column of whole numbers, which may be classes or amounts
     TARGETS_REAL,
     TARGETS_MULTI_LABEL, // several columns of 0 and 1
 } TargetKind;
 
 // An example's parts in a split, as bits.
 enum { ROLE_TRAIN = 1, ROLE_VAL = 2, ROLE_TEST = 4 };
+
+enum { FEWEST_WORDS = 16 }; // narrower features are no bag of words, and are never kept sparse
 
 typedef struct Features {
     int32_t width, stride;
@@ -48,6 +51,8 @@ typedef struct NodeType {
 // Numbers for each edge that only sampling reads: edge_mask and edge_prob.
 typedef enum ChanceKind { CHANCE_MASK, CHANCE_PROB, CHANCE_KINDS } ChanceKind;
 
+typedef struct Encoder Encoder;
+
 // Edges that the user numbers together: a typed dataset's relation, or all those of another
 // dataset. The dataset numbers its edges set after set.
 typedef struct EdgeSet {
@@ -56,6 +61,7 @@ typedef struct EdgeSet {
     int32_t first, count;
     Numbers attr; // a row for each edge, in the user's order
     int32_t attr_width;
+    const Encoder *encoder; // which makes those rows as they are needed, in place of `attr`; or NULL
     const char *attr_fault;      // why the file's is left out: an error only for a script that asks
     void *chances[CHANCE_KINDS]; // reals in the user's order, or NULL
     const char *chances_faults[CHANCE_KINDS];
@@ -66,6 +72,18 @@ typedef struct EdgeSet {
 // The first two need no memory to tell each entry's edge id.
 typedef enum EdgeOrder { EDGES_BY_RECEIVER, EDGES_BY_SENDER, EDGES_UNSORTED } EdgeOrder;
 
+// What `gnnrun info` tells of one column of a table.
+typedef struct ColumnSummary {
+    const char *file, *name, *role, *kind;
+    const char *reason;   // why it is not used, or NULL
+    const char *examples; // its commonest words, or NULL
+    double least, most;   // NaN for words
+    int32_t missing;
+    int32_t distinct; // words; negative where there are more than were counted
+    bool is_date;
+} ColumnSummary;
+
+typedef struct Request Request;
 typedef struct Links Links;
 typedef struct Schema Schema;
 
@@ -130,6 +148,16 @@ typedef struct Dataset {
     bool is_outline;                  // so that it has no rows, and only stands for `trained_on`
     const Schema *trained_on;         // of the saved model that it is given to, or NULL
 
+    const Request *request;     // that opened it, so that it can be read again; NULL for arrays
+    TableOptions table_options; // all that it was read with
+    bool has_tables, has_columns; // as a Reading has them
+    ColumnSummary *columns;     // of its tables
+    int32_t column_count;
+    // Each of these is a message, or NULL.
+    const char *fault;       // why it could not be read, so that it is empty until a script says how
+    const char *class_fault; // why its classes cannot be told
+    const char *leak;        // which column gives its targets away
+
     int32_t nodes, type_count;
     NodeType *types;
     bool has_infinite_features;
@@ -159,12 +187,16 @@ typedef struct Dataset {
     int32_t target_type;
     int32_t examples, target_width, classes;
     Numbers targets;
+    bool has_target_gaps; // in rows that have some of their several targets
     int32_t *labels; // the targets as classes, negative where unlabelled; NULL if they are not
     Names class_names;
+    const char *positive; // the name of the class that was chosen as that, or NULL
+    bool is_positive_chosen; // by the user, whom a script does not overrule
     Header target_header;
     Split *splits; // those that are stored
     int32_t split_count;
     uint8_t *roles;     // of the one in use, or NULL
+    bool uses_all_splits; // one after the other
     const Links *links; // to predict, in place of the targets; or NULL
     Share share;
 } Dataset;
@@ -198,6 +230,13 @@ gnn_status dataset_set_sparse_features(Dataset *dataset, int32_t type, Csr struc
                                        int32_t count);
 gnn_status dataset_set_targets(Dataset *dataset, int32_t type, const double *y, int32_t width,
                                bool integers);
+
+// Too many classes is an error only for a script that classifies.
+static inline void set_label(Dataset *dataset, int64_t example, double target) {
+    int32_t label = target >= INT32_MAX ? INT32_MAX - 1 : target >= 0 ? (int32_t)target : -1;
+    dataset->labels[example] = label;
+    if (label >= dataset->classes) dataset->classes = label + 1;
+}
 
 // The roles in the stored split of this name, which is added if it is new. The first is in use.
 gnn_status dataset_split(Dataset *dataset, const char *name, uint8_t **roles);
@@ -255,6 +294,12 @@ static inline int32_t example_of(const Dataset *dataset, int32_t node) {
 gnn_status dataset_edge_ids(const Dataset *dataset, Pool *pool, const int32_t **ids);
 
 gnn_status dataset_graph_of_node(const Dataset *dataset, Pool *pool, int32_t **graph_of_node);
+
+// Writes a node's features, of which a rank must have the row.
+void copy_node_features(const Dataset *dataset, int32_t type, int32_t id, Numbers row);
+
+// Whether they are many flags or a bag of words, whose rows may be divided by their sums.
+gnn_status are_features_counts(const Dataset *dataset, int32_t type, gnn_error *error, bool *answer);
 
 // Whether every edge has a reverse of its own.
 bool is_symmetric(const Dataset *dataset);

@@ -3,7 +3,7 @@
 #include <zlib.h>
 
 #include "kernels/hash.h"
-#include "runtime/graph/dataset.h"
+#include "runtime/graph/encoding.h"
 
 // Adds a hash for each edge and subtracts one for its reverse. That takes no memory, and a
 // directed graph passes with a chance of 2^-64.
@@ -75,11 +75,12 @@ uint64_t checksum_of_examples(const Dataset *dataset) {
 
 gnn_status dataset_describe(const Dataset *dataset, Pool *scratch, gnn_dataset_info *info) {
     const Csr *edges = &dataset->edges;
+    const NodeType *type = &dataset->types[dataset->target_type];
     *info = (gnn_dataset_info){
         .size = sizeof *info,
         .nodes = dataset->nodes,
         .edges = csr_entries(edges),
-        .features = dataset->types[dataset->target_type].features.width,
+        .features = encoded_width(&type->header, type->features.width),
         .classes = dataset->target_kind == TARGETS_INTEGER ? dataset->classes : 0,
         .graphs = dataset->members.rows,
         .symmetric = is_symmetric(dataset),

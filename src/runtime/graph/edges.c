@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "runtime/base/limits.h"
+#include "runtime/graph/encoding.h"
 #include "runtime/graph/schema.h"
 
 void list_edge_arrays(Edges *edges, DType real, EdgeArray arrays[EDGE_ARRAYS]) {
@@ -57,6 +58,7 @@ gnn_status dataset_take_edges(Dataset *dataset, Edges *lists, int32_t count) {
             TRY(dataset_set_edge_attr(dataset, r, (Numbers){e->attr, dataset->dtype},
                                       e->attr_width));
         dataset->edge_sets[r].header = e->header;
+        dataset->edge_sets[r].attr_fault = e->attr_fault;
         memcpy(dataset->edge_sets[r].chances, e->chances, sizeof e->chances);
         for (int k = 0; e->chances_faults && k < CHANCE_KINDS; k++)
             dataset->edge_sets[r].chances_faults[k] = e->chances_faults[k];
@@ -89,12 +91,11 @@ gnn_status dataset_list_edges(const Dataset *dataset, int32_t set, Pool *pool, E
     memcpy(edges->chances, own->chances, sizeof own->chances);
     edges->chances_faults = own->chances_faults;
     edges->header = own->header;
+    edges->attr_fault = own->attr_fault;
     TRY(allocate(pool, dataset->dtype, dataset->edge_type && !is_typed(dataset),
                  dataset->edge_weight.data && !own->lacks_weights, edges));
-    if (edges->attr) {
-        copy_numbers((Numbers){edges->attr, dataset->dtype}, own->attr,
-                     (int64_t)own->count * own->attr_width);
-    }
+    for (int64_t e = 0; edges->attr && e < own->count; e++)
+        copy_edge_features(own, e, numbers_from((Numbers){edges->attr, dataset->dtype}, e * own->attr_width));
     for (int k = 0; k < CHANCE_KINDS; k++) {
         if (own->chances[k])
             memcpy(edges->chances[k], own->chances[k],
@@ -218,6 +219,26 @@ static void add_row(DType dtype, void *to, int64_t place, void *from, int64_t e,
     }
 }
 
+// Numbers add up, and are missing only if both are. A category or a date is the first one given.
+static void merge_features(DType dtype, const Edges *into, int64_t place, const Edges *from, int64_t e) {
+    const Header *header = &from->header;
+    int64_t width = from->attr_width;
+    if (header->is_fitted || has_plain_columns(header) || header_width(header) != width) {
+        add_row(dtype, into->attr, place, from->attr, e, from->attr_width);
+        return;
+    }
+    Numbers sum = numbers_from((Numbers){into->attr, dtype}, place * width),
+            term = numbers_from((Numbers){from->attr, dtype}, e * width);
+    for (const InputColumn *column = header->columns; column < header->columns + header->count; column++) {
+        bool was_missing = column->encoding == ENCODING_CATEGORY ? number_at(sum, 0) == 0
+                                                                 : column->has_gaps && number_at(sum, 1) != 0;
+        if (was_missing) copy_numbers(sum, term, column->width);
+        if (!was_missing && column->encoding == ENCODING_NUMBERS)
+            add_row(dtype, sum.data, 0, term.data, 0, column->width - column->has_gaps);
+        sum = numbers_from(sum, column->width), term = numbers_from(term, column->width);
+    }
+}
+
 gnn_status merge_duplicates(Dataset *dataset, Edges *edges) {
     static const Key keys[] = {TYPE, RECEIVER, SENDER};
     int32_t *order, count = 0;
@@ -228,7 +249,7 @@ gnn_status merge_duplicates(Dataset *dataset, Edges *edges) {
         int32_t e = order[i];
         if (i > 0 && are_alike(edges, keys, order[i - 1], e)) {
             add_row(dataset->dtype, merged.weights, count - 1, edges->weights, e, 1);
-            add_row(dataset->dtype, merged.attr, count - 1, edges->attr, e, edges->attr_width);
+            merge_features(dataset->dtype, &merged, count - 1, edges, e);
             for (int k = 0; k < CHANCE_KINDS; k++)
                 add_row(dataset->dtype, merged.chances[k], count - 1, edges->chances[k], e, 1);
         } else {

@@ -13,6 +13,7 @@ typedef struct Edges {
     int32_t *types;       // or NULL
     void *weights, *attr; // or NULL
     int32_t attr_width;
+    const char *attr_fault;            // as an EdgeSet has it
     void *chances[CHANCE_KINDS];       // or NULL
     const char *const *chances_faults; // or NULL
     Header header;
@@ -51,7 +52,7 @@ gnn_status drop_loops(Dataset *dataset, Edges *edges);
 void drop_pairs(const Dataset *dataset, Edges *edges, const PairSet *pairs);
 
 // Sorts by sender and receiver, and joins equal edges of one type. As in PyG's coalesce, their
-// weights, features and chances add up.
+// weights, chances and features add up, but for categories and dates.
 gnn_status merge_duplicates(Dataset *dataset, Edges *edges);
 
 typedef enum Mirroring {

@@ -2,13 +2,13 @@
 #include <math.h>
 
 #include "runtime/base/limits.h"
-#include "runtime/graph/dataset.h"
+#include "runtime/graph/share.h"
 
 // A sparse product costs several times as much per element as a dense one, and more per row.
 static bool is_worth_keeping_sparse(const Dataset *dataset, const NodeType *type,
                                     int64_t nonzeros) {
     int32_t width = type->features.width;
-    return !dataset->keeps_features_dense && width >= 16 && nonzeros <= MAX_ENTRIES &&
+    return !dataset->keeps_features_dense && width >= FEWEST_WORDS && nonzeros <= MAX_ENTRIES &&
            5 * nonzeros <= (int64_t)type->count * width;
 }
 
@@ -143,5 +143,34 @@ gnn_status dataset_set_sparse_features(Dataset *dataset, int32_t type, Csr struc
     pool_release(pool, structure.start);
     pool_release(pool, structure.index);
     pool_release(pool, values);
+    return GNN_OK;
+}
+
+void copy_node_features(const Dataset *dataset, int32_t type, int32_t id, Numbers row) {
+    const Features *x = &dataset->types[type].features;
+    if (!is_sparse(x)) {
+        int64_t place = x->is_own ? own_row(dataset, type, id) : id;
+        copy_numbers(row, numbers_from(x->values, place * x->stride), x->width);
+        return;
+    }
+    memset(row.data, 0, (size_t)x->width * dtype_bytes(row.dtype));
+    for (int32_t j = x->sparse.start[id]; j < x->sparse.start[id + 1]; j++)
+        set_number(row, x->sparse.index[j], number_at(x->values, j));
+}
+
+// Words are counted in many columns, of which each row has few. An amount is not.
+gnn_status are_features_counts(const Dataset *dataset, int32_t type, gnn_error *error, bool *answer) {
+    const NodeType *nodes = &dataset->types[type];
+    const Features *x = &nodes->features;
+    int32_t has_amounts = !has_plain_columns(&nodes->header) || x->width < FEWEST_WORDS;
+    bool may_count = is_sparse(x) && nodes->header.count <= 1;
+    int64_t count = is_sparse(x) ? csr_entries(&x->sparse)
+                                 : (int64_t)(x->is_own ? own_count(dataset, type) : nodes->count) * x->width;
+    for (int64_t i = 0; !has_amounts && i < count; i++) {
+        double value = number_at(x->values, i);
+        has_amounts = may_count ? value < 0 : value != 0 && value != 1;
+    }
+    if (x->is_own) TRY(ranks_reduce(dataset->share.ranks, &has_amounts, 1, UNIT_I32, REDUCE_MAX, error));
+    *answer = !has_amounts;
     return GNN_OK;
 }

@@ -9,6 +9,10 @@ typedef enum Encoding {
     ENCODING_DEGREE,   // one-hot, with the last place for all higher degrees
     ENCODING_CONSTANT, // ones
     ENCODING_RANDOM,
+    ENCODING_CALENDAR, // of a date: how late it is, and where in the year, the week and the day
+    // These two are as a table was read. graph/encoding.h turns them into those above.
+    ENCODING_CATEGORY, // 0 for a missing cell, and otherwise 1 more than its place in `categories`
+    ENCODING_DATE,     // days since 1970
     ENCODINGS
 } Encoding;
 
@@ -17,7 +21,12 @@ typedef struct InputColumn {
     const char *name; // empty where the file gives none
     Encoding encoding;
     int32_t width;
-    int32_t first_code; // of a one-hot column's first place
+    int32_t first_code; // of the first place of a one-hot column without categories
+    bool has_gaps;      // so that, but in a CATEGORY, the last place is 1 where a cell is missing
+    bool has_times;     // of day
+    const char **categories; // an empty name holds a place that no category has
+    int32_t category_count;
+    double mean, scale; // in the training rows, of a number or a date
 } InputColumn;
 
 // The columns of a table that are neither features nor targets.
@@ -35,6 +44,7 @@ typedef struct Header {
     InputColumn *columns;
     int32_t count;
     const char *keys[KEY_COLUMNS]; // their names, or NULL
+    bool is_fitted;                // to some training rows
 } Header;
 
 static inline int64_t header_width(const Header *header) {
@@ -55,4 +65,22 @@ static inline bool has_named_columns(const Header *header) {
         if (*header->columns[c].name) return true;
     }
     return false;
+}
+
+// Whether it is one number or one date in each row, which may be missing.
+static inline bool is_scalar(const InputColumn *column) {
+    return (column->encoding == ENCODING_NUMBERS || column->encoding == ENCODING_DATE) &&
+           column->width == 1 + column->has_gaps;
+}
+
+static inline bool is_plain(const InputColumn *column) {
+    return column->encoding < ENCODING_CALENDAR && !column->has_gaps && !column->category_count;
+}
+
+// Whether its rows mean what they would without it.
+static inline bool has_plain_columns(const Header *header) {
+    for (int32_t c = 0; c < header->count; c++) {
+        if (!is_plain(&header->columns[c])) return false;
+    }
+    return true;
 }

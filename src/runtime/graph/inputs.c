@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "kernels/paging.h"
+#include "runtime/graph/encoding.h"
 #include "runtime/graph/prepare.h"
 
 static gnn_status new_reals(Batch *batch, int64_t count, Numbers *array) {
@@ -74,19 +75,31 @@ static gnn_status list_user_edge_ids(Batch *batch, MatrixRef matrix, int64_t *co
     return GNN_OK;
 }
 
+// A node that has loops of its own gives the last one's id, whose weight its one loop has too.
+static void find_own_loops(const Batch *batch, MatrixRef matrix, int32_t *ids, int64_t count) {
+    const Dataset *dataset = batch->dataset;
+    const EdgeSet *set = edge_set_of(dataset, matrix.relation);
+    for (int32_t *id = ids; matrix.kind == MATRIX_LOOPED && id < ids + count; id++) {
+        if (*id < set->count) continue;
+        int32_t entry = own_loop_of(dataset, matrix, dataset->types[matrix.receivers].first + *id - set->count);
+        if (entry >= 0) *id = batch->edge_ids[entry] - set->first;
+    }
+}
+
 static gnn_status gather_by_edge_id(Batch *batch, InputKind kind, MatrixRef matrix, int32_t stride,
                                     Numbers *rows) {
     const EdgeSet *set = edge_set_of(batch->dataset, matrix.relation);
     int32_t *ids;
-    int64_t count, width = set->attr_width;
+    int64_t count;
+    bool has_rows = set->attr.data || set->encoder; // a context sends them for each run
     TRY((kind == INPUT_EDGE_IDS ? list_user_edge_ids : list_edge_ids)(batch, matrix, &count, &ids));
     TRY(new_reals(batch, count * stride, rows));
+    if (kind == INPUT_EDGE_FEATURES) find_own_loops(batch, matrix, ids, count);
     for (int64_t j = 0; j < count; j++) {
         if (kind == INPUT_EDGE_IDS) {
             set_number(*rows, j, ids[j]);
-        } else if (ids[j] < set->count && set->attr.data) { // a context sends them for each run
-            copy_numbers(numbers_from(*rows, j * stride), numbers_from(set->attr, ids[j] * width),
-                         width);
+        } else if (ids[j] < set->count && has_rows) {
+            copy_edge_features(set, ids[j], numbers_from(*rows, j * stride));
         }
     }
     pool_release(&batch->filling, ids);
@@ -204,6 +217,7 @@ gnn_status batch_user_ids(Batch *batch, Rows rows, const int32_t **ids) {
         int32_t *listed;
         int64_t count;
         TRY(list_user_edge_ids(batch, rows.matrix, &count, &listed));
+        if (has_all_edges(batch->dataset)) find_own_loops(batch, rows.matrix, listed, count);
         record->array = listed;
     }
     *ids = record->array;

@@ -33,15 +33,22 @@ static bool draw_ends(const Dataset *dataset, const EdgeSet *set, Random *random
     return is_of_type(from, ends[0]) && is_of_type(to, ends[1]);
 }
 
-void append_negatives(const Dataset *dataset, int32_t set, int64_t count, Random *random,
+// A model could tell any other pair from a link by its ends' sides alone.
+static bool crosses_sides(const Links *links, int32_t sender, int32_t receiver) {
+    if (!links->sides) return true;
+    Flank from = links->sides[sender], to = links->sides[receiver];
+    return from && to && from != to && (!links->is_one_way || from == FLANK_FIRST);
+}
+
+void append_negatives(const Dataset *dataset, const Links *links, int64_t count, Random *random,
                       Pairs *pairs) {
     enum { TRIES_FOR_EACH = 100 };
-    const EdgeSet *own = &dataset->edge_sets[set];
+    const EdgeSet *own = &dataset->edge_sets[links->set];
     for (int64_t tries = TRIES_FOR_EACH * count; count && tries; tries--) {
         int32_t ends[2];
         if (!draw_ends(dataset, own, random, ends)) continue;
         int32_t sender = ends[0], receiver = ends[1];
-        if (sender == receiver || sends_to(&dataset->edges, sender, receiver) ||
+        if (sender == receiver || !crosses_sides(links, sender, receiver) || sends_to(&dataset->edges, sender, receiver) ||
             sends_to(&dataset->edges, receiver, sender)) {
             continue;
         }
@@ -100,6 +107,62 @@ static gnn_status list_joined(const Dataset *dataset, int32_t set, Pool *pool, J
     return GNN_OK;
 }
 
+// Whether no node both sends and receives.
+static bool divide_by_direction(const Joined *joined, uint8_t *sides) {
+    for (int32_t i = 0; i < joined->pairs.count; i++) {
+        bool is_upward = joined->directions[i] == UPWARD;
+        int32_t lower = joined->pairs.senders[i], higher = joined->pairs.receivers[i];
+        sides[is_upward ? lower : higher] |= FLANK_FIRST;
+        sides[is_upward ? higher : lower] |= FLANK_SECOND;
+        if (joined->directions[i] == (UPWARD | DOWNWARD) || sides[lower] > FLANK_SECOND || sides[higher] > FLANK_SECOND) return false;
+    }
+    return true;
+}
+
+// Disjoint sets, in which each node knows whether it is on the other side from its parent.
+static int32_t find_root(int32_t *parents, bool *is_across, int32_t node, bool *is_across_from_root) {
+    *is_across_from_root = false;
+    for (int32_t parent; (parent = parents[node]) != node; node = parents[node]) {
+        is_across[node] ^= is_across[parent];
+        parents[node] = parents[parent];
+        *is_across_from_root ^= is_across[node];
+    }
+    return node;
+}
+
+// Whether two colours are enough. The lowest node of each connected part is on the first side.
+static gnn_status divide_by_colour(const Pairs *pairs, int32_t nodes, Pool *scratch, uint8_t *sides, bool *is_divided) {
+    int32_t *parents;
+    bool *is_across, across[2];
+    TRY_ARRAY(scratch, parents, nodes);
+    TRY_ZEROS(scratch, is_across, nodes);
+    for (int32_t node = 0; node < nodes; node++) parents[node] = node;
+    *is_divided = true;
+    for (int32_t i = 0; *is_divided && i < pairs->count; i++) {
+        int32_t a = find_root(parents, is_across, pairs->senders[i], &across[0]), b = find_root(parents, is_across, pairs->receivers[i], &across[1]);
+        *is_divided = a != b || across[0] != across[1];
+        if (a != b) parents[a > b ? a : b] = a < b ? a : b, is_across[a > b ? a : b] = across[0] == across[1];
+    }
+    for (int64_t i = 0; *is_divided && i < 2 * (int64_t)pairs->count; i++) {
+        int32_t node = (i % 2 ? pairs->receivers : pairs->senders)[i / 2];
+        find_root(parents, is_across, node, &across[0]);
+        sides[node] = across[0] ? FLANK_SECOND : FLANK_FIRST;
+    }
+    return GNN_OK;
+}
+
+static gnn_status find_sides(Dataset *dataset, const Joined *joined, Pool *scratch, Links *links) {
+    const EdgeSet *set = &dataset->edge_sets[links->set];
+    uint8_t *sides;
+    if (set->senders != set->receivers) return GNN_OK;
+    TRY_ZEROS(&dataset->pool, sides, dataset->nodes);
+    bool is_divided = links->is_one_way = divide_by_direction(joined, sides);
+    if (!is_divided) TRY(divide_by_colour(&joined->pairs, dataset->nodes, scratch, sides, &is_divided));
+    links->sides = is_divided ? sides : NULL;
+    if (!is_divided) pool_release(&dataset->pool, sides);
+    return GNN_OK;
+}
+
 static gnn_status take_part(Dataset *dataset, Links *links, const Joined *joined,
                             const int32_t *chosen, int32_t count, int part, Random *random) {
     Pairs *pairs = &links->parts[part];
@@ -114,7 +177,7 @@ static gnn_status take_part(Dataset *dataset, Links *links, const Joined *joined
         if (directions & DOWNWARD) append_pair(pairs, higher, lower);
     }
     pairs->positives = pairs->count;
-    if (part) append_negatives(dataset, links->set, pairs->positives, random, pairs);
+    if (part) append_negatives(dataset, links, pairs->positives, random, pairs);
     return GNN_OK;
 }
 
@@ -158,6 +221,7 @@ static gnn_status split_links(Dataset *dataset, LinkSplit split, Pool *scratch) 
         order[i] = i;
         links->is_symmetric &= joined.directions[i] == (UPWARD | DOWNWARD);
     }
+    TRY(find_sides(dataset, &joined, scratch, links));
     TRY_POOL(links->text,
              pool_format(&dataset->pool, "seed %llu, %d links, val %g, test %g",
                          (unsigned long long)split.seed, count, split.val_share, split.test_share));

@@ -151,6 +151,11 @@ static gnn_status list_sources(Dataset *dataset, const NodeType *nodes, const ch
 static gnn_status make_one_hot(Dataset *dataset, int32_t type) {
     NodeType *nodes = &dataset->types[type];
     const char **sources;
+    if (!has_plain_columns(&nodes->header)) {
+        return FAIL(dataset->pool.error, GNN_ERROR_DATA,
+                    "%s: one-hot is for columns of whole numbers alone; --categories A,B takes some "
+                    "of a table's columns as categories", dataset->name);
+    }
     TRY(list_sources(dataset, nodes, &sources));
     nodes->header.columns = NULL, nodes->header.count = 0;
     int32_t each = nodes->features.width, *columns;
@@ -171,7 +176,7 @@ static gnn_status make_one_hot(Dataset *dataset, int32_t type) {
         }
         width += largest + 1;
         TRY(header_add(&dataset->pool, &nodes->header,
-                       (InputColumn){sources[c], ENCODING_ONE_HOT, largest + 1, 0}));
+                       (InputColumn){sources[c], ENCODING_ONE_HOT, .width = largest + 1}));
     }
     return set_ones(dataset, type, columns, each, width);
 }
@@ -191,7 +196,7 @@ gnn_status dataset_make_features_of(Dataset *dataset, int32_t type, FeatureChoic
     TRY(choice.kind == FEATURES_DEGREE ? make_degrees(dataset, type, choice.size)
                                        : make_dense(dataset, type, choice));
     nodes->header.columns = NULL, nodes->header.count = 0;
-    InputColumn column = {ENCODING_NAMES[encoding], encoding, nodes->features.width, 0};
+    InputColumn column = {ENCODING_NAMES[encoding], encoding, .width = nodes->features.width};
     TRY(header_add(&dataset->pool, &nodes->header, column));
     return keep_own_features(dataset);
 }

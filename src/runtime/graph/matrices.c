@@ -43,13 +43,17 @@ static inline void add_edges(const Batch *batch, MatrixRef matrix, int32_t row, 
                   (uint32_t)(csr_entries(edges) + node));
 }
 
-double loop_weight_of(const Dataset *dataset, MatrixRef matrix, int32_t node) {
+int32_t own_loop_of(const Dataset *dataset, MatrixRef matrix, int32_t node) {
     const Csr *edges = &dataset->edges;
     for (int32_t j = edges->start[node + 1] - 1; j >= edges->start[node]; j--) {
-        if (edges->index[j] != node || !is_in(dataset, matrix, j)) continue;
-        return dataset->edge_weight.data ? number_at(dataset->edge_weight, j) : 1;
+        if (edges->index[j] == node && is_in(dataset, matrix, j)) return j;
     }
-    return matrix.loop_weight;
+    return -1;
+}
+
+double loop_weight_of(const Dataset *dataset, MatrixRef matrix, int32_t node) {
+    int32_t entry = own_loop_of(dataset, matrix, node);
+    return entry < 0 ? matrix.loop_weight : dataset->edge_weight.data ? number_at(dataset->edge_weight, entry) : 1;
 }
 
 static inline void note_sampled(const Entries *entries, int32_t sender, float scale) {

@@ -36,3 +36,6 @@ gnn_status normalize_edges(Batch *batch, MatrixRef matrix, const Csr *edges, Inp
 
 // INPUT_ENTRY_COUNTS.
 gnn_status count_entries(Batch *batch, MatrixRef matrix, const Csr *edges, Numbers counts);
+
+// The entry of the last edge from the node to itself, or -1.
+int32_t own_loop_of(const Dataset *dataset, MatrixRef matrix, int32_t node);

@@ -4,7 +4,7 @@
 
 const char *const TASK_NAMES[] = {"none",       "classification", "binary", "multi_label",
                                   "regression", "link",           NULL};
-const char *const ENCODING_NAMES[] = {"numbers", "one-hot", "degree", "constant", "random", NULL};
+const char *const ENCODING_NAMES[] = {"numbers", "one-hot", "degree", "constant", "random", "calendar", "category", "date", NULL};
 
 // A file that was edited may name columns that it does not have.
 static Header fitting(Header header, int32_t width) {
@@ -33,11 +33,13 @@ gnn_status schema_of_dataset(const Dataset *dataset, Pool *pool, Schema *schema)
         .relations = dataset->relations,
         .targets = {.kind = dataset->target_kind,
                     .per_graph = dataset->per_graph,
+.has_gaps = dataset->has_target_gaps,
                     .node_type = dataset->target_type,
                     .width = dataset->target_width,
                     .classes = dataset->classes,
                     .header = fitting(dataset->target_header, dataset->target_width),
                     .class_names = dataset->class_names},
+        .table_options = dataset->table_options,
         .opening = dataset->opening,
         .preparation = dataset->preparation,
         .is_double = dataset->dtype == DTYPE_F64,
@@ -81,9 +83,16 @@ gnn_status dataset_of_schema(const Schema *schema, Dataset *dataset) {
 }
 
 static char *name_place(Pool *pool, const InputColumn *column, int32_t place) {
+    static const char *const calendar[] = {"trend",    "year_sin", "year_cos", "week_sin",
+                                           "week_cos", "day_sin",  "day_cos"};
+    if (column->has_gaps && place == column->width - 1)
+        return pool_format(pool, "%s:missing", column->name);
+    if (column->encoding == ENCODING_CALENDAR)
+        return pool_format(pool, "%s:%s", column->name, calendar[place]);
+    if (column->categories) return pool_format(pool, "%s=%s", column->name, column->categories[place]);
     if (column->encoding == ENCODING_ONE_HOT || column->encoding == ENCODING_DEGREE)
         return pool_format(pool, "%s=%lld", column->name, (long long)column->first_code + place);
-    return column->width == 1 ? pool_string(pool, column->name)
+    return column->width == 1 + column->has_gaps ? pool_string(pool, column->name)
                               : pool_format(pool, "%s[%d]", column->name, place);
 }
 

@@ -52,11 +52,13 @@ typedef struct TargetSchema {
     Task task;
     TargetKind kind;
     bool per_graph;
+    bool has_gaps; // in the dataset at hand; a file does not store it
     int32_t node_type; // that has them
     int32_t link_set;
     int32_t width, classes;
     Header header;
     Names class_names;
+    const char *positive;   // the name of one of two classes, or NULL
     double *means, *scales; // for each column of a regression that was standardized; or NULL
 } TargetSchema;
 
@@ -87,6 +89,7 @@ struct Schema {
     Preparation opening, preparation; // before the script's data table, and with it
     int32_t tidiness;                 // the clean-ups that the edges satisfied, as TIDY_ bits
     bool is_double;
+    TableOptions table_options;
 
     // Only a saved model has these.
     Script script;
@@ -115,6 +118,6 @@ gnn_status schema_of_dataset(const Dataset *dataset, Pool *pool, Schema *schema)
 // The reverse: fills a new dataset as an outline, which points into the schema.
 gnn_status dataset_of_schema(const Schema *schema, Dataset *dataset);
 
-// The name of each place in a row: "age", "words[3]" or "colour=2". It gives NULL for an array
+// The name of each place in a row: "age", "words[3]", "colour=red" or "opened:trend". It gives NULL for an array
 // whose columns have no names.
 gnn_status name_places(const Header *header, Pool *pool, const char ***names);

@@ -11,7 +11,7 @@ static bool has_target(const Dataset *dataset, int64_t example, SplitOptions opt
     int32_t known = 0;
     for (int32_t c = 0; c < dataset->target_width; c++)
         known += !isnan(number_at(dataset->targets, example * dataset->target_width + c));
-    return known > 0 && (options.allows_gaps || known == dataset->target_width);
+    return known > 0;
 }
 
 static gnn_status copy_stored_split(const Dataset *dataset, SplitOptions options, gnn_error *error,
@@ -19,8 +19,8 @@ static gnn_status copy_stored_split(const Dataset *dataset, SplitOptions options
     for (int32_t i = 0; i < dataset->examples; i++) {
         if (has_target(dataset, i, options)) {
             roles[i] = dataset->roles[i];
-        } else if (dataset->roles[i] && !options.by_class && !options.allows_gaps &&
-                   dataset->target_width) {
+        } else if (dataset->roles[i] && dataset->target_kind == TARGETS_REAL && !dataset->target_header.count) {
+            // In a table, a cell is left empty on purpose.
             return FAIL(error, GNN_ERROR_DATA, "%s: y is NaN in row %d, which a mask selects",
                         dataset->name, i);
         }

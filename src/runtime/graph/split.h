@@ -8,7 +8,6 @@ typedef struct SplitOptions {
     uint64_t seed;
     int folds;        // 0: the stored split, or else 60/20/20
     int fold;         // which is the test set; a tenth of the rest validates
-    bool allows_gaps; // an example counts even if only some of its targets are known
 } SplitOptions;
 
 // How a split was changed for a saved model, so that it is tested on nothing that it has seen.

@@ -1,10 +1,12 @@
 // What a user should know of a dataset before training on it, as JSON.
 #include <cJSON.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include "runtime/base/limits.h"
-#include "runtime/graph/dataset.h"
+#include "runtime/graph/classes.h"
 
 // cJSON's functions accept NULL, so a failure to allocate is looked for once, in `is_whole`.
 typedef struct Summary {
@@ -105,7 +107,7 @@ static gnn_status add_degrees(Summary *summary) {
     } marks[] = {{"min", 0}, {"median", 50}, {"p99", 99}, {"max", 100}};
     int64_t below = 0;
     for (int32_t m = 0, degree = 0; m < (int)COUNT(marks); m++) {
-        int64_t rank = ((int64_t)edges->rows * marks[m].percent + 99) / 100 - 1;
+        int64_t rank = marks[m].percent ? ((int64_t)edges->rows * marks[m].percent + 99) / 100 - 1 : 0;
         while (degree < largest && below + nodes_with[degree] <= rank)
             below += nodes_with[degree++];
         add_number(summary, object, marks[m].key, degree);
@@ -159,6 +161,42 @@ static void add_types(Summary *summary) {
         add_number(summary, relations, dataset->edge_sets[r].name, dataset->edge_sets[r].count);
 }
 
+static void add_text(Summary *summary, cJSON *parent, const char *key, const char *text) {
+    if (text) add(summary, parent, key, cJSON_CreateString(text));
+}
+
+static void add_end(Summary *summary, cJSON *parent, const char *key, double value, bool is_date) {
+    char day[32];
+    struct tm parts;
+    if (isnan(value)) return;
+    if (is_date && gmtime_r(&(time_t){(time_t)floor(value) * 24 * 60 * 60}, &parts) && strftime(day, sizeof day, "%Y-%m-%d", &parts)) {
+        add_text(summary, parent, key, day);
+    } else { // with the digits that a float32 has
+        bool is_whole = value == floor(value) || summary->dataset->dtype == DTYPE_F64;
+        add_number(summary, parent, key, is_whole ? value : strtod(phrase("%.7g", value).text, NULL));
+    }
+}
+
+static void add_columns(Summary *summary) {
+    const Dataset *dataset = summary->dataset;
+    cJSON *columns = add(summary, summary->root, "columns", cJSON_CreateArray());
+    for (const ColumnSummary *c = dataset->columns; c < dataset->columns + dataset->column_count; c++) {
+        cJSON *column = add(summary, columns, NULL, cJSON_CreateObject());
+        const char *const texts[][2] = {{"file", c->file}, {"name", c->name}, {"role", c->role}, {"kind", c->kind}, {"reason", c->reason}, {"commonest", c->examples}};
+        for (size_t i = 0; i < COUNT(texts); i++) add_text(summary, column, texts[i][0], texts[i][1]);
+        add_end(summary, column, "min", c->least, c->is_date);
+        add_end(summary, column, "max", c->most, c->is_date);
+        if (c->distinct) add_number(summary, column, c->distinct < 0 ? "distinct_over" : "distinct", abs(c->distinct));
+        add_number(summary, column, "missing", c->missing);
+    }
+    Phrase room;
+    if (dataset->labels && dataset->classes == 2)
+        add_text(summary, summary->root, "positive", name_at(dataset->class_names, positive_class(dataset), &room));
+    cJSON *stops = add(summary, summary->root, "stops_training", cJSON_CreateArray());
+    add_text(summary, stops, NULL, dataset->class_fault);
+    add_text(summary, stops, NULL, dataset->leak);
+}
+
 static gnn_status add_notes(Summary *summary) {
     const Dataset *dataset = summary->dataset;
     cJSON *notes = add(summary, summary->root, "notes", cJSON_CreateArray());
@@ -181,6 +219,7 @@ static gnn_status summarize(Summary *summary, const char **json) {
     TRY(add_classes(summary, info.classes));
     add_splits(summary);
     add_types(summary);
+    add_columns(summary);
     TRY(add_notes(summary));
     char *text = summary->is_whole ? cJSON_PrintUnformatted(summary->root) : NULL;
     if (!text) return FAIL(summary->scratch->error, GNN_ERROR_MEMORY, "out of memory");

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "runtime/graph/dataset.h"
+#include "runtime/graph/classes.h"
 
 static TargetKind kind_of_targets(const double *y, int64_t count, int32_t width, bool integers) {
     bool whole = true, binary = true;
@@ -13,6 +13,19 @@ static TargetKind kind_of_targets(const double *y, int64_t count, int32_t width,
     if (width > 1) return binary ? TARGETS_MULTI_LABEL : TARGETS_REAL;
     if (integers) return TARGETS_INTEGER;
     return whole ? TARGETS_WHOLE_FLOAT : TARGETS_REAL;
+}
+
+// Prices are whole numbers too. Stored as floats they are amounts, and as integers they may be.
+static gnn_status doubt_classes(Dataset *dataset, const double *y) {
+    enum { SURELY_CLASSES = 40 };
+    if (dataset->classes <= SURELY_CLASSES && dataset->target_kind == TARGETS_INTEGER) return GNN_OK;
+    WholeNumbers numbers;
+    TRY(judge_whole_numbers(y, dataset->examples, true, &dataset->pool, &numbers));
+    dictionary_clear(&numbers.distinct);
+    if (numbers.verdict != LIKE_AMOUNTS) return GNN_OK;
+    if (dataset->target_kind == TARGETS_WHOLE_FLOAT) return take_as_amounts(dataset);
+    dataset->target_kind = TARGETS_WHOLE_FLOAT;
+    return GNN_OK;
 }
 
 gnn_status dataset_set_targets(Dataset *dataset, int32_t type, const double *y, int32_t width,
@@ -28,6 +41,7 @@ gnn_status dataset_set_targets(Dataset *dataset, int32_t type, const double *y, 
     TRY_POOL(dataset->targets.data, pool_array(pool, rows * width, dtype_bytes(dataset->dtype)));
     for (int64_t i = 0; i < rows * width; i++) {
         set_number(dataset->targets, i, y[i]);
+        dataset->has_target_gaps |= i % width && isnan(y[i]) != isnan(y[i - 1]);
         if (!isinf(number_at(dataset->targets, i))) continue;
         return FAIL(pool->error, GNN_ERROR_DATA, "y: row %lld is infinite%s",
                     (long long)(i / width), dataset->dtype == DTYPE_F32 ? " as a float32" : "");
@@ -36,12 +50,8 @@ gnn_status dataset_set_targets(Dataset *dataset, int32_t type, const double *y, 
         return GNN_OK;
     }
     TRY_ARRAY(pool, dataset->labels, rows);
-    for (int64_t i = 0; i < rows; i++) {
-        // Too many classes is an error only for a script that classifies.
-        int32_t label = dataset->labels[i] = y[i] >= 0 ? (int32_t)fmin(y[i], INT32_MAX - 1) : -1;
-        if (label >= dataset->classes) dataset->classes = label + 1;
-    }
-    return GNN_OK;
+    for (int64_t i = 0; i < rows; i++) set_label(dataset, i, y[i]);
+    return doubt_classes(dataset, y);
 }
 
 gnn_status dataset_split(Dataset *dataset, const char *name, uint8_t **roles) {

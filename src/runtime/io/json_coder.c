@@ -46,6 +46,21 @@ void code_int(Coder *coder, cJSON *object, const char *key, int32_t *value, int3
     *value = coder->status ? least : (int32_t)number;
 }
 
+// cJSON's own digits may give back a neighbouring double.
+static cJSON *exact_number(double value) {
+    return cJSON_CreateRaw(phrase("%.17g", value).text);
+}
+
+void code_real(Coder *coder, cJSON *object, const char *key, double *value) {
+    if (!coder->reads) {
+        if (*value != 0) add(coder, object, key, exact_number(*value));
+        return;
+    }
+    const cJSON *item = find(coder, object, key, cJSON_IsNumber);
+    *value = item ? item->valuedouble : 0;
+    code_check(coder, isfinite(*value), key);
+}
+
 void code_flag(Coder *coder, cJSON *object, const char *key, bool *value) {
     if (coder->reads) *value = cJSON_IsTrue(find(coder, object, key, cJSON_IsBool));
     if (!coder->reads && *value) add(coder, object, key, cJSON_CreateTrue());
@@ -151,8 +166,7 @@ void code_reals(Coder *coder, cJSON *object, const char *key, double **reals, in
     const cJSON *item = list ? list->child : NULL;
     for (int32_t i = 0; list && *reals && i < count; i++) {
         if (!coder->reads) {
-            // cJSON's own digits may give back a neighbouring double.
-            add(coder, list, NULL, cJSON_CreateRaw(phrase("%.17g", (*reals)[i]).text));
+            add(coder, list, NULL, exact_number((*reals)[i]));
             continue;
         }
         (*reals)[i] = cJSON_GetNumberValue(item);

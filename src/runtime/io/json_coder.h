@@ -24,6 +24,7 @@ void code_check(Coder *coder, bool holds, const char *key);
 
 void code_int(Coder *coder, cJSON *object, const char *key, int32_t *value, int32_t least,
               int32_t most);
+void code_real(Coder *coder, cJSON *object, const char *key, double *value);
 void code_flag(Coder *coder, cJSON *object, const char *key, bool *value);
 void code_bits(Coder *coder, cJSON *object, const char *key, uint64_t *value); // as a text
 void code_text(Coder *coder, cJSON *object, const char *key, const char **text);

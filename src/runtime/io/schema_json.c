@@ -1,12 +1,23 @@
 #include "runtime/io/schema_json.h"
 
 #include "runtime/base/limits.h"
+#include "runtime/graph/encoding.h"
 #include "runtime/graph/made_features.h"
 #include "runtime/io/json_coder.h"
 
 static const char *const CLEAN_UPS[] = {"drop-loops", "mirror", "merge", NULL};
 
 // ---- What a dataset's file has too ----
+
+static bool has_its_width(const InputColumn *column) {
+    switch (column->encoding) {
+    case ENCODING_CATEGORY: return column->width == 1;
+    case ENCODING_DATE: return is_scalar(column) && !column->category_count;
+    case ENCODING_CALENDAR: return column->width == calendar_width(column) && column->scale > 0 && !column->category_count;
+    case ENCODING_ONE_HOT: return is_plain(column) || column->width == column->category_count + column->has_gaps;
+    default: return is_plain(column) || (is_scalar(column) && !column->category_count);
+    }
+}
 
 static void code_column(Coder *coder, cJSON *object, void *item) {
     InputColumn *column = item;
@@ -17,7 +28,14 @@ static void code_column(Coder *coder, cJSON *object, void *item) {
     code_int(coder, object, "first_code", &column->first_code, INT32_MIN, INT32_MAX);
     code_check(coder, column->name != NULL, "name");
     code_check(coder, !column->first_code || column->encoding == ENCODING_ONE_HOT, "first_code");
-    if (coder->reads) column->width = width ? width : 1;
+    if (coder->reads) column->width = width ? width : 1, column->category_count = -1;
+    code_flag(coder, object, "has_missing", &column->has_gaps);
+    code_flag(coder, object, "has_times", &column->has_times);
+    code_texts(coder, object, "categories", &column->categories, &column->category_count);
+    if (column->category_count < 0) column->category_count = 0;
+    code_real(coder, object, "mean", &column->mean);
+    code_real(coder, object, "scale", &column->scale);
+    code_check(coder, has_its_width(column), "width");
 }
 
 static void code_header(Coder *coder, cJSON *object, void *item) {
@@ -29,6 +47,7 @@ static void code_header(Coder *coder, cJSON *object, void *item) {
     if (coder->reads) header->columns = columns;
     for (KeyColumn key = 0; key < KEY_COLUMNS; key++)
         code_text(coder, object, keys[key], &header->keys[key]);
+    code_flag(coder, object, "is_fitted", &header->is_fitted);
 }
 
 static void code_preparation(Coder *coder, cJSON *object, void *item) {
@@ -61,6 +80,7 @@ typedef struct Headers {
     int32_t type_count, set_count, named_relations;
     Names relation_names;
     Preparation preparation;
+    const char *positive;
 } Headers;
 
 static void code_headers(Coder *coder, cJSON *object, void *item) {
@@ -73,10 +93,11 @@ static void code_headers(Coder *coder, cJSON *object, void *item) {
     code_int(coder, object, "relations", &all->named_relations, 0, MAX_RELATIONS);
     code_names(coder, object, "edge_types", &all->relation_names, all->named_relations);
     code_object(coder, object, "preparation", code_preparation, &all->preparation);
+    code_text(coder, object, "positive_class", &all->positive);
 }
 
 bool has_headers(const Dataset *dataset) {
-    int32_t count = dataset->target_header.count + dataset->named_relations;
+    int32_t count = dataset->target_header.count + dataset->named_relations + !!dataset->positive;
     for (int32_t t = 0; t < dataset->type_count; t++) count |= dataset->types[t].header.count;
     for (int32_t s = 0; s < dataset->set_count; s++) count |= dataset->edge_sets[s].header.count;
     return count > 0;
@@ -88,7 +109,8 @@ gnn_status headers_write(const Dataset *dataset, Pool *pool, const char **json) 
                    .set_count = dataset->set_count,
                    .named_relations = dataset->named_relations,
                    .relation_names = dataset->relation_names,
-                   .preparation = dataset->preparation};
+                   .preparation = dataset->preparation,
+.positive = dataset->positive};
     TRY_ARRAY(pool, all.types, all.type_count);
     TRY_ARRAY(pool, all.sets, all.set_count);
     for (int32_t t = 0; t < all.type_count; t++) all.types[t] = dataset->types[t].header;
@@ -113,6 +135,7 @@ gnn_status headers_read(Dataset *dataset, const char *json) {
     dataset->named_relations = all.named_relations;
     dataset->relation_names = all.relation_names;
     dataset->preparation = all.preparation;
+    dataset->positive = all.positive;
     return GNN_OK;
 }
 
@@ -162,6 +185,7 @@ static void code_targets(Coder *coder, cJSON *object, void *item) {
     code_sized_header(coder, object, &targets->header, &targets->width);
     code_int(coder, object, "classes", &targets->classes, predicts_classes(targets), MAX_WIDTH);
     code_names(coder, object, "class_names", &targets->class_names, targets->classes);
+    code_text(coder, object, "positive_class", &targets->positive);
     code_reals(coder, object, "means", &targets->means, targets->width);
     code_reals(coder, object, "scales", &targets->scales, targets->width);
     code_check(coder, !targets->means == !targets->scales, "scales");
@@ -169,6 +193,11 @@ static void code_targets(Coder *coder, cJSON *object, void *item) {
     bool has_labels = targets->kind == TARGETS_INTEGER || targets->kind == TARGETS_WHOLE_FLOAT;
     code_check(coder, has_labels || !predicts_classes(targets), "kind");
     code_check(coder, targets->width || !targets->task || targets->task == TASK_LINK, "width");
+}
+
+static void code_table_options(Coder *coder, cJSON *object, void *item) {
+    for (TableOption o = 0; o < TABLE_OPTIONS; o++)
+        code_text(coder, object, TABLE_OPTION_NAMES[o], &((TableOptions *)item)->of[o]);
 }
 
 static void code_file(Coder *coder, cJSON *object, void *item) {
@@ -235,6 +264,7 @@ static void code_schema(Coder *coder, cJSON *object, void *item) {
     code_object(coder, object, "targets", code_targets, &schema->targets);
     code_object(coder, object, "opening", code_preparation, &schema->opening);
     code_object(coder, object, "preparation", code_preparation, &schema->preparation);
+    code_object(coder, object, "tables", code_table_options, &schema->table_options);
     code_set(coder, object, "edges_satisfied", &schema->tidiness, CLEAN_UPS);
     code_flag(coder, object, "float64", &schema->is_double);
     code_text(coder, object, "split", &schema->split_name);

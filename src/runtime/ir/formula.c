@@ -224,6 +224,11 @@ gnn_status formula_loss(Program *program, Loss loss, Value output, const TargetS
         each = loss == LOSS_MSE ? ir_binary(program, OP_MULTIPLY, miss, miss)
                                 : ir_unary(program, OP_ABS, miss, 0);
         count = ir_scale(program, count, type.width);
+        if (program->schema->targets.has_gaps) {
+            Value known = ir_take(program, formula_examples(program, INPUT_KNOWN), 0);
+            each = ir_binary(program, OP_MULTIPLY, each, known);
+            count = ir_row_sum(program, ir_column_sum(program, known));
+        }
     }
     Value total = ir_row_sum(program, ir_column_sum(program, each));
     *result = ir_binary(program, OP_DIVIDE, total, count);

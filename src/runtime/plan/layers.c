@@ -21,6 +21,7 @@ static const char *why_not_sampled(const Program *program, const Node *node, Cou
     if (node->op == OP_GRADIENT) return "gnn.gradient";
     if (node->op == OP_PICK) return "g:argmax and g:argmin";
     if (is_softmax(node->op) && node->link.to == SIDE_COLUMNS) return "a softmax by sender";
+    if (reads_edges(node) && node->link.to == SIDE_COLUMNS) return "a sum over a reversed graph";
     if (node->link.matrix.kind == MATRIX_MEMBERS) return "pooling";
     if (counting == FOR_TRAINING) return NULL;
     bool sums_rows = sums_over_rows(node->op) && has_rows(type_of(program, node->in[0]));

@@ -8,7 +8,7 @@ static Node narrowed(Node node, int32_t hops) {
     RowKind kind = node.type.rows.kind;
     if ((kind != ROWS_NODES && kind != ROWS_ENTRIES) || hops > node.type.rows.hops) return node;
     // A sender's edges lie all over the matrix.
-    if (is_softmax(node.op) && node.link.to == SIDE_COLUMNS) return node;
+    if (OPS[node.op].class == CLASS_LINKED && node.link.to == SIDE_COLUMNS) return node;
     node.type.rows.hops = (int16_t)hops;
     if (OPS[node.op].class == CLASS_LINKED) node.link.hops = hops;
     return node;

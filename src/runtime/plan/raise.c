@@ -159,6 +159,13 @@ static Value compute_before_gathering(Program *program, Node node) {
     return ir_gather(program, link, program_add(program, node));
 }
 
+// A sum by sender of the receivers' own rows is a product with the transpose.
+static Value raise_reversed(Program *program, Node sum) {
+    Node messages = node_of(program, sum.in[0]);
+    if (messages.op != OP_GATHER || messages.link.from != SIDE_ROWS) return NO_VALUE;
+    return ir_aggregate(program, sum.op, relink(sum.link, SIDE_COLUMNS, SIDE_ROWS), messages.in[0], NO_VALUE);
+}
+
 static Value raise_one(const Rewriter *r) {
     const Node *node = &r->node;
     Value gathered = compute_before_gathering(r->program, *node);
@@ -167,6 +174,7 @@ static Value raise_one(const Rewriter *r) {
         return raise_score(r->program, node_of(r->program, node->in[0]), node->type.width);
     }
     if (!is_aggregate(node->op) || node->link.from != SIDE_ENTRIES) return NO_VALUE;
+    if (node->link.to == SIDE_COLUMNS) return raise_reversed(r->program, *node);
     if (node->op == OP_AGGREGATE_SUM) return raise_terms(r->program, node->link, node->in[0], 0);
     return raise_product(r->program, node->op, node->link, node->in[0]);
 }

@@ -3,6 +3,7 @@ local errors = require "errors"
 local native = require "native"
 local options = require "options"
 local tensor = require "tensor"
+local trace = require "trace"
 
 local formulas = {}
 
@@ -35,6 +36,9 @@ function formulas.batch_norm(p, prefix, x, training, o)
   local variance = p:buffer(prefix .. "running_var", shape, "ones")
   local batches = p:buffer(prefix .. "num_batches_tracked", {}, "counter")
   if training then
+    if select(3, trace.session():describe(tensor.value(x, "batch norm"))) == "graphs" then
+      trace.active().build.norm_of_graphs = trace.site()
+    end
     local old_mean, old_variance, rows = mean, variance, x:row_count()
     mean = x:mean_rows()
     variance = ((x - mean) ^ 2):mean_rows()

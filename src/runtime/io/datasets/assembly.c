@@ -2,6 +2,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "runtime/graph/classes.h"
+#include "runtime/graph/leaks.h"
 #include "runtime/io/datasets/ingredients.h"
 
 static gnn_status give_nodes(Assembly *a) {
@@ -36,6 +38,11 @@ static gnn_status give_edges(Assembly *a) {
         keys_to_places(rows->receivers, lists[r].receivers, lists[r].count);
     }
     a->reading->files.current = count == 1 ? a->recipe->edges->file : NULL;
+    if (a->recipe->edges->has_two_kinds && lists->types) TRY(split_by_type(a->reading, a->edges, &lists, &count));
+    for (int32_t r = 0; r < a->recipe->edge_files; r++) {
+        if (a->edges[r].is_undirected && lists[r].sender_type == lists[r].receiver_type)
+            TRY(mirror_edges(dataset, &lists[r], MIRROR_UNPAIRED));
+    }
     if (a->recipe->is_undirected)
         TRY(mirror_relations(dataset, &a->reading->scratch, &lists, &count));
     if (a->recipe->is_undirected) dataset->preparation.edges |= TIDY_MIRROR;
@@ -67,19 +74,25 @@ static gnn_status place_rows(Assembly *a, NodeRows *rows) {
     a->reading->files.current = rows->spec->file;
     TRY(find_subject(a, rows));
     if (!rows->keys) return GNN_OK;
-    int32_t *line_of;
-    TRY_ZEROS(&a->reading->scratch, line_of, rows->ids->count);
+    int32_t *row_after; // 1 more than the row of each
+    TRY_ZEROS(&a->reading->scratch, row_after, rows->ids->count);
     keys_to_places(rows->ids, rows->keys, rows->count);
+    bool is_in_order = true;
     for (int32_t r = 0; r < rows->count; r++) {
-        int32_t *first = &line_of[rows->keys[r]];
+        int32_t *first = &row_after[rows->keys[r]];
         if (*first)
-            return REFUSE(a->reading,
-                          "line %d: its id is that of line %d, and each must have one row",
-                          rows->lines[r], *first);
-        *first = rows->lines[r];
+            return REFUSE(a->reading, "line %lld: it repeats the id of line %lld, and each must have one row%s",
+                          (long long)sheet_line(&rows->roles.sheet, r), (long long)sheet_line(&rows->roles.sheet, *first - 1),
+                          rows->roles.is_id_guessed ? "; if the ids are in another column, name that with --id" : "");
+        *first = r + 1;
+        is_in_order &= rows->keys[r] == r;
     }
-    pool_release(&a->reading->scratch, line_of);
-    return GNN_OK;
+    pool_release(&a->reading->scratch, row_after);
+    const File *nameless = rows->ids->rows_file;
+    if (is_in_order || rows->spec->holds > HOLDS_ANYTHING || rows->count != rows->ids->rows || !rows->ids->has_nameless_rows) return GNN_OK;
+    return REFUSE_FILE(a->reading, nameless,
+                       "it has no ids, so its rows may be in the order of the ids or in that of %s; give it a column of "
+                       "ids, or sort that table by its own", rows->spec->file->path);
 }
 
 static int32_t place_of_row(const NodeRows *rows, int32_t r) {
@@ -88,11 +101,10 @@ static int32_t place_of_row(const NodeRows *rows, int32_t r) {
 
 static gnn_status give_graphs(Assembly *a) {
     Dataset *dataset = a->reading->dataset;
-    int32_t *graph_of_node = NULL, *sizes;
+    int32_t *graph_of_node = NULL;
     a->reading->files.current = NULL;
     if (!a->graphs.count) return dataset_set_graphs(dataset, NULL);
     TRY_ARRAY(&a->reading->scratch, graph_of_node, dataset->nodes);
-    TRY_ZEROS(&a->reading->scratch, sizes, a->graphs.count);
     memset(graph_of_node, -1, (size_t)dataset->nodes * sizeof *graph_of_node);
     for (const NodeRows *rows = a->nodes; rows < a->nodes + a->recipe->node_files; rows++) {
         for (int32_t r = 0; rows->graph_keys && r < rows->count; r++)
@@ -103,34 +115,9 @@ static gnn_status give_graphs(Assembly *a) {
         if (graph_of_node[node] < 0)
             return REFUSE(a->reading,
                           "it is a set of graphs, but no table gives the graph of every node");
-        sizes[graph_of_node[node]]++;
     }
-    if (!sizes[a->graphs.count - 1]) return REFUSE(a->reading, "its last graph has no nodes");
+    dataset->members.rows = a->graphs.count; // of which the last may have no nodes
     return dataset_set_graphs(dataset, graph_of_node);
-}
-
-static gnn_status give_all_features(Assembly *a) {
-    Dataset *dataset = a->reading->dataset;
-    for (NodeRows *rows = a->nodes; rows < a->nodes + a->recipe->node_files; rows++) {
-        if (rows->type == OF_GRAPHS) continue;
-        Header *header = &dataset->types[rows->type].header;
-        if (rows->x.columns || (!header->count && !header->keys[KEY_ID])) *header = rows->header;
-        if (!rows->x.columns) continue;
-        a->reading->files.current = rows->spec->file;
-        const NodeType *type = &dataset->types[rows->type];
-        if (type->features.width)
-            return REFUSE(
-                a->reading,
-                "another file gives these nodes features too; say in a manifest which to take");
-        if (rows->count < type->count && !a->recipe->adds_unlisted_nodes)
-            return expect_rows(a->reading, &rows->x, type->count, "nodes");
-        if (rows->count < type->count)
-            dataset_note(dataset,
-                         "%d nodes are not in %s, and have zeros for features and no label",
-                         type->count - rows->count, rows->spec->file->path);
-        TRY(give_features(a->reading, rows->type, &rows->x, rows->keys));
-    }
-    return GNN_OK;
 }
 
 // Of several, those of graphs; or else the first that come with a split; or else the first.
@@ -139,14 +126,16 @@ static gnn_status choose_labels(Assembly *a, const NodeRows **chosen) {
     int best = 0;
     *chosen = NULL;
     for (const NodeRows *rows = a->nodes; rows < end; rows++) {
-        int rank = !rows->y ? 0 : rows->type == OF_GRAPHS ? 3 : rows->roles ? 2 : 1;
+        bool is_overruled = a->reading->options.of[OPTION_LABEL] && !rows->roles.sheet.width;
+        int rank = !rows->y || is_overruled ? 0 : rows->type == OF_GRAPHS ? 3 : rows->parts ? 2 : 1;
+        if (rows->roles.label_doubt && !a->reading->leaves_out_targets) a->reading->dataset->class_fault = rows->roles.label_doubt;
         if (rank > best) best = rank, *chosen = rows;
     }
     for (const NodeRows *rows = a->nodes; *chosen && rows < end; rows++) {
         if (!rows->y || rows == *chosen) continue;
-        if (rows->type == (*chosen)->type)
+        if (rows->type == (*chosen)->type && (rows->roles.sheet.width || !a->reading->options.of[OPTION_LABEL]))
             return REFUSE_FILE(a->reading, rows->spec->file,
-                               "it has labels, and so has %s; say in a manifest which to take",
+                               "it has labels, and so has %s; choose with --label or --drop, or in a manifest",
                                (*chosen)->spec->file->path);
         text_list(&a->reading->unused, phrase("the labels of %s", rows->spec->file->path).text);
     }
@@ -169,7 +158,7 @@ static gnn_status check_shares_ids(const Assembly *a, const NodeRows *rows) {
     }
     return REFUSE(
         a->reading,
-        "no edge has any of its ids; if they are in another column, say \"id\" in a manifest");
+        "no edge has any of its ids; if they are in another column, name that with --id");
 }
 
 static gnn_status give_targets(Assembly *a, const NodeRows *rows) {
@@ -188,14 +177,16 @@ static gnn_status give_targets(Assembly *a, const NodeRows *rows) {
                      (long long)examples);
     dataset->class_names = rows->class_names;
     dataset->target_header = rows->target_header;
-    return dataset_set_targets(dataset, rows->type, y, rows->y_width, rows->are_classes);
+    dataset->class_fault = rows->class_fault;
+    TRY(dataset_set_targets(dataset, rows->type, y, rows->y_width, rows->are_classes));
+    return rows->are_amounts ? take_as_amounts(dataset) : GNN_OK;
 }
 
 static gnn_status give_splits(Assembly *a, const NodeRows *labels) {
     for (const NodeRows *rows = a->nodes; rows < a->nodes + a->recipe->node_files; rows++) {
         const NodeFile *spec = rows->spec;
         bool is_list = spec->holds >= HOLDS_TRAIN && spec->holds <= HOLDS_TEST;
-        if (!is_list && !rows->roles) continue;
+        if (!is_list && !rows->parts) continue;
         if (!labels || (rows->type != labels->type && (!is_list || spec->type))) {
             if (!is_list)
                 text_list(&a->reading->unused, phrase("the split of %s", spec->file->path).text);
@@ -205,7 +196,7 @@ static gnn_status give_splits(Assembly *a, const NodeRows *labels) {
         if (is_list) TRY(read_split_file(a->reading, spec, labels->ids));
         if (!is_list) TRY(dataset_split(a->reading->dataset, "0", &roles));
         for (int32_t r = 0; !is_list && r < rows->count; r++)
-            roles[place_of_row(rows, r)] |= rows->roles[r];
+            roles[place_of_row(rows, r)] |= rows->parts[r];
     }
     return GNN_OK;
 }
@@ -219,5 +210,8 @@ gnn_status assemble(Assembly *a) {
     TRY(give_all_features(a));
     TRY(choose_labels(a, &labels));
     if (labels) TRY(give_targets(a, labels));
-    return give_splits(a, labels);
+    TRY(give_splits(a, labels));
+    // A saved model's columns were judged when it was trained.
+    if (!labels || a->reading->expected) return GNN_OK;
+    return find_leak(a->reading->dataset, a->reading->options.of[OPTION_KEEP], &a->reading->scratch);
 }

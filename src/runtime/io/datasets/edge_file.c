@@ -149,12 +149,15 @@ gnn_status read_edge_file(Reading *reading, const EdgeFile *file, EdgeRows *rows
     if (edges->types) {
         Names names;
         TRY(number_ids_sorted(&rows->types, &names));
-        if (names.texts || rows->types.hashed) {
+        if (names.texts || rows->types.hashed.count || file->has_two_kinds) {
             keys_to_places(&rows->types, edges->types, edges->count);
+            rows->type_names = names;
+        }
+        if ((names.texts || rows->types.hashed.count) && !file->has_two_kinds) {
             reading->dataset->relation_names = names;
             reading->dataset->named_relations = rows->types.count;
         }
-        if (names.texts)
+        if (names.texts && !file->has_two_kinds)
             dataset_note(reading->dataset,
                          "the edge types are numbered in the order of their names, from '%s'",
                          shown_phrase(*names.texts).text);

@@ -1,147 +1,106 @@
-// A text table of edges: which column is which, and its rows.
-#include <string.h>
+// A text table of edges, once its columns have their roles.
+#include <strings.h>
 
 #include "runtime/io/datasets/ingredients.h"
 
-typedef struct EdgeColumns {
-    Columns all;
-    int32_t sender, receiver, type, graph;
-    int32_t dict; // of NetworkX's edge data
-    Vectors weights, features;
-} EdgeColumns;
+typedef struct EdgeTable {
+    const EdgeFile *file;
+    EdgeRows *rows;
+    Roles roles;
+} EdgeTable;
 
-static const char *first_cell(const Table *table, int32_t column) {
-    for (int32_t r = 0; r < table->sample_count; r++) {
-        if (sampled_cell(table, r, column)) return sampled_cell(table, r, column);
-    }
-    return "";
-}
-
-// Without names, a third column of numbers is taken as weights, and any more must be explained.
-static gnn_status take_unnamed(EdgeColumns *c, const EdgeFile *file, int32_t *weight) {
-    Table *table = c->all.table;
-    Reading *reading = c->all.reading;
-    bool is_explained = file->sender.is_given || file->receiver.is_given || file->weight.is_given ||
-                        file->type.is_given || file->features.is_given;
-    if (table->names || table->width < 3 || is_explained) return GNN_OK;
-    if (table->width == 3 && *first_cell(table, 2) == '{') {
-        c->dict = take_first_free(&c->all);
-    } else if (table->width == 3 && table->kinds[2] == HOLDS_NUMBERS &&
-               table->kinds[0] == table->kinds[1]) {
-        *weight = take_first_free(&c->all);
-        dataset_note(reading->dataset, "%s: the third column is taken as the edges' weights",
-                     table->path);
-    } else {
-        return REFUSE(reading,
-                      "line %lld: it has %d columns and no header, so which is which cannot be "
-                      "told; add a header such as "
-                      "source,target,weight, or write a manifest",
-                      (long long)table->sample[table->next_sampled].line, table->width);
-    }
+static gnn_status decide_with_ids(Roles *roles, const void *spec) {
+    const EdgeTable *table = spec;
+    const EdgeRows *rows = table->rows;
+    TRY(decide_edge_roles(roles, table->file));
+    Ids senders = *rows->senders, receivers = *rows->receivers;
+    decide_ids(&senders, series_of(roles, roles->holder[COLUMN_SENDER]));
+    decide_ids(rows->senders == rows->receivers ? &senders : &receivers, series_of(roles, roles->holder[COLUMN_RECEIVER]));
+    want_ids_of(roles, COLUMN_SENDER, &senders);
+    want_ids_of(roles, COLUMN_RECEIVER, rows->senders == rows->receivers ? &senders : &receivers);
     return GNN_OK;
 }
 
-static gnn_status take_ends(EdgeColumns *c, const EdgeFile *file) {
-    Table *table = c->all.table;
-    if (!file->sender.is_given && !file->receiver.is_given && table->names && table->width > 2 &&
-        (!*table->names[0] || name_means(table->names[0], MEANS_ID) ||
-         name_means(table->names[0], MEANS_EDGES))) {
-        c->all.is_taken[0] = is_distinct(table, 0); // the rows' own numbers
+// Where the nodes are listed, a first row that names none of them is a header.
+static bool has_late_header(const EdgeTable *table) {
+    const Roles *roles = &table->roles;
+    const Ids *ids[] = {table->rows->senders, table->rows->receivers};
+    bool is_one = roles->sheet.may_have_header && roles->sheet.rows;
+    for (int end = 0; is_one && end < 2; end++) {
+        const Series *series = series_of(roles, roles->holder[COLUMN_SENDER + end]);
+        is_one = ids[end]->closed_by && has_words(series) && find_text(ids[end], series_text(series, 0, NULL)) == NO_KEY;
     }
-    bool is_named = c->sender != NO_COLUMN && c->receiver != NO_COLUMN;
-    if (!is_named && table->names && table->width > 3 &&
-        (looks_numeric(table->names[3]) || strcmp(table->names[1], first_cell(table, 0)) == 0)) {
-        return REFUSE(c->all.reading,
-                      "line %lld: it looks like a matrix, or has the edges side by side; write an "
-                      "edge in each line, or save it as .npy",
-                      (long long)table->sample[0].line);
-    }
-    if (c->sender == NO_COLUMN) c->sender = take_first_free(&c->all);
-    if (c->receiver == NO_COLUMN) c->receiver = take_first_free(&c->all);
-    if (c->receiver == NO_COLUMN || c->sender == NO_COLUMN) {
-        return REFUSE(c->all.reading,
-                      "line %lld: it needs a column of senders and one of receivers, with a comma, "
-                      "tab, semicolon or space between them",
-                      (long long)table->sample[0].line);
-    }
-    if (!is_named && table->names && table->width > 2) {
-        dataset_note(c->all.reading->dataset, "%s: the edges are taken to run from %s to %s",
-                     table->path, column_phrase(table, c->sender).text,
-                     column_phrase(table, c->receiver).text);
-    }
-    return GNN_OK;
+    return is_one;
 }
 
-// A saved model says which column is which, where a manifest does not.
-static gnn_status follow_the_model(EdgeColumns *c, EdgeFile *file) {
-    const Schema *model = c->all.reading->expected;
-    for (const EdgeSchema *set = model->edge_sets; set < model->edge_sets + model->set_count;
-         set++) {
-        const char *name = file->relation, *const *keys = set->features.header.keys;
-        if (set->name ? !name || strcmp(set->name, name) != 0 : name != NULL) continue;
-        Column sender = or_named(&c->all, file->sender, keys[KEY_SENDER]),
-               receiver = or_named(&c->all, file->receiver, keys[KEY_RECEIVER]);
-        if (sender.is_given && receiver.is_given) file->sender = sender, file->receiver = receiver;
-        file->weight = or_named(&c->all, file->weight, keys[KEY_WEIGHT]);
-        file->type = or_named(&c->all, file->type, keys[KEY_TYPE]);
-        if (file->features.is_given) continue;
-        TRY(take_expected(&c->all, &set->features.header, &c->features));
-        file->features.is_given = c->features.column_count > 0;
-    }
-    return GNN_OK;
-}
-
-static gnn_status choose_columns(EdgeColumns *c, EdgeFile given) {
-    Columns *all = &c->all;
-    const EdgeFile *file = &given;
-    if (all->reading->expected) TRY(follow_the_model(c, &given));
-    const Table *table = all->table;
-    int32_t weight;
-    TRY(take_column(all, file->sender, MEANS_SENDER, &c->sender));
-    TRY(take_column(all, file->receiver, MEANS_RECEIVER, &c->receiver));
-    TRY(take_listed(all, file->features, &c->features));
-    TRY(take_column(all, file->weight, MEANS_WEIGHT, &weight));
-    TRY(take_column(all, file->relation ? (Column){true, NULL, NO_COLUMN} : file->type,
-                    MEANS_EDGE_TYPE, &c->type));
-    TRY(take_column(all, file->graph, MEANS_GRAPH, &c->graph));
-    TRY(take_ends(c, file));
-    TRY(take_unnamed(c, file, &weight));
-    if (weight != NO_COLUMN) TRY(add_to_vectors(all, weight, &c->weights));
-    for (int32_t k = 0; table->names && !file->features.is_given && k < table->width; k++) {
-        if (!all->is_taken[k] && table->kinds[k] != HOLDS_WORDS &&
-            name_mentions(table->names[k], MEANS_FEATURE))
-            TRY(add_to_vectors(all, k, &c->features));
-    }
-    list_free_columns(all);
-    return GNN_OK;
-}
+// ---- Weights, features and direction ----
 
 // {} or {'weight': 2.5}, as NetworkX's write_edgelist has it. An edge without a weight has 1.
-static gnn_status read_dict(EdgeColumns *c, Matrix *weights) {
+static bool parse_dict(const char *cell, double *weight) {
     static const char start[] = "{'weight': ";
-    const char *cell = c->all.table->row[c->dict];
-    double weight = 1;
-    bool has_weight =
-        strncmp(cell, start, strlen(start)) == 0 && ends_with(cell, "}") &&
-        parse_real(phrase("%.*s", (int)(strlen(cell) - sizeof start), cell + strlen(start)).text,
-                   '.', &weight);
-    if (has_weight || strcmp(cell, "{}") == 0)
-        return add_entry(c->all.reading, weights, 0, 0, weight);
-    return refuse_cell(
-        c->all.table, c->dict,
-        "{} or {'weight': NUMBER}; write the list with data=False or data=['weight']");
+    *weight = 1;
+    return strcmp(cell, "{}") == 0 ||
+           (strncmp(cell, start, strlen(start)) == 0 && ends_with(cell, "}") &&
+            parse_real(phrase("%.*s", (int)(strlen(cell) - sizeof start), cell + strlen(start)).text, '.', weight));
 }
 
-static gnn_status read_extras(EdgeColumns *c, EdgeRows *rows, Matrix *dict_weights) {
-    Edges *edges = &rows->edges;
-    if (c->weights.column_count) TRY(read_vector(&c->all, &c->weights));
-    if (c->weights.width > 1) return refuse_cell(c->all.table, *c->weights.columns, "one number");
-    if (c->features.column_count) TRY(read_vector(&c->all, &c->features));
-    if (c->dict != NO_COLUMN) TRY(read_dict(c, dict_weights));
-    if (c->type == NO_COLUMN) return GNN_OK;
-    TRY_RESERVE(&c->all.reading->dataset->pool, edges->types, (int64_t)edges->count + 1);
-    return read_id(&c->all, c->type, NO_COLUMN, &rows->types, &edges->types[edges->count]);
+static gnn_status refuse_weight(const Roles *roles, int32_t c, Sighting cell) {
+    double value;
+    bool is_number = parse_real(cell.text, series_of(roles, c)->notation.point, &value) && !isnan(value);
+    return refuse_sighting(&roles->sheet, c, cell,
+                           *cell.text == '{' ? "{} or {'weight': NUMBER}; write the list with data=False or data=['weight']"
+                           : !is_number      ? "a number"
+                           : isinf(value)    ? "finite"
+                                             : "within a float32's range");
 }
+
+static gnn_status take_weights(const Roles *roles, Edges *edges) {
+    Dataset *dataset = roles->reading->dataset;
+    int32_t c = roles->holder[COLUMN_WEIGHT];
+    const Series *series = series_of(roles, c);
+    Numbers weights = {NULL, dataset->dtype};
+    bool are_dicts = series->kind == CELLS_WORDS, are_all_one = are_dicts;
+    if (series->strays.count) return refuse_weight(roles, c, series->strays);
+    if (series->gaps.count) return refuse_weight(roles, c, series->gaps);
+    if (series->kind == CELLS_DATES || series->list_width > 1)
+        return REFUSE(roles->reading, "%s must have one number in each row, as weights do", sheet_column_phrase(&roles->sheet, c).text);
+    TRY_POOL(weights.data, pool_array(&dataset->pool, edges->count, dtype_bytes(weights.dtype)));
+    for (int32_t e = 0; e < edges->count; e++) {
+        double weight = are_dicts ? 1 : series_number(series, weights.dtype, e);
+        if (are_dicts && !parse_dict(series_text(series, e, NULL), &weight))
+            return refuse_weight(roles, c, (Sighting){1, e, series_text(series, e, NULL)});
+        set_number(weights, e, weight);
+        are_all_one &= weight == 1;
+    }
+    if (are_all_one) pool_release(&dataset->pool, weights.data);
+    edges->weights = are_all_one ? NULL : weights.data;
+    return GNN_OK;
+}
+
+// A fault in a column is an error only for a model that reads the edges' features.
+static gnn_status take_features_of(Roles *roles, Edges *edges) {
+    Dataset *dataset = roles->reading->dataset;
+    gnn_error *error = dataset->pool.error;
+    if (!check_features(roles))
+        return pack_features(&(FeatureSource){roles, NULL}, 1, edges->count, &edges->header, &edges->attr, &edges->attr_width);
+    TRY_POOL(edges->attr_fault, pool_format(&dataset->pool, "%s: %s", roles->sheet.path, error->message));
+    dataset_note(dataset, "the edges' features cannot be used: %s", edges->attr_fault);
+    error->status = GNN_OK;
+    return GNN_OK;
+}
+
+static gnn_status take_direction(const Roles *roles, EdgeRows *rows) {
+    const Dictionary *words = &series_of(roles, roles->holder[COLUMN_DIRECTION])->words;
+    rows->is_undirected = strcasecmp(dictionary_text(words, 0), "undirected") == 0;
+    for (int32_t code = 1; code < words->count; code++) {
+        if (strcasecmp(dictionary_text(words, code), dictionary_text(words, 0)) == 0) continue;
+        return REFUSE(roles->reading, "its column Type has both directed and undirected edges; add --drop Type to take each "
+                                      "as it is written, and --mirror too for a reverse of each");
+    }
+    return GNN_OK;
+}
+
+// ---- All ----
 
 // SNAP's files say how many edges they have.
 static gnn_status check_promise(Reading *reading, const Table *table) {
@@ -154,103 +113,94 @@ static gnn_status check_promise(Reading *reading, const Table *table) {
     return GNN_OK;
 }
 
-// Where the nodes are listed, a first row that names none of them is a header.
-static bool is_late_header(const EdgeColumns *c, const EdgeRows *rows) {
-    const Table *table = c->all.table;
-    return table->may_have_header && rows->senders->closed_by && rows->receivers->closed_by &&
-           find_text(rows->senders, table->row[c->sender]) == NO_KEY &&
-           find_text(rows->receivers, table->row[c->receiver]) == NO_KEY;
-}
-
-// In pieces that stay in the cache.
-static gnn_status read_plain_rows(const EdgeColumns *c, EdgeRows *rows, int64_t room) {
-    enum { PIECE = 4096 };
-    Edges *edges = &rows->edges;
-    int32_t *senders = edges->senders + edges->count, *receivers = edges->receivers + edges->count;
-    int32_t most = room - edges->count < PIECE ? (int32_t)room - edges->count : PIECE;
-    int32_t count = table_plain_pairs(c->all.table, c->sender ? receivers : senders,
-                                      c->sender ? senders : receivers, most);
-    for (int32_t e = 0; e < count; e++) {
-        TRY(add_number(rows->senders, senders[e], &senders[e]));
-        TRY(add_number(rows->receivers, receivers[e], &receivers[e]));
-    }
-    edges->count += count;
+static gnn_status take_keys(Roles *roles, ColumnRole role, Ids *ids, int32_t **keys) {
+    TRY(take_ids(ids, &roles->sheet, roles->holder[role], role == COLUMN_TYPE ? NO_COLUMN : roles->holder[COLUMN_GRAPH], keys));
+    keep(roles->reading, *keys);
     return GNN_OK;
 }
 
-static bool takes_any_number(const Ids *ids) {
-    return !ids->is_text && !ids->closed_by;
+// Texts get their places in the order of the rows, a sender before its receiver.
+static gnn_status take_ends(Roles *roles, EdgeRows *rows) {
+    Edges *edges = &rows->edges;
+    for (int end = 0; end < 2; end++)
+        decide_ids(end ? rows->receivers : rows->senders, series_of(roles, roles->holder[COLUMN_SENDER + end]));
+    int32_t known = rows->senders->hashed.count;
+    TRY(take_keys(roles, COLUMN_SENDER, rows->senders, &edges->senders));
+    TRY(take_keys(roles, COLUMN_RECEIVER, rows->receivers, &edges->receivers));
+    if (rows->senders != rows->receivers || !rows->senders->is_text) return GNN_OK;
+    return order_by_first_edge(rows->senders, known, edges);
 }
 
-static gnn_status read_rows(EdgeColumns *c, const EdgeFile *file, EdgeRows *rows) {
-    Reading *reading = c->all.reading;
-    Table *table = c->all.table;
-    Edges *edges = &rows->edges;
-    Matrix dict_weights = {0};
-    int64_t room;
-    bool has_extras = c->weights.column_count || c->features.column_count || c->dict != NO_COLUMN ||
-                      c->type != NO_COLUMN;
-    TRY(make_edge_room(reading, edges, table_likely_rows(table), &room));
-    TRY(table_next(table));
-    if (table->row && is_late_header(c, rows)) {
-        dataset_note(reading->dataset, "%s: line %lld names no node, and is taken as a header",
-                     table->path, (long long)table->line);
-        TRY(table_next(table));
-    } else if (table->row && !rows->senders->closed_by) {
-        rows->doubt = doubt_about(table, file->file);
-        rows->starts_as_pandas = table->starts_as_pandas;
+static gnn_status name_keys(const Roles *roles, Header *header) {
+    static const ColumnRole of_key[KEY_COLUMNS] = {COLUMN_ID, COLUMN_SENDER, COLUMN_RECEIVER, COLUMN_WEIGHT, COLUMN_TYPE};
+    for (KeyColumn key = 0; key < KEY_COLUMNS; key++) {
+        if (has_role(roles, of_key[key]) && *name_of(roles, roles->holder[of_key[key]]))
+            TRY_POOL(header->keys[key], pool_string(&roles->reading->dataset->pool, name_of(roles, roles->holder[of_key[key]])));
     }
-    bool may_be_plain = takes_any_number(rows->senders) && takes_any_number(rows->receivers) &&
-                        c->sender != c->receiver && !has_extras;
-    while (table->row) {
-        if (edges->count == room) TRY(make_edge_room(reading, edges, room + 1, &room));
-        TRY(read_id(&c->all, c->sender, c->graph, rows->senders, &edges->senders[edges->count]));
-        TRY(read_id(&c->all, c->receiver, c->graph, rows->receivers,
-                    &edges->receivers[edges->count]));
-        if (has_extras) TRY(read_extras(c, rows, &dict_weights));
-        edges->count++;
-        if (may_be_plain) TRY(read_plain_rows(c, rows, room));
-        TRY(table_next(table));
+    return GNN_OK;
+}
+
+// Their nodes and types count, though they carry no messages. They have the training file's columns.
+static gnn_status count_held_out(EdgeTable *table, File *file) {
+    Reading *reading = table->roles.reading;
+    const int32_t *holder = table->roles.holder;
+    EdgeFile spec = {file, .dialect = table->file->dialect, .sender = {true, NULL, holder[COLUMN_SENDER]},
+                     .receiver = {true, NULL, holder[COLUMN_RECEIVER]}, .type = {true, NULL, holder[COLUMN_TYPE]}, .features.is_given = true};
+    EdgeRows rows = {.senders = table->rows->senders, .receivers = table->rows->receivers};
+    EdgeTable own = {&spec, &rows, .roles.reading = reading};
+    TRY(read_table(reading, file, spec.dialect, decide_with_ids, &own, &own.roles));
+    rows.edges.count = own.roles.sheet.rows;
+    if (rows.edges.count) TRY(take_ends(&own.roles, &rows));
+    if (rows.edges.count && spec.type.number != NO_COLUMN) TRY(take_keys(&own.roles, COLUMN_TYPE, &table->rows->types, &rows.edges.types));
+    dataset_note(reading->dataset, "%s: its %d links are held out, so they carry no messages; they are not scored", file->path, rows.edges.count);
+    release_edge_arrays(&reading->dataset->pool, &rows.edges);
+    return GNN_OK;
+}
+
+static gnn_status read_rows(Reading *reading, EdgeTable *table) {
+    Roles *roles = &table->roles;
+    Dialect dialect = table->file->dialect;
+    bool is_decided;
+    if (table->rows->senders->closed_by) {
+        TRY(preview_table(reading, table->file->file, dialect, decide_with_ids, table, roles, &is_decided));
+        if (is_decided && has_late_header(table)) dialect.has_header = YES;
     }
-    edges->weights =
-        keep(reading, c->dict != NO_COLUMN ? dict_weights.values.data : c->weights.values.data);
-    edges->attr = keep(reading, c->features.values.data);
-    edges->attr_width = c->features.width;
-    TRY(name_vectors(&c->all, &c->features, &edges->header));
-    int32_t keys[KEY_COLUMNS] = {NO_COLUMN, c->sender, c->receiver,
-                                 c->weights.column_count ? *c->weights.columns : NO_COLUMN,
-                                 c->type};
-    for (KeyColumn key = 0; key < KEY_COLUMNS; key++)
-        TRY(name_key(&c->all, keys[key], key, &edges->header));
-    return check_promise(reading, table);
+    long long line = sheet_line(&roles->sheet, 0);
+    if (dialect.has_header != table->file->dialect.has_header)
+        dataset_note(reading->dataset, "%s: line %lld names no node, and is taken as a header", roles->sheet.path, line);
+    return read_table(reading, table->file->file, dialect, decide_with_ids, table, roles);
 }
 
 gnn_status read_edge_table(Reading *reading, const EdgeFile *file, EdgeRows *rows) {
-    DType dtype = reading->dataset->dtype;
-    EdgeColumns c = {
-        .dict = NO_COLUMN, .weights.values.dtype = dtype, .features.values.dtype = dtype};
-    TRY(open_columns(reading, file->file, file->dialect, &c.all));
-    if (!c.all.table->width) return make_edge_room(reading, &rows->edges, 0, &(int64_t){0});
-    if (c.all.table->is_bipartite && rows->senders == rows->receivers)
-        return REFUSE(reading, "its comment says that its columns number two types of nodes; give "
-                               "the relation in a manifest");
-    TRY(choose_columns(&c, *file));
-    decide_ids(rows->senders, c.all.table, c.sender);
-    decide_ids(rows->receivers, c.all.table, c.receiver);
-    rows->senders->is_decided = rows->receivers->is_decided = true;
-    if (c.type != NO_COLUMN) decide_ids(&rows->types, c.all.table, c.type);
-    return read_rows(&c, file, rows);
-}
-
-gnn_status has_graph_column(Reading *reading, const EdgeFile *file, bool *has) {
-    FileKind kind;
-    Columns columns;
-    int32_t graph = NO_COLUMN;
-    size_t notes = reading->dataset->notes.length;
-    TRY(file_kind(&reading->files, file->file, &kind));
-    if (kind == FILE_TEXT) TRY(open_columns(reading, file->file, file->dialect, &columns));
-    if (kind == FILE_TEXT) TRY(take_column(&columns, file->graph, MEANS_GRAPH, &graph));
-    *has = graph != NO_COLUMN;
-    text_shorten(&reading->dataset->notes, notes); // they come again when it is read
+    EdgeTable table = {file, rows, .roles.reading = reading};
+    Roles *roles = &table.roles;
+    Edges *edges = &rows->edges;
+    TRY(read_rows(reading, &table));
+    // A table with only its header is of a graph without edges. One with nothing was likely lost.
+    if (!roles->sheet.width && !file->relation) return REFUSE(reading, "it has no edges");
+    if (!roles->sheet.width) return make_edge_room(reading, edges, 0, &(int64_t){0});
+    if (reading->table.is_bipartite && rows->senders == rows->receivers)
+        return REFUSE(reading, "its comment says that its columns number two types of nodes, unlike its relation");
+    TRY(summarize_columns(roles, true));
+    TRY(check_promise(reading, &reading->table));
+    edges->count = roles->sheet.rows;
+    rows->is_undirected = reading->table.is_undirected;
+    if (has_role(roles, COLUMN_DIRECTION)) TRY(take_direction(roles, rows));
+    if (rows->is_undirected) dataset_note(reading->dataset, "%s says that it is undirected, so each edge gets a reverse", roles->sheet.path);
+    if (!rows->senders->closed_by) {
+        rows->doubt = doubt_about(roles, roles->holder[COLUMN_SENDER]);
+        rows->starts_as_pandas = roles->sheet.starts_as_pandas;
+    }
+    bool are_nodes_told = rows->senders->is_decided || rows->senders->rows >= 0 || file->relation || file->sender.is_given;
+    TRY(take_ends(roles, rows));
+    if (!are_nodes_told && !rows->senders->is_text) TRY(check_one_kind(roles, edges));
+    if (has_role(roles, COLUMN_TYPE)) TRY(take_keys(roles, COLUMN_TYPE, &rows->types, &edges->types));
+    if (has_role(roles, COLUMN_WEIGHT)) TRY(take_weights(roles, edges));
+    if (roles->features.count) TRY(take_features_of(roles, edges));
+    TRY(name_keys(roles, &edges->header));
+    for (int32_t c = 0; c < roles->sheet.width; c++) series_clear(series_of(roles, c), &reading->scratch);
+    for (int part = 0; part < 2; part++) {
+        if (file->held_out[part]) TRY(count_held_out(&table, file->held_out[part]));
+    }
     return GNN_OK;
 }

@@ -3,92 +3,36 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "kernels/hash.h"
-#include "runtime/base/limits.h"
-
 enum { SMALL = 1 << 27 }; // 16 MB of bits
 
-struct IdSlot {
-    int64_t code; // the number, or the text's hash
-    const char *text;
-    int32_t key; // 0 in a free slot
-};
-
-static int64_t code_of_text(const char *text) {
-    uint64_t hash = 0;
-    for (; *text; text++) hash = (hash ^ (unsigned char)*text) * UINT64_C(0x100000001b3);
-    return (int64_t)hash;
-}
-
-static IdSlot *slot_for(const Ids *ids, int64_t code, const char *text) {
-    uint64_t last = (uint64_t)ids->slot_count - 1;
-    for (uint64_t at = mix64((uint64_t)code);; at++) {
-        IdSlot *slot = &ids->slots[at & last];
-        if (!slot->key || (slot->code == code && (!text || strcmp(slot->text, text) == 0)))
-            return slot;
-    }
-}
-
-static int32_t find_hashed(const Ids *ids, int64_t code, const char *text) {
-    int32_t key = ids->slots ? slot_for(ids, code, text)->key : 0;
-    return key ? key : NO_KEY;
+static int32_t key_of(int32_t code) {
+    return code == NO_CODE ? NO_KEY : ~code;
 }
 
 int32_t find_text(const Ids *ids, const char *text) {
-    return find_hashed(ids, code_of_text(text), text);
+    return ids->is_text ? key_of(dictionary_find_text(&ids->hashed, text)) : NO_KEY;
 }
 
 int32_t find_number(const Ids *ids, int64_t number) {
     if (ids->is_text) return find_text(ids, phrase("%lld", (long long)number).text);
-    if (number < 0 || number >= SMALL) return find_hashed(ids, number, NULL);
+    if (number < 0 || number >= SMALL) return key_of(dictionary_find_number(&ids->hashed, number));
     return number / 64 < ids->words && ids->bits[number / 64] >> number % 64 & 1 ? (int32_t)number
                                                                                  : NO_KEY;
 }
 
-static gnn_status grow_slots(Ids *ids) {
-    if (ids->hashed == MAX_NODES)
-        return REFUSE(ids->reading, "its ids are over the limit of %d", MAX_NODES);
-    if (2 * ids->hashed < ids->slot_count) return GNN_OK;
-    IdSlot *old = ids->slots;
-    int32_t old_count = ids->slot_count;
-    ids->slot_count = old ? 2 * old_count : 64;
-    TRY_ZEROS(&ids->reading->scratch, ids->slots, ids->slot_count);
-    for (int32_t s = 0; old && s < old_count; s++) {
-        if (old[s].key) *slot_for(ids, old[s].code, old[s].text) = old[s];
-    }
-    pool_release(&ids->reading->scratch, old);
-    return GNN_OK;
-}
-
-static gnn_status store_text(Ids *ids, const char **text) {
-    enum { BLOCK = 1 << 16 };
-    size_t bytes = strlen(*text) + 1;
-    if (bytes > ids->room_left) {
-        ids->room_left = bytes + BLOCK;
-        TRY_ARRAY(&ids->reading->dataset->pool, ids->room, (int64_t)ids->room_left);
-    }
-    *text = memcpy(ids->room, *text, bytes);
-    ids->room += bytes;
-    ids->room_left -= bytes;
-    return GNN_OK;
-}
-
-static gnn_status add_hashed(Ids *ids, int64_t code, const char *text, int32_t *key) {
-    TRY(grow_slots(ids));
-    IdSlot *slot = slot_for(ids, code, text);
-    if (!slot->key && text) TRY(store_text(ids, &text));
-    if (!slot->key) *slot = (IdSlot){code, text, ~ids->hashed++};
-    *key = slot->key;
-    return GNN_OK;
-}
-
 gnn_status add_text(Ids *ids, const char *text, int32_t *key) {
-    return add_hashed(ids, code_of_text(text), text, key);
+    TRY(dictionary_add_text(&ids->hashed, text, key));
+    *key = ~*key;
+    return GNN_OK;
 }
 
 gnn_status add_new_number(Ids *ids, int64_t number, int32_t *key) {
     if (ids->is_text) return add_text(ids, phrase("%lld", (long long)number).text, key);
-    if (number < 0 || number >= SMALL) return add_hashed(ids, number, NULL, key);
+    if (number < 0 || number >= SMALL) {
+        TRY(dictionary_add_number(&ids->hashed, number, key));
+        *key = ~*key;
+        return GNN_OK;
+    }
     int32_t words = 1;
     while (words <= number / 64) words *= 2;
     uint64_t *bits;
@@ -100,35 +44,48 @@ gnn_status add_new_number(Ids *ids, int64_t number, int32_t *key) {
     return add_number(ids, number, key);
 }
 
-static int by_code(const void *left, const void *right) {
-    int64_t a = ((const IdSlot *)left)->code, b = ((const IdSlot *)right)->code;
+typedef struct Entry {
+    union {
+        int64_t number;
+        const char *text;
+    };
+    int32_t code;
+} Entry;
+
+static int by_number(const void *left, const void *right) {
+    int64_t a = ((const Entry *)left)->number, b = ((const Entry *)right)->number;
     return (a > b) - (a < b);
 }
 
 static int by_text(const void *left, const void *right) {
-    return strcmp(((const IdSlot *)left)->text, ((const IdSlot *)right)->text);
+    return strcmp(((const Entry *)left)->text, ((const Entry *)right)->text);
 }
 
-// In the order in which they came.
-static gnn_status list_hashed(Ids *ids, IdSlot **list) {
-    TRY_ARRAY(&ids->reading->scratch, *list, ids->hashed);
-    TRY_ARRAY(&ids->reading->scratch, ids->hashed_places, ids->hashed);
-    for (int32_t s = 0; s < ids->slot_count; s++) {
-        if (ids->slots[s].key) (*list)[~ids->slots[s].key] = ids->slots[s];
+static gnn_status sort_hashed(Ids *ids, Entry **list) {
+    const Dictionary *hashed = &ids->hashed;
+    TRY_ARRAY(&ids->reading->scratch, *list, hashed->count);
+    for (int32_t code = 0; code < hashed->count; code++) {
+        (*list)[code] = (Entry){.number = hashed->entries[code], .code = code};
+        if (ids->is_text) (*list)[code].text = dictionary_text(hashed, code);
     }
+    qsort(*list, (size_t)hashed->count, sizeof **list, ids->is_text ? by_text : by_number);
     return GNN_OK;
 }
 
+// The dataset gets the dictionary's characters, so no more texts may be added.
 static gnn_status place_texts(Ids *ids, bool sorts, Names *names) {
-    IdSlot *list;
+    Entry *list = NULL;
     const char **texts;
-    TRY(list_hashed(ids, &list));
-    if (sorts) qsort(list, (size_t)ids->hashed, sizeof *list, by_text);
-    TRY_ARRAY(&ids->reading->dataset->pool, texts, ids->hashed);
-    for (ids->count = 0; ids->count < ids->hashed; ids->count++) {
-        ids->hashed_places[~list[ids->count].key] = ids->count;
-        texts[ids->count] = list[ids->count].text;
+    ids->count = ids->hashed.count;
+    if (sorts) TRY(sort_hashed(ids, &list));
+    TRY_ARRAY(&ids->reading->scratch, ids->hashed_places, ids->count);
+    TRY_ARRAY(&ids->reading->dataset->pool, texts, ids->count);
+    for (int32_t place = 0; place < ids->count; place++) {
+        int32_t code = list ? list[place].code : place;
+        ids->hashed_places[code] = place;
+        texts[place] = dictionary_text(&ids->hashed, code);
     }
+    keep(ids->reading, ids->hashed.characters);
     names->texts = texts;
     pool_release(&ids->reading->scratch, list);
     return GNN_OK;
@@ -136,17 +93,18 @@ static gnn_status place_texts(Ids *ids, bool sorts, Names *names) {
 
 // Lists them in rising order.
 static gnn_status place_numbers(Ids *ids, int64_t **numbers) {
-    IdSlot *list;
-    int64_t count = ids->hashed;
+    Entry *list;
+    int32_t hashed = ids->hashed.count;
+    int64_t count = hashed;
     for (int32_t w = 0; w < ids->words; w++) count += __builtin_popcountll(ids->bits[w]);
-    TRY(list_hashed(ids, &list));
-    qsort(list, (size_t)ids->hashed, sizeof *list, by_code);
+    TRY(sort_hashed(ids, &list));
+    TRY_ARRAY(&ids->reading->scratch, ids->hashed_places, hashed);
     TRY_ARRAY(&ids->reading->scratch, *numbers, count);
     TRY_ARRAY(&ids->reading->scratch, ids->places_before, ids->words);
     for (int32_t h = 0, w = 0; ids->count < count || w < ids->words;) {
-        if (h < ids->hashed && (list[h].code < 0 || w == ids->words)) {
-            ids->hashed_places[~list[h].key] = ids->count;
-            (*numbers)[ids->count++] = list[h++].code;
+        if (h < hashed && (list[h].number < 0 || w == ids->words)) {
+            ids->hashed_places[list[h].code] = ids->count;
+            (*numbers)[ids->count++] = list[h++].number;
             continue;
         }
         ids->places_before[w] = ids->count;
@@ -168,10 +126,8 @@ static gnn_status place_in_rows(Ids *ids, int64_t least, int64_t most, Names *na
                            "but they run from %lld to %lld",
                            (long long)ids->rows, (long long)least, (long long)most);
     }
-    for (int32_t s = 0; s < ids->slot_count; s++) {
-        if (ids->slots[s].key)
-            ids->hashed_places[~ids->slots[s].key] = (int32_t)ids->slots[s].code - ids->base;
-    }
+    for (int32_t code = 0; code < ids->hashed.count; code++)
+        ids->hashed_places[code] = (int32_t)ids->hashed.entries[code] - ids->base;
     ids->places_before = NULL;
     ids->count = (int32_t)ids->rows;
     if (ids->may_count_header && !ids->base && most == ids->rows - 2) {
@@ -220,6 +176,21 @@ gnn_status number_ids_sorted(Ids *ids, Names *names) {
 }
 
 void keys_to_places(const Ids *ids, int32_t *keys, int64_t count) {
-    if (!ids->hashed && !ids->places_before && !ids->base) return;
+    if (!ids->hashed.count && !ids->places_before && !ids->base) return;
     for (int64_t i = 0; i < count; i++) keys[i] = place_of(ids, keys[i]);
+}
+
+gnn_status order_by_first_edge(Ids *ids, int32_t known, Edges *edges) {
+    int32_t *new_codes, count = ids->hashed.count, next = known;
+    if (count == known) return GNN_OK;
+    TRY_ARRAY(&ids->reading->scratch, new_codes, count);
+    for (int32_t code = 0; code < count; code++) new_codes[code] = code < known ? code : NO_CODE;
+    for (int64_t i = 0; i < 2 * (int64_t)edges->count; i++) {
+        int32_t *key = (i % 2 ? edges->receivers : edges->senders) + i / 2;
+        if (new_codes[~*key] == NO_CODE) new_codes[~*key] = next++;
+        *key = ~new_codes[~*key];
+    }
+    TRY(dictionary_recode(&ids->hashed, new_codes));
+    pool_release(&ids->reading->scratch, new_codes);
+    return GNN_OK;
 }

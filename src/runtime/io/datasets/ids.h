@@ -2,8 +2,7 @@
 #pragma once
 
 #include "runtime/io/datasets/reading.h"
-
-typedef struct IdSlot IdSlot;
+#include "runtime/io/text/sheet.h"
 
 // An id gets a key as it is read, and a place once all are known. A small whole number is its own
 // key, so that a long edge list needs no hashing.
@@ -12,15 +11,13 @@ typedef struct Ids {
     const File *closed_by; // the file that lists them all, or NULL
     int64_t rows;          // of a file that has a row for each and no ids, or -1
     const File *rows_file;
+    bool has_nameless_rows; // which rows_file has, unless it only counts the nodes
     bool is_decided, is_text;
     bool is_guessed;       // that closed_by's first column holds them
     bool may_count_header; // every such rows_file starts as one of pandas with a header does
     int32_t words;
     uint64_t *bits; // of the small numbers
-    IdSlot *slots;  // of the others, whose keys are negative
-    int32_t hashed, slot_count;
-    char *room; // for more texts
-    size_t room_left;
+    Dictionary hashed; // the others, whose keys are their codes with the bits flipped
     int32_t *places_before; // each word of `bits`
     int32_t *hashed_places;
     int32_t count;
@@ -28,7 +25,7 @@ typedef struct Ids {
 } Ids;
 
 static inline Ids new_ids(Reading *reading) {
-    return (Ids){reading, .rows = -1};
+    return (Ids){reading, .rows = -1, .hashed.pool = &reading->scratch};
 }
 
 enum { NO_KEY = INT32_MIN };
@@ -63,3 +60,18 @@ static inline int32_t place_of(const Ids *ids, int32_t key) {
 }
 
 void keys_to_places(const Ids *ids, int32_t *keys, int64_t count);
+
+// Renumbers the texts after the `known` first ones, in the order in which the edges first name them.
+gnn_status order_by_first_edge(Ids *ids, int32_t known, Edges *edges);
+
+// ---- From id_columns.c ----
+
+// The first columns that are read decide whether the ids are numbers or texts.
+void decide_ids(Ids *ids, const Series *series);
+
+// Gives a key for each row, in the scratch pool, and may use up the column's cells. Where `graph`
+// is a column, and not -1, an id counts only within its graph.
+gnn_status take_ids(Ids *ids, Sheet *sheet, int32_t column, int32_t graph, int32_t **keys);
+
+// An id from an array that was read AS_STORED.
+gnn_status take_stored_id(Ids *ids, const Array *array, int64_t i, int32_t *key);

@@ -20,7 +20,7 @@ static gnn_status read_linqs(Reading *reading, File *content) {
     if (reading->table.width < 2)
         return REFUSE(reading, "each line must have an id, features and a class");
     NodeFile nodes = {content, HOLDS_ANYTHING, .dialect = dialect, .id = {true, NULL, 0},
-                      .label = {true, NULL, reading->table.width - 1}};
+                      .labels = {true, &(Column){true, NULL, reading->table.width - 1}, 1}};
     TRY(add_edge_file(reading, &recipe, edges));
     TRY(add_node_file(reading, &recipe, nodes));
     return follow_recipe(reading, &recipe);

@@ -1,9 +1,9 @@
 // Makes a recipe from the names of files, such as edges.csv, features.npy and labels.txt.
 #include <ctype.h>
 #include <string.h>
+#include <strings.h>
 
-#include "runtime/io/datasets/recipe.h"
-#include "runtime/io/text/words.h"
+#include "runtime/io/datasets/roles.h"
 
 typedef struct Guess {
     Reading *reading;
@@ -131,6 +131,112 @@ static File *main_file(File *const *files, int32_t count) {
     return NULL;
 }
 
+// ---- Files whose names tell nothing ----
+
+enum { MOST_OPENED = 16 };
+
+// What a table's header says that it is.
+typedef struct Signs {
+    bool has_ends, has_two_ids, has_ids, has_named_column;
+} Signs;
+
+static gnn_status find_signs(Reading *reading, File *file, Signs *signs) {
+    const Table *table = &reading->table;
+    const char *const *options = reading->options.of;
+    size_t notes = reading->dataset->notes.length;
+    bool has_end[2] = {false, false};
+    FileKind kind;
+    *signs = (Signs){0};
+    gnn_status status = file_kind(&reading->files, file, &kind);
+    if (!status && kind == FILE_TEXT) status = open_table(reading, file, (Dialect){0});
+    text_shorten(&reading->dataset->notes, notes);
+    file->is_used = false;
+    reading->files.current = NULL;
+    if (status == GNN_ERROR_MEMORY) return status;
+    reading->scratch.error->status = GNN_OK; // what cannot be read is no table
+    if (status || kind != FILE_TEXT || table->width < 2 || (!table->names && !table->may_have_header)) return GNN_OK;
+    for (int32_t c = 0; c < table->width; c++) {
+        const char *name = table->names ? table->names[c] : sampled_cell(table, table->next_sampled, c);
+        if (!name) break;
+        for (int end = 0; end < 2; end++) {
+            has_end[end] |= options[OPTION_SENDER + end] ? find_listed(options[OPTION_SENDER + end], name, false) != NULL
+                                                         : name_means(name, MEANS_SENDER + end) || name_mentions(name, MEANS_FROM + end);
+        }
+        bool is_id = name_means(name, MEANS_ID) || name_ends_with(name, MEANS_KEY);
+        signs->has_two_ids |= c == 1 && is_id && signs->has_ids;
+        signs->has_ids |= is_id;
+        signs->has_named_column |= find_listed(options[OPTION_LABEL], name, false) || find_listed(options[OPTION_ID], name, false);
+        for (int32_t t = 0; reading->expected && t < reading->expected->type_count; t++) {
+            const Header *known = &reading->expected->types[t].features.header;
+            signs->has_named_column |= known->count && strcasecmp(known->columns->name, name) == 0;
+        }
+    }
+    signs->has_ends = has_end[0] && has_end[1];
+    return GNN_OK;
+}
+
+// Leaves it NULL unless just one header has both ends, or else starts with two ids.
+static gnn_status find_edges_by_header(Guess *guess, File **edges) {
+    File *found[2] = {NULL, NULL};
+    int32_t counts[2] = {0, 0};
+    for (int32_t i = 0; guess->unnamed_count <= MOST_OPENED && i < guess->unnamed_count; i++) {
+        Signs signs;
+        TRY(find_signs(guess->reading, guess->unnamed[i], &signs));
+        if (signs.has_ends) found[0] = guess->unnamed[i], counts[0]++;
+        if (signs.has_two_ids) found[1] = guess->unnamed[i], counts[1]++;
+    }
+    *edges = counts[0] == 1 ? found[0] : !counts[0] && counts[1] == 1 ? found[1] : NULL;
+    return GNN_OK;
+}
+
+// Beside edges.csv, another table is taken only if it has a column that was asked for. It might be
+// an earlier output.
+static gnn_status find_nodes_by_header(Guess *guess, bool takes_any) {
+    Recipe *recipe = &guess->recipe;
+    File *tables[MOST_OPENED];
+    int32_t count = 0, asked = 0;
+    bool has_two_kinds = guess->reading->options.of[OPTION_BIPARTITE] != NULL;
+    for (int32_t n = 0; n < recipe->node_files; n++) {
+        if (recipe->nodes[n].holds <= HOLDS_ANYTHING && !recipe->nodes[n].is_of_graphs) return GNN_OK;
+    }
+    for (int32_t i = 0; guess->unnamed_count <= MOST_OPENED && i < guess->unnamed_count; i++) {
+        Signs signs;
+        File *file = guess->unnamed[i];
+        if (file == recipe->edges->file || strncasecmp(file->name, "predict", 7) == 0) continue;
+        TRY(find_signs(guess->reading, file, &signs));
+        if (signs.has_named_column && !has_two_kinds && !asked++) count = 0;
+        bool is_fit = signs.has_ids && !signs.has_ends && !signs.has_two_ids && (takes_any || has_two_kinds) && !asked;
+        if (signs.has_named_column || is_fit) tables[count++] = file;
+    }
+    if (count > (has_two_kinds ? 2 : 1) && !asked)
+        return REFUSE(guess->reading, "the nodes may be in %s or in %s; name a column of theirs with --label, or call the file nodes.csv",
+                      tables[0]->path, tables[1]->path);
+    for (int32_t i = 0; i < count; i++) {
+        dataset_note(guess->reading->dataset, "%s is taken as a table of nodes", tables[i]->path);
+        TRY(add_node_file(guess->reading, recipe, (NodeFile){tables[i], HOLDS_ANYTHING, .type = NULL}));
+    }
+    return GNN_OK;
+}
+
+// With no other file, train.txt holds the edges, and valid.txt and test.txt the links that are held out.
+static bool take_split_links(Guess *guess, EdgeFile *edges) {
+    Recipe *recipe = &guess->recipe;
+    File *parts[3] = {NULL, NULL, NULL};
+    int32_t kept = 0;
+    for (const NodeFile *file = recipe->nodes; file < recipe->nodes + recipe->node_files; file++) {
+        if (file->holds < HOLDS_TRAIN) continue;
+        if (parts[file->holds - HOLDS_TRAIN]) return false;
+        parts[file->holds - HOLDS_TRAIN] = file->file;
+    }
+    if (!*parts) return false;
+    for (int32_t n = 0; n < recipe->node_files; n++) {
+        if (recipe->nodes[n].holds < HOLDS_TRAIN) recipe->nodes[kept++] = recipe->nodes[n];
+    }
+    recipe->node_files = kept;
+    edges->file = parts[0], edges->held_out[0] = parts[1], edges->held_out[1] = parts[2];
+    return true;
+}
+
 static gnn_status choose_edges(Guess *guess) {
     enum { MOST_SHOWN = 8 };
     if (!guess->named_count) TRY(take_lettered_relations(guess));
@@ -140,7 +246,13 @@ static gnn_status choose_edges(Guess *guess) {
     EdgeFile edges = guess->beside;
     edges.file = main_file(candidates, count);
     if (!count && edges.weights_file) edges.file = edges.weights_file, edges.weights_file = NULL;
-    if (edges.file) return add_edge_file(guess->reading, &guess->recipe, edges);
+    bool is_by_header = !edges.file && !guess->named_count;
+    if (is_by_header) TRY(find_edges_by_header(guess, &edges.file));
+    if (!edges.file && !count && take_split_links(guess, &edges)) return add_edge_file(guess->reading, &guess->recipe, edges);
+    if (edges.file) {
+        TRY(add_edge_file(guess->reading, &guess->recipe, edges));
+        return find_nodes_by_header(guess, is_by_header);
+    }
     Text paths = {.pool = &guess->reading->scratch};
     for (int32_t i = 0; i < count && i < MOST_SHOWN; i++) text_list(&paths, candidates[i]->path);
     if (!count)

@@ -7,9 +7,10 @@
 #include "runtime/base/limits.h"
 #include "runtime/io/datasets/recipe.h"
 
-enum { MANIFEST_VERSION = 1 };
+enum { MANIFEST_VERSION = 2 }; // version 1 has none of the options, and one label
 
-#define DIALECT_KEYS " separator decimal header comments "
+#define OPTION_KEYS " drop keep categories unknown dates bipartite positive"
+#define DIALECT_KEYS OPTION_KEYS " separator decimal header comments "
 
 typedef struct Manifest {
     Reading *reading;
@@ -69,14 +70,51 @@ static gnn_status read_column(const Manifest *m, const cJSON *value, const char 
     return wrong(m, key, "a column's name, its number from 0, or false");
 }
 
-static gnn_status read_columns(const Manifest *m, const cJSON *value, ColumnList *list) {
+static gnn_status read_columns(const Manifest *m, const cJSON *object, const char *key, ColumnList *list) {
+    const cJSON *value = field(object, key);
     *list = (ColumnList){value != NULL, NULL,
                          cJSON_IsArray(value) ? cJSON_GetArraySize(value) : value != NULL};
     TRY_ARRAY(&m->reading->scratch, list->items, list->count);
     const cJSON *item = value && cJSON_IsArray(value) ? value->child : value;
     for (int32_t i = 0; item && i < list->count; i++, item = item->next)
-        TRY(read_column(m, item, "features", &list->items[i]));
+        TRY(read_column(m, item, key, &list->items[i]));
     return GNN_OK;
+}
+
+static const cJSON *first_entry(const cJSON *value) {
+    return cJSON_IsArray(value) ? value->child : value;
+}
+
+static const cJSON *next_entry(const cJSON *value, const cJSON *entry) {
+    return entry == value ? NULL : entry->next;
+}
+
+// Gives what the command line would have for it, or NULL.
+static gnn_status read_option(const Manifest *m, const cJSON *object, const char *key, const char **text) {
+    const cJSON *value = field(object, key);
+    Text list = {.pool = &m->reading->scratch};
+    if (value) text_add(&list, "%s", "");
+    for (const cJSON *item = first_entry(value); item; item = next_entry(value, item)) {
+        if (!cJSON_IsString(item) && !cJSON_IsNumber(item) && !cJSON_IsBool(item)) return wrong(m, key, "a name, or a list of them");
+        text_add(&list, "%s%s", list.length ? "," : "",
+                 cJSON_IsString(item) ? item->valuestring : cJSON_IsNumber(item) ? phrase("%.17g", item->valuedouble).text : cJSON_IsTrue(item) ? "true" : "false");
+    }
+    *text = list.characters;
+    return list.status;
+}
+
+// An entry has its own keys for the columns that have a role, and drops only its own.
+static gnn_status read_options(const Manifest *m, const cJSON *object, const char **own_drop) {
+    TableOptions options = {0};
+    Reading *reading = m->reading;
+    Choice is_bipartite;
+    for (TableOption o = own_drop ? OPTION_KEEP : 0; o < OPTION_BIPARTITE; o++) TRY(read_option(m, object, TABLE_OPTION_NAMES[o], &options.of[o]));
+    if (own_drop) TRY(read_option(m, object, "drop", own_drop));
+    if (field(object, "positive")) TRY(read_option(m, object, "positive", &reading->positive));
+    TRY(read_choice(m, object, "bipartite", &is_bipartite));
+    if (is_bipartite == YES) options.of[OPTION_BIPARTITE] = "true";
+    TRY(add_table_options(&reading->options, &options, &reading->dataset->pool));
+    return check_table_options(&reading->options, reading->scratch.error);
 }
 
 static gnn_status read_dialect(const Manifest *m, const cJSON *object, Dialect *dialect) {
@@ -126,19 +164,20 @@ static gnn_status add_edges(Manifest *m, const cJSON *entry) {
     if (edges.relation && (edges.types_file || field(entry, "type")))
         return REFUSE(m->reading, "edges with a relation cannot have types too");
     TRY(read_dialect(m, entry, &edges.dialect));
+    TRY(read_options(m, entry, &edges.drop));
     const char *keys[] = {"sender", "receiver", "weight", "type", "graph"};
     Column *columns[] = {&edges.sender, &edges.receiver, &edges.weight, &edges.type, &edges.graph};
     for (size_t i = 0; i < COUNT(keys); i++) {
         TRY(read_column(m, field(entry, keys[i]), keys[i], columns[i]));
         if (columns[i]->name && !edges.dialect.has_header) edges.dialect.has_header = YES;
     }
-    TRY(read_columns(m, field(entry, "features"), &edges.features));
+    TRY(read_columns(m, entry, "features", &edges.features));
     return add_edge_file(m->reading, &m->recipe, edges);
 }
 
 static gnn_status add_table(Manifest *m, const cJSON *entry, NodeFile nodes) {
-    const char *keys[] = {"id", "label", "split", "graph"};
-    Column *columns[] = {&nodes.id, &nodes.label, &nodes.split, &nodes.graph};
+    const char *keys[] = {"id", "split", "graph"};
+    Column *columns[] = {&nodes.id, &nodes.split, &nodes.graph};
     TRY(read_file(m, entry, "file", &nodes.file));
     for (size_t i = 0; i < COUNT(keys); i++) {
         TRY(read_column(m, field(entry, keys[i]), keys[i], columns[i]));
@@ -146,7 +185,10 @@ static gnn_status add_table(Manifest *m, const cJSON *entry, NodeFile nodes) {
         if (columns[i]->is_given && !nodes.file)
             return REFUSE(m->reading, "\"%s\" is a column, and needs a \"file\"", keys[i]);
     }
-    TRY(read_columns(m, field(entry, "features"), &nodes.features));
+    TRY(read_columns(m, entry, "features", &nodes.features));
+    TRY(read_columns(m, entry, "label", &nodes.labels));
+    if (nodes.labels.count && nodes.labels.items->name && !nodes.dialect.has_header) nodes.dialect.has_header = YES;
+    if (nodes.labels.is_given && !nodes.file) return REFUSE(m->reading, "\"label\" is a column, and needs a \"file\"");
     if (nodes.features.is_given && !nodes.file)
         return REFUSE(m->reading, "\"features\" are columns, and need a \"file\"; a whole file of "
                                   "them is \"features_file\"");
@@ -166,11 +208,12 @@ static gnn_status add_nodes(Manifest *m, const cJSON *entry, bool is_of_graphs) 
     }
     TRY(check_keys(
         m, entry, is_of_graphs ? "graphs" : "nodes",
-        is_of_graphs ? " file id label split labels_file train_file val_file test_file" DIALECT_KEYS
+        is_of_graphs ? " file id features label split labels_file train_file val_file test_file" DIALECT_KEYS
                      : " file type count id features label split graph features_file labels_file "
                        "train_file val_file test_file" DIALECT_KEYS));
     TRY(read_text(m, entry, "type", &nodes.type));
     TRY(read_dialect(m, entry, &nodes.dialect));
+    TRY(read_options(m, entry, &nodes.drop));
     TRY(add_table(m, entry, nodes));
     for (nodes.holds = 0; nodes.holds < COUNT(whole_files); nodes.holds++) {
         nodes.file = NULL;
@@ -187,26 +230,19 @@ static gnn_status add_nodes(Manifest *m, const cJSON *entry, bool is_of_graphs) 
         (NodeFile){.holds = HOLDS_COUNT, .type = nodes.type, .count = count->valueint});
 }
 
-static const cJSON *first_entry(const cJSON *value) {
-    return cJSON_IsArray(value) ? value->child : value;
-}
-
-static const cJSON *next_entry(const cJSON *value, const cJSON *entry) {
-    return entry == value ? NULL : entry->next;
-}
-
 static gnn_status read_root(Manifest *m, const cJSON *root) {
     const cJSON *version = field(root, "version"), *edges = field(root, "edges"),
                 *nodes = field(root, "nodes");
     const char *ids;
     Choice undirected;
-    if (version && cJSON_GetNumberValue(version) != MANIFEST_VERSION)
-        return REFUSE(m->reading, "its version is not %d, which is the one that this gnnrun reads",
+    if (version && (!is_count(version, MANIFEST_VERSION) || !version->valueint))
+        return REFUSE(m->reading, "its version is not from 1 to %d, which this gnnrun reads",
                       MANIFEST_VERSION);
     if (!cJSON_IsObject(root) || !first_entry(edges))
         return REFUSE(m->reading,
                       "it is not a manifest, which has at least {\"edges\": \"edges.csv\"}");
-    TRY(check_keys(m, root, "a manifest", " version folder edges nodes graphs undirected ids "));
+    TRY(check_keys(m, root, "a manifest", " version folder edges nodes graphs undirected ids label id sender receiver weight" OPTION_KEYS " "));
+    TRY(read_options(m, root, NULL));
     TRY(read_text(m, root, "folder", &m->folder));
     TRY(read_text(m, root, "ids", &ids));
     if (ids && strcmp(ids, "text") != 0) return wrong(m, "ids", "\"text\", or left out");

@@ -2,6 +2,7 @@
 // group for each node type and each relation.
 #pragma once
 
+#include "runtime/base/limits.h"
 #include "runtime/io/datasets/reading.h"
 #include "runtime/io/npz.h"
 
@@ -112,3 +113,9 @@ typedef struct Compressed {
 
 // Checks the parts against the matrix's shape, and adds their entries.
 gnn_status add_compressed(Reading *reading, Matrix *matrix, Compressed parts);
+
+// Before dataset_set_graphs, so that the last graphs may have no nodes.
+static inline void count_named_graphs(const Parts *file) {
+    const Array *ids = &file->of[GRAPH_IDS];
+    if (ids->data && ids->count <= MAX_NODES) file->dataset->members.rows = (int32_t)ids->count;
+}

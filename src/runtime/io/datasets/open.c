@@ -7,9 +7,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "runtime/graph/change.h"
+#include "runtime/graph/classes.h"
 #include "runtime/io/datasets/reading.h"
-#include "runtime/io/safetensors.h"
 #include "runtime/io/staged_file.h"
 #include "runtime/io/text/words.h"
 
@@ -172,6 +171,11 @@ static gnn_status find_and_read(Reading *reading, const char *name, OpenOptions 
         return FAIL(reading->scratch.error, GNN_ERROR_USAGE,
                     "the features 'attributes' are those of a TU dataset, and it has none");
     }
+    for (TableOption o = 0; !reading->has_tables && !options.expected && o < TABLE_OPTIONS; o++) {
+        if (options.tables.of[o])
+            return FAIL(reading->scratch.error, GNN_ERROR_USAGE, "--%s is for tables of nodes and edges, and it has none", TABLE_OPTION_NAMES[o]);
+    }
+    if (reading->positive && !options.expected) TRY(choose_positive_class(reading->dataset, reading->positive));
     return record_files(reading);
 }
 
@@ -181,7 +185,10 @@ gnn_status dataset_open(Dataset *dataset, const char *name, OpenOptions options)
                        .ranks = options.ranks,
                        .expected = options.expected,
                        .leaves_out_targets = options.leaves_out_targets,
+                       .is_plain = options.is_plain,
+                       .options = options.tables,
                        .scratch = pool_like(&dataset->pool)};
+    for (TableOption o = 0; o < OPTION_UNKNOWN; o++) reading.matched[o].pool = &reading.scratch;
     reading.unused.pool = &reading.scratch;
     dataset->notes.pool = &dataset->pool;
     if (!options.shown_name) options.shown_name = name;
@@ -198,60 +205,13 @@ gnn_status dataset_open(Dataset *dataset, const char *name, OpenOptions options)
     }
     if (status && file && !is_the_path && !is_named) name_subject(dataset->pool.error, file->path);
     if (status && !is_named) name_subject(dataset->pool.error, options.shown_name);
+    dataset->table_options = reading.options;
+    dataset->has_tables = reading.has_tables;
+    dataset->has_columns = reading.has_columns;
     if (reading.table.lines.pool) table_close(&reading.table);
     files_close(&reading.files);
     pool_clear(&reading.scratch);
     return status;
-}
-
-// A file that is no saved model tells nothing. Loading its weights will say what is wrong with it.
-static gnn_status read_expectations(const char *path, Pool *pool, const Schema **expected) {
-    TensorSet set;
-    Schema *schema;
-    gnn_status status = safetensors_read_metadata(pool, path, &set);
-    if (!status && set.schema.json) status = schema_read(pool, &set.schema, false, &schema);
-    if (status == GNN_ERROR_MEMORY) return status;
-    if (!status && set.schema.json) *expected = schema;
-    pool->error->status = GNN_OK;
-    return GNN_OK;
-}
-
-static gnn_status open_for_model(Dataset *dataset, const char *name, OpenOptions how,
-                                 const gnn_dataset_options *options) {
-    Pool scratch = pool_like(&dataset->pool);
-    gnn_status status =
-        options->model ? read_expectations(options->model, &scratch, &how.expected) : GNN_OK;
-    if (how.expected && !options->features)
-        how.wants_attributes = how.expected->opening.features.kind == FEATURES_ATTRIBUTES;
-    if (!status) status = dataset_open(dataset, name, how);
-    pool_clear(&scratch);
-    return status;
-}
-
-gnn_status dataset_open_with(Dataset *dataset, const char *name,
-                             const gnn_dataset_options *options) {
-    FeatureChoice features;
-    TRY(parse_features(options->features, &features, dataset->pool.error));
-    OpenOptions how = {options->shipped_folder,
-                       options->shown_name,
-                       features.kind == FEATURES_ATTRIBUTES,
-                       options->ranks,
-                       NULL,
-                       options->for_predicting != 0};
-    dataset->maps_features = dataset->keeps_features_dense = options->map_features != 0;
-    TRY(open_for_model(dataset, name, how, options));
-    if (options->map_features && !has_mapped_features(dataset)) {
-        return FAIL(
-            dataset->pool.error, GNN_ERROR_DATA,
-            "%s: features can only be mapped from a folder of .npy files, such as x.npy and "
-            "edge_index.npy; `gnnrun convert` and unzip make one",
-            dataset->name);
-    }
-    for (int32_t t = 0; options->map_features && t < dataset->type_count; t++) {
-        const void *values = dataset->types[t].features.values.data;
-        if (pool_is_mapped(values)) pool_read_at_random(values); // now that they are checked
-    }
-    return dataset_change_as(dataset, options);
 }
 
 gnn_status protect_dataset(const Dataset *dataset, const char *destination, gnn_error *error) {

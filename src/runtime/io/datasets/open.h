@@ -10,6 +10,8 @@ typedef struct OpenOptions {
     Ranks *ranks;               // or NULL. Of a partition, each reads its own parts.
     const Schema *expected;     // of the saved model that it is opened for, or NULL
     bool leaves_out_targets;
+    bool is_plain; // as a Reading has it
+    TableOptions tables;
 } OpenOptions;
 
 // Reads the path `name`, or else the dataset of that name that ships. The dataset starts out with
@@ -19,6 +21,11 @@ gnn_status dataset_open(Dataset *dataset, const char *name, OpenOptions options)
 // The same, with the changes that the options ask for. Their ranks share the dataset.
 gnn_status dataset_open_with(Dataset *dataset, const char *name,
                              const gnn_dataset_options *options);
+
+// A script may say how tables are to be read, and weights without a schema need them read plainly.
+// The dataset must then be read again, into a new one like that of dataset_open.
+bool needs_rereading(const Dataset *dataset, const TableOptions *scripted, bool is_plain);
+gnn_status dataset_reread(Dataset *dataset, const Dataset *original, const TableOptions *scripted, bool is_plain);
 
 gnn_status dataset_write_npz(const Dataset *dataset, Pool *scratch, const char *path);
 

@@ -119,6 +119,7 @@ static gnn_status take_graph(Parts *parts, Text *unused) {
     release_edges(parts);
     TRY(take_edge_attr(parts, 0));
     TRY(take_edge_types(parts));
+    count_named_graphs(parts);
     TRY(dataset_set_graphs(parts->dataset, parts->of[BATCH].data));
     pool_release(&parts->dataset->pool, parts->of[BATCH].data);
     return GNN_OK;

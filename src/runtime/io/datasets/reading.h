@@ -14,6 +14,12 @@ typedef struct Reading {
     Ranks *ranks;            // that read a partition together, or NULL
     const Schema *expected;  // of the saved model that it is read for, or NULL
     bool leaves_out_targets; // of tables, and their split
+    bool is_plain; // for weights without a schema: only columns of numbers, and labels as they are
+    TableOptions options;
+    Text matched[OPTION_UNKNOWN]; // the names in each option that some table has
+    const char *positive; // as a manifest gives it, or NULL
+    bool has_tables;      // that were read by a recipe, so that the options apply
+    bool has_columns;     // other than two of ids
     Pool scratch;
     Files files;
     Table table;

@@ -82,13 +82,30 @@ static gnn_status count_rows(Assembly *a, const NodeRows *rows, int64_t count) {
                            (long long)count, ids->rows_file->path, (long long)ids->rows,
                            llabs(count - ids->rows) == 1 ? "; is one of them a header?" : "");
     }
-    ids->may_count_header = rows->starts_as_pandas && (ids->rows < 0 || ids->may_count_header);
+    ids->has_nameless_rows |= rows->spec->file != NULL;
+    ids->may_count_header = rows->roles.sheet.starts_as_pandas && (ids->rows < 0 || ids->may_count_header);
     ids->rows = count;
     if (!ids->rows_file) ids->rows_file = file;
     return GNN_OK;
 }
 
-static gnn_status read_nodes(Assembly *a, const NodeFile *spec, NodeRows *rows) {
+static bool are_of_one_type(const NodeFile *a, const NodeFile *b) {
+    return a->is_of_graphs || b->is_of_graphs || !a->type || !b->type || strcmp(a->type, b->type) == 0;
+}
+
+// Files of features are read first.
+static void find_rivals(const Assembly *a, NodeFile *spec) {
+    for (int32_t n = 0; n < a->recipe->node_files; n++) {
+        const NodeFile *other = &a->recipe->nodes[n];
+        const NodeRows *rows = &a->nodes[n];
+        if (other == spec || !are_of_one_type(spec, other)) continue;
+        spec->has_rival_labels |= spec->holds != HOLDS_LABELS && !spec->is_of_graphs && (other->holds == HOLDS_LABELS || other->is_of_graphs);
+        spec->has_rival_features |= rows->x.columns || (rows->roles.features.count && !rows->roles.sheet.has_header);
+    }
+}
+
+static gnn_status read_nodes(Assembly *a, NodeFile *spec, NodeRows *rows) {
+    find_rivals(a, spec);
     int32_t type = find_type(a, spec->type, spec->type ? strlen(spec->type) : 0);
     *rows = (NodeRows){spec,
                        spec->is_of_graphs ? &a->graphs : &a->ids[type],
@@ -102,7 +119,7 @@ static gnn_status read_nodes(Assembly *a, const NodeFile *spec, NodeRows *rows) 
     if (is_typeless(a, spec))
         return rows->keys ? REFUSE(a->reading, "say in a manifest which node type it is about")
                           : GNN_OK;
-    if (rows->keys && rows->x.columns && !a->recipe->adds_unlisted_nodes && !rows->ids->closed_by)
+    if (rows->keys && lists_all_nodes(rows) && !spec->is_of_graphs && !a->recipe->adds_unlisted_nodes && !rows->ids->closed_by)
         rows->ids->closed_by = spec->file;
     // Rows of labels without ids may be those of graphs, which are not yet counted.
     return rows->keys || (a->graphs.is_decided && spec->holds == HOLDS_LABELS)
@@ -180,17 +197,31 @@ static gnn_status read_all(Assembly *a) {
     return settle_doubts(a);
 }
 
-gnn_status follow_recipe(Reading *reading, const Recipe *recipe) {
+// The first rows of the edges tell what all the files' ids are ids of.
+static gnn_status preview_edges(Assembly *a, Recipe *recipe) {
+    Reading *reading = a->reading;
+    const EdgeFile *first = recipe->edges;
+    FileKind kind;
+    Roles roles;
+    bool is_decided = false;
+    TRY(file_kind(&reading->files, first->file, &kind));
+    if (kind == FILE_TEXT) TRY(preview_table(reading, first->file, first->dialect, decide_edge_roles, first, &roles, &is_decided));
+    a->has_local_ids = is_decided && has_role(&roles, COLUMN_GRAPH);
+    if (a->has_local_ids && !recipe->node_files)
+        return REFUSE(reading, "it has a column for the graph, so a table of nodes must give each node's graph too");
+    return find_two_kinds(reading, is_decided ? &roles : NULL, recipe);
+}
+
+gnn_status follow_recipe(Reading *reading, Recipe *recipe) {
     Assembly a = {reading, recipe, .graphs = new_ids(reading)};
+    reading->has_tables = true;
     if (recipe->edge_files > MAX_RELATIONS)
         return REFUSE(reading, "its relations are over the limit of %d", MAX_RELATIONS);
-    TRY(has_graph_column(reading, recipe->edges, &a.has_local_ids));
-    if (a.has_local_ids && !recipe->node_files)
-        return REFUSE(
-            reading,
-            "it has a column for the graph, so a table of nodes must give each node's graph too");
+    TRY(preview_edges(&a, recipe));
     reading->files.current = recipe->file;
     TRY(list_types(&a));
     TRY(read_all(&a));
+    reading->files.current = NULL;
+    if (!reading->expected) TRY(check_options_matched(reading));
     return assemble(&a);
 }

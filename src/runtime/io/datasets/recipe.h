@@ -20,10 +20,13 @@ typedef struct ColumnList {
 typedef struct EdgeFile {
     File *file;
     const char *relation; // "author/writes/paper", or NULL
+    bool has_two_kinds;   // of id, so that its relation was made up, and each edge type is one
     Dialect dialect;
     Column sender, receiver, weight, type, graph;
     ColumnList features;
+    const char *drop;                                // as the option, for this file alone
     File *weights_file, *features_file, *types_file; // with a row for each edge
+    File *held_out[2];                               // the validation and test links, or NULL
 } EdgeFile;
 
 // In the order in which they are read, since features list the nodes that others may name.
@@ -45,8 +48,11 @@ typedef struct NodeFile {
     const char *type; // NULL in a typed graph: the one with as many nodes as it has rows
     bool is_of_graphs;
     Dialect dialect;
-    Column id, label, split, graph;
-    ColumnList features;
+    Column id, split, graph;
+    ColumnList labels, features;
+    const char *drop;
+    bool has_rival_features; // without names, which no others can be joined to
+    bool has_rival_labels; // in a file of their own, or on the graphs
     const char *split_name; // or NULL
     int64_t count;
 } NodeFile;
@@ -72,4 +78,4 @@ static inline gnn_status add_node_file(Reading *reading, Recipe *recipe, NodeFil
     return GNN_OK;
 }
 
-gnn_status follow_recipe(Reading *reading, const Recipe *recipe);
+gnn_status follow_recipe(Reading *reading, Recipe *recipe);

@@ -175,6 +175,7 @@ gnn_status read_typed_npz(Reading *reading, File *archive) {
         release_edges(&file.relations.items[r]);
         TRY(take_edge_attr(&file.relations.items[r], r));
     }
+    count_named_graphs(&file.own);
     TRY(take_graphs(&file));
     for (int32_t t = 0; t < file.types.count; t++)
         TRY(within(&file.types.items[t], take_features(&file.types.items[t], t)));

@@ -107,7 +107,7 @@ static gnn_status write_nodes(const NpzWriter *w, const NodeType *type,
 static gnn_status write_splits(const NpzWriter *w, const char *group) {
     const Dataset *d = w->subject;
     const Split *splits = d->splits;
-    int32_t count = d->is_split_chosen ? 1 : d->split_count;
+    int32_t count = d->is_split_chosen && !d->uses_all_splits ? 1 : d->split_count;
     while (splits->roles != d->roles) splits++;
     const char **names;
     uint8_t *mask;
@@ -145,6 +145,20 @@ static gnn_status write_targets(const NpzWriter *w) {
     return d->roles ? write_splits(w, group) : GNN_OK;
 }
 
+// They also tell the number of graphs, where the last has no node to do so.
+static gnn_status write_graph_ids(const NpzWriter *w) {
+    const Dataset *d = w->subject;
+    const Csr *members = &d->members;
+    Names ids = d->graph_ids;
+    if (d->is_set && !has_names(ids) && members->rows && members->start[members->rows - 1] == csr_entries(members)) {
+        int64_t *numbers;
+        TRY_ARRAY(w->pool, numbers, members->rows);
+        for (int32_t g = 0; g < members->rows; g++) numbers[g] = g;
+        ids.numbers = numbers;
+    }
+    return write_names(w, NULL, GRAPH_IDS, ids, members->rows);
+}
+
 static gnn_status write_arrays(const NpzWriter *w) {
     const Dataset *d = w->subject;
     const char *columns = NULL;
@@ -163,13 +177,16 @@ static gnn_status write_arrays(const NpzWriter *w) {
     int32_t *graph_of_node = NULL;
     if (d->is_set) TRY(dataset_graph_of_node(d, w->pool, &graph_of_node));
     for (int32_t t = 0; t < d->type_count; t++) TRY(write_nodes(w, &d->types[t], graph_of_node));
-    TRY(write_names(w, NULL, GRAPH_IDS, d->graph_ids, d->members.rows));
+    TRY(write_graph_ids(w));
     return d->target_kind == TARGETS_NONE ? GNN_OK : write_targets(w);
 }
 
 gnn_status dataset_write_npz(const Dataset *dataset, Pool *scratch, const char *path) {
     if (!ends_with(path, ".npz"))
         return FAIL(scratch->error, GNN_ERROR_USAGE, "%s: the name must end in .npz", path);
+    // A .npz could not say so, and has no columns to drop.
+    const char *doubt = dataset->leak ? dataset->leak : dataset->class_fault;
+    if (doubt) return FAIL(scratch->error, GNN_ERROR_DATA, "%s: %s", dataset->name, doubt);
     TRY(protect_dataset(dataset, path, scratch->error));
     return npz_write(scratch, path, write_arrays, dataset);
 }

@@ -1,6 +1,7 @@
 #include "runtime/io/text/cells.h"
 
 #include <errno.h>
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -70,19 +71,45 @@ gnn_status split_line(Pool *pool, char *line, char separator, Cells *cells) {
     return GNN_OK;
 }
 
-// Exact where the digits and the power of ten are both doubles.
+static inline const char *add_digits(const char *at, uint64_t *value) {
+    for (; (unsigned)(*at - '0') < 10; at++) *value = 10 * *value + (uint64_t)(*at - '0');
+    return at;
+}
+
+// Gives the nearest double to value x 10^exponent, unless that is too close to call.
+static inline bool scale_by_ten(uint64_t value, int exponent, double *number) {
+    static const double powers[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                    1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
+                                    1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
+    if (abs(exponent) >= (int)COUNT(powers)) return false;
+    double power = powers[abs(exponent)];
+    if (value < UINT64_C(1) << 53) { // so both are exact, and the result is rounded once
+        *number = exponent < 0 ? (double)value / power : (double)value * power;
+        return true;
+    }
+    long double wide = exponent < 0 ? (long double)value / power : (long double)value * power;
+    *number = (double)wide;
+    return (double)(wide * (1 + 2 * LDBL_EPSILON)) == (double)(wide * (1 - 2 * LDBL_EPSILON));
+}
+
+// Several times as fast as strtod, for up to 19 digits.
 static bool parse_short_decimal(const char *at, char point, double *number) {
-    static const double powers[] = {1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
-                                    1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
     bool is_negative = *at == '-';
-    uint64_t value = 0;
-    int digits = 0, decimals = 0;
-    for (at += is_negative; (unsigned)(*at - '0') < 10; at++, digits++)
-        value = 10 * value + (uint64_t)(*at - '0');
-    for (at += *at == point; (unsigned)(*at - '0') < 10; at++, decimals++)
-        value = 10 * value + (uint64_t)(*at - '0');
-    if (*at || digits + decimals == 0 || digits + decimals >= (int)COUNT(powers)) return false;
-    *number = (is_negative ? -(double)value : (double)value) / powers[decimals];
+    const char *start = at + is_negative;
+    uint64_t value = 0, power = 0;
+    at = add_digits(start, &value);
+    const char *decimals = at + (*at == point), *end = add_digits(decimals, &value);
+    ptrdiff_t digits = at - start + end - decimals, exponent = decimals - end;
+    if (digits > 19) digits -= (ptrdiff_t)strspn(start, point == '.' ? "0." : "0,") - 1;
+    if (digits == 0 || digits > 19 || exponent < -99) return false;
+    if ((*end | ' ') == 'e') {
+        const char *first = end + 1 + (end[1] == '-' || end[1] == '+');
+        end = add_digits(first, &power);
+        if (end == first || end - first > 3) return false;
+        exponent += first[-1] == '-' ? -(ptrdiff_t)power : (ptrdiff_t)power;
+    }
+    if (*end || !scale_by_ten(value, (int)exponent, number)) return false;
+    if (is_negative) *number = -*number;
     return true;
 }
 
@@ -123,13 +150,73 @@ bool parse_rare_integer(const char *cell, char point, int64_t *number) {
     return fabs(real) < 1e11 || (double)strcspn(cell, "eE") > log10(fabs(real)) + 1;
 }
 
+// The bytes of a currency's sign, or 0.
+static size_t currency_at(const char *at) {
+    static const char *const signs[] = {"$", "€", "£", "¥", "₹"};
+    for (size_t i = 0; i < COUNT(signs); i++) {
+        if (strncmp(at, signs[i], strlen(signs[i])) == 0) return strlen(signs[i]);
+    }
+    return 0;
+}
+
+// The bytes of a space of any width, or 0.
+static size_t space_at(const char *at) {
+    return strncmp(at, "\u202f", 3) == 0 ? 3 : *at == '\t' ? 0 : (size_t)blank_at(at, 0);
+}
+
+// Copies the digits before the decimal separator, and returns what follows them.
+static const char *copy_groups(const char *at, char mark, char **plain) {
+    size_t count = strspn(at, DIGITS);
+    for (bool may_go_on = count >= 1 && count <= 3 && *at != '0';; count = 3) {
+        *plain = (char *)memcpy(*plain, at, count) + count;
+        at += count;
+        size_t gap = *at && (*at == mark || *at == '\'') ? 1 : space_at(at);
+        if (!may_go_on || !gap || strspn(at + gap, DIGITS) != 3) return at;
+        at += gap;
+    }
+}
+
+bool parse_amount(const char *cell, char point, bool has_groups, double *number) {
+    char plain[64], *end = plain, other = point == '.' ? ',' : '.';
+    size_t length = strlen(cell);
+    if (length >= sizeof plain - 4) return false;
+    bool is_bracketed = *cell == '(' && cell[length - 1] == ')', is_negative = *cell == '-';
+    const char *at = cell + (is_bracketed || is_negative);
+    size_t before = currency_at(at);
+    if (before) at += before + space_at(at + before);
+    if (before && *at == '-' && !is_negative) is_negative = true, at++;
+    at = copy_groups(at, has_groups || strchr(at, point) ? other : '\0', &end);
+    if (*at == point) {
+        for (*end++ = '.', at++; (unsigned)(*at - '0') < 10;) *end++ = *at++;
+    }
+    const char *unit = at + space_at(at);
+    size_t after = *unit == '%' ? 1 : currency_at(unit);
+    if (after) at = unit + after;
+    memcpy(end, *unit == '%' ? "e-2" : "\0\0\0", 4);
+    // Accountants put a loss in brackets. Without a currency, it may be a list.
+    if (at[is_bracketed] || (is_bracketed && !before && !after) || !parse_real(plain, '.', number))
+        return false;
+    if (is_negative || is_bracketed) *number = -*number;
+    return true;
+}
+
+bool parse_boolean(const char *cell, int *pair, bool *is_true) {
+    static const char *const spellings[] = {"false", "true", "no", "yes", "f", "t", "n", "y"};
+    for (size_t i = 0; i < COUNT(spellings); i++) {
+        if (strcasecmp(cell, spellings[i]) != 0) continue;
+        *pair = (int)i / 2, *is_true = i % 2;
+        return true;
+    }
+    return false;
+}
+
 bool is_missing(const char *cell) {
     static const char *const spellings[] = {"",     "nan",  "na",      "n/a", "#n/a",
-                                            "null", "none", "unknown", "?"};
+                                            "null", "none", "unknown", "?", "<na>", "\\N"};
     for (size_t i = 0; i < COUNT(spellings); i++) {
         if (strcasecmp(cell, spellings[i]) == 0) return true;
     }
-    return false;
+    return strcmp(cell, "NaT") == 0; // pandas's, for a date; Nat is a name
 }
 
 bool may_be_thousands(const char *cell, char separator) {
@@ -141,11 +228,21 @@ bool may_be_thousands(const char *cell, char separator) {
            (*cell != separator && strchr(".,", *cell) && !cell[1 + strspn(cell + 1, DIGITS)]);
 }
 
+bool looks_like_list(const char *cell) {
+    if (*cell == '[' || *cell == '(')
+        return cell[strspn(cell, "[]() ,.0123456789+-eE\r\n")] == '\0';
+    return strpbrk(cell, DIGITS) && strpbrk(cell, ", ") && !cell[strspn(cell, " ,.0123456789+-eE")];
+}
+
 bool looks_numeric(const char *cell) {
     double unused;
     if (parse_real(cell, '.', &unused) || parse_real(cell, ',', &unused)) return true;
-    for (const char *separator = ",.' "; *separator; separator++) {
-        if (may_be_thousands(cell, *separator)) return true;
-    }
-    return false;
+    return parse_amount(cell, '.', true, &unused) || parse_amount(cell, ',', true, &unused);
+}
+
+bool shows_point(const char *cell, char point) {
+    double unused;
+    return strchr(cell, point) &&
+           (parse_real(cell, point, &unused) || parse_amount(cell, point, false, &unused)) &&
+           !parse_amount(cell, point == '.' ? ',' : '.', true, &unused);
 }

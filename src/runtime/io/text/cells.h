@@ -23,17 +23,28 @@ bool parse_rare_integer(const char *cell, char point, int64_t *number);
 
 static inline bool parse_integer(const char *cell, char point, int64_t *number) {
     uint64_t value = 0;
-    const char *at = cell;
+    const char *start = cell + (*cell == '-'), *at = start;
     for (; (unsigned)(*at - '0') < 10; at++) value = 10 * value + (uint64_t)(*at - '0');
-    *number = (int64_t)value;
-    return (!*at && at > cell && at - cell <= 18) || parse_rare_integer(cell, point, number);
+    *number = (int64_t)(start == cell ? value : -value);
+    return (!*at && at > start && at - start <= 18) || parse_rare_integer(cell, point, number);
 }
+
+// A number as a spreadsheet shows it, such as $1,234.50, 1 234,5 € or 12%. Only with `has_groups`
+// is 1,234 alone a thousand and more.
+bool parse_amount(const char *cell, char point, bool has_groups, double *number);
+
+// True or false, yes or no, or their first letters. `pair` tells which of those four it is of.
+bool parse_boolean(const char *cell, int *pair, bool *is_true);
 
 // Empty, or a spelling of "no value" such as NA.
 bool is_missing(const char *cell);
 
 // A number by some country's rules, such as 1,234.5 or 0,5.
 bool looks_numeric(const char *cell);
+bool looks_like_list(const char *cell); // of numbers
 
 // Whether its separator could mark thousands, as in 1,234.
 bool may_be_thousands(const char *cell, char separator);
+
+// Whether it is a number only if `point` is the decimal separator.
+bool shows_point(const char *cell, char point);

@@ -3,16 +3,22 @@
 #include <string.h>
 
 #include "runtime/base/limits.h"
+#include "runtime/io/text/dates.h"
 #include "runtime/io/text/table.h"
 #include "runtime/io/text/words.h"
 
 enum { MOST_TITLE_ROWS = 20 };
 
-static bool is_list(const char *cell) {
-    if (*cell == '[' || *cell == '(')
-        return cell[strspn(cell, "[]() ,.0123456789+-eE\r\n")] == '\0';
-    return strpbrk(cell, "0123456789") && strpbrk(cell, ", ") &&
-           !cell[strspn(cell, " ,.0123456789+-eE")];
+static bool looks_like_date(const char *cell) {
+    Date unused;
+    return parse_date(cell, false, &unused) || parse_date(cell, true, &unused);
+}
+
+ColumnKind kind_of_cell(const char *cell) {
+    return looks_numeric(cell)     ? HOLDS_NUMBERS
+           : looks_like_date(cell) ? HOLDS_DATES
+           : looks_like_list(cell) ? HOLDS_LISTS
+                                   : HOLDS_WORDS;
 }
 
 static bool is_all_numeric(const Cells *cells) {
@@ -38,7 +44,7 @@ static gnn_status split_sample(Table *table, char separator, Pool *pool) {
 
 // How well a separator suits the sample, by the rows that have the commonest number of cells.
 typedef struct Fit {
-    int32_t cells, filled, rows, numeric_rows;
+    int32_t cells, filled, rows, numeric_rows, numeric_cells;
 } Fit;
 
 static Fit judge_sample(const Table *table) {
@@ -56,12 +62,25 @@ static Fit judge_sample(const Table *table) {
         if (sample[r].is_comment || sample[r].cells.count != fit.cells) continue;
         if (sample[r].cells.filled > fit.filled) fit.filled = sample[r].cells.filled;
         fit.numeric_rows += is_all_numeric(&sample[r].cells);
+        for (int32_t c = 0; c < sample[r].cells.filled; c++)
+            fit.numeric_cells += looks_numeric(sample[r].cells.items[c]);
     }
     return fit;
 }
 
-// The first that makes columns, unless a later one makes more rows of numbers or, of spaces and
-// tabs mixed, the same columns in more rows.
+// Spaces are in many a cell, so only rows of nothing but numbers speak for them.
+static bool suits_better(char candidate, Fit fit, char rival, Fit best) {
+    if (fit.filled < 2) return false;
+    if (!best.rows || fit.numeric_rows > 2 * best.numeric_rows) return true;
+    if (candidate == BLANKS) // and tabs, mixed
+        return rival == '\t' && fit.filled == best.filled && fit.rows > best.rows;
+    if (fit.rows == best.rows)
+        return fit.cells >= best.cells && fit.numeric_cells > best.numeric_cells &&
+               rival != '\t' && fit.numeric_cells >= 2 * fit.rows - 2;
+    return fit.rows > best.rows && fit.numeric_cells >= best.numeric_cells;
+}
+
+// The first that makes columns, unless a later one suits more rows or makes more numbers.
 static gnn_status choose_separator(Table *table) {
     Fit best = {0};
     table->dialect.separator = '\t'; // for one column, whose cells may have spaces
@@ -75,10 +94,7 @@ static gnn_status choose_separator(Table *table) {
         Fit fit = status ? (Fit){0} : judge_sample(table);
         pool_clear(&trial);
         TRY(status);
-        bool is_mixed = *candidate == BLANKS && table->dialect.separator == '\t' &&
-                        fit.filled == best.filled && fit.rows > best.rows;
-        if (fit.filled < 2 || (best.rows && !is_mixed && fit.numeric_rows <= 2 * best.numeric_rows))
-            continue;
+        if (!suits_better(*candidate, fit, table->dialect.separator, best)) continue;
         best = fit;
         table->dialect.separator = *candidate;
     }
@@ -100,16 +116,22 @@ static void measure(Table *table) {
     table->width = table->dialect.keeps_empty ? fit.cells : fit.filled - table->margin;
 }
 
-// Of the rows from `first` on. A tie goes to numbers, so that one row under a header is enough.
+// A tie goes to numbers, so that one row under a header is enough.
+ColumnKind commonest_kind(const int32_t votes[COLUMN_KINDS]) {
+    ColumnKind best = HOLDS_NUMBERS;
+    if (votes[HOLDS_DATES] > votes[best]) best = HOLDS_DATES;
+    if (votes[HOLDS_LISTS] > votes[best]) best = HOLDS_LISTS;
+    return votes[HOLDS_WORDS] > votes[best] ? HOLDS_WORDS : best;
+}
+
+// Of the rows from `first` on.
 static ColumnKind kind_of_column(const Table *table, int32_t column, int32_t first) {
-    int32_t numbers = 0, lists = 0, words = 0;
+    int32_t votes[COLUMN_KINDS] = {0};
     for (int32_t r = first; r < table->sample_count; r++) {
         const char *cell = sampled_cell(table, r, column);
-        if (cell && !is_missing(cell))
-            ++*(looks_numeric(cell) ? &numbers : is_list(cell) ? &lists : &words);
+        if (cell && !is_missing(cell)) votes[kind_of_cell(cell)]++;
     }
-    if (words > numbers + lists) return HOLDS_WORDS;
-    return lists > numbers ? HOLDS_LISTS : HOLDS_NUMBERS;
+    return commonest_kind(votes);
 }
 
 // A comma is the decimal separator where some number shows it, and none shows a point to be.
@@ -118,11 +140,10 @@ static void choose_point(Table *table) {
     for (int32_t c = 0; c < table->width; c++) {
         for (int32_t r = 0; table->kinds[c] == HOLDS_NUMBERS && r < table->sample_count; r++) {
             const char *cell = sampled_cell(table, r, c);
-            double unused;
             if (!cell) continue;
             has_comma |=
-                strchr(cell, ',') && parse_real(cell, ',', &unused) && !may_be_thousands(cell, ',');
-            has_point |= strchr(cell, '.') && !may_be_thousands(cell, '.');
+                shows_point(cell, ',');
+            has_point |= shows_point(cell, '.');
         }
     }
     table->dialect.point = has_comma && !has_point && table->dialect.separator != ',' ? ',' : '.';
@@ -171,7 +192,7 @@ static Choice is_header(const Table *table, int32_t row) {
     int32_t known = count_known(&table->sample[row].cells), numbers = 0, out_of_place = 0,
             number_columns = 0;
     for (int32_t c = 0; c < table->width; c++) {
-        bool is_number = looks_numeric(cells[c]) || is_list(cells[c]);
+        bool is_number = kind_of_cell(cells[c]) != HOLDS_WORDS;
         numbers += is_number;
         number_columns += table->kinds[c] != HOLDS_WORDS;
         out_of_place += !is_number && !is_missing(cells[c]) && table->kinds[c] != HOLDS_WORDS;

@@ -27,6 +27,7 @@ static gnn_status take_sample(Table *table) {
         SampledRow row = {.line = table->lines.number, .is_comment = is_comment(table, line)};
         const char *promise = row.is_comment && !rows ? strstr(line, " Edges: ") : NULL;
         table->is_bipartite |= row.line == 1 && strncmp(line, "% bip ", 6) == 0;
+        table->is_undirected |= row.line == 1 && strncmp(line, "% sym ", 6) == 0;
         if (promise) table->promised_edges = strtoll(promise + strlen(" Edges: "), NULL, 10);
         if (row.is_comment && table->sample_count - rows >= SAMPLE_ROWS) continue;
         TRY_POOL(row.text, pool_string(&table->pool, line));
@@ -142,7 +143,8 @@ static inline const char *read_plain_number(const char *at, int32_t *number) {
     uint32_t value = 0;
     for (; (unsigned)(*at - '0') < 10; at++) value = 10 * value + (uint32_t)(*at - '0');
     *number = (int32_t)value;
-    return at > start && at - start < 10 ? at : NULL;
+    bool is_code = *start == '0' && at > start + 1;
+    return at > start && at - start < 10 && !is_code ? at : NULL;
 }
 
 int32_t table_plain_pairs(Table *table, int32_t *firsts, int32_t *seconds, int32_t most) {
@@ -162,25 +164,26 @@ int32_t table_plain_pairs(Table *table, int32_t *firsts, int32_t *seconds, int32
     return count;
 }
 
-Phrase column_phrase(const Table *table, int32_t column) {
-    if (!table->names || !*table->names[column]) return phrase("column %d", column);
-    return phrase("column '%s'", shown_phrase(table->names[column]).text);
+Phrase column_phrase(const char *name, int32_t column) {
+    return *name ? phrase("column '%s'", shown_phrase(name).text) : phrase("column %d", column);
+}
+
+const char *hint_about_number(const char *cell, char point) {
+    double real = NAN;
+    if (!looks_numeric(cell)) return "";
+    if (!parse_real(cell, point, &real) && !parse_amount(cell, point, false, &real)) {
+        return "; write it without a mark for thousands, and with a decimal point, or say "
+               "\"decimal\" in a manifest";
+    }
+    return strpbrk(cell, "eE") && real == floor(real) && fabs(real) < 1e20 ? "; a spreadsheet may have rounded it" : "";
 }
 
 gnn_status refuse_cell(const Table *table, int32_t column, const char *wanted) {
-    const char *cell = table->row[column], *hint = "";
-    double real = NAN;
-    if (!*cell)
-        return FAIL_AT(table, "%s is empty, but must be %s", column_phrase(table, column).text,
-                       wanted);
-    if (looks_numeric(cell) && !parse_real(cell, table->dialect.point, &real)) {
-        hint = "; write it without a mark for thousands, and with a decimal point, or say "
-               "\"decimal\" in a manifest";
-    } else if (looks_numeric(cell) && strpbrk(cell, "eE") && real == floor(real)) {
-        hint = "; a spreadsheet may have rounded it";
-    }
-    return FAIL_AT(table, "%s is '%s', but must be %s%s", column_phrase(table, column).text,
-                   shown_phrase(cell).text, wanted, hint);
+    const char *cell = table->row[column];
+    Phrase subject = column_phrase(table->names ? table->names[column] : "", column);
+    if (!*cell) return FAIL_AT(table, "%s is empty, but must be %s", subject.text, wanted);
+    return FAIL_AT(table, "%s is '%s', but must be %s%s", subject.text, shown_phrase(cell).text,
+                   wanted, hint_about_number(cell, table->dialect.point));
 }
 
 gnn_status table_integer(const Table *table, int32_t column, int64_t *number) {

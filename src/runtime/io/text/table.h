@@ -16,7 +16,7 @@ typedef struct Dialect {
 } Dialect;
 
 // What most of a column's first cells are. One that holds only missing values is HOLDS_NUMBERS.
-typedef enum ColumnKind { HOLDS_NUMBERS, HOLDS_LISTS, HOLDS_WORDS } ColumnKind;
+typedef enum ColumnKind { HOLDS_NUMBERS, HOLDS_DATES, HOLDS_LISTS, HOLDS_WORDS, COLUMN_KINDS } ColumnKind;
 
 typedef struct SampledRow {
     char *text;
@@ -37,7 +37,7 @@ typedef struct Table {
     bool may_have_header;  // its first row is of words that no other row near it has
     bool starts_as_pandas; // its first row is 0, 1, ..., which is how pandas writes a header
                            // without names
-    bool is_bipartite;     // by a comment in KONECT's style
+    bool is_bipartite, is_undirected; // by a comment in KONECT's style
     SampledRow *sample;
     int32_t sample_count, next_sampled;
     int64_t promised_edges; // by a comment in SNAP's style, or 0
@@ -65,7 +65,7 @@ int64_t table_likely_rows(const Table *table);
 gnn_status table_integer(const Table *table, int32_t column, int64_t *number);
 gnn_status table_real(const Table *table, int32_t column, double *number); // NaN where missing
 
-Phrase column_phrase(const Table *table, int32_t column); // "column 'src'", or "column 0"
+Phrase column_phrase(const char *name, int32_t column); // "column 'src'", or "column 0"
 
 // A failure about the current row, or one of its cells.
 #define FAIL_AT(table, format, ...)                                                           \
@@ -73,8 +73,13 @@ Phrase column_phrase(const Table *table, int32_t column); // "column 'src'", or 
          __VA_ARGS__)
 gnn_status refuse_cell(const Table *table, int32_t column, const char *wanted);
 
+// What a message adds about a cell that is not the number that it looks like; or "".
+const char *hint_about_number(const char *cell, char point);
+
 // From sniff.c: fills in what `dialect` leaves open, and splits the sample.
 gnn_status sniff_table(Table *table);
+ColumnKind kind_of_cell(const char *cell);
+ColumnKind commonest_kind(const int32_t votes[COLUMN_KINDS]);
 
 static inline bool row_fits(const Table *table, const Cells *cells) {
     for (int32_t c = 0; c < table->margin && c < cells->filled; c++) {

@@ -10,7 +10,7 @@ static const char *const VOCABULARY[MEANING_COUNT] = {
     [MEANS_RECEIVER] =
         " target dst dest destination tgt to receiver tail v end cited col node2 id2 ",
     [MEANS_WEIGHT] = " weight weights w edgeweight edgeweights ",
-    [MEANS_EDGE_TYPE] = " edgetype edgetypes etype relation rel ",
+    [MEANS_EDGE_TYPE] = " edgetype edgetypes etype relation rel relationtype predicate ",
     [MEANS_ID] = " id ids node vertex nid ",
     [MEANS_GRAPH] = " graph batch ",
     [MEANS_SPLIT] = " split splits set subset partition ",
@@ -24,6 +24,14 @@ static const char *const VOCABULARY[MEANING_COUNT] = {
     [MEANS_MASK] = " mask masks is ",
     [MEANS_EDGES] = " edge edges edgelist el links adj adjacency cites ",
     [MEANS_NODES] = " node nodes vertices ",
+    [MEANS_TARGET] = " label labels target targets ",
+    [MEANS_CATEGORY] = " category ",
+    [MEANS_FROM] = " source src from sender orig origin payer ",
+    [MEANS_TO] = " target dst dest destination to receiver recipient payee ",
+    [MEANS_KEY] = " id ids uuid guid key ",
+    [MEANS_SERIAL] = " idx index no number num row ",
+    [MEANS_CODE] = " code zip zipcode postcode ",
+    [MEANS_PRODUCT] = " item itemid iid product productid movie movieid ",
     [MEANS_PROSE] = " readme license licence releasev1 citation changelog ",
     [MEANS_NOT_DATA] = " md pdf html png jpg py lua ipynb safetensors ",
 };
@@ -41,7 +49,7 @@ bool name_means(const char *name, Meaning meaning) {
     static const char *const endings[] = {"", "id", "idx", "index", "node", "nodeid"};
     char letters[LONGEST + 3] = " ";
     size_t length = 0;
-    for (; *name; name++) {
+    for (; *name && *name != '('; name++) {
         if (length == LONGEST || *name & 0x80) return false;
         if (isalnum(*name)) letters[++length] = (char)tolower(*name);
     }
@@ -54,25 +62,52 @@ bool name_means(const char *name, Meaning meaning) {
     return false;
 }
 
+// Steps to the next word, and gives it as is_listed takes it. Returns its length, or 0 at the end.
+static size_t next_word(const char **name, char word[LONGEST + 3]) {
+    const unsigned char *at = (const unsigned char *)*name;
+    size_t length = 0;
+    while (*at && *at != '(' && !isalpha(*at)) at++;
+    for (*word = ' '; isalpha(*at) && !(length && isupper(*at) && islower(at[-1])); at++) {
+        if (length < LONGEST) word[++length] = (char)tolower(*at);
+    }
+    *name = (const char *)at;
+    return length;
+}
+
 bool name_mentions(const char *name, Meaning meaning) {
-    const unsigned char *at = (const unsigned char *)name;
-    while (*at) {
-        char word[LONGEST + 3] = " ";
-        size_t length = 0;
-        for (; isalpha(*at) && !(length && isupper(*at) && islower(at[-1])); at++) {
-            if (length < LONGEST) word[++length] = (char)tolower(*at);
-        }
+    char word[LONGEST + 3];
+    for (size_t length; (length = next_word(&name, word));) {
         if (is_listed(word, length, meaning)) return true;
-        if (!length) at++;
     }
     return false;
+}
+
+// Where the last word starts if it has the meaning, and otherwise NULL.
+static const char *last_word(const char *name, Meaning meaning) {
+    char word[LONGEST + 3];
+    const char *found = NULL;
+    for (size_t length; (length = next_word(&name, word));)
+        found = is_listed(word, length, meaning) ? name - length : NULL;
+    return found;
+}
+
+bool name_ends_with(const char *name, Meaning meaning) {
+    return last_word(name, meaning) != NULL;
+}
+
+size_t length_without_id(const char *name) {
+    const char *end = last_word(name, MEANS_KEY);
+    if (!end) return strlen(name);
+    while (end > name && strchr("_-.: ", end[-1])) end--;
+    return (size_t)(end - name);
 }
 
 bool is_known_name(const char *name) {
     for (Meaning meaning = 0; meaning <= MEANS_FEATURE; meaning++) {
         if (name_means(name, meaning)) return true;
     }
-    return false;
+    size_t stem = length_without_id(name);
+    return stem < strlen(name) && !strpbrk(name, "0123456789");
 }
 
 bool is_prose(const char *file_name) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 
 typedef enum Meaning {
     MEANS_SENDER,
@@ -22,6 +23,14 @@ typedef enum Meaning {
     MEANS_MASK,
     MEANS_EDGES,
     MEANS_NODES,
+    MEANS_TARGET,   // as a word of a label's name
+    MEANS_CATEGORY, // which features are called as often as labels
+    MEANS_FROM, // as in SENDER_ACCOUNT_ID
+    MEANS_TO,
+    MEANS_KEY,    // as the last word of user_id
+    MEANS_SERIAL, // as the last word of row_number
+    MEANS_CODE,   // as the last word of area_code
+    MEANS_PRODUCT, // which is never of one kind with those who choose it
     MEANS_PROSE,
     MEANS_NOT_DATA,
     MEANING_COUNT
@@ -32,6 +41,12 @@ bool name_means(const char *name, Meaning meaning);
 
 // Whether one of its words says so.
 bool name_mentions(const char *name, Meaning meaning);
+
+// Whether its last word says so. What stands in brackets is no word.
+bool name_ends_with(const char *name, Meaning meaning);
+
+// The length of the name without a last word "id": 4, for both userId and user_id.
+size_t length_without_id(const char *name);
 
 bool is_known_name(const char *name);
 

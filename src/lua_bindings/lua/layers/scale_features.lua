@@ -1,0 +1,29 @@
+-- Brings features to a size that a model can learn from. A bag of words has each row divided by its sum, as the papers
+-- do. That would lose an amount, so other features have their columns standardized.
+local column_scales = require "column_scales"
+local formulas = require "layers.formulas"
+local layer = require "layer"
+local native = require "native"
+local options = require "options"
+local scope = require "scope"
+local tensor = require "tensor"
+local trace = require "trace"
+
+---Weights keep the way that they were trained with.
+---@param p Scope
+---@param x Tensor
+---@return "rows"|"columns"
+local function choose(p, x)
+  local build, run, name = trace.active().build, native.options, scope.state(p).prefix .. "mean"
+  if build.step then return build.owners[name] and "columns" or "rows" end
+  if run.load then return native.stored_shape(name)[1] and "columns" or "rows" end
+  local node_type = select(6, trace.session():describe(tensor.value(x, "gnn.scale_features")))
+  return (run.resume and not run.loaded or native.has_counts(node_type)) and "rows" or "columns"
+end
+
+local rules = { options.one_of(nil, { "rows", "columns" }), on_types = "each" }
+
+return layer.needs_no_call(layer.define("scale_features", rules, function(p, _, x, o)
+  if (o[1] or choose(p, x)) == "rows" then return formulas.normalize(x, "l1") end
+  return column_scales.apply(p, x, true)
+end))

@@ -1,0 +1,7 @@
+-- scikit-learn's StandardScaler, fitted to the training rows.
+local column_scales = require "column_scales"
+local layer = require "layer"
+
+return layer.needs_no_call(layer.define("standardize", { on_types = "each" }, function(p, _, x)
+  return column_scales.apply(p, x, false)
+end))

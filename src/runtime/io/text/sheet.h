@@ -1,0 +1,145 @@
+// A whole table in memory, column by column. Each column's kind comes from all of its cells.
+#pragma once
+
+#include <math.h>
+
+#include "kernels/dtype.h"
+#include "runtime/base/dictionary.h"
+#include "runtime/io/text/table.h"
+
+typedef enum CellKind {
+    CELLS_EMPTY, // all are missing
+    CELLS_WHOLE,
+    CELLS_REAL,
+    CELLS_BOOLEAN,
+    CELLS_DATES,
+    CELLS_LISTS,
+    CELLS_WORDS,
+} CellKind;
+
+// How a column's cells are read. The first rows suggest it, and the whole column corrects it.
+typedef struct Notation {
+    ColumnKind holds;
+    char point;
+    bool has_groups; // so that 1,234 is a thousand and more
+    bool is_day_first;
+    bool keeps_all_words; // and not only the first MOST_WORDS distinct ones
+    bool has_codes; // so that it is read as words, though its cells are digits
+    bool is_final;  // since its role calls for it
+    uint8_t changes; // so far, to stop a column that suits nothing
+} Notation;
+
+enum { MOST_WORDS = 1 << 16 };
+
+// Cells of some sort: how many there are, and the first.
+typedef struct Sighting {
+    int32_t count, row;
+    const char *text;
+} Sighting;
+
+// A missing number is the least one of its type, or NaN. A word past MOST_WORDS is NO_CODE.
+typedef enum Storage { STORED_INT32, STORED_INT64, STORED_REALS, STORED_WORDS } Storage;
+
+typedef struct Series {
+    const char *name; // empty without a header
+    Notation notation;
+    CellKind kind;
+    Storage storage;
+    void *cells;
+    int32_t list_width;
+    Dictionary words;     // or, in a column of other cells, the spellings of the missing ones
+    int32_t *word_counts; // how often each occurs
+    double *word_values;  // of booleans, or NULL
+    bool is_true_or_false; // and not yes or no
+    Sighting gaps;        // missing cells
+    Sighting strays;      // cells that are not of its kind, and are stored as missing
+    Sighting fractions;   // only the first is counted
+    int32_t other_kinds[COLUMN_KINDS]; // what the strays are, or the words
+    int32_t other_notation[2]; // the strays that it would suit: a point or a comma, or for dates
+                               // the month or the day first
+    int32_t codes;             // numbers that would lose their first zeros or their last digits
+    int32_t unkept_words;
+    bool has_times, needs_order, shows_order; // as a Date has them
+    double least, most;
+    int32_t uses; // that still need its cells
+} Series;
+
+typedef struct LineMark {
+    int64_t line;
+    int32_t row;
+} LineMark;
+
+typedef struct Sheet {
+    Pool *pool;
+    DType dtype; // of its reals
+    const char *path;
+    Series *columns;
+    int32_t width, rows;
+    int64_t room;
+    LineMark *marks; // where a row is not on the line after the one before
+    int32_t mark_count;
+    bool has_header, may_have_header, starts_as_pandas; // as a Table has them
+} Sheet;
+
+// Gives a sheet with its pool and dtype set the table's columns, without rows.
+gnn_status sheet_begin(Sheet *sheet, const Table *table, bool is_day_first);
+
+// Reads up to so many rows of a table that was just opened, in place of any earlier ones.
+gnn_status sheet_fill(Sheet *sheet, Table *table, int32_t most_rows);
+
+// From survey.c: tells each column's kind and range. If a column turns out to need another
+// notation, it gets that, and the sheet must be filled again.
+gnn_status sheet_survey(Sheet *sheet, bool *is_stale);
+
+// These return whether the sheet must be filled again for the column to be read so.
+bool want_kind(Series *series, ColumnKind kind);
+bool want_all_words(Series *series);
+
+// Turns a column of whole numbers without strays, or of booleans, into one of words.
+gnn_status take_as_words(const Sheet *sheet, Series *series);
+
+void series_clear(Series *series, Pool *pool); // of its cells
+
+static inline bool series_whole(const Series *series, int64_t row, int64_t *number) {
+    if (series->storage == STORED_INT64) return (*number = ((int64_t *)series->cells)[row]) != INT64_MIN;
+    return (*number = ((int32_t *)series->cells)[row]) != INT32_MIN;
+}
+
+static inline int32_t series_word(const Series *series, int64_t row) {
+    return ((const int32_t *)series->cells)[row];
+}
+
+// Of any column but one of words. It is NaN where the cell is missing.
+static inline double series_number(const Series *series, DType dtype, int64_t i) {
+    int64_t whole;
+    if (series->storage == STORED_REALS) return number_at((Numbers){series->cells, dtype}, i);
+    if (series->storage == STORED_WORDS) return series->word_values[series_word(series, i)];
+    return series_whole(series, i, &whole) ? (double)whole : NAN;
+}
+
+// Of whole numbers, or of words that are all kept. A missing number is empty.
+const char *series_text(const Series *series, int32_t row, Phrase *room);
+
+static inline bool has_words(const Series *series) {
+    return series->storage == STORED_WORDS;
+}
+
+static inline bool has_numbers(const Series *series) {
+    return series->kind == CELLS_WHOLE || series->kind == CELLS_REAL ||
+           series->kind == CELLS_BOOLEAN;
+}
+
+// Whether a word stands for a missing one. "None" is a fair name for a category.
+bool is_missing_word(const char *word);
+
+// Whether no more than so many of its cells repeat an earlier one. Reals count as repeating.
+gnn_status is_distinct(const Sheet *sheet, int32_t column, int32_t most_repeats, bool *answer);
+
+int64_t sheet_line(const Sheet *sheet, int32_t row);
+
+static inline Phrase sheet_column_phrase(const Sheet *sheet, int32_t column) {
+    return column_phrase(sheet->columns[column].name, column);
+}
+
+// "line 7: column 'age' is 'old', but must be a number"
+gnn_status refuse_sighting(const Sheet *sheet, int32_t column, Sighting cell, const char *wanted);

@@ -1,15 +1,15 @@
 -- The model to start with on tables of nodes and edges: for classes or amounts, of nodes or of graphs.
 local args = gnn.args
-local hidden, depth, dropout = args.hidden or 64, args.layers or 2, args.dropout or 0.1
+local hidden, depth, dropout = args.hidden or 64, args.layers or 2, args.dropout or 0.2
 local classes = gnn.classes
 
 local MOST_EDGE_TYPES = 16 -- that get weights of their own
-local standardize, normalize = gnn.standardize(), gnn.layer_norm()
+local standardize, normalize = gnn.scale_features "columns", gnn.layer_norm()
 
----Amounts often span many powers of ten, so each column comes with its logarithm.
+---Amounts often span many powers of ten, so each column comes with its logarithm, which keeps 0 and 1.
 local function scaled(p, name, g, x)
   local size = x:abs()
-  return p:call_copy(name, standardize, g, x:concat(x / size:clamp_min(1e-20) * (size + 1):log()))
+  return p:call_copy(name, standardize, g, x:concat(x / size:clamp_min(1e-20) * (size + 1):log() / math.log(2)))
 end
 
 local function linear(p, name, x, width, init)
@@ -46,7 +46,7 @@ local function encode(p, g, x, routes, name, t)
   return inputs and linear(p, "input." .. t, scaled(p, "nodes." .. t, g, inputs), hidden)
 end
 
----Adds to each node what it makes of itself and of its neighbours. That starts at zero.
+---Adds to each node what it makes of itself and of its neighbours, whose part starts at zero.
 local function exchange(p, g, h, routes, names, prefix)
   local normal, inputs = {}, {}
   for t, name in ipairs(names) do
@@ -56,7 +56,8 @@ local function exchange(p, g, h, routes, names, prefix)
   for r, route in ipairs(routes) do
     local messages = route.graph:src(normal[route.from])
     if route.edges then messages = (messages + linear(p, prefix .. "edges." .. r, route.edges, hidden)):relu() end
-    inputs[route.to] = inputs[route.to] + linear(p, prefix .. "route." .. r, route.graph:mean(messages), hidden, "zeros")
+    local received = linear(p, prefix .. "route." .. r, route.graph:mean(messages), hidden, "zeros")
+    inputs[route.to] = inputs[route.to] + received
   end
   for t, name in ipairs(names) do
     h[name] = h[name] and h[name] + linear(p, prefix .. "update." .. t, inputs[name]:relu():dropout(dropout), hidden)
@@ -80,8 +81,9 @@ end)
 return gnn.model {
   network { name = "table" },
   train = {
-    task = args.task, metric = args.metric, select = args.select or "loss",
-    epochs = args.epochs or 500, patience = args.patience or 50,
-    optimizer = gnn.adamw { lr = args.lr or 0.01, weight_decay = args.weight_decay or 0.1 },
+    task = args.task, metric = args.metric,
+    select = args.select or "loss", -- so that the probabilities are not overconfident
+    epochs = args.epochs or 400, patience = args.patience or 60,
+    optimizer = gnn.adamw { lr = args.lr or 0.005, weight_decay = args.weight_decay or 0.1 },
   },
 }

@@ -17,7 +17,9 @@ _gnnrun() {
     --dtype) choices="f32 f64 bf16" files="" ;;
     --kernels) choices="avx512_bf16 avx512 avx2 baseline reference" files="" ;;
     --features) choices="degree constant one-hot random:64 attributes" files="" ;;
-    --split) choices="seeded" files="" ;;
+    --split) choices="all seeded" files="" ;;
+    --dates) choices="day-first month-first" files="" ;;
+    --label | --drop | --keep | --categories | --unknown | --positive | --id | --sender | --receiver | --weight) files="" ;;
     --epochs | --seed | --runs | --folds | --split-seed | --threads | --sweep | --checkpoint-every) files="" ;;
     --limit | --plan | --skip-passes | --tile | --widths | --parts | --top) files="" ;;
     *)

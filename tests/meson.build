@@ -71,9 +71,9 @@ foreach path : ['/usr/bin/python3', 'python3']
 endforeach
 
 # These run again on the emulator.
-on_every_device = ['dtypes', 'links', 'loops', 'messages', 'predict', 'reducers', 'report', 'resume', 'sampled', 'schemas', 'typed']
+on_every_device = ['dtypes', 'links', 'loops', 'messages', 'predict', 'reducers', 'report', 'resume', 'sampled', 'scaling', 'schemas', 'typed']
 
-foreach name : on_every_device + ['changes', 'checkpoints', 'command_line', 'datasets', 'dgl', 'errors', 'fetch', 'formats', 'held_out', 'kept_files', 'language', 'layering', 'limits', 'manuals', 'metrics', 'plan', 'repl', 'semantics', 'sweep', 'tables', 'tiles', 'training', 'watch', 'weights']
+foreach name : on_every_device + ['changes', 'checkpoints', 'command_line', 'datasets', 'dgl', 'errors', 'features', 'fetch', 'first_model', 'formats', 'held_out', 'kept_files', 'labels', 'language', 'layering', 'limits', 'manuals', 'metrics', 'plan', 'repl', 'roles', 'semantics', 'sweep', 'tables', 'tiles', 'training', 'watch', 'weights']
   script = files('cli' / name + '_test.py')
   test(
     name,

@@ -8,6 +8,7 @@
 ---@alias gnn.Schedule fun(epoch: integer, epochs: integer): number
 ---@alias gnn.Messages gnn.Tensor|gnn.Tensor[] edge rows, or those of several relations
 ---@alias gnn.Winners { node: gnn.Tensor, edge: gnn.Tensor, relation: gnn.Tensor?, node_type: gnn.Tensor? }
+---@alias gnn.Names string|integer|(string|integer)[]
 ---@alias gnn.Part "train"|"val"|"test"
 
 ---Rows of nodes, edges or graphs, or a weight. On a typed graph, a layer gets a table of them by node type.
@@ -57,6 +58,7 @@
 ---@field nodes integer
 ---@field relations integer
 ---@field types string[]
+---@field target_type string?
 ---@field name string?
 ---@field senders string?
 ---@field receivers string?
@@ -73,6 +75,8 @@
 ---@field softmax fun(self: gnn.Graph, scores: gnn.Tensor, by: "receiver"|"sender"|nil): gnn.Tensor
 ---@field pool fun(self: gnn.Graph, x: gnn.Tensor, aggregate: gnn.Aggregate?): gnn.Tensor
 ---@field with_self_loops fun(self: gnn.Graph, weight: number?): gnn.Graph
+---@field reverse fun(self: gnn.Graph): gnn.Graph
+---@field has fun(self: gnn.Graph, what: "features"|"edge_features"|"edge_types"|"graph_targets"): boolean
 ---@field relation fun(self: gnn.Graph, relation: integer|string): gnn.Graph
 ---@field pairs fun(self: gnn.Graph): gnn.Graph
 ---@field type fun(self: gnn.Graph, name: string): gnn.Graph
@@ -87,6 +91,7 @@
 ---@field buffer fun(self: gnn.Scope, name: string, shape: integer[], init: gnn.Init?): gnn.Tensor
 ---@field update fun(self: gnn.Scope, name: string, x: gnn.Tensor|number)
 ---@field call fun(self: gnn.Scope, position: string|integer, layer: gnn.Layer, ...: any): gnn.Tensor
+---@field call_copy fun(self: gnn.Scope, key: string, layer: gnn.Layer, g: gnn.Graph, ...: any): gnn.Tensor
 
 ---@class gnn.Array
 ---@field rows integer
@@ -145,6 +150,18 @@
 ---@field merge? boolean
 ---@field features? string
 ---@field split? string|integer
+---@field positive? string|integer|boolean
+---@field label? gnn.Names
+---@field drop? gnn.Names
+---@field keep? gnn.Names
+---@field categories? gnn.Names
+---@field unknown? gnn.Names
+---@field dates? "day-first"|"month-first"
+---@field id? string|integer
+---@field sender? string|integer
+---@field receiver? string|integer
+---@field weight? string|integer
+---@field bipartite? boolean
 
 ---@class gnn.ModelOptions
 ---@field [integer] gnn.Layer
@@ -467,6 +484,23 @@ function gnn.dropout(options) end
 ---@return gnn.Layer
 function gnn.normalize(options) end
 
+---@class gnn.StandardizeOptions
+---@field name? string
+
+---Gives each column the mean 0 and the standard deviation 1 in the training rows.
+---@param options? gnn.StandardizeOptions
+---@return gnn.Layer
+function gnn.standardize(options) end
+
+---@class gnn.ScaleFeaturesOptions
+---@field [1]? "rows"|"columns"
+---@field name? string
+
+---Divides the rows of a bag of words by their sums, and standardizes the columns of other features.
+---@param options? gnn.ScaleFeaturesOptions|"rows"|"columns"
+---@return gnn.Layer
+function gnn.scale_features(options) end
+
 ---@class gnn.PoolOptions
 ---@field [1]? gnn.Aggregate
 ---@field name? string
@@ -594,6 +628,10 @@ function gnn.cosine_decay(options) end
 ---@field val_mae number?
 ---@field test_mae number?
 ---@field test_mae_std number?
+---@field test_baseline number?
+---@field val_baseline number?
+---@field test_accuracy_baseline number?
+---@field val_accuracy_baseline number?
 ---@field weights table<string, integer[]>
 ---@field output fun(self: gnn.Fit, layer: gnn.Layer|string|integer|nil): gnn.Array
 ---@field compute fun(self: gnn.Fit, formula: gnn.Formula): ...

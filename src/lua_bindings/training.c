@@ -137,7 +137,7 @@ static int fit_column_scale(lua_State *L) {
     Pool *scratch = scratch_of(L);
     lua_getfield(L, 2, "split");
     ColumnScale scale = {session, (int32_t)number_field(L, 2, "means", 0), (int32_t)number_field(L, 2, "scales", 0),
-                         boolean_field(L, 2, "keeps_constants"), read_standings(L, session->dataset, lua_gettop(L), scratch)};
+                         boolean_field(L, 2, "keeps_flags"), read_standings(L, session->dataset, lua_gettop(L), scratch)};
     if (lua_isinteger(L, 3)) {
         raise_on_failure(L, fit_to_features(&scale, (int32_t)lua_tointeger(L, 3), scratch));
         return 0;

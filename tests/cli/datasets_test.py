@@ -88,15 +88,17 @@ def arrays_that_are_not_used_are_named():
 
 
 @test
-def overlapping_masks_get_a_warning():
-    assert_says(run(MODEL, DATA | {"test_mask": np.arange(60) > 28}).stderr, "more than one mask")
+def overlapping_masks_stop_a_run_or_get_a_warning():
+    overlap = np.arange(60) > 28
+    assert_says(run(MODEL, DATA | {"test_mask": overlap}, status=1).stderr, "1 example in both")
+    assert_says(run(MODEL, DATA | {"val_mask": overlap}).stderr, "more than one mask")
     assert "warning" not in run(MODEL, DATA | {"test_mask": np.arange(60) > 29}).stderr
 
 
 @test
 def negative_labels_are_unlabelled():
     y = np.where(np.arange(60) % 7 == 0, -1, DATA["y"])
-    assert_says(run(MODEL, DATA | {"y": y}).stderr, "9 with a negative label are left out")
+    assert_says(run(MODEL, DATA | {"y": y}).stderr, "9 are left out as unlabelled")
     assert_close(
         output_of(DATA | {"y": y}), output_of(DATA | {"train_mask": DATA["train_mask"] & (y >= 0)})
     )

@@ -28,7 +28,8 @@ PYG = Path(os.environ.get("GNN_PEERS", Path.home() / ".cache/gnn-peers"), "pyg/b
 
 
 def make_stand_ins():
-    os.symlink(ROOT / "models", "models")
+    for name in ("models", "examples"):
+        os.symlink(ROOT / name, name)
     np.savez("citeseer.npz", edge_index=node_data()["edge_index"])
     for name in ("cora", "pubmed"):
         os.makedirs(f"planetoid/{name}")
@@ -60,7 +61,7 @@ def run_sh(mark, text):
         if words[0].endswith(".lua") and "--epochs" not in words:
             words += ["--epochs", "1"]
         if mark != "needs a terminal":
-            gnnrun(*words, input="", ranks=ranks)
+            gnnrun(*words, input="", ranks=ranks, status=int(mark == "stops"))
             continue
         with terminal(*words) as t:
             t.expect(r"\d%")

@@ -575,7 +575,7 @@ def a_public_sample(name, counts):
     got, again = info(shared_file(name)), info("converted.npz")
     assert tuple(got[key] for key in ("nodes", "edges", "features", "classes", "graphs")) == counts
     got.pop("own_name", None)
-    assert got | {"notes": []} == again
+    assert got | {"notes": [], "columns": []} == again
 
 
 @test

@@ -159,8 +159,8 @@ def a_buffer_that_is_updated_twice_sees_its_first_update():
 
 @test
 def batch_norm_learns_no_statistics_from_one_row():
-    script = 'gnn.pool "sum", gnn.batch_norm(), gnn.linear(2), train = { batch_size = 1 }'
-    saved = trained(script, graph_data(), "--epochs", 1)
+    script = 'gnn.pool "sum", gnn.batch_norm(), gnn.linear(2), train = { batch_size = 8 }'
+    saved = trained(script, graph_data() | {"train_mask": np.arange(40) == 0}, "--epochs", 1)
     assert (saved["1.running_var"] == 1).all() and not saved["1.running_mean"].any()
 
 

@@ -160,7 +160,6 @@ def cliques(count=12, size=6):
             "mrr": (1, 1 / 10, 1 / 19),
             "hits@1": (1, 0, 0),
             "hits@18": (1, 0, 0),
-            "hits@19": (1, 1, 1),
             "accuracy": (1, 0.5, 0.5),
         }.items()
         for sign, want in zip((1, 0, -1), wants, strict=True)

@@ -292,10 +292,10 @@ SHIPPED = (
 
 @table({path.stem: (path,) for path in SHIPPED})
 def every_shipped_model_learns(path):
-    data = graph_data() if "pool" in path.read_text() else node_data()
+    data = graph_data() if "gnn.pool" in path.read_text() else node_data()
     edges = data["edge_index"].shape[1]
     np.savez("data.npz", **data, edge_attr=np.ones((edges, 2)), edge_type=np.arange(edges) % 3)
-    done = gnnrun(path, "--dataset", "data.npz", "--epochs", 100)
+    done = gnnrun(path, "--dataset", "data.npz", "--epochs", 50)
     losses = [float(loss) for loss in re.findall(r"loss (\d\S*)", done.stderr)]
     assert min(losses[3:]) < losses[0]
 

@@ -91,7 +91,7 @@ def several_labels_may_have_gaps():
 
 @table({"from 0, where |x| has a corner": (0,), "from elsewhere": (1.5,), "from far out": (90,)})
 def the_loss_is_torchs_binary_cross_entropy(start):
-    data = with_gaps() | {"train_mask": np.ones(400, bool)}
+    data = with_gaps() | {"train_mask": np.ones(400, bool), "test_mask": np.zeros(400, bool)}
     layer = f'gnn.layer(function(p, g, x) return x * p:weight("w", {{ 4 }}, {start}) end) {{}}'
     script = f"{layer}, train = {{ epochs = 1, optimizer = gnn.sgd(1) }}"
     x, y = data["x"].astype(float), data["y"]
@@ -113,7 +113,8 @@ def batches_of_graphs_learn_and_are_ranked_together():
 
 @test
 def a_metric_that_is_not_defined_leaves_the_choice_to_the_loss():
-    data = answers(1) | {"train_mask": np.ones(400, bool)}
+    data = answers(1)
+    data["train_mask"] = ~data["test_mask"]
     data["val_mask"] &= data["y"][:, 0] == 1
     script = 'gnn.linear(1), train = { task = "binary", epochs = 30 }'
     result = figures(script, data)

@@ -190,8 +190,9 @@ def info_says_what_a_model_expects():
 @test
 def the_file_holds_none_of_the_rows():
     ids, secret = [f"patient-{i}" for i in range(60)], np.float32(1234.5677)
+    column = np.where(np.arange(60) % 3 == 0, secret, C["p"])
     Path("private").mkdir()
-    train(MLP, folder("private/ward", id=ids, **C | {"p": [secret] * 60}), *FEW)
+    train(MLP, folder("private/ward", id=ids, **C | {"p": column}), *FEW)
     raw = Path(MODEL).read_bytes()
     for text in (b"patient", b"1234.5", secret.tobytes(), b"private", b"ward", bytes(Path.cwd())):
         assert text not in raw, text

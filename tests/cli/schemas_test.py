@@ -116,8 +116,8 @@ def a_converted_dataset_keeps_its_columns_names():
 @test
 def target_columns_are_matched_by_name():
     x, layers = without(C, "label"), "gnn.linear(2)"
-    write_table("a/labels.csv", {"id": IDS, "height": C["p"], "mass": 100 * C["q"]})
-    write_table("b/labels.csv", {"id": IDS, "mass": 100 * C["q"], "height": C["p"]})
+    write_table("a/labels.csv", {"id": IDS, "height": 2 * C["p"], "mass": 100 * C["q"]})
+    write_table("b/labels.csv", {"id": IDS, "mass": 100 * C["q"], "height": 2 * C["p"]})
     first = train(layers, folder("a", **x), *FEW)
     again = load(layers, folder("b", **x), "--json")
     assert_close(json.loads(again.stdout)["test_mae"], first["test_mae"])

@@ -78,7 +78,7 @@ def same_weights(content):
 def what_is_skipped_or_assumed_is_said():
     assert_says(notes(one_file("My graph\n" + CLEAN)), "line 1 is skipped as a title: 'My graph'")
     assert_says(notes(one_file("0 1 7\n1 2 8\n")), "third column is taken as the edges' weights")
-    assert_says(notes(one_file("src,dst,time\n0,1,7\n")), "not used: column 'time'")
+    assert_says(notes(one_file("src,dst,memo\n0,1,x\n")), "not used: column 'memo'")
     assert_says(notes(one_file("# Nodes: 4 Edges: 9\n" + CLEAN)), "promises 9 edges")
     assert_says(notes(one_file("0,1\n5,6\n6,7\n")), "pandas's header")
     assert not notes(one_file(WEIGHTED))
@@ -103,11 +103,10 @@ def thousands_beside_decimals(content):
         "half a last row": (CLEAN + "1", "line 5", "cut short"),
         "fewer edges than promised": ("# Nodes: 4 Edges: 9\n" + CLEAN[:-1], "cut short"),
         "four unnamed columns": ("0 1 1 999\n1 2 1 998\n", "line 1", "4 columns and no header"),
-        "triples": ("a likes b\nb hates c\nc likes a\n", "line 1", "3 columns and no header"),
+        "three unnamed words": ("a b c\nb c a\nc a b\n", "line 1", "3 columns and no header"),
         "a matrix": (",a,b,c\na,0,1,0\nb,1,0,0\nc,0,0,0\n", "looks like a matrix"),
         "edges side by side": ("0 1 2 3\n1 2 3 0\n", "side by side"),
         "a known word as a name": ("SRC\tEGFR\nTP53\tMDM2\n", "header or data"),
-        "two types": ("% bip unweighted\n1 1\n", "two types"),
         "one column": ("1\n2\n", "line 1", "senders"),
         "thousands or decimals": ("0;1;1,234\n1;2;5\n", "line 1", "'1,234'", "thousands"),
         "a rounded id": ("1,2\n1.23457E+11,2\n", "line 2", "spreadsheet"),
@@ -244,7 +243,7 @@ def some_nodes_may_lack_labels():
     assert_says(notes(folder), "no row for 3 of the 5", "not used: old.json")
 
 
-@table({"words": (["b", "a", "N/A"], [1, 0, -1]), "numbers": (["10", "9", '""'], [10, 9, -1])})
+@table({"words": (["b", "a", "N/A"], [1, 0, -1]), "numbers": (["10", "9", '""'], [1, 0, -1])})
 def labels_that_start_late(last, want):
     folder = write({"edges.csv": CLEAN, "y.csv": "label\n" + '""\n' * 300 + lines(last)})
     assert_holds(load(folder), y=[-1] * 300 + want)
@@ -257,8 +256,8 @@ def labels_that_start_late(last, want):
         "too few rows": ({"x.npy": np.ones((2, 2))}, "edges.csv: line 4", "only 2 nodes"),
         "ids from 0 to the rows": ({"x.npy": np.ones((3, 2))}, "x.npy", "from 0 to 3"),
         "a node twice": ({"y.csv": "id,y\n0,1\n1,1\n0,2\n"}, "y.csv: line 4", "line 2"),
-        "an empty feature": ({"x.csv": "id,a,b\n0,1,2\n1,,3\n"}, "x.csv: line 3", "'a' is empty"),
-        "ragged lists": ({"x.csv": 'id,feat\n0,"1, 2"\n1,"1, 2, 3"\n'}, "line 3", "3 numbers"),
+        "an empty feature without a name": ({"x.csv": "0.5,2\n,3\n"}, "x.csv: line 2", "column 0 is empty"),
+        "ragged lists": ({"x.csv": 'id,feat\n0,"1, 2"\n1,"1, 2, 3"\n'}, "line 3", "of 2 numbers"),
         "rows that differ": ({"x.csv": lines(X), "y.txt": lines(Y[:3])}, "y.txt", "3 rows"),
         "pandas's header or a label": ({"y.csv": lines([0, *Y])}, "y.csv", "header=False"),
         "pandas's header or an example": (
@@ -270,7 +269,6 @@ def labels_that_start_late(last, want):
         "a negative type": ({"edge_type.txt": "0\n-9\n1\n1\n"}, "edge 1 is -9"),
         "weights without a column": ({"edge_weight.npy": np.ones((4, 0))}, "one number for each"),
         "types without a column": ({"edge_type.npy": np.ones((4, 0))}, "one number for each"),
-        "two labels": ({"nodes.csv": "id,label,class\n0,1,2\n"}, "may both be the labels"),
         "two files of edges": ({"old_edges.csv": CLEAN}, "edges.csv, old_edges.csv"),
         "a split's unknown id": ({"y.txt": lines(Y), "train.txt": "7\n"}, "train.txt", "'7'"),
     }
@@ -348,7 +346,7 @@ def a_type_that_a_zip_cannot_name_is_not_converted():
         "a column past the end": ({"edges": {"file": "g.txt", "weight": 2}}, "no column 2"),
         "a bad relation": ({"edges": {"file": "g.txt", "relation": "a/b"}}, "three parts"),
         "a huge count": ({"edges": "g.txt", "nodes": {"count": 1e12}}, "limit"),
-        "a later version": ({"version": 2}, "version"),
+        "a later version": ({"version": 3}, "version"),
     }
 )
 def a_manifest_is_refused(manifest, *parts):

@@ -29,6 +29,12 @@ def folder(name, edges=None, **columns):
     return name
 
 
+def roles(data, *arguments):
+    """Each column's role, or why it has none."""
+    columns = json.loads(gnnrun("info", data, "--json", *arguments).stdout)["columns"]
+    return {column["name"]: column.get("reason", column["role"]) for column in columns}
+
+
 def colours(count=150, seed=0):
     rng = np.random.default_rng(seed)
     kind = rng.integers(0, 3, count)

@@ -12,7 +12,7 @@ local column_scales = {}
 ---@field node_type integer? whose stored features that is
 ---@field means integer the buffer's index
 ---@field scales integer
----@field keeps_constants boolean
+---@field keeps_flags boolean
 ---@field split Split?
 
 ---@param value Value
@@ -26,9 +26,9 @@ end
 
 ---@param p Scope
 ---@param x Tensor
----@param keeps_constants boolean
+---@param keeps_flags boolean
 ---@return Tensor
-function column_scales.apply(p, x, keeps_constants)
+function column_scales.apply(p, x, keeps_flags)
   local active, value = trace.active(), tensor.value(x, "gnn.standardize")
   local _, _, rows = trace.session():describe(value)
   if not rows or rows == "pairs" or #x.shape > 1 then errors.fail "it needs rows of one axis, for nodes, edges or graphs" end
@@ -42,7 +42,7 @@ function column_scales.apply(p, x, keeps_constants)
   if is_new then
     table.insert(active.column_scales, {
       input = x, node_type = type_of_features(value), means = means, scales = scope.index_of(p, "scale"),
-      keeps_constants = keeps_constants,
+      keeps_flags = keeps_flags,
     })
   end
   return (x - mean) / scale

@@ -6,6 +6,7 @@ local model = require "model"
 local native = require "native"
 local progress = require "progress"
 local saved = require "saved"
+local show = require "show"
 local task = require "task"
 
 local dataset, options = native.dataset, native.options
@@ -56,8 +57,8 @@ local function check_training_data(described, chosen)
   if not chosen or chosen.kind == "link" then return end
   if dataset.leak then native.fail("data", ("%s: %s"):format(dataset.name, dataset.leak)) end
   if dataset.train_in_test > 0 and options.folds == 0 then
-    native.fail("data", ("%s: its training and test sets overlap, with %d examples in both; mend the split, or draw one "
-      .. "with --split seeded"):format(dataset.name, dataset.train_in_test))
+    native.fail("data", ("%s: its training and test sets overlap, with %s in both; mend the split, or draw one "
+      .. "with --split seeded"):format(dataset.name, show.count(dataset.train_in_test, "example")))
   end
   if chosen.kind == "classification" and dataset.classes == 2 and not dataset.has_class_zero and dataset.unlabelled > 0
     and not dataset.class_names[1] and not options.load then

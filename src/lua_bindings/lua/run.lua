@@ -53,8 +53,8 @@ local function warn_of_undefined(outcomes, metric)
       if has_examples and outcome[part[1]] ~= outcome[part[1]] then count = count + 1 end
     end
     if count > 0 then
-      progress.warn(("%s %s is undefined in %d of %d runs, where that set has only one class; %s"):format(part[1],
-        metric, count, #outcomes, part[2]))
+      progress.warn(("%s %s is undefined in %d of %d runs, where that set has %s; %s"):format(part[1], metric,
+        count, #outcomes, metric:find "^hits" and "too few negatives" or "only one class", part[2]))
     end
   end
 end
@@ -80,15 +80,12 @@ end
 
 ---Any link is among the best K of fewer pairs. Each held-out link has one negative.
 ---@param compiled Compiled
----@param sizes table<string, integer>
-local function check_negatives(compiled, sizes)
+---@param test_size integer
+local function check_negatives(compiled, test_size)
   local k = tonumber(compiled.task.metric:match "^hits@(%d+)")
-  for _, part in ipairs(k and { "test", "validation" } or {}) do
-    if sizes[part] > 0 and sizes[part] < k then
-      native.fail("data", ("hits@%d needs at least %d negative pairs, and the %s set has %d; lower K, or hold out more "
-        .. "with link = { val = ..., test = ... }"):format(k, k, part, sizes[part]))
-    end
-  end
+  if not k or test_size == 0 or test_size >= k then return end
+  native.fail("data", ("hits@%d needs at least %d negative pairs, and the test set has %d; lower K, or hold out more "
+    .. "with link = { test = ... }"):format(k, k, test_size))
 end
 
 ---@param compiled Compiled
@@ -101,7 +98,7 @@ local function split(compiled, fold, is_first)
   if is_first then
     progress.split(compiled.task, train_size, val_size, test_size)
     progress.seen(compiled.task, val_size + test_size, kept, withheld)
-    check_negatives(compiled, { validation = val_size, test = test_size })
+    check_negatives(compiled, test_size)
   end
   if wanted.by_class and compiled.epochs > 0 then progress.untrained(compiled.session:untrained_classes(), fold) end
   fit_column_scales(compiled, fold)

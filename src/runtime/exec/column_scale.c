@@ -47,11 +47,13 @@ static gnn_status fit(const ColumnScale *scale, const TrainingRows *rows, Pool *
     TRY(add_up(rows, NULL, false, scratch, &means));
     TRY(add_up(rows, means, true, scratch, &scales));
     for (int32_t c = 0; c < rows->width; c++) {
-        scales[c] = sqrt(scales[c]);
-        if (scales[c] > 1e-12 * fabs(means[c]) && isnormal((float)scales[c])) continue;
-        // A constant column that is large must not grow in rows that differ.
-        scales[c] = scale->keeps_constants && isnormal((float)means[c]) ? fabs(means[c]) : 1;
-        if (scale->keeps_constants) means[c] = 0;
+        double mean = means[c], variance = scales[c], deviation = sqrt(variance);
+        bool is_constant = deviation <= 1e-12 * fabs(mean) || !isnormal((float)deviation);
+        bool is_flag = fabs(variance - mean * (1 - mean)) <= 1e-4 * fabs(mean);
+        scales[c] = is_constant ? 1 : deviation;
+        if (!scale->keeps_flags || !(is_flag || is_constant)) continue;
+        means[c] = 0;
+        scales[c] = is_flag || !isnormal((float)mean) ? 1 : fabs(mean);
     }
     TRY(load_buffer(&scale->session->parameters, scale->means, means, rows->width));
     return load_buffer(&scale->session->parameters, scale->scales, scales, rows->width);

@@ -119,6 +119,8 @@ static void encode_date(const InputColumn *column, double days, Numbers row) {
     static const double periods[] = {365.2425, 7, 1};
     set_number(row, 0, (days - column->mean) / column->scale);
     for (int p = 0; p < 2 + column->has_times; p++) {
+        // Dates that spread over less than one turn show no cycle, and later ones would fall outside.
+        if (4 * column->scale < periods[p]) continue;
         double turns = (column->has_times ? days : floor(days)) / periods[p];
         double angle = 2 * M_PI * (turns - floor(turns));
         set_number(row, 1 + 2 * p, sin(angle));

@@ -100,6 +100,25 @@ static bool marks_one_class(const Trial *t, const InputColumn *column, const Vot
            own->hits >= NEARLY_ALL * own->size && strays <= (1 - NEARLY_ALL) * other->size;
 }
 
+// As the step at which a fraud took place is -1 for every honest account, and for some others. A
+// flag that one class always has may fairly be a condition of it.
+static bool is_filled_for_one_class(const Trial *t, const InputColumn *column, const Vote *votes, int32_t c) {
+    enum { MANY_VALUES = 5 };
+    const Vote *own = &votes[c], *other = &votes[!c];
+    double values[MANY_VALUES];
+    int32_t filled = 0, distinct = 0;
+    for (int32_t i = 0; i < t->count; i++) {
+        if (t->class_of[i] == c || isnan(t->values[i]) || t->values[i] == own->value) continue;
+        int32_t k = 0;
+        while (k < distinct && values[k] != t->values[i]) k++;
+        if (k == distinct && distinct < MANY_VALUES) values[distinct++] = t->values[i];
+        filled++;
+    }
+    double share = filled / fmax(other->size, 1);
+    bool is_a_mark = own->value == MISSING || (column->encoding != ENCODING_CATEGORY && distinct == MANY_VALUES);
+    return is_a_mark && own->hits >= 0.999 * own->size && filled >= FEWEST && share >= 0.2 && pow(1 - share, own->size) < 1e-9;
+}
+
 static bool is_copy_of_amounts(const Trial *t) {
     int32_t size = 0, hits = 0;
     for (int32_t i = 0; i < t->count; i++) {
@@ -118,10 +137,12 @@ static gnn_status judge(const Trial *t, const InputColumn *column, const char *o
     if (t->classes > 1 ? is_copy_of_classes(t, votes) : column->encoding == ENCODING_NUMBERS && is_copy_of_amounts(t))
         how = phrase("it is a copy");
     for (int32_t c = 0; t->classes == 2 && !*how.text && c < 2; c++) {
-        if (!votes[c].size || !marks_one_class(t, column, votes, c)) continue;
-        bool is_number = column->encoding == ENCODING_NUMBERS;
-        how = phrase("it %s just where the class is '%.40s'",
-                     votes[c].value == MISSING ? "is missing" : is_number ? phrase("is %g", votes[c].value).text : "has one value",
+        bool is_exact = votes[c].size && marks_one_class(t, column, votes, c);
+        if (!is_exact && !(votes[c].size && is_filled_for_one_class(t, column, votes, c))) continue;
+        Phrase value = votes[c].value == MISSING              ? phrase("missing")
+                       : column->encoding == ENCODING_NUMBERS ? phrase("%g", votes[c].value)
+                                                              : phrase("the same");
+        how = phrase("it is %s %s the class is '%.40s'", value.text, is_exact ? "just where" : "wherever",
                      shown_phrase(name_at(t->dataset->class_names, c, &room)).text);
     }
     if (!*how.text) return GNN_OK;

@@ -1,5 +1,5 @@
-// Looks for a column that gives the targets away: one that is a copy of them, or that has one value
-// exactly where the class is one of two. A column that merely predicts them well is no leak.
+// Looks for a column that gives the targets away: one that is a copy of them, or that is filled in
+// for only one of two classes. A column that merely predicts them well is no leak.
 #pragma once
 
 #include "runtime/graph/dataset.h"

@@ -61,13 +61,14 @@
 ---@alias Status "usage"|"memory"|"file"|"data"|"script"|"numeric"|"unavailable"|"stopped"
 ---@alias Failure { status: Status, message: string }
 ---@alias PartialEpoch { batches: integer, total: number, examples: number }
----@alias Purpose "predict"|"evaluate"|"train"
+---@alias Purpose "predict"|"evaluate"|"train"|"resume_splits"
 
 ---@class NodeType
 ---@field number integer counted from 0
 ---@field name string nil in a dataset without types
 ---@field nodes integer
 ---@field features integer
+---@field columns string? the first names of theirs, as a list
 ---@field fault string? why it has no features
 
 ---@class EdgeSet
@@ -79,6 +80,7 @@
 ---@field receivers integer
 ---@field edges integer
 ---@field features integer
+---@field columns string?
 ---@field fault string? why its edge_attr was left out
 
 ---Numbers in the user's order.
@@ -112,7 +114,18 @@
 ---@field target_width integer
 ---@field unlabelled integer examples whose class is negative
 ---@field has_class_zero boolean
----@field masks_overlap boolean
+---@field train_in_test integer examples that the stored split has in both
+---@field masks_overlap boolean in another way
+---@field uses_all_splits boolean
+---@field needs_fitting boolean since a table's columns are still as they were read
+---@field is_conformed boolean to a saved model
+---@field has_tables boolean
+---@field has_graph_targets boolean or, for a saved model, its training data had
+---@field fault string? why it could not be read, unless a script says how
+---@field class_fault string? why its classes cannot be told
+---@field leak string? which column gives its targets away
+---@field target_columns string?
+---@field positive integer? of two classes, from 0
 ---@field is_set boolean
 ---@field per_graph boolean
 ---@field has_split boolean
@@ -146,6 +159,10 @@
 ---@field y_share number
 ---@field rows integer that the points were drawn from
 ---@field width integer
+
+---@class Curve: { [integer]: { x: number, y: number } } of recall and precision
+---@field positive integer the class that it is of
+---@field area number
 
 ---@class StepTime
 ---@field site string
@@ -245,6 +262,13 @@
 ---@field write_checkpoint fun(self: Session, path: string, standing: string, about: About)
 ---@field describe_run fun(self: Session): data: integer, kernels: string, is_before_changes: boolean, examples: integer
 ---@field read_checkpoint fun(self: Session, path: string): standing: string
+---@field baselines fun(self: Session): val: Evaluation, test: Evaluation
+---@field untrained_classes fun(self: Session): string[]
+---@field fit_column_scale fun(self: Session, scale: ColumnScale, source: integer|Session, result: integer?)
+---@field take_snapshot fun(self: Session, other: Session) of its best run
+---@field reads_parameters fun(self: Session, value: Value): boolean
+---@field operation fun(self: Session, value: Value): string?
+---@field precision_recall fun(self: Session, part: string): Curve
 ---@field confusion fun(self: Session, part: string, side: integer): integer[]
 ---@field predictions fun(self: Session, part: string): Scatter
 ---@field components fun(self: Session): Scatter of a step's first result
@@ -294,6 +318,9 @@
 ---@field locate_checkpoint fun(path: string): string which may be the one beside it
 ---@field saved_model fun(): Saved?
 ---@field stored_files fun(): ScriptFile[]
+---@field reread_dataset fun(original: DatasetBox, tables: table, is_plain: boolean?): DatasetBox? where that is needed
+---@field fit_dataset fun(original: DatasetBox, split: Split?): DatasetBox
+---@field has_counts fun(node_type: integer): boolean as its features
 ---@field conform_dataset fun(original: DatasetBox, changes: DataOptions, purpose: Purpose?): DatasetBox
 ---@field read_weights fun(path: string?) for sessions to match
 ---@field open_dataset fun(name: string, changes: DataOptions): DatasetBox

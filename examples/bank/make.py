@@ -50,7 +50,9 @@ def make_month(folder: Path, month: date, first: int, count: int, has_labels: bo
     payments += [payment(rng, rng.sample(frauds, 2), True, month) for _ in range(len(frauds))]
     payments.sort(key=lambda row: str(row[-1]))
     rows = ([f"P{4 * first + i}", *row] for i, row in enumerate(payments))
-    write(folder / "payments.csv", "payment_id,from_account,to_account,amount,channel,sent_at", rows)
+    write(
+        folder / "payments.csv", "payment_id,from_account,to_account,amount,channel,sent_at", rows
+    )
 
 
 if __name__ == "__main__":

@@ -269,7 +269,9 @@ static bool check_modes(const CommandLine *line) {
 bool changes_the_dataset(const CommandLine *line) {
     const gnn_dataset_options *data = &line->data;
     return data->features || data->split || data->map_features || data->drop_loops ||
-           data->mirror || data->merge || data->positive || data->label || data->drop || data->keep || data->categories || data->unknown || data->dates || data->id || data->sender || data->receiver || data->weight || data->bipartite;
+           data->mirror || data->merge || data->positive || data->label || data->drop ||
+           data->keep || data->categories || data->unknown || data->dates || data->id ||
+           data->sender || data->receiver || data->weight || data->bipartite;
 }
 
 static bool check_prompt(const CommandLine *line) {

@@ -64,10 +64,12 @@ static const char *text(const cJSON *object, const char *key) {
 
 static void print_range(const cJSON *column) {
     if (text(column, "min")) printf("%s to %s", text(column, "min"), text(column, "max"));
-    if (cJSON_IsNumber(field(column, "min"))) printf("%.10g to %.10g", number(column, "min"), number(column, "max"));
+    if (cJSON_IsNumber(field(column, "min")))
+        printf("%.10g to %.10g", number(column, "min"), number(column, "max"));
     if (!text(column, "commonest")) return;
     bool is_counted = field(column, "distinct");
-    printf("%s%.0f: ", is_counted ? "" : "over ", number(column, is_counted ? "distinct" : "distinct_over"));
+    printf("%s%.0f: ", is_counted ? "" : "over ",
+           number(column, is_counted ? "distinct" : "distinct_over"));
     print_text(stdout, text(column, "commonest"), false);
     if (!is_counted || number(column, "distinct") > 3) fputs(", ...", stdout);
 }
@@ -81,7 +83,8 @@ static void print_columns(const cJSON *columns) {
         if (!file || strcmp(file, text(column, "file")) != 0) {
             putchar('\n');
             print_text(stdout, file = text(column, "file"), false);
-            printf("\n  %-*s %-9s %-13s %9s  %s\n", NAME_WIDTH, "column", "role", "kind", "missing", "range");
+            printf("\n  %-*s %-9s %-13s %9s  %s\n", NAME_WIDTH, "column", "role", "kind", "missing",
+                   "range");
             features = 0;
         }
         bool is_cut = strcmp(text(column, "role"), "feature") == 0 && ++features > MOST_FEATURES;
@@ -89,13 +92,17 @@ static void print_columns(const cJSON *columns) {
             size_t length = mbstowcs(NULL, text(column, "name"), 0);
             fputs("  ", stdout);
             print_text(stdout, text(column, "name"), false);
-            printf("%*s %-9s %-13s %9.0f  ", length < NAME_WIDTH ? NAME_WIDTH - (int)length : 0, "", text(column, "role"), text(column, "kind"), number(column, "missing"));
+            printf("%*s %-9s %-13s %9.0f  ", length < NAME_WIDTH ? NAME_WIDTH - (int)length : 0, "",
+                   text(column, "role"), text(column, "kind"), number(column, "missing"));
             print_range(column);
-            if (text(column, "reason")) printf("%s(%s)", field(column, "min") || field(column, "commonest") ? "  " : "", text(column, "reason"));
+            if (text(column, "reason"))
+                printf("%s(%s)", field(column, "min") || field(column, "commonest") ? "  " : "",
+                       text(column, "reason"));
             putchar('\n');
         }
         bool is_last = !column->next || strcmp(file, text(column->next, "file")) != 0;
-        if (is_last && features > MOST_FEATURES) printf("  and %d more features, which --json lists\n", features - MOST_FEATURES);
+        if (is_last && features > MOST_FEATURES)
+            printf("  and %d more features, which --json lists\n", features - MOST_FEATURES);
     }
     if (file) putchar('\n');
 }

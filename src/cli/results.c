@@ -81,7 +81,8 @@ Cell metric_cell(const char *metric, double value, double spread) {
 }
 
 // `runs` is 1 where the spread is not shown.
-static void print_score(const char *part, const char *metric, double value, double spread, int64_t runs, double baseline) {
+static void print_score(const char *part, const char *metric, double value, double spread,
+                        int64_t runs, double baseline) {
     char title[32];
     if (isnan(value)) return;
     snprintf(title, sizeof title, "%s %s", part, is_share(metric) ? metric : "MAE");
@@ -93,11 +94,13 @@ static void print_score(const char *part, const char *metric, double value, doub
 
 static void print_lines(const gnn_run_result *r) {
     if (*r->metric) {
-        print_score("test", r->metric, r->test_metric, r->test_metric_std, r->runs, r->test_baseline);
+        print_score("test", r->metric, r->test_metric, r->test_metric_std, r->runs,
+                    r->test_baseline);
         print_score("val", r->metric, r->val_metric, NAN, 1, r->val_baseline);
     }
     if (strcmp(r->metric, "accuracy") != 0) {
-        print_score("test", "accuracy", r->test_accuracy, r->test_accuracy_std, r->runs, r->test_accuracy_baseline);
+        print_score("test", "accuracy", r->test_accuracy, r->test_accuracy_std, r->runs,
+                    r->test_accuracy_baseline);
         print_score("val", "accuracy", r->val_accuracy, NAN, 1, r->val_accuracy_baseline);
     }
     if (!isnan(r->loss)) printf("loss           %.4f\n", r->loss);

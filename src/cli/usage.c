@@ -76,7 +76,8 @@ const Usage USAGES[COMMAND_COUNT] = {
         {"repl", "[--dataset NAME|PATH] [options]", "IdFNOMmAsStDTkPLqhV" TABLES,
          "Opens a Lua prompt, to load data, train models and look inside them. Type help() there."},
     [PREDICT] =
-        {"predict", "MODEL --dataset NAME|PATH --output FILE [options]", "IdFNOMmoKtDTkPLjqhV156789",
+        {"predict", "MODEL --dataset NAME|PATH --output FILE [options]",
+         "IdFNOMmoKtDTkPLjqhV156789",
          "Runs a model that --save wrote on new data. A .csv gets ids and predictions by name,\n"
          "and a .npy gets the raw output."},
     [INFO] = {"info", "DATASET|MODEL [options]", "IFNOMmAjqhV" TABLES,

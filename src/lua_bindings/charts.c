@@ -145,6 +145,11 @@ static int step_times(lua_State *L) {
 }
 
 const luaL_Reg CHART_METHODS[] = {
-    {"confusion", confusion}, {"predictions", predictions}, {"components", components},
-    {"precision_recall", precision_recall}, {"portrait", portrait},   {"step_times", step_times},   {NULL, NULL},
+    {"confusion", confusion},
+    {"predictions", predictions},
+    {"components", components},
+    {"precision_recall", precision_recall},
+    {"portrait", portrait},
+    {"step_times", step_times},
+    {NULL, NULL},
 };

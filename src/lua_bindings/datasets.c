@@ -68,7 +68,8 @@ static int use_dataset(lua_State *L) {
 
 static TableOptions read_table_options(lua_State *L, int index) {
     TableOptions options;
-    for (TableOption o = 0; o < TABLE_OPTIONS; o++) options.of[o] = string_field(L, index, TABLE_OPTION_NAMES[o]);
+    for (TableOption o = 0; o < TABLE_OPTIONS; o++)
+        options.of[o] = string_field(L, index, TABLE_OPTION_NAMES[o]);
     return options;
 }
 
@@ -102,7 +103,9 @@ static int reread_dataset(lua_State *L) {
     TableOptions scripted = read_table_options(L, 2);
     bool is_plain = lua_toboolean(L, 3);
     if (!original->has_tables && !covers_options(&(TableOptions){0}, &scripted)) {
-        raise_on_failure(L, FAIL(&host_of(L)->error, GNN_ERROR_USAGE, "%s has no tables, so it has no columns to choose among", original->name));
+        raise_on_failure(L, FAIL(&host_of(L)->error, GNN_ERROR_USAGE,
+                                 "%s has no tables, so it has no columns to choose among",
+                                 original->name));
     }
     if (!needs_rereading(original, &scripted, is_plain)) return 0;
     raise_on_failure(L, dataset_reread(push_new_dataset(L), original, &scripted, is_plain));
@@ -111,11 +114,14 @@ static int reread_dataset(lua_State *L) {
 
 // What the caller chose for the features, the positive class or the split stands.
 static Changes read_changes(lua_State *L, const Dataset *original) {
-    Changes changes = {boolean_field(L, 2, "drop_loops"), boolean_field(L, 2, "mirror"),
-                       boolean_field(L, 2, "merge"), .joins = boolean_field(L, 2, "joins"),
+    Changes changes = {boolean_field(L, 2, "drop_loops"),
+                       boolean_field(L, 2, "mirror"),
+                       boolean_field(L, 2, "merge"),
+                       .joins = boolean_field(L, 2, "joins"),
                        .wants_classes = boolean_field(L, 2, "wants_classes"),
                        .wants_amounts = boolean_field(L, 2, "wants_amounts"),
-                       .positive = original->is_positive_chosen ? NULL : string_field(L, 2, "positive"),
+                       .positive =
+                           original->is_positive_chosen ? NULL : string_field(L, 2, "positive"),
                        .split = original->is_split_chosen ? NULL : string_field(L, 2, "split")};
     raise_on_failure(
         L, parse_features(string_field(L, 2, "features"), &changes.features, &host_of(L)->error));
@@ -164,7 +170,8 @@ static int change_dataset(lua_State *L) {
 const uint8_t *read_standings(lua_State *L, const Dataset *dataset, int index, Pool *pool) {
     uint8_t *standings = NULL;
     SplitOptions options = lua_istable(L, index) ? read_split(L, index) : (SplitOptions){0};
-    raise_on_failure(L, find_standings(dataset, lua_istable(L, index) ? &options : NULL, pool, &standings));
+    raise_on_failure(
+        L, find_standings(dataset, lua_istable(L, index) ? &options : NULL, pool, &standings));
     return standings;
 }
 
@@ -172,7 +179,9 @@ SplitOptions read_split(lua_State *L, int index) {
     lua_getfield(L, index, "seed");
     uint64_t seed = (uint64_t)lua_tointeger(L, -1);
     lua_pop(L, 1);
-    return (SplitOptions){boolean_field(L, index, "by_class"), seed, (int)number_field(L, index, "folds", 0), (int)number_field(L, index, "fold", 1) - 1};
+    return (SplitOptions){boolean_field(L, index, "by_class"), seed,
+                          (int)number_field(L, index, "folds", 0),
+                          (int)number_field(L, index, "fold", 1) - 1};
 }
 
 // Takes one split of those that a run goes through, and fits the columns' encodings to it.
@@ -192,7 +201,9 @@ static int has_counts(lua_State *L) {
     const Dataset *dataset = host_of(L)->dataset;
     const NodeType *type = &dataset->types[luaL_checkinteger(L, 1)];
     bool answer = type->features.width >= FEWEST_WORDS; // all that an outline can tell
-    if (type->count) raise_on_failure(L, are_features_counts(dataset, (int32_t)(type - dataset->types), &host_of(L)->error, &answer));
+    if (type->count)
+        raise_on_failure(L, are_features_counts(dataset, (int32_t)(type - dataset->types),
+                                                &host_of(L)->error, &answer));
     lua_pushboolean(L, answer);
     return 1;
 }
@@ -214,7 +225,8 @@ static int dataset_features(lua_State *L) {
     memset(table->numbers.data, 0, (size_t)count * dtype_bytes(table->numbers.dtype));
     for (int64_t r = 0; r < own_count(dataset, dataset->target_type); r++) {
         int64_t id = ids ? ids[r] : r;
-        copy_node_features(dataset, dataset->target_type, (int32_t)id, numbers_from(table->numbers, id * width));
+        copy_node_features(dataset, dataset->target_type, (int32_t)id,
+                           numbers_from(table->numbers, id * width));
     }
     raise_on_failure(L, ranks_add(dataset->share.ranks, table->numbers, count, &host_of(L)->error));
     return 1;
@@ -230,8 +242,15 @@ static int dataset_targets(lua_State *L) {
 }
 
 const luaL_Reg DATASET_FUNCTIONS[] = {
-    {"open_dataset", open_dataset},       {"change_dataset", change_dataset},
-    {"conform_dataset", conform_dataset}, {"use_dataset", use_dataset},
-    {"dataset_facts", dataset_facts},     {"dataset_features", dataset_features},
-    {"reread_dataset", reread_dataset}, {"fit_dataset", fit_dataset}, {"has_counts", has_counts}, {"dataset_targets", dataset_targets}, {NULL, NULL},
+    {"open_dataset", open_dataset},
+    {"change_dataset", change_dataset},
+    {"conform_dataset", conform_dataset},
+    {"use_dataset", use_dataset},
+    {"dataset_facts", dataset_facts},
+    {"dataset_features", dataset_features},
+    {"reread_dataset", reread_dataset},
+    {"fit_dataset", fit_dataset},
+    {"has_counts", has_counts},
+    {"dataset_targets", dataset_targets},
+    {NULL, NULL},
 };

@@ -94,7 +94,8 @@ static bool has_class_zero(const Dataset *dataset) {
 // How many examples are in both of two parts of the stored split.
 static int64_t count_overlap(const Dataset *dataset, uint8_t roles) {
     int64_t count = 0;
-    for (int32_t i = 0; dataset->roles && i < dataset->examples; i++) count += (dataset->roles[i] & roles) == roles;
+    for (int32_t i = 0; dataset->roles && i < dataset->examples; i++)
+        count += (dataset->roles[i] & roles) == roles;
     return count;
 }
 
@@ -104,7 +105,8 @@ static void set_column_names(lua_State *L, const char *key, const Header *header
     Text names = {.pool = &host_of(L)->scratch};
     for (int32_t c = 0; has_named_columns(header) && c < header->count && c < MOST_SHOWN; c++)
         text_list(&names, shown_phrase(header->columns[c].name).text);
-    if (names.length && header->count > MOST_SHOWN) text_add(&names, " and %d more", header->count - MOST_SHOWN);
+    if (names.length && header->count > MOST_SHOWN)
+        text_add(&names, " and %d more", header->count - MOST_SHOWN);
     raise_on_failure(L, names.status);
     set_string(L, key, names.characters);
 }
@@ -199,7 +201,10 @@ void push_dataset_facts(lua_State *L, const Dataset *dataset) {
     set_integer(L, "unlabelled", count_unlabelled(dataset));
     set_boolean(L, "has_class_zero", has_class_zero(dataset));
     set_integer(L, "train_in_test", count_overlap(dataset, ROLE_TRAIN | ROLE_TEST));
-    set_boolean(L, "masks_overlap", count_overlap(dataset, ROLE_TRAIN | ROLE_VAL) + count_overlap(dataset, ROLE_VAL | ROLE_TEST) > 0);
+    set_boolean(L, "masks_overlap",
+                count_overlap(dataset, ROLE_TRAIN | ROLE_VAL) +
+                        count_overlap(dataset, ROLE_VAL | ROLE_TEST) >
+                    0);
     set_boolean(L, "uses_all_splits", dataset->uses_all_splits);
     set_boolean(L, "needs_fitting", needs_fitting(dataset) && !dataset->is_outline);
     set_boolean(L, "is_conformed", dataset->is_conformed);
@@ -208,10 +213,14 @@ void push_dataset_facts(lua_State *L, const Dataset *dataset) {
     set_string(L, "class_fault", dataset->class_fault);
     set_string(L, "leak", dataset->leak);
     set_column_names(L, "target_columns", &schema.targets.header);
-    if (dataset->labels && dataset->classes == 2) set_integer(L, "positive", positive_class(dataset));
+    if (dataset->labels && dataset->classes == 2)
+        set_integer(L, "positive", positive_class(dataset));
     set_boolean(L, "is_set", dataset->is_set);
     set_boolean(L, "per_graph", dataset->per_graph);
-    set_boolean(L, "has_graph_targets", dataset->trained_on && dataset->trained_on->targets.task ? dataset->trained_on->targets.per_graph : dataset->per_graph);
+    set_boolean(L, "has_graph_targets",
+                dataset->trained_on && dataset->trained_on->targets.task
+                    ? dataset->trained_on->targets.per_graph
+                    : dataset->per_graph);
     set_boolean(L, "has_split", dataset->roles != NULL);
     set_boolean(L, "is_split_chosen", dataset->is_split_chosen);
     set_boolean(L, "weighted", is_weighted);

@@ -113,7 +113,7 @@ const Dataset *check_dataset(lua_State *L);
 // From a Split of lua/splits.lua. For the second, it may be nil.
 SplitOptions read_split(lua_State *L, int index);
 const uint8_t *read_standings(lua_State *L, const Dataset *dataset, int index, Pool *pool);
- // the first argument
+// the first argument
 
 // A userdata for a dataset that outlives the state.
 void push_lent_dataset(lua_State *L, const Dataset *dataset);

@@ -288,7 +288,8 @@ static int is_free(lua_State *L) {
 
 static int depends_on_parameters(lua_State *L) {
     bool answer = false;
-    raise_on_failure(L, reads_parameters(check_program(L), check_value(L, 2), scratch_of(L), &answer));
+    raise_on_failure(L,
+                     reads_parameters(check_program(L), check_value(L, 2), scratch_of(L), &answer));
     lua_pushboolean(L, answer);
     return 1;
 }

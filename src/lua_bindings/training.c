@@ -117,7 +117,8 @@ static int split(lua_State *L) {
 static int untrained_classes(lua_State *L) {
     const Trainer *trainer = check_trainer(L);
     const Dataset *dataset = trainer->session.dataset;
-    uint8_t *parts = memset(lua_newuserdatauv(L, (size_t)dataset->classes, 0), 0, (size_t)dataset->classes);
+    uint8_t *parts =
+        memset(lua_newuserdatauv(L, (size_t)dataset->classes, 0), 0, (size_t)dataset->classes);
     for (int32_t i = 0; i < dataset->examples; i++) {
         if (dataset->labels[i] >= 0) parts[dataset->labels[i]] |= trainer->roles[i];
     }
@@ -136,21 +137,25 @@ static int fit_column_scale(lua_State *L) {
     Session *session = check_session(L);
     Pool *scratch = scratch_of(L);
     lua_getfield(L, 2, "split");
-    ColumnScale scale = {session, (int32_t)number_field(L, 2, "means", 0), (int32_t)number_field(L, 2, "scales", 0),
-                         boolean_field(L, 2, "keeps_flags"), read_standings(L, session->dataset, lua_gettop(L), scratch)};
+    ColumnScale scale = {session, (int32_t)number_field(L, 2, "means", 0),
+                         (int32_t)number_field(L, 2, "scales", 0),
+                         boolean_field(L, 2, "keeps_flags"),
+                         read_standings(L, session->dataset, lua_gettop(L), scratch)};
     if (lua_isinteger(L, 3)) {
         raise_on_failure(L, fit_to_features(&scale, (int32_t)lua_tointeger(L, 3), scratch));
         return 0;
     }
     Trainer *step = luaL_checkudata(L, 3, SESSION_TYPE);
-    raise_on_failure(L, fit_to_result(&scale, &step->session, (int)luaL_checkinteger(L, 4) - 1, scratch));
+    raise_on_failure(
+        L, fit_to_result(&scale, &step->session, (int)luaL_checkinteger(L, 4) - 1, scratch));
     return 0;
 }
 
 // Both sessions are of one model, on datasets of one layout.
 static int take_snapshot(lua_State *L) {
     const Trainer *other = luaL_checkudata(L, 2, SESSION_TYPE);
-    raise_on_failure(L, parameters_take_snapshot(&check_session(L)->parameters, &other->session.parameters, SNAPSHOT_BEST_RUN));
+    raise_on_failure(L, parameters_take_snapshot(&check_session(L)->parameters,
+                                                 &other->session.parameters, SNAPSHOT_BEST_RUN));
     return 0;
 }
 

@@ -1,4 +1,4 @@
-"""The first tutorial gives what it says, from its files as they are and as spreadsheets save them."""
+"""The first tutorial gives what it says, from its files and as spreadsheets save them."""
 
 import csv
 import datetime as dt
@@ -15,7 +15,15 @@ FILES = sorted(path.relative_to(BANK) for path in BANK.glob("*/*.csv"))
 
 
 def train_and_predict(bank, *arguments):
-    options = ["--label", "fraud", "--drop", "closed_on", "metric=roc_auc", "--save", "m.safetensors"]
+    options = [
+        "--label",
+        "fraud",
+        "--drop",
+        "closed_on",
+        "metric=roc_auc",
+        "--save",
+        "m.safetensors",
+    ]
     done = gnnrun(ROOT / "models/table.lua", "--dataset", bank / "march", *options, *arguments)
     gnnrun("predict", "m.safetensors", "--dataset", bank / "april", "--output", "april.csv")
     return done, Path("april.csv").read_text()
@@ -35,7 +43,9 @@ def it_prints_what_the_page_shows():
     shown = gnnrun("info", BANK / "march", "--label", "fraud").stdout
     assert_says(shown, re.search(r"accounts.csv\n  column.*?\n(?=```)", PAGE, re.S)[0])
     assert_says(done.stderr, *re.findall(r"^(?:predicting|from|split): .*", PAGE, re.M))
-    claimed, got = (float(re.search(r"test roc_auc +([\d.]+)", text)[1]) for text in (PAGE, done.stdout))
+    claimed, got = (
+        float(re.search(r"test roc_auc +([\d.]+)", text)[1]) for text in (PAGE, done.stdout)
+    )
     assert abs(claimed - got) < 4 and got > 85
     assert rows.startswith("node,prediction,probability_no,probability_yes\nA2000,")
 
@@ -43,7 +53,11 @@ def it_prints_what_the_page_shows():
 def restyled(cell, day, time, point):
     if re.fullmatch(r"\d{4}-\d\d-\d\d.*", cell):
         return dt.datetime.fromisoformat(cell).strftime(day + (time if " " in cell else ""))
-    return cell.rstrip("0").rstrip(".").replace(".", point) if re.fullmatch(r"\d+\.\d+", cell) else cell
+    return (
+        cell.rstrip("0").rstrip(".").replace(".", point)
+        if re.fullmatch(r"\d+\.\d+", cell)
+        else cell
+    )
 
 
 @table(
@@ -58,10 +72,15 @@ def restyled(cell, day, time, point):
 def it_gives_the_same_result_as_saved_by(separator, day, time, point, encoding):
     for name in FILES:
         rows, text = csv.reader((BANK / name).open()), io.StringIO()
-        csv.writer(text, delimiter=separator).writerows([restyled(cell, day, time, point) for cell in row] for row in rows)
+        csv.writer(text, delimiter=separator).writerows(
+            [restyled(cell, day, time, point) for cell in row] for row in rows
+        )
         Path("bank", name).parent.mkdir(parents=True, exist_ok=True)
         Path("bank", name).write_bytes(text.getvalue().encode(encoding))
-    assert train_and_predict(Path("bank"), "--epochs", 3)[1] == train_and_predict(BANK, "--epochs", 3)[1]
+    assert (
+        train_and_predict(Path("bank"), "--epochs", 3)[1]
+        == train_and_predict(BANK, "--epochs", 3)[1]
+    )
 
 
 main()

@@ -5,7 +5,19 @@ from pathlib import Path
 
 import numpy as np
 from files import info, write
-from harness import assert_close, assert_says, figures, gnnrun, main, node_data, read_weights, run, shared_file, table, test
+from harness import (
+    assert_close,
+    assert_says,
+    figures,
+    gnnrun,
+    main,
+    node_data,
+    read_weights,
+    run,
+    shared_file,
+    table,
+    test,
+)
 from user_tables import MLP, MODEL, folder, predictions, write_table
 
 RNG = np.random.default_rng(0)
@@ -28,9 +40,13 @@ def assert_stops(data, *parts, arguments=()):
 
 @table(
     {
-        "a category beside a flag": ({"category": RNG.choice(list("abc"), COUNT), "is_fraud": YES * 1},),
+        "a category beside a flag": (
+            {"category": RNG.choice(list("abc"), COUNT), "is_fraud": YES * 1},
+        ),
         "two sure names": ({"label": NOISE > 0, "class": YES},),
-        "Gephi's caption": ({"Label": [f"Name{i}" for i in range(COUNT)], "modularity_class": YES * 1},),
+        "Gephi's caption": (
+            {"Label": [f"Name{i}" for i in range(COUNT)], "modularity_class": YES * 1},
+        ),
         "no such name": ({"churned": YES},),
     }
 )
@@ -48,9 +64,13 @@ def a_sure_name_beats_a_category():
 
 @test
 def a_run_says_what_it_predicts_from_what():
-    data = folder("a", age=X, town=RNG.choice(list("ab"), COUNT), state=np.where(YES, "gone", "here"))
+    data = folder(
+        "a", age=X, town=RNG.choice(list("ab"), COUNT), state=np.where(YES, "gone", "here")
+    )
     said = run(MLP, data, "--label", "state", "--epochs", 1).stderr
-    assert_says(said, "predicting: state of each node (gone, here; positive: gone)", "from: age, town\n")
+    assert_says(
+        said, "predicting: state of each node (gone, here; positive: gone)", "from: age, town\n"
+    )
 
 
 # ---- Classes or amounts ----
@@ -81,7 +101,10 @@ def classes(labels, names, positive):
 def renumbered_classes_come_back_by_name_or_as_amounts():
     data = folder("a", x=X, label=np.where(YES, 30, -10))
     learn(data, "--save", MODEL)
-    assert np.mean([int(row["prediction"]) for row in predictions(data)] == np.where(YES, 30, -10)) > 0.9
+    assert (
+        np.mean([int(row["prediction"]) for row in predictions(data)] == np.where(YES, 30, -10))
+        > 0.9
+    )
     gnnrun("convert", data, "g.npz")
     for each in (data, "g.npz"):
         assert 4 < learn(each, train='task = "regression"')["test_baseline"] < 16
@@ -103,7 +126,9 @@ def large_amounts_are_learnt():
 @test
 def whole_numbers_that_may_be_either_are_asked_about():
     data = folder("a", x=X, orders=np.arange(COUNT) % 40)
-    assert_stops(data, "'orders'", "classes or amounts", "regression", arguments=("--label", "orders"))
+    assert_stops(
+        data, "'orders'", "classes or amounts", "regression", arguments=("--label", "orders")
+    )
     assert learn(data, "--label", "orders", train='task = "regression"')["test_mae"] > 0
     assert info(data, "--label", "orders", "--categories", "orders")["classes"] == 40
     assert info(folder("a", label=np.arange(COUNT) % 40))["classes"] == 40
@@ -111,7 +136,11 @@ def whole_numbers_that_may_be_either_are_asked_about():
 
 @test
 def names_are_no_classes_and_words_no_amounts():
-    assert_stops(folder("a", x=X, who=[f"p{i}" for i in range(COUNT)]), "names and no classes", arguments=("--label", "who"))
+    assert_stops(
+        folder("a", x=X, who=[f"p{i}" for i in range(COUNT)]),
+        "names and no classes",
+        arguments=("--label", "who"),
+    )
     words = folder("a", x=X, label=np.where(YES, "a", "b"))
     assert_says(run(MLP + ', train = { task = "regression" }', words, status=1).stderr, "are words")
 
@@ -122,7 +151,10 @@ def names_are_no_classes_and_words_no_amounts():
 @test
 def unknown_labels_are_counted_and_spelt():
     data = folder("a", x=X, label=["EU", "NA", "AS", "", "unknown", "EU"] * 50)
-    assert_says(run(MLP, data, "--epochs", 1).stderr, "150 labels are taken as unknown: 'NA', empty, 'unknown'")
+    assert_says(
+        run(MLP, data, "--epochs", 1).stderr,
+        "150 labels are taken as unknown: 'NA', empty, 'unknown'",
+    )
     assert info(data, "--unknown", "unknown")["class_names"] == ["AS", "EU", "NA"]
     assert info(data, "--unknown=")["unlabelled"] == 50
 
@@ -159,17 +191,25 @@ def several_labels_keep_the_order_of_the_option():
     data = folder("a", x=X, tall=np.where(YES, "yes", "no"), low=X < 0)
     assert learn(data, "--label", "low,tall", "--save", MODEL)["test_metric"] > 0.9
     assert list(predictions(data)[0])[2:] == ["probability_low", "probability_tall"]
-    assert_stops(folder("a", p=["u", "v"], q=[1, 2]), "each of several labels", arguments=("--label", "p,q"))
+    assert_stops(
+        folder("a", p=["u", "v"], q=[1, 2]), "each of several labels", arguments=("--label", "p,q")
+    )
 
 
 @test
 def a_row_may_lack_one_amount():
-    y = np.array([[0.5, np.nan], [np.nan, 2.5], [1.5, np.nan], [2.5, 3.5], [1.5, 2.5], [np.nan] * 2])
-    data = folder("a", x=range(6), p=y[:, 0], q=y[:, 1], split="train train test test train test".split())
+    y = np.array(
+        [[0.5, np.nan], [np.nan, 2.5], [1.5, np.nan], [2.5, 3.5], [1.5, 2.5], [np.nan] * 2]
+    )
+    split = ["train", "train", "test", "test", "train", "test"]
+    data = folder("a", x=range(6), p=y[:, 0], q=y[:, 1], split=split)
     layer = 'gnn.layer(function(p, g, x) return x * 0 + p:weight("b", { 2 }, 0) end) {}'
     script = layer + ", train = { standardize = false, optimizer = gnn.sgd(1), epochs = 1 }"
     assert_close(figures(script, data, "--label", "p,q", "--epochs", 0)["test_mae"], 2.5)
-    assert_close(figures(script, data, "--label", "p,q", "--save", MODEL)["loss"], np.nanmean(y[[0, 1, 4]] ** 2))
+    assert_close(
+        figures(script, data, "--label", "p,q", "--save", MODEL)["loss"],
+        np.nanmean(y[[0, 1, 4]] ** 2),
+    )
     assert_close(read_weights(MODEL)["0.b"], [2 * 2 / 4, 2 * 5 / 4])
 
 
@@ -185,8 +225,14 @@ FILLED = RNG.integers(1, 150, COUNT)
         "a copy with a slip": (YES ^ (np.arange(COUNT) == 0), "a copy"),
         "a step for each fraud": (np.where(YES, FILLED, -1), "-1 just where"),
         "a step for some frauds": (np.where(YES & (FILLED > 60), FILLED, -1), "-1 wherever"),
-        "a date for each fraud": (np.where(YES, (np.datetime64("2020-01-01") + FILLED).astype(str), ""), "missing just"),
-        "a kind of fraud": (np.where(YES, RNG.choice(["card", "loan"], COUNT), "none"), "just where"),
+        "a date for each fraud": (
+            np.where(YES, (np.datetime64("2020-01-01") + FILLED).astype(str), ""),
+            "missing just",
+        ),
+        "a kind of fraud": (
+            np.where(YES, RNG.choice(["card", "loan"], COUNT), "none"),
+            "just where",
+        ),
     }
 )
 def a_leak_stops_the_run(column, how):
@@ -206,9 +252,16 @@ def leaks_of_other_tasks_and_tables():
     assert_stops(folder("a", z=YES, p=NOISE > 0, q=YES), "'z'", arguments=("--label", "p,q"))
     ids = [f"n{i}" for i in range(COUNT)]
     edges = {"source": ids * 2, "target": ids[::-1] * 2, "isFraud": np.r_[YES, [False] * COUNT]}
-    assert_stops(folder("a", edges, x=NOISE, fraud=YES), "edges' column 'isFraud'", arguments=("--label", "fraud"))
+    assert_stops(
+        folder("a", edges, x=NOISE, fraud=YES),
+        "edges' column 'isFraud'",
+        arguments=("--label", "fraud"),
+    )
     write_table("g/graphs.csv", {"graph_id": range(COUNT), "label": YES})
-    write_table("g/nodes.csv", {"graph_id": np.repeat(range(COUNT), 2), "id": [0, 1] * COUNT, "active": np.repeat(YES, 2)})
+    write_table(
+        "g/nodes.csv",
+        {"graph_id": np.repeat(range(COUNT), 2), "id": [0, 1] * COUNT, "active": np.repeat(YES, 2)},
+    )
     write({"edges.csv": "graph_id,u,v\n0,0,1\n"}, "g")
     assert_says(info("g")["stops_training"][0], "'active'")
 
@@ -227,7 +280,10 @@ def a_good_feature_is_no_leak(column):
 
 @test
 def the_leak_of_amlsim_is_found():
-    assert_says(info(shared_file("tables/amlsim.tgz"), "--label", "isFraud")["stops_training"][0], "fraudStep")
+    assert_says(
+        info(shared_file("tables/amlsim.tgz"), "--label", "isFraud")["stops_training"][0],
+        "fraudStep",
+    )
 
 
 @test
@@ -270,7 +326,10 @@ def f1_is_of_the_positive_class(output, task):
 def best_constant(script, y, answers):
     """By trying each answer."""
     data = {"edge_index": [[0], [1]], "y": y, "test_mask": np.ones(len(y), bool)}
-    runs = [figures(script, data | {"x": np.tile(answer, (len(y), 1))}, "--epochs", 0) for answer in answers]
+    runs = [
+        figures(script, data | {"x": np.tile(answer, (len(y), 1))}, "--epochs", 0)
+        for answer in answers
+    ]
     return runs[0]["test_baseline"], [each["test_metric"] for each in runs]
 
 
@@ -299,7 +358,9 @@ def the_baseline_of_amounts_is_the_medians_error():
 def each_score_is_printed_beside_its_baseline():
     data = folder("a", x=NOISE, label=np.arange(COUNT) % 10 == 0)
     lines = run(MLP + ', train = { metric = "roc_auc" }', data, "--epochs", 1).stdout.splitlines()
-    assert [line.split("  (baseline ")[1] for line in lines[:4]] == ["50.00%)"] * 2 + ["90.00%)"] * 2
+    assert [line.split("  (baseline ")[1] for line in lines[:4]] == ["50.00%)"] * 2 + [
+        "90.00%)"
+    ] * 2
 
 
 @test
@@ -309,13 +370,24 @@ def the_report_has_precision_and_recall():
     run("function(g, x) return x:concat(x * 0) end", data, "--epochs", 0, "--report", "r.html")
     ranked = truth[np.argsort(-X)]
     precision = (np.cumsum(ranked) / np.arange(1, COUNT + 1))[ranked].mean()
-    assert_says(Path("r.html").read_text(), "Confusion matrix", "positive class, fraud", f"precision is {100 * precision:.1f}%", "test baseline")
+    assert_says(
+        Path("r.html").read_text(),
+        "Confusion matrix",
+        "positive class, fraud",
+        f"precision is {100 * precision:.1f}%",
+        "test baseline",
+    )
 
 
 @test
 def each_stored_split_gets_a_run():
     masks = np.arange(60)[:, None] % 3 == np.arange(3)
-    data = node_data() | {"y": np.arange(60) // 20, "train_mask": masks, "test_mask": np.roll(masks, 1, 1), "val_mask": np.roll(masks, 2, 1)}
+    data = node_data() | {
+        "y": np.arange(60) // 20,
+        "train_mask": masks,
+        "test_mask": np.roll(masks, 1, 1),
+        "val_mask": np.roll(masks, 2, 1),
+    }
     layers = "gnn.standardize, " + MLP + ", train = { epochs = 5 }"
     each = [figures(layers, data, "--split", k) for k in range(3)]
     got = figures(layers, data, "--split", "all", "--save", MODEL)
@@ -323,7 +395,10 @@ def each_stored_split_gets_a_run():
     assert_close(got["test_metric"], np.mean([one["test_metric"] for one in each]))
     best = int(json.loads(gnnrun("info", MODEL, "--json").stdout)["schema"]["split"])
     assert each[best]["val_metric"] == max(one["val_metric"] for one in each)
-    assert figures(layers, data, "--load", MODEL, "--epochs", 0)["test_metric"] == each[best]["test_metric"]
+    assert (
+        figures(layers, data, "--load", MODEL, "--epochs", 0)["test_metric"]
+        == each[best]["test_metric"]
+    )
     assert_says(run(layers, data, "--split", "all", "--folds", 2, status=2).stderr, "--split all")
 
 
@@ -333,7 +408,8 @@ def each_stored_split_gets_a_run():
 @test
 def hits_need_enough_negatives():
     data = {"edge_index": RNG.integers(0, 80, (2, 150))}
-    script = 'gnn.embedding(8), gnn.link "dot", train = { task = "link", metric = "hits@20", epochs = 1 }'
+    script = 'gnn.embedding(8), gnn.link "dot", '
+    script += 'train = { task = "link", metric = "hits@20", epochs = 1 }'
     assert_says(run(script, data, status=1).stderr, "at least 20 negative pairs")
 
 
@@ -342,7 +418,8 @@ def negatives_of_a_bipartite_graph_cross_it(*arguments):
     side = RNG.permutation(400) < 200
     edges = [RNG.choice(np.flatnonzero(side == each), 3000) for each in (True, False)]
     data = {"edge_index": np.stack(edges), "x": np.c_[side, ~side].astype(float)}
-    script = 'gnn.linear(16), gnn.relu, gnn.link { "mlp", directed = true }, train = { task = "link", epochs = 10 }'
+    script = 'gnn.linear(16), gnn.relu, gnn.link { "mlp", directed = true }, '
+    script += 'train = { task = "link", epochs = 10 }'
     got = figures(script, data, *arguments)
     assert got["test_metric"] < 0.6 and got["test_baseline"] == 0.5
 

@@ -292,7 +292,7 @@ SHIPPED = (
 
 @table({path.stem: (path,) for path in SHIPPED})
 def every_shipped_model_learns(path):
-    data = graph_data() if "gnn.pool" in path.read_text() else node_data()
+    data = node_data() if path.stem == "table" or "pool" not in path.read_text() else graph_data()
     edges = data["edge_index"].shape[1]
     np.savez("data.npz", **data, edge_attr=np.ones((edges, 2)), edge_type=np.arange(edges) % 3)
     done = gnnrun(path, "--dataset", "data.npz", "--epochs", 50)

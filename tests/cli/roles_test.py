@@ -51,8 +51,10 @@ def the_ends_are_found(columns):
     {
         "a counter first": ({"tx": range(90), "p": A, "q": B},),
         "a year first": ({"year": 2000 + A, "p": A, "q": B},),
-        "three kinds of words": ({"kind": KIND, "p": WORDS["a"], "q": WORDS["b"]},),
-        "banks beside accounts": ({"From Bank": A % 3, "p": WORDS["a"], "To Bank": B % 3, "q": WORDS["b"]},),
+        "three kinds of words": ({"kind": KIND, "p": WORDS["a"], "q": WORDS["b"], "sum": A / 7},),
+        "banks beside accounts": (
+            {"From Bank": A % 3, "p": WORDS["a"], "To Bank": B % 3, "q": WORDS["b"]},
+        ),
     }
 )
 def ends_that_cannot_be_told_are_asked_for(columns):
@@ -126,8 +128,14 @@ def triples(content):
 
 @test
 def held_out_triples_count_but_carry_no_messages():
-    files = {"train.txt": "a is b\nb was c\nc is a\n", "valid.txt": "a is d\n", "test.txt": "e was a\n"}
-    assert_holds(load(write(files)), output_node_ids=list("abcde"), edge_index=[[0, 1, 2], [1, 2, 0]])
+    files = {
+        "train.txt": "a is b\nb was c\nc is a\n",
+        "valid.txt": "a is d\n",
+        "test.txt": "e was a\n",
+    }
+    assert_holds(
+        load(write(files)), output_node_ids=list("abcde"), edge_index=[[0, 1, 2], [1, 2, 0]]
+    )
 
 
 RATINGS = "userId,movieId,rating\n1,1,4.0\n1,3,2.5\n2,1,5.0\n2,2,3.0\n"
@@ -212,20 +220,32 @@ def ids_need_not_come_first():
 @test
 def rows_without_ids_are_not_paired_by_guess():
     files = {"edges.csv": "0,1\n1,2\n", "features.csv": "x\n4.5\n1.5\n2.5\n"}
-    assert_refused(write(files | {"nodes.csv": "id,label\n2,c\n0,a\n1,b\n"}), "features.csv", "sort")
+    assert_refused(
+        write(files | {"nodes.csv": "id,label\n2,c\n0,a\n1,b\n"}), "features.csv", "sort"
+    )
     assert_holds(load(write({"nodes.csv": "id,label\n0,a\n1,b\n2,c\n"})), x=[[4.5], [1.5], [2.5]])
 
 
 @test
 def tables_are_joined_by_their_ids():
-    files = {"edges.csv": "0,1\n", "features.csv": "id,a\n1,2.5\n0,1.5\n", "nodes.csv": "id,b\n0,7\n1,8"}
+    files = {
+        "edges.csv": "0,1\n",
+        "features.csv": "id,a\n1,2.5\n0,1.5\n",
+        "nodes.csv": "id,b\n0,7\n1,8",
+    }
     assert_holds(load(write(files)), x=[[1.5, 7], [2.5, 8]])
 
 
 @test
 def the_last_graph_may_be_empty():
     nodes = "graph_id,id,x\n0,0,1\n0,1,2\n"
-    data = write({"edges.csv": "graph_id,src,dst\n0,0,1\n", "nodes.csv": nodes, "graphs.csv": "graph_id\n0\n1\n"})
+    data = write(
+        {
+            "edges.csv": "graph_id,src,dst\n0,0,1\n",
+            "nodes.csv": nodes,
+            "graphs.csv": "graph_id\n0\n1\n",
+        }
+    )
     gnnrun("convert", data, "g.npz")
     for each in (data, "g.npz"):
         run('gnn.pool "sum"', each, "--epochs", 0, "--output", "o.npy")
@@ -245,28 +265,47 @@ def headers_tell_the_files_apart():
 # ---- Where the options are given ----
 
 X = RNG.standard_normal(200)
-CHURN = {"x": X, "other": RNG.standard_normal(200), "gone": (X > 0) * 1, "churn": np.where(X > 0, "y", "n")}
+CHURN = {
+    "x": X,
+    "other": RNG.standard_normal(200),
+    "gone": (X > 0) * 1,
+    "churn": np.where(X > 0, "y", "n"),
+}
 
 
 @test
 def the_options_mean_the_same_everywhere():
-    data, typed = folder("a", **CHURN), ("--label", "churn", "--drop", "gone,other", "--positive", "n")
+    data, typed = (
+        folder("a", **CHURN),
+        ("--label", "churn", "--drop", "gone,other", "--positive", "n"),
+    )
     layers = MLP + ', train = { metric = "f1", epochs = 3 }'
     want = figures(layers, data, *typed) | {"epoch_ms": 0}
     script = layers + ', data = { label = "churn", drop = { "gone", "other" }, positive = "n" }'
     assert figures(script, data) | {"epoch_ms": 0} == want
-    assert figures(layers + ', data = { label = "x", drop = "gone" }', data, *typed[:2], "--drop", "other", *typed[4:]) | {"epoch_ms": 0} == want
+    assert (
+        figures(
+            layers + ', data = { label = "x", drop = "gone" }',
+            data,
+            *typed[:2],
+            "--drop",
+            "other",
+            *typed[4:],
+        )
+        | {"epoch_ms": 0}
+        == want
+    )
     options = {"label": "churn", "drop": ["gone", "other"], "positive": "n"}
     for manifest in ({"nodes": "nodes.csv"} | options, {"nodes": {"file": "nodes.csv"} | options}):
         write({"m.json": {"edges": "edges.csv"} | manifest}, "a")
         assert figures(layers, "a/m.json") | {"epoch_ms": 0} == want
-    opened = f'gnn.dataset {{ "a", label = "churn", drop = "gone" }}.features'
+    opened = 'gnn.dataset { "a", label = "churn", drop = "gone" }.features'
     assert gnnrun("repl", input=f"print({opened})").stdout.strip() == "2"
 
 
 @test
 def a_script_may_settle_what_stops_the_reading():
-    path, layers = one_file(RATINGS), 'gnn.embedding(2), function(g, x) return x.movie end'
+    path, layers = one_file(RATINGS), "gnn.embedding(2), function(g, x) return x.movie end"
     assert_says(run(layers, path, "--epochs", 0, status=1).stderr, "--bipartite")
     run(layers + ", data = { bipartite = true }", path, "--epochs", 0, "--output", "o.npy")
     assert np.load("o.npy").shape == (3, 2)

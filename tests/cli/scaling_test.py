@@ -1,13 +1,32 @@
 """gnn.standardize, gnn.scale_features, g:reverse and the model for tables that they make up."""
 
 import numpy as np
-from harness import ON, ROOT, assert_close, assert_says, figures, formula, graph_data, main, node_data, predict, run, table, test, trained, typed_data
+from harness import (
+    ON,
+    ROOT,
+    assert_close,
+    assert_says,
+    figures,
+    formula,
+    graph_data,
+    main,
+    node_data,
+    predict,
+    run,
+    table,
+    test,
+    trained,
+    typed_data,
+)
 from user_tables import MODEL, folder, raw_predictions
 
 RNG = np.random.default_rng(0)
 TRAIN = np.arange(60) < 25
 DATA = node_data() | {"train_mask": TRAIN, "test_mask": ~TRAIN}
-DATA |= {"x": DATA["x"] * [1, 1e4, 1e-3, 0, 1] + [0, 0, 0, 3, 2000], "edge_attr": RNG.random((180, 2)) * 50}
+DATA |= {
+    "x": DATA["x"] * [1, 1e4, 1e-3, 0, 1] + [0, 0, 0, 3, 2000],
+    "edge_attr": RNG.random((180, 2)) * 50,
+}
 SENDERS, RECEIVERS = DATA["edge_index"]
 
 
@@ -36,12 +55,19 @@ def columns_are_standardized_by_the_training_rows():
 @test
 def so_is_a_formula_of_nodes_edges_or_graphs():
     degrees = np.log1p(np.bincount(RECEIVERS, minlength=60))[:, None]
-    assert_close(predict(with_layer("s(g, (g:degree() + 1):log())"), DATA, *ON), scaled(degrees, TRAIN))
+    assert_close(
+        predict(with_layer("s(g, (g:degree() + 1):log())"), DATA, *ON), scaled(degrees, TRAIN)
+    )
     edges = scaled(DATA["edge_attr"], TRAIN[SENDERS] | TRAIN[RECEIVERS])
-    assert_close(predict(with_layer("g:sum(s(g, g:edge_features()))"), DATA, *ON), sums(edges, RECEIVERS))
+    assert_close(
+        predict(with_layer("g:sum(s(g, g:edge_features()))"), DATA, *ON), sums(edges, RECEIVERS)
+    )
     graphs = graph_data() | {"train_mask": np.arange(40) < 9}
     pooled = sums(graphs["x"], graphs["batch"], 40)
-    assert_close(predict(with_layer('s(g, g:pool(x, "sum"))'), graphs, *ON), scaled(pooled, graphs["train_mask"]))
+    assert_close(
+        predict(with_layer('s(g, g:pool(x, "sum"))'), graphs, *ON),
+        scaled(pooled, graphs["train_mask"]),
+    )
 
 
 @test
@@ -61,13 +87,18 @@ def samples_are_standardized_as_the_whole_is():
 
 @test
 def what_is_learnt_is_not_standardized():
-    assert_says(run("gnn.linear(3), gnn.standardize", DATA, status=1).stderr, "model.lua:1", "batch_norm")
+    assert_says(
+        run("gnn.linear(3), gnn.standardize", DATA, status=1).stderr, "model.lua:1", "batch_norm"
+    )
 
 
 @test
 def a_bag_of_words_is_scaled_by_rows_and_amounts_by_columns():
     words = RNG.integers(1, 4, (60, 30)) * (RNG.random((60, 30)) < 0.1)
-    assert_close(predict("gnn.scale_features", DATA | {"x": words}, *ON), words / np.maximum(words.sum(1, keepdims=True), 1))
+    assert_close(
+        predict("gnn.scale_features", DATA | {"x": words}, *ON),
+        words / np.maximum(words.sum(1, keepdims=True), 1),
+    )
     mixed = np.c_[DATA["x"][:, 1], np.arange(60) % 4 == 0, np.full(60, 7)]
     want = np.c_[scaled(mixed, TRAIN)[:, 0], mixed[:, 1], np.ones(60)]
     assert_close(predict("gnn.scale_features", DATA | {"x": mixed}, *ON), want)
@@ -87,20 +118,30 @@ def a_bag_of_words_is_scaled_by_rows_and_amounts_by_columns():
     }
 )
 def a_reversed_graph_trains_as_reversed_edges_do(text):
-    data = node_data() | {"train_mask": np.arange(60) < 4, "edge_attr": RNG.random((180, 2)), "edge_type": np.arange(180) % 2}
+    data = node_data() | {
+        "train_mask": np.arange(60) < 4,
+        "edge_attr": RNG.random((180, 2)),
+        "edge_type": np.arange(180) % 2,
+    }
 
     def weights(graph, edges):
         body = f"function(g, x) local r = {graph} return {text} end"
-        script = f"gnn.linear(4), {body}, gnn.linear(3), {body}, train = {{ epochs = 2, optimizer = gnn.sgd(0.01) }}"
+        script = f"gnn.linear(4), {body}, gnn.linear(3), {body}, "
+        script += "train = { epochs = 2, optimizer = gnn.sgd(0.01) }"
         return trained(script, data | {"edge_index": edges}, *ON)["0.weight"]
 
-    assert_close(weights("g:reverse()", data["edge_index"]), weights("g", data["edge_index"][::-1]), 1e-4)
+    assert_close(
+        weights("g:reverse()", data["edge_index"]), weights("g", data["edge_index"][::-1]), 1e-4
+    )
 
 
 @test
 def what_a_reversed_graph_cannot_do_is_refused():
     assert_says(run(formula("g:reverse():max(g:src(x))"), DATA, status=1).stderr, "no g:max")
-    sampled = formula("g:reverse():sum(g:dst(x))") + ", gnn.linear(3), train = { sample = { fanout = { 2 } } }"
+    sampled = (
+        formula("g:reverse():sum(g:dst(x))")
+        + ", gnn.linear(3), train = { sample = { fanout = { 2 } } }"
+    )
     assert_says(run(sampled, DATA, status=1).stderr, "reversed graph")
 
 
@@ -124,23 +165,36 @@ def shipped(name, data, *arguments):
         "words": (None, {"country": COUNTRY}, np.isin(COUNTRY, ["DE", "US"])),
         "dates": (None, {"opened": np.datetime64("2019-01-01") + DAY}, DAY > 700),
         "weekdays": (None, {"opened": np.datetime64("2019-01-05") + DAY}, DAY % 7 < 2),
-        "empty cells": (None, {"z": np.where(np.arange(COUNT) % 25, AMOUNT.astype(str), "")}, AMOUNT > 3000),
+        "empty cells": (
+            None,
+            {"z": np.where(np.arange(COUNT) % 25, AMOUNT.astype(str), "")},
+            AMOUNT > 3000,
+        ),
         "what a node sends": (SHUFFLED | {"amount": AMOUNT}, {}, AMOUNT > 3000),
-        "what it receives": ({"source": IDS[::-1], "target": IDS, "via": COUNTRY}, {}, COUNTRY < "G"),
+        "what it receives": (
+            {"source": IDS[::-1], "target": IDS, "via": COUNTRY},
+            {},
+            COUNTRY < "G",
+        ),
         "weights": (SHUFFLED | {"weight": AMOUNT}, {}, AMOUNT > 3000),
     }
     if ON_CPU
     else {}
 )
 def the_model_for_tables_learns_from(edges, columns, label):
-    assert shipped("table", folder("a", edges, x=NOISE, **columns, label=label))["test_accuracy"] >= 0.9
+    assert (
+        shipped("table", folder("a", edges, x=NOISE, **columns, label=label))["test_accuracy"]
+        >= 0.9
+    )
 
 
 @table({name: (name,) for name in ("gcn", "sage", "gat") if ON_CPU})
 def an_amount_is_not_normalized_away(name):
     amount = RNG.uniform(10, 1000, COUNT)
     alone = {"source": IDS, "target": IDS}
-    assert shipped(name, folder("a", alone, amount=amount, label=amount > 500))["test_accuracy"] > 0.8
+    assert (
+        shipped(name, folder("a", alone, amount=amount, label=amount > 500))["test_accuracy"] > 0.8
+    )
 
 
 @table({"nodes": (False,), "graphs": (True,)} if ON_CPU else {})
@@ -151,11 +205,21 @@ def the_model_for_tables_learns_amounts_of(graphs):
     assert got["test_mae"] < 0.25 * got["test_baseline"]
 
 
-@table({"classes of graphs": (graph_data(),), "node types": (typed_data(),), "no features": ({"edge_index": DATA["edge_index"], "y": DATA["y"]},)})
+@table(
+    {
+        "classes of graphs": (graph_data(),),
+        "node types": (typed_data(),),
+        "no features": ({"edge_index": DATA["edge_index"], "y": DATA["y"]},),
+    }
+)
 def the_model_for_tables_predicts_what_it_trained_on(data):
     shipped("table", data, "hidden=8", "--epochs", 2, "--save", MODEL, "--output", "first.npy", *ON)
     extra = {"edge_attr": np.ones((180, 1))} if "x" not in data and "y" in data else {}
-    np.savez("new.npz", **{name: array for name, array in data.items() if name[-1] != "y" and "mask" not in name}, **extra)
+    np.savez(
+        "new.npz",
+        **{name: array for name, array in data.items() if name[-1] != "y" and "mask" not in name},
+        **extra,
+    )
     assert_close(raw_predictions("new.npz"), np.load("first.npy"))
 
 

@@ -256,7 +256,11 @@ def labels_that_start_late(last, want):
         "too few rows": ({"x.npy": np.ones((2, 2))}, "edges.csv: line 4", "only 2 nodes"),
         "ids from 0 to the rows": ({"x.npy": np.ones((3, 2))}, "x.npy", "from 0 to 3"),
         "a node twice": ({"y.csv": "id,y\n0,1\n1,1\n0,2\n"}, "y.csv: line 4", "line 2"),
-        "an empty feature without a name": ({"x.csv": "0.5,2\n,3\n"}, "x.csv: line 2", "column 0 is empty"),
+        "an empty feature without a name": (
+            {"x.csv": "0.5,2\n,3\n"},
+            "x.csv: line 2",
+            "column 0 is empty",
+        ),
         "ragged lists": ({"x.csv": 'id,feat\n0,"1, 2"\n1,"1, 2, 3"\n'}, "line 3", "of 2 numbers"),
         "rows that differ": ({"x.csv": lines(X), "y.txt": lines(Y[:3])}, "y.txt", "3 rows"),
         "pandas's header or a label": ({"y.csv": lines([0, *Y])}, "y.csv", "header=False"),

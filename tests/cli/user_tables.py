@@ -21,7 +21,7 @@ def write_table(path, columns):
     return path
 
 
-def folder(name, edges=None, **columns):
+def folder(name, /, edges=None, **columns):
     """Its nodes are n0, n1 and so on unless `id` says otherwise, and in a ring without `edges`."""
     ids = list(columns.pop("id", [f"n{i}" for i in range(len(next(iter(columns.values()))))]))
     write_table(f"{name}/nodes.csv", {"id": ids, **columns})

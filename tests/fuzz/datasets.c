@@ -1,9 +1,12 @@
-// Opens a dataset. One that opens is summarized, saved and opened again, which walks all its arrays
-// and shows whether they agree. The heading's lines are the path in the folder, letters for the
-// options, and the features.
+// Opens a dataset. One that opens is summarized, saved, opened again and encoded, which walks all
+// its arrays and shows whether they agree. The heading's lines are the path in the folder, letters
+// for the options, the features, and then the options for tables that name columns.
 #include <string.h>
 
+#include "api/call.h"
 #include "folder.h"
+#include "runtime/graph/encoding.h"
+#include "runtime/graph/training_rows.h"
 
 static void check_summary(void *user, const char *json) {
     (void)user;
@@ -22,7 +25,8 @@ static void check_saved_copy(const gnn_dataset *dataset, const gnn_dataset_optio
     gnn_dataset *copy = NULL;
     gnn_error error;
     gnn_status status = gnn_dataset_save(dataset, own_path("copy.npz"), &error);
-    if (status && strstr(error.message, "is not UTF-8")) return;
+    bool is_doubted = dataset->data.leak || dataset->data.class_fault;
+    if (status && (is_doubted || strstr(error.message, "is not UTF-8"))) return;
     if (!status) status = gnn_dataset_open_with(own_path("copy.npz"), &options, &copy, &error);
     REQUIRE(!status || status == GNN_ERROR_MEMORY, error.message);
     if (copy && describe(dataset, &was) && describe(copy, &is)) {
@@ -35,8 +39,18 @@ static void check_saved_copy(const gnn_dataset *dataset, const gnn_dataset_optio
     gnn_dataset_close(copy);
 }
 
+static void check_encoding(gnn_dataset *dataset, bool shares_layout) {
+    gnn_error error;
+    dataset->data.pool.error = &error;
+    uint8_t *standings;
+    gnn_status status =
+        find_standings(&dataset->data, &(SplitOptions){0}, &dataset->data.pool, &standings);
+    if (!status) status = dataset_fit(&dataset->data, standings, shares_layout);
+    if (succeeded(status, &error)) REQUIRE(!needs_fitting(&dataset->data), "a column is still raw");
+}
+
 bool fuzz_dataset(Bytes input, gnn_error *error) {
-    char inner[64], letters[8], features[32];
+    char inner[64], letters[8], features[32], named[8][24];
     Bytes heading = unpack_folder(input);
     take_line(&heading, inner, sizeof inner);
     take_line(&heading, letters, sizeof letters);
@@ -51,12 +65,22 @@ bool fuzz_dataset(Bytes input, gnn_error *error) {
                                    .mirror = strchr(letters, 'm') != NULL,
                                    .merge = strchr(letters, 'j') != NULL,
                                    .map_features = strchr(letters, 'x') != NULL,
+                                   .bipartite = strchr(letters, 'b') != NULL,
+                                   .dates = strchr(letters, 'e') ? "day-first" : NULL,
                                    .host = &host};
+    const char **naming[COUNT(named)] = {&options.label,      &options.drop,    &options.keep,
+                                         &options.categories, &options.unknown, &options.positive,
+                                         &options.sender,     &options.receiver};
+    for (size_t i = 0; i < COUNT(named); i++) {
+        take_line(&heading, named[i], sizeof named[i]);
+        if (*named[i]) *naming[i] = named[i];
+    }
     gnn_dataset *dataset;
     const char *path = input_path(inner);
     if (!succeeded(gnn_dataset_open_with(path, &options, &dataset, error), error)) return false;
     succeeded(gnn_dataset_summarize(dataset, check_summary, NULL, error), error);
     check_saved_copy(dataset, &options);
+    check_encoding(dataset, strchr(letters, 's') != NULL);
     gnn_dataset_close(dataset);
     return true;
 }

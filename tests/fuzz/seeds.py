@@ -162,6 +162,50 @@ def tables() -> Seeds:
     yield folder({"pa.txt": EDGES, "ps.txt": "0 0\n", "p_feat.npz": csr(X) | {"format": "csr"}})
 
 
+def columns() -> Seeds:
+    """Each kind of cell, and each way to tell a column's role."""
+    cells = {
+        "day": ["2020-01-31", "", "2021-03-01T10:30:00.5+05:30", "2019/12/1 7:05 PM"],
+        "seen": ["13.2.2020", "1/2/21", "3 Apr 2020", "April 3, 2020"],
+        "sum": ['"$1,234.50"', "($3.25)", "NA", "12%"],
+        "euros": ['"1.234,50 €"', '"1 234,25"', "?", "3"],
+        "kind": ["a", "None", "a", ""],
+        "flag": ["yes", "N", "", "y"],
+        "zip": ["01", "7", "01", "7"],
+        "shop_id": ["3", "4", "3", "3.0"],
+        "label": ["-1", "1", "1", "unknown"],
+    }
+    rows = [",".join(row) for row in (cells, *zip(*cells.values(), strict=True))]
+
+    def table(*keys: str) -> str:
+        return "".join(f"{key},{row}\n" for key, row in zip(keys, rows, strict=True))
+
+    nodes = {"edges.csv": EDGES, "nodes.csv": table("id", *"0123")}
+    yield folder(nodes)
+    yield folder(nodes, "", "se", "", "flag", "label,day", "zip", "shop_id", "?", "y")
+    yield folder(nodes, "", "d", "", "sum,euros", "label")
+    yield folder({"e.csv": table("from,to", "0,1", "0,1", "1,1", "2,0")}, "e.csv", "mj")
+    yield folder({"e.csv": table("a,b", *EDGES.split())}, "e.csv", "", *[""] * 7, "b", "a")
+    graphs = {"batch.txt": "0\n1\n2\n3\n", "graphs.csv": table("graph_id", *"0123")}
+    yield folder({"edges.csv": "0,0\n"} | graphs)
+    leaking = "".join(f"{i},{i % 2},{i % 2 or ''},{'ab'[i % 2]}\n" for i in range(32))
+    yield folder({"edges.csv": EDGES, "nodes.csv": "id,label,closed,kind\n" + leaking})
+    ratings = {"ratings.csv": "userId,movieId,rating\n1,1,4.5\n1,2,3\n2,1,5\n"}
+    yield folder(ratings | {"users.csv": "userId,age,label\n1,30,a\n2,40,b\n"}, "", "b")
+    yield folder({"train.txt": "a\tr\tb\nb\ts\tc\nc\tr\ta\n", "test.txt": "d\tr\ta\n"})
+    for text in (
+        "% bip unweighted\n1 1\n1 2\n",
+        "Source,Target,Type,Id\n1,2,Undirected,0\n2,3,Undirected,1\n",
+        ":START_ID(P),:END_ID(M),:TYPE\n1,1,A\n1,2,B\n",
+        "tx_id,sender_account,receiver_account,time\n1,5,6,1600000000\n2,6,5,1600000007\n",
+        "subject,predicate,object\na,r,b\nb,r,c\n",
+    ):
+        yield folder({"g.csv": text}, "g.csv")
+    entry = {"file": "nodes.csv", "drop": ["day"], "categories": ["shop_id"], "dates": "day-first"}
+    options = {"version": 2, "label": "kind", "unknown": [], "positive": "a", "keep": ["zip"]}
+    yield folder(nodes | {"manifest.json": {"edges": "edges.csv", "nodes": entry} | options})
+
+
 def manifests() -> Seeds:
     form = {"separator": ":", "decimal": ",", "header": False, "comments": False}
     columns = {"sender": 3, "receiver": 1, "type": 2, "features": [0, 4], "weight": False}
@@ -376,6 +420,13 @@ def schema() -> Seeds:
     }
     plain: Files = {"nodes": [nodes], "edges": [{"is_weighted": True}], "script": script}
     yield lines(plain | {"targets": classes | {"class_names": ["x", "y"]}}, seen=SEEN)
+    fitted: list[Files] = [
+        {"name": "k", "encoding": "one-hot", "categories": ["a"], "has_missing": True, "width": 2},
+        {"name": "d", "encoding": "calendar", "has_times": True, "scale": 3, "width": 7},
+        {"name": "n", "mean": 2.5},
+    ]
+    table = nodes | {"width": 10, "columns": fitted, "is_fitted": True}
+    yield lines(plain | {"nodes": [table], "targets": classes})
     amounts = {"task": "regression", "kind": "real", "width": 1, "means": [2.5], "scales": [3]}
     made = {"edges": ["mirror"], "features": "degree", "size": 2}
     yield lines(plain | {"targets": amounts, "opening": made, "preparation": made, "split": "a"})
@@ -393,7 +444,7 @@ def options() -> Seeds:
     yield from b"degree:10 random:4:3 constant one-hot prune,fuse all bf16".split()
 
 
-TARGETS = [edges, matrices, tables, manifests, published, planetoid, npz, partition]
+TARGETS = [edges, matrices, tables, columns, manifests, published, planetoid, npz, partition]
 TARGETS += [weights, checkpoint, schema, options]
 
 for target in TARGETS:

@@ -16,12 +16,13 @@ static const struct {
     const char *option;
     Fuzz *fuzz;
 } TARGETS[] = {
-    {"--target=edges", fuzz_dataset},     {"--target=matrices", fuzz_dataset},
-    {"--target=tables", fuzz_dataset},    {"--target=manifests", fuzz_dataset},
-    {"--target=published", fuzz_dataset}, {"--target=planetoid", fuzz_dataset},
-    {"--target=npz", fuzz_dataset},       {"--target=partition", fuzz_dataset},
-    {"--target=weights", fuzz_weights},   {"--target=checkpoint", fuzz_checkpoint},
-    {"--target=schema", fuzz_schema},     {"--target=options", fuzz_options},
+    {"--target=edges", fuzz_dataset},         {"--target=matrices", fuzz_dataset},
+    {"--target=tables", fuzz_dataset},        {"--target=columns", fuzz_dataset},
+    {"--target=manifests", fuzz_dataset},     {"--target=published", fuzz_dataset},
+    {"--target=planetoid", fuzz_dataset},     {"--target=npz", fuzz_dataset},
+    {"--target=partition", fuzz_dataset},     {"--target=weights", fuzz_weights},
+    {"--target=checkpoint", fuzz_checkpoint}, {"--target=schema", fuzz_schema},
+    {"--target=options", fuzz_options},
 };
 
 static Fuzz *chosen;

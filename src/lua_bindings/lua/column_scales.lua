@@ -31,7 +31,9 @@ end
 function column_scales.apply(p, x, keeps_flags)
   local active, value = trace.active(), tensor.value(x, "gnn.standardize")
   local _, _, rows = trace.session():describe(value)
-  if not rows or rows == "pairs" or #x.shape > 1 then errors.fail "it needs rows of one axis, for nodes, edges or graphs" end
+  if not rows or rows == "pairs" or #x.shape > 1 then
+    errors.fail "it needs rows of one axis, for nodes, edges or graphs"
+  end
   if trace.session():reads_parameters(value) then
     errors.fail "it takes the data's columns, or a formula of them without weights; gnn.batch_norm takes what is learnt"
   end

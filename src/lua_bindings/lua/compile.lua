@@ -62,8 +62,8 @@ local function check_training_data(described, chosen)
   end
   if chosen.kind == "classification" and dataset.classes == 2 and not dataset.has_class_zero and dataset.unlabelled > 0
     and not dataset.class_names[1] and not options.load then
-    errors.fail_at(described.site, "%s has only the class 1, since -1 means unlabelled in an array; write 0 for a class",
-      dataset.name)
+    errors.fail_at(described.site,
+      "%s has only the class 1, since -1 means unlabelled in an array; write 0 for a class", dataset.name)
   end
 end
 

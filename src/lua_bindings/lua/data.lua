@@ -109,7 +109,8 @@ local function conform(source, described)
   local run = native.options
   local trains = (run.epochs or described.train.epochs) > 0
   local purpose = run.is_predicting and "predict" or trains and "train" or "evaluate"
-  if run.resume and not run.load and (run.folds > 0 or source.facts.uses_all_splits or described.data.split == "all") then
+  local has_many_splits = run.folds > 0 or source.facts.uses_all_splits or described.data.split == "all"
+  if run.resume and not run.load and has_many_splits then
     purpose = "resume_splits"
   end
   if not run.loaded.number then commands, run.loaded.number = commands + 1, commands + 1 end

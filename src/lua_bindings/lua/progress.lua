@@ -57,7 +57,9 @@ local function what_is_predicted(chosen)
   local names, kinds = {}, { regression = "an amount", multi_label = "yes or no for each" }
   for c = 1, math.min(dataset.classes, 6) do names[c] = show.printable(dataset.class_names[c] or tostring(c - 1)) end
   local detail = kinds[chosen.kind] or table.concat(names, ", ") .. (dataset.classes > #names and ", ..." or "")
-  if dataset.positive and not kinds[chosen.kind] then detail = detail .. "; positive: " .. names[dataset.positive + 1] end
+  if dataset.positive and not kinds[chosen.kind] then
+    detail = detail .. "; positive: " .. names[dataset.positive + 1]
+  end
   return ("%s of each %s (%s)"):format(dataset.target_columns or "the label", dataset.per_graph and "graph"
     or dataset.types[dataset.target_type + 1].name or "node", detail)
 end

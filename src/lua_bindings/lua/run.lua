@@ -128,7 +128,9 @@ local function figures_of(compiled, outcomes, epoch_seconds)
   end
   for _, part in ipairs { "val", "test" } do
     figures[part .. "_baseline"] = summarize(outcomes, part .. "_baseline")
-    figures[part .. "_accuracy_baseline"] = compiled.task.classifies and summarize(outcomes, part .. "_mean_baseline") or nil
+    if compiled.task.classifies then
+      figures[part .. "_accuracy_baseline"] = summarize(outcomes, part .. "_mean_baseline")
+    end
   end
   return figures
 end

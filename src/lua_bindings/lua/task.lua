@@ -15,7 +15,9 @@ local task = {}
 
 ---@return string
 local function why_undecided()
-  if dataset.targets == "none" and dataset.class_fault then return ("%s: %s"):format(dataset.name, dataset.class_fault) end
+  if dataset.targets == "none" and dataset.class_fault then
+    return ("%s: %s"):format(dataset.name, dataset.class_fault)
+  end
   if dataset.targets == "none" then
     return ("%s has no targets: %s, or only run the model with --epochs 0"):format(dataset.name,
       dataset.has_tables and "name a column with --label" or "give it an array y")

@@ -99,8 +99,10 @@ gnn_status dictionary_add_number(Dictionary *dictionary, int64_t number, int32_t
 gnn_status dictionary_recode(Dictionary *dictionary, const int32_t *new_codes) {
     int64_t *old = dictionary->entries;
     TRY_ARRAY(dictionary->pool, dictionary->entries, dictionary->count);
-    for (int32_t code = 0; code < dictionary->count; code++) dictionary->entries[new_codes[code]] = old[code];
-    for (DictionarySlot *slot = dictionary->slots; slot < dictionary->slots + dictionary->slot_count; slot++) {
+    for (int32_t code = 0; code < dictionary->count; code++)
+        dictionary->entries[new_codes[code]] = old[code];
+    for (DictionarySlot *slot = dictionary->slots;
+         slot < dictionary->slots + dictionary->slot_count; slot++) {
         if (slot->holder) slot->holder = new_codes[slot->holder - 1] + 1;
     }
     pool_release(dictionary->pool, old);

@@ -23,7 +23,8 @@ static gnn_status least_error(Pool *scratch, const Outputs *o, double *result) {
     for (int32_t column = 0; column < o->dataset->target_width; column++) {
         int32_t count = 0;
         for (int32_t i = 0; i < o->dataset->examples; i++) {
-            if (counts(o, i) && !isnan(target_at(o, i, column))) values[count++] = target_at(o, i, column);
+            if (counts(o, i) && !isnan(target_at(o, i, column)))
+                values[count++] = target_at(o, i, column);
         }
         qsort(values, (size_t)count, sizeof *values, rising);
         for (int32_t i = 0; i < count; i++) error += fabs(values[i] - values[count / 2]);
@@ -40,8 +41,11 @@ static gnn_status best_of_classes(Pool *scratch, const Outputs *o, Metric metric
     for (int32_t i = 0; i < o->dataset->examples; i++) {
         if (counts(o, i)) sizes[o->dataset->labels[i]]++, all++;
     }
-    for (int32_t c = 0; c < o->dataset->classes; c++) most = fmax(most, sizes[c]), present += sizes[c] > 0;
-    *result = all == 0 ? NAN : metric == METRIC_MEAN ? most / all : 2 * most / (most + all) / present;
+    for (int32_t c = 0; c < o->dataset->classes; c++)
+        most = fmax(most, sizes[c]), present += sizes[c] > 0;
+    *result = all == 0                ? NAN
+              : metric == METRIC_MEAN ? most / all
+                                      : 2 * most / (most + all) / present;
     return GNN_OK;
 }
 
@@ -56,7 +60,8 @@ static int likeliest_first(const void *left, const void *right) {
 }
 
 // For F1, the answer is yes to the likeliest questions, however many of them score best.
-static gnn_status best_of_questions(Pool *scratch, const Outputs *o, Metric metric, double *result) {
+static gnn_status best_of_questions(Pool *scratch, const Outputs *o, Metric metric,
+                                    double *result) {
     int32_t width = o->dataset->target_width;
     Question *questions, all = {0}, said = {0};
     double right = 0, f1_sum = 0, with_yeses = 0, best_f1 = NAN;
@@ -85,9 +90,11 @@ static gnn_status best_of_questions(Pool *scratch, const Outputs *o, Metric metr
     return GNN_OK;
 }
 
-gnn_status measure_baseline(Pool *scratch, const Outputs *examples, Loss loss, Metric metric, double *result) {
+gnn_status measure_baseline(Pool *scratch, const Outputs *examples, Loss loss, Metric metric,
+                            double *result) {
     if (loss == LOSS_MSE || loss == LOSS_MAE) return least_error(scratch, examples, result);
-    bool is_of_classes = examples->is_one_class && (metric == METRIC_MEAN || metric == METRIC_MACRO_F1);
+    bool is_of_classes =
+        examples->is_one_class && (metric == METRIC_MEAN || metric == METRIC_MACRO_F1);
     return (is_of_classes ? best_of_classes : best_of_questions)(scratch, examples, metric, result);
 }
 

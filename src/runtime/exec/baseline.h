@@ -5,6 +5,7 @@
 #include "runtime/ir/formula.h"
 
 // Of the examples with the role. It is NaN where the metric is not defined on them.
-gnn_status measure_baseline(Pool *scratch, const Outputs *examples, Loss loss, Metric metric, double *result);
+gnn_status measure_baseline(Pool *scratch, const Outputs *examples, Loss loss, Metric metric,
+                            double *result);
 
 double baseline_of_links(int32_t positives, int32_t negatives, Metric metric);

@@ -41,11 +41,13 @@ gnn_status trace_curve(Trainer *trainer, uint8_t role, Pool *pool, Curve *curve)
         if (trainer->roles[i] & role) sizes[dataset->labels[i]]++;
     }
     for (int32_t c = 0; dataset->classes > 2 && c < dataset->classes; c++) {
-        if (sizes[c] && (!sizes[outputs.positive] || sizes[c] < sizes[outputs.positive])) outputs.positive = c;
+        if (sizes[c] && (!sizes[outputs.positive] || sizes[c] < sizes[outputs.positive]))
+            outputs.positive = c;
     }
     curve->positive = outputs.positive;
     if (dataset->classes == 1 && outputs.is_one_class) return GNN_OK;
-    return trace_precision(pool, &outputs, MOST_THRESHOLDS, &curve->points, &curve->count, &curve->area);
+    return trace_precision(pool, &outputs, MOST_THRESHOLDS, &curve->points, &curve->count,
+                           &curve->area);
 }
 
 // At most `most` of the rows that have the role, or of all for NULL roles, in a shuffled order, so

@@ -18,14 +18,18 @@ typedef struct TrainingRows {
 } TrainingRows;
 
 // Sums each column's distances from its centre, or their squares. The count of rows follows them.
-static gnn_status add_up(const TrainingRows *rows, const double *centres, bool squares, Pool *scratch, double **sums) {
+static gnn_status add_up(const TrainingRows *rows, const double *centres, bool squares,
+                         Pool *scratch, double **sums) {
     double *row;
     TRY_ZEROS(scratch, *sums, (int64_t)rows->width + 1);
     TRY_ARRAY(scratch, row, rows->width);
     for (const int32_t *r = rows->list; r < rows->list + rows->count; r++) {
-        if (rows->result) copy_numbers((Numbers){row, DTYPE_F64}, numbers_of(rows->result, *r), rows->width);
-        if (!rows->result) copy_node_features(rows->dataset, rows->type, *r, (Numbers){row, DTYPE_F64});
-        for (int32_t c = 0; c < rows->width; c++) (*sums)[c] += squares ? (row[c] - centres[c]) * (row[c] - centres[c]) : row[c];
+        if (rows->result)
+            copy_numbers((Numbers){row, DTYPE_F64}, numbers_of(rows->result, *r), rows->width);
+        if (!rows->result)
+            copy_node_features(rows->dataset, rows->type, *r, (Numbers){row, DTYPE_F64});
+        for (int32_t c = 0; c < rows->width; c++)
+            (*sums)[c] += squares ? (row[c] - centres[c]) * (row[c] - centres[c]) : row[c];
     }
     (*sums)[rows->width] = (double)rows->count;
     Ranks *ranks = rows->are_shared_out ? rows->dataset->share.ranks : NULL;
@@ -34,7 +38,8 @@ static gnn_status add_up(const TrainingRows *rows, const double *centres, bool s
     return GNN_OK;
 }
 
-static gnn_status load_buffer(Parameters *parameters, int32_t index, const double *values, int32_t width) {
+static gnn_status load_buffer(Parameters *parameters, int32_t index, const double *values,
+                              int32_t width) {
     Numbers *loaded = &parameters->items[index].loaded;
     loaded->dtype = parameters->dtype;
     TRY_POOL(loaded->data, pool_array(&parameters->pool, width, dtype_bytes(loaded->dtype)));
@@ -62,23 +67,28 @@ static gnn_status fit(const ColumnScale *scale, const TrainingRows *rows, Pool *
 gnn_status fit_to_features(const ColumnScale *scale, int32_t type, Pool *scratch) {
     const Dataset *dataset = scale->session->dataset;
     const int32_t *own = own_ids(dataset, type);
-    TrainingRows rows = {dataset, NULL, type, dataset->types[type].features.width, .are_shared_out = true};
+    TrainingRows rows = {dataset, NULL, type, dataset->types[type].features.width,
+                         .are_shared_out = true};
     TRY_ARRAY(scratch, rows.list, own_count(dataset, type));
     for (int32_t r = 0; r < own_count(dataset, type); r++) {
         int32_t id = own ? own[r] : r;
-        if (is_training_node(scale->standings, dataset->types[type].first + id)) rows.list[rows.count++] = id;
+        if (is_training_node(scale->standings, dataset->types[type].first + id))
+            rows.list[rows.count++] = id;
     }
     return fit(scale, &rows, scratch);
 }
 
-static gnn_status list_training_edges(Batch *batch, MatrixRef matrix, const uint8_t *standings, TrainingRows *rows) {
+static gnn_status list_training_edges(Batch *batch, MatrixRef matrix, const uint8_t *standings,
+                                      TrainingRows *rows) {
     const NodeType *types = batch->dataset->types;
-    const int32_t *senders = column_ids(batch, matrix.senders), *receivers = batch->types[matrix.receivers].ids;
+    const int32_t *senders = column_ids(batch, matrix.senders),
+                  *receivers = batch->types[matrix.receivers].ids;
     Csr csr;
     TRY(matrix_of(batch, matrix, &csr));
     for (int32_t r = 0; r < csr.rows; r++) {
         for (int32_t j = csr.start[r]; j < csr.start[r + 1]; j++) {
-            if (is_training_edge(standings, types[matrix.senders].first + senders[csr.index[j]], types[matrix.receivers].first + receivers[r]))
+            if (is_training_edge(standings, types[matrix.senders].first + senders[csr.index[j]],
+                                 types[matrix.receivers].first + receivers[r]))
                 rows->list[rows->count++] = j;
         }
     }
@@ -88,7 +98,9 @@ static gnn_status list_training_edges(Batch *batch, MatrixRef matrix, const uint
 // A graph stands as its nodes do.
 static bool is_training_row(const Batch *batch, Rows kind, int32_t row, const uint8_t *standings) {
     const Csr *members = &batch->dataset->members;
-    if (kind.kind == ROWS_NODES) return is_training_node(standings, batch->dataset->types[kind.type].first + batch->types[kind.type].ids[row]);
+    if (kind.kind == ROWS_NODES)
+        return is_training_node(standings, batch->dataset->types[kind.type].first +
+                                               batch->types[kind.type].ids[row]);
     const int32_t *start = members->start + batch->graphs[row];
     return start[0] < start[1] && is_training_node(standings, members->index[start[0]]);
 }
@@ -98,9 +110,11 @@ gnn_status fit_to_result(const ColumnScale *scale, Session *step, int index, Poo
     Rows kind = type_of(&step->program, value).rows;
     Operand result;
     TRY(session_read(step, STAGE_TRAIN, value, &result));
-    TrainingRows rows = {step->dataset, &result, .width = result.width, .are_shared_out = are_rows_shared_out(step->dataset, kind)};
+    TrainingRows rows = {step->dataset, &result, .width = result.width,
+                         .are_shared_out = are_rows_shared_out(step->dataset, kind)};
     TRY_ARRAY(scratch, rows.list, result.rows);
-    if (kind.kind == ROWS_ENTRIES) TRY(list_training_edges(&step->batch, kind.matrix, scale->standings, &rows));
+    if (kind.kind == ROWS_ENTRIES)
+        TRY(list_training_edges(&step->batch, kind.matrix, scale->standings, &rows));
     for (int32_t r = 0; kind.kind != ROWS_ENTRIES && r < result.rows; r++) {
         if (is_training_row(&step->batch, kind, r, scale->standings)) rows.list[rows.count++] = r;
     }

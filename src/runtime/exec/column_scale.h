@@ -4,9 +4,9 @@
 #include "runtime/exec/session.h"
 
 typedef struct ColumnScale {
-    Session *session;        // whose next reset sets them
-    int32_t means, scales;   // the two buffers
-    bool keeps_flags;    // of 0 and 1 as they are, and makes a constant column one of ones
+    Session *session;         // whose next reset sets them
+    int32_t means, scales;    // the two buffers
+    bool keeps_flags;         // of 0 and 1 as they are, and makes a constant column one of ones
     const uint8_t *standings; // of the dataset's nodes
 } ColumnScale;
 

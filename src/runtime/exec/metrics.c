@@ -19,7 +19,8 @@ int32_t best_class(Numbers scores, int32_t width) {
 // By how much one class leads the best of the others.
 static double lead_of(Numbers scores, int32_t width, int32_t own) {
     double rival = -INFINITY;
-    for (int32_t c = 0; c < width; c++) rival = c == own ? rival : fmax(rival, number_at(scores, c));
+    for (int32_t c = 0; c < width; c++)
+        rival = c == own ? rival : fmax(rival, number_at(scores, c));
     return number_at(scores, own) == rival ? 0 : number_at(scores, own) - rival;
 }
 
@@ -36,7 +37,8 @@ static int32_t list_answers(const Outputs *o, int32_t column, Answer *answers) {
                                         : -number_at(row, column);
         if (row.dtype == DTYPE_F32) margin = (float)margin;
         // A tie predicts the first class.
-        answers[count++] = (Answer){margin, target == o->positive, margin > 0 || (margin == 0 && !o->positive)};
+        answers[count++] =
+            (Answer){margin, target == o->positive, margin > 0 || (margin == 0 && !o->positive)};
     }
     return count;
 }
@@ -122,13 +124,15 @@ gnn_status measure(Pool *scratch, const Outputs *outputs, Metric metric, double 
     return GNN_OK;
 }
 
-gnn_status trace_precision(Pool *pool, const Outputs *outputs, int32_t most, CurvePoint **points, int32_t *count, double *area) {
+gnn_status trace_precision(Pool *pool, const Outputs *outputs, int32_t most, CurvePoint **points,
+                           int32_t *count, double *area) {
     Answer *answers;
     int64_t all = 0;
     double meant = 0, hits = 0, recall = 0;
     TRY_ARRAY(pool, answers, (int64_t)outputs->dataset->examples * outputs->dataset->target_width);
     TRY_ARRAY(pool, *points, (int64_t)most + 2);
-    for (int32_t column = 0; column < outputs->dataset->target_width; column++) all += list_answers(outputs, column, answers + all);
+    for (int32_t column = 0; column < outputs->dataset->target_width; column++)
+        all += list_answers(outputs, column, answers + all);
     qsort(answers, (size_t)all, sizeof *answers, by_score);
     for (int64_t i = 0; i < all; i++) meant += answers[i].truth;
     *count = 0, *area = 0;
@@ -137,7 +141,8 @@ gnn_status trace_precision(Pool *pool, const Outputs *outputs, int32_t most, Cur
         if (i > 0 && answers[i - 1].score == answers[i].score) continue;
         CurvePoint point = {hits / meant, hits / (double)(all - i)};
         *area += (point.recall - recall) * point.precision;
-        if (point.recall > recall && (point.recall == 1 || point.recall * most >= *count)) (*points)[(*count)++] = point;
+        if (point.recall > recall && (point.recall == 1 || point.recall * most >= *count))
+            (*points)[(*count)++] = point;
         recall = point.recall;
     }
     return GNN_OK;

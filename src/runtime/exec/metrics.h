@@ -34,7 +34,8 @@ typedef struct CurvePoint {
 
 // Of the positive class against the others, or of all labels together, at up to `most` thresholds.
 // `area` is the average precision.
-gnn_status trace_precision(Pool *pool, const Outputs *outputs, int32_t most, CurvePoint **points, int32_t *count, double *area);
+gnn_status trace_precision(Pool *pool, const Outputs *outputs, int32_t most, CurvePoint **points,
+                           int32_t *count, double *area);
 
 // Ranks each positive among all the negatives, which follow them, and which it sorts. A tie costs
 // half a place, but is no hit. NaN without both kinds, or with fewer negatives than `hits_at`.

@@ -137,9 +137,11 @@ gnn_status parameters_remember(Parameters *parameters, Snapshot snapshot) {
     return GNN_OK;
 }
 
-gnn_status parameters_take_snapshot(Parameters *parameters, const Parameters *other, Snapshot snapshot) {
+gnn_status parameters_take_snapshot(Parameters *parameters, const Parameters *other,
+                                    Snapshot snapshot) {
     if (other->slot_bytes != parameters->slot_bytes)
-        return FAIL(parameters->pool.error, GNN_ERROR_SCRIPT, "the model has other weights on one split than on another");
+        return FAIL(parameters->pool.error, GNN_ERROR_SCRIPT,
+                    "the model has other weights on one split than on another");
     if (!other->snapshots[snapshot]) return GNN_OK;
     TRY(parameters_remember(parameters, snapshot));
     memcpy(parameters->snapshots[snapshot], other->snapshots[snapshot], parameters->slot_bytes);

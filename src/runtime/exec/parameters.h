@@ -80,7 +80,8 @@ gnn_status parameters_remember(Parameters *parameters, Snapshot snapshot);
 bool parameters_recall(Parameters *parameters, Snapshot snapshot); // false if there is none
 
 // From parameters of the same shapes, if they have that snapshot.
-gnn_status parameters_take_snapshot(Parameters *parameters, const Parameters *other, Snapshot snapshot);
+gnn_status parameters_take_snapshot(Parameters *parameters, const Parameters *other,
+                                    Snapshot snapshot);
 
 // The name of a parameter that holds NaN or an infinity, or NULL.
 const char *first_not_finite(const Parameters *parameters);

@@ -96,7 +96,8 @@ gnn_status describe_session(const Session *session, const RunFacts *facts, Pool 
     if (!predicts_classes(targets)) targets->classes = 0;
     Phrase room;
     if (targets->classes == 2 && !dataset->is_outline)
-        TRY_POOL(targets->positive, pool_string(pool, name_at(dataset->class_names, positive_class(dataset), &room)));
+        TRY_POOL(targets->positive,
+                 pool_string(pool, name_at(dataset->class_names, positive_class(dataset), &room)));
     bool is_unchanged = dataset->is_outline || (dataset->is_conformed && !facts->trained);
     if (!facts->task && is_unchanged) *targets = dataset->trained_on->targets;
     if (facts->task) TRY(export_target_scale(&session->parameters, pool, targets));

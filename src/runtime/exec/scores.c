@@ -15,7 +15,8 @@ Scorer scorer_for(const Session *session, Loss loss) {
 
 gnn_status start_scoring(Session *session, Loss loss, bool on_host, Scorer *scorer) {
     *scorer = scorer_for(session, loss);
-    if (!session->offload || on_host || scorer->scales.data || loss == LOSS_BINARY || session->dataset->has_target_gaps)
+    if (!session->offload || on_host || scorer->scales.data || loss == LOSS_BINARY ||
+        session->dataset->has_target_gaps)
         return session_output(session, STAGE_EVALUATE, &scorer->output);
     Value output = session->plan.stages[STAGE_EVALUATE].output;
     TRY(bind_operand(session, STAGE_EVALUATE, output, &scorer->output));

@@ -212,7 +212,13 @@ static gnn_status add_up_ranks(Trainer *trainer, Score sums[PART_COUNT], int32_t
 }
 
 Outputs outputs_of(const Trainer *trainer, Numbers values, int32_t width, uint8_t role) {
-    return (Outputs){trainer->session.dataset, values, width, trainer->loss == LOSS_CROSS_ENTROPY, trainer->roles, role, trainer->positive};
+    return (Outputs){trainer->session.dataset,
+                     values,
+                     width,
+                     trainer->loss == LOSS_CROSS_ENTROPY,
+                     trainer->roles,
+                     role,
+                     trainer->positive};
 }
 
 gnn_status trainer_baseline(Trainer *trainer, int part, Pool *scratch, Evaluation *baseline) {
@@ -221,13 +227,17 @@ gnn_status trainer_baseline(Trainer *trainer, int part, Pool *scratch, Evaluatio
     *baseline = (Evaluation){{NAN, NAN, NAN}, NAN};
     if (links) {
         const Pairs *pairs = &links->parts[part];
-        baseline->mean.metric = baseline_of_links(pairs->positives, pairs->count - pairs->positives, METRIC_MEAN);
-        baseline->metric = baseline_of_links(pairs->positives, pairs->count - pairs->positives, trainer->metric);
+        baseline->mean.metric =
+            baseline_of_links(pairs->positives, pairs->count - pairs->positives, METRIC_MEAN);
+        baseline->metric =
+            baseline_of_links(pairs->positives, pairs->count - pairs->positives, trainer->metric);
         return GNN_OK;
     }
     TRY(measure_baseline(scratch, &examples, trainer->loss, METRIC_MEAN, &baseline->mean.metric));
     baseline->metric = baseline->mean.metric;
-    return trainer->metric == METRIC_MEAN ? GNN_OK : measure_baseline(scratch, &examples, trainer->loss, trainer->metric, &baseline->metric);
+    return trainer->metric == METRIC_MEAN ? GNN_OK
+                                          : measure_baseline(scratch, &examples, trainer->loss,
+                                                             trainer->metric, &baseline->metric);
 }
 
 gnn_status trainer_evaluate(Trainer *trainer, uint8_t roles, Evaluation parts[PART_COUNT],
@@ -249,7 +259,8 @@ gnn_status trainer_evaluate(Trainer *trainer, uint8_t roles, Evaluation parts[PA
         parts[part].metric = parts[part].mean.metric;
         if (trainer->metric == METRIC_MEAN || isnan(parts[part].metric) || *nan_example >= 0)
             continue;
-        Outputs outputs = outputs_of(trainer, trainer->outputs, width, (uint8_t)(ROLE_TRAIN << part));
+        Outputs outputs =
+            outputs_of(trainer, trainer->outputs, width, (uint8_t)(ROLE_TRAIN << part));
         TRY(measure(&session->pool, &outputs, trainer->metric, &parts[part].metric));
     }
     return session_wait(session);

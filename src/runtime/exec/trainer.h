@@ -30,7 +30,7 @@ typedef struct Trainer {
     uint8_t *roles;     // of each example
     int32_t *graphs;    // of the pass in progress
     int32_t hits_at;
-    int32_t positive; // of two classes
+    int32_t positive;           // of two classes
     bool fits_target_scale;     // to each split's training examples
     Recognized recognized;      // in the last split
     Interruption *interruption; // of the pass in progress, or NULL

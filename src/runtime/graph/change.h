@@ -9,10 +9,10 @@ typedef struct Changes {
     bool drop_loops, mirror, merge;
     FeatureChoice features;
     bool wants_classes, wants_amounts; // of targets that are whole numbers
-    const char *positive;   // a class's name, or NULL
-    const char *split;      // a stored one's name or number, "seeded", "all", or NULL
-    const PairSet *dropped; // nodes that are to have no edge between them, or NULL
-    bool joins;             // gives each rank all the edges, as any change to them does
+    const char *positive;              // a class's name, or NULL
+    const char *split;                 // a stored one's name or number, "seeded", "all", or NULL
+    const PairSet *dropped;            // nodes that are to have no edge between them, or NULL
+    bool joins;                        // gives each rank all the edges, as any change to them does
 } Changes;
 
 static inline Changes clean_ups_of(int32_t bits) {

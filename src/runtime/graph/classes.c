@@ -14,18 +14,21 @@ gnn_status judge_whole_numbers(const double *y, int64_t count, bool is_named, Po
         least = y[i] < least ? y[i] : least, most = y[i] > most ? y[i] : most;
         known += !isnan(y[i]);
     }
-    *numbers = (WholeNumbers){.distinct.pool = pool, .verdict = known ? LIKE_AMOUNTS : LIKE_CLASSES};
+    *numbers =
+        (WholeNumbers){.distinct.pool = pool, .verdict = known ? LIKE_AMOUNTS : LIKE_CLASSES};
     if (!known || least < -0x1p53 || most > 0x1p53) return GNN_OK;
     numbers->least = (int64_t)least, numbers->most = (int64_t)most;
     bool may_be_numbered = fabs(least) <= 1 && most < 2 * (double)known + FEW;
     for (int64_t i = 0; i < count; i++) {
-        if (!isnan(y[i])) TRY(dictionary_add_number(&numbers->distinct, (int64_t)y[i], &(int32_t){0}));
+        if (!isnan(y[i]))
+            TRY(dictionary_add_number(&numbers->distinct, (int64_t)y[i], &(int32_t){0}));
         if (numbers->distinct.count > MANY && !may_be_numbered) return GNN_OK;
     }
     int64_t distinct = numbers->distinct.count;
     bool are_frequent = known >= EXAMPLES_OF_A_CLASS * distinct;
     if (may_be_numbered && 2 * distinct > numbers->most - numbers->least) {
-        numbers->verdict = distinct <= FEW || (is_named && known >= 2 * distinct) ? LIKE_CLASSES : LIKE_EITHER;
+        numbers->verdict =
+            distinct <= FEW || (is_named && known >= 2 * distinct) ? LIKE_CLASSES : LIKE_EITHER;
     } else if (distinct <= FEW) {
         numbers->verdict = are_frequent || distinct <= 3 ? LIKE_CLASSES : LIKE_EITHER;
     } else if (distinct <= MANY && (are_frequent || (is_named && least >= -1 && most < MANY))) {
@@ -42,7 +45,8 @@ gnn_status take_as_classes(Dataset *dataset) {
     }
     TRY_ARRAY(&dataset->pool, dataset->labels, dataset->examples);
     dataset->target_kind = TARGETS_WHOLE_FLOAT;
-    for (int32_t i = 0; i < dataset->examples; i++) set_label(dataset, i, number_at(dataset->targets, i));
+    for (int32_t i = 0; i < dataset->examples; i++)
+        set_label(dataset, i, number_at(dataset->targets, i));
     return GNN_OK;
 }
 
@@ -54,7 +58,8 @@ static gnn_status amount_of_class(const Dataset *dataset, int32_t c, double *amo
     if (end > name && !*end) return GNN_OK;
     *amount = strcmp(name, "true") == 0;
     if (*amount != 0 || strcmp(name, "false") == 0) return GNN_OK;
-    return FAIL(dataset->pool.error, GNN_ERROR_DATA, "its targets are words, such as '%s', and a regression needs numbers",
+    return FAIL(dataset->pool.error, GNN_ERROR_DATA,
+                "its targets are words, such as '%s', and a regression needs numbers",
                 shown_phrase(name).text);
 }
 
@@ -63,10 +68,13 @@ gnn_status take_as_amounts(Dataset *dataset) {
     if (has_names(dataset->class_names)) {
         double *amounts;
         TRY_ARRAY(&dataset->pool, amounts, dataset->classes);
-        for (int32_t c = 0; c < dataset->classes; c++) TRY(amount_of_class(dataset, c, &amounts[c]));
-        TRY_POOL(dataset->targets.data, pool_array(&dataset->pool, dataset->examples, dtype_bytes(dataset->dtype)));
+        for (int32_t c = 0; c < dataset->classes; c++)
+            TRY(amount_of_class(dataset, c, &amounts[c]));
+        TRY_POOL(dataset->targets.data,
+                 pool_array(&dataset->pool, dataset->examples, dtype_bytes(dataset->dtype)));
         for (int32_t i = 0; i < dataset->examples; i++)
-            set_number(dataset->targets, i, dataset->labels[i] < 0 ? NAN : amounts[dataset->labels[i]]);
+            set_number(dataset->targets, i,
+                       dataset->labels[i] < 0 ? NAN : amounts[dataset->labels[i]]);
     }
     dataset->target_kind = TARGETS_REAL;
     dataset->labels = NULL;
@@ -80,7 +88,8 @@ gnn_status take_as_amounts(Dataset *dataset) {
 static int32_t find_class(const Dataset *dataset, const char *name) {
     Phrase room;
     for (int32_t k = 0; k < 4; k++) {
-        if ((k < 2 ? strcmp : strcasecmp)(name_at(dataset->class_names, k % 2, &room), name) == 0) return k % 2;
+        if ((k < 2 ? strcmp : strcasecmp)(name_at(dataset->class_names, k % 2, &room), name) == 0)
+            return k % 2;
     }
     return -1;
 }
@@ -88,26 +97,30 @@ static int32_t find_class(const Dataset *dataset, const char *name) {
 gnn_status choose_positive_class(Dataset *dataset, const char *name) {
     if (dataset->target_kind == TARGETS_NONE) return GNN_OK;
     if (!dataset->labels || dataset->classes != 2) {
-        return FAIL(dataset->pool.error, GNN_ERROR_USAGE, "a positive class is one of two, and %s has %d classes",
-                    dataset->name, dataset->classes);
+        return FAIL(dataset->pool.error, GNN_ERROR_USAGE,
+                    "a positive class is one of two, and %s has %d classes", dataset->name,
+                    dataset->classes);
     }
     TRY_POOL(dataset->positive, pool_string(&dataset->pool, name));
     if (find_class(dataset, name) >= 0) return GNN_OK;
     Text names = {.pool = &dataset->pool};
     list_names(&names, dataset->class_names, 2);
-    return FAIL(dataset->pool.error, GNN_ERROR_USAGE, "the positive class cannot be '%s', since those of %s are %s",
+    return FAIL(dataset->pool.error, GNN_ERROR_USAGE,
+                "the positive class cannot be '%s', since those of %s are %s",
                 shown_phrase(name).text, dataset->name, text_string(&names));
 }
 
 int32_t positive_class(const Dataset *dataset) {
     static const char *const pairs[][2] = {{"0", "1"}, {"-1", "1"}, {"false", "true"}};
     if (!dataset->labels || dataset->classes != 2) return 1;
-    if (dataset->positive && find_class(dataset, dataset->positive) >= 0) return find_class(dataset, dataset->positive);
+    if (dataset->positive && find_class(dataset, dataset->positive) >= 0)
+        return find_class(dataset, dataset->positive);
     for (size_t i = 0; i < COUNT(pairs); i++) {
         if (find_class(dataset, pairs[i][0]) >= 0 && find_class(dataset, pairs[i][1]) >= 0)
             return find_class(dataset, pairs[i][1]);
     }
     int64_t lead = 0; // of the second over the first
-    for (int32_t i = 0; i < dataset->examples; i++) lead += (dataset->labels[i] == 1) - (dataset->labels[i] == 0);
+    for (int32_t i = 0; i < dataset->examples; i++)
+        lead += (dataset->labels[i] == 1) - (dataset->labels[i] == 0);
     return lead <= 0;
 }

@@ -16,7 +16,8 @@ typedef struct ColumnList {
 
 static gnn_status list_columns(const Header *header, int32_t width, Pool *pool, ColumnList *list) {
     bool is_listed = header->count && header_width(header) == width;
-    *list = (ColumnList){header->columns, header->count, .whole = {"", ENCODING_NUMBERS, .width = width}};
+    *list = (ColumnList){header->columns, header->count,
+                         .whole = {"", ENCODING_NUMBERS, .width = width}};
     if (!is_listed) list->items = &list->whole, list->count = width > 0;
     TRY_ARRAY(pool, list->names, list->count);
     TRY_ZEROS(pool, list->first_places, list->count + 1);
@@ -37,7 +38,9 @@ static gnn_status match_by_position(const ColumnMatch *match, const ColumnList *
     Text names = {.pool = scratch};
     if (is_named(known)) list_names(&names, (Names){.texts = known->names}, known->count);
     if (!match->own->is_fitted && !has_plain_columns(match->own))
-        return MISFIT(match, "its %s have categories, dates or missing cells, and the model's had no names", match->noun);
+        return MISFIT(
+            match, "its %s have categories, dates or missing cells, and the model's had no names",
+            match->noun);
     if (match->width != match->known_width) {
         return MISFIT(match, "it has %d %s, and the model takes %d%s%s", match->width, match->noun,
                       match->known_width, names.length ? ": " : "", text_string(&names));
@@ -85,10 +88,12 @@ static int32_t place_column(const InputColumn *own, const InputColumn *known, in
 static gnn_status check_encoding(const ColumnMatch *match, const InputColumn *own,
                                  const InputColumn *known) {
     bool may_vary = own->encoding == ENCODING_ONE_HOT || own->encoding == ENCODING_DEGREE;
-    bool is_alike = own->has_gaps == known->has_gaps && own->category_count == known->category_count;
+    bool is_alike =
+        own->has_gaps == known->has_gaps && own->category_count == known->category_count;
     for (int32_t k = 0; is_alike && k < own->category_count; k++)
         is_alike = strcmp(own->categories[k], known->categories[k]) == 0;
-    if (own->encoding == known->encoding && is_alike && (may_vary || own->width == known->width)) return GNN_OK;
+    if (own->encoding == known->encoding && is_alike && (may_vary || own->width == known->width))
+        return GNN_OK;
     return MISFIT(match,
                   "the column '%s' of its %s is %s of width %d, and the model's is %s of "
                   "width %d",

@@ -206,7 +206,8 @@ static gnn_status conform_edge_features(Dataset *dataset, EdgeSet *set, const In
     Phrase noun = noun_for("edge features", set->name);
     int32_t *places = NULL;
     Encoder *encoder = NULL;
-    if (!known->width) set->attr.data = NULL, set->attr_width = set->header.count = 0, set->attr_fault = NULL;
+    if (!known->width)
+        set->attr.data = NULL, set->attr_width = set->header.count = 0, set->attr_fault = NULL;
     if (header_width(&set->header) == set->attr_width)
         TRY(make_encoder(&dataset->pool, &set->header, &known->header, &encoder));
     if (encoder && known->is_read) TRY(note_novelties(dataset, encoder, noun.text));
@@ -368,7 +369,8 @@ static gnn_status conform(Dataset *dataset, const Schema *schema, Changes script
     for (int32_t s = 0; s < dataset->set_count; s++) {
         EdgeSet *set = &dataset->edge_sets[s];
         TRY(check_direction(dataset, &set->header, &schema->edge_sets[s].features.header));
-        if (!fits_anew) TRY(conform_edge_features(dataset, set, &schema->edge_sets[s].features, scratch));
+        if (!fits_anew)
+            TRY(conform_edge_features(dataset, set, &schema->edge_sets[s].features, scratch));
     }
     if (schema->reads_edge_weights) TRY(conform_weights(dataset, schema));
     TRY(conform_targets(dataset, &schema->targets, purpose, scratch));

@@ -6,9 +6,9 @@
 #include "runtime/graph/schema.h"
 
 typedef enum Purpose {
-    TO_PREDICT,  // so its targets are left out
-    TO_EVALUATE, // so other changes to the graph than the model's are refused
-    TO_TRAIN,    // so they only get a note
+    TO_PREDICT,       // so its targets are left out
+    TO_EVALUATE,      // so other changes to the graph than the model's are refused
+    TO_TRAIN,         // so they only get a note
     TO_RESUME_SPLITS, // the same, for a run whose every split fits the columns' encodings anew
 } Purpose;
 

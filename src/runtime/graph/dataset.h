@@ -61,7 +61,8 @@ typedef struct EdgeSet {
     int32_t first, count;
     Numbers attr; // a row for each edge, in the user's order
     int32_t attr_width;
-    const Encoder *encoder; // which makes those rows as they are needed, in place of `attr`; or NULL
+    const Encoder
+        *encoder; // which makes those rows as they are needed, in place of `attr`; or NULL
     const char *attr_fault;      // why the file's is left out: an error only for a script that asks
     void *chances[CHANCE_KINDS]; // reals in the user's order, or NULL
     const char *chances_faults[CHANCE_KINDS];
@@ -148,13 +149,13 @@ typedef struct Dataset {
     bool is_outline;                  // so that it has no rows, and only stands for `trained_on`
     const Schema *trained_on;         // of the saved model that it is given to, or NULL
 
-    const Request *request;     // that opened it, so that it can be read again; NULL for arrays
-    TableOptions table_options; // all that it was read with
+    const Request *request;       // that opened it, so that it can be read again; NULL for arrays
+    TableOptions table_options;   // all that it was read with
     bool has_tables, has_columns; // as a Reading has them
-    ColumnSummary *columns;     // of its tables
+    ColumnSummary *columns;       // of its tables
     int32_t column_count;
     // Each of these is a message, or NULL.
-    const char *fault;       // why it could not be read, so that it is empty until a script says how
+    const char *fault; // why it could not be read, so that it is empty until a script says how
     const char *class_fault; // why its classes cannot be told
     const char *leak;        // which column gives its targets away
 
@@ -188,16 +189,16 @@ typedef struct Dataset {
     int32_t examples, target_width, classes;
     Numbers targets;
     bool has_target_gaps; // in rows that have some of their several targets
-    int32_t *labels; // the targets as classes, negative where unlabelled; NULL if they are not
+    int32_t *labels;      // the targets as classes, negative where unlabelled; NULL if they are not
     Names class_names;
-    const char *positive; // the name of the class that was chosen as that, or NULL
+    const char *positive;    // the name of the class that was chosen as that, or NULL
     bool is_positive_chosen; // by the user, whom a script does not overrule
     Header target_header;
     Split *splits; // those that are stored
     int32_t split_count;
-    uint8_t *roles;     // of the one in use, or NULL
+    uint8_t *roles;       // of the one in use, or NULL
     bool uses_all_splits; // one after the other
-    const Links *links; // to predict, in place of the targets; or NULL
+    const Links *links;   // to predict, in place of the targets; or NULL
     Share share;
 } Dataset;
 
@@ -299,7 +300,8 @@ gnn_status dataset_graph_of_node(const Dataset *dataset, Pool *pool, int32_t **g
 void copy_node_features(const Dataset *dataset, int32_t type, int32_t id, Numbers row);
 
 // Whether they are many flags or a bag of words, whose rows may be divided by their sums.
-gnn_status are_features_counts(const Dataset *dataset, int32_t type, gnn_error *error, bool *answer);
+gnn_status are_features_counts(const Dataset *dataset, int32_t type, gnn_error *error,
+                               bool *answer);
 
 // Whether every edge has a reverse of its own.
 bool is_symmetric(const Dataset *dataset);

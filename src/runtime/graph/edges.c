@@ -95,7 +95,8 @@ gnn_status dataset_list_edges(const Dataset *dataset, int32_t set, Pool *pool, E
     TRY(allocate(pool, dataset->dtype, dataset->edge_type && !is_typed(dataset),
                  dataset->edge_weight.data && !own->lacks_weights, edges));
     for (int64_t e = 0; edges->attr && e < own->count; e++)
-        copy_edge_features(own, e, numbers_from((Numbers){edges->attr, dataset->dtype}, e * own->attr_width));
+        copy_edge_features(
+            own, e, numbers_from((Numbers){edges->attr, dataset->dtype}, e * own->attr_width));
     for (int k = 0; k < CHANCE_KINDS; k++) {
         if (own->chances[k])
             memcpy(edges->chances[k], own->chances[k],
@@ -220,7 +221,8 @@ static void add_row(DType dtype, void *to, int64_t place, void *from, int64_t e,
 }
 
 // Numbers add up, and are missing only if both are. A category or a date is the first one given.
-static void merge_features(DType dtype, const Edges *into, int64_t place, const Edges *from, int64_t e) {
+static void merge_features(DType dtype, const Edges *into, int64_t place, const Edges *from,
+                           int64_t e) {
     const Header *header = &from->header;
     int64_t width = from->attr_width;
     if (header->is_fitted || has_plain_columns(header) || header_width(header) != width) {
@@ -229,9 +231,11 @@ static void merge_features(DType dtype, const Edges *into, int64_t place, const 
     }
     Numbers sum = numbers_from((Numbers){into->attr, dtype}, place * width),
             term = numbers_from((Numbers){from->attr, dtype}, e * width);
-    for (const InputColumn *column = header->columns; column < header->columns + header->count; column++) {
-        bool was_missing = column->encoding == ENCODING_CATEGORY ? number_at(sum, 0) == 0
-                                                                 : column->has_gaps && number_at(sum, 1) != 0;
+    for (const InputColumn *column = header->columns; column < header->columns + header->count;
+         column++) {
+        bool was_missing = column->encoding == ENCODING_CATEGORY
+                               ? number_at(sum, 0) == 0
+                               : column->has_gaps && number_at(sum, 1) != 0;
         if (was_missing) copy_numbers(sum, term, column->width);
         if (!was_missing && column->encoding == ENCODING_NUMBERS)
             add_row(dtype, sum.data, 0, term.data, 0, column->width - column->has_gaps);

@@ -36,7 +36,8 @@ int64_t encoded_width(const Header *header, int32_t width) {
 
 static bool can_become(const InputColumn *raw, const InputColumn *fitted) {
     if (raw->encoding == ENCODING_DATE) return fitted->encoding == ENCODING_CALENDAR;
-    if (raw->encoding == ENCODING_CATEGORY) return fitted->encoding == ENCODING_ONE_HOT && !is_plain(fitted);
+    if (raw->encoding == ENCODING_CATEGORY)
+        return fitted->encoding == ENCODING_ONE_HOT && !is_plain(fitted);
     return raw->encoding == ENCODING_NUMBERS && fitted->encoding == ENCODING_NUMBERS &&
            raw->width - raw->has_gaps == fitted->width - fitted->has_gaps;
 }
@@ -60,7 +61,8 @@ gnn_status make_encoder(Pool *pool, const Header *raw, const Header *fitted, Enc
     TRY(match_names(pool, wanted, fitted->count, own, raw->count, &partners));
     TRY_ARRAY(pool, places, raw->count);
     TRY_ARRAY(pool, made.origins, fitted->count);
-    for (int32_t c = 0; c < raw->count; made.raw_width += raw->columns[c++].width) places[c] = made.raw_width;
+    for (int32_t c = 0; c < raw->count; made.raw_width += raw->columns[c++].width)
+        places[c] = made.raw_width;
     for (int32_t c = 0; c < fitted->count; c++) {
         const InputColumn *to = &fitted->columns[c];
         if (partners[c] < 0 || !can_become(&raw->columns[partners[c]], to)) return GNN_OK;
@@ -70,8 +72,9 @@ gnn_status make_encoder(Pool *pool, const Header *raw, const Header *fitted, Enc
         made.width += to->width;
         made.most_nonzeros += to->encoding == ENCODING_ONE_HOT ? 1 : to->width;
         if (to->encoding != ENCODING_ONE_HOT) continue;
-        TRY(match_names(pool, (Names){.texts = origin->column->categories}, origin->column->category_count,
-                        (Names){.texts = to->categories}, to->category_count, &origin->category_places));
+        TRY(match_names(pool, (Names){.texts = origin->column->categories},
+                        origin->column->category_count, (Names){.texts = to->categories},
+                        to->category_count, &origin->category_places));
     }
     TRY_ARRAY(pool, *encoder, 1);
     **encoder = made;
@@ -90,7 +93,8 @@ gnn_status note_novelties(Dataset *dataset, const Encoder *encoder, const char *
         Text list = {.pool = &dataset->pool};
         is_taken[own - encoder->raw.columns] = true;
         if (own->has_gaps && !encoder->fitted.columns[c].has_gaps) {
-            dataset_note(dataset, "'%s' has missing cells, and had none in training; they get %s", name.text,
+            dataset_note(dataset, "'%s' has missing cells, and had none in training; they get %s",
+                         name.text,
                          own->encoding == ENCODING_NUMBERS ? "the training mean" : "zeros");
         }
         TRY_ARRAY(&dataset->pool, names, own->category_count);
@@ -99,8 +103,8 @@ gnn_status note_novelties(Dataset *dataset, const Encoder *encoder, const char *
         }
         list_names(&list, (Names){.texts = names}, count);
         if (count)
-            dataset_note(dataset, "'%s' has categories that were not learnt, and get zeros: %s", name.text,
-                         text_string(&list));
+            dataset_note(dataset, "'%s' has categories that were not learnt, and get zeros: %s",
+                         name.text, text_string(&list));
         TRY(list.status);
     }
     Text list = {.pool = &dataset->pool};
@@ -119,7 +123,8 @@ static void encode_date(const InputColumn *column, double days, Numbers row) {
     static const double periods[] = {365.2425, 7, 1};
     set_number(row, 0, (days - column->mean) / column->scale);
     for (int p = 0; p < 2 + column->has_times; p++) {
-        // Dates that spread over less than one turn show no cycle, and later ones would fall outside.
+        // Dates that spread over less than one turn show no cycle, and later ones would fall
+        // outside.
         if (4 * column->scale < periods[p]) continue;
         double turns = (column->has_times ? days : floor(days)) / periods[p];
         double angle = 2 * M_PI * (turns - floor(turns));
@@ -141,7 +146,8 @@ static void encode_row(const Encoder *encoder, Numbers cells, Numbers row) {
             if (to->has_gaps) set_number(row, to->width - 1, 1);
         } else if (is_category) {
             bool is_listed = value >= 1 && value <= from->category_count;
-            int32_t place = is_listed ? encoder->origins[c].category_places[(int32_t)value - 1] : -1;
+            int32_t place =
+                is_listed ? encoder->origins[c].category_places[(int32_t)value - 1] : -1;
             if (place >= 0) set_number(row, place, 1);
         } else if (from->encoding == ENCODING_DATE) {
             encode_date(to, value, row);
@@ -153,7 +159,8 @@ static void encode_row(const Encoder *encoder, Numbers cells, Numbers row) {
 }
 
 // Most of a row of many categories is zeros, which are never stored.
-static gnn_status encode_sparsely(Dataset *dataset, int32_t type, const Encoder *encoder, Numbers cells) {
+static gnn_status encode_sparsely(Dataset *dataset, int32_t type, const Encoder *encoder,
+                                  Numbers cells) {
     Pool *pool = &dataset->pool;
     Csr csr = {dataset->types[type].count, encoder->width, NULL, NULL};
     Numbers values = {NULL, dataset->dtype}, row = {NULL, DTYPE_F64};
@@ -185,7 +192,8 @@ gnn_status encode_nodes(Dataset *dataset, int32_t type, const Encoder *encoder) 
     int64_t count = is_own ? own_count(dataset, type) : nodes->count, width = encoder->width;
     dataset->share.is_changed = true;
     TRY_POOL(cells.data, pool_array(&dataset->pool, encoder->raw_width, dtype_bytes(cells.dtype)));
-    if (!is_own && 5 * (int64_t)encoder->most_nonzeros <= width && count * encoder->most_nonzeros <= MAX_ENTRIES) {
+    if (!is_own && 5 * (int64_t)encoder->most_nonzeros <= width &&
+        count * encoder->most_nonzeros <= MAX_ENTRIES) {
         TRY(encode_sparsely(dataset, type, encoder, cells));
         return keep_own_features(dataset);
     }

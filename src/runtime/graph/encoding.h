@@ -1,5 +1,6 @@
 // A table's categories, dates and missing cells are read into one or two numbers each. Before a
-// model takes them, they are encoded by what the training rows hold. docs/tables.md gives the rules.
+// model takes them, they are encoded by what the training rows hold. docs/tables.md gives the
+// rules.
 #pragma once
 
 #include "runtime/graph/dataset.h"

@@ -159,18 +159,21 @@ void copy_node_features(const Dataset *dataset, int32_t type, int32_t id, Number
 }
 
 // Words are counted in many columns, of which each row has few. An amount is not.
-gnn_status are_features_counts(const Dataset *dataset, int32_t type, gnn_error *error, bool *answer) {
+gnn_status are_features_counts(const Dataset *dataset, int32_t type, gnn_error *error,
+                               bool *answer) {
     const NodeType *nodes = &dataset->types[type];
     const Features *x = &nodes->features;
     int32_t has_amounts = !has_plain_columns(&nodes->header) || x->width < FEWEST_WORDS;
     bool may_count = is_sparse(x) && nodes->header.count <= 1;
-    int64_t count = is_sparse(x) ? csr_entries(&x->sparse)
-                                 : (int64_t)(x->is_own ? own_count(dataset, type) : nodes->count) * x->width;
+    int64_t count = is_sparse(x)
+                        ? csr_entries(&x->sparse)
+                        : (int64_t)(x->is_own ? own_count(dataset, type) : nodes->count) * x->width;
     for (int64_t i = 0; !has_amounts && i < count; i++) {
         double value = number_at(x->values, i);
         has_amounts = may_count ? value < 0 : value != 0 && value != 1;
     }
-    if (x->is_own) TRY(ranks_reduce(dataset->share.ranks, &has_amounts, 1, UNIT_I32, REDUCE_MAX, error));
+    if (x->is_own)
+        TRY(ranks_reduce(dataset->share.ranks, &has_amounts, 1, UNIT_I32, REDUCE_MAX, error));
     *answer = !has_amounts;
     return GNN_OK;
 }

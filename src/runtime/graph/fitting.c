@@ -79,18 +79,21 @@ static int commonest_first(const void *left, const void *right) {
     return a == b ? by_name(left, right) : (a < b) - (a > b);
 }
 
-static gnn_status fit_categories(Pool *pool, const double *training, const double *layout, InputColumn *column) {
+static gnn_status fit_categories(Pool *pool, const double *training, const double *layout,
+                                 InputColumn *column) {
     Candidate *list;
     int32_t count = 0;
     TRY_ARRAY(pool, list, column->category_count);
     for (int32_t k = 0; k < column->category_count; k++) {
-        if (layout[k + 1] > 0) list[count++] = (Candidate){column->categories[k], layout[k + 1], training[k + 1] > 0};
+        if (layout[k + 1] > 0)
+            list[count++] = (Candidate){column->categories[k], layout[k + 1], training[k + 1] > 0};
     }
     qsort(list, (size_t)count, sizeof *list, commonest_first);
     if (count > MOST_CATEGORIES) count = MOST_CATEGORIES;
     qsort(list, (size_t)count, sizeof *list, by_name);
     TRY_ARRAY(pool, column->categories, count);
-    for (int32_t k = 0; k < count; k++) column->categories[k] = list[k].is_trained ? list[k].name : "";
+    for (int32_t k = 0; k < count; k++)
+        column->categories[k] = list[k].is_trained ? list[k].name : "";
     pool_release(pool, list);
     column->encoding = ENCODING_ONE_HOT;
     column->category_count = count;
@@ -111,11 +114,13 @@ static void fit_scalar(const double *training, const double *layout, InputColumn
     column->width = calendar_width(column);
 }
 
-static gnn_status fit_header(Dataset *dataset, const Tallies *tallies, bool shares_layout, Encoder **encoder) {
+static gnn_status fit_header(Dataset *dataset, const Tallies *tallies, bool shares_layout,
+                             Encoder **encoder) {
     Pool *pool = &dataset->pool;
     Header fitted = *tallies->header;
     const double *training = tallies->all;
-    TRY(ranks_add(dataset->share.ranks, (Numbers){tallies->all, DTYPE_F64}, tallies->count, pool->error));
+    TRY(ranks_add(dataset->share.ranks, (Numbers){tallies->all, DTYPE_F64}, tallies->count,
+                  pool->error));
     TRY_ARRAY(pool, fitted.columns, fitted.count);
     fitted.is_fitted = true;
     for (int32_t c = 0; c < fitted.count; c++) {
@@ -131,13 +136,15 @@ static gnn_status fit_header(Dataset *dataset, const Tallies *tallies, bool shar
         training += 2 * size;
     }
     if (header_width(&fitted) > MAX_WIDTH) {
-        return FAIL(pool->error, GNN_ERROR_DATA, "%s would have %lld features, over the limit of %d",
-                    dataset->name, (long long)header_width(&fitted), MAX_WIDTH);
+        return FAIL(pool->error, GNN_ERROR_DATA,
+                    "%s would have %lld features, over the limit of %d", dataset->name,
+                    (long long)header_width(&fitted), MAX_WIDTH);
     }
     return make_encoder(pool, tallies->header, &fitted, encoder);
 }
 
-static gnn_status fit_nodes(Dataset *dataset, int32_t t, const uint8_t *standings, bool shares_layout, Pool *scratch) {
+static gnn_status fit_nodes(Dataset *dataset, int32_t t, const uint8_t *standings,
+                            bool shares_layout, Pool *scratch) {
     const NodeType *type = &dataset->types[t];
     const int32_t *own = own_ids(dataset, t);
     Numbers cells = {NULL, dataset->dtype};
@@ -155,7 +162,8 @@ static gnn_status fit_nodes(Dataset *dataset, int32_t t, const uint8_t *standing
 }
 
 // An edge counts on the rank that has its receiver.
-static gnn_status fit_edges(Dataset *dataset, EdgeSet *set, const uint8_t *standings, bool shares_layout, Pool *scratch) {
+static gnn_status fit_edges(Dataset *dataset, EdgeSet *set, const uint8_t *standings,
+                            bool shares_layout, Pool *scratch) {
     const NodeType *to = &dataset->types[set->receivers];
     const Csr *edges = &dataset->edges;
     const int32_t *ids;
@@ -166,13 +174,16 @@ static gnn_status fit_edges(Dataset *dataset, EdgeSet *set, const uint8_t *stand
     TRY(dataset_edge_ids(dataset, scratch, &ids));
     TRY_ZEROS(scratch, marks, set->count);
     for (int32_t node = to->first; node < to->first + to->count; node++) {
-        for (int32_t j = edges->start[node]; owns_node(dataset, node) && j < edges->start[node + 1]; j++) {
+        for (int32_t j = edges->start[node]; owns_node(dataset, node) && j < edges->start[node + 1];
+             j++) {
             int32_t e = ids[j] - set->first;
-            if (e >= 0 && e < set->count) marks[e] = 1 + is_training_edge(standings, edges->index[j], node);
+            if (e >= 0 && e < set->count)
+                marks[e] = 1 + is_training_edge(standings, edges->index[j], node);
         }
     }
     for (int64_t e = 0; e < set->count; e++) {
-        if (marks[e]) add_row(&tallies, numbers_from(set->attr, e * set->attr_width), marks[e] == 2);
+        if (marks[e])
+            add_row(&tallies, numbers_from(set->attr, e * set->attr_width), marks[e] == 2);
     }
     TRY(fit_header(dataset, &tallies, shares_layout, &encoder));
     encode_edges(set, encoder);
@@ -188,7 +199,8 @@ gnn_status dataset_fit(Dataset *dataset, const uint8_t *standings, bool shares_l
                 status = fit_nodes(dataset, i, standings, shares_layout, &scratch);
         } else {
             EdgeSet *set = &dataset->edge_sets[i - dataset->type_count];
-            if (is_raw(&set->header, set->attr_width)) status = fit_edges(dataset, set, standings, shares_layout, &scratch);
+            if (is_raw(&set->header, set->attr_width))
+                status = fit_edges(dataset, set, standings, shares_layout, &scratch);
         }
         pool_clear(&scratch);
     }

@@ -81,7 +81,8 @@ static void find_own_loops(const Batch *batch, MatrixRef matrix, int32_t *ids, i
     const EdgeSet *set = edge_set_of(dataset, matrix.relation);
     for (int32_t *id = ids; matrix.kind == MATRIX_LOOPED && id < ids + count; id++) {
         if (*id < set->count) continue;
-        int32_t entry = own_loop_of(dataset, matrix, dataset->types[matrix.receivers].first + *id - set->count);
+        int32_t entry =
+            own_loop_of(dataset, matrix, dataset->types[matrix.receivers].first + *id - set->count);
         if (entry >= 0) *id = batch->edge_ids[entry] - set->first;
     }
 }

@@ -6,7 +6,13 @@
 #include <strings.h>
 
 // With fewer examples, a column may match the classes by chance.
-enum { FEWEST = 30, FEWEST_OF_A_CLASS = 5, MOST_OF_A_CLASS = 1000, MOST_CLASSES = 100, MOST_TARGETS = 32 };
+enum {
+    FEWEST = 30,
+    FEWEST_OF_A_CLASS = 5,
+    MOST_OF_A_CLASS = 1000,
+    MOST_CLASSES = 100,
+    MOST_TARGETS = 32
+};
 
 static const double MISSING = -INFINITY, NEARLY_ALL = 0.99;
 
@@ -32,7 +38,8 @@ static int32_t class_of(const Trial *t, int32_t example) {
 
 static gnn_status draw_examples(Trial *t) {
     const Dataset *dataset = t->dataset;
-    int32_t sizes[MOST_CLASSES] = {0}, seen[MOST_CLASSES] = {0}, room = t->classes * MOST_OF_A_CLASS;
+    int32_t sizes[MOST_CLASSES] = {0}, seen[MOST_CLASSES] = {0},
+            room = t->classes * MOST_OF_A_CLASS;
     TRY_ARRAY(t->scratch, t->examples, room);
     TRY_ARRAY(t->scratch, t->class_of, room);
     TRY_ARRAY(t->scratch, t->values, room);
@@ -44,7 +51,8 @@ static gnn_status draw_examples(Trial *t) {
     for (int32_t i = 0; i < dataset->examples; i++) {
         int32_t c = class_of(t, i);
         if (c < 0 || seen[c]++ % (sizes[c] / MOST_OF_A_CLASS + 1)) continue;
-        if (!dataset->per_graph) t->place_of_node[dataset->types[dataset->target_type].first + i] = t->count;
+        if (!dataset->per_graph)
+            t->place_of_node[dataset->types[dataset->target_type].first + i] = t->count;
         for (int32_t j = dataset->per_graph ? dataset->members.start[i] : 0;
              dataset->per_graph && j < dataset->members.start[i + 1]; j++)
             t->place_of_node[dataset->members.index[j]] = t->count;
@@ -71,7 +79,8 @@ static void count_votes(const Trial *t, Vote votes[MOST_CLASSES]) {
         vote->lead += vote->value == t->values[i] ? 1 : -1;
         vote->size++;
     }
-    for (int32_t i = 0; i < t->count; i++) votes[t->class_of[i]].hits += votes[t->class_of[i]].value == t->values[i];
+    for (int32_t i = 0; i < t->count; i++)
+        votes[t->class_of[i]].hits += votes[t->class_of[i]].value == t->values[i];
 }
 
 static bool is_copy_of_classes(const Trial *t, const Vote *votes) {
@@ -79,7 +88,8 @@ static bool is_copy_of_classes(const Trial *t, const Vote *votes) {
     for (int32_t c = 0; c < t->classes; c++) {
         if (votes[c].size < FEWEST_OF_A_CLASS) continue;
         for (int32_t other = 0; other < c; other++) {
-            if (votes[other].size >= FEWEST_OF_A_CLASS && votes[other].value == votes[c].value) return false;
+            if (votes[other].size >= FEWEST_OF_A_CLASS && votes[other].value == votes[c].value)
+                return false;
         }
         if (votes[c].hits < 0.8 * votes[c].size) return false;
         hits += votes[c].hits, size += votes[c].size, large++;
@@ -89,20 +99,25 @@ static bool is_copy_of_classes(const Trial *t, const Vote *votes) {
 
 // As a date of closing is missing for just the accounts that are open. One category of several,
 // such as a country, may fairly decide the class.
-static bool marks_one_class(const Trial *t, const InputColumn *column, const Vote *votes, int32_t c) {
+static bool marks_one_class(const Trial *t, const InputColumn *column, const Vote *votes,
+                            int32_t c) {
     const Vote *own = &votes[c], *other = &votes[!c];
     int32_t strays = 0;
     if (column->encoding == ENCODING_CATEGORY && own->value != MISSING &&
-        (own->value > column->category_count || strcasecmp(column->categories[(int32_t)own->value - 1], "none") != 0))
+        (own->value > column->category_count ||
+         strcasecmp(column->categories[(int32_t)own->value - 1], "none") != 0))
         return false;
-    for (int32_t i = 0; i < t->count; i++) strays += t->class_of[i] != c && t->values[i] == own->value;
-    return own->size + other->size >= FEWEST && own->size >= FEWEST_OF_A_CLASS && other->size >= FEWEST_OF_A_CLASS &&
-           own->hits >= NEARLY_ALL * own->size && strays <= (1 - NEARLY_ALL) * other->size;
+    for (int32_t i = 0; i < t->count; i++)
+        strays += t->class_of[i] != c && t->values[i] == own->value;
+    return own->size + other->size >= FEWEST && own->size >= FEWEST_OF_A_CLASS &&
+           other->size >= FEWEST_OF_A_CLASS && own->hits >= NEARLY_ALL * own->size &&
+           strays <= (1 - NEARLY_ALL) * other->size;
 }
 
 // As the step at which a fraud took place is -1 for every honest account, and for some others. A
 // flag that one class always has may fairly be a condition of it.
-static bool is_filled_for_one_class(const Trial *t, const InputColumn *column, const Vote *votes, int32_t c) {
+static bool is_filled_for_one_class(const Trial *t, const InputColumn *column, const Vote *votes,
+                                    int32_t c) {
     enum { MANY_VALUES = 5 };
     const Vote *own = &votes[c], *other = &votes[!c];
     double values[MANY_VALUES];
@@ -115,8 +130,10 @@ static bool is_filled_for_one_class(const Trial *t, const InputColumn *column, c
         filled++;
     }
     double share = filled / fmax(other->size, 1);
-    bool is_a_mark = own->value == MISSING || (column->encoding != ENCODING_CATEGORY && distinct == MANY_VALUES);
-    return is_a_mark && own->hits >= 0.999 * own->size && filled >= FEWEST && share >= 0.2 && pow(1 - share, own->size) < 1e-9;
+    bool is_a_mark =
+        own->value == MISSING || (column->encoding != ENCODING_CATEGORY && distinct == MANY_VALUES);
+    return is_a_mark && own->hits >= 0.999 * own->size && filled >= FEWEST && share >= 0.2 &&
+           pow(1 - share, own->size) < 1e-9;
 }
 
 static bool is_copy_of_amounts(const Trial *t) {
@@ -134,7 +151,8 @@ static gnn_status judge(const Trial *t, const InputColumn *column, const char *o
     Vote votes[MOST_CLASSES];
     Phrase how = {""}, room;
     if (t->classes > 1) count_votes(t, votes);
-    if (t->classes > 1 ? is_copy_of_classes(t, votes) : column->encoding == ENCODING_NUMBERS && is_copy_of_amounts(t))
+    if (t->classes > 1 ? is_copy_of_classes(t, votes)
+                       : column->encoding == ENCODING_NUMBERS && is_copy_of_amounts(t))
         how = phrase("it is a copy");
     for (int32_t c = 0; t->classes == 2 && !*how.text && c < 2; c++) {
         bool is_exact = votes[c].size && marks_one_class(t, column, votes, c);
@@ -142,16 +160,18 @@ static gnn_status judge(const Trial *t, const InputColumn *column, const char *o
         Phrase value = votes[c].value == MISSING              ? phrase("missing")
                        : column->encoding == ENCODING_NUMBERS ? phrase("%g", votes[c].value)
                                                               : phrase("the same");
-        how = phrase("it is %s %s the class is '%.40s'", value.text, is_exact ? "just where" : "wherever",
+        how = phrase("it is %s %s the class is '%.40s'", value.text,
+                     is_exact ? "just where" : "wherever",
                      shown_phrase(name_at(t->dataset->class_names, c, &room)).text);
     }
     if (!*how.text) return GNN_OK;
     Phrase name = shown_phrase(column->name);
     TRY_POOL(t->dataset->leak,
-             pool_format(&t->dataset->pool,
-                         "the %scolumn '%s' gives the label away: %s. Leave it out with --drop %s, or add "
-                         "--keep %s if it is known before the label is",
-                         owner, name.text, how.text, name.text, name.text));
+             pool_format(
+                 &t->dataset->pool,
+                 "the %scolumn '%s' gives the label away: %s. Leave it out with --drop %s, or add "
+                 "--keep %s if it is known before the label is",
+                 owner, name.text, how.text, name.text, name.text));
     return GNN_OK;
 }
 
@@ -163,7 +183,8 @@ static bool is_on_trial(const Trial *t, const InputColumn *column) {
 }
 
 static double value_of(const InputColumn *column, double cell, double next) {
-    bool is_missing = column->encoding == ENCODING_CATEGORY ? cell == 0 : column->has_gaps && next != 0;
+    bool is_missing =
+        column->encoding == ENCODING_CATEGORY ? cell == 0 : column->has_gaps && next != 0;
     return is_missing ? MISSING : cell;
 }
 
@@ -179,14 +200,17 @@ static double feature_at(const Features *x, int64_t id, int32_t place) {
 }
 
 // A graph has a value only where all its nodes agree. Returns whether they do.
-static bool gather_from_nodes(const Trial *t, const NodeType *type, const InputColumn *column, int32_t place) {
+static bool gather_from_nodes(const Trial *t, const NodeType *type, const InputColumn *column,
+                              int32_t place) {
     const Csr *members = &t->dataset->members;
     bool per_graph = t->dataset->per_graph;
     for (int32_t i = 0; i < t->count; i++) {
-        int32_t example = t->examples[i], count = per_graph ? members->start[example + 1] - members->start[example] : 1;
+        int32_t example = t->examples[i],
+                count = per_graph ? members->start[example + 1] - members->start[example] : 1;
         t->values[i] = NAN;
         for (int32_t k = 0; k < count; k++) {
-            int32_t id = per_graph ? members->index[members->start[example] + k] - type->first : example;
+            int32_t id =
+                per_graph ? members->index[members->start[example] + k] - type->first : example;
             if (id < 0 || id >= type->count) continue;
             double value = value_of(column, feature_at(&type->features, id, place),
                                     feature_at(&type->features, id, place + column->width - 1));
@@ -198,20 +222,24 @@ static bool gather_from_nodes(const Trial *t, const NodeType *type, const InputC
 }
 
 static gnn_status try_nodes(const Trial *t, const NodeType *type) {
-    for (int32_t c = 0, place = 0; c < type->header.count; place += type->header.columns[c++].width) {
+    for (int32_t c = 0, place = 0; c < type->header.count;
+         place += type->header.columns[c++].width) {
         const InputColumn *column = &type->header.columns[c];
-        if (is_on_trial(t, column) && gather_from_nodes(t, type, column, place)) TRY(judge(t, column, ""));
+        if (is_on_trial(t, column) && gather_from_nodes(t, type, column, place))
+            TRY(judge(t, column, ""));
     }
     return GNN_OK;
 }
 
-// That edges tell a node's class is the point of a graph. So only one that is named for the label is
-// suspect, as a payment's is_fraud is for an account's.
+// That edges tell a node's class is the point of a graph. So only one that is named for the label
+// is suspect, as a payment's is_fraud is for an account's.
 static bool shares_a_word(const char *label, const char *name) {
     enum { SHORTEST = 4 };
     for (const char *at = label; *at;) {
         size_t length = 1;
-        while (isalpha((unsigned char)at[length]) && !(isupper((unsigned char)at[length]) && islower((unsigned char)at[length - 1])) && isalpha((unsigned char)*at))
+        while (isalpha((unsigned char)at[length]) &&
+               !(isupper((unsigned char)at[length]) && islower((unsigned char)at[length - 1])) &&
+               isalpha((unsigned char)*at))
             length++;
         for (const char *place = name; length >= SHORTEST && *place; place++) {
             if (strncasecmp(place, at, length) == 0) return true;
@@ -224,8 +252,8 @@ static bool shares_a_word(const char *label, const char *name) {
 enum { AT_SENDER = 1, AT_RECEIVER = 2 };
 
 // Each example gets the largest value of its edges.
-static void gather_from_edges(const Trial *t, const EdgeSet *set, const int32_t *ids, const InputColumn *column,
-                              int32_t place, int ends) {
+static void gather_from_edges(const Trial *t, const EdgeSet *set, const int32_t *ids,
+                              const InputColumn *column, int32_t place, int ends) {
     const Csr *edges = &t->dataset->edges;
     for (int32_t i = 0; i < t->count; i++) t->values[i] = NAN;
     for (int32_t node = 0; node < edges->rows; node++) {
@@ -235,8 +263,9 @@ static void gather_from_edges(const Trial *t, const EdgeSet *set, const int32_t 
             int64_t e = ids[j] - set->first, cell = e * set->attr_width + place;
             for (int k = 0; k < 2 && e >= 0 && e < set->count; k++) {
                 if (at[k] < 0) continue;
-                t->values[at[k]] = fmax(t->values[at[k]], value_of(column, number_at(set->attr, cell),
-                                                                   number_at(set->attr, cell + column->width - 1)));
+                t->values[at[k]] = fmax(t->values[at[k]],
+                                        value_of(column, number_at(set->attr, cell),
+                                                 number_at(set->attr, cell + column->width - 1)));
             }
         }
     }
@@ -269,11 +298,16 @@ static gnn_status try_all(Trial *t) {
 gnn_status find_leak(Dataset *dataset, const char *kept, Pool *scratch) {
     const Header *names = &dataset->target_header;
     bool has_classes = dataset->target_kind == TARGETS_INTEGER && dataset->classes <= MOST_CLASSES;
-    int32_t classes = dataset->target_kind == TARGETS_MULTI_LABEL ? 2 : has_classes ? dataset->classes : 1;
+    int32_t classes = dataset->target_kind == TARGETS_MULTI_LABEL ? 2
+                      : has_classes                               ? dataset->classes
+                                                                  : 1;
     for (int32_t k = 0; classes && k < dataset->target_width && k < MOST_TARGETS; k++) {
         Pool own = pool_like(scratch);
-        Trial trial = {dataset, &own, kept, names->count == dataset->target_width ? names->columns[k].name : "label",
-                       k, classes, .count = 0};
+        Trial trial = {
+            dataset,   &own,
+            kept,      names->count == dataset->target_width ? names->columns[k].name : "label",
+            k,         classes,
+            .count = 0};
         gnn_status status = try_all(&trial);
         pool_clear(&own);
         TRY(status);

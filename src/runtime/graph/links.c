@@ -48,7 +48,8 @@ void append_negatives(const Dataset *dataset, const Links *links, int64_t count,
         int32_t ends[2];
         if (!draw_ends(dataset, own, random, ends)) continue;
         int32_t sender = ends[0], receiver = ends[1];
-        if (sender == receiver || !crosses_sides(links, sender, receiver) || sends_to(&dataset->edges, sender, receiver) ||
+        if (sender == receiver || !crosses_sides(links, sender, receiver) ||
+            sends_to(&dataset->edges, sender, receiver) ||
             sends_to(&dataset->edges, receiver, sender)) {
             continue;
         }
@@ -114,13 +115,16 @@ static bool divide_by_direction(const Joined *joined, uint8_t *sides) {
         int32_t lower = joined->pairs.senders[i], higher = joined->pairs.receivers[i];
         sides[is_upward ? lower : higher] |= FLANK_FIRST;
         sides[is_upward ? higher : lower] |= FLANK_SECOND;
-        if (joined->directions[i] == (UPWARD | DOWNWARD) || sides[lower] > FLANK_SECOND || sides[higher] > FLANK_SECOND) return false;
+        if (joined->directions[i] == (UPWARD | DOWNWARD) || sides[lower] > FLANK_SECOND ||
+            sides[higher] > FLANK_SECOND)
+            return false;
     }
     return true;
 }
 
 // Disjoint sets, in which each node knows whether it is on the other side from its parent.
-static int32_t find_root(int32_t *parents, bool *is_across, int32_t node, bool *is_across_from_root) {
+static int32_t find_root(int32_t *parents, bool *is_across, int32_t node,
+                         bool *is_across_from_root) {
     *is_across_from_root = false;
     for (int32_t parent; (parent = parents[node]) != node; node = parents[node]) {
         is_across[node] ^= is_across[parent];
@@ -131,7 +135,8 @@ static int32_t find_root(int32_t *parents, bool *is_across, int32_t node, bool *
 }
 
 // Whether two colours are enough. The lowest node of each connected part is on the first side.
-static gnn_status divide_by_colour(const Pairs *pairs, int32_t nodes, Pool *scratch, uint8_t *sides, bool *is_divided) {
+static gnn_status divide_by_colour(const Pairs *pairs, int32_t nodes, Pool *scratch, uint8_t *sides,
+                                   bool *is_divided) {
     int32_t *parents;
     bool *is_across, across[2];
     TRY_ARRAY(scratch, parents, nodes);
@@ -139,9 +144,12 @@ static gnn_status divide_by_colour(const Pairs *pairs, int32_t nodes, Pool *scra
     for (int32_t node = 0; node < nodes; node++) parents[node] = node;
     *is_divided = true;
     for (int32_t i = 0; *is_divided && i < pairs->count; i++) {
-        int32_t a = find_root(parents, is_across, pairs->senders[i], &across[0]), b = find_root(parents, is_across, pairs->receivers[i], &across[1]);
+        int32_t a = find_root(parents, is_across, pairs->senders[i], &across[0]),
+                b = find_root(parents, is_across, pairs->receivers[i], &across[1]);
         *is_divided = a != b || across[0] != across[1];
-        if (a != b) parents[a > b ? a : b] = a < b ? a : b, is_across[a > b ? a : b] = across[0] == across[1];
+        if (a != b)
+            parents[a > b ? a : b] = a < b ? a : b,
+                                is_across[a > b ? a : b] = across[0] == across[1];
     }
     for (int64_t i = 0; *is_divided && i < 2 * (int64_t)pairs->count; i++) {
         int32_t node = (i % 2 ? pairs->receivers : pairs->senders)[i / 2];
@@ -157,7 +165,8 @@ static gnn_status find_sides(Dataset *dataset, const Joined *joined, Pool *scrat
     if (set->senders != set->receivers) return GNN_OK;
     TRY_ZEROS(&dataset->pool, sides, dataset->nodes);
     bool is_divided = links->is_one_way = divide_by_direction(joined, sides);
-    if (!is_divided) TRY(divide_by_colour(&joined->pairs, dataset->nodes, scratch, sides, &is_divided));
+    if (!is_divided)
+        TRY(divide_by_colour(&joined->pairs, dataset->nodes, scratch, sides, &is_divided));
     links->sides = is_divided ? sides : NULL;
     if (!is_divided) pool_release(&dataset->pool, sides);
     return GNN_OK;

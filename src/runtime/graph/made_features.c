@@ -152,9 +152,11 @@ static gnn_status make_one_hot(Dataset *dataset, int32_t type) {
     NodeType *nodes = &dataset->types[type];
     const char **sources;
     if (!has_plain_columns(&nodes->header)) {
-        return FAIL(dataset->pool.error, GNN_ERROR_DATA,
-                    "%s: one-hot is for columns of whole numbers alone; --categories A,B takes some "
-                    "of a table's columns as categories", dataset->name);
+        return FAIL(
+            dataset->pool.error, GNN_ERROR_DATA,
+            "%s: one-hot is for columns of whole numbers alone; --categories A,B takes some "
+            "of a table's columns as categories",
+            dataset->name);
     }
     TRY(list_sources(dataset, nodes, &sources));
     nodes->header.columns = NULL, nodes->header.count = 0;

@@ -53,7 +53,9 @@ int32_t own_loop_of(const Dataset *dataset, MatrixRef matrix, int32_t node) {
 
 double loop_weight_of(const Dataset *dataset, MatrixRef matrix, int32_t node) {
     int32_t entry = own_loop_of(dataset, matrix, node);
-    return entry < 0 ? matrix.loop_weight : dataset->edge_weight.data ? number_at(dataset->edge_weight, entry) : 1;
+    return entry < 0                   ? matrix.loop_weight
+           : dataset->edge_weight.data ? number_at(dataset->edge_weight, entry)
+                                       : 1;
 }
 
 static inline void note_sampled(const Entries *entries, int32_t sender, float scale) {

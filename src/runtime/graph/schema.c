@@ -4,7 +4,8 @@
 
 const char *const TASK_NAMES[] = {"none",       "classification", "binary", "multi_label",
                                   "regression", "link",           NULL};
-const char *const ENCODING_NAMES[] = {"numbers", "one-hot", "degree", "constant", "random", "calendar", "category", "date", NULL};
+const char *const ENCODING_NAMES[] = {"numbers",  "one-hot",  "degree", "constant", "random",
+                                      "calendar", "category", "date",   NULL};
 
 // A file that was edited may name columns that it does not have.
 static Header fitting(Header header, int32_t width) {
@@ -33,7 +34,7 @@ gnn_status schema_of_dataset(const Dataset *dataset, Pool *pool, Schema *schema)
         .relations = dataset->relations,
         .targets = {.kind = dataset->target_kind,
                     .per_graph = dataset->per_graph,
-.has_gaps = dataset->has_target_gaps,
+                    .has_gaps = dataset->has_target_gaps,
                     .node_type = dataset->target_type,
                     .width = dataset->target_width,
                     .classes = dataset->classes,
@@ -89,11 +90,12 @@ static char *name_place(Pool *pool, const InputColumn *column, int32_t place) {
         return pool_format(pool, "%s:missing", column->name);
     if (column->encoding == ENCODING_CALENDAR)
         return pool_format(pool, "%s:%s", column->name, calendar[place]);
-    if (column->categories) return pool_format(pool, "%s=%s", column->name, column->categories[place]);
+    if (column->categories)
+        return pool_format(pool, "%s=%s", column->name, column->categories[place]);
     if (column->encoding == ENCODING_ONE_HOT || column->encoding == ENCODING_DEGREE)
         return pool_format(pool, "%s=%lld", column->name, (long long)column->first_code + place);
     return column->width == 1 + column->has_gaps ? pool_string(pool, column->name)
-                              : pool_format(pool, "%s[%d]", column->name, place);
+                                                 : pool_format(pool, "%s[%d]", column->name, place);
 }
 
 gnn_status name_places(const Header *header, Pool *pool, const char ***names) {

@@ -52,7 +52,7 @@ typedef struct TargetSchema {
     Task task;
     TargetKind kind;
     bool per_graph;
-    bool has_gaps; // in the dataset at hand; a file does not store it
+    bool has_gaps;     // in the dataset at hand; a file does not store it
     int32_t node_type; // that has them
     int32_t link_set;
     int32_t width, classes;
@@ -118,6 +118,6 @@ gnn_status schema_of_dataset(const Dataset *dataset, Pool *pool, Schema *schema)
 // The reverse: fills a new dataset as an outline, which points into the schema.
 gnn_status dataset_of_schema(const Schema *schema, Dataset *dataset);
 
-// The name of each place in a row: "age", "words[3]", "colour=red" or "opened:trend". It gives NULL for an array
-// whose columns have no names.
+// The name of each place in a row: "age", "words[3]", "colour=red" or "opened:trend". It gives NULL
+// for an array whose columns have no names.
 gnn_status name_places(const Header *header, Pool *pool, const char ***names);

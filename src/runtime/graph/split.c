@@ -19,7 +19,8 @@ static gnn_status copy_stored_split(const Dataset *dataset, SplitOptions options
     for (int32_t i = 0; i < dataset->examples; i++) {
         if (has_target(dataset, i, options)) {
             roles[i] = dataset->roles[i];
-        } else if (dataset->roles[i] && dataset->target_kind == TARGETS_REAL && !dataset->target_header.count) {
+        } else if (dataset->roles[i] && dataset->target_kind == TARGETS_REAL &&
+                   !dataset->target_header.count) {
             // In a table, a cell is left empty on purpose.
             return FAIL(error, GNN_ERROR_DATA, "%s: y is NaN in row %d, which a mask selects",
                         dataset->name, i);

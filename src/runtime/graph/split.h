@@ -6,8 +6,8 @@
 typedef struct SplitOptions {
     bool by_class; // the targets are classes, so keep their proportions
     uint64_t seed;
-    int folds;        // 0: the stored split, or else 60/20/20
-    int fold;         // which is the test set; a tenth of the rest validates
+    int folds; // 0: the stored split, or else 60/20/20
+    int fold;  // which is the test set; a tenth of the rest validates
 } SplitOptions;
 
 // How a split was changed for a saved model, so that it is tested on nothing that it has seen.

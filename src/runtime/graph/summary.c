@@ -107,7 +107,8 @@ static gnn_status add_degrees(Summary *summary) {
     } marks[] = {{"min", 0}, {"median", 50}, {"p99", 99}, {"max", 100}};
     int64_t below = 0;
     for (int32_t m = 0, degree = 0; m < (int)COUNT(marks); m++) {
-        int64_t rank = marks[m].percent ? ((int64_t)edges->rows * marks[m].percent + 99) / 100 - 1 : 0;
+        int64_t rank =
+            marks[m].percent ? ((int64_t)edges->rows * marks[m].percent + 99) / 100 - 1 : 0;
         while (degree < largest && below + nodes_with[degree] <= rank)
             below += nodes_with[degree++];
         add_number(summary, object, marks[m].key, degree);
@@ -169,29 +170,38 @@ static void add_end(Summary *summary, cJSON *parent, const char *key, double val
     char day[32];
     struct tm parts;
     if (isnan(value)) return;
-    if (is_date && gmtime_r(&(time_t){(time_t)floor(value) * 24 * 60 * 60}, &parts) && strftime(day, sizeof day, "%Y-%m-%d", &parts)) {
+    if (is_date && gmtime_r(&(time_t){(time_t)floor(value) * 24 * 60 * 60}, &parts) &&
+        strftime(day, sizeof day, "%Y-%m-%d", &parts)) {
         add_text(summary, parent, key, day);
     } else { // with the digits that a float32 has
         bool is_whole = value == floor(value) || summary->dataset->dtype == DTYPE_F64;
-        add_number(summary, parent, key, is_whole ? value : strtod(phrase("%.7g", value).text, NULL));
+        add_number(summary, parent, key,
+                   is_whole ? value : strtod(phrase("%.7g", value).text, NULL));
     }
 }
 
 static void add_columns(Summary *summary) {
     const Dataset *dataset = summary->dataset;
     cJSON *columns = add(summary, summary->root, "columns", cJSON_CreateArray());
-    for (const ColumnSummary *c = dataset->columns; c < dataset->columns + dataset->column_count; c++) {
+    for (const ColumnSummary *c = dataset->columns; c < dataset->columns + dataset->column_count;
+         c++) {
         cJSON *column = add(summary, columns, NULL, cJSON_CreateObject());
-        const char *const texts[][2] = {{"file", c->file}, {"name", c->name}, {"role", c->role}, {"kind", c->kind}, {"reason", c->reason}, {"commonest", c->examples}};
-        for (size_t i = 0; i < COUNT(texts); i++) add_text(summary, column, texts[i][0], texts[i][1]);
+        const char *const texts[][2] = {{"file", c->file},     {"name", c->name},
+                                        {"role", c->role},     {"kind", c->kind},
+                                        {"reason", c->reason}, {"commonest", c->examples}};
+        for (size_t i = 0; i < COUNT(texts); i++)
+            add_text(summary, column, texts[i][0], texts[i][1]);
         add_end(summary, column, "min", c->least, c->is_date);
         add_end(summary, column, "max", c->most, c->is_date);
-        if (c->distinct) add_number(summary, column, c->distinct < 0 ? "distinct_over" : "distinct", abs(c->distinct));
+        if (c->distinct)
+            add_number(summary, column, c->distinct < 0 ? "distinct_over" : "distinct",
+                       abs(c->distinct));
         add_number(summary, column, "missing", c->missing);
     }
     Phrase room;
     if (dataset->labels && dataset->classes == 2)
-        add_text(summary, summary->root, "positive", name_at(dataset->class_names, positive_class(dataset), &room));
+        add_text(summary, summary->root, "positive",
+                 name_at(dataset->class_names, positive_class(dataset), &room));
     cJSON *stops = add(summary, summary->root, "stops_training", cJSON_CreateArray());
     add_text(summary, stops, NULL, dataset->class_fault);
     add_text(summary, stops, NULL, dataset->leak);

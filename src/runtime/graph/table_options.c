@@ -3,20 +3,25 @@
 #include <string.h>
 #include <strings.h>
 
-const char *const TABLE_OPTION_NAMES[] = {"label", "id",         "sender",  "receiver", "weight",   "drop",
-                                          "keep",  "categories", "unknown", "dates",    "bipartite"};
+const char *const TABLE_OPTION_NAMES[] = {"label",   "id",    "sender",   "receiver",
+                                          "weight",  "drop",  "keep",     "categories",
+                                          "unknown", "dates", "bipartite"};
 
 // The public struct has them side by side, in this order.
-_Static_assert(offsetof(gnn_dataset_options, dates) - offsetof(gnn_dataset_options, label) == OPTION_DATES * sizeof(char *), "options");
+_Static_assert(offsetof(gnn_dataset_options, dates) - offsetof(gnn_dataset_options, label) ==
+                   OPTION_DATES * sizeof(char *),
+               "options");
 
 TableOptions table_options_of(const gnn_dataset_options *options) {
     TableOptions tables = {.of[OPTION_BIPARTITE] = options->bipartite ? "true" : NULL};
-    memcpy(tables.of, (const char *)options + offsetof(gnn_dataset_options, label), OPTION_BIPARTITE * sizeof *tables.of);
+    memcpy(tables.of, (const char *)options + offsetof(gnn_dataset_options, label),
+           OPTION_BIPARTITE * sizeof *tables.of);
     return tables;
 }
 
 void set_table_options(gnn_dataset_options *options, const TableOptions *tables) {
-    memcpy((char *)options + offsetof(gnn_dataset_options, label), tables->of, OPTION_BIPARTITE * sizeof *tables->of);
+    memcpy((char *)options + offsetof(gnn_dataset_options, label), tables->of,
+           OPTION_BIPARTITE * sizeof *tables->of);
     options->bipartite = tables->of[OPTION_BIPARTITE] != NULL;
 }
 
@@ -24,10 +29,13 @@ gnn_status check_table_options(const TableOptions *options, gnn_error *error) {
     const char *order = options->of[OPTION_DATES];
     for (TableOption o = 0; o <= OPTION_WEIGHT; o++) {
         if (options->of[o] && !options->of[o][strspn(options->of[o], ", ")])
-            return FAIL(error, GNN_ERROR_USAGE, "--%s needs a column's name", TABLE_OPTION_NAMES[o]);
+            return FAIL(error, GNN_ERROR_USAGE, "--%s needs a column's name",
+                        TABLE_OPTION_NAMES[o]);
     }
-    if (!order || strcmp(order, "day-first") == 0 || strcmp(order, "month-first") == 0) return GNN_OK;
-    return FAIL(error, GNN_ERROR_USAGE, "--dates takes day-first or month-first, not '%s'", shown_phrase(order).text);
+    if (!order || strcmp(order, "day-first") == 0 || strcmp(order, "month-first") == 0)
+        return GNN_OK;
+    return FAIL(error, GNN_ERROR_USAGE, "--dates takes day-first or month-first, not '%s'",
+                shown_phrase(order).text);
 }
 
 static bool adds_to(TableOption option, const char *own, const char *other) {

@@ -38,7 +38,8 @@ gnn_status add_table_options(TableOptions *options, const TableOptions *weaker, 
 // Whether adding them would change nothing.
 bool covers_options(const TableOptions *options, const TableOptions *others);
 
-// Where the name stands in a list, which may be NULL; or else NULL. The name may hold commas itself.
+// Where the name stands in a list, which may be NULL; or else NULL. The name may hold commas
+// itself.
 const char *find_listed(const char *list, const char *name, bool minds_case);
 
 // Steps through a list. Returns false at its end.

@@ -18,7 +18,8 @@ static TargetKind kind_of_targets(const double *y, int64_t count, int32_t width,
 // Prices are whole numbers too. Stored as floats they are amounts, and as integers they may be.
 static gnn_status doubt_classes(Dataset *dataset, const double *y) {
     enum { SURELY_CLASSES = 40 };
-    if (dataset->classes <= SURELY_CLASSES && dataset->target_kind == TARGETS_INTEGER) return GNN_OK;
+    if (dataset->classes <= SURELY_CLASSES && dataset->target_kind == TARGETS_INTEGER)
+        return GNN_OK;
     WholeNumbers numbers;
     TRY(judge_whole_numbers(y, dataset->examples, true, &dataset->pool, &numbers));
     dictionary_clear(&numbers.distinct);

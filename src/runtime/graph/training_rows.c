@@ -13,7 +13,8 @@ gnn_status find_standings(const Dataset *dataset, const SplitOptions *options, P
     const Csr *members = &dataset->members;
     for (int32_t i = 0; has_training && i < dataset->examples; i++) {
         uint8_t standing = roles[i] & ROLE_TRAIN ? TRAINING : HELD_OUT;
-        if (!dataset->per_graph) (*standings)[dataset->types[dataset->target_type].first + i] = standing;
+        if (!dataset->per_graph)
+            (*standings)[dataset->types[dataset->target_type].first + i] = standing;
         for (int32_t j = dataset->per_graph ? members->start[i] : 0;
              dataset->per_graph && j < members->start[i + 1]; j++)
             (*standings)[members->index[j]] = standing;

@@ -13,8 +13,11 @@ static bool has_its_width(const InputColumn *column) {
     switch (column->encoding) {
     case ENCODING_CATEGORY: return column->width == 1;
     case ENCODING_DATE: return is_scalar(column) && !column->category_count;
-    case ENCODING_CALENDAR: return column->width == calendar_width(column) && column->scale > 0 && !column->category_count;
-    case ENCODING_ONE_HOT: return is_plain(column) || column->width == column->category_count + column->has_gaps;
+    case ENCODING_CALENDAR:
+        return column->width == calendar_width(column) && column->scale > 0 &&
+               !column->category_count;
+    case ENCODING_ONE_HOT:
+        return is_plain(column) || column->width == column->category_count + column->has_gaps;
     default: return is_plain(column) || (is_scalar(column) && !column->category_count);
     }
 }
@@ -110,7 +113,7 @@ gnn_status headers_write(const Dataset *dataset, Pool *pool, const char **json) 
                    .named_relations = dataset->named_relations,
                    .relation_names = dataset->relation_names,
                    .preparation = dataset->preparation,
-.positive = dataset->positive};
+                   .positive = dataset->positive};
     TRY_ARRAY(pool, all.types, all.type_count);
     TRY_ARRAY(pool, all.sets, all.set_count);
     for (int32_t t = 0; t < all.type_count; t++) all.types[t] = dataset->types[t].header;

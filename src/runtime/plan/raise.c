@@ -163,7 +163,8 @@ static Value compute_before_gathering(Program *program, Node node) {
 static Value raise_reversed(Program *program, Node sum) {
     Node messages = node_of(program, sum.in[0]);
     if (messages.op != OP_GATHER || messages.link.from != SIDE_ROWS) return NO_VALUE;
-    return ir_aggregate(program, sum.op, relink(sum.link, SIDE_COLUMNS, SIDE_ROWS), messages.in[0], NO_VALUE);
+    return ir_aggregate(program, sum.op, relink(sum.link, SIDE_COLUMNS, SIDE_ROWS), messages.in[0],
+                        NO_VALUE);
 }
 
 static Value raise_one(const Rewriter *r) {

@@ -38,7 +38,8 @@ static gnn_status give_edges(Assembly *a) {
         keys_to_places(rows->receivers, lists[r].receivers, lists[r].count);
     }
     a->reading->files.current = count == 1 ? a->recipe->edges->file : NULL;
-    if (a->recipe->edges->has_two_kinds && lists->types) TRY(split_by_type(a->reading, a->edges, &lists, &count));
+    if (a->recipe->edges->has_two_kinds && lists->types)
+        TRY(split_by_type(a->reading, a->edges, &lists, &count));
     for (int32_t r = 0; r < a->recipe->edge_files; r++) {
         if (a->edges[r].is_undirected && lists[r].sender_type == lists[r].receiver_type)
             TRY(mirror_edges(dataset, &lists[r], MIRROR_UNPAIRED));
@@ -81,18 +82,26 @@ static gnn_status place_rows(Assembly *a, NodeRows *rows) {
     for (int32_t r = 0; r < rows->count; r++) {
         int32_t *first = &row_after[rows->keys[r]];
         if (*first)
-            return REFUSE(a->reading, "line %lld: it repeats the id of line %lld, and each must have one row%s",
-                          (long long)sheet_line(&rows->roles.sheet, r), (long long)sheet_line(&rows->roles.sheet, *first - 1),
-                          rows->roles.is_id_guessed ? "; if the ids are in another column, name that with --id" : "");
+            return REFUSE(a->reading,
+                          "line %lld: it repeats the id of line %lld, and each must have one row%s",
+                          (long long)sheet_line(&rows->roles.sheet, r),
+                          (long long)sheet_line(&rows->roles.sheet, *first - 1),
+                          rows->roles.is_id_guessed
+                              ? "; if the ids are in another column, name that with --id"
+                              : "");
         *first = r + 1;
         is_in_order &= rows->keys[r] == r;
     }
     pool_release(&a->reading->scratch, row_after);
     const File *nameless = rows->ids->rows_file;
-    if (is_in_order || rows->spec->holds > HOLDS_ANYTHING || rows->count != rows->ids->rows || !rows->ids->has_nameless_rows) return GNN_OK;
+    if (is_in_order || rows->spec->holds > HOLDS_ANYTHING || rows->count != rows->ids->rows ||
+        !rows->ids->has_nameless_rows)
+        return GNN_OK;
     return REFUSE_FILE(a->reading, nameless,
-                       "it has no ids, so its rows may be in the order of the ids or in that of %s; give it a column of "
-                       "ids, or sort that table by its own", rows->spec->file->path);
+                       "it has no ids, so its rows may be in the order of the ids or in that of "
+                       "%s; give it a column of "
+                       "ids, or sort that table by its own",
+                       rows->spec->file->path);
 }
 
 static int32_t place_of_row(const NodeRows *rows, int32_t r) {
@@ -128,15 +137,18 @@ static gnn_status choose_labels(Assembly *a, const NodeRows **chosen) {
     for (const NodeRows *rows = a->nodes; rows < end; rows++) {
         bool is_overruled = a->reading->options.of[OPTION_LABEL] && !rows->roles.sheet.width;
         int rank = !rows->y || is_overruled ? 0 : rows->type == OF_GRAPHS ? 3 : rows->parts ? 2 : 1;
-        if (rows->roles.label_doubt && !a->reading->leaves_out_targets) a->reading->dataset->class_fault = rows->roles.label_doubt;
+        if (rows->roles.label_doubt && !a->reading->leaves_out_targets)
+            a->reading->dataset->class_fault = rows->roles.label_doubt;
         if (rank > best) best = rank, *chosen = rows;
     }
     for (const NodeRows *rows = a->nodes; *chosen && rows < end; rows++) {
         if (!rows->y || rows == *chosen) continue;
-        if (rows->type == (*chosen)->type && (rows->roles.sheet.width || !a->reading->options.of[OPTION_LABEL]))
-            return REFUSE_FILE(a->reading, rows->spec->file,
-                               "it has labels, and so has %s; choose with --label or --drop, or in a manifest",
-                               (*chosen)->spec->file->path);
+        if (rows->type == (*chosen)->type &&
+            (rows->roles.sheet.width || !a->reading->options.of[OPTION_LABEL]))
+            return REFUSE_FILE(
+                a->reading, rows->spec->file,
+                "it has labels, and so has %s; choose with --label or --drop, or in a manifest",
+                (*chosen)->spec->file->path);
         text_list(&a->reading->unused, phrase("the labels of %s", rows->spec->file->path).text);
     }
     return GNN_OK;
@@ -156,9 +168,8 @@ static gnn_status check_shares_ids(const Assembly *a, const NodeRows *rows) {
     for (int32_t j = 0; j < csr_entries(edges); j++) {
         if (is_listed[edges->index[j]]) return GNN_OK;
     }
-    return REFUSE(
-        a->reading,
-        "no edge has any of its ids; if they are in another column, name that with --id");
+    return REFUSE(a->reading,
+                  "no edge has any of its ids; if they are in another column, name that with --id");
 }
 
 static gnn_status give_targets(Assembly *a, const NodeRows *rows) {
@@ -213,5 +224,6 @@ gnn_status assemble(Assembly *a) {
     TRY(give_splits(a, labels));
     // A saved model's columns were judged when it was trained.
     if (!labels || a->reading->expected) return GNN_OK;
-    return find_leak(a->reading->dataset, a->reading->options.of[OPTION_KEEP], &a->reading->scratch);
+    return find_leak(a->reading->dataset, a->reading->options.of[OPTION_KEEP],
+                     &a->reading->scratch);
 }

@@ -15,7 +15,8 @@ static gnn_status decide_with_ids(Roles *roles, const void *spec) {
     TRY(decide_edge_roles(roles, table->file));
     Ids senders = *rows->senders, receivers = *rows->receivers;
     decide_ids(&senders, series_of(roles, roles->holder[COLUMN_SENDER]));
-    decide_ids(rows->senders == rows->receivers ? &senders : &receivers, series_of(roles, roles->holder[COLUMN_RECEIVER]));
+    decide_ids(rows->senders == rows->receivers ? &senders : &receivers,
+               series_of(roles, roles->holder[COLUMN_RECEIVER]));
     want_ids_of(roles, COLUMN_SENDER, &senders);
     want_ids_of(roles, COLUMN_RECEIVER, rows->senders == rows->receivers ? &senders : &receivers);
     return GNN_OK;
@@ -28,7 +29,8 @@ static bool has_late_header(const EdgeTable *table) {
     bool is_one = roles->sheet.may_have_header && roles->sheet.rows;
     for (int end = 0; is_one && end < 2; end++) {
         const Series *series = series_of(roles, roles->holder[COLUMN_SENDER + end]);
-        is_one = ids[end]->closed_by && has_words(series) && find_text(ids[end], series_text(series, 0, NULL)) == NO_KEY;
+        is_one = ids[end]->closed_by && has_words(series) &&
+                 find_text(ids[end], series_text(series, 0, NULL)) == NO_KEY;
     }
     return is_one;
 }
@@ -41,17 +43,22 @@ static bool parse_dict(const char *cell, double *weight) {
     *weight = 1;
     return strcmp(cell, "{}") == 0 ||
            (strncmp(cell, start, strlen(start)) == 0 && ends_with(cell, "}") &&
-            parse_real(phrase("%.*s", (int)(strlen(cell) - sizeof start), cell + strlen(start)).text, '.', weight));
+            parse_real(
+                phrase("%.*s", (int)(strlen(cell) - sizeof start), cell + strlen(start)).text, '.',
+                weight));
 }
 
 static gnn_status refuse_weight(const Roles *roles, int32_t c, Sighting cell) {
     double value;
-    bool is_number = parse_real(cell.text, series_of(roles, c)->notation.point, &value) && !isnan(value);
-    return refuse_sighting(&roles->sheet, c, cell,
-                           *cell.text == '{' ? "{} or {'weight': NUMBER}; write the list with data=False or data=['weight']"
-                           : !is_number      ? "a number"
-                           : isinf(value)    ? "finite"
-                                             : "within a float32's range");
+    bool is_number =
+        parse_real(cell.text, series_of(roles, c)->notation.point, &value) && !isnan(value);
+    return refuse_sighting(
+        &roles->sheet, c, cell,
+        *cell.text == '{'
+            ? "{} or {'weight': NUMBER}; write the list with data=False or data=['weight']"
+        : !is_number   ? "a number"
+        : isinf(value) ? "finite"
+                       : "within a float32's range");
 }
 
 static gnn_status take_weights(const Roles *roles, Edges *edges) {
@@ -63,7 +70,8 @@ static gnn_status take_weights(const Roles *roles, Edges *edges) {
     if (series->strays.count) return refuse_weight(roles, c, series->strays);
     if (series->gaps.count) return refuse_weight(roles, c, series->gaps);
     if (series->kind == CELLS_DATES || series->list_width > 1)
-        return REFUSE(roles->reading, "%s must have one number in each row, as weights do", sheet_column_phrase(&roles->sheet, c).text);
+        return REFUSE(roles->reading, "%s must have one number in each row, as weights do",
+                      sheet_column_phrase(&roles->sheet, c).text);
     TRY_POOL(weights.data, pool_array(&dataset->pool, edges->count, dtype_bytes(weights.dtype)));
     for (int32_t e = 0; e < edges->count; e++) {
         double weight = are_dicts ? 1 : series_number(series, weights.dtype, e);
@@ -82,8 +90,10 @@ static gnn_status take_features_of(Roles *roles, Edges *edges) {
     Dataset *dataset = roles->reading->dataset;
     gnn_error *error = dataset->pool.error;
     if (!check_features(roles))
-        return pack_features(&(FeatureSource){roles, NULL}, 1, edges->count, &edges->header, &edges->attr, &edges->attr_width);
-    TRY_POOL(edges->attr_fault, pool_format(&dataset->pool, "%s: %s", roles->sheet.path, error->message));
+        return pack_features(&(FeatureSource){roles, NULL}, 1, edges->count, &edges->header,
+                             &edges->attr, &edges->attr_width);
+    TRY_POOL(edges->attr_fault,
+             pool_format(&dataset->pool, "%s: %s", roles->sheet.path, error->message));
     dataset_note(dataset, "the edges' features cannot be used: %s", edges->attr_fault);
     error->status = GNN_OK;
     return GNN_OK;
@@ -94,8 +104,10 @@ static gnn_status take_direction(const Roles *roles, EdgeRows *rows) {
     rows->is_undirected = strcasecmp(dictionary_text(words, 0), "undirected") == 0;
     for (int32_t code = 1; code < words->count; code++) {
         if (strcasecmp(dictionary_text(words, code), dictionary_text(words, 0)) == 0) continue;
-        return REFUSE(roles->reading, "its column Type has both directed and undirected edges; add --drop Type to take each "
-                                      "as it is written, and --mirror too for a reverse of each");
+        return REFUSE(
+            roles->reading,
+            "its column Type has both directed and undirected edges; add --drop Type to take each "
+            "as it is written, and --mirror too for a reverse of each");
     }
     return GNN_OK;
 }
@@ -114,7 +126,8 @@ static gnn_status check_promise(Reading *reading, const Table *table) {
 }
 
 static gnn_status take_keys(Roles *roles, ColumnRole role, Ids *ids, int32_t **keys) {
-    TRY(take_ids(ids, &roles->sheet, roles->holder[role], role == COLUMN_TYPE ? NO_COLUMN : roles->holder[COLUMN_GRAPH], keys));
+    TRY(take_ids(ids, &roles->sheet, roles->holder[role],
+                 role == COLUMN_TYPE ? NO_COLUMN : roles->holder[COLUMN_GRAPH], keys));
     keep(roles->reading, *keys);
     return GNN_OK;
 }
@@ -123,7 +136,8 @@ static gnn_status take_keys(Roles *roles, ColumnRole role, Ids *ids, int32_t **k
 static gnn_status take_ends(Roles *roles, EdgeRows *rows) {
     Edges *edges = &rows->edges;
     for (int end = 0; end < 2; end++)
-        decide_ids(end ? rows->receivers : rows->senders, series_of(roles, roles->holder[COLUMN_SENDER + end]));
+        decide_ids(end ? rows->receivers : rows->senders,
+                   series_of(roles, roles->holder[COLUMN_SENDER + end]));
     int32_t known = rows->senders->hashed.count;
     TRY(take_keys(roles, COLUMN_SENDER, rows->senders, &edges->senders));
     TRY(take_keys(roles, COLUMN_RECEIVER, rows->receivers, &edges->receivers));
@@ -132,27 +146,37 @@ static gnn_status take_ends(Roles *roles, EdgeRows *rows) {
 }
 
 static gnn_status name_keys(const Roles *roles, Header *header) {
-    static const ColumnRole of_key[KEY_COLUMNS] = {COLUMN_ID, COLUMN_SENDER, COLUMN_RECEIVER, COLUMN_WEIGHT, COLUMN_TYPE};
+    static const ColumnRole of_key[KEY_COLUMNS] = {COLUMN_ID, COLUMN_SENDER, COLUMN_RECEIVER,
+                                                   COLUMN_WEIGHT, COLUMN_TYPE};
     for (KeyColumn key = 0; key < KEY_COLUMNS; key++) {
         if (has_role(roles, of_key[key]) && *name_of(roles, roles->holder[of_key[key]]))
-            TRY_POOL(header->keys[key], pool_string(&roles->reading->dataset->pool, name_of(roles, roles->holder[of_key[key]])));
+            TRY_POOL(header->keys[key], pool_string(&roles->reading->dataset->pool,
+                                                    name_of(roles, roles->holder[of_key[key]])));
     }
     return GNN_OK;
 }
 
-// Their nodes and types count, though they carry no messages. They have the training file's columns.
+// Their nodes and types count, though they carry no messages. They have the training file's
+// columns.
 static gnn_status count_held_out(EdgeTable *table, File *file) {
     Reading *reading = table->roles.reading;
     const int32_t *holder = table->roles.holder;
-    EdgeFile spec = {file, .dialect = table->file->dialect, .sender = {true, NULL, holder[COLUMN_SENDER]},
-                     .receiver = {true, NULL, holder[COLUMN_RECEIVER]}, .type = {true, NULL, holder[COLUMN_TYPE]}, .features.is_given = true};
+    EdgeFile spec = {file,
+                     .dialect = table->file->dialect,
+                     .sender = {true, NULL, holder[COLUMN_SENDER]},
+                     .receiver = {true, NULL, holder[COLUMN_RECEIVER]},
+                     .type = {true, NULL, holder[COLUMN_TYPE]},
+                     .features.is_given = true};
     EdgeRows rows = {.senders = table->rows->senders, .receivers = table->rows->receivers};
     EdgeTable own = {&spec, &rows, .roles.reading = reading};
     TRY(read_table(reading, file, spec.dialect, decide_with_ids, &own, &own.roles));
     rows.edges.count = own.roles.sheet.rows;
     if (rows.edges.count) TRY(take_ends(&own.roles, &rows));
-    if (rows.edges.count && spec.type.number != NO_COLUMN) TRY(take_keys(&own.roles, COLUMN_TYPE, &table->rows->types, &rows.edges.types));
-    dataset_note(reading->dataset, "%s: its %d links are held out, so they carry no messages; they are not scored", file->path, rows.edges.count);
+    if (rows.edges.count && spec.type.number != NO_COLUMN)
+        TRY(take_keys(&own.roles, COLUMN_TYPE, &table->rows->types, &rows.edges.types));
+    dataset_note(reading->dataset,
+                 "%s: its %d links are held out, so they carry no messages; they are not scored",
+                 file->path, rows.edges.count);
     release_edge_arrays(&reading->dataset->pool, &rows.edges);
     return GNN_OK;
 }
@@ -162,12 +186,14 @@ static gnn_status read_rows(Reading *reading, EdgeTable *table) {
     Dialect dialect = table->file->dialect;
     bool is_decided;
     if (table->rows->senders->closed_by) {
-        TRY(preview_table(reading, table->file->file, dialect, decide_with_ids, table, roles, &is_decided));
+        TRY(preview_table(reading, table->file->file, dialect, decide_with_ids, table, roles,
+                          &is_decided));
         if (is_decided && has_late_header(table)) dialect.has_header = YES;
     }
     long long line = sheet_line(&roles->sheet, 0);
     if (dialect.has_header != table->file->dialect.has_header)
-        dataset_note(reading->dataset, "%s: line %lld names no node, and is taken as a header", roles->sheet.path, line);
+        dataset_note(reading->dataset, "%s: line %lld names no node, and is taken as a header",
+                     roles->sheet.path, line);
     return read_table(reading, table->file->file, dialect, decide_with_ids, table, roles);
 }
 
@@ -180,25 +206,32 @@ gnn_status read_edge_table(Reading *reading, const EdgeFile *file, EdgeRows *row
     if (!roles->sheet.width && !file->relation) return REFUSE(reading, "it has no edges");
     if (!roles->sheet.width) return make_edge_room(reading, edges, 0, &(int64_t){0});
     if (reading->table.is_bipartite && rows->senders == rows->receivers)
-        return REFUSE(reading, "its comment says that its columns number two types of nodes, unlike its relation");
+        return REFUSE(
+            reading,
+            "its comment says that its columns number two types of nodes, unlike its relation");
     TRY(summarize_columns(roles, true));
     TRY(check_promise(reading, &reading->table));
     edges->count = roles->sheet.rows;
     rows->is_undirected = reading->table.is_undirected;
     if (has_role(roles, COLUMN_DIRECTION)) TRY(take_direction(roles, rows));
-    if (rows->is_undirected) dataset_note(reading->dataset, "%s says that it is undirected, so each edge gets a reverse", roles->sheet.path);
+    if (rows->is_undirected)
+        dataset_note(reading->dataset, "%s says that it is undirected, so each edge gets a reverse",
+                     roles->sheet.path);
     if (!rows->senders->closed_by) {
         rows->doubt = doubt_about(roles, roles->holder[COLUMN_SENDER]);
         rows->starts_as_pandas = roles->sheet.starts_as_pandas;
     }
-    bool are_nodes_told = rows->senders->is_decided || rows->senders->rows >= 0 || file->relation || file->sender.is_given;
+    bool are_nodes_told = rows->senders->is_decided || rows->senders->rows >= 0 || file->relation ||
+                          file->sender.is_given;
     TRY(take_ends(roles, rows));
     if (!are_nodes_told && !rows->senders->is_text) TRY(check_one_kind(roles, edges));
-    if (has_role(roles, COLUMN_TYPE)) TRY(take_keys(roles, COLUMN_TYPE, &rows->types, &edges->types));
+    if (has_role(roles, COLUMN_TYPE))
+        TRY(take_keys(roles, COLUMN_TYPE, &rows->types, &edges->types));
     if (has_role(roles, COLUMN_WEIGHT)) TRY(take_weights(roles, edges));
     if (roles->features.count) TRY(take_features_of(roles, edges));
     TRY(name_keys(roles, &edges->header));
-    for (int32_t c = 0; c < roles->sheet.width; c++) series_clear(series_of(roles, c), &reading->scratch);
+    for (int32_t c = 0; c < roles->sheet.width; c++)
+        series_clear(series_of(roles, c), &reading->scratch);
     for (int part = 0; part < 2; part++) {
         if (file->held_out[part]) TRY(count_held_out(&table, file->held_out[part]));
     }

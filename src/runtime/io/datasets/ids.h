@@ -16,8 +16,8 @@ typedef struct Ids {
     bool is_guessed;       // that closed_by's first column holds them
     bool may_count_header; // every such rows_file starts as one of pandas with a header does
     int32_t words;
-    uint64_t *bits; // of the small numbers
-    Dictionary hashed; // the others, whose keys are their codes with the bits flipped
+    uint64_t *bits;         // of the small numbers
+    Dictionary hashed;      // the others, whose keys are their codes with the bits flipped
     int32_t *places_before; // each word of `bits`
     int32_t *hashed_places;
     int32_t count;
@@ -61,7 +61,8 @@ static inline int32_t place_of(const Ids *ids, int32_t key) {
 
 void keys_to_places(const Ids *ids, int32_t *keys, int64_t count);
 
-// Renumbers the texts after the `known` first ones, in the order in which the edges first name them.
+// Renumbers the texts after the `known` first ones, in the order in which the edges first name
+// them.
 gnn_status order_by_first_edge(Ids *ids, int32_t known, Edges *edges);
 
 // ---- From id_columns.c ----

@@ -35,8 +35,8 @@ gnn_status read_edge_table(Reading *reading, const EdgeFile *file, EdgeRows *row
 
 // ---- From two_kinds.c: edges whose senders and receivers are two kinds of node ----
 
-// By the first rows of a table. Gives the file a relation if it or an option says that there are two
-// kinds, and each file of nodes its type.
+// By the first rows of a table. Gives the file a relation if it or an option says that there are
+// two kinds, and each file of nodes its type.
 gnn_status find_two_kinds(Reading *reading, const Roles *preview, Recipe *recipe);
 
 // Fails where the ids of one table may as well number two kinds. The edges still hold keys.
@@ -87,7 +87,8 @@ static inline bool lists_all_nodes(const NodeRows *rows) {
 // A column of numbers with some words is one of words, where the other ids are texts.
 static inline void want_ids_of(Roles *roles, ColumnRole role, const Ids *ids) {
     Series *series = series_of(roles, roles->holder[role]);
-    if (ids->is_text && (series->strays.count || series->kind == CELLS_REAL)) roles->is_stale |= want_all_words(series);
+    if (ids->is_text && (series->strays.count || series->kind == CELLS_REAL))
+        roles->is_stale |= want_all_words(series);
 }
 
 gnn_status read_node_file(Reading *reading, NodeRows *rows);
@@ -114,5 +115,5 @@ static inline bool is_typeless(const Assembly *a, const NodeFile *spec) {
     return a->type_count > 1 && !spec->type && !spec->is_of_graphs;
 }
 
-gnn_status assemble(Assembly *a); // once all is read
+gnn_status assemble(Assembly *a);          // once all is read
 gnn_status give_all_features(Assembly *a); // from node_features.c, once the rows have their places

@@ -154,18 +154,24 @@ static gnn_status find_signs(Reading *reading, File *file, Signs *signs) {
     reading->files.current = NULL;
     if (status == GNN_ERROR_MEMORY) return status;
     reading->scratch.error->status = GNN_OK; // what cannot be read is no table
-    if (status || kind != FILE_TEXT || table->width < 2 || (!table->names && !table->may_have_header)) return GNN_OK;
+    if (status || kind != FILE_TEXT || table->width < 2 ||
+        (!table->names && !table->may_have_header))
+        return GNN_OK;
     for (int32_t c = 0; c < table->width; c++) {
-        const char *name = table->names ? table->names[c] : sampled_cell(table, table->next_sampled, c);
+        const char *name =
+            table->names ? table->names[c] : sampled_cell(table, table->next_sampled, c);
         if (!name) break;
         for (int end = 0; end < 2; end++) {
-            has_end[end] |= options[OPTION_SENDER + end] ? find_listed(options[OPTION_SENDER + end], name, false) != NULL
-                                                         : name_means(name, MEANS_SENDER + end) || name_mentions(name, MEANS_FROM + end);
+            has_end[end] |=
+                options[OPTION_SENDER + end]
+                    ? find_listed(options[OPTION_SENDER + end], name, false) != NULL
+                    : name_means(name, MEANS_SENDER + end) || name_mentions(name, MEANS_FROM + end);
         }
         bool is_id = name_means(name, MEANS_ID) || name_ends_with(name, MEANS_KEY);
         signs->has_two_ids |= c == 1 && is_id && signs->has_ids;
         signs->has_ids |= is_id;
-        signs->has_named_column |= find_listed(options[OPTION_LABEL], name, false) || find_listed(options[OPTION_ID], name, false);
+        signs->has_named_column |= find_listed(options[OPTION_LABEL], name, false) ||
+                                   find_listed(options[OPTION_ID], name, false);
         for (int32_t t = 0; reading->expected && t < reading->expected->type_count; t++) {
             const Header *known = &reading->expected->types[t].features.header;
             signs->has_named_column |= known->count && strcasecmp(known->columns->name, name) == 0;
@@ -197,7 +203,8 @@ static gnn_status find_nodes_by_header(Guess *guess, bool takes_any) {
     int32_t count = 0, asked = 0;
     bool has_two_kinds = guess->reading->options.of[OPTION_BIPARTITE] != NULL;
     for (int32_t n = 0; n < recipe->node_files; n++) {
-        if (recipe->nodes[n].holds <= HOLDS_ANYTHING && !recipe->nodes[n].is_of_graphs) return GNN_OK;
+        if (recipe->nodes[n].holds <= HOLDS_ANYTHING && !recipe->nodes[n].is_of_graphs)
+            return GNN_OK;
     }
     for (int32_t i = 0; guess->unnamed_count <= MOST_OPENED && i < guess->unnamed_count; i++) {
         Signs signs;
@@ -205,20 +212,25 @@ static gnn_status find_nodes_by_header(Guess *guess, bool takes_any) {
         if (file == recipe->edges->file || strncasecmp(file->name, "predict", 7) == 0) continue;
         TRY(find_signs(guess->reading, file, &signs));
         if (signs.has_named_column && !has_two_kinds && !asked++) count = 0;
-        bool is_fit = signs.has_ids && !signs.has_ends && !signs.has_two_ids && (takes_any || has_two_kinds) && !asked;
+        bool is_fit = signs.has_ids && !signs.has_ends && !signs.has_two_ids &&
+                      (takes_any || has_two_kinds) && !asked;
         if (signs.has_named_column || is_fit) tables[count++] = file;
     }
     if (count > (has_two_kinds ? 2 : 1) && !asked)
-        return REFUSE(guess->reading, "the nodes may be in %s or in %s; name a column of theirs with --label, or call the file nodes.csv",
+        return REFUSE(guess->reading,
+                      "the nodes may be in %s or in %s; name a column of theirs with --label, or "
+                      "call the file nodes.csv",
                       tables[0]->path, tables[1]->path);
     for (int32_t i = 0; i < count; i++) {
         dataset_note(guess->reading->dataset, "%s is taken as a table of nodes", tables[i]->path);
-        TRY(add_node_file(guess->reading, recipe, (NodeFile){tables[i], HOLDS_ANYTHING, .type = NULL}));
+        TRY(add_node_file(guess->reading, recipe,
+                          (NodeFile){tables[i], HOLDS_ANYTHING, .type = NULL}));
     }
     return GNN_OK;
 }
 
-// With no other file, train.txt holds the edges, and valid.txt and test.txt the links that are held out.
+// With no other file, train.txt holds the edges, and valid.txt and test.txt the links that are held
+// out.
 static bool take_split_links(Guess *guess, EdgeFile *edges) {
     Recipe *recipe = &guess->recipe;
     File *parts[3] = {NULL, NULL, NULL};
@@ -248,7 +260,8 @@ static gnn_status choose_edges(Guess *guess) {
     if (!count && edges.weights_file) edges.file = edges.weights_file, edges.weights_file = NULL;
     bool is_by_header = !edges.file && !guess->named_count;
     if (is_by_header) TRY(find_edges_by_header(guess, &edges.file));
-    if (!edges.file && !count && take_split_links(guess, &edges)) return add_edge_file(guess->reading, &guess->recipe, edges);
+    if (!edges.file && !count && take_split_links(guess, &edges))
+        return add_edge_file(guess->reading, &guess->recipe, edges);
     if (edges.file) {
         TRY(add_edge_file(guess->reading, &guess->recipe, edges));
         return find_nodes_by_header(guess, is_by_header);

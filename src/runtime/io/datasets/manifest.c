@@ -70,7 +70,8 @@ static gnn_status read_column(const Manifest *m, const cJSON *value, const char 
     return wrong(m, key, "a column's name, its number from 0, or false");
 }
 
-static gnn_status read_columns(const Manifest *m, const cJSON *object, const char *key, ColumnList *list) {
+static gnn_status read_columns(const Manifest *m, const cJSON *object, const char *key,
+                               ColumnList *list) {
     const cJSON *value = field(object, key);
     *list = (ColumnList){value != NULL, NULL,
                          cJSON_IsArray(value) ? cJSON_GetArraySize(value) : value != NULL};
@@ -90,14 +91,19 @@ static const cJSON *next_entry(const cJSON *value, const cJSON *entry) {
 }
 
 // Gives what the command line would have for it, or NULL.
-static gnn_status read_option(const Manifest *m, const cJSON *object, const char *key, const char **text) {
+static gnn_status read_option(const Manifest *m, const cJSON *object, const char *key,
+                              const char **text) {
     const cJSON *value = field(object, key);
     Text list = {.pool = &m->reading->scratch};
     if (value) text_add(&list, "%s", "");
     for (const cJSON *item = first_entry(value); item; item = next_entry(value, item)) {
-        if (!cJSON_IsString(item) && !cJSON_IsNumber(item) && !cJSON_IsBool(item)) return wrong(m, key, "a name, or a list of them");
+        if (!cJSON_IsString(item) && !cJSON_IsNumber(item) && !cJSON_IsBool(item))
+            return wrong(m, key, "a name, or a list of them");
         text_add(&list, "%s%s", list.length ? "," : "",
-                 cJSON_IsString(item) ? item->valuestring : cJSON_IsNumber(item) ? phrase("%.17g", item->valuedouble).text : cJSON_IsTrue(item) ? "true" : "false");
+                 cJSON_IsString(item)   ? item->valuestring
+                 : cJSON_IsNumber(item) ? phrase("%.17g", item->valuedouble).text
+                 : cJSON_IsTrue(item)   ? "true"
+                                        : "false");
     }
     *text = list.characters;
     return list.status;
@@ -108,7 +114,8 @@ static gnn_status read_options(const Manifest *m, const cJSON *object, const cha
     TableOptions options = {0};
     Reading *reading = m->reading;
     Choice is_bipartite;
-    for (TableOption o = own_drop ? OPTION_KEEP : 0; o < OPTION_BIPARTITE; o++) TRY(read_option(m, object, TABLE_OPTION_NAMES[o], &options.of[o]));
+    for (TableOption o = own_drop ? OPTION_KEEP : 0; o < OPTION_BIPARTITE; o++)
+        TRY(read_option(m, object, TABLE_OPTION_NAMES[o], &options.of[o]));
     if (own_drop) TRY(read_option(m, object, "drop", own_drop));
     if (field(object, "positive")) TRY(read_option(m, object, "positive", &reading->positive));
     TRY(read_choice(m, object, "bipartite", &is_bipartite));
@@ -187,8 +194,10 @@ static gnn_status add_table(Manifest *m, const cJSON *entry, NodeFile nodes) {
     }
     TRY(read_columns(m, entry, "features", &nodes.features));
     TRY(read_columns(m, entry, "label", &nodes.labels));
-    if (nodes.labels.count && nodes.labels.items->name && !nodes.dialect.has_header) nodes.dialect.has_header = YES;
-    if (nodes.labels.is_given && !nodes.file) return REFUSE(m->reading, "\"label\" is a column, and needs a \"file\"");
+    if (nodes.labels.count && nodes.labels.items->name && !nodes.dialect.has_header)
+        nodes.dialect.has_header = YES;
+    if (nodes.labels.is_given && !nodes.file)
+        return REFUSE(m->reading, "\"label\" is a column, and needs a \"file\"");
     if (nodes.features.is_given && !nodes.file)
         return REFUSE(m->reading, "\"features\" are columns, and need a \"file\"; a whole file of "
                                   "them is \"features_file\"");
@@ -208,9 +217,10 @@ static gnn_status add_nodes(Manifest *m, const cJSON *entry, bool is_of_graphs) 
     }
     TRY(check_keys(
         m, entry, is_of_graphs ? "graphs" : "nodes",
-        is_of_graphs ? " file id features label split labels_file train_file val_file test_file" DIALECT_KEYS
-                     : " file type count id features label split graph features_file labels_file "
-                       "train_file val_file test_file" DIALECT_KEYS));
+        is_of_graphs
+            ? " file id features label split labels_file train_file val_file test_file" DIALECT_KEYS
+            : " file type count id features label split graph features_file labels_file "
+              "train_file val_file test_file" DIALECT_KEYS));
     TRY(read_text(m, entry, "type", &nodes.type));
     TRY(read_dialect(m, entry, &nodes.dialect));
     TRY(read_options(m, entry, &nodes.drop));
@@ -241,7 +251,9 @@ static gnn_status read_root(Manifest *m, const cJSON *root) {
     if (!cJSON_IsObject(root) || !first_entry(edges))
         return REFUSE(m->reading,
                       "it is not a manifest, which has at least {\"edges\": \"edges.csv\"}");
-    TRY(check_keys(m, root, "a manifest", " version folder edges nodes graphs undirected ids label id sender receiver weight" OPTION_KEYS " "));
+    TRY(check_keys(m, root, "a manifest",
+                   " version folder edges nodes graphs undirected ids label id sender receiver "
+                   "weight" OPTION_KEYS " "));
     TRY(read_options(m, root, NULL));
     TRY(read_text(m, root, "folder", &m->folder));
     TRY(read_text(m, root, "ids", &ids));

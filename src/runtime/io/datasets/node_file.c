@@ -13,9 +13,11 @@ static gnn_status take_split_column(const Roles *roles, uint8_t *parts) {
         int32_t code = series_word(series, r);
         if (code == known) { // its first row
             const char *word = dictionary_text(&series->words, known++);
-            for (int part = 0; part < 3; part++) part_of_word[code] |= (uint8_t)(name_means(word, MEANS_TRAIN + part) << part);
+            for (int part = 0; part < 3; part++)
+                part_of_word[code] |= (uint8_t)(name_means(word, MEANS_TRAIN + part) << part);
             if (!part_of_word[code] && !is_missing(word))
-                return refuse_sighting(&roles->sheet, c, (Sighting){1, r, word}, "train, val, test or empty");
+                return refuse_sighting(&roles->sheet, c, (Sighting){1, r, word},
+                                       "train, val, test or empty");
         }
         parts[r] = part_of_word[code];
     }
@@ -30,7 +32,7 @@ static gnn_status take_mask(const Roles *roles, int part, uint8_t *parts) {
         parts[r] |= (uint8_t)((flag == 1) << part);
         if (flag == 0 || flag == 1) continue;
         Phrase number = phrase("%g", flag);
-        const char *cell = has_words(series) && r < MOST_WORDS           ? series_text(series, r, NULL)
+        const char *cell = has_words(series) && r < MOST_WORDS ? series_text(series, r, NULL)
                            : series->strays.count && series->strays.row == r ? series->strays.text
                            : isnan(flag)                                     ? ""
                                                                              : number.text;
@@ -44,7 +46,8 @@ static gnn_status take_parts(NodeRows *rows) {
     for (ColumnRole role = COLUMN_SPLIT; role <= COLUMN_TEST_MASK; role++) {
         if (!has_role(roles, role)) continue;
         if (!rows->parts) TRY_ZEROS(roles->sheet.pool, rows->parts, rows->count);
-        TRY(role == COLUMN_SPLIT ? take_split_column(roles, rows->parts) : take_mask(roles, (int)(role - COLUMN_TRAIN_MASK), rows->parts));
+        TRY(role == COLUMN_SPLIT ? take_split_column(roles, rows->parts)
+                                 : take_mask(roles, (int)(role - COLUMN_TRAIN_MASK), rows->parts));
     }
     return GNN_OK;
 }
@@ -62,7 +65,8 @@ static gnn_status read_node_table(Reading *reading, NodeRows *rows) {
     Sheet *sheet = &roles->sheet;
     TRY(read_table(reading, file->file, file->dialect, decide_with_ids, rows, roles));
     if (!sheet->width) return REFUSE(reading, "it has no rows");
-    if (sheet->rows > MAX_NODES) return REFUSE(reading, "its rows are over the limit of %d nodes", MAX_NODES);
+    if (sheet->rows > MAX_NODES)
+        return REFUSE(reading, "its rows are over the limit of %d nodes", MAX_NODES);
     TRY(summarize_columns(roles, false));
     int32_t id = roles->holder[COLUMN_ID], graph = roles->holder[COLUMN_GRAPH];
     if (rows->has_local_ids && (graph == NO_COLUMN || id == NO_COLUMN))
@@ -71,7 +75,8 @@ static gnn_status read_node_table(Reading *reading, NodeRows *rows) {
     rows->count = sheet->rows;
     rows->ids->is_guessed |= roles->is_id_guessed;
     if (id != NO_COLUMN && !rows->ids->closed_by) rows->doubt = doubt_about(roles, id);
-    if (id != NO_COLUMN) TRY(take_ids(rows->ids, sheet, id, rows->has_local_ids ? graph : NO_COLUMN, &rows->keys));
+    if (id != NO_COLUMN)
+        TRY(take_ids(rows->ids, sheet, id, rows->has_local_ids ? graph : NO_COLUMN, &rows->keys));
     if (graph != NO_COLUMN) TRY(take_ids(rows->graphs, sheet, graph, NO_COLUMN, &rows->graph_keys));
     if (!reading->leaves_out_targets) TRY(take_parts(rows));
     if (!reading->leaves_out_targets && roles->labels.count) TRY(take_labels(rows));
@@ -95,8 +100,9 @@ static gnn_status take_label_array(Reading *reading, Matrix *labels, NodeRows *r
     }
     if (holds_strings(array)) return name_classes(&classes, rows);
     rows->y_width = (int32_t)labels->columns;
-    rows->are_classes = array->stored.kind != 'f' ||
-                        (name_mentions(rows->spec->file->name, MEANS_CLASS) && has_whole_labels(rows));
+    rows->are_classes =
+        array->stored.kind != 'f' ||
+        (name_mentions(rows->spec->file->name, MEANS_CLASS) && has_whole_labels(rows));
     return GNN_OK;
 }
 

@@ -173,9 +173,12 @@ static gnn_status find_and_read(Reading *reading, const char *name, OpenOptions 
     }
     for (TableOption o = 0; !reading->has_tables && !options.expected && o < TABLE_OPTIONS; o++) {
         if (options.tables.of[o])
-            return FAIL(reading->scratch.error, GNN_ERROR_USAGE, "--%s is for tables of nodes and edges, and it has none", TABLE_OPTION_NAMES[o]);
+            return FAIL(reading->scratch.error, GNN_ERROR_USAGE,
+                        "--%s is for tables of nodes and edges, and it has none",
+                        TABLE_OPTION_NAMES[o]);
     }
-    if (reading->positive && !options.expected) TRY(choose_positive_class(reading->dataset, reading->positive));
+    if (reading->positive && !options.expected)
+        TRY(choose_positive_class(reading->dataset, reading->positive));
     return record_files(reading);
 }
 

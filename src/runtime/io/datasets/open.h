@@ -25,7 +25,8 @@ gnn_status dataset_open_with(Dataset *dataset, const char *name,
 // A script may say how tables are to be read, and weights without a schema need them read plainly.
 // The dataset must then be read again, into a new one like that of dataset_open.
 bool needs_rereading(const Dataset *dataset, const TableOptions *scripted, bool is_plain);
-gnn_status dataset_reread(Dataset *dataset, const Dataset *original, const TableOptions *scripted, bool is_plain);
+gnn_status dataset_reread(Dataset *dataset, const Dataset *original, const TableOptions *scripted,
+                          bool is_plain);
 
 gnn_status dataset_write_npz(const Dataset *dataset, Pool *scratch, const char *path);
 

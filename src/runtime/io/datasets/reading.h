@@ -17,9 +17,9 @@ typedef struct Reading {
     bool is_plain; // for weights without a schema: only columns of numbers, and labels as they are
     TableOptions options;
     Text matched[OPTION_UNKNOWN]; // the names in each option that some table has
-    const char *positive; // as a manifest gives it, or NULL
-    bool has_tables;      // that were read by a recipe, so that the options apply
-    bool has_columns;     // other than two of ids
+    const char *positive;         // as a manifest gives it, or NULL
+    bool has_tables;              // that were read by a recipe, so that the options apply
+    bool has_columns;             // other than two of ids
     Pool scratch;
     Files files;
     Table table;

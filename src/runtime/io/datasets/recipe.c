@@ -83,14 +83,16 @@ static gnn_status count_rows(Assembly *a, const NodeRows *rows, int64_t count) {
                            llabs(count - ids->rows) == 1 ? "; is one of them a header?" : "");
     }
     ids->has_nameless_rows |= rows->spec->file != NULL;
-    ids->may_count_header = rows->roles.sheet.starts_as_pandas && (ids->rows < 0 || ids->may_count_header);
+    ids->may_count_header =
+        rows->roles.sheet.starts_as_pandas && (ids->rows < 0 || ids->may_count_header);
     ids->rows = count;
     if (!ids->rows_file) ids->rows_file = file;
     return GNN_OK;
 }
 
 static bool are_of_one_type(const NodeFile *a, const NodeFile *b) {
-    return a->is_of_graphs || b->is_of_graphs || !a->type || !b->type || strcmp(a->type, b->type) == 0;
+    return a->is_of_graphs || b->is_of_graphs || !a->type || !b->type ||
+           strcmp(a->type, b->type) == 0;
 }
 
 // Files of features are read first.
@@ -99,8 +101,10 @@ static void find_rivals(const Assembly *a, NodeFile *spec) {
         const NodeFile *other = &a->recipe->nodes[n];
         const NodeRows *rows = &a->nodes[n];
         if (other == spec || !are_of_one_type(spec, other)) continue;
-        spec->has_rival_labels |= spec->holds != HOLDS_LABELS && !spec->is_of_graphs && (other->holds == HOLDS_LABELS || other->is_of_graphs);
-        spec->has_rival_features |= rows->x.columns || (rows->roles.features.count && !rows->roles.sheet.has_header);
+        spec->has_rival_labels |= spec->holds != HOLDS_LABELS && !spec->is_of_graphs &&
+                                  (other->holds == HOLDS_LABELS || other->is_of_graphs);
+        spec->has_rival_features |=
+            rows->x.columns || (rows->roles.features.count && !rows->roles.sheet.has_header);
     }
 }
 
@@ -119,7 +123,8 @@ static gnn_status read_nodes(Assembly *a, NodeFile *spec, NodeRows *rows) {
     if (is_typeless(a, spec))
         return rows->keys ? REFUSE(a->reading, "say in a manifest which node type it is about")
                           : GNN_OK;
-    if (rows->keys && lists_all_nodes(rows) && !spec->is_of_graphs && !a->recipe->adds_unlisted_nodes && !rows->ids->closed_by)
+    if (rows->keys && lists_all_nodes(rows) && !spec->is_of_graphs &&
+        !a->recipe->adds_unlisted_nodes && !rows->ids->closed_by)
         rows->ids->closed_by = spec->file;
     // Rows of labels without ids may be those of graphs, which are not yet counted.
     return rows->keys || (a->graphs.is_decided && spec->holds == HOLDS_LABELS)
@@ -205,10 +210,14 @@ static gnn_status preview_edges(Assembly *a, Recipe *recipe) {
     Roles roles;
     bool is_decided = false;
     TRY(file_kind(&reading->files, first->file, &kind));
-    if (kind == FILE_TEXT) TRY(preview_table(reading, first->file, first->dialect, decide_edge_roles, first, &roles, &is_decided));
+    if (kind == FILE_TEXT)
+        TRY(preview_table(reading, first->file, first->dialect, decide_edge_roles, first, &roles,
+                          &is_decided));
     a->has_local_ids = is_decided && has_role(&roles, COLUMN_GRAPH);
     if (a->has_local_ids && !recipe->node_files)
-        return REFUSE(reading, "it has a column for the graph, so a table of nodes must give each node's graph too");
+        return REFUSE(
+            reading,
+            "it has a column for the graph, so a table of nodes must give each node's graph too");
     return find_two_kinds(reading, is_decided ? &roles : NULL, recipe);
 }
 

@@ -52,8 +52,8 @@ typedef struct NodeFile {
     ColumnList labels, features;
     const char *drop;
     bool has_rival_features; // without names, which no others can be joined to
-    bool has_rival_labels; // in a file of their own, or on the graphs
-    const char *split_name; // or NULL
+    bool has_rival_labels;   // in a file of their own, or on the graphs
+    const char *split_name;  // or NULL
     int64_t count;
 } NodeFile;
 

@@ -28,11 +28,15 @@ static bool takes_nameless_features(const Schema *model) {
     return features->is_read && !has_named_columns(&features->header);
 }
 
-static gnn_status open_for_model(Dataset *dataset, const Request *request, OpenOptions how, Pool *scratch) {
-    if (request->options.model) TRY(read_expectations(request->options.model, scratch, &how.expected));
+static gnn_status open_for_model(Dataset *dataset, const Request *request, OpenOptions how,
+                                 Pool *scratch) {
+    if (request->options.model)
+        TRY(read_expectations(request->options.model, scratch, &how.expected));
     if (!how.expected) return dataset_open(dataset, request->name, how);
-    if (!request->options.features) how.wants_attributes = how.expected->opening.features.kind == FEATURES_ATTRIBUTES;
-    how.is_plain |= takes_nameless_features(how.expected) && !how.expected->targets.class_names.texts;
+    if (!request->options.features)
+        how.wants_attributes = how.expected->opening.features.kind == FEATURES_ATTRIBUTES;
+    how.is_plain |=
+        takes_nameless_features(how.expected) && !how.expected->targets.class_names.texts;
     TRY(add_table_options(&how.tables, &how.expected->table_options, &dataset->pool));
     return dataset_open(dataset, request->name, how);
 }
@@ -42,18 +46,25 @@ static gnn_status read_as_asked(Dataset *dataset, const Request *request) {
     FeatureChoice features;
     TRY(parse_features(options->features, &features, dataset->pool.error));
     TRY(check_table_options(&request->tables, dataset->pool.error));
-    OpenOptions how = {options->shipped_folder, options->shown_name, features.kind == FEATURES_ATTRIBUTES, options->ranks, NULL,
-                       options->for_predicting != 0, request->is_plain, request->tables};
+    OpenOptions how = {options->shipped_folder,
+                       options->shown_name,
+                       features.kind == FEATURES_ATTRIBUTES,
+                       options->ranks,
+                       NULL,
+                       options->for_predicting != 0,
+                       request->is_plain,
+                       request->tables};
     Pool scratch = pool_like(&dataset->pool);
     dataset->maps_features = dataset->keeps_features_dense = options->map_features != 0;
     gnn_status status = open_for_model(dataset, request, how, &scratch);
     pool_clear(&scratch);
     TRY(status);
     if (options->map_features && !has_mapped_features(dataset)) {
-        return FAIL(dataset->pool.error, GNN_ERROR_DATA,
-                    "%s: features can only be mapped from a folder of .npy files, such as x.npy and "
-                    "edge_index.npy; `gnnrun convert` and unzip make one",
-                    dataset->name);
+        return FAIL(
+            dataset->pool.error, GNN_ERROR_DATA,
+            "%s: features can only be mapped from a folder of .npy files, such as x.npy and "
+            "edge_index.npy; `gnnrun convert` and unzip make one",
+            dataset->name);
     }
     for (int32_t t = 0; options->map_features && t < dataset->type_count; t++) {
         const void *values = dataset->types[t].features.values.data;
@@ -68,12 +79,14 @@ static gnn_status keep_request(Dataset *dataset, const Request *given) {
     Request *request;
     TRY_ARRAY(&dataset->pool, request, 1);
     *request = (Request){given->name,
-                         {sizeof *o, o->shipped_folder, o->features, NULL, o->split, o->shown_name, o->drop_loops, o->mirror, o->merge,
-                          .map_features = o->map_features, .ranks = o->ranks, .model = o->model, .for_predicting = o->for_predicting,
+                         {sizeof *o, o->shipped_folder, o->features, NULL, o->split, o->shown_name,
+                          o->drop_loops, o->mirror, o->merge, .map_features = o->map_features,
+                          .ranks = o->ranks, .model = o->model, .for_predicting = o->for_predicting,
                           .positive = o->positive},
                          .is_plain = given->is_plain};
     gnn_dataset_options *own = &request->options;
-    const char **texts[] = {&request->name, &own->shipped_folder, &own->features, &own->split, &own->shown_name, &own->model, &own->positive};
+    const char **texts[] = {&request->name,   &own->shipped_folder, &own->features, &own->split,
+                            &own->shown_name, &own->model,          &own->positive};
     for (size_t i = 0; i < COUNT(texts); i++) {
         if (*texts[i]) TRY_POOL(*texts[i], pool_string(&dataset->pool, *texts[i]));
     }
@@ -86,9 +99,15 @@ static gnn_status put_off_failure(Dataset *dataset, const Request *request) {
     Pool *pool = &dataset->pool;
     Edges none = {0};
     pool_clear(pool);
-    *dataset = (Dataset){.pool = *pool, .dtype = dataset->dtype, .has_tables = true, .has_columns = true, .notes.pool = pool};
+    *dataset = (Dataset){.pool = *pool,
+                         .dtype = dataset->dtype,
+                         .has_tables = true,
+                         .has_columns = true,
+                         .notes.pool = pool};
     TRY_POOL(dataset->fault, pool_string(pool, pool->error->message));
-    TRY_POOL(dataset->name, pool_string(pool, request->options.shown_name ? request->options.shown_name : request->name));
+    TRY_POOL(dataset->name,
+             pool_string(pool, request->options.shown_name ? request->options.shown_name
+                                                           : request->name));
     pool->error->status = GNN_OK;
     TRY(keep_request(dataset, request));
     TRY(dataset_add_nodes(dataset, NULL, 0));
@@ -99,11 +118,13 @@ static gnn_status put_off_failure(Dataset *dataset, const Request *request) {
 static gnn_status follow_request(Dataset *dataset, const Request *request) {
     TRY(keep_request(dataset, request));
     gnn_status status = read_as_asked(dataset, dataset->request);
-    if (status == GNN_ERROR_DATA && dataset->has_tables && request->options.for_script) return put_off_failure(dataset, request);
+    if (status == GNN_ERROR_DATA && dataset->has_tables && request->options.for_script)
+        return put_off_failure(dataset, request);
     return status ? status : dataset_change_as(dataset, &request->options);
 }
 
-gnn_status dataset_open_with(Dataset *dataset, const char *name, const gnn_dataset_options *options) {
+gnn_status dataset_open_with(Dataset *dataset, const char *name,
+                             const gnn_dataset_options *options) {
     return follow_request(dataset, &(Request){name, *options, table_options_of(options), false});
 }
 
@@ -114,13 +135,17 @@ bool needs_rereading(const Dataset *dataset, const TableOptions *scripted, bool 
     for (TableOption o = 0; o < TABLE_OPTIONS; o++) {
         const char *used = dataset->table_options.of[o];
         bool is_list = o >= OPTION_DROP && o <= OPTION_CATEGORIES;
-        if (!is_list && scripted->of[o] && used && !dataset->request->tables.of[o] && strcmp(used, scripted->of[o]) != 0) return true;
+        if (!is_list && scripted->of[o] && used && !dataset->request->tables.of[o] &&
+            strcmp(used, scripted->of[o]) != 0)
+            return true;
         if (!is_list && dataset->request->tables.of[o]) overruled.of[o] = NULL;
     }
-    return !covers_options(&dataset->table_options, &overruled) || (is_plain && dataset->has_columns && !dataset->request->is_plain);
+    return !covers_options(&dataset->table_options, &overruled) ||
+           (is_plain && dataset->has_columns && !dataset->request->is_plain);
 }
 
-gnn_status dataset_reread(Dataset *dataset, const Dataset *original, const TableOptions *scripted, bool is_plain) {
+gnn_status dataset_reread(Dataset *dataset, const Dataset *original, const TableOptions *scripted,
+                          bool is_plain) {
     Request request = *original->request;
     request.is_plain = is_plain;
     TRY(add_table_options(&request.tables, scripted, &dataset->pool));

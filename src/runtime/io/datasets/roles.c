@@ -8,7 +8,9 @@
 
 gnn_status give_role(Roles *roles, int32_t column, ColumnRole role) {
     Series *series = series_of(roles, column);
-    ColumnSet *set = role == COLUMN_LABEL ? &roles->labels : role == COLUMN_FEATURE ? &roles->features : NULL;
+    ColumnSet *set = role == COLUMN_LABEL     ? &roles->labels
+                     : role == COLUMN_FEATURE ? &roles->features
+                                              : NULL;
     if (set) TRY_RESERVE(roles->sheet.pool, set->items, set->count + 1);
     if (set) set->items[set->count++] = column;
     if (!has_role(roles, role)) roles->holder[role] = column;
@@ -19,7 +21,8 @@ gnn_status give_role(Roles *roles, int32_t column, ColumnRole role) {
         series->notation.keeps_all_words = true;
         roles->is_stale |= series->unkept_words > 0;
     }
-    if (is_key && (series->kind == CELLS_DATES || series->kind == CELLS_LISTS)) roles->is_stale |= want_all_words(series);
+    if (is_key && (series->kind == CELLS_DATES || series->kind == CELLS_LISTS))
+        roles->is_stale |= want_all_words(series);
     return GNN_OK;
 }
 
@@ -45,7 +48,8 @@ int32_t count_free(const Roles *roles) {
 
 const char *find_column_in(const Roles *roles, const char *list, int32_t column) {
     if (!list) return NULL;
-    return find_listed(list, roles->sheet.has_header ? name_of(roles, column) : phrase("%d", column).text, false);
+    return find_listed(
+        list, roles->sheet.has_header ? name_of(roles, column) : phrase("%d", column).text, false);
 }
 
 bool is_in_option(const Roles *roles, TableOption option, int32_t column) {
@@ -54,7 +58,8 @@ bool is_in_option(const Roles *roles, TableOption option, int32_t column) {
 
 void drop_columns(Roles *roles, const char *own_list) {
     for (int32_t c = 0; c < roles->sheet.width; c++) {
-        if (is_in_option(roles, OPTION_DROP, c) || find_column_in(roles, own_list, c)) leave_unused(roles, c, "dropped");
+        if (is_in_option(roles, OPTION_DROP, c) || find_column_in(roles, own_list, c))
+            leave_unused(roles, c, "dropped");
     }
 }
 
@@ -78,7 +83,8 @@ static gnn_status no_such_column(const Roles *roles, Column given) {
     enum { MOST_SHOWN = 12 };
     const Sheet *sheet = &roles->sheet;
     if (!given.name)
-        return REFUSE(roles->reading, "it has no column %d; its %d columns count from 0", given.number, sheet->width);
+        return REFUSE(roles->reading, "it has no column %d; its %d columns count from 0",
+                      given.number, sheet->width);
     Text names = {.pool = sheet->pool};
     for (int32_t c = 0; sheet->has_header && c < sheet->width && c < MOST_SHOWN; c++)
         text_list(&names, shown_phrase(name_of(roles, c)).text);
@@ -89,7 +95,8 @@ static gnn_status no_such_column(const Roles *roles, Column given) {
 static bool is_called(const char *name, Column given, Meaning meaning) {
     if (given.is_given) return strcasecmp(name, given.name) == 0;
     return meaning >= MEANS_TRAIN
-               ? name_mentions(name, meaning) && (name_mentions(name, MEANS_MASK) || name_means(name, meaning))
+               ? name_mentions(name, meaning) &&
+                     (name_mentions(name, MEANS_MASK) || name_means(name, meaning))
                : name_means(name, meaning);
 }
 
@@ -99,15 +106,21 @@ static bool may_be_absent(const Roles *roles, ColumnRole role) {
 }
 
 gnn_status take_column(Roles *roles, Column given, Meaning meaning, ColumnRole role) {
-    static const char *const advice[COLUMN_ROLES] = {[COLUMN_ID] = "--id", [COLUMN_SENDER] = "--sender",
-                                                     [COLUMN_RECEIVER] = "--receiver", [COLUMN_WEIGHT] = "--weight"};
+    static const char *const advice[COLUMN_ROLES] = {[COLUMN_ID] = "--id",
+                                                     [COLUMN_SENDER] = "--sender",
+                                                     [COLUMN_RECEIVER] = "--receiver",
+                                                     [COLUMN_WEIGHT] = "--weight"};
     int32_t found = given.is_given && !given.name ? given.number : NO_COLUMN;
     for (int32_t c = 0; (given.name || !given.is_given) && c < roles->sheet.width; c++) {
-        if ((!is_free(roles, c) && !given.is_given) || !is_called(name_of(roles, c), given, meaning)) continue;
+        if ((!is_free(roles, c) && !given.is_given) ||
+            !is_called(name_of(roles, c), given, meaning))
+            continue;
         if (found != NO_COLUMN) {
-            return REFUSE(roles->reading, "columns %d and %d, '%s' and '%s', may mean the same; %s one with %s", found, c,
-                          shown_phrase(name_of(roles, found)).text, shown_phrase(name_of(roles, c)).text,
-                          advice[role] ? "choose" : "leave out", advice[role] ? advice[role] : "--drop");
+            return REFUSE(
+                roles->reading,
+                "columns %d and %d, '%s' and '%s', may mean the same; %s one with %s", found, c,
+                shown_phrase(name_of(roles, found)).text, shown_phrase(name_of(roles, c)).text,
+                advice[role] ? "choose" : "leave out", advice[role] ? advice[role] : "--drop");
         }
         found = c;
     }
@@ -119,7 +132,8 @@ gnn_status take_column(Roles *roles, Column given, Meaning meaning, ColumnRole r
 gnn_status take_listed(Roles *roles, ColumnList list, ColumnRole role) {
     for (int32_t i = 0; i < list.count; i++) {
         Column item = list.items[i];
-        bool is_dropped = item.name && find_listed(roles->reading->options.of[OPTION_DROP], item.name, false);
+        bool is_dropped =
+            item.name && find_listed(roles->reading->options.of[OPTION_DROP], item.name, false);
         if (!is_dropped) TRY(take_column(roles, item, MEANS_FEATURE, role));
     }
     return GNN_OK;
@@ -139,8 +153,10 @@ static int32_t rename_likeness(Roles *roles, const char *name) {
 }
 
 static gnn_status take_as_category(Roles *roles, Series *series) {
-    bool is_whole = (series->kind == CELLS_WHOLE || series->kind == CELLS_EMPTY) && series->notation.holds == HOLDS_NUMBERS;
-    if (has_words(series) || (is_whole && !series->strays.count)) return take_as_words(&roles->sheet, series);
+    bool is_whole = (series->kind == CELLS_WHOLE || series->kind == CELLS_EMPTY) &&
+                    series->notation.holds == HOLDS_NUMBERS;
+    if (has_words(series) || (is_whole && !series->strays.count))
+        return take_as_words(&roles->sheet, series);
     roles->is_stale |= want_kind(series, HOLDS_WORDS);
     return GNN_OK;
 }
@@ -153,7 +169,9 @@ static gnn_status read_as_before(Roles *roles, Series *series, const InputColumn
     bool is_list = known->encoding == ENCODING_NUMBERS && !is_scalar(known);
     if (series->kind == CELLS_BOOLEAN && known->encoding != ENCODING_CALENDAR) return GNN_OK;
     if (series->kind == CELLS_LISTS && known->encoding != ENCODING_CALENDAR) return GNN_OK;
-    roles->is_stale |= want_kind(series, known->encoding == ENCODING_CALENDAR ? HOLDS_DATES : is_list ? HOLDS_LISTS : HOLDS_NUMBERS);
+    roles->is_stale |= want_kind(series, known->encoding == ENCODING_CALENDAR ? HOLDS_DATES
+                                         : is_list                            ? HOLDS_LISTS
+                                                                              : HOLDS_NUMBERS);
     return GNN_OK;
 }
 
@@ -166,7 +184,8 @@ gnn_status take_expected(Roles *roles, const Header *expected, ColumnRole role) 
     TRY_ARRAY(sheet->pool, own, sheet->width);
     for (int32_t i = 0; i < expected->count; i++) known[i] = expected->columns[i].name;
     for (int32_t c = 0; c < sheet->width; c++) own[c] = name_of(roles, c);
-    TRY(match_names(sheet->pool, (Names){.texts = known}, expected->count, (Names){.texts = own}, sheet->width, &places));
+    TRY(match_names(sheet->pool, (Names){.texts = known}, expected->count, (Names){.texts = own},
+                    sheet->width, &places));
     // The exact names go first, so that no likeness takes a column of theirs.
     for (int turn = 0; turn < 2; turn++) {
         for (int32_t i = 0; i < expected->count; i++) {
@@ -175,7 +194,8 @@ gnn_status take_expected(Roles *roles, const Header *expected, ColumnRole role) 
             if (is_made || turn != (places[i] < 0)) continue;
             int32_t place = turn ? rename_likeness(roles, known[i]) : places[i];
             if (place < 0 || !is_free(roles, place)) continue;
-            if (role == COLUMN_FEATURE) TRY(read_as_before(roles, series_of(roles, place), &expected->columns[i]));
+            if (role == COLUMN_FEATURE)
+                TRY(read_as_before(roles, series_of(roles, place), &expected->columns[i]));
             TRY(give_role(roles, place, role));
         }
     }
@@ -199,37 +219,49 @@ static gnn_status judge_words(const Roles *roles, const Series *series, const ch
     int32_t *counts;
     TRY_ARRAY(roles->sheet.pool, counts, series->words.count);
     for (int32_t code = 0; code < series->words.count; code++) {
-        if (!is_missing_word(dictionary_text(&series->words, code))) counts[distinct++] = series->word_counts[code];
+        if (!is_missing_word(dictionary_text(&series->words, code)))
+            counts[distinct++] = series->word_counts[code];
     }
     qsort(counts, (size_t)distinct, sizeof *counts, largest_first);
     for (int32_t i = 0; i < distinct && i < MOST_CATEGORIES; i++) covered += counts[i];
-    bool are_rare = !distinct || *counts == 1 || (distinct > FEW && 2 * distinct > present - series->unkept_words);
+    bool are_rare = !distinct || *counts == 1 ||
+                    (distinct > FEW && 2 * distinct > present - series->unkept_words);
     pool_release(roles->sheet.pool, counts);
-    *reason = !present ? "empty" : are_rare ? "names or free text" : 2 * covered < present ? "too many categories" : NULL;
+    *reason = !present                ? "empty"
+              : are_rare              ? "names or free text"
+              : 2 * covered < present ? "too many categories"
+                                      : NULL;
     return GNN_OK;
 }
 
 static gnn_status judge_column(Roles *roles, int32_t c, const char **reason) {
     const char *name = name_of(roles, c);
     Series *series = series_of(roles, c);
-    bool is_kept = is_in_option(roles, OPTION_KEEP, c), is_key = name_ends_with(name, MEANS_KEY), identifies = false;
+    bool is_kept = is_in_option(roles, OPTION_KEEP, c), is_key = name_ends_with(name, MEANS_KEY),
+         identifies = false;
     *reason = series->kind == CELLS_EMPTY ? "empty" : NULL;
     if (*reason || is_in_option(roles, OPTION_CATEGORIES, c)) return GNN_OK;
-    if (!is_kept && !series->strays.count && (is_key || !*name || name_means(name, MEANS_ID) || name_ends_with(name, MEANS_SERIAL)))
+    if (!is_kept && !series->strays.count &&
+        (is_key || !*name || name_means(name, MEANS_ID) || name_ends_with(name, MEANS_SERIAL)))
         TRY(is_distinct(&roles->sheet, c, roles->sheet.rows / 100, &identifies));
     if (identifies) *reason = "it identifies the row";
     if (identifies || is_kept) return GNN_OK;
-    if (series->kind == CELLS_WHOLE && (is_key || name_ends_with(name, MEANS_CODE))) TRY(take_as_category(roles, series));
+    if (series->kind == CELLS_WHOLE && (is_key || name_ends_with(name, MEANS_CODE)))
+        TRY(take_as_category(roles, series));
     return series->kind == CELLS_WORDS ? judge_words(roles, series, reason) : GNN_OK;
 }
 
 // Weights without a schema, and tables without a header, can only go by the places of numbers.
 static const char *judge_plainly(Roles *roles, int32_t c, bool is_of_edges) {
     Series *series = series_of(roles, c);
-    bool is_named = name_mentions(series->name, MEANS_FEATURE), has_header = roles->sheet.has_header;
-    if (is_of_edges && !is_named) return has_header ? "the weights have no place for it" : "it has no name";
+    bool is_named = name_mentions(series->name, MEANS_FEATURE),
+         has_header = roles->sheet.has_header;
+    if (is_of_edges && !is_named)
+        return has_header ? "the weights have no place for it" : "it has no name";
     if (series->kind == CELLS_EMPTY && has_header) return "empty";
-    if (series->is_true_or_false || series->notation.holds == HOLDS_NUMBERS || series->kind == CELLS_LISTS) return NULL;
+    if (series->is_true_or_false || series->notation.holds == HOLDS_NUMBERS ||
+        series->kind == CELLS_LISTS)
+        return NULL;
     if (!series->notation.has_codes && (has_header || c == roles->sheet.width - 1))
         return has_header ? "the weights have no place for it" : "words without a name";
     roles->is_stale |= want_kind(series, HOLDS_NUMBERS);
@@ -246,7 +278,8 @@ gnn_status choose_features(Roles *roles, bool takes_free, bool is_of_edges) {
     for (int32_t c = 0; takes_free && c < sheet->width; c++) {
         const char *reason = NULL;
         if (!is_free(roles, c)) continue;
-        if (has_vectors && series_of(roles, c)->kind != CELLS_LISTS && !name_mentions(name_of(roles, c), MEANS_FEATURE) &&
+        if (has_vectors && series_of(roles, c)->kind != CELLS_LISTS &&
+            !name_mentions(name_of(roles, c), MEANS_FEATURE) &&
             !is_in_option(roles, OPTION_KEEP, c)) {
             reason = "a list holds the features";
         } else if (is_plain) {
@@ -259,7 +292,8 @@ gnn_status choose_features(Roles *roles, bool takes_free, bool is_of_edges) {
     }
     for (int32_t i = 0; !is_plain && i < roles->features.count; i++) {
         int32_t c = roles->features.items[i];
-        if (is_in_option(roles, OPTION_CATEGORIES, c)) TRY(take_as_category(roles, series_of(roles, c)));
+        if (is_in_option(roles, OPTION_CATEGORIES, c))
+            TRY(take_as_category(roles, series_of(roles, c)));
     }
     return GNN_OK;
 }

@@ -7,7 +7,8 @@
 
 const char *name_in_cell(const char *cell, Phrase *room) {
     size_t digits = (*cell == '-') + strspn(cell + (*cell == '-'), "0123456789");
-    bool ends_in_zeros = cell[digits] == '.' && cell[digits + 1] && !cell[digits + 1 + strspn(cell + digits + 1, "0")];
+    bool ends_in_zeros = cell[digits] == '.' && cell[digits + 1] &&
+                         !cell[digits + 1 + strspn(cell + digits + 1, "0")];
     if (!digits || digits > 20 || !ends_in_zeros) return without_text_mark(cell);
     *room = phrase("%.*s", (int)digits, cell);
     return room->text;
@@ -22,8 +23,10 @@ static gnn_status refuse_feature(const Roles *roles, int32_t c, Sighting cell, c
     size_t length = strlen(error->message);
     Phrase name = shown_phrase(series->name);
     if (!*series->name || roles->reading->expected) return status;
-    snprintf(error->message + length, sizeof error->message - length, ". --drop %s leaves the column out%s%s%s", name.text,
-             series->kind == CELLS_LISTS ? "" : ", and --categories ", series->kind == CELLS_LISTS ? "" : name.text,
+    snprintf(error->message + length, sizeof error->message - length,
+             ". --drop %s leaves the column out%s%s%s", name.text,
+             series->kind == CELLS_LISTS ? "" : ", and --categories ",
+             series->kind == CELLS_LISTS ? "" : name.text,
              series->kind == CELLS_LISTS ? "" : " takes its cells as names");
     return status;
 }
@@ -31,18 +34,27 @@ static gnn_status refuse_feature(const Roles *roles, int32_t c, Sighting cell, c
 static gnn_status check_feature(const Roles *roles, int32_t c) {
     const Series *series = series_of(roles, c);
     Reading *reading = roles->reading;
-    bool is_list = series->notation.holds == HOLDS_LISTS, is_date = series->notation.holds == HOLDS_DATES;
-    Phrase wanted = is_list && series->list_width ? phrase("a list of %d numbers, as the rows before have", series->list_width)
-                                                  : phrase(is_list ? "a list of numbers" : is_date ? "a date" : "a number");
+    bool is_list = series->notation.holds == HOLDS_LISTS,
+         is_date = series->notation.holds == HOLDS_DATES;
+    Phrase wanted =
+        is_list && series->list_width
+            ? phrase("a list of %d numbers, as the rows before have", series->list_width)
+            : phrase(is_list   ? "a list of numbers"
+                     : is_date ? "a date"
+                               : "a number");
     double value;
-    if (series->strays.count && !is_list && !is_date && parse_real(series->strays.text, series->notation.point, &value))
+    if (series->strays.count && !is_list && !is_date &&
+        parse_real(series->strays.text, series->notation.point, &value))
         wanted = phrase(isinf(value) ? "finite" : "within a float32's range");
     if (series->strays.count) return refuse_feature(roles, c, series->strays, wanted.text);
     // Without a name, a column could not keep a place that tells of missing cells.
     if (series->gaps.count && (is_list || !roles->sheet.has_header || reading->is_plain))
         return refuse_feature(roles, c, series->gaps, wanted.text);
-    if (!series->needs_order || series->shows_order || reading->options.of[OPTION_DATES]) return GNN_OK;
-    return REFUSE(reading, "the dates in %s may have the day or the month first; say --dates day-first or --dates month-first",
+    if (!series->needs_order || series->shows_order || reading->options.of[OPTION_DATES])
+        return GNN_OK;
+    return REFUSE(reading,
+                  "the dates in %s may have the day or the month first; say --dates day-first or "
+                  "--dates month-first",
                   sheet_column_phrase(&roles->sheet, c).text);
 }
 
@@ -55,11 +67,14 @@ gnn_status check_features(const Roles *roles) {
         if (series->shows_order && !*order && series->notation.holds == HOLDS_DATES) {
             bool is_alone = true;
             for (int32_t c = 0; c < roles->sheet.width; c++)
-                is_alone &= !series_of(roles, c)->needs_order || series_of(roles, c)->notation.is_day_first == series->notation.is_day_first;
+                is_alone &=
+                    !series_of(roles, c)->needs_order ||
+                    series_of(roles, c)->notation.is_day_first == series->notation.is_day_first;
             if (is_alone) *order = series->notation.is_day_first ? "day-first" : "month-first";
         }
     }
-    for (int32_t i = 0; i < roles->features.count; i++) TRY(check_feature(roles, roles->features.items[i]));
+    for (int32_t i = 0; i < roles->features.count; i++)
+        TRY(check_feature(roles, roles->features.items[i]));
     return GNN_OK;
 }
 
@@ -84,7 +99,8 @@ static gnn_status list_categories(Reading *reading, Packed *packed) {
             packed->code_of_word[code] = MAX_WIDTH + 1;
             continue;
         }
-        TRY(dictionary_add_text(&names, name_in_cell(dictionary_text(words, code), &room), &packed->code_of_word[code]));
+        TRY(dictionary_add_text(&names, name_in_cell(dictionary_text(words, code), &room),
+                                &packed->code_of_word[code]));
         packed->code_of_word[code]++;
     }
     TRY_ARRAY(&reading->dataset->pool, column->categories, names.count);
@@ -97,7 +113,8 @@ static gnn_status list_categories(Reading *reading, Packed *packed) {
 static gnn_status describe_column(Reading *reading, Packed *packed, bool lacks_rows) {
     const Series *series = packed->series;
     InputColumn *column = &packed->column;
-    *column = (InputColumn){.width = 1, .has_gaps = series->gaps.count || lacks_rows, .has_times = series->has_times};
+    *column = (InputColumn){
+        .width = 1, .has_gaps = series->gaps.count || lacks_rows, .has_times = series->has_times};
     TRY_POOL(column->name, pool_string(&reading->dataset->pool, series->name));
     if (series->kind == CELLS_WORDS) {
         column->encoding = ENCODING_CATEGORY;
@@ -114,7 +131,10 @@ static inline void pack_cell(const Packed *packed, int64_t row, Numbers to) {
     const InputColumn *column = &packed->column;
     if (column->encoding == ENCODING_CATEGORY) {
         int32_t word = row < 0 ? NO_CODE : series_word(series, row);
-        set_number(to, 0, row < 0 ? 0 : word == NO_CODE ? column->category_count + 1 : packed->code_of_word[word]);
+        set_number(to, 0,
+                   row < 0           ? 0
+                   : word == NO_CODE ? column->category_count + 1
+                                     : packed->code_of_word[word]);
         return;
     }
     for (int64_t k = 0, count = column->width - column->has_gaps; k < count; k++) {
@@ -125,19 +145,22 @@ static inline void pack_cell(const Packed *packed, int64_t row, Numbers to) {
 }
 
 // In blocks of rows that stay in the cache.
-static void pack_rows(const Packed *columns, int32_t count, int64_t rows, int64_t width, Numbers values) {
+static void pack_rows(const Packed *columns, int32_t count, int64_t rows, int64_t width,
+                      Numbers values) {
     enum { BLOCK = 256 };
     for (int64_t first = 0; first < rows; first += BLOCK) {
         int64_t end = first + BLOCK < rows ? first + BLOCK : rows, place = 0;
-        for (const Packed *packed = columns; packed < columns + count; place += packed++->column.width) {
+        for (const Packed *packed = columns; packed < columns + count;
+             place += packed++->column.width) {
             for (int64_t r = first; r < end; r++)
-                pack_cell(packed, packed->rows ? packed->rows[r] : r, numbers_from(values, r * width + place));
+                pack_cell(packed, packed->rows ? packed->rows[r] : r,
+                          numbers_from(values, r * width + place));
         }
     }
 }
 
-gnn_status pack_features(const FeatureSource *sources, int32_t count, int64_t rows, Header *header, void **values,
-                         int32_t *width) {
+gnn_status pack_features(const FeatureSource *sources, int32_t count, int64_t rows, Header *header,
+                         void **values, int32_t *width) {
     Reading *reading = sources->roles->reading;
     Dataset *dataset = reading->dataset;
     Packed *columns = NULL;
@@ -150,7 +173,8 @@ gnn_status pack_features(const FeatureSource *sources, int32_t count, int64_t ro
         TRY_RESERVE(&reading->scratch, columns, (int64_t)column_count + roles->features.count);
         for (int32_t i = 0; i < roles->features.count; i++) {
             Packed *packed = &columns[column_count++];
-            *packed = (Packed){series_of(roles, roles->features.items[i]), source->rows, .code_of_word = NULL};
+            *packed = (Packed){series_of(roles, roles->features.items[i]), source->rows,
+                               .code_of_word = NULL};
             TRY(describe_column(reading, packed, lacks_rows));
             if (roles->sheet.has_header) TRY(header_add(&dataset->pool, header, packed->column));
             all += packed->column.width;

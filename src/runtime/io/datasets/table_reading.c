@@ -34,7 +34,10 @@ static gnn_status open_for_roles(Reading *reading, File *file, Dialect *dialect)
 
 static gnn_status begin_roles(Reading *reading, File *file, Dialect *dialect, Roles *roles) {
     const char *order = reading->options.of[OPTION_DATES];
-    *roles = (Roles){reading, file, {&reading->scratch, reading->dataset->dtype, .path = NULL}, .notes.pool = &reading->scratch};
+    *roles = (Roles){reading,
+                     file,
+                     {&reading->scratch, reading->dataset->dtype, .path = NULL},
+                     .notes.pool = &reading->scratch};
     TRY(open_for_roles(reading, file, dialect));
     TRY(sheet_begin(&roles->sheet, &reading->table, order && strcmp(order, "day-first") == 0));
     TRY_ARRAY(&reading->scratch, roles->of, roles->sheet.width);
@@ -42,9 +45,10 @@ static gnn_status begin_roles(Reading *reading, File *file, Dialect *dialect, Ro
     return GNN_OK;
 }
 
-// A failure to decide is given apart from one to read. The table's notes stay only from the last pass.
-static gnn_status settle(Roles *roles, Dialect dialect, int32_t most_rows, Decide *decide, const void *spec,
-                         size_t notes, gnn_status *decision) {
+// A failure to decide is given apart from one to read. The table's notes stay only from the last
+// pass.
+static gnn_status settle(Roles *roles, Dialect dialect, int32_t most_rows, Decide *decide,
+                         const void *spec, size_t notes, gnn_status *decision) {
     Reading *reading = roles->reading;
     do {
         if (reading->table.rows) {
@@ -59,8 +63,8 @@ static gnn_status settle(Roles *roles, Dialect dialect, int32_t most_rows, Decid
     return GNN_OK;
 }
 
-gnn_status preview_table(Reading *reading, File *file, Dialect dialect, Decide *decide, const void *spec, Roles *roles,
-                         bool *is_decided) {
+gnn_status preview_table(Reading *reading, File *file, Dialect dialect, Decide *decide,
+                         const void *spec, Roles *roles, bool *is_decided) {
     size_t notes = reading->dataset->notes.length;
     gnn_status decision;
     TRY(begin_roles(reading, file, &dialect, roles));
@@ -75,20 +79,25 @@ static void note_matches(const Roles *roles, bool is_of_edges) {
     Reading *reading = roles->reading;
     for (int32_t c = 0; c < roles->sheet.width; c++) {
         for (TableOption option = 0; option < OPTION_UNKNOWN; option++) {
-            bool is_for_edges = option >= OPTION_SENDER, is_for_nodes = option < OPTION_SENDER || option >= OPTION_DROP;
-            if (!is_in_option(roles, option, c) || !(is_of_edges ? is_for_edges : is_for_nodes)) continue;
-            text_add(&reading->matched[option], ",%s", roles->sheet.has_header ? name_of(roles, c) : phrase("%d", c).text);
+            bool is_for_edges = option >= OPTION_SENDER,
+                 is_for_nodes = option < OPTION_SENDER || option >= OPTION_DROP;
+            if (!is_in_option(roles, option, c) || !(is_of_edges ? is_for_edges : is_for_nodes))
+                continue;
+            text_add(&reading->matched[option], ",%s",
+                     roles->sheet.has_header ? name_of(roles, c) : phrase("%d", c).text);
         }
     }
 }
 
-gnn_status read_table(Reading *reading, File *file, Dialect dialect, Decide *decide, const void *spec, Roles *roles) {
+gnn_status read_table(Reading *reading, File *file, Dialect dialect, Decide *decide,
+                      const void *spec, Roles *roles) {
     Text *notes = &reading->dataset->notes;
     size_t length = notes->length;
     gnn_status decision = GNN_OK;
     TRY(begin_roles(reading, file, &dialect, roles));
     // The first rows tell which columns are ids, so that a long table is read only once.
-    if (table_likely_rows(&reading->table) > MOST_WORDS || stream_left(reading->table.lines.stream) < 0) {
+    if (table_likely_rows(&reading->table) > MOST_WORDS ||
+        stream_left(reading->table.lines.stream) < 0) {
         Sheet *sheet = &roles->sheet;
         TRY(sheet_fill(sheet, &reading->table, PREVIEW_ROWS));
         TRY(sheet_survey(sheet, &roles->is_stale));
@@ -116,7 +125,9 @@ gnn_status check_options_matched(Reading *reading) {
         const char *list = reading->options.of[option];
         for (Phrase name; next_listed(&list, &name);) {
             TRY(reading->matched[option].status);
-            if (strlen(name.text) + 1 == sizeof name.text || find_listed(reading->matched[option].characters, name.text, false)) continue;
+            if (strlen(name.text) + 1 == sizeof name.text ||
+                find_listed(reading->matched[option].characters, name.text, false))
+                continue;
             Text names = {.pool = &reading->scratch};
             bool is_elsewhere = false;
             for (int32_t c = 0; c < dataset->column_count; c++) {
@@ -124,10 +135,13 @@ gnn_status check_options_matched(Reading *reading) {
                 is_elsewhere |= strcasecmp(dataset->columns[c].name, name.text) == 0;
             }
             if (is_elsewhere)
-                return REFUSE(reading, "--%s takes a column of the %s, and '%s' is not one", TABLE_OPTION_NAMES[option],
-                              option < OPTION_SENDER ? "nodes or graphs" : "edges", shown_phrase(name.text).text);
-            return REFUSE(reading, "it has no column '%s' for --%s; its columns are %s%s", shown_phrase(name.text).text,
-                          TABLE_OPTION_NAMES[option], text_string(&names), dataset->column_count > MOST_SHOWN ? ", ..." : "");
+                return REFUSE(reading, "--%s takes a column of the %s, and '%s' is not one",
+                              TABLE_OPTION_NAMES[option],
+                              option < OPTION_SENDER ? "nodes or graphs" : "edges",
+                              shown_phrase(name.text).text);
+            return REFUSE(reading, "it has no column '%s' for --%s; its columns are %s%s",
+                          shown_phrase(name.text).text, TABLE_OPTION_NAMES[option],
+                          text_string(&names), dataset->column_count > MOST_SHOWN ? ", ..." : "");
         }
     }
     return GNN_OK;
@@ -136,7 +150,8 @@ gnn_status check_options_matched(Reading *reading) {
 // ---- For `gnnrun info` ----
 
 static const char *kind_of(const Roles *roles, int32_t c) {
-    static const char *const kinds[] = {"empty", "whole numbers", "numbers", "booleans", "dates", "lists", "text"};
+    static const char *const kinds[] = {"empty", "whole numbers", "numbers", "booleans",
+                                        "dates", "lists",         "text"};
     const Series *series = series_of(roles, c);
     bool is_category = roles->of[c] >= COLUMN_DIRECTION || roles->of[c] == COLUMN_TYPE;
     return series->kind == CELLS_WORDS && is_category ? "categories" : kinds[series->kind];
@@ -156,7 +171,8 @@ static gnn_status describe_words(Pool *pool, const Series *series, ColumnSummary
     }
     if (series->unkept_words) summary->distinct = -summary->distinct;
     Text examples = {.pool = pool};
-    for (int32_t i = 0; i < count; i++) text_list(&examples, shown_phrase(dictionary_text(&series->words, best[i])).text);
+    for (int32_t i = 0; i < count; i++)
+        text_list(&examples, shown_phrase(dictionary_text(&series->words, best[i])).text);
     summary->examples = examples.characters;
     return examples.status;
 }
@@ -175,20 +191,28 @@ static void list_unused(const Roles *roles) {
 }
 
 gnn_status summarize_columns(const Roles *roles, bool is_of_edges) {
-    static const char *const names[COLUMN_ROLES] = {"unused", "unused",    "id",    "sender", "receiver", "edge type", "graph",  "weight",
-                                                    "direction", "split", "split",  "split",    "split",     "label", "feature"};
+    static const char *const names[COLUMN_ROLES] = {
+        "unused",    "unused", "id",    "sender", "receiver", "edge type", "graph",  "weight",
+        "direction", "split",  "split", "split",  "split",    "label",     "feature"};
     Dataset *dataset = roles->reading->dataset;
     const char *path;
     TRY_POOL(path, pool_string(&dataset->pool, roles->sheet.path));
-    TRY_RESERVE(&dataset->pool, dataset->columns, (int64_t)dataset->column_count + roles->sheet.width);
+    TRY_RESERVE(&dataset->pool, dataset->columns,
+                (int64_t)dataset->column_count + roles->sheet.width);
     for (int32_t c = 0; c < roles->sheet.width; c++) {
         const Series *series = series_of(roles, c);
         bool has_range = series->kind != CELLS_WORDS && series->least <= series->most;
-        ColumnSummary summary = {path, NULL, names[roles->of[c]], kind_of(roles, c),
+        ColumnSummary summary = {path,
+                                 NULL,
+                                 names[roles->of[c]],
+                                 kind_of(roles, c),
                                  roles->of[c] == COLUMN_UNUSED ? roles->reasons[c] : NULL,
-                                 .least = has_range ? series->least : NAN, .most = has_range ? series->most : NAN,
-                                 .missing = series->gaps.count, .is_date = series->kind == CELLS_DATES};
-        TRY_POOL(summary.name, *series->name ? pool_string(&dataset->pool, series->name) : pool_format(&dataset->pool, "%d", c));
+                                 .least = has_range ? series->least : NAN,
+                                 .most = has_range ? series->most : NAN,
+                                 .missing = series->gaps.count,
+                                 .is_date = series->kind == CELLS_DATES};
+        TRY_POOL(summary.name, *series->name ? pool_string(&dataset->pool, series->name)
+                                             : pool_format(&dataset->pool, "%d", c));
         if (series->kind == CELLS_WORDS) TRY(describe_words(&dataset->pool, series, &summary));
         dataset->columns[dataset->column_count++] = summary;
     }

@@ -67,7 +67,7 @@ static gnn_status read_features(const Tu *tu, const char *owner, int64_t rows, M
             columns[i] = (int32_t)(columns[i] - least + width);
         width += most - least + 1;
         InputColumn column = {"labels", ENCODING_ONE_HOT, (int32_t)(most - least + 1),
-.first_code = (int32_t)least};
+                              .first_code = (int32_t)least};
         if (most >= least) TRY(header_add(pool, header, column));
     }
     *x = (Matrix){rows, width, .count = 0};

@@ -150,7 +150,8 @@ static gnn_status write_graph_ids(const NpzWriter *w) {
     const Dataset *d = w->subject;
     const Csr *members = &d->members;
     Names ids = d->graph_ids;
-    if (d->is_set && !has_names(ids) && members->rows && members->start[members->rows - 1] == csr_entries(members)) {
+    if (d->is_set && !has_names(ids) && members->rows &&
+        members->start[members->rows - 1] == csr_entries(members)) {
         int64_t *numbers;
         TRY_ARRAY(w->pool, numbers, members->rows);
         for (int32_t g = 0; g < members->rows; g++) numbers[g] = g;

@@ -211,8 +211,8 @@ bool parse_boolean(const char *cell, int *pair, bool *is_true) {
 }
 
 bool is_missing(const char *cell) {
-    static const char *const spellings[] = {"",     "nan",  "na",      "n/a", "#n/a",
-                                            "null", "none", "unknown", "?", "<na>", "\\N"};
+    static const char *const spellings[] = {"",     "nan",     "na", "n/a",  "#n/a", "null",
+                                            "none", "unknown", "?",  "<na>", "\\N"};
     for (size_t i = 0; i < COUNT(spellings); i++) {
         if (strcasecmp(cell, spellings[i]) == 0) return true;
     }

@@ -49,8 +49,8 @@ gnn_status sheet_begin(Sheet *sheet, const Table *table, bool is_day_first) {
         series->name = "";
         if (table->names) TRY_POOL(series->name, pool_string(sheet->pool, table->names[c]));
         series->words.pool = sheet->pool;
-        series->notation = (Notation){likely_kind(table, c), table->dialect.point,
-                                      .is_day_first = is_day_first};
+        series->notation =
+            (Notation){likely_kind(table, c), table->dialect.point, .is_day_first = is_day_first};
     }
     return GNN_OK;
 }
@@ -84,7 +84,8 @@ static gnn_status widen(Sheet *sheet, Series *series, Storage storage) {
         if (storage == STORED_INT64) {
             ((int64_t *)series->cells)[r] = series_whole(&old, r, &whole) ? whole : INT64_MIN;
         } else {
-            set_number((Numbers){series->cells, sheet->dtype}, r, series_number(&old, sheet->dtype, r));
+            set_number((Numbers){series->cells, sheet->dtype}, r,
+                       series_number(&old, sheet->dtype, r));
         }
     }
     pool_release(sheet->pool, old.cells);
@@ -310,5 +311,6 @@ gnn_status refuse_sighting(const Sheet *sheet, int32_t column, Sighting cell, co
     return FAIL(sheet->pool->error, GNN_ERROR_DATA, "line %lld: %s is %s, but must be %s%s",
                 (long long)sheet_line(sheet, cell.row), sheet_column_phrase(sheet, column).text,
                 content.text, wanted,
-                notation->holds == HOLDS_NUMBERS ? hint_about_number(cell.text, notation->point) : "");
+                notation->holds == HOLDS_NUMBERS ? hint_about_number(cell.text, notation->point)
+                                                 : "");
 }

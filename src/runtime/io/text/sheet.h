@@ -24,9 +24,9 @@ typedef struct Notation {
     bool has_groups; // so that 1,234 is a thousand and more
     bool is_day_first;
     bool keeps_all_words; // and not only the first MOST_WORDS distinct ones
-    bool has_codes; // so that it is read as words, though its cells are digits
-    bool is_final;  // since its role calls for it
-    uint8_t changes; // so far, to stop a column that suits nothing
+    bool has_codes;       // so that it is read as words, though its cells are digits
+    bool is_final;        // since its role calls for it
+    uint8_t changes;      // so far, to stop a column that suits nothing
 } Notation;
 
 enum { MOST_WORDS = 1 << 16 };
@@ -47,13 +47,13 @@ typedef struct Series {
     Storage storage;
     void *cells;
     int32_t list_width;
-    Dictionary words;     // or, in a column of other cells, the spellings of the missing ones
-    int32_t *word_counts; // how often each occurs
-    double *word_values;  // of booleans, or NULL
+    Dictionary words;      // or, in a column of other cells, the spellings of the missing ones
+    int32_t *word_counts;  // how often each occurs
+    double *word_values;   // of booleans, or NULL
     bool is_true_or_false; // and not yes or no
-    Sighting gaps;        // missing cells
-    Sighting strays;      // cells that are not of its kind, and are stored as missing
-    Sighting fractions;   // only the first is counted
+    Sighting gaps;         // missing cells
+    Sighting strays;       // cells that are not of its kind, and are stored as missing
+    Sighting fractions;    // only the first is counted
     int32_t other_kinds[COLUMN_KINDS]; // what the strays are, or the words
     int32_t other_notation[2]; // the strays that it would suit: a point or a comma, or for dates
                                // the month or the day first
@@ -101,7 +101,8 @@ gnn_status take_as_words(const Sheet *sheet, Series *series);
 void series_clear(Series *series, Pool *pool); // of its cells
 
 static inline bool series_whole(const Series *series, int64_t row, int64_t *number) {
-    if (series->storage == STORED_INT64) return (*number = ((int64_t *)series->cells)[row]) != INT64_MIN;
+    if (series->storage == STORED_INT64)
+        return (*number = ((int64_t *)series->cells)[row]) != INT64_MIN;
     return (*number = ((int32_t *)series->cells)[row]) != INT32_MIN;
 }
 

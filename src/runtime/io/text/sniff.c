@@ -75,8 +75,8 @@ static bool suits_better(char candidate, Fit fit, char rival, Fit best) {
     if (candidate == BLANKS) // and tabs, mixed
         return rival == '\t' && fit.filled == best.filled && fit.rows > best.rows;
     if (fit.rows == best.rows)
-        return fit.cells >= best.cells && fit.numeric_cells > best.numeric_cells &&
-               rival != '\t' && fit.numeric_cells >= 2 * fit.rows - 2;
+        return fit.cells >= best.cells && fit.numeric_cells > best.numeric_cells && rival != '\t' &&
+               fit.numeric_cells >= 2 * fit.rows - 2;
     return fit.rows > best.rows && fit.numeric_cells >= best.numeric_cells;
 }
 
@@ -141,8 +141,7 @@ static void choose_point(Table *table) {
         for (int32_t r = 0; table->kinds[c] == HOLDS_NUMBERS && r < table->sample_count; r++) {
             const char *cell = sampled_cell(table, r, c);
             if (!cell) continue;
-            has_comma |=
-                shows_point(cell, ',');
+            has_comma |= shows_point(cell, ',');
             has_point |= shows_point(cell, '.');
         }
     }

@@ -107,7 +107,8 @@ gnn_status take_as_words(const Sheet *sheet, Series *series) {
         memcpy(code, &found, sizeof found); // over cells of another type
     }
     dictionary_clear(&series->words);
-    for (const int64_t *number = numbers.entries; number < numbers.entries + numbers.count; number++) {
+    for (const int64_t *number = numbers.entries; number < numbers.entries + numbers.count;
+         number++) {
         Phrase word = *number == INT64_MIN ? (Phrase){""} : phrase("%lld", (long long)*number);
         TRY(dictionary_add_text(&series->words, word.text, &(int32_t){0}));
     }
@@ -165,17 +166,18 @@ static void suit_strays(const Sheet *sheet, Series *series) {
     char point = suits[0] ? '.' : ',';
     bool is_contradicted = point != notation->point && series->fractions.count &&
                            shows_point(series->fractions.text, notation->point);
-    if (suits[0] != suits[1] && !is_contradicted) notation->point = point, notation->has_groups = true;
+    if (suits[0] != suits[1] && !is_contradicted)
+        notation->point = point, notation->has_groups = true;
 }
 
 static void survey_others(const Sheet *sheet, Series *series) {
     Notation *notation = &series->notation;
     int32_t fitting = sheet->rows - series->gaps.count - series->strays.count;
-    series->kind = !fitting && !series->strays.count  ? CELLS_EMPTY
-                   : notation->holds == HOLDS_DATES   ? CELLS_DATES
-                   : notation->holds == HOLDS_LISTS   ? CELLS_LISTS
+    series->kind = !fitting && !series->strays.count ? CELLS_EMPTY
+                   : notation->holds == HOLDS_DATES  ? CELLS_DATES
+                   : notation->holds == HOLDS_LISTS  ? CELLS_LISTS
                    : series->storage == STORED_REALS ? CELLS_REAL
-                                                      : CELLS_WHOLE;
+                                                     : CELLS_WHOLE;
     ColumnKind rival = commonest_kind(series->other_kinds);
     if (series->codes && !notation->is_final) {
         notation->holds = HOLDS_WORDS;
@@ -195,7 +197,8 @@ gnn_status sheet_survey(Sheet *sheet, bool *is_stale) {
         if (!has_words(series)) survey_others(sheet, series);
         find_range(sheet, series);
         bool is_changed = now->holds != was.holds || now->point != was.point ||
-                          now->has_groups != was.has_groups || now->is_day_first != was.is_day_first;
+                          now->has_groups != was.has_groups ||
+                          now->is_day_first != was.is_day_first;
         if (is_changed && ++now->changes > MOST_CHANGES) *now = was, is_changed = false;
         *is_stale |= is_changed;
     }
@@ -224,10 +227,12 @@ gnn_status is_distinct(const Sheet *sheet, int32_t column, int32_t most_repeats,
     Dictionary seen = {sheet->pool, .count = 0};
     int32_t repeats = 0;
     for (int32_t code = 0; has_words(series) && code < series->words.count; code++) {
-        if (series->word_counts[code] > 1 && !is_missing_word(dictionary_text(&series->words, code)))
+        if (series->word_counts[code] > 1 &&
+            !is_missing_word(dictionary_text(&series->words, code)))
             repeats += series->word_counts[code] - 1;
     }
-    if (series->kind == CELLS_WHOLE) TRY(count_repeats(sheet, series, most_repeats, &seen, &repeats));
+    if (series->kind == CELLS_WHOLE)
+        TRY(count_repeats(sheet, series, most_repeats, &seen, &repeats));
     dictionary_clear(&seen);
     *answer = (has_words(series) || series->kind == CELLS_WHOLE) && repeats <= most_repeats;
     return GNN_OK;

@@ -175,7 +175,9 @@ const char *hint_about_number(const char *cell, char point) {
         return "; write it without a mark for thousands, and with a decimal point, or say "
                "\"decimal\" in a manifest";
     }
-    return strpbrk(cell, "eE") && real == floor(real) && fabs(real) < 1e20 ? "; a spreadsheet may have rounded it" : "";
+    return strpbrk(cell, "eE") && real == floor(real) && fabs(real) < 1e20
+               ? "; a spreadsheet may have rounded it"
+               : "";
 }
 
 gnn_status refuse_cell(const Table *table, int32_t column, const char *wanted) {

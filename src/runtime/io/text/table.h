@@ -16,7 +16,13 @@ typedef struct Dialect {
 } Dialect;
 
 // What most of a column's first cells are. One that holds only missing values is HOLDS_NUMBERS.
-typedef enum ColumnKind { HOLDS_NUMBERS, HOLDS_DATES, HOLDS_LISTS, HOLDS_WORDS, COLUMN_KINDS } ColumnKind;
+typedef enum ColumnKind {
+    HOLDS_NUMBERS,
+    HOLDS_DATES,
+    HOLDS_LISTS,
+    HOLDS_WORDS,
+    COLUMN_KINDS
+} ColumnKind;
 
 typedef struct SampledRow {
     char *text;

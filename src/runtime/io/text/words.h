@@ -25,11 +25,11 @@ typedef enum Meaning {
     MEANS_NODES,
     MEANS_TARGET,   // as a word of a label's name
     MEANS_CATEGORY, // which features are called as often as labels
-    MEANS_FROM, // as in SENDER_ACCOUNT_ID
+    MEANS_FROM,     // as in SENDER_ACCOUNT_ID
     MEANS_TO,
-    MEANS_KEY,    // as the last word of user_id
-    MEANS_SERIAL, // as the last word of row_number
-    MEANS_CODE,   // as the last word of area_code
+    MEANS_KEY,     // as the last word of user_id
+    MEANS_SERIAL,  // as the last word of row_number
+    MEANS_CODE,    // as the last word of area_code
     MEANS_PRODUCT, // which is never of one kind with those who choose it
     MEANS_PROSE,
     MEANS_NOT_DATA,

@@ -19,6 +19,7 @@ _gnnrun() {
     --features) choices="degree constant one-hot random:64 attributes" files="" ;;
     --split) choices="all seeded" files="" ;;
     --dates) choices="day-first month-first" files="" ;;
+    --decimal) choices=". ," files="" ;;
     --label | --drop | --keep | --categories | --unknown | --positive | --id | --sender | --receiver | --weight) files="" ;;
     --epochs | --seed | --runs | --folds | --split-seed | --threads | --sweep | --checkpoint-every) files="" ;;
     --limit | --plan | --skip-passes | --tile | --widths | --parts | --top) files="" ;;

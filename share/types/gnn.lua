@@ -157,6 +157,7 @@
 ---@field categories? gnn.Names
 ---@field unknown? gnn.Names
 ---@field dates? "day-first"|"month-first"
+---@field decimal? "."|","
 ---@field id? string|integer
 ---@field sender? string|integer
 ---@field receiver? string|integer

@@ -132,6 +132,7 @@ static bool read_option(CommandLine *line, int letter, const char *name) {
     case '3': return read_names(name, &line->data.categories);
     case '4': return read_names(name, &line->data.unknown);
     case '5': line->data.dates = optarg; break;
+    case ',': line->data.decimal = optarg; break;
     case '6': line->data.id = optarg; break;
     case '7': line->data.sender = optarg; break;
     case '8': line->data.receiver = optarg; break;

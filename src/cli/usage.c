@@ -40,6 +40,7 @@ const Option OPTIONS[MAX_OPTIONS] = {
     {"categories", '3', "A,B", "take these columns' numbers as names"},
     {"unknown", '4', "A,B", "the spellings of an unknown label, in place of NA and the like"},
     {"dates", '5', "ORDER", "day-first or month-first, for dates such as 3/4/2020"},
+    {"decimal", ',', "SIGN", "'.' or ',', for numbers such as 1.234"},
     {"id", '6', "COLUMN", "of the nodes' ids"},
     {"sender", '7', "COLUMN", "that each edge runs from"},
     {"receiver", '8', "COLUMN", "that each edge runs to"},
@@ -65,7 +66,7 @@ const Option OPTIONS[MAX_OPTIONS] = {
     {"version", 'V', NULL, "print the version"},
 };
 
-#define TABLES "+0123456789B"
+#define TABLES "+012345,6789B"
 
 const Usage USAGES[COMMAND_COUNT] = {
     [RUN] = {"", "MODEL.lua --dataset NAME|PATH [options] [name=value ...]",

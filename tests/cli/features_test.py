@@ -133,6 +133,67 @@ def info_shows_each_column():
     assert ["kind", "feature", "categories", "0", "2:", "b,", "a"] in rows
 
 
+def semicolons(**columns):
+    rows = [("id", *columns), *zip(range(99), *columns.values())]
+    return write(
+        {"edges.csv": "0,1\n", "nodes.csv": "".join(";".join(map(str, r)) + "\n" for r in rows)}
+    )
+
+
+@test
+def a_point_between_semicolons_may_mark_thousands():
+    data = semicolons(c=["250", "76.500", "1.200"])
+    assert_refused(data, "line 3", "'76.500'", "--decimal ,")
+    assert_close(predict(GIVEN, data, "--decimal", ","), [250, 76500, 1200])
+    assert_close(predict(GIVEN, data, "--decimal", "."), [250, 76.5, 1.2])
+    assert_close(
+        predict(GIVEN, semicolons(c=["76.500", "2"], d=["1", "0.5"])), [[76.5, 1], [2, 0.5]]
+    )
+    assert_close(encoded(["1,234", "5"], "--decimal", "."), [1234, 5])
+
+
+@test
+def amounts_as_excel_saves_them_on_windows():
+    text = "id;größe;c\n0;1;4.384,24\xa0€\n1;2;£7,50\n".encode("cp1252")
+    data = write({"edges.csv": "0,1\n", "nodes.csv": text})
+    assert_close(predict(GIVEN, data), [[1, 4384.24], [2, 7.5]])
+    assert_refused(data, "not in UTF-8", arguments=["--label", "größe"])
+
+
+@test
+def decimal_commas_under_the_name_of_a_list():
+    assert_close(predict(GIVEN, folder("a", x=["3.389,73", "2,5"])), [3389.73, 2.5])
+    assert info(folder("a", c=[1, 2], target=["12,5", "3,25"]))["columns"][2]["kind"] == "numbers"
+    assert_close(predict(GIVEN, folder("a", x=["1,0", "2,5"])), [[1, 0], [2, 5]])
+
+
+@test
+def a_dash_is_a_missing_number_but_a_fair_category():
+    assert encoded(["-", "-", "-", 1, 3]).tolist() == [[2, 1]] * 3 + [[1, 0], [3, 0]]
+    assert encoded(["-", "+", "-", "+"]).tolist() == [[0, 1], [1, 0]] * 2
+
+
+@test
+def numbers_with_a_unit_are_not_taken_for_text():
+    assert_refused(folder("a", c=[f"{i}.5 kg" for i in range(50)]), "the unit 'kg'", "--drop c")
+    assert info(folder("a", c=["36 months", "60 months"] * 25))["features"] == 2
+
+
+@test
+def differences_that_a_float_would_lose_are_refused():
+    cells = 1_700_000_000_000 + np.arange(0, 60_000, 1000)
+    assert_refused(folder("a", c=cells), "float32", "--dtype f64")
+    assert encoded(cells, "--dtype", "f64")[:, 0].tolist() == cells.tolist()
+    assert_refused(
+        folder("a", c=range(60), label=1.7e9 + 3.1 * np.arange(60)), "'label'", "float32"
+    )
+
+
+@test
+def categories_that_differ_only_in_case_are_pointed_out():
+    assert_says(" ".join(info(folder("a", c=["DE", "de", "DE", "FR"]))["notes"]), "'DE' and 'de'")
+
+
 # ---- Dates ----
 
 MOMENTS = [
@@ -259,6 +320,35 @@ def new_rows_are_encoded_as_in_training():
     for row in (0, 7):  # one row shows none of its columns' kinds
         one = {name: columns[name][row : row + 1] for name in reversed(columns)}
         assert_close(raw_predictions(folder("b", **one)), np.load("first.npy")[row])
+
+
+@table(
+    {
+        "the category None": (["None", "a", "a", "None"], ["None"]),
+        "a decimal comma": (["3.500", "900", "3.389,73"], ["3.500", "900"]),
+        "a decimal point": (["3,500", "900", "3,389.73"], ["3,500", "900"]),
+        "the month first": (["3/4/2020", "1/31/2021"], ["3/4/2020"]),
+    }
+)
+def new_cells_that_show_less_are_read_as_in_training(cells, first):
+    days = ["2/1/2020"] + ["31/1/2020"] * 3
+    train(GIVEN, folder("a", c=cells, day=days[: len(cells)]), "--epochs", 0)
+    new = folder("b", c=first, day=days[: len(first)])
+    assert_close(raw_predictions(new), np.load("first.npy")[: len(first)])
+
+
+@test
+def dates_take_the_order_that_others_of_their_table_show():
+    for shown, iso in (("31/1/2020", "2020-04-03"), ("1/31/2020", "2020-03-04")):
+        want = encoded([iso, "2020-01-01"], d=["2020-01-31"] * 2)
+        assert_close(encoded(["3/4/2020", "1/1/2020"], d=[shown] * 2), want)
+
+
+@test
+def held_out_rows_take_no_place_from_a_trained_category():
+    cells = [f"k{i}" for i in range(100)] * 2 + [f"new{i}" for i in range(256)] * 3
+    got = encoded(cells, "--split", "all", **parts(200, 768))
+    assert got[:200].sum(1).all() and not got[200:].any()
 
 
 @test
@@ -392,6 +482,15 @@ def bare_weights_get_the_columns_and_classes_that_they_were_trained_on():
         "gnn.scale_features, gnn.linear(gnn.classes)", folder("a", **columns), weights=weights
     )
     assert_close(got, np.array([[1, 1, 1], [3, 0, 2], [2, 1, 2]]) / [[3], [5], [5]])
+
+
+@test
+def bare_weights_get_no_amounts_with_signs_and_no_mirrored_edges():
+    edges = {"Source": ["n0"], "Target": ["n1"], "Type": ["Undirected"]}
+    data = folder("a", edges, x=[1, 3], share=["12%", "5%"])
+    weights = {"0.weight": np.ones((1, 1), "f4"), "0.bias": [0]}
+    got = predict("gnn.linear(1), function(g, x) return g:sum(g:src(x)) end", data, weights=weights)
+    assert_close(got, [0, 1])
 
 
 main()

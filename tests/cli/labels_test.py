@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from files import info, write
 from harness import (
+    ROOT,
     assert_close,
     assert_says,
     figures,
@@ -422,6 +423,60 @@ def negatives_of_a_bipartite_graph_cross_it(*arguments):
     script += 'train = { task = "link", epochs = 10 }'
     got = figures(script, data, *arguments)
     assert got["test_metric"] < 0.6 and got["test_baseline"] == 0.5
+
+
+# ---- Scores that would mean nothing ----
+
+
+@test
+def one_class_is_refused():
+    data = folder("a", x=range(20), label=["x", ""] * 10)
+    assert_says(run(MLP, data, status=1).stderr, "all its labels are 'x'")
+
+
+@test
+def two_spellings_of_a_class_are_refused():
+    data = folder("a", x=range(21), label=["cat", "Cat.", "dog"] * 7)
+    assert_says(run(MLP, data, status=1).stderr, "'cat' and 'Cat.'", "--categories label")
+    run(MLP, data, "--categories", "label", "--epochs", 1)
+
+
+@table(
+    {
+        "many classes": (np.arange(150), ""),
+        "codes": (100 + 7 * np.arange(30), ', train = { task = "classification" }'),
+    }
+)
+def a_copy_of_many_classes_is_a_leak(classes, training):
+    label = np.tile(classes, 10)
+    data = folder("a", sector=[f"s{c}" for c in label], label=label)
+    assert_says(run(MLP + training, data, status=1).stderr, "'sector' gives the label away")
+
+
+@test
+def a_leak_stops_training_from_a_saved_model_too():
+    label = np.arange(60) % 2
+    run(
+        MLP, folder("a", c=np.arange(60) % 7, label=label), "--epochs", 1, "--save", "w.safetensors"
+    )
+    done = run(MLP, folder("b", c=label, label=label), "--load", "w.safetensors", status=1)
+    assert_says(done.stderr, "'c' gives the label away")
+
+
+@test
+def a_label_that_each_graph_repeats_on_its_nodes_is_the_graphs():
+    graph = np.arange(60) // 3
+    edges = {"source": ["n0"], "target": ["n1"]}
+    data = folder("a", edges, graph_id=graph, x=np.arange(60) % 7, label=graph % 2)
+    assert info(data)["class_sizes"] == [10, 10]
+    gnnrun(ROOT / "models/table.lua", "--dataset", data, "--epochs", 1, "--save", "w.safetensors")
+    gnnrun("predict", "w.safetensors", "--dataset", data, "--output", "o.npy")
+    gnnrun(ROOT / "models/table.lua", "--dataset", data, "--epochs", 1, "--load", "w.safetensors")
+    assert len(np.load("o.npy")) == 20
+    assert info(folder("a", edges, graph_id=graph, label=np.arange(60) % 2))["class_sizes"] == [
+        30,
+        30,
+    ]
 
 
 main()

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 from files import assert_holds, assert_refused, info, lines, load, notes, write
-from harness import assert_says, figures, gnnrun, main, run, shared_file, table, test
+from harness import ROOT, assert_says, figures, gnnrun, main, run, shared_file, table, test
 from user_tables import MLP, MODEL, folder, predictions, roles, write_table
 
 RNG = np.random.default_rng(0)
@@ -339,6 +339,50 @@ def a_wrong_option_is_refused(arguments, status, *parts):
 def arrays_have_no_columns():
     assert_says(gnnrun("info", "cora", "--drop", "x", status=2).stderr, "--drop is for tables")
     assert_says(run(MLP + ', data = { label = "y" }', "cora", status=2).stderr, "no tables")
+
+
+# ---- Where a second look is needed ----
+
+
+@table({"named as an end": ("customer_id", "store_id"), "a product": ("id", "item_id")})
+def a_table_of_nodes_does_not_make_two_kinds_one(own, other):
+    write_table("a/nodes.csv", {own: range(30), "age": range(30)})
+    write_table("a/edges.csv", {"customer_id": A, other: B % 8})
+    assert_refused("a", "--bipartite", f"--sender customer_id --receiver {other}")
+    assert counts("a", "--sender", "customer_id", "--receiver", other)[0] == 30
+
+
+@table({"is_valid": ("is_valid", "--keep is_valid"), "batch": ("batch", "--keep batch")})
+def a_feature_with_the_name_of_a_role_can_be_kept(name, advice):
+    data = folder("a", **{name: [0, 1, 1, 0]}, label=[0, 0, 1, 1])
+    assert_refused(data, advice)
+    assert roles(data, *advice.split())[name] == "feature"
+
+
+@test
+def an_edge_to_null_is_refused():
+    edges = {"source": ["n0", "n1"], "target": ["n1", "NULL"]}
+    assert_refused(folder("a", edges, kind=["a", "a"]), "does not list 'NULL'")
+    assert counts(folder("a", edges, id=["n0", "n1", "NULL"], kind=["a"] * 3))[0] == 3
+
+
+@test
+def a_second_part_of_the_edges_is_not_left_out():
+    assert_refused(
+        write({"edges.csv": "0,1\n", "edges_2.csv": "1,2\n"}), "edges_2.csv", "join them"
+    )
+
+
+@test
+def a_scripts_options_tell_the_files_apart():
+    write_table("a/ratings.csv", {"userId": A, "movieId": B})
+    write_table("a/users.csv", {"userId": range(30), "age": range(30), "vip": np.arange(30) % 2})
+    write_table("a/movies.csv", {"movieId": range(30), "year": range(30)})
+    script = ROOT.joinpath("models/table.lua").read_text()
+    Path("m.lua").write_text(
+        script.replace("  train =", 'data = { label = "vip", bipartite = true }, train =')
+    )
+    assert_says(gnnrun("m.lua", "--dataset", "a", "--epochs", 1).stderr, "60 nodes", "vip")
 
 
 main()

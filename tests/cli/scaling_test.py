@@ -223,4 +223,13 @@ def the_model_for_tables_predicts_what_it_trained_on(data):
     assert_close(raw_predictions("new.npz"), np.load("first.npy"))
 
 
+@test
+def the_edges_are_not_scaled_as_the_nodes_words_are():
+    words = {f"w{i}": np.eye(20, dtype=int)[i, :3] for i in range(20)}
+    edges = {"source": ["n0"] * 3, "target": ["n0", "n1", "n2"], "amount": [10, 20, 30]}
+    layer = "function(g) return g:edge_features() end, gnn.scale_features, "
+    layer += "function(g, e) return g:sum(e) end"
+    assert_close(predict(layer, folder("a", edges, **words)), np.array([-1, 0, 1]) * 1.5**0.5)
+
+
 main()

@@ -82,9 +82,6 @@ def what_is_skipped_or_assumed_is_said():
     assert_says(notes(one_file("# Nodes: 4 Edges: 9\n" + CLEAN)), "promises 9 edges")
     assert_says(notes(one_file("0,1\n5,6\n6,7\n")), "pandas's header")
     assert not notes(one_file(WEIGHTED))
-    assert_says(
-        notes(write({"y.csv": "id,y\n0,cat\n1,Cat.\n"})), "'cat' and 'Cat.' are two classes"
-    )
 
 
 @table({"commas": ('0,1,"1,234.5"\n',), "points": ("0;1;1.234,5\n",)})

@@ -17,7 +17,7 @@ local column_scales = {}
 
 ---@param value Value
 ---@return integer?
-local function type_of_features(value)
+function column_scales.type_of_features(value)
   local session = trace.session()
   local _, _, rows, _, _, number = session:describe(value)
   local is_stored = rows == "nodes" and native.dataset.types[number + 1].features > 0
@@ -43,8 +43,8 @@ function column_scales.apply(p, x, keeps_flags)
   for _, known in ipairs(active.column_scales) do is_new = is_new and known.means ~= means end
   if is_new then
     table.insert(active.column_scales, {
-      input = x, node_type = type_of_features(value), means = means, scales = scope.index_of(p, "scale"),
-      keeps_flags = keeps_flags,
+      input = x, node_type = column_scales.type_of_features(value), means = means,
+      scales = scope.index_of(p, "scale"), keeps_flags = keeps_flags,
     })
   end
   return (x - mean) / scale

@@ -60,6 +60,10 @@ local function check_training_data(described, chosen)
     native.fail("data", ("%s: its training and test sets overlap, with %s in both; mend the split, or draw one "
       .. "with --split seeded"):format(dataset.name, show.count(dataset.train_in_test, "example")))
   end
+  if chosen.kind == "classification" and dataset.classes == 1 and not options.load then
+    native.fail("data", ("%s: all its labels are '%s', so there is nothing to learn; give the other rows a class, or "
+      .. "choose another column with --label"):format(dataset.name, dataset.class_names[1] or 0))
+  end
   if chosen.kind == "classification" and dataset.classes == 2 and not dataset.has_class_zero and dataset.unlabelled > 0
     and not dataset.class_names[1] and not options.load then
     errors.fail_at(described.site,

@@ -14,6 +14,7 @@ local task = require "task"
 ---@field features string?
 ---@field split string|integer|nil
 ---@field positive string|integer|boolean|nil
+---@field decimal string?
 ---@field bipartite boolean?
 
 local data = {}
@@ -42,7 +43,8 @@ local NAMES = { expects = "a name, or a list of them", accepts = are_names }
 local TABLE_RULES = {
   label = NAMES, drop = NAMES, keep = NAMES, categories = NAMES, unknown = NAMES,
   id = COLUMN, sender = COLUMN, receiver = COLUMN, weight = COLUMN,
-  dates = options.one_of(nil, { "day-first", "month-first" }), bipartite = options.boolean(),
+  dates = options.one_of(nil, { "day-first", "month-first" }), decimal = options.one_of(nil, { ".", "," }),
+  bipartite = options.boolean(),
 }
 
 ---@type Rules

@@ -66,8 +66,7 @@ static void add_row(const Tallies *tallies, Numbers cells, bool is_training) {
 
 typedef struct Candidate {
     const char *name;
-    double count;
-    bool is_trained;
+    double count; // in the training rows
 } Candidate;
 
 static int by_name(const void *left, const void *right) {
@@ -85,15 +84,14 @@ static gnn_status fit_categories(Pool *pool, const double *training, const doubl
     int32_t count = 0;
     TRY_ARRAY(pool, list, column->category_count);
     for (int32_t k = 0; k < column->category_count; k++) {
-        if (layout[k + 1] > 0)
-            list[count++] = (Candidate){column->categories[k], layout[k + 1], training[k + 1] > 0};
+        if (layout[k + 1] > 0) list[count++] = (Candidate){column->categories[k], training[k + 1]};
     }
     qsort(list, (size_t)count, sizeof *list, commonest_first);
     if (count > MOST_CATEGORIES) count = MOST_CATEGORIES;
     qsort(list, (size_t)count, sizeof *list, by_name);
     TRY_ARRAY(pool, column->categories, count);
     for (int32_t k = 0; k < count; k++)
-        column->categories[k] = list[k].is_trained ? list[k].name : "";
+        column->categories[k] = list[k].count > 0 ? list[k].name : "";
     pool_release(pool, list);
     column->encoding = ENCODING_ONE_HOT;
     column->category_count = count;

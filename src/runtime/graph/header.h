@@ -16,6 +16,15 @@ typedef enum Encoding {
     ENCODINGS
 } Encoding;
 
+// How a column was written, where its cells showed that. New cells may not.
+typedef enum Convention {
+    NO_CONVENTION,
+    DECIMAL_POINT,
+    DECIMAL_COMMA,
+    DAY_FIRST,
+    MONTH_FIRST
+} Convention;
+
 // It fills `width` places of each row, after those of the columns before it.
 typedef struct InputColumn {
     const char *name; // empty where the file gives none
@@ -27,6 +36,7 @@ typedef struct InputColumn {
     const char **categories; // an empty name holds a place that no category has
     int32_t category_count;
     double mean, scale; // in the training rows, of a number or a date
+    Convention convention;
 } InputColumn;
 
 // The columns of a table that are neither features nor targets.

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "runtime/base/limits.h"
+
 // With fewer examples, a column may match the classes by chance.
 enum {
     FEWEST = 30,
@@ -22,6 +24,7 @@ typedef struct Trial {
     Pool *scratch;
     const char *kept, *label; // the name of that column
     int32_t target, classes, count;
+    const int32_t *class_of_label; // or -1 for one that is left out; NULL for a column of targets
     int32_t *examples, *class_of;
     int32_t *place_of_node; // among the examples, or -1
     double *values;         // of the column on trial, for each example; NaN where it has none
@@ -32,7 +35,10 @@ static double target_of(const Trial *t, int32_t example) {
 }
 
 static int32_t class_of(const Trial *t, int32_t example) {
-    if (t->classes > 1 && t->dataset->labels) return t->dataset->labels[example];
+    if (t->class_of_label) {
+        int32_t label = t->dataset->labels[example];
+        return label < 0 ? -1 : t->class_of_label[label];
+    }
     return isnan(target_of(t, example)) ? -1 : t->classes > 1 && target_of(t, example) == 1;
 }
 
@@ -154,7 +160,8 @@ static gnn_status judge(const Trial *t, const InputColumn *column, const char *o
     if (t->classes > 1 ? is_copy_of_classes(t, votes)
                        : column->encoding == ENCODING_NUMBERS && is_copy_of_amounts(t))
         how = phrase("it is a copy");
-    for (int32_t c = 0; t->classes == 2 && !*how.text && c < 2; c++) {
+    bool is_binary = t->classes == 2 && (!t->class_of_label || t->dataset->classes == 2);
+    for (int32_t c = 0; is_binary && !*how.text && c < 2; c++) {
         bool is_exact = votes[c].size && marks_one_class(t, column, votes, c);
         if (!is_exact && !(votes[c].size && is_filled_for_one_class(t, column, votes, c))) continue;
         Phrase value = votes[c].value == MISSING              ? phrase("missing")
@@ -285,7 +292,7 @@ static gnn_status try_edges(const Trial *t, const EdgeSet *set) {
     return GNN_OK;
 }
 
-static gnn_status try_all(Trial *t) {
+static gnn_status try_columns(Trial *t) {
     const Dataset *dataset = t->dataset;
     TRY(draw_examples(t));
     for (int32_t k = 0; k < dataset->type_count; k++) {
@@ -295,20 +302,39 @@ static gnn_status try_all(Trial *t) {
     return GNN_OK;
 }
 
+// Of many classes, the first that are large enough. They tell nothing if most rows are in small
+// ones.
+static gnn_status try_classes(Trial *t) {
+    const Dataset *dataset = t->dataset;
+    int32_t *table, rows[2] = {0, 0};                // in small classes and in large ones
+    if (dataset->classes > MAX_WIDTH) return GNN_OK; // so they are amounts
+    TRY_ZEROS(t->scratch, table, dataset->classes);
+    for (int32_t i = 0; i < dataset->examples; i++) {
+        if (dataset->labels[i] >= 0) table[dataset->labels[i]]++;
+    }
+    t->class_of_label = table, t->classes = 0;
+    for (int32_t c = 0; c < dataset->classes; c++) {
+        bool is_large = table[c] >= FEWEST_OF_A_CLASS;
+        rows[is_large] += table[c];
+        table[c] = is_large && t->classes < MOST_CLASSES ? t->classes++ : -1;
+    }
+    return t->classes > 1 && rows[true] >= rows[false] ? try_columns(t) : GNN_OK;
+}
+
+// Whole numbers that may be classes or amounts are tried as both.
 gnn_status find_leak(Dataset *dataset, const char *kept, Pool *scratch) {
     const Header *names = &dataset->target_header;
-    bool has_classes = dataset->target_kind == TARGETS_INTEGER && dataset->classes <= MOST_CLASSES;
-    int32_t classes = dataset->target_kind == TARGETS_MULTI_LABEL ? 2
-                      : has_classes                               ? dataset->classes
-                                                                  : 1;
-    for (int32_t k = 0; classes && k < dataset->target_width && k < MOST_TARGETS; k++) {
+    int32_t columns = dataset->target_kind == TARGETS_INTEGER && dataset->classes == 2
+                          ? 0
+                          : dataset->target_width;
+    for (int32_t k = dataset->labels ? -1 : 0; k < columns && k < MOST_TARGETS; k++) {
         Pool own = pool_like(scratch);
+        int32_t target = k < 0 ? 0 : k;
         Trial trial = {
-            dataset,   &own,
-            kept,      names->count == dataset->target_width ? names->columns[k].name : "label",
-            k,         classes,
-            .count = 0};
-        gnn_status status = try_all(&trial);
+            dataset, &own,
+            kept,    names->count == dataset->target_width ? names->columns[target].name : "label",
+            target,  .classes = dataset->target_kind == TARGETS_MULTI_LABEL ? 2 : 1};
+        gnn_status status = k < 0 ? try_classes(&trial) : try_columns(&trial);
         pool_clear(&own);
         TRY(status);
     }

@@ -3,13 +3,13 @@
 #include <string.h>
 #include <strings.h>
 
-const char *const TABLE_OPTION_NAMES[] = {"label",   "id",    "sender",   "receiver",
-                                          "weight",  "drop",  "keep",     "categories",
-                                          "unknown", "dates", "bipartite"};
+const char *const TABLE_OPTION_NAMES[] = {"label",   "id",    "sender",  "receiver",
+                                          "weight",  "drop",  "keep",    "categories",
+                                          "unknown", "dates", "decimal", "bipartite"};
 
 // The public struct has them side by side, in this order.
-_Static_assert(offsetof(gnn_dataset_options, dates) - offsetof(gnn_dataset_options, label) ==
-                   OPTION_DATES * sizeof(char *),
+_Static_assert(offsetof(gnn_dataset_options, decimal) - offsetof(gnn_dataset_options, label) ==
+                   OPTION_DECIMAL * sizeof(char *),
                "options");
 
 TableOptions table_options_of(const gnn_dataset_options *options) {
@@ -26,12 +26,15 @@ void set_table_options(gnn_dataset_options *options, const TableOptions *tables)
 }
 
 gnn_status check_table_options(const TableOptions *options, gnn_error *error) {
-    const char *order = options->of[OPTION_DATES];
+    const char *order = options->of[OPTION_DATES], *point = options->of[OPTION_DECIMAL];
     for (TableOption o = 0; o <= OPTION_WEIGHT; o++) {
         if (options->of[o] && !options->of[o][strspn(options->of[o], ", ")])
             return FAIL(error, GNN_ERROR_USAGE, "--%s needs a column's name",
                         TABLE_OPTION_NAMES[o]);
     }
+    if (point && strcmp(point, ".") != 0 && strcmp(point, ",") != 0)
+        return FAIL(error, GNN_ERROR_USAGE, "--decimal takes '.' or ',', not '%s'",
+                    shown_phrase(point).text);
     if (!order || strcmp(order, "day-first") == 0 || strcmp(order, "month-first") == 0)
         return GNN_OK;
     return FAIL(error, GNN_ERROR_USAGE, "--dates takes day-first or month-first, not '%s'",

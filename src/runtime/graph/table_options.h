@@ -17,6 +17,7 @@ typedef enum TableOption {
     OPTION_CATEGORIES,
     OPTION_UNKNOWN, // this and the later ones name no columns
     OPTION_DATES,
+    OPTION_DECIMAL,
     OPTION_BIPARTITE, // "true", or NULL
     TABLE_OPTIONS
 } TableOption;

@@ -23,6 +23,8 @@ static bool has_its_width(const InputColumn *column) {
 }
 
 static void code_column(Coder *coder, cJSON *object, void *item) {
+    static const char *const conventions[] = {"none",      "decimal point", "decimal comma",
+                                              "day first", "month first",   NULL};
     InputColumn *column = item;
     int32_t width = column->width == 1 ? 0 : column->width; // most are, so it is left out
     code_text(coder, object, "name", &column->name);
@@ -36,6 +38,7 @@ static void code_column(Coder *coder, cJSON *object, void *item) {
     code_flag(coder, object, "has_times", &column->has_times);
     code_texts(coder, object, "categories", &column->categories, &column->category_count);
     if (column->category_count < 0) column->category_count = 0;
+    code_choice(coder, object, "convention", &column->convention, conventions);
     code_real(coder, object, "mean", &column->mean);
     code_real(coder, object, "scale", &column->scale);
     code_check(coder, has_its_width(column), "width");

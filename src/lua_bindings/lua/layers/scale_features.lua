@@ -17,8 +17,8 @@ local function choose(p, x)
   local build, run, name = trace.active().build, native.options, scope.state(p).prefix .. "mean"
   if build.step then return build.owners[name] and "columns" or "rows" end
   if run.load then return native.stored_shape(name)[1] and "columns" or "rows" end
-  local node_type = select(6, trace.session():describe(tensor.value(x, "gnn.scale_features")))
-  return (run.resume and not run.loaded or native.has_counts(node_type)) and "rows" or "columns"
+  local node_type = column_scales.type_of_features(tensor.value(x, "gnn.scale_features"))
+  return (run.resume and not run.loaded or node_type and native.has_counts(node_type)) and "rows" or "columns"
 end
 
 local rules = { options.one_of(nil, { "rows", "columns" }), on_types = "each" }

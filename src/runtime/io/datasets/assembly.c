@@ -71,6 +71,22 @@ static gnn_status find_subject(Assembly *a, NodeRows *rows) {
         found ? "several node types have" : "neither the nodes of a type nor the graphs are");
 }
 
+// A database exports an edge without an end as one to NULL, which would become a hub.
+static gnn_status check_unlisted_ids(const Assembly *a, const NodeRows *rows,
+                                     const int32_t *row_after) {
+    if (rows->type == OF_GRAPHS || rows->spec->holds > HOLDS_ANYTHING || a->reading->is_plain)
+        return GNN_OK;
+    const char *const *names = a->reading->dataset->types[rows->type].ids.texts;
+    for (int32_t i = 0; names && i < rows->ids->count; i++) {
+        if (!row_after[i] && is_missing(names[i]))
+            return REFUSE(a->reading,
+                          "it does not list '%s', which another file has as an id; leave out the "
+                          "rows that have no id, or list that one",
+                          names[i]);
+    }
+    return GNN_OK;
+}
+
 static gnn_status place_rows(Assembly *a, NodeRows *rows) {
     a->reading->files.current = rows->spec->file;
     TRY(find_subject(a, rows));
@@ -82,16 +98,18 @@ static gnn_status place_rows(Assembly *a, NodeRows *rows) {
     for (int32_t r = 0; r < rows->count; r++) {
         int32_t *first = &row_after[rows->keys[r]];
         if (*first)
-            return REFUSE(a->reading,
-                          "line %lld: it repeats the id of line %lld, and each must have one row%s",
-                          (long long)sheet_line(&rows->roles.sheet, r),
-                          (long long)sheet_line(&rows->roles.sheet, *first - 1),
-                          rows->roles.is_id_guessed
-                              ? "; if the ids are in another column, name that with --id"
-                              : "");
+            return REFUSE(
+                a->reading,
+                "line %lld: it repeats the id of line %lld, and each must have one row%s",
+                (long long)sheet_line(&rows->roles.sheet, r),
+                (long long)sheet_line(&rows->roles.sheet, *first - 1),
+                rows->roles.is_id_guessed
+                    ? "; if the ids are in another column, name that with --id"
+                    : "; if ids count within each graph, call the graphs' column graph_id");
         *first = r + 1;
         is_in_order &= rows->keys[r] == r;
     }
+    TRY(check_unlisted_ids(a, rows, row_after));
     pool_release(&a->reading->scratch, row_after);
     const File *nameless = rows->ids->rows_file;
     if (is_in_order || rows->spec->holds > HOLDS_ANYTHING || rows->count != rows->ids->rows ||
@@ -126,7 +144,17 @@ static gnn_status give_graphs(Assembly *a) {
                           "it is a set of graphs, but no table gives the graph of every node");
     }
     dataset->members.rows = a->graphs.count; // of which the last may have no nodes
-    return dataset_set_graphs(dataset, graph_of_node);
+    gnn_status status = dataset_set_graphs(dataset, graph_of_node);
+    for (const NodeRows *rows = a->nodes;
+         status == GNN_ERROR_DATA && rows < a->nodes + a->recipe->node_files; rows++) {
+        if (!rows->graph_keys || !rows->roles.sheet.has_header) continue;
+        Phrase name = shown_phrase(name_of(&rows->roles, rows->roles.holder[COLUMN_GRAPH]));
+        return REFUSE_FILE(a->reading, rows->spec->file,
+                           "'%s' is taken as each node's graph, but an edge joins two graphs; if "
+                           "it is a feature, say --keep %s",
+                           name.text, name.text);
+    }
+    return status;
 }
 
 // Of several, those of graphs; or else the first that come with a split; or else the first.
@@ -172,6 +200,40 @@ static gnn_status check_shares_ids(const Assembly *a, const NodeRows *rows) {
                   "no edge has any of its ids; if they are in another column, name that with --id");
 }
 
+// Joining two tables repeats a graph's label on each of its nodes. Split by node, such a label
+// would be known for every test node's graph. Where that is so, `*y` gets a row for each graph.
+static gnn_status lift_to_graphs(Assembly *a, const NodeRows *rows, double **y, int32_t *type) {
+    enum { FEWEST_GRAPHS = 10 };
+    const Dataset *dataset = a->reading->dataset;
+    const Schema *model = a->reading->expected;
+    const Csr *members = &dataset->members;
+    bool may_be = dataset->is_set && rows->type != OF_GRAPHS && a->type_count == 1 &&
+                  !a->reading->is_plain && (!model || model->targets.per_graph);
+    for (int32_t n = 0; n < a->recipe->node_files; n++)
+        may_be &= !a->nodes[n].parts && a->recipe->nodes[n].holds < HOLDS_TRAIN;
+    if (!may_be) return GNN_OK;
+    int64_t width = rows->y_width, repeating = 0;
+    double *lifted;
+    TRY_ARRAY(&a->reading->scratch, lifted, members->rows * width);
+    for (int64_t i = 0; i < members->rows * width; i++) {
+        int32_t graph = (int32_t)(i / width), known = 0;
+        lifted[i] = NAN;
+        for (int32_t j = members->start[graph]; j < members->start[graph + 1]; j++) {
+            double own = (*y)[members->index[j] * width + i % width];
+            if (isnan(own)) continue;
+            if (known++ && own != lifted[i]) return GNN_OK;
+            lifted[i] = own;
+        }
+        repeating += known > 1;
+    }
+    if (!model && repeating < FEWEST_GRAPHS * width) return GNN_OK;
+    dataset_note(a->reading->dataset,
+                 "%s: all the nodes of a graph have one label, which is taken as the graph's",
+                 rows->spec->file->path);
+    *y = lifted, *type = OF_GRAPHS;
+    return GNN_OK;
+}
+
 static gnn_status give_targets(Assembly *a, const NodeRows *rows) {
     Dataset *dataset = a->reading->dataset;
     int64_t width = rows->y_width, examples = rows->ids->count;
@@ -189,7 +251,9 @@ static gnn_status give_targets(Assembly *a, const NodeRows *rows) {
     dataset->class_names = rows->class_names;
     dataset->target_header = rows->target_header;
     dataset->class_fault = rows->class_fault;
-    TRY(dataset_set_targets(dataset, rows->type, y, rows->y_width, rows->are_classes));
+    int32_t type = rows->type;
+    TRY(lift_to_graphs(a, rows, &y, &type));
+    TRY(dataset_set_targets(dataset, type, y, rows->y_width, rows->are_classes));
     return rows->are_amounts ? take_as_amounts(dataset) : GNN_OK;
 }
 
@@ -222,8 +286,7 @@ gnn_status assemble(Assembly *a) {
     TRY(choose_labels(a, &labels));
     if (labels) TRY(give_targets(a, labels));
     TRY(give_splits(a, labels));
-    // A saved model's columns were judged when it was trained.
-    if (!labels || a->reading->expected) return GNN_OK;
+    if (!labels) return GNN_OK;
     return find_leak(a->reading->dataset, a->reading->options.of[OPTION_KEEP],
                      &a->reading->scratch);
 }

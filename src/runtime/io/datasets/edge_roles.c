@@ -136,11 +136,13 @@ static gnn_status take_unnamed(Roles *roles) {
     if (is_three && !has_words(third) && third->kind != CELLS_LISTS)
         return take_third_column(roles);
     return REFUSE(
-        roles->reading,
-        "line %lld: it has %d columns and no header, so which is which cannot be told; add a "
-        "header such as "
-        "source,target,weight, or number them from 0 for --sender, --receiver and --weight",
-        (long long)sheet_line(sheet, 0), sheet->width);
+        roles->reading, "line %lld: it has %d columns and %s, so which is which cannot be told; %s",
+        (long long)sheet_line(sheet, 0), sheet->width,
+        sheet->may_have_header ? "no header that is known" : "no header",
+        sheet->may_have_header
+            ? "name them with --sender and --receiver, or add a header such as source,target,weight"
+            : "add a header such as source,target,weight, or number them from 0 for --sender, "
+              "--receiver and --weight");
 }
 
 // ---- The ends, by a header ----
@@ -211,11 +213,12 @@ static gnn_status set_aside_row_ids(Roles *roles) {
 
 // A column of more words than the ends have may be the real end, as an account is beside its bank.
 static bool has_finer_rival(const Roles *roles, Pair pair) {
+    enum { MOST_COMPARED = 256 };
     const Series *ends[] = {series_of(roles, pair.sender), series_of(roles, pair.receiver)};
-    for (int32_t a = 0; a < roles->sheet.width; a++) {
-        for (int32_t b = a + 1; is_candidate(roles, a) && a != pair.sender && a != pair.receiver &&
-                                b < roles->sheet.width;
-             b++) {
+    int32_t width = roles->sheet.width < MOST_COMPARED ? roles->sheet.width : MOST_COMPARED;
+    for (int32_t a = 0; a < width; a++) {
+        for (int32_t b = a + 1;
+             is_candidate(roles, a) && a != pair.sender && a != pair.receiver && b < width; b++) {
             const Series *rival = series_of(roles, a);
             if (!is_candidate(roles, b) || b == pair.sender || b == pair.receiver ||
                 !share_ids(roles, (Pair){a, b}))

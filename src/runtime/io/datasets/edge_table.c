@@ -214,6 +214,7 @@ gnn_status read_edge_table(Reading *reading, const EdgeFile *file, EdgeRows *row
     edges->count = roles->sheet.rows;
     rows->is_undirected = reading->table.is_undirected;
     if (has_role(roles, COLUMN_DIRECTION)) TRY(take_direction(roles, rows));
+    rows->is_undirected &= !reading->is_plain; // as weights without a schema had it
     if (rows->is_undirected)
         dataset_note(reading->dataset, "%s says that it is undirected, so each edge gets a reverse",
                      roles->sheet.path);
@@ -221,10 +222,12 @@ gnn_status read_edge_table(Reading *reading, const EdgeFile *file, EdgeRows *row
         rows->doubt = doubt_about(roles, roles->holder[COLUMN_SENDER]);
         rows->starts_as_pandas = roles->sheet.starts_as_pandas;
     }
-    bool are_nodes_told = rows->senders->is_decided || rows->senders->rows >= 0 || file->relation ||
-                          file->sender.is_given;
+    bool are_nodes_listed = rows->senders->is_decided || rows->senders->rows >= 0;
+    if (!file->relation && !file->sender.is_given && are_nodes_listed && !rows->senders->is_text)
+        TRY(check_listed_kind(roles, rows->senders->column_name));
     TRY(take_ends(roles, rows));
-    if (!are_nodes_told && !rows->senders->is_text) TRY(check_one_kind(roles, edges));
+    if (!file->relation && !file->sender.is_given && !are_nodes_listed && !rows->senders->is_text)
+        TRY(check_one_kind(roles, edges));
     if (has_role(roles, COLUMN_TYPE))
         TRY(take_keys(roles, COLUMN_TYPE, &rows->types, &edges->types));
     if (has_role(roles, COLUMN_WEIGHT)) TRY(take_weights(roles, edges));

@@ -134,6 +134,7 @@ gnn_status take_ids(Ids *ids, Sheet *sheet, int32_t column, int32_t graph, int32
     Series *series = &sheet->columns[column];
     IdColumn c = {ids, sheet, column};
     decide_ids(ids, series);
+    if (!ids->is_decided) ids->column_name = series->name;
     ids->is_decided = true;
     TRY(check_whole(&c));
     if (graph >= 0) TRY(check_whole(&(IdColumn){ids, sheet, graph}));

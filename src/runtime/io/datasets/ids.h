@@ -13,8 +13,9 @@ typedef struct Ids {
     const File *rows_file;
     bool has_nameless_rows; // which rows_file has, unless it only counts the nodes
     bool is_decided, is_text;
-    bool is_guessed;       // that closed_by's first column holds them
-    bool may_count_header; // every such rows_file starts as one of pandas with a header does
+    const char *column_name; // of the first column that held them, or NULL
+    bool is_guessed;         // that closed_by's first column holds them
+    bool may_count_header;   // every such rows_file starts as one of pandas with a header does
     int32_t words;
     uint64_t *bits;         // of the small numbers
     Dictionary hashed;      // the others, whose keys are their codes with the bits flipped

@@ -42,6 +42,9 @@ gnn_status find_two_kinds(Reading *reading, const Roles *preview, Recipe *recipe
 // Fails where the ids of one table may as well number two kinds. The edges still hold keys.
 gnn_status check_one_kind(const Roles *roles, const Edges *edges);
 
+// The same where other files list the nodes, under this name or NULL.
+gnn_status check_listed_kind(const Roles *roles, const char *id_name);
+
 // Makes a relation of each edge type, in a new array of the scratch pool.
 gnn_status split_by_type(Reading *reading, const EdgeRows *rows, Edges **lists, int32_t *count);
 

@@ -257,6 +257,12 @@ static gnn_status choose_edges(Guess *guess) {
     int32_t count = guess->named_count ? guess->named_count : guess->unnamed_count;
     EdgeFile edges = guess->beside;
     edges.file = main_file(candidates, count);
+    for (int32_t i = 0; edges.file && i < guess->named_count;
+         i++) { // edges_2.csv goes on from edges.csv
+        const char *rest = candidates[i]->name + stem_length(edges.file);
+        if (strcspn(rest, "0123456789") < strcspn(rest, ".") && !guess->reading->is_plain)
+            edges.file = NULL;
+    }
     if (!count && edges.weights_file) edges.file = edges.weights_file, edges.weights_file = NULL;
     bool is_by_header = !edges.file && !guess->named_count;
     if (is_by_header) TRY(find_edges_by_header(guess, &edges.file));
@@ -272,7 +278,8 @@ static gnn_status choose_edges(Guess *guess) {
         return REFUSE(guess->reading, "none of its files is named as edges, as edges.csv is; "
                                       "rename one, or write a manifest");
     return REFUSE(guess->reading,
-                  "the edges may be in any of %s%s; name one in the path, or write a manifest",
+                  "the edges may be in any of %s%s; name one in the path or in a manifest, or join "
+                  "them into one file",
                   text_string(&paths), count > MOST_SHOWN ? ", ..." : "");
 }
 
@@ -285,6 +292,7 @@ gnn_status read_loose_files(Reading *reading) {
     }
     TRY_POOL(guess.named, pool_array(&reading->scratch, 2 * (int64_t)files->count, sizeof(File *)));
     guess.unnamed = guess.named + files->count;
+    reading->has_tables = true; // so that a script's options may yet tell the files apart
     for (int32_t i = 0; i < files->count; i++) TRY(sort_file(&guess, files->items[i]));
     TRY(choose_edges(&guess));
     return follow_recipe(reading, &guess.recipe);

@@ -109,12 +109,14 @@ static gnn_status read_option(const Manifest *m, const cJSON *object, const char
     return list.status;
 }
 
-// An entry has its own keys for the columns that have a role, and drops only its own.
+// An entry has its own keys for the columns that have a role and for its decimal separator, and
+// drops only its own.
 static gnn_status read_options(const Manifest *m, const cJSON *object, const char **own_drop) {
     TableOptions options = {0};
     Reading *reading = m->reading;
     Choice is_bipartite;
-    for (TableOption o = own_drop ? OPTION_KEEP : 0; o < OPTION_BIPARTITE; o++)
+    for (TableOption o = own_drop ? OPTION_KEEP : 0;
+         o < (own_drop ? OPTION_DECIMAL : OPTION_BIPARTITE); o++)
         TRY(read_option(m, object, TABLE_OPTION_NAMES[o], &options.of[o]));
     if (own_drop) TRY(read_option(m, object, "drop", own_drop));
     if (field(object, "positive")) TRY(read_option(m, object, "positive", &reading->positive));
@@ -253,7 +255,7 @@ static gnn_status read_root(Manifest *m, const cJSON *root) {
                       "it is not a manifest, which has at least {\"edges\": \"edges.csv\"}");
     TRY(check_keys(m, root, "a manifest",
                    " version folder edges nodes graphs undirected ids label id sender receiver "
-                   "weight" OPTION_KEYS " "));
+                   "weight decimal" OPTION_KEYS " "));
     TRY(read_options(m, root, NULL));
     TRY(read_text(m, root, "folder", &m->folder));
     TRY(read_text(m, root, "ids", &ids));

@@ -162,16 +162,16 @@ static gnn_status guess_labels(Roles *roles, const NodeFile *file) {
 // In the order in which the option names them.
 static gnn_status take_named_labels(Roles *roles) {
     const char *list = roles->reading->options.of[OPTION_LABEL];
-    for (const char *at = list; at; at = strchr(at, ',')) {
-        at += strspn(at, ", ");
-        int32_t found = NO_COLUMN;
-        for (int32_t c = 0; c < roles->sheet.width; c++) {
-            bool is_exact = strncmp(at, name_of(roles, c), strlen(name_of(roles, c))) == 0;
-            if (roles->of[c] <= COLUMN_UNUSED && find_column_in(roles, list, c) == at &&
-                (found == NO_COLUMN || is_exact))
-                found = c;
-        }
-        if (found != NO_COLUMN) TRY(give_role(roles, found, COLUMN_LABEL));
+    int32_t *column_at; // 1 more than the column that the list names at each of its places
+    TRY_ZEROS(roles->sheet.pool, column_at, (int64_t)strlen(list) + 1);
+    for (int32_t c = 0; c < roles->sheet.width; c++) {
+        const char *at = roles->of[c] <= COLUMN_UNUSED ? find_column_in(roles, list, c) : NULL;
+        if (at && (!column_at[at - list] ||
+                   strncmp(at, name_of(roles, c), strlen(name_of(roles, c))) == 0))
+            column_at[at - list] = c + 1;
+    }
+    for (size_t place = 0; list[place]; place++) {
+        if (column_at[place]) TRY(give_role(roles, column_at[place] - 1, COLUMN_LABEL));
     }
     return GNN_OK;
 }
@@ -229,6 +229,18 @@ static gnn_status take_split(Roles *roles, const NodeFile *file) {
     TRY(take_column(roles, file->split, MEANS_SPLIT, COLUMN_SPLIT));
     for (int part = 0; part < 3; part++)
         TRY(take_column(roles, (Column){0}, MEANS_TRAIN + part, COLUMN_TRAIN_MASK + part));
+    int32_t lone =
+        roles->holder[has_role(roles, COLUMN_VAL_MASK) ? COLUMN_VAL_MASK : COLUMN_TEST_MASK];
+    if (lone != NO_COLUMN && !has_role(roles, COLUMN_TRAIN_MASK) &&
+        !has_role(roles, COLUMN_SPLIT) && file->holds <= HOLDS_ANYTHING &&
+        !roles->reading->expected && !roles->reading->is_plain &&
+        !strstr(name_of(roles, lone), "mask")) {
+        Phrase name = shown_phrase(name_of(roles, lone));
+        return REFUSE(roles->reading,
+                      "'%s' may mark a part of a split, but no column marks the training rows; add "
+                      "is_train, or say --keep %s for a feature",
+                      name.text, name.text);
+    }
     return GNN_OK;
 }
 

@@ -37,7 +37,9 @@ static gnn_status open_for_model(Dataset *dataset, const Request *request, OpenO
         how.wants_attributes = how.expected->opening.features.kind == FEATURES_ATTRIBUTES;
     how.is_plain |=
         takes_nameless_features(how.expected) && !how.expected->targets.class_names.texts;
-    TRY(add_table_options(&how.tables, &how.expected->table_options, &dataset->pool));
+    TableOptions remembered = how.expected->table_options;
+    remembered.of[OPTION_DATES] = NULL; // since each column remembers its own order
+    TRY(add_table_options(&how.tables, &remembered, &dataset->pool));
     return dataset_open(dataset, request->name, how);
 }
 

@@ -112,8 +112,8 @@ gnn_status take_column(Roles *roles, Column given, Meaning meaning, ColumnRole r
                                                      [COLUMN_WEIGHT] = "--weight"};
     int32_t found = given.is_given && !given.name ? given.number : NO_COLUMN;
     for (int32_t c = 0; (given.name || !given.is_given) && c < roles->sheet.width; c++) {
-        if ((!is_free(roles, c) && !given.is_given) ||
-            !is_called(name_of(roles, c), given, meaning))
+        if (!is_called(name_of(roles, c), given, meaning) ||
+            (!given.is_given && (!is_free(roles, c) || is_in_option(roles, OPTION_KEEP, c))))
             continue;
         if (found != NO_COLUMN) {
             return REFUSE(
@@ -163,8 +163,8 @@ static gnn_status take_as_category(Roles *roles, Series *series) {
 
 static gnn_status read_as_before(Roles *roles, Series *series, const InputColumn *known) {
     if (known->encoding == ENCODING_ONE_HOT && !is_plain(known)) {
-        if (has_words(series)) roles->is_stale |= want_all_words(series);
-        return take_as_category(roles, series);
+        roles->is_stale |= want_all_words(series);
+        return has_words(series) ? take_as_words(&roles->sheet, series) : GNN_OK;
     }
     bool is_list = known->encoding == ENCODING_NUMBERS && !is_scalar(known);
     if (series->kind == CELLS_BOOLEAN && known->encoding != ENCODING_CALENDAR) return GNN_OK;
@@ -173,6 +173,13 @@ static gnn_status read_as_before(Roles *roles, Series *series, const InputColumn
                                          : is_list                            ? HOLDS_LISTS
                                                                               : HOLDS_NUMBERS);
     return GNN_OK;
+}
+
+static void follow_convention(Roles *roles, Series *series, Convention known) {
+    if (known >= DAY_FIRST && !roles->reading->options.of[OPTION_DATES])
+        roles->is_stale |= want_order(series, known == DAY_FIRST);
+    if ((known == DECIMAL_POINT || known == DECIMAL_COMMA) && !has_words(series))
+        roles->is_stale |= want_point(&roles->sheet, series, known == DECIMAL_COMMA ? ',' : '.');
 }
 
 gnn_status take_expected(Roles *roles, const Header *expected, ColumnRole role) {
@@ -196,6 +203,7 @@ gnn_status take_expected(Roles *roles, const Header *expected, ColumnRole role) 
             if (place < 0 || !is_free(roles, place)) continue;
             if (role == COLUMN_FEATURE)
                 TRY(read_as_before(roles, series_of(roles, place), &expected->columns[i]));
+            follow_convention(roles, series_of(roles, place), expected->columns[i].convention);
             TRY(give_role(roles, place, role));
         }
     }
@@ -203,6 +211,8 @@ gnn_status take_expected(Roles *roles, const Header *expected, ColumnRole role) 
 }
 
 // ---- Features ----
+
+enum { FEW_WORDS = 32 };
 
 bool may_hold_ids(const Series *series) {
     return series->kind == CELLS_WHOLE || series->kind == CELLS_WORDS;
@@ -214,7 +224,6 @@ static int largest_first(const void *left, const void *right) {
 
 // Categories repeat, and the few that get a place hold most of the cells.
 static gnn_status judge_words(const Roles *roles, const Series *series, const char **reason) {
-    enum { FEW = 32 };
     int64_t present = roles->sheet.rows - series->gaps.count, distinct = 0, covered = 0;
     int32_t *counts;
     TRY_ARRAY(roles->sheet.pool, counts, series->words.count);
@@ -225,13 +234,26 @@ static gnn_status judge_words(const Roles *roles, const Series *series, const ch
     qsort(counts, (size_t)distinct, sizeof *counts, largest_first);
     for (int32_t i = 0; i < distinct && i < MOST_CATEGORIES; i++) covered += counts[i];
     bool are_rare = !distinct || *counts == 1 ||
-                    (distinct > FEW && 2 * distinct > present - series->unkept_words);
+                    (distinct > FEW_WORDS && 2 * distinct > present - series->unkept_words);
     pool_release(roles->sheet.pool, counts);
     *reason = !present                ? "empty"
               : are_rare              ? "names or free text"
               : 2 * covered < present ? "too many categories"
                                       : NULL;
     return GNN_OK;
+}
+
+// What follows the number in every cell, as in 62.5 kg; or NULL.
+static const char *find_unit(const Series *series) {
+    const char *unit = NULL;
+    for (int32_t code = 0; code < series->words.count; code++) {
+        const char *word = dictionary_text(&series->words, code),
+                   *rest = word + strspn(word, "-0123456789.,");
+        if (is_missing(word)) continue;
+        if (rest == word || !*rest || (unit && strcmp(rest, unit) != 0)) return NULL;
+        unit = rest;
+    }
+    return unit && *unit == ' ' ? unit + 1 : unit && strlen(unit) <= 3 ? unit : NULL;
 }
 
 static gnn_status judge_column(Roles *roles, int32_t c, const char **reason) {
@@ -245,6 +267,14 @@ static gnn_status judge_column(Roles *roles, int32_t c, const char **reason) {
         (is_key || !*name || name_means(name, MEANS_ID) || name_ends_with(name, MEANS_SERIAL)))
         TRY(is_distinct(&roles->sheet, c, roles->sheet.rows / 100, &identifies));
     if (identifies) *reason = "it identifies the row";
+    const char *unit = !identifies && series->kind == CELLS_WORDS && series->words.count > FEW_WORDS
+                           ? find_unit(series)
+                           : NULL;
+    if (unit)
+        return REFUSE(roles->reading,
+                      "%s has numbers with the unit '%s'; write them without it, or say --drop %s",
+                      sheet_column_phrase(&roles->sheet, c).text, shown_phrase(unit).text,
+                      shown_phrase(name).text);
     if (identifies || is_kept) return GNN_OK;
     if (series->kind == CELLS_WHOLE && (is_key || name_ends_with(name, MEANS_CODE)))
         TRY(take_as_category(roles, series));
@@ -259,6 +289,7 @@ static const char *judge_plainly(Roles *roles, int32_t c, bool is_of_edges) {
     if (is_of_edges && !is_named)
         return has_header ? "the weights have no place for it" : "it has no name";
     if (series->kind == CELLS_EMPTY && has_header) return "empty";
+    if (series->has_marks && has_header) return "the weights have no place for it";
     if (series->is_true_or_false || series->notation.holds == HOLDS_NUMBERS ||
         series->kind == CELLS_LISTS)
         return NULL;

@@ -125,6 +125,14 @@ typedef struct FeatureSource {
 // Fails if a cell of some feature is not of its column's kind.
 gnn_status check_features(const Roles *roles);
 
+// Fails if the run's dtype would round most of a column's differences away.
+gnn_status check_precision(const Roles *roles, int32_t column);
+
+Convention convention_of(const Series *series);
+
+// Finds two names that differ only in case or in a last full stop, as "Cat" and "cat." do.
+bool find_twins(const char *const *names, int32_t count, Phrase twins[2]);
+
 // Puts the features side by side, in the dataset's pool, and uses up their cells. The header gets
 // their names, unless they have none.
 gnn_status pack_features(const FeatureSource *sources, int32_t count, int64_t rows, Header *header,

@@ -1,5 +1,6 @@
 // Puts the features of tables into rows, as graph/header.h lays them out.
 #include <stdio.h>
+#include <strings.h>
 
 #include "runtime/base/limits.h"
 #include "runtime/io/csv.h"
@@ -31,6 +32,37 @@ static gnn_status refuse_feature(const Roles *roles, int32_t c, Sighting cell, c
     return status;
 }
 
+gnn_status check_precision(const Roles *roles, int32_t c) {
+    enum { FEWEST_STEPS = 32 };
+    const Series *series = series_of(roles, c);
+    const Reading *reading = roles->reading;
+    double size = fmax(fabs(series->least), fabs(series->most)),
+           spread = series->most - series->least;
+    if (roles->sheet.dtype == DTYPE_F64 || reading->expected || reading->is_plain ||
+        !has_numbers(series) || !(spread > 0) || size < 0x1p24 ||
+        spread > FEWEST_STEPS * 0x1p-23 * size)
+        return GNN_OK;
+    return REFUSE(roles->reading,
+                  "the numbers in %s are near %.9g, and differ by less than a float32 can hold; "
+                  "subtract that, or say --dtype f64",
+                  sheet_column_phrase(&roles->sheet, c).text, series->least);
+}
+
+bool find_twins(const char *const *names, int32_t count, Phrase twins[2]) {
+    enum { MOST_COMPARED = 1000 };
+    for (int32_t a = 0; count <= MOST_COMPARED && a < count; a++) {
+        size_t length = strlen(names[a]);
+        for (int32_t b = 0; b < count; b++) {
+            if (a == b || strncasecmp(names[a], names[b], length) != 0 ||
+                (names[b][length] && strcmp(names[b] + length, ".") != 0))
+                continue;
+            twins[0] = shown_phrase(names[a]), twins[1] = shown_phrase(names[b]);
+            return true;
+        }
+    }
+    return false;
+}
+
 static gnn_status check_feature(const Roles *roles, int32_t c) {
     const Series *series = series_of(roles, c);
     Reading *reading = roles->reading;
@@ -47,11 +79,11 @@ static gnn_status check_feature(const Roles *roles, int32_t c) {
         parse_real(series->strays.text, series->notation.point, &value))
         wanted = phrase(isinf(value) ? "finite" : "within a float32's range");
     if (series->strays.count) return refuse_feature(roles, c, series->strays, wanted.text);
+    TRY(check_precision(roles, c));
     // Without a name, a column could not keep a place that tells of missing cells.
     if (series->gaps.count && (is_list || !roles->sheet.has_header || reading->is_plain))
         return refuse_feature(roles, c, series->gaps, wanted.text);
-    if (!series->needs_order || series->shows_order || reading->options.of[OPTION_DATES])
-        return GNN_OK;
+    if (!series->needs_order || series->shows_order || series->notation.knows_order) return GNN_OK;
     return REFUSE(reading,
                   "the dates in %s may have the day or the month first; say --dates day-first or "
                   "--dates month-first",
@@ -60,19 +92,6 @@ static gnn_status check_feature(const Roles *roles, int32_t c) {
 
 gnn_status check_features(const Roles *roles) {
     roles->reading->files.current = roles->file;
-    for (int32_t i = 0; i < roles->features.count; i++) {
-        const Series *series = series_of(roles, roles->features.items[i]);
-        const char **order = &roles->reading->options.of[OPTION_DATES];
-        // It then holds for the other columns, and for a saved model's new data.
-        if (series->shows_order && !*order && series->notation.holds == HOLDS_DATES) {
-            bool is_alone = true;
-            for (int32_t c = 0; c < roles->sheet.width; c++)
-                is_alone &=
-                    !series_of(roles, c)->needs_order ||
-                    series_of(roles, c)->notation.is_day_first == series->notation.is_day_first;
-            if (is_alone) *order = series->notation.is_day_first ? "day-first" : "month-first";
-        }
-    }
     for (int32_t i = 0; i < roles->features.count; i++)
         TRY(check_feature(roles, roles->features.items[i]));
     return GNN_OK;
@@ -106,15 +125,30 @@ static gnn_status list_categories(Reading *reading, Packed *packed) {
     TRY_ARRAY(&reading->dataset->pool, column->categories, names.count);
     for (int32_t k = 0; k < names.count; k++) column->categories[k] = dictionary_text(&names, k);
     column->category_count = names.count;
+    Phrase twins[2];
+    if (find_twins(column->categories, names.count, twins))
+        dataset_note(reading->dataset, "'%s' and '%s' are two categories of '%s'", twins[0].text,
+                     twins[1].text, shown_phrase(column->name).text);
     keep(reading, names.characters);
     return GNN_OK;
+}
+
+Convention convention_of(const Series *series) {
+    const Notation *notation = &series->notation;
+    if (series->needs_order || series->shows_order)
+        return notation->is_day_first ? DAY_FIRST : MONTH_FIRST;
+    if (series->kind != CELLS_REAL || !(series->shows_point || notation->has_groups))
+        return NO_CONVENTION;
+    return notation->point == ',' ? DECIMAL_COMMA : DECIMAL_POINT;
 }
 
 static gnn_status describe_column(Reading *reading, Packed *packed, bool lacks_rows) {
     const Series *series = packed->series;
     InputColumn *column = &packed->column;
-    *column = (InputColumn){
-        .width = 1, .has_gaps = series->gaps.count || lacks_rows, .has_times = series->has_times};
+    *column = (InputColumn){.width = 1,
+                            .has_gaps = series->gaps.count || lacks_rows,
+                            .has_times = series->has_times,
+                            .convention = convention_of(series)};
     TRY_POOL(column->name, pool_string(&reading->dataset->pool, series->name));
     if (series->kind == CELLS_WORDS) {
         column->encoding = ENCODING_CATEGORY;

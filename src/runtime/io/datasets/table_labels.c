@@ -1,31 +1,11 @@
 // A table's labels: which are unknown, whether they are classes or amounts, and the classes' names.
-#include <strings.h>
-
 #include "runtime/base/limits.h"
 #include "runtime/graph/classes.h"
 #include "runtime/io/csv.h"
 #include "runtime/io/datasets/ingredients.h"
 
-// "Cat" and "cat." are likely one class, typed in two ways.
-static void note_likely_twins(Dataset *dataset, const char *const *names, int32_t count) {
-    enum { MOST_COMPARED = 1000 };
-    for (int32_t a = 0; count <= MOST_COMPARED && a < count; a++) {
-        size_t length = strlen(names[a]);
-        for (int32_t b = 0; b < count; b++) {
-            if (a == b || strncasecmp(names[a], names[b], length) != 0 ||
-                (names[b][length] && strcmp(names[b] + length, ".") != 0))
-                continue;
-            dataset_note(dataset, "'%s' and '%s' are two classes", shown_phrase(names[a]).text,
-                         shown_phrase(names[b]).text);
-            return;
-        }
-    }
-}
-
 gnn_status name_classes(Ids *classes, NodeRows *rows) {
     TRY(number_ids_sorted(classes, &rows->class_names));
-    if (classes->is_text)
-        note_likely_twins(classes->reading->dataset, rows->class_names.texts, classes->count);
     for (int32_t r = 0; r < rows->count; r++) {
         if (!isnan(rows->y[r])) rows->y[r] = place_of(classes, (int32_t)rows->y[r]);
     }
@@ -124,17 +104,25 @@ static gnn_status take_words(const Roles *roles, const Series *series, NodeRows 
     for (int32_t r = 0; r < rows->count; r++)
         rows->y[r] = keys[series_word(series, r)] ? keys[series_word(series, r)] : NAN;
     TRY(name_classes(&classes, rows));
-    if (classes.count <= FEW || 2 * classes.count <= known || reading->expected ||
-        reading->is_plain || is_in_option(roles, OPTION_CATEGORIES, *roles->labels.items))
+    if (reading->expected || reading->is_plain ||
+        is_in_option(roles, OPTION_CATEGORIES, *roles->labels.items))
         return GNN_OK;
+    Phrase twins[2],
+        name = *series->name ? shown_phrase(series->name) : phrase("%d", *roles->labels.items);
+    if (find_twins(rows->class_names.texts, classes.count, twins)) {
+        TRY_POOL(rows->class_fault, pool_format(&reading->dataset->pool,
+                                                "the labels '%s' and '%s' may be one class or two; "
+                                                "spell them alike, or say --categories %s for two",
+                                                twins[0].text, twins[1].text, name.text));
+    }
+    if (classes.count <= FEW || 2 * classes.count <= known) return GNN_OK;
     TRY_POOL(
         rows->class_fault,
         pool_format(
             &reading->dataset->pool,
             "the label '%s' has %d different words in %d rows, so they are names and no classes; "
             "choose another with --label, or say --categories %s",
-            shown_phrase(series->name).text, classes.count, known,
-            shown_phrase(series->name).text));
+            name.text, classes.count, known, name.text));
     return GNN_OK;
 }
 
@@ -207,11 +195,13 @@ static gnn_status take_numbers(const Roles *roles, int32_t c, const double *word
     if (series->strays.count || series->kind == CELLS_DATES) {
         Sighting cell = series->strays.count ? series->strays : (Sighting){1, 0, "a date"};
         return refuse_sighting(&roles->sheet, c, cell,
-                               series->list_width
-                                   ? "a list like the others"
+                               series->list_width ? "a list like the others"
+                               : looks_numeric(cell.text)
+                                   ? "a number"
                                    : "a number, like most of the labels; --categories takes them "
                                      "as names, and --unknown lists the unknown ones");
     }
+    if (series->kind == CELLS_REAL) TRY(check_precision(roles, c));
     for (int64_t r = 0; r < rows->count; r++) {
         for (int64_t k = 0; k < width; k++) {
             rows->y[r * rows->y_width + place + k] =
@@ -234,7 +224,8 @@ static gnn_status name_labels(const Roles *roles, NodeRows *rows) {
     Pool *pool = &roles->reading->dataset->pool;
     for (int32_t i = 0; i < roles->labels.count; i++) {
         const Series *series = series_of(roles, roles->labels.items[i]);
-        InputColumn column = {.width = series->list_width ? series->list_width : 1};
+        InputColumn column = {.width = series->list_width ? series->list_width : 1,
+                              .convention = convention_of(series)};
         rows->y_width += column.width;
         if (rows->y_width > MAX_WIDTH)
             return REFUSE(roles->reading, "its labels are over the limit of %d", MAX_WIDTH);

@@ -1,4 +1,5 @@
 // Reads a table until its columns' kinds and roles agree, and tells what they are.
+#include <stdlib.h>
 #include <strings.h>
 
 #include "runtime/base/limits.h"
@@ -33,13 +34,19 @@ static gnn_status open_for_roles(Reading *reading, File *file, Dialect *dialect)
 }
 
 static gnn_status begin_roles(Reading *reading, File *file, Dialect *dialect, Roles *roles) {
-    const char *order = reading->options.of[OPTION_DATES];
+    const char *order = reading->options.of[OPTION_DATES],
+               *point = reading->options.of[OPTION_DECIMAL];
+    if (point && !dialect->point) dialect->point = *point;
+    Notation said = {.has_groups = dialect->point,
+                     .knows_point = dialect->point,
+                     .knows_order = order,
+                     .is_day_first = order && strcmp(order, "day-first") == 0};
     *roles = (Roles){reading,
                      file,
-                     {&reading->scratch, reading->dataset->dtype, .path = NULL},
+                     {&reading->scratch, reading->dataset->dtype, .is_plain = reading->is_plain},
                      .notes.pool = &reading->scratch};
     TRY(open_for_roles(reading, file, dialect));
-    TRY(sheet_begin(&roles->sheet, &reading->table, order && strcmp(order, "day-first") == 0));
+    TRY(sheet_begin(&roles->sheet, &reading->table, said));
     TRY_ARRAY(&reading->scratch, roles->of, roles->sheet.width);
     TRY_ZEROS(&reading->scratch, roles->reasons, roles->sheet.width);
     return GNN_OK;
@@ -118,30 +125,41 @@ gnn_status read_table(Reading *reading, File *file, Dialect dialect, Decide *dec
     return roles->notes.status;
 }
 
-gnn_status check_options_matched(Reading *reading) {
+static gnn_status refuse_unmatched(Reading *reading, TableOption option, const char *name) {
     enum { MOST_SHOWN = 24 };
     const Dataset *dataset = reading->dataset;
+    Text names = {.pool = &reading->scratch};
+    bool is_elsewhere = false, is_utf8 = true;
+    for (int32_t c = 0; c < dataset->column_count; c++) {
+        if (c < MOST_SHOWN) text_list(&names, shown_phrase(dataset->columns[c].name).text);
+        is_elsewhere |= strcasecmp(dataset->columns[c].name, name) == 0;
+        is_utf8 &= mbstowcs(NULL, dataset->columns[c].name, 0) != (size_t)-1;
+    }
+    if (is_elsewhere)
+        return REFUSE(reading, "--%s takes a column of the %s, and '%s' is not one",
+                      TABLE_OPTION_NAMES[option],
+                      option < OPTION_SENDER ? "nodes or graphs" : "edges",
+                      shown_phrase(name).text);
+    if (dataset->column_count > MOST_SHOWN) text_add(&names, ", ...");
+    if (!is_utf8) text_add(&names, ". Some are not in UTF-8, so save the file in that");
+    for (int32_t i = 0; i < reading->files.count; i++) {
+        const File *file = reading->files.items[i];
+        if (file->is_used || is_prose(file->name) || reading->files.chosen) continue;
+        text_add(&names, ". %s was not read; if it holds the nodes, call it nodes.csv", file->path);
+        break;
+    }
+    return REFUSE(reading, "it has no column '%s' for --%s; its columns are %s",
+                  shown_phrase(name).text, TABLE_OPTION_NAMES[option], text_string(&names));
+}
+
+gnn_status check_options_matched(Reading *reading) {
     for (TableOption option = 0; option < OPTION_UNKNOWN; option++) {
         const char *list = reading->options.of[option];
         for (Phrase name; next_listed(&list, &name);) {
             TRY(reading->matched[option].status);
-            if (strlen(name.text) + 1 == sizeof name.text ||
-                find_listed(reading->matched[option].characters, name.text, false))
-                continue;
-            Text names = {.pool = &reading->scratch};
-            bool is_elsewhere = false;
-            for (int32_t c = 0; c < dataset->column_count; c++) {
-                if (c < MOST_SHOWN) text_list(&names, shown_phrase(dataset->columns[c].name).text);
-                is_elsewhere |= strcasecmp(dataset->columns[c].name, name.text) == 0;
-            }
-            if (is_elsewhere)
-                return REFUSE(reading, "--%s takes a column of the %s, and '%s' is not one",
-                              TABLE_OPTION_NAMES[option],
-                              option < OPTION_SENDER ? "nodes or graphs" : "edges",
-                              shown_phrase(name.text).text);
-            return REFUSE(reading, "it has no column '%s' for --%s; its columns are %s%s",
-                          shown_phrase(name.text).text, TABLE_OPTION_NAMES[option],
-                          text_string(&names), dataset->column_count > MOST_SHOWN ? ", ..." : "");
+            if (strlen(name.text) + 1 < sizeof name.text &&
+                !find_listed(reading->matched[option].characters, name.text, false))
+                return refuse_unmatched(reading, option, name.text);
         }
     }
     return GNN_OK;

@@ -165,25 +165,25 @@ static bool has_loops(const Edges *edges) {
     return loops > 0;
 }
 
-gnn_status check_one_kind(const Roles *roles, const Edges *edges) {
-    int32_t ends[] = {roles->holder[COLUMN_SENDER], roles->holder[COLUMN_RECEIVER]};
-    const Series *a = series_of(roles, ends[0]), *b = series_of(roles, ends[1]);
+static const Series *end_of(const Roles *roles, int end) {
+    return series_of(roles, roles->holder[COLUMN_SENDER + end]);
+}
+
+// Whether the ends are numbers that overlap, and neither an option nor their names say what they
+// are.
+static bool are_kinds_open(const Roles *roles) {
+    const Series *a = end_of(roles, 0), *b = end_of(roles, 1);
     const Reading *reading = roles->reading;
-    bool may_be_two = false;
     if (reading->options.of[OPTION_SENDER] || reading->options.of[OPTION_RECEIVER] ||
         reading->expected || reading->is_plain || has_role(roles, COLUMN_TYPE) || has_words(a) ||
         has_words(b) || a->least > b->most || b->least > a->most)
-        return GNN_OK;
-    if (!roles->sheet.has_header) {
-        TRY(count_apart(roles, a, b, edges, &may_be_two));
-        may_be_two = may_be_two && has_loops(edges);
-    } else if (!names_an_end(a->name) && !names_an_end(b->name) &&
-               !have_one_stem(a->name, b->name)) {
-        may_be_two = (name_ends_with(a->name, MEANS_KEY) && name_ends_with(b->name, MEANS_KEY)) ||
-                     name_mentions(a->name, MEANS_PRODUCT) ||
-                     name_mentions(b->name, MEANS_PRODUCT) || has_loops(edges);
-    }
-    if (!may_be_two) return GNN_OK;
+        return false;
+    return !roles->sheet.has_header ||
+           !(names_an_end(a->name) || names_an_end(b->name) || have_one_stem(a->name, b->name));
+}
+
+static gnn_status ask_for_kinds(const Roles *roles) {
+    int32_t ends[] = {roles->holder[COLUMN_SENDER], roles->holder[COLUMN_RECEIVER]};
     Phrase names[2];
     for (int end = 0; end < 2; end++)
         names[end] = roles->sheet.has_header ? shown_phrase(name_of(roles, ends[end]))
@@ -193,4 +193,32 @@ gnn_status check_one_kind(const Roles *roles, const Edges *edges) {
                   "--sender %s --receiver %s for one",
                   sheet_column_phrase(&roles->sheet, ends[0]).text,
                   sheet_column_phrase(&roles->sheet, ends[1]).text, names[0].text, names[1].text);
+}
+
+static bool names_a_product(const Roles *roles) {
+    return name_mentions(end_of(roles, 0)->name, MEANS_PRODUCT) !=
+           name_mentions(end_of(roles, 1)->name, MEANS_PRODUCT);
+}
+
+gnn_status check_one_kind(const Roles *roles, const Edges *edges) {
+    const Series *a = end_of(roles, 0), *b = end_of(roles, 1);
+    bool may_be_two = false;
+    if (!are_kinds_open(roles)) return GNN_OK;
+    if (roles->sheet.has_header) {
+        may_be_two = (name_ends_with(a->name, MEANS_KEY) && name_ends_with(b->name, MEANS_KEY)) ||
+                     names_a_product(roles) || has_loops(edges);
+    } else {
+        TRY(count_apart(roles, a, b, edges, &may_be_two));
+        may_be_two = may_be_two && has_loops(edges);
+    }
+    return may_be_two ? ask_for_kinds(roles) : GNN_OK;
+}
+
+gnn_status check_listed_kind(const Roles *roles, const char *id_name) {
+    if (!roles->sheet.has_header || !are_kinds_open(roles)) return GNN_OK;
+    bool lists_one_end = false;
+    for (int end = 0; id_name && end < 2; end++)
+        lists_one_end |=
+            strcasecmp(kind_in(id_name).text, kind_in(end_of(roles, end)->name).text) == 0;
+    return lists_one_end || names_a_product(roles) ? ask_for_kinds(roles) : GNN_OK;
 }

@@ -152,7 +152,8 @@ bool parse_rare_integer(const char *cell, char point, int64_t *number) {
 
 // The bytes of a currency's sign, or 0.
 static size_t currency_at(const char *at) {
-    static const char *const signs[] = {"$", "€", "£", "¥", "₹"};
+    // The last three are as Excel saves them on Windows. No character of UTF-8 starts so.
+    static const char *const signs[] = {"$", "€", "£", "¥", "₹", "\x80", "\xa3", "\xa5"};
     for (size_t i = 0; i < COUNT(signs); i++) {
         if (strncmp(at, signs[i], strlen(signs[i])) == 0) return strlen(signs[i]);
     }
@@ -161,6 +162,7 @@ static size_t currency_at(const char *at) {
 
 // The bytes of a space of any width, or 0.
 static size_t space_at(const char *at) {
+    if (*at == '\xa0') return 1; // Windows's no-break space
     return strncmp(at, "\u202f", 3) == 0 ? 3 : *at == '\t' ? 0 : (size_t)blank_at(at, 0);
 }
 
@@ -212,7 +214,7 @@ bool parse_boolean(const char *cell, int *pair, bool *is_true) {
 
 bool is_missing(const char *cell) {
     static const char *const spellings[] = {"",     "nan",     "na", "n/a",  "#n/a", "null",
-                                            "none", "unknown", "?",  "<na>", "\\N"};
+                                            "none", "unknown", "?",  "<na>", "\\N",  "-"};
     for (size_t i = 0; i < COUNT(spellings); i++) {
         if (strcasecmp(cell, spellings[i]) == 0) return true;
     }

@@ -15,9 +15,25 @@ static bool is_named_for_lists(const Table *table, int32_t column) {
                              name_means(table->names[column], MEANS_LABEL)));
 }
 
-static ColumnKind likely_kind(const Table *table, int32_t column) {
+// "3,05" and "1.200,5" are no pairs of numbers, and a pair of labels is of zeros and ones.
+static bool has_decimal_commas(const Table *table, int32_t column) {
+    bool is_shown = false, is_label = name_means(table->names[column], MEANS_LABEL);
+    for (int32_t r = 0; r < table->sample_count; r++) {
+        const char *cell = sampled_cell(table, r, column), *comma = cell ? strchr(cell, ',') : NULL;
+        double unused;
+        if (!cell || is_missing(cell) || r < table->next_sampled) continue;
+        if (!parse_real(cell, ',', &unused)) return false;
+        is_shown |= !comma || strchr(cell, '.') || (comma[1] == '0' && comma[2]) ||
+                    (is_label && (strlen(cell) > 3 || strpbrk(cell, "23456789")));
+    }
+    return is_shown;
+}
+
+static ColumnKind likely_kind(const Sheet *sheet, const Table *table, int32_t column) {
     ColumnKind kind = table->kinds[column];
     bool expects_lists = is_named_for_lists(table, column), is_like_a_phone = table->names;
+    if (expects_lists && !table->dialect.has_lists && !sheet->is_plain)
+        expects_lists = !has_decimal_commas(table, column);
     for (int32_t r = 0; r < table->sample_count; r++) {
         const char *cell = sampled_cell(table, r, column);
         int pair;
@@ -37,10 +53,11 @@ static ColumnKind likely_kind(const Table *table, int32_t column) {
                : kind;
 }
 
-gnn_status sheet_begin(Sheet *sheet, const Table *table, bool is_day_first) {
+gnn_status sheet_begin(Sheet *sheet, const Table *table, Notation said) {
     TRY_ZEROS(sheet->pool, sheet->columns, table->width);
     sheet->path = table->path;
     sheet->width = table->width;
+    sheet->has_semicolons = table->dialect.separator == ';';
     sheet->has_header = table->names != NULL;
     sheet->may_have_header = table->may_have_header;
     sheet->starts_as_pandas = table->starts_as_pandas;
@@ -49,8 +66,9 @@ gnn_status sheet_begin(Sheet *sheet, const Table *table, bool is_day_first) {
         series->name = "";
         if (table->names) TRY_POOL(series->name, pool_string(sheet->pool, table->names[c]));
         series->words.pool = sheet->pool;
-        series->notation =
-            (Notation){likely_kind(table, c), table->dialect.point, .is_day_first = is_day_first};
+        series->notation = said;
+        series->notation.holds = likely_kind(sheet, table, c);
+        series->notation.point = table->dialect.point;
     }
     return GNN_OK;
 }
@@ -142,10 +160,12 @@ static gnn_status read_other(Sheet *sheet, Series *series, const char *cell) {
 static inline gnn_status read_real(Sheet *sheet, Series *series, const char *cell) {
     Notation how = series->notation;
     double real;
-    bool is_number = *cell && (parse_real(cell, how.point, &real) ||
-                               parse_amount(cell, how.point, how.has_groups, &real));
+    bool is_bare = *cell && parse_real(cell, how.point, &real);
+    bool is_number = is_bare || (*cell && parse_amount(cell, how.point, how.has_groups, &real));
     if (!is_number || !(sheet->dtype == DTYPE_F32 ? isfinite((float)real) : isfinite(real)))
         return read_other(sheet, series, cell);
+    series->has_marks |= !is_bare;
+    if (!series->shows_point) series->shows_point = shows_point(cell, how.point);
     if (series->storage != STORED_REALS) {
         TRY(sight(sheet, &series->fractions, cell));
         TRY(widen(sheet, series, STORED_REALS));

@@ -23,10 +23,11 @@ typedef struct Notation {
     char point;
     bool has_groups; // so that 1,234 is a thousand and more
     bool is_day_first;
-    bool keeps_all_words; // and not only the first MOST_WORDS distinct ones
-    bool has_codes;       // so that it is read as words, though its cells are digits
-    bool is_final;        // since its role calls for it
-    uint8_t changes;      // so far, to stop a column that suits nothing
+    bool knows_point, knows_order; // from an option, a saved model or another column
+    bool keeps_all_words;          // and not only the first MOST_WORDS distinct ones
+    bool has_codes;                // so that it is read as words, though its cells are digits
+    bool is_final;                 // since its role calls for it
+    uint8_t changes;               // so far, to stop a column that suits nothing
 } Notation;
 
 enum { MOST_WORDS = 1 << 16 };
@@ -60,6 +61,8 @@ typedef struct Series {
     int32_t codes;             // numbers that would lose their first zeros or their last digits
     int32_t unkept_words;
     bool has_times, needs_order, shows_order; // as a Date has them
+    bool shows_point;                         // in some number that can be read in only one way
+    bool has_marks; // a currency's sign, a percent sign, or marks for thousands alone
     double least, most;
     int32_t uses; // that still need its cells
 } Series;
@@ -79,10 +82,13 @@ typedef struct Sheet {
     LineMark *marks; // where a row is not on the line after the one before
     int32_t mark_count;
     bool has_header, may_have_header, starts_as_pandas; // as a Table has them
+    bool has_semicolons; // as files from lands with a decimal comma have
+    bool is_plain;       // so that it is read as for weights without a schema
 } Sheet;
 
-// Gives a sheet with its pool and dtype set the table's columns, without rows.
-gnn_status sheet_begin(Sheet *sheet, const Table *table, bool is_day_first);
+// Gives a sheet with its pool, dtype and is_plain set the table's columns, without rows. `said` has
+// what the user has said of all of them.
+gnn_status sheet_begin(Sheet *sheet, const Table *table, Notation said);
 
 // Reads up to so many rows of a table that was just opened, in place of any earlier ones.
 gnn_status sheet_fill(Sheet *sheet, Table *table, int32_t most_rows);
@@ -94,6 +100,8 @@ gnn_status sheet_survey(Sheet *sheet, bool *is_stale);
 // These return whether the sheet must be filled again for the column to be read so.
 bool want_kind(Series *series, ColumnKind kind);
 bool want_all_words(Series *series);
+bool want_order(Series *series, bool is_day_first);              // unless its own dates show one
+bool want_point(const Sheet *sheet, Series *series, char point); // unless the sheet shows one
 
 // Turns a column of whole numbers without strays, or of booleans, into one of words.
 gnn_status take_as_words(const Sheet *sheet, Series *series);
@@ -130,7 +138,7 @@ static inline bool has_numbers(const Series *series) {
            series->kind == CELLS_BOOLEAN;
 }
 
-// Whether a word stands for a missing one. "None" is a fair name for a category.
+// Whether a word stands for a missing one. "None" and "-" are fair names for a category.
 bool is_missing_word(const char *word);
 
 // Whether no more than so many of its cells repeat an earlier one. Reals count as repeating.

@@ -7,7 +7,7 @@
 enum { MOST_CHANGES = 4 };
 
 bool is_missing_word(const char *word) {
-    return is_missing(word) && strcasecmp(word, "none") != 0;
+    return is_missing(word) && strcasecmp(word, "none") != 0 && strcmp(word, "-") != 0;
 }
 
 bool want_kind(Series *series, ColumnKind kind) {
@@ -142,12 +142,54 @@ static void find_range(const Sheet *sheet, Series *series) {
     }
 }
 
-// Whether some other column has fractions that are written as this one's would be.
 static bool has_fractions_with(const Sheet *sheet, char point) {
     for (const Series *series = sheet->columns; series < sheet->columns + sheet->width; series++) {
-        if (series->fractions.count && shows_point(series->fractions.text, point)) return true;
+        if (series->shows_point && series->notation.point == point) return true;
     }
     return false;
+}
+
+bool want_point(const Sheet *sheet, Series *series, char point) {
+    Notation *notation = &series->notation;
+    if (notation->knows_point || series->shows_point ||
+        has_fractions_with(sheet, point == '.' ? ',' : '.'))
+        return false;
+    bool is_other =
+        series->strays.count || (notation->point != point && series->kind != CELLS_EMPTY);
+    notation->point = point;
+    notation->knows_point = notation->has_groups = true;
+    return is_other;
+}
+
+bool want_order(Series *series, bool is_day_first) {
+    if (series->shows_order || !series->needs_order) return false;
+    bool is_other = series->notation.is_day_first != is_day_first;
+    series->notation.is_day_first = is_day_first;
+    series->notation.knows_order = true;
+    return is_other;
+}
+
+// Dates that show no order take that of the table's other dates, if those agree.
+static bool share_order(const Sheet *sheet) {
+    bool is_shown[2] = {false, false}, is_stale = false;
+    const Series *end = sheet->columns + sheet->width;
+    for (const Series *series = sheet->columns; series < end; series++)
+        is_shown[series->notation.is_day_first] |= series->shows_order;
+    for (Series *series = sheet->columns; is_shown[0] != is_shown[1] && series < end; series++) {
+        if (!series->notation.knows_order) is_stale |= want_order(series, is_shown[1]);
+    }
+    return is_stale;
+}
+
+// Between semicolons, 76.500 is as likely to be in the thousands.
+static void doubt_points(const Sheet *sheet) {
+    if (!sheet->has_semicolons || sheet->is_plain || has_fractions_with(sheet, '.')) return;
+    for (Series *series = sheet->columns; series < sheet->columns + sheet->width; series++) {
+        if (series->kind == CELLS_REAL && series->notation.point == '.' &&
+            !series->notation.knows_point && !series->strays.count &&
+            strchr(series->fractions.text, '.'))
+            series->strays = series->fractions;
+    }
 }
 
 // Takes the notation that suits all the strays, if just one does.
@@ -164,8 +206,7 @@ static void suit_strays(const Sheet *sheet, Series *series) {
         suits[1] = has_fractions_with(sheet, ',');
     }
     char point = suits[0] ? '.' : ',';
-    bool is_contradicted = point != notation->point && series->fractions.count &&
-                           shows_point(series->fractions.text, notation->point);
+    bool is_contradicted = point != notation->point && series->shows_point;
     if (suits[0] != suits[1] && !is_contradicted)
         notation->point = point, notation->has_groups = true;
 }
@@ -202,6 +243,8 @@ gnn_status sheet_survey(Sheet *sheet, bool *is_stale) {
         if (is_changed && ++now->changes > MOST_CHANGES) *now = was, is_changed = false;
         *is_stale |= is_changed;
     }
+    if (!*is_stale) *is_stale = share_order(sheet);
+    if (!*is_stale) doubt_points(sheet);
     return GNN_OK;
 }
 

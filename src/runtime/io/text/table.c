@@ -171,10 +171,9 @@ Phrase column_phrase(const char *name, int32_t column) {
 const char *hint_about_number(const char *cell, char point) {
     double real = NAN;
     if (!looks_numeric(cell)) return "";
-    if (!parse_real(cell, point, &real) && !parse_amount(cell, point, false, &real)) {
-        return "; write it without a mark for thousands, and with a decimal point, or say "
-               "\"decimal\" in a manifest";
-    }
+    if (may_be_thousands(cell, '.') ||
+        (!parse_real(cell, point, &real) && !parse_amount(cell, point, false, &real)))
+        return "; its mark may be for thousands or for decimals, so say --decimal . or --decimal ,";
     return strpbrk(cell, "eE") && real == floor(real) && fabs(real) < 1e20
                ? "; a spreadsheet may have rounded it"
                : "";

@@ -69,6 +69,7 @@ embedded_files = custom_target(
   input: files(
     '../docs/interactive.md',
     '../docs/language.md',
+    '../docs/layers.md',
     '../docs/loops.md',
     '../docs/sampling.md',
     'lua_bindings/lua/activations.lua',

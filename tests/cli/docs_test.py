@@ -20,8 +20,8 @@ from harness import ROOT, Skip, figures, gnnrun, main, node_data, table, typed_d
 from terminal import terminal
 
 BLOCK = r"(?:<!-- ([^\n]*) -->\n)?```(\w+)\n(.*?)```"
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-BLOCKS = {page.name: re.findall(BLOCK, page.read_text(), re.S) for page in PAGES}
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+BLOCKS = {str(page.relative_to(ROOT)): re.findall(BLOCK, page.read_text(), re.S) for page in PAGES}
 MARKED_ELSEWHERE = ("installed", "as ./dev test-packaging does", "on a cluster")
 ELSEWHERE = ("./dev test", "./dev bench", "./dev build", "gpu-bundle/run")
 PYG = Path(os.environ.get("GNN_PEERS", Path.home() / ".cache/gnn-peers"), "pyg/bin/python")
@@ -107,7 +107,7 @@ def examples(blocks):
             getattr(sys.modules[__name__], f"run_{language}")(mark, text)
 
 
-@table({"weights.md": (BLOCKS["weights.md"],)})
+@table({"weights.md": (BLOCKS["docs/weights.md"],)})
 def with_pyg(blocks):
     if not PYG.exists():
         raise Skip("PyG is not installed; ./dev round-trip installs it")

@@ -27,7 +27,7 @@ def help_lists_what_a_command_takes(command):
         assert ("does not apply" in message) == (option not in own), option
 
 
-@table({"man": ("share/gnnrun.1",), "manual": ("docs/command-line.md",)})
+@table({"man": ("share/gnnrun.1",), "manual": ("docs/options.md",)})
 def every_command_and_option_is_described(page):
     text = (ROOT / page).read_text().replace("\\-", "-")
     assert set(re.findall(r"--[a-z][a-z-]+", text)) == ALL

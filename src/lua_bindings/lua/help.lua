@@ -5,7 +5,7 @@ local layer = require "layer"
 local native = require "native"
 local show = require "show"
 
-local PAGES = { "interactive.md", "language.md", "loops.md", "sampling.md" }
+local PAGES = { "interactive.md", "layers.md", "language.md", "loops.md", "sampling.md" }
 local WIDTH = 100
 
 ---@class Entry

@@ -68,7 +68,6 @@ endforeach
 data_places += folders['share'] / 'data'
 
 subdir('src')
-subdir('src/kernels/cuda')
 
 cuda_module = []
 foreach suffix, objects : cuda_objects
@@ -91,7 +90,7 @@ mpi_module = []
 if has_mpi
   mpi_module = shared_module(
     'gnnrun-mpi',
-    'src/runtime/base/mpi_module.c',
+    mpi_sources,
     include_directories: includes,
     dependencies: [mpi.as_system(), metis],
     install: true,
@@ -123,7 +122,7 @@ meson.override_dependency('gnnrun', gnnrun_dep)
 
 lua_module = shared_module(
   'gnn',
-  'src/lua_bindings/module.c',
+  lua_module_sources,
   name_prefix: '',
   link_with: core,
   include_directories: includes,
@@ -145,26 +144,7 @@ endif
 
 gnnrun = executable(
   'gnnrun',
-  'src/cli/bar.c',
-  'src/cli/cache.c',
-  'src/cli/collections.c',
-  'src/cli/command_line.c',
-  'src/cli/console.c',
-  'src/cli/editor.c',
-  'src/cli/info.c',
-  'src/cli/interrupt.c',
-  'src/cli/job.c',
-  'src/cli/main.c',
-  'src/cli/model_info.c',
-  'src/cli/partition.c',
-  'src/cli/predict.c',
-  'src/cli/repl.c',
-  'src/cli/results.c',
-  'src/cli/sweep.c',
-  'src/cli/sweep_table.c',
-  'src/cli/usage.c',
-  'src/cli/watch.c',
-  'src/cli/watcher.c',
+  cli_sources,
   dependencies: [core_dep, dependency('libedit', static: false)],
   build_rpath: '$ORIGIN', # for the modules
   install_rpath: lib_from['bin'],
@@ -176,7 +156,7 @@ download_module = []
 if not get_option('prefer_static')
   download_module = shared_module(
     'gnnrun-download',
-    'src/cli/download.c',
+    download_sources,
     include_directories: includes,
     dependencies: [dependency('libcurl'), dependency('nettle')],
     install: true,

@@ -38,8 +38,9 @@ TRAINING = [
 SANITIZER = ["compute-sanitizer", "--error-exitcode=1", "--tool"]
 SMALL_CASES = ["./device_kernels_test", "--small"]
 PARITY = [sys.executable, "tests/parity/check.py", "./gnnrun", "--", "--device", "cuda", "--plan"]
-COMMAND_TESTS = [sys.executable, "tests/cli/cuda_test.py", "./gnnrun"]
-ON_GPU = ["env", "GNNRUN_TEST_DEVICE=cuda", sys.executable]
+PYTHON = ["env", "PYTHONPATH=tests/support", sys.executable]
+COMMAND_TESTS = [*PYTHON, "tests/kernels/cuda_test.py", "./gnnrun"]
+ON_GPU = ["env", "GNNRUN_TEST_DEVICE=cuda", *PYTHON]
 TESTS: dict[str, list[str]] = {
     "kernel cases": ["./device_kernels_test", "--pooled"],
     "kernel cases in f64": ["./device_kernels_test", "--pooled", "--f64"],
@@ -51,8 +52,13 @@ TESTS: dict[str, list[str]] = {
     "training agrees with the CPU": [*COMMAND_TESTS, "training agrees"],
     "an infinite feature": [*COMMAND_TESTS, "infinite feature"],
     "the same bits again": [*COMMAND_TESTS, "same bits"],
-    "samples agree with the full graph": [*ON_GPU, "tests/cli/sampled_test.py", "./gnnrun", "sage"],
-    "links are learnt": [*ON_GPU, "tests/cli/links_test.py", "./gnnrun", "decoders"],
+    "samples agree with the full graph": [
+        *ON_GPU,
+        "tests/runtime/sample/sampled_test.py",
+        "./gnnrun",
+        "sage",
+    ],
+    "links are learnt": [*ON_GPU, "tests/runtime/split/links_test.py", "./gnnrun", "decoders"],
     "memcheck": [*SANITIZER, "memcheck", *SMALL_CASES],
     "racecheck, sums": [*SANITIZER, "racecheck", *SMALL_CASES, "sum over rows"],
     "racecheck, transposes": [*SANITIZER, "racecheck", *SMALL_CASES, "transpose"],

@@ -17,10 +17,10 @@ endforeach
 
 support = static_library(
   'support',
-  'c/hosts.c',
-  'c/kernel_cases.c',
-  'c/support.c',
-  'c/sweeps.c',
+  'support/hosts.c',
+  'support/kernel_cases.c',
+  'support/support.c',
+  'support/sweeps.c',
   c_args: is_for_threads ? '-DWITHOUT_PORTABLE_TIERS' : [],
   link_with: portable_tiers,
   dependencies: core_dep,
@@ -29,6 +29,7 @@ support = static_library(
 
 # Tests run side by side, and threads that spin would hold each other up.
 environment = {'OMP_WAIT_POLICY': 'passive', 'PYTHONDONTWRITEBYTECODE': '1'}
+environment += {'PYTHONPATH': meson.current_source_dir() / 'support'}
 
 # The suite `sweeps` has the tests that do more in a higher tier, and `slow` those that the quick
 # tier leaves out. CONTRIBUTING.md describes the tiers.
@@ -37,11 +38,49 @@ foreach name : ['kernels', 'limits', 'passes', 'rank_faults', 'ranks', 'training
   suites += {name: 'sweeps'}
 endforeach
 
+# The tests' folders are named as the source's are.
+c_tests = {}
+foreach folder, names : {
+  'api': ['api', 'guest'],
+  'kernels': ['device_kernels', 'kernels'],
+  'runtime/ir': ['gradients'],
+  'runtime/order': ['communities', 'division'],
+  'runtime/plan': ['passes'],
+  'runtime/serve': ['device_arrays', 'threads'],
+}
+  foreach name : names
+    c_tests += {name: files(folder / name + '_test.c')}
+  endforeach
+endforeach
+scripts = {}
+foreach folder, names : {
+  'cli': ['command_line', 'fetch', 'manuals', 'sweep', 'watch'],
+  'kernels': ['cuda_build', 'cuda_module', 'cuda', 'dtypes'],
+  'lua_bindings': ['dgl', 'errors', 'language', 'loops', 'messages', 'reducers', 'repl', 'report', 'semantics', 'typed'],
+  'project': ['dev', 'docs', 'first_model', 'install', 'layering'],
+  'runtime/base': ['faults', 'limits'],
+  'runtime/columns': ['features', 'labels', 'scaling', 'schemas'],
+  'runtime/data': ['changes'],
+  'runtime/exec': ['rank_faults', 'ranks'],
+  'runtime/io': ['checkpoints', 'datasets', 'formats', 'partition', 'roles', 'tables', 'weights'],
+  'runtime/order': ['tiles'],
+  'runtime/plan': ['plan'],
+  'runtime/sample': ['sampled', 'sampler'],
+  'runtime/serve': ['contexts', 'models', 'saved_contexts'],
+  'runtime/split': ['held_out', 'links'],
+  'runtime/train': ['kept_files', 'metrics', 'predict', 'resume', 'training'],
+}
+  foreach name : names
+    scripts += {name: files(folder / name + '_test.py')}
+  endforeach
+endforeach
+
 programs = {}
-foreach name : ['api', 'communities', 'device_arrays', 'device_kernels', 'division', 'gradients', 'guest', 'kernels', 'passes', 'threads']
+foreach name, source : c_tests
   program = executable(
     name + '_test',
-    'c' / name + '_test.c',
+    source,
+    include_directories: 'support',
     link_with: support,
     dependencies: [core_dep, dependency('threads')],
     build_by_default: false,
@@ -73,8 +112,13 @@ endforeach
 # These run again on the emulator.
 on_every_device = ['dtypes', 'links', 'loops', 'messages', 'predict', 'reducers', 'report', 'resume', 'sampled', 'scaling', 'schemas', 'typed']
 
-foreach name : on_every_device + ['changes', 'checkpoints', 'command_line', 'datasets', 'dgl', 'errors', 'features', 'fetch', 'first_model', 'formats', 'held_out', 'kept_files', 'labels', 'language', 'layering', 'limits', 'manuals', 'metrics', 'plan', 'repl', 'roles', 'semantics', 'sweep', 'tables', 'tiles', 'training', 'watch', 'weights']
-  script = files('cli' / name + '_test.py')
+# These need more than the command, and are declared further down.
+special = ['contexts', 'cuda', 'cuda_build', 'cuda_module', 'dev', 'docs', 'faults', 'install', 'models', 'partition']
+special += ['rank_faults', 'ranks', 'sampler', 'saved_contexts']
+foreach name, script : scripts
+  if name in special
+    continue
+  endif
   test(
     name,
     python,
@@ -100,7 +144,7 @@ endif
 library_built = custom_target(input: shared, output: 'library_built', command: ['touch', '@OUTPUT@'])
 with_library = ['contexts', 'models', 'saved_contexts']
 foreach name : with_library + ['sampler']
-  script = files('cli' / name + '_test.py')
+  script = scripts[name]
   test(name, python, args: [script, gnnrun], protocol: 'tap', env: in_python, depends: [library_built, shipped_data], timeout: 600)
 endforeach
 
@@ -138,7 +182,7 @@ foreach name : with_library
   test(
     'cuda-' + name,
     python,
-    args: [files('cli' / name + '_test.py'), gnnrun],
+    args: [scripts[name], gnnrun],
     kwargs: on_emulator + as_sweep + {
       'env': in_python + repeated,
       'depends': on_emulator['depends'] + library_built,
@@ -146,12 +190,12 @@ foreach name : with_library
   )
 endforeach
 test('cuda-passes', programs['passes'], args: ['150', 'cuda'], kwargs: on_emulator + as_sweep)
-test('cuda', python, args: [files('cli/cuda_test.py'), gnnrun], kwargs: on_emulator + as_sweep)
+test('cuda', python, args: [scripts['cuda'], gnnrun], kwargs: on_emulator + as_sweep)
 foreach name : on_every_device
   test(
     'cuda-' + name,
     python,
-    args: [files('cli' / name + '_test.py'), gnnrun],
+    args: [scripts[name], gnnrun],
     kwargs: on_emulator + as_sweep + {'env': environment + repeated},
   )
 endforeach
@@ -164,29 +208,29 @@ endforeach
 with_ranks = on_emulator
 if has_mpi
   module_built = custom_target(input: mpi_module, output: 'module_built', command: ['touch', '@OUTPUT@'])
-  edge_loader = executable('edge_loader', 'c/edge_loader.c', link_with: support, dependencies: core_dep, build_by_default: false)
+  edge_loader = executable('edge_loader', 'runtime/exec/edge_loader.c', include_directories: 'support', link_with: support, dependencies: core_dep, build_by_default: false)
   with_ranks = on_emulator + {
     'env': environment + {'LD_LIBRARY_PATH': emulated_folder + ':' + meson.project_build_root()},
     'depends': on_emulator['depends'] + [module_built, edge_loader],
   }
   foreach name : ['docs', 'partition', 'rank_faults', 'ranks']
-    test(name, python, args: [files('cli' / name + '_test.py'), gnnrun], suite: suites.get(name, []), kwargs: with_ranks)
+    test(name, python, args: [scripts[name], gnnrun], suite: suites.get(name, []), kwargs: with_ranks)
   endforeach
   test(
     'cuda-ranks',
     python,
-    args: [files('cli/ranks_test.py'), gnnrun, 'scores and outputs'],
+    args: [scripts['ranks'], gnnrun, 'scores and outputs'],
     kwargs: with_ranks + as_sweep + {'env': repeated + with_ranks['env']},
   )
 else
   test('ranks', find_program('echo'), args: '1..0 # SKIP Open MPI or METIS was not found', protocol: 'tap')
 endif
 
-fail_allocations = executable('fail_allocations', 'c/fail_allocations.c', 'c/sweeps.c', dependencies: core_dep, export_dynamic: true, build_by_default: false)
+fail_allocations = executable('fail_allocations', 'runtime/base/fail_allocations.c', 'support/sweeps.c', include_directories: 'support', dependencies: core_dep, export_dynamic: true, build_by_default: false)
 test(
   'faults',
   python,
-  args: [files('cli/faults_test.py'), gnnrun],
+  args: [scripts['faults'], gnnrun],
   kwargs: with_ranks + as_sweep + {'depends': with_ranks['depends'] + [fail_allocations], 'priority': 1, 'timeout': 900},
 )
 
@@ -194,7 +238,7 @@ if get_option('b_sanitize') == 'none'
   test(
     'install',
     python,
-    args: [files('cli/install_test.py'), gnnrun],
+    args: [scripts['install'], gnnrun],
     depends: [shared, static, lua_module, download_module, mpi_module, shipped_data],
     protocol: 'tap',
     env: environment,
@@ -216,7 +260,7 @@ if get_option('b_sanitize') == 'none'
   test(
     'cuda-build',
     python,
-    args: [files('cli/cuda_build_test.py'), gnnrun],
+    args: [scripts['cuda_build'], gnnrun],
     depends: [shipped_data, assembly, faulty_modules, emulated_recorder, programs['device_kernels']],
     protocol: 'tap',
     env: environment,
@@ -225,12 +269,12 @@ if get_option('b_sanitize') == 'none'
   test(
     'cuda-module',
     python,
-    args: [files('cli/cuda_module_test.py'), gnnrun],
+    args: [scripts['cuda_module'], gnnrun],
     depends: [shipped_data, cuda_module, assembly],
     protocol: 'tap',
     env: environment,
     timeout: 600,
     suite: 'slow',
   )
-  test('dev', python, args: [files('cli/dev_test.py'), gnnrun], protocol: 'tap', env: environment, timeout: 600, suite: 'sweeps')
+  test('dev', python, args: [scripts['dev'], gnnrun], protocol: 'tap', env: environment, timeout: 600, suite: 'sweeps')
 endif

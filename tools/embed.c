@@ -52,7 +52,7 @@ static bool write_page(FILE *out, const char *path) {
 int main(int argc, char **argv) {
     FILE *out = argc > 1 ? fopen(argv[1], "w") : NULL;
     if (!out) return 1;
-    fputs("#include \"lua_bindings/host.h\"\n", out);
+    fputs("#include \"lua_bindings/native/native.h\"\n", out);
     for (int i = 2; i < argc; i++) {
         fprintf(out, "static const char text%d[] = {", i);
         bool is_written = (is_module(argv[i]) ? write_module : write_page)(out, argv[i]);

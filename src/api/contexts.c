@@ -1,6 +1,6 @@
 // The public functions on contexts.
 #include "api/models.h"
-#include "runtime/exec/context.h"
+#include "runtime/serve/context.h"
 
 struct gnn_context {
     Account account;

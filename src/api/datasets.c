@@ -3,11 +3,11 @@
 
 #include "api/call.h"
 #include "runtime/base/locale.h"
+#include "runtime/data/arrays.h"
 #include "runtime/exec/bench.h"
-#include "runtime/graph/arrays.h"
-#include "runtime/graph/windows.h"
 #include "runtime/io/datasets/open.h"
 #include "runtime/io/datasets/parts.h"
+#include "runtime/order/windows.h"
 
 static gnn_status create(Call *call, Dataset *data, const gnn_dataset_arrays *given,
                          const gnn_dataset_options *options) {

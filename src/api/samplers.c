@@ -1,7 +1,7 @@
 // The public functions on samples and ids.
 #include "api/call.h"
-#include "runtime/graph/ids.h"
-#include "runtime/graph/subgraphs.h"
+#include "runtime/data/ids.h"
+#include "runtime/sample/subgraphs.h"
 
 struct gnn_sampler {
     Account account;

@@ -1,7 +1,7 @@
 // The public functions on the files of saved models.
 #include "api/call.h"
 #include "runtime/base/locale.h"
-#include "runtime/io/model_summary.h"
+#include "runtime/io/weights/model_summary.h"
 
 static gnn_status summarize(Call *call, const char *path, const gnn_host *given,
                             void (*receive)(void *user, const char *json), void *user) {

@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "lua_bindings/host.h"
+#include "lua_bindings/native/native.h"
 #include "runtime/base/forking.h"
 
 #define HOST_KEY "gnnrun.Host"

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "lua_bindings/host.h"
+#include "lua_bindings/native/native.h"
 
 #define ENTRY_KEY "gnnrun.entry"
 

@@ -1,7 +1,7 @@
 // A Lua state of our own, in which scripts and typed text run. gnnrun.h describes the calls.
 #pragma once
 
-#include "runtime/exec/model.h"
+#include "runtime/serve/model.h"
 
 typedef struct Shell Shell;
 

@@ -12,6 +12,7 @@ endif
 root = meson.project_source_root()
 arm_flags = ['-std=c11', '-O2', '-fopenmp', '-ffunction-sections', '-fdata-sections', '-D_DEFAULT_SOURCE']
 arm_flags += ['-Wall', '-Wextra', '-Werror', '-Wno-format-truncation', '-I' + root / 'include', '-I' + root / 'src']
+arm_flags += '-I' + root / 'tests/support'
 others = files(
   '../../src/kernels/cpu/dispatch.c',
   '../../src/kernels/cpu/lookahead.c',
@@ -27,10 +28,10 @@ others = files(
   '../../src/runtime/ir/build.c',
   '../../src/runtime/ir/ops.c',
   '../../src/runtime/ir/program.c',
-  '../c/kernel_cases.c',
-  '../c/kernels_test.c',
-  '../c/support.c',
-  '../c/sweeps.c',
+  '../support/kernel_cases.c',
+  '../kernels/kernels_test.c',
+  '../support/support.c',
+  '../support/sweeps.c',
 )
 arm_objects = []
 foreach name, part : {
@@ -61,4 +62,4 @@ test(
   timeout: 900,
   suite: 'sweeps',
 )
-test('arm64-vectors', python, args: [files('vectors_test.py'), arm_kernels], protocol: 'tap', env: environment + {'PYTHONPATH': root / 'tests/cli'})
+test('arm64-vectors', python, args: [files('vectors_test.py'), arm_kernels], protocol: 'tap', env: environment)

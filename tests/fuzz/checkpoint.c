@@ -1,5 +1,5 @@
 // Goes on from a checkpoint, which reaches both its tensors and the text that the training loop
-// keeps in it. The model and the data are those of tests/cli/formats/version-1.checkpoint. With a
+// keeps in it. The model and the data are those of tests/formats/version-1.checkpoint. With a
 // heading, there are two runs.
 #include "folder.h"
 #include "runtime/base/text.h"

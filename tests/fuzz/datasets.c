@@ -5,8 +5,8 @@
 
 #include "api/call.h"
 #include "folder.h"
-#include "runtime/graph/encoding.h"
-#include "runtime/graph/training_rows.h"
+#include "runtime/data/encoding.h"
+#include "runtime/split/training_rows.h"
 
 static void check_summary(void *user, const char *json) {
     (void)user;

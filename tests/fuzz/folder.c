@@ -9,8 +9,8 @@
 #include <zlib.h>
 
 #include "runtime/base/text.h"
-#include "runtime/io/files.h"
-#include "runtime/io/npy.h"
+#include "runtime/io/arrays/npy.h"
+#include "runtime/io/stream/files.h"
 
 static const char NPY_START[] = "{'descr': '";
 enum { NAME_BYTES = 128, MOST_FILES = 64, MOST_ARRAY_BYTES = 1 << 12 };

@@ -21,7 +21,7 @@ if get_option('fuzz')
   # The tiers parse nothing, and would take most of the time to compile.
   without_tiers = static_library(
     'without_tiers',
-    objects: [core.extract_all_objects(recursive: false), describers.extract_all_objects(recursive: false)],
+    objects: [core.extract_all_objects(recursive: false), small_core.extract_all_objects(recursive: false)],
   )
   executable(
     'fuzzer',

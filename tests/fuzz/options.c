@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "runtime/base/limits.h"
+#include "runtime/data/made_features.h"
 #include "runtime/exec/compute.h"
-#include "runtime/graph/made_features.h"
 #include "runtime/plan/plan.h"
 #include "targets.h"
 

@@ -1,7 +1,7 @@
 // Reads a saved model's schema. The input is its JSON, and then its ids and its examples, each on a
 // line. Whatever is accepted must be written and read again unchanged, and make an outline.
 #include "runtime/base/locale.h"
-#include "runtime/io/schema_json.h"
+#include "runtime/io/weights/schema_json.h"
 #include "targets.h"
 
 static gnn_status split_lines(Bytes input, Pool *pool, SchemaText *text) {

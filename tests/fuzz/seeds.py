@@ -353,7 +353,7 @@ def without_length(safetensors: bytes) -> bytes:
     return safetensors[8:end].rstrip() + b"\0" + safetensors[end:]
 
 
-CHECKPOINT = (TESTS / "cli/formats/version-1.checkpoint").read_bytes()
+CHECKPOINT = (TESTS / "formats/version-1.checkpoint").read_bytes()
 
 
 def torch_members(path: Path) -> Files:

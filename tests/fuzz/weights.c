@@ -1,6 +1,6 @@
 // Reads safetensors, or what torch.save wrote. The heading is the file's name, and any second line
 // asks for doubles.
-#include "runtime/io/weights.h"
+#include "runtime/io/weights/weights.h"
 
 #include "folder.h"
 

@@ -1,9 +1,9 @@
 -- What the C side calls.
-local context = require "context"
-local model = require "model"
+local context = require "model.context"
+local model = require "model.definition"
 local native = require "native"
-local origin = require "origin"
-local script = require "script"
+local origin = require "model.origin"
+local script = require "model.script"
 
 local entry = {}
 
@@ -34,12 +34,12 @@ function entry.run(options)
   if has_run then collectgarbage() end
   context.begin(options)
   context.use(lent)
-  local saved = require "saved"
+  local saved = require "model.saved"
   saved.open()
-  require("outputs").check()
+  require("run.outputs").check()
   saved.set_arguments()
   handover.model = script.load(origin.of_script(options.script), lent)
-  local trained = require("run").train(model.state(handover.model) --[[@as Model]], lent)
+  local trained = require("run.training").train(model.state(handover.model) --[[@as Model]], lent)
   handover.trained = trained
   if trained.failure then native.fail(trained.failure.status, trained.failure.message) end
   return trained.figures
@@ -50,12 +50,12 @@ end
 ---@return integer rows
 ---@return integer new_ids
 function entry.predict(options, top)
-  return require "predict" (options, lent --[[@as Source]], top)
+  return require "run.predict" (options, lent --[[@as Source]], top)
 end
 
 ---@return Prompt
 local function prompt()
-  local typed = require "prompt"
+  local typed = require "repl.prompt"
   typed.take(handover)
   handover = { has_run = true }
   return typed
@@ -79,19 +79,19 @@ end
 ---@param wanted Wanted
 ---@param sizes Sizes
 function entry.load_model(options, wanted, sizes)
-  require("hosted").load(options, wanted, sizes)
+  require("host.hosted").load(options, wanted, sizes)
 end
 
 ---@param options RunOptions
 ---@param box DatasetBox
 ---@return table<string, number|string|nil> figures
 function entry.train_model(options, box)
-  return require("hosted").train(options, context.source(box))
+  return require("host.hosted").train(options, context.source(box))
 end
 
 ---@return table gnn for another program's Lua
 function entry.module()
-  return require("interactive").gnn
+  return require("repl.interactive").gnn
 end
 
 return entry

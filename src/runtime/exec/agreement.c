@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "runtime/graph/share.h"
+#include "runtime/data/share.h"
 
 gnn_status agree_on_plan(Session *session) {
     const Plan *plan = &session->plan;

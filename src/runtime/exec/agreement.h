@@ -1,7 +1,7 @@
 // What all ranks must have in common before they compute together.
 #pragma once
 
-#include "runtime/exec/session.h"
+#include "runtime/exec/instance.h"
 
 // Fails unless all ranks have made the same plan.
 gnn_status agree_on_plan(Session *session);

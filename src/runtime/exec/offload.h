@@ -2,8 +2,8 @@
 // the batch is copied over once, and the parameters and the arena stay on the device.
 #pragma once
 
-#include "runtime/exec/session.h"
-#include "runtime/graph/division.h"
+#include "runtime/exec/instance.h"
+#include "runtime/order/division.h"
 
 // A host array's copy.
 typedef struct Mirror {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/base/text.h"
-#include "runtime/io/weights.h"
+#include "runtime/io/weights/weights.h"
 #include "runtime/ir/build.h"
 
 typedef enum ParameterKind {

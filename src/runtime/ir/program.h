@@ -3,8 +3,8 @@
 #pragma once
 
 #include "kernels/backend.h"
-#include "runtime/graph/rows.h"
-#include "runtime/graph/schema.h"
+#include "runtime/batch/rows.h"
+#include "runtime/data/schema.h"
 
 typedef int32_t Value;
 

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "runtime/graph/halo.h"
+#include "runtime/batch/halo.h"
 #include "runtime/plan/passes.h"
 
 const char *const STAGE_TITLES[STAGE_COUNT] = {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/base/text.h"
-#include "runtime/graph/batch.h"
+#include "runtime/batch/batch.h"
 #include "runtime/ir/program.h"
 #include "runtime/plan/settings.h"
 

@@ -4,7 +4,7 @@
 // which it runs in registers.
 #include <string.h>
 
-#include "runtime/graph/csr.h"
+#include "runtime/base/csr.h"
 #include "runtime/plan/passes.h"
 
 typedef enum State { ELSEWHERE, PENDING, MEMBER, DONE } State;

@@ -2,7 +2,7 @@
 // --plan.
 #pragma once
 
-#include "runtime/graph/node_order.h"
+#include "runtime/order/node_order.h"
 
 typedef struct PlanSettings {
     TileSettings tiles;

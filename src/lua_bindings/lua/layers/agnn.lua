@@ -1,8 +1,8 @@
 -- Thekumparampil and others' attention by cosines, as PyG's AGNNConv:
 --   out[i] = sum over edges j -> i of softmax(beta cos(x[i], x[j])) x[j]
-local formulas = require "layers.formulas"
-local layer = require "layer"
-local options = require "options"
+local formulas = require "language.formulas"
+local layer = require "language.layer"
+local options = require "util.options"
 
 return layer.define("agnn", {
   train_beta = options.boolean(true),

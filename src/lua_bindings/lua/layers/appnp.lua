@@ -1,8 +1,8 @@
 -- Gasteiger and others' personalized PageRank, as PyG's APPNP. With GCN's matrix A, `hops` times:
 --   h = (1 - alpha) A h + alpha x
-local layer = require "layer"
+local layer = require "language.layer"
 local native = require "native"
-local options = require "options"
+local options = require "util.options"
 
 return layer.define("appnp", {
   hops = options.integer(10, 0, native.limits.hops),

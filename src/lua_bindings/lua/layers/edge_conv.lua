@@ -1,8 +1,8 @@
 -- Wang and others' edge convolution, as PyG's EdgeConv:
 --   out[i] = aggregate over edges j -> i of network(x[i] beside x[j] - x[i])
-local formulas = require "layers.formulas"
-local layer = require "layer"
-local options = require "options"
+local formulas = require "language.formulas"
+local layer = require "language.layer"
+local options = require "util.options"
 
 return layer.define("edge_conv", {
   layer.rule(nil, "gnn.edge_conv"),

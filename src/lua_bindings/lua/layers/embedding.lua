@@ -1,7 +1,7 @@
 -- A learned row for each node, in place of its input, as torch.nn.Embedding on the node ids.
-local layer = require "layer"
-local options = require "options"
-local tensor = require "tensor"
+local layer = require "language.layer"
+local options = require "util.options"
+local tensor = require "language.tensor"
 
 return layer.define("embedding", {
   options.width(),

@@ -1,7 +1,7 @@
 -- Veličković and others' graph attention, as PyG's GATConv. With z = W x, in each head:
 --   out[i] = bias + sum over edges j -> i of softmax(leaky_relu(a_src . z[j] + a_dst . z[i])) z[j]
-local formulas = require "layers.formulas"
-local layer = require "layer"
+local formulas = require "language.formulas"
+local layer = require "language.layer"
 
 return layer.define("gat", formulas.attention_rules(), function(p, g, x, o, third)
   if o.self_loops then g = g:with_self_loops() end

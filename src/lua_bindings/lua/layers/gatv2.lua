@@ -1,7 +1,7 @@
 -- Brody and others' GATv2, as PyG's GATv2Conv. With l = W_l x and r = W_r x, in each head:
 --   out[i] = bias + sum over edges j -> i of softmax(a . leaky_relu(l[j] + r[i])) l[j]
-local formulas = require "layers.formulas"
-local layer = require "layer"
+local formulas = require "language.formulas"
+local layer = require "language.layer"
 
 return layer.define("gatv2", formulas.attention_rules(), function(p, g, x, o, third)
   if o.self_loops then g = g:with_self_loops() end

@@ -1,8 +1,8 @@
 -- Kipf and Welling's graph convolution, as PyG's GCNConv:
 --   out[i] = bias + aggregate over edges j -> i of norm(j, i) W x[j]
-local graph = require "graph"
-local layer = require "layer"
-local options = require "options"
+local graph = require "language.graph"
+local layer = require "language.layer"
+local options = require "util.options"
 
 return layer.define("gcn", {
   options.width(),

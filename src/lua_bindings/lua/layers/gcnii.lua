@@ -1,9 +1,9 @@
 -- Chen and others' GCNII, as PyG's GCN2Conv. It is called as layer(g, x, x0). With GCN's matrix A:
 --   h = (1 - alpha) A x + alpha x0,  out = (1 - beta) h + beta h W,  beta = log(theta / depth + 1)
-local errors = require "errors"
-local layer = require "layer"
-local options = require "options"
-local tensor = require "tensor"
+local errors = require "util.errors"
+local layer = require "language.layer"
+local options = require "util.options"
+local tensor = require "language.tensor"
 
 return layer.define("gcnii", {
   alpha = options.fraction(0.1),

@@ -1,8 +1,8 @@
 -- Xu and others' graph isomorphism layer, as PyG's GINConv:
 --   out[i] = network((1 + eps) x[i] + aggregate over edges j -> i of x[j])
-local formulas = require "layers.formulas"
-local layer = require "layer"
-local options = require "options"
+local formulas = require "language.formulas"
+local layer = require "language.layer"
+local options = require "util.options"
 
 return layer.define("gin", {
   layer.rule(nil, "gnn.gin"),

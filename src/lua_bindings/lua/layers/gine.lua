@@ -1,8 +1,8 @@
 -- Hu and others' GIN with edge features e, as PyG's GINEConv with edge_dim:
 --   out[i] = network((1 + eps) x[i] + sum over edges j -> i of relu(x[j] + W e + b))
-local formulas = require "layers.formulas"
-local layer = require "layer"
-local options = require "options"
+local formulas = require "language.formulas"
+local layer = require "language.layer"
+local options = require "util.options"
 
 return layer.define("gine", {
   layer.rule(nil, "gnn.gine"),

@@ -1,9 +1,9 @@
 -- Xu and others' jumping knowledge: runs the layers one after another, and combines all of their outputs.
-local errors = require "errors"
-local layer = require "layer"
-local options = require "options"
-local schema = require "schema"
-local typed = require "typed"
+local errors = require "util.errors"
+local layer = require "language.layer"
+local options = require "util.options"
+local schema = require "language.schema"
+local typed = require "language.typed"
 
 ---@param owner string
 ---@param o table

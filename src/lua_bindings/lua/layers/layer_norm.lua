@@ -1,6 +1,6 @@
 -- torch.nn.LayerNorm, over the last axis
-local layer = require "layer"
-local options = require "options"
+local layer = require "language.layer"
+local options = require "util.options"
 
 return layer.define("layer_norm", {
   eps = options.positive(1e-5),

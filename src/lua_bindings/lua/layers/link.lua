@@ -1,9 +1,9 @@
 -- The decoder of link prediction: a score for each pair of nodes j -> i.
 --   "dot": x[j] . x[i]        "mlp": W2 relu(W1 (x[j] * x[i]) + b1) + b2, with both rows beside the product if directed
-local formulas = require "layers.formulas"
-local layer = require "layer"
+local formulas = require "language.formulas"
+local layer = require "language.layer"
 local native = require "native"
-local options = require "options"
+local options = require "util.options"
 
 return layer.define("link", {
   options.one_of("dot", { "dot", "mlp" }),

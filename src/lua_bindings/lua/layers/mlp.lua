@@ -1,8 +1,8 @@
 -- PyG's MLP: for each width a linear layer, then batch norm, the activation and dropout.
-local activations = require "activations"
-local formulas = require "layers.formulas"
-local layer = require "layer"
-local options = require "options"
+local activations = require "language.activations"
+local formulas = require "language.formulas"
+local layer = require "language.layer"
+local options = require "util.options"
 
 ---@param owner string
 ---@param o table

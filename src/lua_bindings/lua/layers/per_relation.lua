@@ -1,11 +1,11 @@
 -- Gives each relation a layer with weights of its own, as PyG's HeteroConv:
 --   out[i] = aggregate over the relations r that end at i's type of layer_r(r, senders, receivers)[i]
-local errors = require "errors"
-local layer = require "layer"
+local errors = require "util.errors"
+local layer = require "language.layer"
 local native = require "native"
-local options = require "options"
-local schema = require "schema"
-local typed = require "typed"
+local options = require "util.options"
+local schema = require "language.schema"
+local typed = require "language.typed"
 
 ---@param outputs Tensor[]
 ---@param aggregate string

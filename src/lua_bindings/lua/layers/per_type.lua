@@ -1,8 +1,8 @@
 -- Gives each node type a layer with weights of its own, under the type's name, as PyG's to_hetero does.
-local errors = require "errors"
-local layer = require "layer"
-local schema = require "schema"
-local typed = require "typed"
+local errors = require "util.errors"
+local layer = require "language.layer"
+local schema = require "language.schema"
+local typed = require "language.typed"
 
 return layer.define("per_type", {
   layer.optional_rule "gnn.per_type",

@@ -1,6 +1,6 @@
-local layer = require "layer"
-local options = require "options"
-local typed = require "typed"
+local layer = require "language.layer"
+local options = require "util.options"
+local typed = require "language.typed"
 
 return layer.define("pool", { options.aggregate "sum", on_types = "together" }, function(_, g, x, o)
   if not typed.is(x) then return g:pool(x, o[1]) end

@@ -1,11 +1,11 @@
 -- Schlichtkrull and others' relational GCN, as PyG's RGCNConv:
 --   out[i] = x[i] W_root + bias + sum over edge types r of (aggregate over r's edges j -> i of x[j]) W_r
 -- With bases, each W_r is a mixture of that many shared matrices.
-local errors = require "errors"
-local layer = require "layer"
-local options = require "options"
-local trace = require "trace"
-local typed = require "typed"
+local errors = require "util.errors"
+local layer = require "language.layer"
+local options = require "util.options"
+local trace = require "language.trace"
+local typed = require "language.typed"
 
 ---@param x any a tensor or a table of node types
 ---@return integer

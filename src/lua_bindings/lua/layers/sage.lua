@@ -1,8 +1,8 @@
 -- Hamilton and others' GraphSAGE, as PyG's SAGEConv:
 --   out[i] = W_l (aggregate over edges j -> i of x[j]) + bias + W_r x[i]
-local formulas = require "layers.formulas"
-local layer = require "layer"
-local options = require "options"
+local formulas = require "language.formulas"
+local layer = require "language.layer"
+local options = require "util.options"
 
 return layer.define("sage", {
   options.width(),

@@ -1,13 +1,13 @@
 -- Brings features to a size that a model can learn from. A bag of words has each row divided by its sum, as the papers
 -- do. That would lose an amount, so other features have their columns standardized.
-local column_scales = require "column_scales"
-local formulas = require "layers.formulas"
-local layer = require "layer"
+local column_scales = require "language.column_scales"
+local formulas = require "language.formulas"
+local layer = require "language.layer"
 local native = require "native"
-local options = require "options"
-local scope = require "scope"
-local tensor = require "tensor"
-local trace = require "trace"
+local options = require "util.options"
+local scope = require "language.scope"
+local tensor = require "language.tensor"
+local trace = require "language.trace"
 
 ---Weights keep the way that they were trained with.
 ---@param p Scope

@@ -1,9 +1,9 @@
 -- Wu and others' simple graph convolution, as PyG's SGConv. With GCN's matrix A:
 --   out = A^hops x W + bias
-local formulas = require "layers.formulas"
-local layer = require "layer"
+local formulas = require "language.formulas"
+local layer = require "language.layer"
 local native = require "native"
-local options = require "options"
+local options = require "util.options"
 
 return layer.define("sgc", {
   options.width(),

@@ -3,7 +3,7 @@
 #include <yaml.h>
 
 #include "runtime/base/limits.h"
-#include "runtime/io/datasets/recipe.h"
+#include "runtime/io/tables/recipe.h"
 
 typedef struct Meta {
     Reading *reading;

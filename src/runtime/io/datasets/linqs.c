@@ -1,7 +1,7 @@
 // LINQS's NAME.content, with an id, words and a class in each line, and NAME.cites.
 #include <string.h>
 
-#include "runtime/io/datasets/recipe.h"
+#include "runtime/io/tables/recipe.h"
 
 static bool claims(const File *file) {
     return ends_with(file->name, ".content");

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "runtime/io/datasets/roles.h"
+#include "runtime/io/tables/roles.h"
 
 typedef struct Guess {
     Reading *reading;

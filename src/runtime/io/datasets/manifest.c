@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "runtime/base/limits.h"
-#include "runtime/io/datasets/recipe.h"
+#include "runtime/io/tables/recipe.h"
 
 enum { MANIFEST_VERSION = 2 }; // version 1 has none of the options, and one label
 

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "runtime/base/limits.h"
-#include "runtime/io/datasets/npz_parts.h"
+#include "runtime/io/reading/npz_parts.h"
 
 // The first of its pair of arrays, for each form of edges after edge_index.
 static const Part PAIRS[] = {TCGNN_RECEIVERS, CSR_INDPTR, CSC_INDPTR};

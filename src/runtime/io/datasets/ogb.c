@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "runtime/base/limits.h"
-#include "runtime/io/datasets/reading.h"
+#include "runtime/io/reading/reading.h"
 
 // A label that is not known is an empty cell.
 static const Dialect DIALECT = {',', '.', NO, .keeps_empty = true};

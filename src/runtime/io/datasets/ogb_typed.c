@@ -1,7 +1,7 @@
 // OGB's raw layout for graphs with node types, such as ogbn-mag, as a recipe.
 #include <string.h>
 
-#include "runtime/io/datasets/recipe.h"
+#include "runtime/io/tables/recipe.h"
 
 static const Dialect DIALECT = {',', '.', NO, .keeps_empty = true};
 

@@ -1,16 +1,16 @@
 // Finds what a dataset's name stands for, and which format that has.
 #include "runtime/io/datasets/open.h"
-#include "runtime/io/shipped.h"
+#include "runtime/io/stream/shipped.h"
 
 #include <ctype.h>
 #include <glob.h>
 #include <string.h>
 #include <sys/stat.h>
 
-#include "runtime/graph/classes.h"
-#include "runtime/io/datasets/reading.h"
-#include "runtime/io/staged_file.h"
-#include "runtime/io/text/words.h"
+#include "runtime/base/words.h"
+#include "runtime/data/classes.h"
+#include "runtime/io/reading/reading.h"
+#include "runtime/io/stream/staged_file.h"
 
 enum { MOST_NAMES_SHOWN = 8 };
 

@@ -1,7 +1,7 @@
 // Reads a dataset of any format, and writes one as gnnrun's .npz.
 #pragma once
 
-#include "runtime/graph/dataset.h"
+#include "runtime/data/dataset.h"
 
 typedef struct OpenOptions {
     const char *shipped_folder; // or NULL

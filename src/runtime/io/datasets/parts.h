@@ -1,7 +1,7 @@
 // The folder that `gnnrun partition` writes. docs/distributed.md lists its arrays.
 #pragma once
 
-#include "runtime/graph/dataset.h"
+#include "runtime/data/dataset.h"
 
 #define PARTS_INDEX_FILE "gnnrun-partition.npz"
 #define PARTS_NODES_FILE "nodes.npz"

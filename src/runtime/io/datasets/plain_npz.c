@@ -2,9 +2,9 @@
 // meanings. Typed graphs and lone matrices it passes on.
 #include <string.h>
 
-#include "runtime/graph/change.h"
-#include "runtime/io/datasets/npz_parts.h"
-#include "runtime/io/text/words.h"
+#include "runtime/base/words.h"
+#include "runtime/data/change.h"
+#include "runtime/io/reading/npz_parts.h"
 
 // The layouts of gnn-benchmark (Shchur and others), of Platonov and others, and of MUSAE.
 static const struct {

@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "runtime/base/limits.h"
-#include "runtime/io/datasets/npz_parts.h"
-#include "runtime/io/pickle.h"
+#include "runtime/io/arrays/pickle.h"
+#include "runtime/io/reading/npz_parts.h"
 
 enum { VALIDATION_NODES = 500 };
 

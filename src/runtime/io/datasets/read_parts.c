@@ -3,10 +3,10 @@
 #include <stdlib.h>
 
 #include "runtime/base/limits.h"
-#include "runtime/graph/share.h"
+#include "runtime/data/share.h"
+#include "runtime/io/arrays/npz.h"
 #include "runtime/io/datasets/parts.h"
-#include "runtime/io/datasets/reading.h"
-#include "runtime/io/npz.h"
+#include "runtime/io/reading/reading.h"
 
 typedef struct Named {
     char *name;

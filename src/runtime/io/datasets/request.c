@@ -1,7 +1,7 @@
 // Opens a dataset as a user asks, and remembers how, so that it can be read again.
-#include "runtime/graph/change.h"
+#include "runtime/data/change.h"
 #include "runtime/io/datasets/open.h"
-#include "runtime/io/safetensors.h"
+#include "runtime/io/weights/safetensors.h"
 
 struct Request {
     const char *name;

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "runtime/base/limits.h"
-#include "runtime/io/datasets/ids.h"
-#include "runtime/io/datasets/reading.h"
+#include "runtime/io/reading/reading.h"
+#include "runtime/io/tables/ids.h"
 
 static const char INDICATOR[] = "_graph_indicator.txt";
 static const Dialect DIALECT = {.has_header = NO};

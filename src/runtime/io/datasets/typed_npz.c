@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "runtime/base/limits.h"
-#include "runtime/io/datasets/npz_parts.h"
+#include "runtime/io/reading/npz_parts.h"
 
 typedef struct Groups {
     Parts *items;

@@ -3,10 +3,10 @@
 #include <string.h>
 #include <uchar.h>
 
-#include "runtime/io/datasets/npz_parts.h"
+#include "runtime/io/arrays/npz_writer.h"
 #include "runtime/io/datasets/open.h"
-#include "runtime/io/npz_writer.h"
-#include "runtime/io/schema_json.h"
+#include "runtime/io/reading/npz_parts.h"
+#include "runtime/io/weights/schema_json.h"
 
 // `group` is a node type, a relation or NULL.
 static gnn_status begin(const NpzWriter *w, const char *group, Part part, const char *type,

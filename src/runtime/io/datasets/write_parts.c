@@ -4,12 +4,12 @@
 #include <unistd.h>
 
 #include "runtime/base/limits.h"
-#include "runtime/graph/edges.h"
-#include "runtime/graph/partition.h"
+#include "runtime/data/edges.h"
+#include "runtime/data/partition.h"
+#include "runtime/io/arrays/npz_writer.h"
 #include "runtime/io/datasets/open.h"
 #include "runtime/io/datasets/parts.h"
-#include "runtime/io/npz_writer.h"
-#include "runtime/io/schema_json.h"
+#include "runtime/io/weights/schema_json.h"
 
 const char *const FACT_NAMES[PARTS_FACTS] = {
     "version",   "parts",    "stamp",        "fingerprint",          "real_bytes",

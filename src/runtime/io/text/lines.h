@@ -1,7 +1,7 @@
 // A text's lines, however they end. A line break inside a quoted cell does not end one.
 #pragma once
 
-#include "runtime/io/files.h"
+#include "runtime/io/stream/files.h"
 
 typedef struct Lines {
     Pool *pool;

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "runtime/base/limits.h"
+#include "runtime/base/words.h"
 #include "runtime/io/text/dates.h"
-#include "runtime/io/text/words.h"
 
 // ---- What the first rows suggest ----
 

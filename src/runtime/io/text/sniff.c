@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "runtime/base/limits.h"
+#include "runtime/base/words.h"
 #include "runtime/io/text/dates.h"
 #include "runtime/io/text/table.h"
-#include "runtime/io/text/words.h"
 
 enum { MOST_TITLE_ROWS = 20 };
 

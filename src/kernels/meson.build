@@ -1,0 +1,4 @@
+fast_sources += files('paging.c')
+subdir('reference')
+subdir('cpu')
+subdir('cuda')

@@ -1,0 +1,2 @@
+# The plain kernels that the tests take as the oracle.
+fast_sources += files('reference.c')

@@ -1,0 +1,313 @@
+-- The graph as a layer sees it: what carries rows between nodes, edges and graphs.
+local errors = require "util.errors"
+local handle = require "util.handle"
+local native = require "native"
+local options = require "util.options"
+local reducers = require "language.reducers"
+local schema = require "language.schema"
+local shape = require "language.shape"
+local show = require "util.show"
+local tensor = require "language.tensor"
+local trace = require "language.trace"
+local typed = require "language.typed"
+
+local dataset = native.dataset
+
+local class = handle.class("a graph", "g")
+
+---@class Graph
+---@field training boolean
+---@field nodes integer in the whole dataset
+---@field relations integer
+---@field types string[]
+---@field target_type string? the node type that has the targets
+---@field name string? of a typed graph's relation
+---@field senders string? its node types
+---@field receivers string?
+---@field weighted boolean whether any edge's weight may differ from 1
+local Graph = class.methods
+
+---Which of the dataset's edges a graph has.
+---@class Edges
+---@field loop_weight number? of the self-loops that it adds
+---@field relation integer? the only edge type that it keeps
+---@field node_type NodeType? in place of any edges
+---@field is_reversed boolean? so that each edge runs from its receiver
+---@field is_pairs boolean? those to be scored, between the relation's types
+---@field facts DatasetFacts? for a graph that is only looked at
+
+local graph = {
+  NORMS = { "sym", "both", "right", "left", "none" },
+  arrays_used = {}, ---@type table<string, boolean> of the dataset's optional ones, and `nodes` and `weighted`
+}
+
+---@param edges Edges?
+---@return Graph
+function graph.new(edges)
+  return class.new(edges or {})
+end
+
+---@param g any
+---@return boolean
+function graph.is(g)
+  return class.state(g) ~= nil
+end
+
+---@param g Graph
+---@return Edges
+local function edges_of(g)
+  local edges = class.state(g)
+  if edges.is_pairs then errors.fail "pairs are not edges, and have only src and dst" end
+  if edges.relation or not dataset.is_typed then return edges end
+  if edges.node_type then errors.fail("this graph is the node type %s, which has no edges", edges.node_type.name) end
+  return errors.fail("%s has node types, so its edges are those of a relation: take g:relation(name), "
+    .. "or wrap the layer in gnn.per_relation { ... }", dataset.name)
+end
+
+---Whose rows its reducers give.
+---@param edges Edges
+---@return NodeType
+local function node_type_of(edges)
+  if edges.node_type then return edges.node_type end
+  if edges.relation or not dataset.is_typed then return (select(2, schema.ends_of(edges))) end
+  return errors.fail("%s has node types, so take one with g:type(name)", dataset.name)
+end
+
+---@param array "edge_attr"|"edge_type"
+---@param size integer what the dataset has of it
+---@param fault string?
+---@param holder string?
+---@return integer
+local function require_array(array, size, fault, holder)
+  graph.arrays_used[holder and holder .. "/" .. array or array] = true
+  if size > 0 then return size end
+  local lack = ("it has no array %s of %s"):format(array, array == "edge_type" and "whole numbers" or "numbers")
+  return errors.fail("%s: %s%s", dataset.name, holder and holder .. ": " or "", fault or lack)
+end
+
+function class.meta.__tostring(g)
+  local edges = class.state(g)
+  local facts = edges.facts or dataset
+  if edges.node_type then return ("a graph of the %d %s nodes"):format(edges.node_type.nodes, edges.node_type.name) end
+  local loops = edges.loop_weight and ", with a self-loop at each node" or ""
+  if edges.relation then return ("a graph of the relation %s%s"):format(g.name or edges.relation, loops) end
+  return ("a graph of %s and %s, %s%s"):format(show.count(facts.nodes, "node"),
+    show.count(facts.edges, facts.weighted and "weighted edge" or "edge"),
+    facts.symmetric and "each with a reverse" or "directed", loops)
+end
+
+function class.fields.nodes(edges)
+  graph.arrays_used.nodes = true
+  return (edges.facts or node_type_of(edges)).nodes
+end
+
+function class.fields.relations()
+  return require_array("edge_type", dataset.relations, dataset.edge_type_fault)
+end
+
+function class.fields.types()
+  local names = {}
+  for i, node_type in ipairs(dataset.types) do names[i] = node_type.name end
+  return names
+end
+
+function class.fields.target_type()
+  return dataset.types[dataset.target_type + 1].name
+end
+
+function class.fields.name(edges)
+  return edges.relation and schema.edge_set(edges.relation).name
+end
+
+function class.fields.senders(edges)
+  return edges.relation and schema.ends_of(edges).name
+end
+
+function class.fields.receivers(edges)
+  return edges.relation and select(2, schema.ends_of(edges)).name
+end
+
+function class.fields.training()
+  if errors.caller(trace.enter) then trace.active().build.reads_mode = true end
+  return trace.active().training
+end
+
+function class.fields.weighted(state)
+  if (state.loop_weight or 1) ~= 1 then return true end
+  -- Built-in layers compute the same either way, but a script may not.
+  if not errors.caller(trace.enter) then return dataset.weighted or dataset.may_be_weighted or false end
+  graph.arrays_used.weighted = true
+  return dataset.weighted
+end
+
+---@param weight number?
+---@return Graph
+function Graph:with_self_loops(weight)
+  weight = options.value("with_self_loops", 1, weight, options.real(1))
+  local edges = class.state(self)
+  if edges.is_pairs then edges_of(self) end
+  if edges.loop_weight or self.senders ~= self.receivers then return self end
+  return graph.new {
+    loop_weight = weight, relation = edges.relation, node_type = edges.node_type, is_reversed = edges.is_reversed,
+  }
+end
+
+---Its edge rows are the same ones.
+---@return Graph
+function Graph:reverse()
+  local edges = class.state(self)
+  if edges.is_pairs or edges.node_type then edges_of(self) end
+  return graph.new { loop_weight = edges.loop_weight, relation = edges.relation, is_reversed = not edges.is_reversed }
+end
+
+---@param what "features"|"edge_features"|"edge_types"|"graph_targets"
+---@return boolean
+function Graph:has(what)
+  what = options.value("g:has", 1, what, options.required(options.one_of(nil,
+    { "features", "edge_features", "edge_types", "graph_targets" }), "a part of the data"))
+  if what == "graph_targets" then return dataset.has_graph_targets end
+  if what == "edge_types" then return dataset.relations > 0 end
+  if what == "features" then return node_type_of(class.state(self)).features > 0 end
+  local set = schema.edge_set(edges_of(self).relation)
+  return set.features > 0 or set.fault ~= nil
+end
+
+---@param key integer|string
+---@return Graph
+function Graph:relation(key)
+  local edges = class.state(self)
+  if edges.relation then errors.fail "this graph is one relation already" end
+  local relation = graph.new {
+    relation = self.relations and schema.relation("g:relation", key), is_reversed = edges.is_reversed,
+  }
+  return edges.loop_weight and relation:with_self_loops(edges.loop_weight) or relation
+end
+
+---@return Graph
+function Graph:pairs() -- luacheck: no self
+  if not dataset.link_set then errors.fail 'there are pairs to score only under train = { task = "link" }' end
+  return graph.new { is_pairs = true, relation = dataset.is_typed and dataset.link_set or nil }
+end
+
+---@param name string
+---@return Graph
+function Graph:type(name) -- luacheck: no self
+  return graph.new { node_type = schema.node_type(name) }
+end
+
+---@return Tensor
+function Graph:edge_features()
+  local set = schema.edge_set(edges_of(self).relation)
+  require_array("edge_attr", set.features, set.fault, set.name)
+  return tensor.new(trace.session():edge_features(edges_of(self)))
+end
+
+---@param matrix Tensor with a row for each of the dataset's nodes
+---@return Tensor
+function Graph:node_rows(matrix)
+  if not tensor.is(matrix) then errors.fail("g:node_rows needs a weight, not %s", errors.show(matrix)) end
+  local value = tensor.value(matrix, "g:node_rows")
+  local text, _, rows, _, height = trace.session():describe(value)
+  if #matrix.shape > 2 then text = "the shape " .. shape.text(matrix.shape) end
+  if rows or height ~= math.max(self.nodes, 1) or #matrix.shape > 2 then
+    errors.fail("g:node_rows needs a weight of shape { g.nodes, width }, with %d nodes, not %s", self.nodes, text)
+  end
+  return tensor.new(trace.session():node_rows(value, node_type_of(class.state(self)).number))
+end
+
+---@param g Graph
+---@param method "g:src"|"g:dst"
+---@param x any a tensor, or a table of node types
+---@return Tensor
+local function gather(g, method, x)
+  local edges, at_sender = class.state(g).is_pairs and class.state(g) or edges_of(g), method == "g:src"
+  at_sender = at_sender ~= (edges.is_reversed or false)
+  x = typed.rows_of(x, (select(at_sender and 1 or 2, schema.ends(edges.relation))))
+  if edges.is_pairs and not at_sender then trace.active().embeddings = trace.active().embeddings or x end
+  return tensor.like(x, trace.session():gather(method, tensor.value(x, method), at_sender, edges))
+end
+
+---@param x Tensor
+---@return Tensor
+function Graph:src(x) return gather(self, "g:src", x) end
+
+---@param x Tensor
+---@return Tensor
+function Graph:dst(x) return gather(self, "g:dst", x) end
+
+---@alias Messages Tensor|Tensor[] edge rows, or those of several relations
+
+---@param g Graph
+---@return fun(may_be_all: boolean?): Edges
+local function own_edges(g)
+  return function(may_be_all) return may_be_all and class.state(g) or edges_of(g) end
+end
+
+---@param messages Messages
+---@return Tensor
+function Graph:sum(messages) return reducers.sum("g:sum", messages, own_edges(self)) end
+
+---@param messages Messages
+---@return Tensor
+function Graph:mean(messages) return reducers.sum("g:mean", messages, own_edges(self)) end
+
+---@param messages Messages
+---@return Tensor
+function Graph:max(messages) return reducers.extreme("max", messages, own_edges(self)) end
+
+---@param messages Messages
+---@return Tensor
+function Graph:min(messages) return reducers.extreme("min", messages, own_edges(self)) end
+
+---@param messages Messages
+---@return Winners
+function Graph:argmax(messages) return reducers.winners("max", messages, own_edges(self)) end
+
+---@param messages Messages
+---@return Winners
+function Graph:argmin(messages) return reducers.winners("min", messages, own_edges(self)) end
+
+---@param scores Tensor
+---@param by "receiver"|"sender"|nil
+---@return Tensor
+function Graph:softmax(scores, by)
+  by = options.value("g:softmax", 2, by, options.one_of("receiver", { "receiver", "sender" }))
+  local value = tensor.value(scores, "g:softmax")
+  local by_sender = (by == "sender") ~= (edges_of(self).is_reversed or false)
+  return tensor.like(scores, trace.session():softmax("g:softmax", value, by_sender, edges_of(self)))
+end
+
+---@return Tensor
+function Graph:degree()
+  return reducers.degree(edges_of(self))
+end
+
+---@param kind string?
+---@return Tensor
+function Graph:norm(kind)
+  kind = options.value("g:norm", 1, kind, options.one_of("sym", graph.NORMS))
+  if edges_of(self).is_reversed then
+    kind = ({ left = "right", right = "left", both = "both", none = "none" })[kind]
+      or errors.fail 'a reversed graph has no norm "sym"; "both" is the same either way'
+  end
+  if kind == "sym" and self.senders ~= self.receivers then
+    errors.fail('the norm "sym" needs one node type at both ends, unlike %s; "both" works between types', self.name)
+  end
+  return tensor.new(trace.session():graph_input(kind, edges_of(self)))
+end
+
+---@return Tensor
+function Graph:weights() return self:norm "none" end
+
+---@param x Tensor
+---@param aggregate string?
+---@return Tensor
+function Graph:pool(x, aggregate) -- luacheck: no self
+  aggregate = options.value("g:pool", 1, aggregate, options.aggregate "sum")
+  local session, reducer = trace.session(), aggregate == "mean" and "sum" or aggregate
+  local value = tensor.value(x, "g:pool")
+  local pooled = tensor.like(x, session:pool("pooling", value, reducer))
+  return aggregate == "mean" and pooled / tensor.new(session:graph_sizes(value)):clamp_min(1) or pooled
+end
+
+return graph

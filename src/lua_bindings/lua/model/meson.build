@@ -1,0 +1,17 @@
+# From a script's file to its model, and to the data that it wants.
+lua_sources += files(
+  'context.lua',
+  'data.lua',
+  'definition.lua',
+  'gnn.lua',
+  'origin.lua',
+  'progress.lua',
+  'sampling.lua',
+  'sandbox.lua',
+  'saved.lua',
+  'script.lua',
+  'sizes.lua',
+  'splits.lua',
+  'subgraphs.lua',
+  'task.lua',
+)

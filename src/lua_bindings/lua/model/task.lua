@@ -1,0 +1,153 @@
+-- What is to be learnt: the dataset's targets, read as the script's `task` and `loss` say.
+local errors = require "util.errors"
+local native = require "native"
+
+local dataset = native.dataset
+
+---@class Task
+---@field kind string
+---@field loss string
+---@field metric string
+---@field classifies boolean
+---@field width integer of the output that it calls for
+
+local task = {}
+
+---@return string
+local function why_undecided()
+  if dataset.targets == "none" and dataset.class_fault then
+    return ("%s: %s"):format(dataset.name, dataset.class_fault)
+  end
+  if dataset.targets == "none" then
+    return ("%s has no targets: %s, or only run the model with --epochs 0"):format(dataset.name,
+      dataset.has_tables and "name a column with --label" or "give it an array y")
+  end
+  return ('%s has whole numbers in %s, which may be classes or amounts: say train = { task = "classification" } '
+    .. 'or "regression", which models/table.lua takes as task=regression'):format(dataset.name,
+    dataset.target_columns and ("'%s'"):format(dataset.target_columns) or "y")
+end
+
+---Each kind of task's losses and metrics. The first of each is its default.
+local KINDS = {
+  classification = { loss = { "cross_entropy" }, metric = { "accuracy", "macro_f1", "roc_auc", "f1" } },
+  binary = { loss = { "binary_cross_entropy" }, metric = { "roc_auc", "accuracy", "f1" } },
+  multi_label = { loss = { "binary_cross_entropy" }, metric = { "f1", "macro_f1", "roc_auc", "accuracy" } },
+  link = { loss = { "binary_cross_entropy" }, metric = { "roc_auc", "mrr", "hits@K", "accuracy" } },
+  regression = { loss = { "mse", "mae" }, metric = { "mae" } },
+}
+local KIND_OF_TARGETS = { integer = "classification", real = "regression", multi_label = "multi_label" }
+
+---@param loss string?
+---@return string?
+local function kind_of_loss(loss)
+  if loss == "binary_cross_entropy" then return dataset.target_width > 1 and "multi_label" or "binary" end
+  return ({ cross_entropy = "classification", mse = "regression", mae = "regression" })[loss]
+end
+
+---The kind that the script calls for, if it does.
+---@param described Model
+---@return string?
+function task.stated(described)
+  return described.train.task or kind_of_loss(described.train.loss)
+end
+
+---The output width that a dataset suggests before the script has spoken.
+---@param facts DatasetFacts
+---@return integer?
+function task.likely_width(facts)
+  if facts.targets == "none" then return nil end
+  local may_be_classes = facts.classes > 0 and facts.classes <= native.limits.width
+  return may_be_classes and facts.classes or facts.target_width
+end
+
+---@param described Model
+---@param kind string
+---@param option "loss"|"metric"
+---@return string
+local function chosen_for(described, kind, option)
+  local given, choices = described.train[option], KINDS[kind][option]
+  local fits = not given
+  for _, choice in ipairs(choices) do fits = fits or choice == (given or ""):gsub("@%d+", "@K") end
+  if not fits then
+    errors.fail_at(described.site, 'train: the %s "%s" is not for %s, which takes "%s"', option, given, kind,
+      table.concat(choices, '" or "'))
+  end
+  return given or choices[1]
+end
+
+---Fails unless y holds what this kind of task needs.
+---@param described Model
+---@param chosen Task
+local function check_targets(described, chosen)
+  local function need(holds, what)
+    if not holds then errors.fail_at(described.site, "%s, which %s does not have", what, dataset.name) end
+  end
+  if chosen.kind == "multi_label" then
+    return need(dataset.targets == "multi_label", "multi_label needs several columns of 0 and 1 in y")
+  end
+  need(dataset.targets == "integer" or dataset.targets == "whole_float",
+    chosen.kind .. " needs one whole number in each row of y")
+  if dataset.classes > native.limits.width then
+    errors.fail_at(described.site, '%s has labels up to %d, over the limit of %d; is the task "regression"?',
+      dataset.name, dataset.classes - 1, native.limits.width)
+  end
+  if chosen.kind == "binary" then
+    need(dataset.classes <= 2, "binary needs labels of only 0 and 1")
+    need(dataset.has_class_zero or dataset.unlabelled == 0, "-1 means unlabelled, so binary needs labels of 0")
+  elseif chosen.metric == "roc_auc" or chosen.metric == "f1" then
+    need(dataset.classes == 2, ('the metric "%s", unlike "macro_f1", needs two classes'):format(chosen.metric))
+  end
+end
+
+---Returns the task, or nil and why there is none.
+---@param described Model
+---@return Task?
+---@return string?
+function task.choose(described)
+  local kind = task.stated(described) or KIND_OF_TARGETS[dataset.targets]
+  local loss = kind and chosen_for(described, kind, "loss")
+  if kind == "link" then
+    return { kind = kind, loss = loss, metric = chosen_for(described, kind, "metric"), classifies = true, width = 1 }
+  end
+  if dataset.targets == "none" or not kind then return nil, why_undecided() end
+  ---@type Task
+  local chosen = {
+    kind = kind,
+    loss = loss,
+    metric = chosen_for(described, kind, "metric"),
+    classifies = kind ~= "regression",
+    width = kind == "classification" and dataset.classes or dataset.target_width,
+  }
+  if not chosen.classifies then return chosen end
+  if dataset.class_fault then return nil, ("%s: %s"):format(dataset.name, dataset.class_fault) end
+  check_targets(described, chosen)
+  if kind ~= "multi_label" and dataset.classes == 0 then
+    return nil, ("%s has no labels: every y is negative"):format(dataset.name)
+  end
+  return chosen
+end
+
+---Returns why the model's output cannot be held against the targets, or nil if it can.
+---@param chosen Task
+---@param rows string?
+---@param width integer
+---@param node_type integer
+---@return string?
+function task.misfit(chosen, rows, width, node_type)
+  if chosen.kind == "link" then
+    return (rows ~= "pairs" or width ~= 1)
+      and 'a model of links gives one number for each pair; end it with gnn.link "dot"' or nil
+  elseif dataset.per_graph and rows ~= "graphs" then
+    return dataset.name .. ' has a target for each graph, but the model gives node rows; add gnn.pool "sum"'
+  elseif not dataset.per_graph and rows ~= "nodes" then
+    return ("%s has a target for each node, but the model pools them into graphs"):format(dataset.name)
+  elseif rows == "nodes" and node_type ~= dataset.target_type then
+    return ("%s has its targets on the node type %s, but the model gives rows of %s"):format(dataset.name,
+      dataset.types[dataset.target_type + 1].name, dataset.types[node_type + 1].name)
+  elseif width < chosen.width or (width > chosen.width and chosen.kind ~= "classification") then
+    return ("the model's output has width %d, but %s has %d %s; give the last layer the width gnn.classes"):format(
+      width, dataset.name, chosen.width, chosen.kind == "classification" and "classes" or "target columns")
+  end
+end
+
+return task

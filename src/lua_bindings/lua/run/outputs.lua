@@ -1,0 +1,100 @@
+-- The files that a run writes. None replaces an input or another of them, and none is lost because another fails.
+local checkpoint = require "train.checkpoint"
+local native = require "native"
+local progress = require "model.progress"
+local saved = require "model.saved"
+
+local options = native.options
+
+local outputs = {}
+
+---@param input string?
+---@param except string? the kind of file that may replace it
+local function protect(input, except)
+  for _, kind in ipairs { "save", "output", "report" } do
+    if kind ~= except then native.protect_file(options[kind], input) end
+  end
+  if except ~= "checkpoint" then native.protect_file(checkpoint.path(), input) end
+end
+
+---Before the script runs, so that a wrong path costs no time.
+function outputs.check()
+  protect(options.script)
+  protect(options.load, "save")
+  protect(options.resume, "checkpoint")
+  native.check_files {
+    save = options.save, output = options.output, report = options.report, checkpoint = options.checkpoint,
+    implied = checkpoint.path(),
+  }
+end
+
+---@param from Origin?
+---@return string[]
+local function scripts_of(from)
+  local paths = {}
+  if not from or from.is_stored then return paths end
+  for i, file in ipairs(from.files) do paths[i] = from.folder .. file.name end
+  return paths
+end
+
+---Once the model has been traced, and before it is trained.
+---@param compiled Compiled
+function outputs.check_model(compiled)
+  for _, path in ipairs(scripts_of(compiled.model.origin)) do protect(path) end
+  if checkpoint.path() then compiled.session:check_saving(saved.about(compiled, false)) end
+end
+
+---@param trained Trained
+---@param path string
+function outputs.save(trained, path)
+  local compiled = trained.compiled
+  for _, input in ipairs(scripts_of(compiled.model.origin)) do native.protect_file(path, input) end
+  compiled.session:save(path, saved.about(compiled, trained.figures.loss ~= nil or trained.stop ~= nil))
+  if path:find "%.pth?$" then
+    progress.warn(path .. " holds safetensors; read it with safetensors.torch.load_file, not torch.load")
+  end
+end
+
+---@type { option: string, holds: string, write: fun(trained: Trained, path: string) }[]
+local FILES = {
+  { option = "save", holds = "weights", write = outputs.save },
+  {
+    option = "output", holds = "output",
+    write = function(trained, path) trained.compiled.session:write_output(path) end,
+  },
+  {
+    option = "report", holds = "report",
+    write = function(trained, path) native.write_report(path, require "report.page" (trained)) end,
+  },
+}
+
+---A run that was stopped leaves only its weights, since its other files would pass for a whole run's.
+---@param trained Trained
+---@return Failure? failure which tells of a stop too, and names what was kept
+function outputs.write(trained)
+  local first, causes, kept = nil, { trained.stop }, {}
+  local function note(failure, cause)
+    first = first or failure
+    table.insert(causes, cause)
+  end
+  for _, file in ipairs(trained.stop and { FILES[1] } or FILES) do
+    local path = options[file.option]
+    local failure = path and native.attempt(file.write, trained, path)
+    if failure then
+      note(failure, failure.message:find(path, 1, true) and failure.message
+        or ("%s was not written: %s"):format(path, failure.message))
+    elseif path then
+      table.insert(kept, ("%s has the %s"):format(path, trained.stop and "best weights so far" or file.holds))
+    end
+  end
+  local late = trained.can_resume ~= nil and checkpoint.failure()
+  if late then note(late, late.message) end
+  if not causes[1] then return nil end
+  if trained.can_resume then table.insert(kept, "to go on, add --resume " .. checkpoint.path()) end
+  return {
+    status = first and first.status or "stopped",
+    message = table.concat(table.move(kept, 1, #kept, #causes + 1, causes), "; "),
+  }
+end
+
+return outputs

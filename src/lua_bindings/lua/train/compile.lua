@@ -1,0 +1,191 @@
+-- From a model to a compiled session.
+local arguments = require "language.arguments"
+local errors = require "util.errors"
+local graph = require "language.graph"
+local model = require "model.definition"
+local native = require "native"
+local progress = require "model.progress"
+local saved = require "model.saved"
+local show = require "util.show"
+local task = require "model.task"
+
+local dataset, options = native.dataset, native.options
+
+local DEFAULT_BATCH_SIZE, DEFAULT_SEEDS = 32, 1024
+
+---@param described Model
+---@return integer
+local function choose_batch_size(described)
+  local size = described.train.batch_size
+  if described.train.sample or described.train.link then
+    if dataset.per_graph and not described.train.link then
+      errors.fail_at(described.site, "sample is for targets on nodes, and %s has them on graphs", dataset.name)
+    end
+    return math.min(size or DEFAULT_SEEDS, 1 << 30)
+  elseif not dataset.is_set then
+    if size then
+      errors.fail_at(described.site, "batch_size counts graphs, but %s is one graph; for batches of its nodes, "
+        .. "add sample = { fanout = { 15, 10 } }", dataset.name)
+    end
+    return 0
+  end
+  size = math.min(size or DEFAULT_BATCH_SIZE, dataset.graphs)
+  return size == dataset.graphs and not dataset.per_graph and 0 or size
+end
+
+---Returns why the output cannot be scored, or nil if it can.
+---@param session Session
+---@param traced Traced
+---@param described Model
+---@param chosen Task?
+---@return string?
+local function check_output(session, traced, described, chosen)
+  local text, width, rows, _, _, node_type = session:describe(traced.output)
+  if rows ~= "nodes" and rows ~= "graphs" and not described.train.link then
+    errors.fail_at(traced.site or described.site, "the model's output is %s; it needs node rows or graph rows", text)
+  end
+  if chosen and chosen.loss == "binary_cross_entropy" and session:operation(traced.output) == "sigmoid" then
+    return "the model ends with a sigmoid, which the loss and the metrics apply themselves; leave it out"
+  end
+  return chosen and task.misfit(chosen, rows, width, node_type)
+end
+
+---Stops a run whose score could not be believed.
+---@param described Model
+---@param chosen Task?
+local function check_training_data(described, chosen)
+  if not chosen or chosen.kind == "link" then return end
+  if dataset.leak then native.fail("data", ("%s: %s"):format(dataset.name, dataset.leak)) end
+  if dataset.train_in_test > 0 and options.folds == 0 then
+    native.fail("data", ("%s: its training and test sets overlap, with %s in both; mend the split, or draw one "
+      .. "with --split seeded"):format(dataset.name, show.count(dataset.train_in_test, "example")))
+  end
+  if chosen.kind == "classification" and dataset.classes == 1 and not options.load then
+    native.fail("data", ("%s: all its labels are '%s', so there is nothing to learn; give the other rows a class, or "
+      .. "choose another column with --label"):format(dataset.name, dataset.class_names[1] or 0))
+  end
+  if chosen.kind == "classification" and dataset.classes == 2 and not dataset.has_class_zero and dataset.unlabelled > 0
+    and not dataset.class_names[1] and not options.load then
+    errors.fail_at(described.site,
+      "%s has only the class 1, since -1 means unlabelled in an array; write 0 for a class", dataset.name)
+  end
+end
+
+---@param session Session
+---@param traced Traced
+---@param described Model
+local function check_links(session, traced, described)
+  if options.folds > 0 then native.fail("usage", "links have no folds; --split-seed chooses another split") end
+  if dataset.is_split_chosen then
+    progress.warn "the chosen split is of nodes or graphs, and is not used; --split-seed chooses the split of links"
+  end
+  if (options.output or ""):find(options.is_predicting and "%.npy$" or ".") and not (traced.embeddings
+    and select(3, session:describe(traced.embeddings)) == "nodes") then
+    errors.fail_at(described.site, "--output is for the node rows that go to the pairs' receivers, and none do")
+  end
+end
+
+---Weights keep the scale that they were trained with. Fresh ones get that of the training targets.
+---@param session Session
+---@param described Model
+---@param chosen Task?
+---@param output Value
+---@param epochs integer
+local function scale_targets(session, described, chosen, output, epochs)
+  local is_fresh = not options.load or options.is_fresh
+  local is_scaled
+  if chosen and chosen.classifies then
+    return
+  elseif options.resume or not is_fresh then
+    is_scaled = options.loaded and options.loaded.is_scaled
+  elseif chosen and epochs > 0 then
+    is_scaled = model.standardizes(described.train, session, output)
+  end
+  if not is_scaled then return end
+  local _, width = session:describe(output)
+  session:add_target_scale(width, chosen and is_fresh or false)
+end
+
+---@class Compiled: Savable
+---@field session Session
+---@field model Model
+---@field source Source
+---@field build Build
+---@field batch_size integer 0 for the whole dataset
+---@field why_unscored string?
+---@field task Task? nil where the output cannot be scored
+---@field epochs integer
+---@field parameters integer
+---@field column_scales ColumnScale[] that are still to be fitted
+---@field new_ids integer nodes for which the loaded embedding had no row
+
+---@param described Model
+---@param source Source in use, as the model wants it
+---@return Compiled
+return function(described, source)
+  local train = described.train
+  local epochs = options.epochs or train.epochs
+  saved.check_arguments(described, epochs > 0)
+  local build, training, evaluation = model.trace(described)
+  local session = build.session
+  if not train.loop and (epochs == 0 or not train.schedule) then arguments.refuse_unread() end
+
+  local chosen, why_not = task.choose(described)
+  local site = chosen and evaluation.site or described.site
+  why_not = check_output(session, evaluation, described, chosen) or check_output(session, training, described, chosen)
+    or why_not
+  if why_not or not chosen then
+    if epochs > 0 and not train.loop or train.link then errors.fail_at(site, "%s", why_not) end
+    if dataset.targets ~= "none" then progress.warn(("the output is not scored: %s"):format(why_not)) end
+    chosen = nil
+  else
+    local metric, hits_at = chosen.metric:match "^([^@]+)@?(.*)"
+    session:set_loss(chosen.loss, (metric == "accuracy" or metric == "mae") and "mean" or metric, tonumber(hits_at))
+    local _, width = session:describe(evaluation.output)
+    if width > chosen.width then
+      progress.warn(errors.locate(site, ("the output has width %d, but %s has only %d classes; is gnn.classes meant?")
+        :format(width, dataset.name, chosen.width)))
+    end
+  end
+
+  if epochs > 0 then check_training_data(described, chosen) end
+  scale_targets(session, described, chosen, evaluation.output, epochs)
+  local batch_size, loss = choose_batch_size(described), nil
+  if epochs > 0 and build.norm_of_graphs and (batch_size == 1 or dataset.graphs == 1) then
+    errors.fail_at(build.norm_of_graphs, "batch norm needs two rows or more, and here each batch is one graph; "
+      .. "raise batch_size, or use gnn.layer_norm")
+  end
+  if epochs > 0 and not train.loop then
+    if not select(4, session:describe(training.output)) then
+      errors.fail_at(described.site, "the model has no weights to train; --epochs 0 only runs it")
+    end
+    session:set_site "loss"
+    loss = session:loss(training.output)
+    session:set_optimizer(train.optimizer)
+  end
+  local sampling = (train.sample or train.link) and require("model.sampling").for_model(described,
+    math.max(session:hops(training.output, true), session:hops(evaluation.output)))
+  if train.link then check_links(session, evaluation, described) end
+  local match = options.load and saved.match(session)
+  local parameters = session:compile {
+    output = session:in_target_units(evaluation.output),
+    loss = loss,
+    updates = training.updates,
+    adaptive = train.optimizer.beta1 ~= nil,
+    batch_size = batch_size,
+    sampling = sampling or nil,
+    negatives = train.link and train.link.negatives,
+    embeddings = evaluation.embeddings,
+    shares_parameters = train.loop ~= nil,
+    evaluates_often = epochs > 1 and train.eval_every > 0,
+    settings = described.plan,
+    profiling = options.profile or options.report ~= nil,
+  }
+  return {
+    session = session, model = described, build = build, task = chosen, why_unscored = why_not, epochs = epochs,
+    batch_size = batch_size, parameters = parameters, source = source, output = evaluation.output,
+    reads_weighted = graph.arrays_used.weighted, split_seed = options.split_seed,
+    column_scales = (not options.load or options.is_fresh) and evaluation.column_scales or {},
+    has_unknown_past = options.has_unknown_past, new_ids = match and match.new_ids or 0,
+  }
+end

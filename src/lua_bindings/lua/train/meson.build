@@ -1,0 +1,11 @@
+# Compiling a model, its epochs, and a script's own loop.
+lua_sources += files(
+  'array.lua',
+  'checkpoint.lua',
+  'compile.lua',
+  'dataset.lua',
+  'epochs.lua',
+  'loop.lua',
+  'step.lua',
+  'step_sessions.lua',
+)

@@ -1,0 +1,2 @@
+# Errors, options and handles.
+lua_sources += files('errors.lua', 'handle.lua', 'options.lua', 'show.lua')

@@ -1,0 +1,5 @@
+subdir('sandbox')
+subdir('native')
+subdir('lua')
+small_sources += files('shell.c')
+lua_module_sources = files('module.c')

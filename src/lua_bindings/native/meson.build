@@ -1,0 +1,15 @@
+# The C functions that the Lua modules call.
+small_sources += files(
+  'charts.c',
+  'datasets.c',
+  'facts.c',
+  'files.c',
+  'functions.c',
+  'models.c',
+  'modules.c',
+  'samples.c',
+  'saved_models.c',
+  'steps.c',
+  'tracing.c',
+  'training.c',
+)

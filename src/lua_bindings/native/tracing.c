@@ -1,0 +1,344 @@
+// The session's methods that add to its program. Lua sees a value as an integer.
+#include <string.h>
+
+#include "lua_bindings/native/native.h"
+#include "runtime/ir/ops.h"
+#include "runtime/plan/layers.h"
+#include "runtime/train/column_scale.h"
+#include "runtime/train/target_scale.h"
+
+static Program *check_program(lua_State *L) {
+    return &check_trainer(L)->session.program;
+}
+
+static Value check_value(lua_State *L, int index) {
+    lua_Integer value = luaL_checkinteger(L, index);
+    luaL_argcheck(L, value >= 0 && value < check_program(L)->count, index, "not a value");
+    return (Value)value;
+}
+
+static int push_value(lua_State *L, gnn_status status, const Value *value) {
+    raise_on_failure(L, status ? status : check_program(L)->status);
+    lua_pushinteger(L, *value);
+    return 1;
+}
+
+static int push_built(lua_State *L, Value value) {
+    return push_value(L, GNN_OK, &value);
+}
+
+static Op check_op(lua_State *L, int index) {
+    const char *name = luaL_checkstring(L, index);
+    for (int op = 0; op < OP_COUNT; op++) {
+        if (OPS[op].name && strcmp(OPS[op].name, name) == 0) return (Op)op;
+    }
+    return (Op)luaL_argerror(L, index, "not an operation");
+}
+
+// A graph is a table with an optional loop_weight, relation and is_pairs.
+static MatrixRef check_graph(lua_State *L, int index) {
+    MatrixRef graph = {.kind =
+                           lua_getfield(L, index, "loop_weight") ? MATRIX_LOOPED : MATRIX_EDGES};
+    graph.loop_weight = lua_tonumber(L, -1);
+    if (lua_getfield(L, index, "relation")) graph.relation = (int32_t)lua_tointeger(L, -1) + 1;
+    lua_pop(L, 2);
+    const Schema *schema = check_program(L)->schema;
+    luaL_argcheck(L, graph.relation || !has_node_types(schema), index, "not a relation");
+    graph.senders = (int16_t)edge_schema_of(schema, graph.relation)->senders;
+    graph.receivers = (int16_t)edge_schema_of(schema, graph.relation)->receivers;
+    if (!boolean_field(L, index, "is_pairs")) return graph;
+    return (MatrixRef){MATRIX_PAIRS, .receivers = graph.receivers, .senders = graph.senders};
+}
+
+static int set_site(lua_State *L) {
+    raise_on_failure(L, program_set_site(check_program(L), luaL_checkstring(L, 2)));
+    return 0;
+}
+
+static int describe(lua_State *L) {
+    static const char *const kinds[] = {[ROWS_NODES] = "nodes",
+                                        [ROWS_GRAPHS] = "graphs",
+                                        [ROWS_ENTRIES] = "edges",
+                                        [ROWS_ENTRIES_BY_COLUMN] = NULL};
+    Node node = node_of(check_program(L), check_value(L, 2));
+    lua_pushstring(L, describe_type(check_program(L), node.type).text);
+    lua_pushinteger(L, node.type.width);
+    lua_pushstring(L, node.type.rows.matrix.kind == MATRIX_PAIRS ? "pairs"
+                                                                 : kinds[node.type.rows.kind]);
+    lua_pushboolean(L, node.learns);
+    lua_pushinteger(L, node.type.height);
+    lua_pushinteger(L, node.type.rows.type);
+    return 6;
+}
+
+static int size(lua_State *L) {
+    Type type = type_of(check_program(L), check_value(L, 2));
+    lua_pushinteger(L, type.height);
+    lua_pushinteger(L, type.width);
+    lua_pushboolean(L, has_rows(type));
+    return 3;
+}
+
+static int hops(lua_State *L) {
+    int count = 0;
+    raise_on_failure(L, count_hops(check_program(L), check_value(L, 2), lua_toboolean(L, 3),
+                                   scratch_of(L), &count));
+    lua_pushinteger(L, count);
+    return 1;
+}
+
+static int edges_of(lua_State *L) {
+    Rows rows = type_of(check_program(L), check_value(L, 2)).rows;
+    if (rows.kind != ROWS_ENTRIES) return 0;
+    lua_newtable(L);
+    if (rows.matrix.relation) {
+        lua_pushinteger(L, rows.matrix.relation - 1);
+        lua_setfield(L, -2, "relation");
+    }
+    if (rows.matrix.kind == MATRIX_LOOPED) {
+        lua_pushnumber(L, rows.matrix.loop_weight);
+        lua_setfield(L, -2, "loop_weight");
+    }
+    return 1;
+}
+
+static int features(lua_State *L) {
+    return push_built(L, formula_features(check_program(L), (int32_t)luaL_checkinteger(L, 2)));
+}
+
+static int constant(lua_State *L) {
+    return push_built(L, ir_constant(check_program(L), luaL_checknumber(L, 2)));
+}
+
+static int row_count(lua_State *L) {
+    Program *program = check_program(L);
+    Type type = type_of(program, check_value(L, 2));
+    return push_built(L, has_rows(type) ? ir_row_count(program, type.rows)
+                                        : ir_constant(program, type.height));
+}
+
+static int apply(lua_State *L) {
+    Value y = lua_isnoneornil(L, 4) ? NO_VALUE : check_value(L, 4), result;
+    gnn_status status = formula_apply(check_program(L), check_op(L, 2), check_value(L, 3), y,
+                                      luaL_optnumber(L, 5, 0), &result);
+    return push_value(L, status, &result);
+}
+
+static int rearrange(lua_State *L) {
+    return push_built(L, formula_rearrange(check_program(L), check_op(L, 2), check_value(L, 3),
+                                           (int32_t)luaL_optinteger(L, 4, 0),
+                                           (int32_t)luaL_optinteger(L, 5, 0)));
+}
+
+static int table_rows(lua_State *L) {
+    return push_built(L, formula_node_rows(check_program(L), (int32_t)luaL_checkinteger(L, 3),
+                                           check_value(L, 2)));
+}
+
+static int follow(lua_State *L, Op op, LinkRef link) {
+    Value result;
+    const char *method = luaL_checkstring(L, 2);
+    gnn_status status =
+        formula_follow(check_program(L), method, op, link, check_value(L, 3), &result);
+    return push_value(L, status, &result);
+}
+
+static int gather(lua_State *L) {
+    Side end = lua_toboolean(L, 4) ? SIDE_COLUMNS : SIDE_ROWS;
+    return follow(L, OP_GATHER, link_between(check_graph(L, 5), SIDE_ENTRIES, end));
+}
+
+static int reduce(lua_State *L) {
+    Side end = boolean_field(L, 5, "is_reversed") ? SIDE_COLUMNS : SIDE_ROWS;
+    return follow(L, check_op(L, 4), link_between(check_graph(L, 5), end, SIDE_ENTRIES));
+}
+
+static int softmax(lua_State *L) {
+    Side end = lua_toboolean(L, 4) ? SIDE_COLUMNS : SIDE_ROWS;
+    return follow(L, OP_SOFTMAX, link_between(check_graph(L, 5), end, SIDE_ENTRIES));
+}
+
+static int winners(lua_State *L) {
+    InputKind ids = lua_toboolean(L, 3) ? INPUT_SENDER_IDS : INPUT_EDGE_IDS;
+    return push_built(L, formula_winners(check_program(L), check_value(L, 2), ids));
+}
+
+static int gradient(lua_State *L) {
+    return push_built(L, formula_gradient(check_program(L), check_value(L, 2), check_value(L, 3)));
+}
+
+static int examples(lua_State *L) {
+    static const char *const names[] = {"targets", "known", "classes", "roles", NULL};
+    InputKind kind = (InputKind)(INPUT_TARGETS + luaL_checkoption(L, 2, NULL, names));
+    return push_built(L, formula_examples(check_program(L), kind));
+}
+
+// Of the type that a value has rows of.
+static MatrixRef members_for(lua_State *L, int index) {
+    return matrix_for(MATRIX_MEMBERS, type_of(check_program(L), check_value(L, index)).rows.type);
+}
+
+static int pool(lua_State *L) {
+    return follow(L, check_op(L, 4), link_between(members_for(L, 3), SIDE_ROWS, SIDE_COLUMNS));
+}
+
+static int push_graph_input(lua_State *L, InputKind kind, MatrixRef matrix) {
+    LinkRef link = link_between(matrix, SIDE_ROWS, SIDE_COLUMNS);
+    Rows rows = rows_of_side(link, kind == INPUT_ENTRY_COUNTS ? SIDE_ROWS : SIDE_ENTRIES);
+    const Schema *schema = check_program(L)->schema;
+    int32_t width =
+        kind == INPUT_EDGE_FEATURES ? edge_schema_of(schema, matrix.relation)->features.width : 1;
+    return push_built(L, ir_input(check_program(L), kind, link, row_type(rows, width)));
+}
+
+static int graph_input(lua_State *L) {
+    static const char *const names[] = {"degree", "none", "sym", "both", "right", "left", NULL};
+    InputKind kind = (InputKind)(INPUT_ENTRY_COUNTS + luaL_checkoption(L, 2, NULL, names));
+    return push_graph_input(L, kind, check_graph(L, 3));
+}
+
+static int edge_features(lua_State *L) {
+    return push_graph_input(L, INPUT_EDGE_FEATURES, check_graph(L, 2));
+}
+
+static int graph_sizes(lua_State *L) {
+    return push_graph_input(L, INPUT_ENTRY_COUNTS, members_for(L, 2));
+}
+
+static int add_parameter(lua_State *L) {
+    static const char *const kinds[] = {"weight", "buffer", "counter", NULL};
+    static const char *const inits[] = {"constant", "uniform", "normal", NULL};
+    Session *session = &check_trainer(L)->session;
+    luaL_checktype(L, 4, LUA_TTABLE);
+    Parameter parameter = {.name = luaL_checkstring(L, 2),
+                           .kind = (ParameterKind)luaL_checkoption(L, 3, NULL, kinds),
+                           .rank = (int)lua_rawlen(L, 4),
+                           .init = (InitKind)luaL_checkoption(L, 5, NULL, inits),
+                           .scale = luaL_checknumber(L, 6)};
+    luaL_argcheck(L, parameter.rank <= MAX_ARRAY_RANK, 4, "too many axes");
+    for (int axis = 0; axis < parameter.rank; axis++) {
+        lua_rawgeti(L, 4, axis + 1);
+        parameter.shape[axis] = lua_tointeger(L, -1);
+        luaL_argcheck(L, parameter.shape[axis] > 0 && parameter.shape[axis] <= MAX_WIDTH, 4,
+                      "size");
+    }
+    raise_on_failure(L, parameters_add(&session->parameters, parameter));
+    lua_pushinteger(L, session->parameters.count - 1);
+    return 1;
+}
+
+static int32_t check_parameter(lua_State *L) {
+    lua_Integer index = luaL_checkinteger(L, 2);
+    luaL_argcheck(L, index >= 0 && index < check_trainer(L)->session.parameters.count, 2,
+                  "not a parameter");
+    return (int32_t)index;
+}
+
+static int parameter_value(lua_State *L) {
+    int32_t index = check_parameter(L);
+    const Parameter *parameter = &check_trainer(L)->session.parameters.items[index];
+    return push_built(L, ir_parameter(check_program(L), index, SLOT_VALUE,
+                                      parameter_type(parameter), parameter->kind == KIND_WEIGHT));
+}
+
+static int add_name(lua_State *L) {
+    Session *session = &check_trainer(L)->session;
+    raise_on_failure(
+        L, parameters_add_name(&session->parameters, check_parameter(L), luaL_checkstring(L, 3)));
+    return 0;
+}
+
+static int assign(lua_State *L) {
+    Value result;
+    gnn_status status =
+        formula_assign(check_program(L), check_value(L, 2), check_value(L, 3), &result);
+    return push_value(L, status, &result);
+}
+
+static int set_loss(lua_State *L) {
+    static const char *const names[] = {"cross_entropy", "mse", "mae", "binary_cross_entropy",
+                                        NULL};
+    static const char *const metrics[] = {"mean", "roc_auc", "f1", "macro_f1", "hits", "mrr", NULL};
+    check_trainer(L)->hits_at = (int32_t)luaL_optinteger(L, 4, 0);
+    check_trainer(L)->metric = (Metric)luaL_checkoption(L, 3, NULL, metrics);
+    check_trainer(L)->loss = (Loss)luaL_checkoption(L, 2, NULL, names);
+    return 0;
+}
+
+static int loss(lua_State *L) {
+    Value result;
+    TargetScale scale;
+    bool is_scaled = trace_target_scale(&check_trainer(L)->session, &scale);
+    gnn_status status = formula_loss(check_program(L), check_trainer(L)->loss, check_value(L, 2),
+                                     is_scaled ? &scale : NULL, &result);
+    return push_value(L, status, &result);
+}
+
+static int to_target_units(lua_State *L) {
+    return push_built(L, in_target_units(&check_trainer(L)->session, check_value(L, 2)));
+}
+
+static int is_free(lua_State *L) {
+    bool answer = false;
+    raise_on_failure(L,
+                     is_freely_learnt(check_program(L), check_value(L, 2), scratch_of(L), &answer));
+    lua_pushboolean(L, answer);
+    return 1;
+}
+
+static int depends_on_parameters(lua_State *L) {
+    bool answer = false;
+    raise_on_failure(L,
+                     reads_parameters(check_program(L), check_value(L, 2), scratch_of(L), &answer));
+    lua_pushboolean(L, answer);
+    return 1;
+}
+
+static int operation(lua_State *L) {
+    lua_pushstring(L, OPS[node_of(check_program(L), check_value(L, 2)).op].name);
+    return 1;
+}
+
+static int checksum(lua_State *L) {
+    uint64_t sum = 0;
+    raise_on_failure(L,
+                     checksum_of_value(check_program(L), check_value(L, 2), scratch_of(L), &sum));
+    lua_pushinteger(L, (lua_Integer)sum);
+    return 1;
+}
+
+const luaL_Reg TRACING_METHODS[] = {
+    {"set_site", set_site},
+    {"describe", describe},
+    {"size", size},
+    {"hops", hops},
+    {"edges_of", edges_of},
+    {"features", features},
+    {"constant", constant},
+    {"row_count", row_count},
+    {"apply", apply},
+    {"rearrange", rearrange},
+    {"node_rows", table_rows},
+    {"softmax", softmax},
+    {"edge_features", edge_features},
+    {"gather", gather},
+    {"reduce", reduce},
+    {"pool", pool},
+    {"graph_input", graph_input},
+    {"graph_sizes", graph_sizes},
+    {"add_parameter", add_parameter},
+    {"parameter", parameter_value},
+    {"winners", winners},
+    {"gradient", gradient},
+    {"examples", examples},
+    {"add_name", add_name},
+    {"assign", assign},
+    {"set_loss", set_loss},
+    {"loss", loss},
+    {"in_target_units", to_target_units},
+    {"is_freely_learnt", is_free},
+    {"reads_parameters", depends_on_parameters},
+    {"operation", operation},
+    {"checksum", checksum},
+    {NULL, NULL},
+};

@@ -1,0 +1,136 @@
+// A batch is the part of a dataset that a plan runs on: all of it, some of its graphs or a sample,
+// with the nodes renumbered. It prepares what the plan asks for, once, and keeps it until it is
+// refilled.
+#pragma once
+
+#include "kernels/backend.h"
+#include "runtime/batch/rows.h"
+#include "runtime/data/dataset.h"
+#include "runtime/data/share.h"
+#include "runtime/order/node_order.h"
+#include "runtime/sample/sampler.h"
+
+typedef struct Prepared Prepared;
+
+// A batch's nodes of one type.
+typedef struct BatchNodes {
+    int32_t *ids;                // within the type
+    int32_t reach[ALL_HOPS + 1]; // how many are within each number of hops of the focus
+    void *features;              // the dataset's dense ones in the batch's dtype, once asked for
+    int32_t *sampled;            // their places in the sample; NULL where those are 0, 1, 2, ...
+} BatchNodes;
+
+// What a rank and the others need of each other's nodes of one type. ROWS_EXTENDED go ring by ring,
+// each with the rank's own nodes and then the halo's, so those within some hops are still the
+// first.
+typedef struct Halo {
+    // Where the rows of ring h and rank p start, at h * ranks + p: among the halo's alone, and
+    // among ROWS_SENT.
+    int32_t *received, *sent;
+    int32_t *ids;            // of each extended row, within the type
+    int32_t *sent_places;    // of each sent row, among the batch's nodes
+    int32_t interior[RINGS]; // how many of each ring's first nodes have no sender in the halo
+} Halo;
+
+typedef struct Batch {
+    Pool pool;    // lasts as long as the batch
+    Pool filling; // lasts until the next fill
+    const Dataset *dataset;
+    bool is_shared;  // among ranks
+    DType dtype;     // of the reals that it makes
+    NodeOrder order; // of the whole dataset, once batch_reorder has run
+    int32_t *place;  // of each of the dataset's nodes among its type's, while it is in the batch
+    int32_t *column; // the same among ROWS_EXTENDED; without a halo, this is `place`
+    Halo *halos;     // of each type, or NULL
+    const int32_t *edge_ids; // of the dataset's entries, once asked for
+    int32_t node_count, graph_count;
+    BatchNodes *types;
+    int32_t *graphs; // their ids
+    const uint8_t *roles;
+    const Sample *sample;  // or NULL
+    int32_t *sample_place; // of each of its nodes among its type's; NULL without types
+    const Pairs *pairs;    // or NULL
+    Csr pair_rows;         // their numbers, for each receiver
+    const Features *kept;  // see INPUT_FEATURES
+    Prepared *prepared;
+    Prepared *lasting; // of the whole dataset
+    // What it was ordered and filled for, so that a later plan can tell whether to keep that.
+    bool is_ordered, is_whole;
+    OrderRequest order_request;
+    uint8_t *whole_roles, whole_focus;
+    int whole_hops;
+    bool is_handed_on; // so its next fill may find the work done
+} Batch;
+
+typedef struct Selection {
+    const int32_t *graphs; // NULL: all of them
+    int32_t graph_count;
+    const uint8_t *roles; // where the examples are nodes, those with a `focus` bit come first
+    uint8_t focus;
+    int hops;             // how far from them the plan tells nodes apart
+    const Sample *sample; // in place of all that, with its seeds in focus
+    const Pairs *pairs;   // of nodes in focus. Both must last as long as the filling.
+} Selection;
+
+gnn_status batch_init(Batch *batch, const Dataset *dataset, DType dtype, const Pool *like);
+
+// From now on, a batch of the whole dataset has its nodes in the order that this chooses.
+gnn_status batch_reorder(Batch *batch, OrderRequest request);
+
+gnn_status batch_fill(Batch *batch, Selection selection);
+void batch_free(Batch *batch);
+
+// Gives the batch to `heir`, for another plan on the same dataset, without what no plan has asked
+// for since it was last handed on. The heir's own is freed.
+void batch_hand_on(Batch *batch, Batch *heir);
+
+gnn_status batch_count(Batch *batch, Rows rows, int64_t *count);
+
+// On all ranks together, which must all ask.
+gnn_status batch_whole_count(Batch *batch, Rows rows, int64_t *count);
+
+gnn_status batch_link(Batch *batch, LinkRef link, bool with_entries, Link *arrays);
+
+// For a softmax: the entries of each row of the link's `to` side, without an index if they are in
+// order.
+gnn_status batch_segments(Batch *batch, LinkRef link, Link *arrays);
+
+// The rows' numbers in the dataset, which key their random draws; NULL for 0, 1, 2, ...
+gnn_status batch_row_ids(Batch *batch, Rows rows, const uint32_t **ids);
+
+// Each row's place when all ranks' rows are sorted by the user's ids of nodes, edges or graphs.
+gnn_status batch_user_order(Batch *batch, Rows rows, const int32_t **places);
+
+// For each row, the user's id of its node, graph, edge or pair. An added loop's is past the edges'.
+gnn_status batch_user_ids(Batch *batch, Rows rows, const int32_t **ids);
+
+// Sets the operand's data and stride.
+gnn_status batch_input(Batch *batch, InputKind kind, LinkRef link, Operand *operand);
+
+// The dataset's ids of the batch's examples.
+static inline const int32_t *batch_examples(const Batch *batch) {
+    return batch->dataset->per_graph ? batch->graphs
+                                     : batch->types[batch->dataset->target_type].ids;
+}
+
+// How many of them have a loss, and come first; of pairs, on all ranks.
+static inline int32_t batch_focus_count(const Batch *batch) {
+    const Dataset *dataset = batch->dataset;
+    if (batch->pairs) return batch->pairs->count;
+    return dataset->per_graph ? batch->graph_count : batch->types[dataset->target_type].reach[0];
+}
+
+static inline int32_t nodes_in(const Batch *batch, int32_t type) {
+    return batch->types[type].reach[ALL_HOPS];
+}
+
+// Of the columns of the edges, within their type.
+static inline const int32_t *column_ids(const Batch *batch, int32_t type) {
+    return batch->halos ? batch->halos[type].ids : batch->types[type].ids;
+}
+
+// Whether each rank has rows of its own, rather than all having the same.
+static inline bool are_rows_shared_out(const Dataset *dataset, Rows rows) {
+    return dataset->share.ranks && rows.kind != ROWS_NONE && rows.kind != ROWS_STORED &&
+           (rows.kind != ROWS_GRAPHS || dataset->is_set);
+}

@@ -1,0 +1,283 @@
+// Makes the arrays that a plan reads of a batch, in its order, and finds the way back to the
+// user's.
+#include <math.h>
+#include <stdlib.h>
+
+#include "kernels/paging.h"
+#include "runtime/batch/prepare.h"
+#include "runtime/data/encoding.h"
+
+static gnn_status new_reals(Batch *batch, int64_t count, Numbers *array) {
+    array->dtype = batch->dtype;
+    TRY_POOL(array->data, pool_zeros(&batch->filling, count, dtype_bytes(batch->dtype)));
+    return GNN_OK;
+}
+
+// ---- Of examples ----
+
+static double example_input(const Batch *batch, InputKind kind, int64_t example, int32_t column) {
+    const Dataset *dataset = batch->dataset;
+    if (kind == INPUT_LABELS) return dataset->labels[example];
+    if (kind == INPUT_CLASSES) return dataset->labels[example] == column;
+    if (kind == INPUT_ROLES) return batch->roles[example] >> column & 1;
+    double target = number_at(dataset->targets, example * dataset->target_width + column);
+    return isnan(target) ? 0 : kind == INPUT_KNOWN ? 1 : target;
+}
+
+static gnn_status gather_examples(Batch *batch, InputKind kind, int32_t width, Numbers *rows) {
+    const Dataset *dataset = batch->dataset;
+    int64_t count = dataset->per_graph ? batch->graph_count : nodes_in(batch, dataset->target_type);
+    TRY(new_reals(batch, count * width, rows));
+    if (kind == INPUT_LABELS) rows->dtype = DTYPE_I32;
+    if (batch->sample) count = batch_focus_count(batch); // no other row is read
+    for (int64_t i = 0; i < count; i++) {
+        for (int32_t c = 0; c < width; c++) {
+            set_number(*rows, i * width + c,
+                       example_input(batch, kind, batch_examples(batch)[i], c));
+        }
+    }
+    return GNN_OK;
+}
+
+// ---- Of edges ----
+
+// Each entry's id within its EdgeSet. The loops of MATRIX_LOOPED follow the set's edges.
+static gnn_status list_edge_ids(Batch *batch, MatrixRef matrix, int64_t *count, int32_t **ids) {
+    const Dataset *dataset = batch->dataset;
+    TRY(batch_count(batch, entries_of(matrix), count));
+    TRY_ARRAY(&batch->filling, *ids, *count);
+    fill_entries(batch, matrix, (Entries){.ids = (uint32_t *)*ids});
+    if (matrix.kind == MATRIX_PAIRS) return GNN_OK;
+    if (!batch->edge_ids) TRY(dataset_edge_ids(dataset, &batch->pool, &batch->edge_ids));
+    const EdgeSet *set = edge_set_of(dataset, matrix.relation);
+    int32_t entries = csr_entries(&dataset->edges);
+    for (int32_t *id = *ids; id < *ids + *count; id++) {
+        *id = *id < entries ? batch->edge_ids[*id] - set->first
+                            : *id - entries - dataset->types[matrix.receivers].first + set->count;
+    }
+    return GNN_OK;
+}
+
+// From the ids of a part to the user's.
+static void name_as_whole(const Dataset *dataset, MatrixRef matrix, int32_t *ids, int64_t count) {
+    if (has_all_edges(dataset) || matrix.kind == MATRIX_PAIRS) return;
+    const EdgeSet *set = edge_set_of(dataset, matrix.relation);
+    for (int32_t *id = ids; id < ids + count; id++) {
+        *id = *id < set->count ? dataset->share.whole_ids[set->first + *id]
+                               : *id - set->count + whole_count(dataset, set);
+    }
+}
+
+static gnn_status list_user_edge_ids(Batch *batch, MatrixRef matrix, int64_t *count,
+                                     int32_t **ids) {
+    TRY(list_edge_ids(batch, matrix, count, ids));
+    name_as_whole(batch->dataset, matrix, *ids, *count);
+    return GNN_OK;
+}
+
+// A node that has loops of its own gives the last one's id, whose weight its one loop has too.
+static void find_own_loops(const Batch *batch, MatrixRef matrix, int32_t *ids, int64_t count) {
+    const Dataset *dataset = batch->dataset;
+    const EdgeSet *set = edge_set_of(dataset, matrix.relation);
+    for (int32_t *id = ids; matrix.kind == MATRIX_LOOPED && id < ids + count; id++) {
+        if (*id < set->count) continue;
+        int32_t entry =
+            own_loop_of(dataset, matrix, dataset->types[matrix.receivers].first + *id - set->count);
+        if (entry >= 0) *id = batch->edge_ids[entry] - set->first;
+    }
+}
+
+static gnn_status gather_by_edge_id(Batch *batch, InputKind kind, MatrixRef matrix, int32_t stride,
+                                    Numbers *rows) {
+    const EdgeSet *set = edge_set_of(batch->dataset, matrix.relation);
+    int32_t *ids;
+    int64_t count;
+    bool has_rows = set->attr.data || set->encoder; // a context sends them for each run
+    TRY((kind == INPUT_EDGE_IDS ? list_user_edge_ids : list_edge_ids)(batch, matrix, &count, &ids));
+    TRY(new_reals(batch, count * stride, rows));
+    if (kind == INPUT_EDGE_FEATURES) find_own_loops(batch, matrix, ids, count);
+    for (int64_t j = 0; j < count; j++) {
+        if (kind == INPUT_EDGE_IDS) {
+            set_number(*rows, j, ids[j]);
+        } else if (ids[j] < set->count && has_rows) {
+            copy_edge_features(set, ids[j], numbers_from(*rows, j * stride));
+        }
+    }
+    pool_release(&batch->filling, ids);
+    return GNN_OK;
+}
+
+static gnn_status read_matrix(Batch *batch, InputKind kind, MatrixRef matrix, Numbers *values) {
+    Csr csr;
+    TRY(matrix_of(batch, matrix, &csr));
+    TRY(new_reals(batch, kind == INPUT_ENTRY_COUNTS ? csr.rows : csr_entries(&csr), values));
+    if (kind == INPUT_ENTRY_COUNTS) return count_entries(batch, matrix, &csr, *values);
+    if (kind == INPUT_SCALES) {
+        fill_entries(batch, matrix, (Entries){.scales = *values});
+    } else if (kind == INPUT_SENDER_IDS) {
+        const int32_t *ids = column_ids(batch, matrix.senders);
+        for (int32_t j = 0; j < csr_entries(&csr); j++) set_number(*values, j, ids[csr.index[j]]);
+    } else {
+        fill_entries(batch, matrix, (Entries){.values = *values});
+    }
+    return kind >= INPUT_NORM_SYM ? normalize_edges(batch, matrix, &csr, kind, *values) : GNN_OK;
+}
+
+// ---- Any ----
+
+static gnn_status make_input(Batch *batch, InputKind kind, MatrixRef matrix, const Operand *shape,
+                             Numbers *array) {
+    if (kind >= INPUT_LABELS && kind <= INPUT_ROLES)
+        return gather_examples(batch, kind, shape->width, array);
+    if (kind == INPUT_EDGE_IDS || kind == INPUT_EDGE_FEATURES)
+        return gather_by_edge_id(batch, kind, matrix, shape->stride, array);
+    return read_matrix(batch, kind, matrix, array);
+}
+
+static gnn_status stored_features(Batch *batch, int32_t type, Operand *operand) {
+    const NodeType *nodes = &batch->dataset->types[type];
+    Numbers stored = nodes->features.values, own = {batch->types[type].features, batch->dtype};
+    int64_t count = (int64_t)own_count(batch->dataset, type) * nodes->features.stride;
+    if (stored.dtype == own.dtype) {
+        own = stored;
+    } else if (!own.data) {
+        TRY_POOL(own.data, pool_array(&batch->pool, count, dtype_bytes(own.dtype)));
+        copy_numbers(own, stored, count);
+    }
+    operand->data = batch->types[type].features = own.data;
+    operand->stride = nodes->features.stride;
+    operand->is_mapped = batch->dataset->maps_features && pool_is_mapped(own.data);
+    return GNN_OK;
+}
+
+// For a device, which need not hold them all.
+static gnn_status gather_stored(Batch *batch, LinkRef link, Operand *operand) {
+    MatrixRef matrix = link.matrix;
+    const Features *all = matrix.relation ? &batch->kept[matrix.relation - 1]
+                                          : &batch->dataset->types[matrix.senders].features;
+    Prepared *record;
+    TRY(look_up(batch, SUBJECT_GATHERED, matrix, link.hops, &record));
+    operand->stride = aligned_stride(operand->width);
+    if (!record->array) {
+        const BatchNodes *nodes = &batch->types[matrix.senders];
+        Numbers rows;
+        TRY(new_reals(batch, (int64_t)nodes->reach[link.hops] * operand->stride, &rows));
+        enum { WINDOW = 4096 };
+        Operand stored = {all->values.data, all->values.dtype, .stride = all->stride};
+        for (int64_t r = 0, count = nodes->reach[link.hops]; r < count; r++) {
+            if (r % WINDOW == 0 && pool_is_mapped(stored.data))
+                ask_for_rows(&stored, nodes->ids + r, count - r < WINDOW ? count - r : WINDOW);
+            copy_numbers(numbers_from(rows, r * operand->stride),
+                         numbers_from(all->values, (int64_t)own_row(batch->dataset, matrix.senders,
+                                                                    nodes->ids[r]) *
+                                                       all->stride),
+                         all->width);
+        }
+        record->array = rows.data;
+    }
+    operand->data = record->array;
+    return GNN_OK;
+}
+
+gnn_status batch_input(Batch *batch, InputKind kind, LinkRef link, Operand *operand) {
+    if (kind == INPUT_GATHERED) return gather_stored(batch, link, operand);
+    if (kind == INPUT_FEATURES && link.matrix.relation) {
+        operand->data = batch->kept[link.matrix.relation - 1].values.data;
+        operand->stride = batch->kept[link.matrix.relation - 1].stride;
+        operand->is_mapped = pool_is_mapped(operand->data);
+        return GNN_OK;
+    }
+    if (kind == INPUT_FEATURES && link.matrix.kind == MATRIX_STORED)
+        return stored_features(batch, link.matrix.senders, operand);
+    operand->stride = kind == INPUT_EDGE_FEATURES ? aligned_stride(operand->width) : operand->width;
+    int64_t count = 0;
+    bool counts = kind == INPUT_ROW_COUNT;
+    Prepared *record;
+    TRY(look_up(batch, counts ? SUBJECT_ROW_COUNT : SUBJECT_INPUT, link.matrix,
+                counts ? link.from * RINGS + link.hops : kind, &record));
+    if (!record->array) {
+        Numbers array;
+        if (counts) TRY(batch_whole_count(batch, rows_of_side(link, link.from), &count));
+        TRY(counts ? new_reals(batch, 1, &array)
+                   : make_input(batch, kind, link.matrix, operand, &array));
+        if (counts) set_number(array, 0, (double)count);
+        record->array = array.data;
+    }
+    operand->data = record->array;
+    return GNN_OK;
+}
+
+// ---- The user's order ----
+
+gnn_status batch_user_ids(Batch *batch, Rows rows, const int32_t **ids) {
+    *ids = rows.kind == ROWS_GRAPHS ? batch->graphs : batch->types[rows.type].ids;
+    if (rows.kind != ROWS_ENTRIES) return GNN_OK;
+    Prepared *record;
+    TRY(look_up(batch, SUBJECT_EDGE_IDS, rows.matrix, 0, &record));
+    if (!record->array) {
+        int32_t *listed;
+        int64_t count;
+        TRY(list_user_edge_ids(batch, rows.matrix, &count, &listed));
+        if (has_all_edges(batch->dataset)) find_own_loops(batch, rows.matrix, listed, count);
+        record->array = listed;
+    }
+    *ids = record->array;
+    return GNN_OK;
+}
+
+static int ascending(const void *left, const void *right) {
+    int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
+    return (a > b) - (a < b);
+}
+
+// Replaces distinct ids by their ranks.
+static gnn_status rank_ids(Pool *scratch, int32_t *ids, int64_t count) {
+    bool has_gaps = false;
+    for (int64_t i = 0; i < count; i++) has_gaps |= ids[i] >= count;
+    if (!has_gaps) return GNN_OK;
+    int64_t *pairs;
+    TRY_ARRAY(scratch, pairs, count);
+    for (int64_t i = 0; i < count; i++) pairs[i] = (int64_t)ids[i] << 32 | i;
+    qsort(pairs, (size_t)count, sizeof *pairs, ascending);
+    for (int32_t rank = 0; rank < count; rank++) ids[pairs[rank] & INT32_MAX] = rank;
+    pool_release(scratch, pairs);
+    return GNN_OK;
+}
+
+// The same among all ranks' ids, which they mark in one array.
+static gnn_status rank_ids_across(Batch *batch, int32_t *ids, int64_t count) {
+    Ranks *ranks = batch->dataset->share.ranks;
+    int32_t end = 0, *marks;
+    for (int64_t i = 0; i < count; i++) end = ids[i] < end ? end : ids[i] + 1;
+    TRY(ranks_reduce(ranks, &end, 1, UNIT_I32, REDUCE_MAX, batch->pool.error));
+    TRY_ZEROS(&batch->filling, marks, end);
+    for (int64_t i = 0; i < count; i++) marks[ids[i]] = 1;
+    TRY(ranks_add(ranks, (Numbers){marks, DTYPE_I32}, end, batch->pool.error));
+    for (int32_t id = 1; id < end; id++) marks[id] += marks[id - 1];
+    for (int64_t i = 0; i < count; i++) ids[i] = marks[ids[i]] - 1;
+    pool_release(&batch->filling, marks);
+    return GNN_OK;
+}
+
+gnn_status batch_user_order(Batch *batch, Rows rows, const int32_t **places) {
+    Prepared *record;
+    MatrixRef key = rows.kind == ROWS_ENTRIES ? rows.matrix : matrix_for(MATRIX_STORED, rows.type);
+    TRY(look_up(batch, SUBJECT_USER_ORDER, key, rows.kind, &record));
+    if (!record->array) {
+        int32_t *ids;
+        int64_t count;
+        if (rows.kind == ROWS_ENTRIES) {
+            TRY(list_user_edge_ids(batch, rows.matrix, &count, &ids));
+        } else {
+            TRY(batch_count(batch, rows, &count));
+            TRY_ARRAY(&batch->filling, ids, count);
+            memcpy(ids, rows.kind == ROWS_GRAPHS ? batch->graphs : batch->types[rows.type].ids,
+                   (size_t)count * sizeof *ids);
+        }
+        TRY(are_rows_shared_out(batch->dataset, rows) ? rank_ids_across(batch, ids, count)
+                                                      : rank_ids(&batch->filling, ids, count));
+        record->array = ids;
+    }
+    *places = record->array;
+    return GNN_OK;
+}

@@ -1,0 +1,41 @@
+// Builds a batch's sparse matrices from the dataset. prepare.c caches them.
+#pragma once
+
+#include "runtime/batch/batch.h"
+
+gnn_status build_matrix(Batch *batch, MatrixRef matrix, Csr *csr);
+int32_t rows_in_reach(const Batch *batch, MatrixRef matrix, int32_t hops);
+
+// What to write for each of a matrix's entries. Any array may be NULL.
+typedef struct Entries {
+    int32_t *index;
+    Numbers values;
+    uint32_t *ids; // numbers that are the same in every batch
+    // Only of a sample's edges.
+    int32_t *senders; // within their type
+    Numbers scales;
+    int32_t count;
+} Entries;
+
+void fill_entries(const Batch *batch, MatrixRef matrix, Entries entries);
+
+// Whether one of the dataset's entries is of the matrix's relation.
+static inline bool is_in(const Dataset *dataset, MatrixRef matrix, int32_t entry) {
+    return !matrix.relation || dataset->edge_type[entry] == matrix.relation - 1;
+}
+
+// In MATRIX_LOOPED, for the dataset's number of a node.
+double loop_weight_of(const Dataset *dataset, MatrixRef matrix, int32_t node);
+
+// ---- From degrees.c ----
+
+// Divides edge weights in place, by the degrees that one of the INPUT_NORM kinds names. Those of a
+// sample or a rank are the whole graph's. INPUT_NORM_SYM needs senders and receivers of one type.
+gnn_status normalize_edges(Batch *batch, MatrixRef matrix, const Csr *edges, InputKind norm,
+                           Numbers weights);
+
+// INPUT_ENTRY_COUNTS.
+gnn_status count_entries(Batch *batch, MatrixRef matrix, const Csr *edges, Numbers counts);
+
+// The entry of the last edge from the node to itself, or -1.
+int32_t own_loop_of(const Dataset *dataset, MatrixRef matrix, int32_t node);

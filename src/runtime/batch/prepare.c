@@ -1,0 +1,193 @@
+// Answers a plan's requests for counts and links, and caches the answers on the batch.
+#include "runtime/batch/prepare.h"
+
+#include "runtime/batch/halo.h"
+
+gnn_status find_record(Pool *pool, Prepared **list, Subject subject, MatrixRef matrix,
+                       int64_t detail, Prepared **record) {
+    for (*record = *list; *record; *record = (*record)->next) {
+        Prepared *p = *record;
+        if (p->subject == subject && p->detail == detail && same_matrix(p->matrix, matrix)) {
+            p->is_idle = false;
+            return GNN_OK;
+        }
+    }
+    TRY_ARRAY(pool, *record, 1);
+    **record = (Prepared){*list, subject, matrix, detail, .array = NULL};
+    *list = *record;
+    return GNN_OK;
+}
+
+gnn_status look_up(Batch *batch, Subject subject, MatrixRef matrix, int64_t detail,
+                   Prepared **record) {
+    return find_record(&batch->filling, &batch->prepared, subject, matrix, detail, record);
+}
+
+void batch_hand_on(Batch *batch, Batch *heir) {
+    for (Prepared **link = &batch->prepared, *p; (p = *link);) {
+        if (!p->is_idle) {
+            p->is_idle = true;
+            link = &p->next;
+            continue;
+        }
+        *link = p->next;
+        void *arrays[] = {p->csr.start, p->csr.index, p->array, p};
+        for (size_t i = 0; i < COUNT(arrays); i++) pool_release(&batch->filling, arrays[i]);
+    }
+    batch_free(heir);
+    *heir = *batch;
+    heir->is_handed_on = true;
+    *batch = (Batch){0};
+}
+
+gnn_status matrix_of(Batch *batch, MatrixRef matrix, Csr *csr) {
+    Prepared *record;
+    matrix.loop_weight = 0; // the structure does not depend on it
+    TRY(look_up(batch, SUBJECT_MATRIX, matrix, 0, &record));
+    if (!record->csr.index) TRY(build_matrix(batch, matrix, &record->csr));
+    *csr = record->csr;
+    return GNN_OK;
+}
+
+gnn_status stored_senders(Batch *batch, MatrixRef matrix, const int32_t **senders) {
+    Prepared *record;
+    TRY(look_up(batch, SUBJECT_SENDERS, matrix, 0, &record));
+    if (!record->array) {
+        Csr csr;
+        TRY(matrix_of(batch, matrix, &csr));
+        TRY_POOL(record->array, pool_array(&batch->filling, csr_entries(&csr), sizeof **senders));
+        fill_entries(batch, matrix, (Entries){.senders = record->array});
+    }
+    *senders = record->array;
+    return GNN_OK;
+}
+
+gnn_status batch_count(Batch *batch, Rows rows, int64_t *count) {
+    Csr csr;
+    switch (rows.kind) {
+    case ROWS_NONE: *count = 1; break;
+    case ROWS_STORED: *count = batch->dataset->types[rows.type].count; break;
+    case ROWS_NODES: *count = batch->types[rows.type].reach[rows.hops]; break;
+    case ROWS_GRAPHS: *count = batch->graph_count; break;
+    case ROWS_EXTENDED: *count = extended_before(batch, rows.type, rows.hops + 1); break;
+    case ROWS_SENT: *count = before_ring(batch, batch->halos[rows.type].sent, rows.hops + 1); break;
+    default:
+        TRY(matrix_of(batch, rows.matrix, &csr));
+        *count = csr.start[rows_in_reach(batch, rows.matrix, rows.hops)];
+    }
+    return GNN_OK;
+}
+
+gnn_status batch_whole_count(Batch *batch, Rows rows, int64_t *count) {
+    TRY(batch_count(batch, rows, count));
+    if (!are_rows_shared_out(batch->dataset, rows)) return GNN_OK;
+    return ranks_reduce(batch->dataset->share.ranks, count, 1, UNIT_I64, REDUCE_SUM,
+                        batch->pool.error);
+}
+
+static gnn_status transpose_of(Batch *batch, LinkRef link, bool with_entries, Link *arrays) {
+    Prepared *record;
+    int32_t rows = rows_in_reach(batch, link.matrix, link.hops);
+    TRY(look_up(batch, SUBJECT_TRANSPOSE, link.matrix, rows, &record));
+    if (!record->csr.index || (with_entries && !record->array)) {
+        Csr csr, transposed;
+        int32_t *entry = NULL;
+        TRY(matrix_of(batch, link.matrix, &csr));
+        TRY(csr_transpose(&batch->filling, &csr, rows, &transposed, with_entries ? &entry : NULL));
+        record->array = entry;
+        if (record->csr.index) { // steps already point at the first copy
+            pool_release(&batch->filling, transposed.start);
+            pool_release(&batch->filling, transposed.index);
+        } else {
+            record->csr = transposed;
+        }
+    }
+    *arrays = (Link){record->csr.start, record->csr.index, record->array};
+    return GNN_OK;
+}
+
+static gnn_status entry_numbers(Batch *batch, Subject subject, MatrixRef matrix, const Csr *csr,
+                                const int32_t **numbers) {
+    Prepared *record;
+    TRY(look_up(batch, subject, matrix, 0, &record));
+    if (!record->array) {
+        int32_t *made, entries = csr_entries(csr);
+        TRY_ZEROS(&batch->filling, made, (int64_t)entries + 1);
+        for (int32_t r = 0; r < csr->rows; r++) {
+            for (int32_t j = csr->start[r]; j < csr->start[r + 1]; j++) {
+                made[j] = subject == SUBJECT_COUNTING ? j : r;
+            }
+        }
+        if (subject == SUBJECT_COUNTING) made[entries] = entries;
+        record->array = made;
+    }
+    *numbers = record->array;
+    return GNN_OK;
+}
+
+gnn_status batch_link(Batch *batch, LinkRef link, bool with_entries, Link *arrays) {
+    if (link.to == SIDE_COLUMNS || link.to == SIDE_ENTRIES_BY_COLUMN) {
+        TRY(transpose_of(batch, link, with_entries || link.from == SIDE_ENTRIES, arrays));
+        if (link.from == SIDE_ENTRIES) arrays->index = arrays->entry;
+        return GNN_OK;
+    }
+    Csr csr;
+    TRY(matrix_of(batch, link.matrix, &csr));
+    *arrays = (Link){.start = csr.start, .index = csr.index};
+    if (link.from == SIDE_STORED) {
+        TRY(stored_senders(batch, link.matrix, &arrays->index));
+    } else if (link.from == SIDE_ENTRIES) {
+        TRY(entry_numbers(batch, SUBJECT_COUNTING, link.matrix, &csr, &arrays->index));
+    } else if (link.from == SIDE_ROWS) {
+        TRY(entry_numbers(batch, SUBJECT_ROW_OF_ENTRY, link.matrix, &csr, &arrays->index));
+    }
+    if (link.to == SIDE_ENTRIES) {
+        arrays->start = NULL; // a gather has one entry in each row
+        if (with_entries) {
+            TRY(entry_numbers(batch, SUBJECT_COUNTING, link.matrix, &csr, &arrays->start));
+            arrays->entry = arrays->start;
+        }
+    }
+    return GNN_OK;
+}
+
+gnn_status batch_segments(Batch *batch, LinkRef link, Link *arrays) {
+    if (link.to == SIDE_COLUMNS) return batch_link(batch, link, false, arrays);
+    Csr csr;
+    TRY(matrix_of(batch, link.matrix, &csr));
+    *arrays = (Link){.start = csr.start};
+    return GNN_OK;
+}
+
+// From the entries of a part to those of the whole, where the loops follow the edges too.
+static void number_as_whole(const Batch *batch, MatrixRef matrix, const Csr *csr, uint32_t *ids) {
+    const Dataset *dataset = batch->dataset;
+    const int32_t *start = dataset->edges.start, *whole = whole_start(dataset);
+    for (int32_t r = 0; r < csr->rows; r++) {
+        int32_t node =
+            dataset->types[matrix.receivers].first + batch->types[matrix.receivers].ids[r];
+        for (int32_t j = csr->start[r]; j < csr->start[r + 1]; j++) {
+            int32_t at = ids[j] < (uint32_t)start[dataset->nodes] ? node : dataset->nodes;
+            ids[j] += (uint32_t)(whole[at] - start[at]);
+        }
+    }
+}
+
+gnn_status batch_row_ids(Batch *batch, Rows rows, const uint32_t **ids) {
+    *ids = NULL;
+    if (rows.kind == ROWS_NODES) *ids = (const uint32_t *)batch->types[rows.type].ids;
+    if (rows.kind == ROWS_GRAPHS) *ids = (const uint32_t *)batch->graphs;
+    if (rows.kind != ROWS_ENTRIES) return GNN_OK;
+    Prepared *record;
+    TRY(look_up(batch, SUBJECT_IDS, rows.matrix, 0, &record));
+    if (!record->array) {
+        Csr csr;
+        TRY(matrix_of(batch, rows.matrix, &csr));
+        TRY_POOL(record->array, pool_array(&batch->filling, csr_entries(&csr), sizeof **ids));
+        fill_entries(batch, rows.matrix, (Entries){.ids = record->array});
+        if (is_graph_matrix(rows.matrix) && !has_all_edges(batch->dataset))
+            number_as_whole(batch, rows.matrix, &csr, record->array);
+    }
+    *ids = record->array;
+    return GNN_OK;
+}

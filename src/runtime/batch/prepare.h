@@ -1,0 +1,41 @@
+// The cache of what has been prepared on a batch.
+#pragma once
+
+#include "runtime/batch/matrices.h"
+
+typedef enum Subject {
+    SUBJECT_MATRIX,
+    SUBJECT_TRANSPOSE, // `detail` is the number of rows that it covers
+    SUBJECT_ROW_OF_ENTRY,
+    SUBJECT_COUNTING, // 0, 1, 2, ... for the entries
+    SUBJECT_IDS,
+    SUBJECT_EDGE_IDS,
+    SUBJECT_SENDERS,
+    SUBJECT_GATHERED,   // `detail` is the hops
+    SUBJECT_USER_ORDER, // `detail` is the RowKind
+    SUBJECT_INPUT,      // `detail` is the InputKind
+    SUBJECT_ROW_COUNT,  // `detail` is the side and the hops
+} Subject;
+
+struct Prepared {
+    Prepared *next;
+    Subject subject;
+    MatrixRef matrix;
+    int64_t detail;
+    Csr csr;
+    void *array;
+    bool is_idle; // since the batch was handed on
+};
+
+// Finds the record, or adds an empty one for the caller to fill.
+gnn_status look_up(Batch *batch, Subject subject, MatrixRef matrix, int64_t detail,
+                   Prepared **record);
+
+// The same, in any list.
+gnn_status find_record(Pool *pool, Prepared **list, Subject subject, MatrixRef matrix,
+                       int64_t detail, Prepared **record);
+
+// Of a sample's edges, by their ids within their type.
+gnn_status stored_senders(Batch *batch, MatrixRef matrix, const int32_t **senders);
+
+gnn_status matrix_of(Batch *batch, MatrixRef matrix, Csr *csr);

@@ -1,0 +1,25 @@
+// Features that are made, for a graph that has none or none that a model can use.
+#pragma once
+
+#include "runtime/data/dataset.h"
+
+extern const char *const FEATURE_NAMES[FEATURE_KINDS + 1];
+
+// Reads a text such as "degree" or "random:64:10", which may be NULL.
+gnn_status parse_features(const char *text, FeatureChoice *choice, gnn_error *error);
+
+// Random features are the same every time, and bring random labels where there are no targets.
+gnn_status dataset_make_features(Dataset *dataset, FeatureChoice choice);
+
+// Degrees or constants, for one node type whatever it has.
+gnn_status dataset_make_features_of(Dataset *dataset, int32_t type, FeatureChoice choice);
+
+enum { ONLY_DEGREE_ZERO = -1 }; // as the size of degrees, where 0 is for no limit
+
+// Degrees in so many columns.
+static inline FeatureChoice degrees_of_width(int32_t width) {
+    return (FeatureChoice){FEATURES_DEGREE, .size = width > 1 ? width - 1 : ONLY_DEGREE_ZERO};
+}
+
+// After edges were taken away. The width stays.
+gnn_status dataset_count_degrees_again(Dataset *dataset);

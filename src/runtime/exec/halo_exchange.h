@@ -1,0 +1,6 @@
+// Runs a stage on all ranks at once: the backend's groups, and the steps between ranks among them.
+#pragma once
+
+#include "runtime/exec/instance.h"
+
+gnn_status run_together(Session *session, StageId id);

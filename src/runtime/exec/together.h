@@ -1,6 +1,0 @@
-// Runs a stage on all ranks at once: the backend's groups, and the steps between ranks among them.
-#pragma once
-
-#include "runtime/exec/session.h"
-
-gnn_status run_together(Session *session, StageId id);

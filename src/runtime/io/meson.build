@@ -1,0 +1,7 @@
+subdir('stream')
+subdir('text')
+subdir('arrays')
+subdir('weights')
+subdir('reading')
+subdir('tables')
+subdir('datasets')

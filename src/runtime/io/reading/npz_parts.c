@@ -1,0 +1,261 @@
+// Checks the shapes of a group's arrays against each other, and hands them to the dataset.
+#include "runtime/io/reading/npz_parts.h"
+
+#include <string.h>
+
+#include "runtime/base/limits.h"
+#include "runtime/io/weights/schema_json.h"
+
+static const struct {
+    const char *name;
+    Element element;
+} MEMBERS[PART_COUNT] = {
+    [CSR_INDPTR] = {"csr_indptr", AS_INT32},
+    [CSR_INDICES] = {"csr_indices", AS_INT32},
+    [CSC_INDPTR] = {"csc_indptr", AS_INT32},
+    [CSC_INDICES] = {"csc_indices", AS_INT32},
+    [EDGE_INDEX] = {"edge_index", AS_INT32},
+    [TCGNN_RECEIVERS] = {"src_li", AS_INT32},
+    [TCGNN_SENDERS] = {"dst_li", AS_INT32},
+    [NUM_NODES] = {"num_nodes", AS_INT32},
+    [VERSION] = {"version", AS_INT32},
+    [X] = {"x", AS_FLOAT},
+    [X_INDPTR] = {"x_indptr", AS_INT32},
+    [X_INDICES] = {"x_indices", AS_INT32},
+    [X_DATA] = {"x_data", AS_FLOAT},
+    [X_SHAPE] = {"x_shape", AS_INT32},
+    [Y] = {"y", AS_DOUBLE},
+    [TRAIN_MASK] = {"train_mask", AS_INT32},
+    [VAL_MASK] = {"val_mask", AS_INT32},
+    [TEST_MASK] = {"test_mask", AS_INT32},
+    [EDGE_WEIGHT] = {"edge_weight", AS_FLOAT},
+    [EDGE_MASK] = {"edge_mask", AS_FLOAT},
+    [EDGE_PROB] = {"edge_prob", AS_FLOAT},
+    [EDGE_ATTR] = {"edge_attr", AS_FLOAT},
+    [EDGE_TYPE] = {"edge_type", AS_INT32},
+    [BATCH] = {"batch", AS_INT32},
+    [SPLIT_NOTE] = {"split_note", AS_TEXT},
+    [SPLIT_NAMES] = {"split_names", AS_STORED},
+    [NODE_IDS] = {"output_node_ids", AS_STORED},
+    [GRAPH_IDS] = {"output_graph_ids", AS_STORED},
+    [ADJACENCY_SHAPE] = {"adj_shape", AS_INT32},
+    [CLASS_NAMES] = {"class_names", AS_STORED},
+    [COLUMNS] = {"gnnrun_columns", AS_STORED},
+};
+
+Part find_part(const char *name, Part first, Part last) {
+    for (Part part = first; part <= last; part++) {
+        if (strcmp(name, MEMBERS[part].name) == 0) return part;
+    }
+    return PART_COUNT;
+}
+
+const char *part_name(Part part) {
+    return MEMBERS[part].name;
+}
+
+Destination destination_of(Parts *parts, Part part) {
+    Element element = MEMBERS[part].element;
+    if (element == AS_FLOAT && parts->dataset->dtype == DTYPE_F64) element = AS_DOUBLE;
+    bool is_compressed = part >= CSR_INDPTR && part <= CSC_INDICES;
+    bool may_fail = is_compressed || (part >= EDGE_MASK && part <= EDGE_ATTR) ||
+                    part == EDGE_TYPE || part == SPLIT_NAMES || part == CLASS_NAMES;
+    return (Destination){&parts->of[part], element, may_fail ? &parts->faults[part] : NULL,
+                         part == X && parts->dataset->maps_features};
+}
+
+gnn_status wrong_shape(const Parts *parts, Part part, const char *expected) {
+    const Array *array = &parts->of[part];
+    return FAIL(parts->dataset->pool.error, GNN_ERROR_DATA, "%s has the shape %s, but must be %s",
+                MEMBERS[part].name, shape_phrase(array->shape, array->rank).text, expected);
+}
+
+gnn_status expect_vector(const Parts *parts, Part part, int64_t length, const char *meaning) {
+    const Array *array = &parts->of[part];
+    if (!array->data || (array->count == length && (!array->rank || array->shape[0] == length))) {
+        return GNN_OK;
+    }
+    return wrong_shape(parts, part, phrase("[%lld]: %s", (long long)length, meaning).text);
+}
+
+gnn_status matrix_width(const Parts *parts, Part part, int32_t *width) {
+    const Array *array = &parts->of[part];
+    int64_t columns = array->rank == 2 ? array->shape[1] : 1;
+    if (array->rank < 1 || array->rank > 2 || columns < 1 || columns > MAX_WIDTH) {
+        return wrong_shape(parts, part, phrase("a matrix of 1 to %d columns", MAX_WIDTH).text);
+    }
+    *width = (int32_t)columns;
+    return GNN_OK;
+}
+
+int32_t integer_in(const Parts *parts, Part part, int index) {
+    return ((const int32_t *)parts->of[part].data)[index];
+}
+
+void release_part(Parts *parts, Part part) {
+    pool_release(&parts->dataset->pool, parts->of[part].data);
+    parts->of[part].data = NULL;
+}
+
+gnn_status check_version(const Parts *parts) {
+    TRY(expect_vector(parts, VERSION, 1, "one number"));
+    int32_t version = parts->of[VERSION].data ? integer_in(parts, VERSION, 0) : 1;
+    if (version >= 1 && version <= FORMAT_VERSION) return GNN_OK;
+    return FAIL(parts->dataset->pool.error, GNN_ERROR_DATA,
+                "it has format version %d, and this gnnrun reads versions 1 to %d", version,
+                FORMAT_VERSION);
+}
+
+static Names names_in(const Array *array) {
+    return holds_strings(array) ? (Names){.texts = array->data} : (Names){.numbers = array->data};
+}
+
+static gnn_status take_names(const Parts *parts, Part part, int64_t count, Names *names) {
+    const Array *array = &parts->of[part];
+    TRY(expect_vector(parts, part, count, "one for each"));
+    if (array->data && array->stored.kind == 'f')
+        return wrong_shape(parts, part, "of integers or strings");
+    *names = names_in(array);
+    return GNN_OK;
+}
+
+gnn_status take_nodes(Parts *parts, int64_t named) {
+    const Array *x = &parts->of[X];
+    TRY(expect_vector(parts, NUM_NODES, 1, "one number"));
+    TRY(expect_vector(parts, X_SHAPE, 2, "the numbers of nodes and of features"));
+    int64_t nodes = parts->of[NUM_NODES].data ? integer_in(parts, NUM_NODES, 0)
+                    : x->data && x->rank      ? x->shape[0]
+                    : parts->of[X_SHAPE].data ? integer_in(parts, X_SHAPE, 0)
+                    : parts->of[BATCH].data   ? parts->of[BATCH].count
+                                              : named;
+    TRY(dataset_add_nodes(parts->dataset, parts->name, nodes));
+    if (x->data && (!x->rank || x->shape[0] != nodes)) {
+        return wrong_shape(parts, X,
+                           phrase("[%lld, features]: a row for each node", (long long)nodes).text);
+    }
+    TRY(take_names(parts, NODE_IDS, nodes,
+                   &parts->dataset->types[parts->dataset->type_count - 1].ids));
+    return expect_vector(parts, BATCH, nodes, "the graph of each node");
+}
+
+static gnn_status take_sparse_features(const Parts *parts, int32_t type) {
+    int32_t nodes = parts->dataset->types[type].count, width = integer_in(parts, X_SHAPE, 1);
+    if (integer_in(parts, X_SHAPE, 0) != nodes || width < 1 || width > MAX_WIDTH) {
+        return FAIL(parts->dataset->pool.error, GNN_ERROR_DATA,
+                    "x_shape is [%d, %d], but must give %d nodes and 1 to %d features",
+                    integer_in(parts, X_SHAPE, 0), width, nodes, MAX_WIDTH);
+    }
+    if (parts->of[X_DATA].count > MAX_ENTRIES) {
+        return FAIL(parts->dataset->pool.error, GNN_ERROR_DATA,
+                    "x_data is over the limit of %d values", MAX_ENTRIES);
+    }
+    TRY(expect_vector(parts, X_INDPTR, (int64_t)nodes + 1, "one more than the nodes"));
+    TRY(expect_vector(parts, X_INDICES, parts->of[X_DATA].count, "as long as x_data"));
+    Csr structure = {nodes, width, parts->of[X_INDPTR].data, parts->of[X_INDICES].data};
+    return dataset_set_sparse_features(parts->dataset, type, structure, parts->of[X_DATA].data,
+                                       (int32_t)parts->of[X_DATA].count);
+}
+
+gnn_status take_features(Parts *parts, int32_t type) {
+    int sparse_parts = 0;
+    for (Part part = X_INDPTR; part <= X_SHAPE; part++) {
+        sparse_parts += parts->of[part].data != NULL;
+    }
+    if (sparse_parts && (sparse_parts < 4 || parts->of[X].data)) {
+        return FAIL(parts->dataset->pool.error, GNN_ERROR_DATA,
+                    "features are either x, or all of x_indptr, x_indices, x_data and x_shape");
+    }
+    if (sparse_parts) return take_sparse_features(parts, type);
+    if (!parts->of[X].data) return GNN_OK;
+    int32_t width;
+    TRY(matrix_width(parts, X, &width));
+    return dataset_set_dense_features(parts->dataset, type, parts->of[X].data, width);
+}
+
+// Several splits stand side by side, as in PyG, or one under the other. A mask that has only one,
+// as WikiCS's test mask does, is for all of them.
+static gnn_status count_splits(Parts *parts, int64_t *splits) {
+    int32_t examples = parts->dataset->examples;
+    for (Part part = TRAIN_MASK; part <= TEST_MASK; part++) {
+        Array *mask = &parts->of[part];
+        if (!mask->data) continue;
+        if (mask->rank == 2 && mask->shape[0] != examples && mask->shape[1] == examples)
+            TRY(transpose_array(&parts->dataset->pool, mask, sizeof(int32_t)));
+        int64_t own = mask->rank == 2 && mask->shape[0] == examples && mask->shape[1] > 1
+                          ? mask->shape[1]
+                          : 1;
+        if (own == 1) TRY(expect_vector(parts, part, examples, "true or false for each row of y"));
+        if (own > MAX_SPLITS || (own > 1 && *splits > 1 && own != *splits))
+            return wrong_shape(
+                parts, part,
+                phrase("of as many splits as the other masks, and at most %d", MAX_SPLITS).text);
+        if (own > *splits) *splits = own;
+    }
+    return GNN_OK;
+}
+
+static gnn_status take_masks(Parts *parts) {
+    Dataset *dataset = parts->dataset;
+    int64_t splits = 0;
+    TRY(count_splits(parts, &splits));
+    for (int64_t s = 0; s < splits; s++) {
+        uint8_t *roles;
+        TRY(dataset_split(dataset, phrase("%d", (int)s).text, &roles));
+        for (Part part = TRAIN_MASK; part <= TEST_MASK; part++) {
+            const int32_t *mask = parts->of[part].data;
+            bool is_shared = parts->of[part].count == dataset->examples;
+            for (int32_t i = 0; mask && i < dataset->examples; i++) {
+                int32_t value = mask[is_shared ? i : i * splits + s];
+                if (value != 0 && value != 1) {
+                    return FAIL(dataset->pool.error, GNN_ERROR_DATA,
+                                "%s[%d] is %d, but a mask holds only true and false",
+                                MEMBERS[part].name, i, value);
+                }
+                roles[i] |= (uint8_t)(value << (part - TRAIN_MASK));
+            }
+        }
+    }
+    for (Part part = TRAIN_MASK; part <= TEST_MASK; part++) release_part(parts, part);
+    return GNN_OK;
+}
+
+gnn_status take_targets(Parts *parts, int32_t type) {
+    const Array *y = &parts->of[Y];
+    Dataset *dataset = parts->dataset;
+    int32_t width, nodes = dataset->types[type == OF_GRAPHS ? 0 : type].count,
+                   graphs = dataset->members.rows;
+    TRY(matrix_width(parts, Y, &width));
+    if (y->shape[0] != (type == OF_GRAPHS ? graphs : nodes)) {
+        Phrase of_node = phrase("each node (%d)", nodes),
+               of_graph = phrase("each graph (%d)", graphs);
+        Phrase wanted =
+            !is_typed(dataset) ? phrase("%s or %s", of_node.text, of_graph.text)
+            : parts->name
+                ? of_node
+                : phrase("%s; those of nodes go under their type, as in paper/y", of_graph.text);
+        return FAIL(dataset->pool.error, GNN_ERROR_DATA, "y has %lld rows, but needs one for %s",
+                    (long long)y->shape[0], wanted.text);
+    }
+    TRY(dataset_set_targets(dataset, type, y->data, width, y->stored.kind != 'f'));
+    release_part(parts, Y);
+    return take_masks(parts);
+}
+
+gnn_status take_file_parts(Parts *parts) {
+    Dataset *dataset = parts->dataset;
+    const Array *splits = &parts->of[SPLIT_NAMES], *classes = &parts->of[CLASS_NAMES];
+    dataset->split_note = parts->of[SPLIT_NOTE].data;
+    for (int32_t s = 0;
+         holds_strings(splits) && splits->count == dataset->split_count && s < splits->count; s++) {
+        char *name = ((char **)splits->data)[s];
+        make_printable(name);
+        dataset->splits[s].name = name;
+    }
+    if (classes->data && classes->stored.kind != 'f' && classes->count >= dataset->classes)
+        dataset->class_names = names_in(classes);
+    const Array *columns = &parts->of[COLUMNS];
+    if (columns->data && (!holds_strings(columns) || columns->count != 1))
+        return wrong_shape(parts, COLUMNS, "one string");
+    if (columns->data) TRY(headers_read(dataset, *(char **)columns->data));
+    return take_names(parts, GRAPH_IDS, dataset->members.rows, &dataset->graph_ids);
+}

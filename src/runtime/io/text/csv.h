@@ -1,0 +1,21 @@
+// Writes CSV whose texts a spreadsheet leaves as texts, and that gnnrun reads back unchanged.
+#pragma once
+
+#include <stdint.h>
+#include <stdio.h>
+
+#include "runtime/data/dataset.h"
+
+// A cell that is `prefix` and then the text.
+void csv_write_text(FILE *file, const char *prefix, const char *text);
+void csv_write_name(FILE *file, Names names, int64_t i);
+
+// With digits enough to give back the same number of that type.
+void csv_write_number(FILE *file, double number, DType dtype);
+
+// A header, and then each row's id and its values.
+void csv_write(FILE *file, const char *id_name, Names ids, Numbers matrix, int64_t rows,
+               int32_t width);
+
+// Takes off the apostrophe that a cell has been given to keep it from being a formula.
+const char *without_text_mark(const char *cell);

@@ -1,0 +1,2 @@
+# The program that a script traces, and its gradients.
+small_sources += files('build.c', 'formula.c', 'gradient.c', 'ops.c', 'program.c')

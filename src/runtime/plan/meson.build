@@ -1,0 +1,23 @@
+# The passes that rewrite a program, and its schedule.
+small_sources += files(
+  'backward.c',
+  'distribute.c',
+  'edge_groups.c',
+  'epilogue.c',
+  'explain.c',
+  'layers.c',
+  'layout.c',
+  'order.c',
+  'plan.c',
+  'precision.c',
+  'prune.c',
+  'raise.c',
+  'rewrite.c',
+  'samples.c',
+  'schedule.c',
+  'settings.c',
+  'simplify.c',
+  'sparse.c',
+  'sparse_kernels.c',
+  'storage.c',
+)

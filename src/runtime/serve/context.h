@@ -1,0 +1,31 @@
+// Runs a model on a caller's graph and arrays. gnnrun.h describes the calls.
+#pragma once
+
+#include "runtime/base/region.h"
+#include "runtime/serve/model.h"
+
+// It may not move.
+typedef struct Context {
+    const Model *model;
+    Session session;
+    void *stream;
+    // Of the present graph.
+    Region region;
+    Dataset graph;
+    Pairs pairs;
+    bool has_graph;
+    void **features; // of each node type: a copy, where the caller's cannot be read in place
+} Context;
+
+// It reports to the pool's error for as long as it lives. Call context_free even if this fails.
+gnn_status context_init(Context *context, const Model *model, const gnn_context_options *options,
+                        const Pool *like);
+void context_free(Context *context);
+
+gnn_status context_set_graph(Context *context, const gnn_graph *graph);
+
+// From context_run.c.
+gnn_status context_run(Context *context, const gnn_context_arrays *arrays);
+
+// Makes a device wait for the caller's stream. Fails if the model is not on one.
+gnn_status follow_stream(Context *context, const char *name);

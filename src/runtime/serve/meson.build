@@ -1,0 +1,2 @@
+# Models and contexts, for a host's own graphs.
+fast_sources += files('context.c', 'context_run.c', 'model.c', 'model_names.c')

@@ -1,0 +1,23 @@
+#include "runtime/split/training_rows.h"
+
+gnn_status find_standings(const Dataset *dataset, const SplitOptions *options, Pool *pool,
+                          uint8_t **standings) {
+    uint8_t *roles;
+    bool has_training = false;
+    TRY_ARRAY(pool, *standings, dataset->nodes);
+    memset(*standings, BYSTANDER, (size_t)dataset->nodes);
+    if (!options) return GNN_OK;
+    TRY_ZEROS(pool, roles, dataset->examples);
+    TRY(make_split(dataset, *options, pool, roles, &(Recognized){0}));
+    for (int32_t i = 0; i < dataset->examples; i++) has_training |= roles[i] & ROLE_TRAIN;
+    const Csr *members = &dataset->members;
+    for (int32_t i = 0; has_training && i < dataset->examples; i++) {
+        uint8_t standing = roles[i] & ROLE_TRAIN ? TRAINING : HELD_OUT;
+        if (!dataset->per_graph)
+            (*standings)[dataset->types[dataset->target_type].first + i] = standing;
+        for (int32_t j = dataset->per_graph ? members->start[i] : 0;
+             dataset->per_graph && j < members->start[i + 1]; j++)
+            (*standings)[members->index[j]] = standing;
+    }
+    return GNN_OK;
+}

@@ -1,0 +1,20 @@
+// Fits gnn.standardize: each column's mean and standard deviation in the training rows.
+#pragma once
+
+#include "runtime/exec/instance.h"
+
+typedef struct ColumnScale {
+    Session *session;         // whose next reset sets them
+    int32_t means, scales;    // the two buffers
+    bool keeps_flags;         // of 0 and 1 as they are, and makes a constant column one of ones
+    const uint8_t *standings; // of the dataset's nodes
+} ColumnScale;
+
+// Of a node type's features as they are stored, which takes no copy of them.
+gnn_status fit_to_features(const ColumnScale *scale, int32_t type, Pool *scratch);
+
+// Of a result of a step that has run on the whole dataset.
+gnn_status fit_to_result(const ColumnScale *scale, Session *step, int index, Pool *scratch);
+
+// Whether a weight or a buffer goes into the value.
+gnn_status reads_parameters(const Program *program, Value value, Pool *scratch, bool *reads);

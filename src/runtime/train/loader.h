@@ -1,0 +1,45 @@
+// An epoch's samples, one batch after another. Each depends only on the seed, the epoch and its
+// number, and not on when or where it is drawn.
+#pragma once
+
+#include <pthread.h>
+
+#include "runtime/sample/sampler.h"
+
+typedef struct LoaderSettings {
+    int32_t batch_size;
+    int32_t negatives; // for each link
+    int threads;
+    bool skips_last_hop;
+} LoaderSettings;
+
+// It may not move.
+typedef struct Loader {
+    LoaderSettings settings;
+    Sampler sampler;
+    int32_t *examples, example_count; // nodes, or else training links, shuffled
+    uint64_t key;
+    int32_t next;
+    Sample samples[2]; // in turn
+    bool has_next, has_helper;
+    pthread_t helper;
+} Loader;
+
+// Call loader_free even if this fails.
+gnn_status loader_init(Loader *loader, const Dataset *dataset, Sampling how,
+                       LoaderSettings settings, Pool *pool);
+void loader_free(Loader *loader);
+
+void loader_start(Loader *loader, const uint8_t *roles, uint64_t seed, int64_t epoch);
+
+// NULL after the last. A sample lasts until the next is taken.
+gnn_status loader_take(Loader *loader, const Sample **sample);
+
+// Starts on the next sample in the background, if there are cores for it.
+void loader_look_ahead(Loader *loader);
+
+// Or draws it now, while a device is at work.
+gnn_status loader_draw_next(Loader *loader);
+
+// Waits for the background.
+void loader_rest(Loader *loader);

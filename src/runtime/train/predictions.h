@@ -1,0 +1,12 @@
+// The CSV of `gnnrun predict`: a saved model's output, in the user's ids, classes and units.
+#pragma once
+
+#include <stdio.h>
+
+#include "runtime/train/trainer.h"
+
+gnn_status write_predictions(FILE *file, const Predictions *predictions,
+                             const TargetSchema *targets, Pool *scratch);
+
+// From top_links.c: each sender's `top` best receivers, of those that it has no link to.
+gnn_status write_top_links(FILE *file, Trainer *trainer, int32_t top, Pool *scratch, int64_t *rows);

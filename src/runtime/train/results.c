@@ -1,0 +1,107 @@
+#include "runtime/train/results.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "runtime/io/stream/files.h"
+#include "runtime/io/stream/staged_file.h"
+#include "runtime/io/text/csv.h"
+#include "runtime/io/weights/safetensors.h"
+#include "runtime/train/predictions.h"
+
+static gnn_status open_all(Pool *pool, const char *const *paths, StagedFile *files) {
+    static const char *const contents[] = {"weights", "output", "report", "checkpoint"};
+    const char *output = paths[TO_OUTPUT];
+    if (output && !ends_with(output, ".npy") && !ends_with(output, ".csv")) {
+        return FAIL(pool->error, GNN_ERROR_USAGE, "%s: the output's name must end in .npy or .csv",
+                    output);
+    }
+    for (int i = 0; i < DESTINATIONS; i++) {
+        if (!paths[i]) continue;
+        TRY(staged_open(&files[i], pool, paths[i]));
+        for (int earlier = 0; earlier < i; earlier++) {
+            if (!paths[earlier] || !have_one_destination(&files[earlier], &files[i])) continue;
+            return FAIL(pool->error, GNN_ERROR_USAGE, "%s cannot hold both the %s and the %s",
+                        paths[i], contents[earlier], contents[i]);
+        }
+    }
+    return GNN_OK;
+}
+
+gnn_status check_destinations(const Pool *like, const char *const paths[DESTINATIONS]) {
+    Pool pool = pool_like(like);
+    StagedFile files[DESTINATIONS] = {0};
+    gnn_status status = open_all(&pool, paths, files);
+    for (int i = 0; i < DESTINATIONS; i++) staged_discard(&files[i]);
+    pool_clear(&pool);
+    return status;
+}
+
+gnn_status write_weights(const Session *session, SchemaText schema, const char *link_split,
+                         const char *path, Pool *pool) {
+    TensorSet set;
+    TRY(parameters_export(&session->parameters, pool, &set));
+    set.schema = schema;
+    set.link_split = link_split;
+    return safetensors_save(pool, &set, path);
+}
+
+static void write_raw(FILE *file, const char *path, const Predictions *p) {
+    if (ends_with(path, ".npy")) {
+        npy_write(file, p->values, p->rows, p->width);
+    } else {
+        csv_write(file, p->per_graph ? "graph" : "node", p->ids, p->values, p->rows, p->width);
+    }
+}
+
+gnn_status write_output(Trainer *trainer, const char *path, Pool *pool) {
+    Predictions predictions = {0};
+    StagedFile file;
+    TRY(trainer_predict(trainer, pool, &predictions));
+    if (!is_first_rank(trainer->session.dataset->share.ranks)) return GNN_OK;
+    gnn_status status = staged_open(&file, pool, path);
+    if (!status) write_raw(file.stream, path, &predictions);
+    return staged_close(&file, status);
+}
+
+gnn_status write_report(const char *page, const char *path, Pool *pool) {
+    StagedFile file;
+    gnn_status status = staged_open(&file, pool, path);
+    if (!status) fputs(page, file.stream);
+    return staged_close(&file, status);
+}
+
+static gnn_status check_finite(const Predictions *p, gnn_error *error) {
+    for (int64_t i = 0; i < p->rows * p->width; i++) {
+        double value = number_at(p->values, i);
+        Phrase room;
+        if (!isnan(value) && value != INFINITY) continue; // a logit may be -infinity
+        return FAIL(error, GNN_ERROR_NUMERIC, "the output for the %s '%s' is %s",
+                    p->per_graph ? "graph" : "node",
+                    shown_phrase(name_at(p->ids, i / p->width, &room)).text,
+                    isnan(value) ? "NaN" : "infinite");
+    }
+    return GNN_OK;
+}
+
+static gnn_status fill_named(const StagedFile *file, Trainer *trainer, int32_t top, Pool *pool,
+                             int64_t *rows) {
+    const Dataset *dataset = trainer->session.dataset;
+    bool is_raw = ends_with(file->name, ".npy");
+    Predictions predictions = {0};
+    if (dataset->links && !is_raw) return write_top_links(file->stream, trainer, top, pool, rows);
+    TRY(trainer_predict(trainer, pool, &predictions));
+    TRY(check_finite(&predictions, pool->error));
+    *rows = predictions.rows;
+    if (!is_raw)
+        return write_predictions(file->stream, &predictions, &dataset->trained_on->targets, pool);
+    write_raw(file->stream, file->name, &predictions);
+    return GNN_OK;
+}
+
+gnn_status write_named_output(Trainer *trainer, int32_t top, const char *path, Pool *pool,
+                              int64_t *rows) {
+    StagedFile file;
+    gnn_status status = staged_open(&file, pool, path);
+    return staged_close(&file, status ? status : fill_named(&file, trainer, top, pool, rows));
+}

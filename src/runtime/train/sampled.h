@@ -1,0 +1,24 @@
+// What trainer.c leaves to others where a model is trained on samples.
+#pragma once
+
+#include "runtime/train/layerwise.h"
+#include "runtime/train/loader.h"
+#include "runtime/train/trainer.h"
+
+struct Sampled {
+    Loader loader;
+    Layerwise evaluation;
+    Value embeddings; // what a model of pairs predicts in place of its output; or NO_VALUE
+    const char *settings;
+};
+
+// In place of session_compile.
+gnn_status sampled_compile(Trainer *trainer, PlanRequest request, const char *settings,
+                           Sampling how, int32_t negatives, Value embeddings);
+void sampled_free(Sampled *sampled);
+
+gnn_status sampled_select_example(Trainer *trainer);
+gnn_status sampled_train_epoch(Trainer *trainer, int64_t epoch, EpochProgress *progress);
+gnn_status sampled_predict(Trainer *trainer, Pool *pool, Predictions *predictions);
+gnn_status evaluate_links(Trainer *trainer, uint8_t roles, Evaluation parts[PART_COUNT],
+                          int32_t *nan_example);

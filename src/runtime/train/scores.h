@@ -1,0 +1,26 @@
+// Scores an evaluation's output against the targets, row by row.
+#pragma once
+
+#include "runtime/exec/instance.h"
+#include "runtime/ir/formula.h"
+
+typedef struct Score {
+    double loss;
+    double metric; // accuracy, or mean absolute error; NaN where the output holds NaN
+    double weight; // in a mean, which grows with the number of its targets that are known
+} Score;
+
+typedef struct Scorer {
+    const Dataset *dataset;
+    Loss loss;
+    Operand output;
+    const RowScore *ready; // a device scores every row itself, so that the output stays there
+    Numbers scales;        // of the targets, by which the loss is standardized; or NULL
+} Scorer;
+
+// Without an output yet.
+Scorer scorer_for(const Session *session, Loss loss);
+
+// After STAGE_EVALUATE has run. With `on_host`, the scorer's output may be read.
+gnn_status start_scoring(Session *session, Loss loss, bool on_host, Scorer *scorer);
+Score score_row(const Scorer *scorer, int64_t row, int64_t example);

@@ -1,0 +1,134 @@
+#include "runtime/train/target_scale.h"
+
+#include <math.h>
+
+static bool is_free_node(const Program *program, const Node *node, const bool *is_free) {
+    const Node *first = &program->nodes[node->in[0]], *second = &program->nodes[node->in[1]];
+    switch (node->op) {
+    case OP_PARAMETER: return node->learns;
+    case OP_LINEAR: return second->learns || is_free[node->in[0]];
+    case OP_ADD:
+    case OP_SUBTRACT:
+        return first->learns && second->learns && (is_free[node->in[0]] || is_free[node->in[1]]);
+    case OP_CONCAT: return is_free[node->in[0]] && is_free[node->in[1]];
+    case OP_MULTIPLY: // by a share, such as a norm or an attention coefficient, and not by a unit
+        return (is_free[node->in[0]] &&
+                (second->op != OP_CONSTANT || fabs(second->attributes.a) <= 1)) ||
+               (is_free[node->in[1]] &&
+                (first->op != OP_CONSTANT || fabs(first->attributes.a) <= 1));
+    case OP_DIVIDE:
+        return is_free[node->in[0]] &&
+               (second->op != OP_CONSTANT || fabs(second->attributes.a) >= 1);
+    case OP_COPY:
+    case OP_DROPOUT:
+    case OP_ROW_SUM:
+    case OP_SLICE:
+    case OP_REPEAT:
+    case OP_FOLD:
+    case OP_TRANSPOSE:
+    case OP_RESHAPE:
+    case OP_GATHER:
+    case OP_AGGREGATE_SUM:
+    case OP_AGGREGATE_MAX:
+    case OP_AGGREGATE_MIN: return is_free[node->in[0]];
+    default: return false;
+    }
+}
+
+gnn_status is_freely_learnt(const Program *program, Value output, Pool *scratch, bool *is_free) {
+    bool *each;
+    TRY_ZEROS(scratch, each, output + 1);
+    for (Value v = 0; v <= output; v++) {
+        Node node = program->nodes[v];
+        for (int k = node.input_count; k < 2; k++) node.in[k] = v;
+        each[v] = is_free_node(program, &node, each);
+    }
+    *is_free = each[output];
+    return GNN_OK;
+}
+
+// A script's own names have no spaces.
+gnn_status declare_target_scale(Session *session, int32_t width) {
+    Parameter means = {KIND_TARGET_SCALE, 1, {width}, .name = "target means"},
+              scales = {KIND_TARGET_SCALE, 1, {width}, .scale = 1, .name = "target scales"};
+    TRY(parameters_add(&session->parameters, means));
+    return parameters_add(&session->parameters, scales);
+}
+
+int32_t find_target_scale(const Parameters *parameters) {
+    int32_t index = parameters->count - 2;
+    return index >= 0 && parameters->items[index].kind == KIND_TARGET_SCALE ? index : -1;
+}
+
+static Value value_of(Session *session, int32_t index) {
+    return ir_parameter(&session->program, index, SLOT_VALUE,
+                        parameter_type(&session->parameters.items[index]), false);
+}
+
+bool trace_target_scale(Session *session, TargetScale *scale) {
+    int32_t means = find_target_scale(&session->parameters);
+    if (means >= 0) *scale = (TargetScale){value_of(session, means), value_of(session, means + 1)};
+    return means >= 0;
+}
+
+Value in_target_units(Session *session, Value output) {
+    TargetScale scale;
+    if (!trace_target_scale(session, &scale)) return output;
+    Value spread = ir_binary(&session->program, OP_MULTIPLY, output, scale.scales);
+    return ir_binary(&session->program, OP_ADD, spread, scale.means);
+}
+
+static gnn_status make_room(Parameters *parameters, Parameter **means) {
+    *means = &parameters->items[find_target_scale(parameters)];
+    for (Parameter *each = *means; each < *means + 2; each++) {
+        each->loaded.dtype = parameters->dtype;
+        if (each->loaded.data) continue;
+        TRY_POOL(each->loaded.data,
+                 pool_array(&parameters->pool, each->shape[0], dtype_bytes(parameters->dtype)));
+    }
+    return GNN_OK;
+}
+
+gnn_status fit_target_scale(Session *session, const uint8_t *roles) {
+    const Dataset *dataset = session->dataset;
+    int64_t width = dataset->target_width;
+    Parameter *means;
+    TRY(make_room(&session->parameters, &means));
+    for (int64_t c = 0; c < width; c++) {
+        double count = 0, mean = 0, squares = 0; // by Welford's method
+        for (int32_t i = 0; i < dataset->examples; i++) {
+            double target = number_at(dataset->targets, i * width + c), miss = target - mean;
+            if (!(roles[i] & ROLE_TRAIN) || isnan(target)) continue;
+            mean += miss / ++count;
+            squares += miss * (target - mean);
+        }
+        set_number(means[0].loaded, c, mean);
+        set_number(means[1].loaded, c, squares > 0 ? sqrt(squares / count) : 1);
+        if (!isnormal(number_at(means[1].loaded, c))) set_number(means[1].loaded, c, 1);
+    }
+    return GNN_OK;
+}
+
+gnn_status load_target_scale(Session *session, const TargetSchema *targets) {
+    Parameter *means;
+    TRY(make_room(&session->parameters, &means));
+    if (means->shape[0] != targets->width) {
+        return FAIL(session->pool.error, GNN_ERROR_DATA,
+                    "the saved model has %d targets, and this one's output has width %d",
+                    targets->width, (int)means->shape[0]);
+    }
+    copy_numbers(means[0].loaded, (Numbers){targets->means, DTYPE_F64}, targets->width);
+    copy_numbers(means[1].loaded, (Numbers){targets->scales, DTYPE_F64}, targets->width);
+    return GNN_OK;
+}
+
+gnn_status export_target_scale(const Parameters *parameters, Pool *pool, TargetSchema *targets) {
+    int32_t index = find_target_scale(parameters);
+    targets->means = targets->scales = NULL;
+    if (index < 0 || targets->task != TASK_REGRESSION) return GNN_OK;
+    TRY_ARRAY(pool, targets->means, targets->width);
+    TRY_ARRAY(pool, targets->scales, targets->width);
+    parameter_get(parameters, index, parameters->values, (Numbers){targets->means, DTYPE_F64});
+    parameter_get(parameters, index + 1, parameters->values, (Numbers){targets->scales, DTYPE_F64});
+    return GNN_OK;
+}

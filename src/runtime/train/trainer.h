@@ -1,0 +1,89 @@
+// Passes over a dataset: an epoch of training, or an evaluation, in one batch or in many.
+#pragma once
+
+#include "runtime/exec/interruption.h"
+#include "runtime/split/split.h"
+#include "runtime/train/metrics.h"
+#include "runtime/train/scores.h"
+
+enum { PART_TRAIN, PART_VAL, PART_TEST, PART_COUNT }; // ROLE_TRAIN << part is its role
+
+typedef struct Sampled Sampled;
+
+typedef struct MeanLoss {
+    double total, examples;
+} MeanLoss;
+
+// How far an epoch has come. It is all zeros at its start.
+typedef struct EpochProgress {
+    int32_t batches;
+    MeanLoss loss;
+} EpochProgress;
+
+typedef struct Trainer {
+    Session session;
+    Loss loss;
+    Metric metric;
+    Numbers outputs;    // of each example, for a metric that needs them all
+    int32_t batch_size; // in graphs; 0: the whole dataset, selected once
+    bool is_scored;     // or it only predicts
+    uint8_t *roles;     // of each example
+    int32_t *graphs;    // of the pass in progress
+    int32_t hits_at;
+    int32_t positive;           // of two classes
+    bool fits_target_scale;     // to each split's training examples
+    Recognized recognized;      // in the last split
+    Interruption *interruption; // of the pass in progress, or NULL
+    Sampled *sampled; // where it trains on samples, whose seeds batch_size then counts; or NULL
+} Trainer;
+
+// A part's means, and the trainer's metric; NaN where it has no examples.
+typedef struct Evaluation {
+    Score mean;
+    double metric;
+} Evaluation;
+
+void trainer_free(Trainer *trainer);
+
+// Call this after session_compile and before any pass. NULL options give no example a
+// role, for a model that is only to predict.
+gnn_status trainer_split(Trainer *trainer, const SplitOptions *options, int64_t sizes[PART_COUNT]);
+
+// Selects a first batch, so that the plan can be explained with its sizes.
+gnn_status trainer_select_example(Trainer *trainer);
+
+// Lists in trainer->graphs those that hold an example with one of the roles, or all for no roles,
+// and returns their number. An epoch over 0 shuffles them.
+int32_t trainer_list_graphs(Trainer *trainer, uint8_t roles, int64_t epoch);
+
+// After a training step: adds its loss, for each of all ranks' examples in it.
+gnn_status add_step_loss(Session *session, MeanLoss *mean);
+
+// Goes on from where the progress stands, and keeps that up to date, also if it is interrupted. A
+// batch whose loss is not finite ends the epoch.
+gnn_status trainer_train_epoch(Trainer *trainer, int64_t epoch, EpochProgress *progress);
+
+// Between two batches.
+gnn_status trainer_may_go_on(const Trainer *trainer);
+
+// Evaluates the parts that `roles` names. It stops scoring at an
+// example whose output holds NaN, and gives its id in `nan_example`, which is otherwise -1.
+gnn_status trainer_evaluate(Trainer *trainer, uint8_t roles, Evaluation parts[PART_COUNT],
+                            int32_t *nan_example);
+
+// What the best constant answer scores in a part: as its mean, and by the trainer's metric.
+gnn_status trainer_baseline(Trainer *trainer, int part, Pool *scratch, Evaluation *baseline);
+
+// The examples of a role, with these outputs.
+Outputs outputs_of(const Trainer *trainer, Numbers values, int32_t width, uint8_t role);
+
+// The model's output for every node or graph, in the user's order. Every rank gets all of it.
+typedef struct Predictions {
+    Numbers values;
+    int64_t rows;
+    int32_t width;
+    bool per_graph;
+    Names ids;
+} Predictions;
+
+gnn_status trainer_predict(Trainer *trainer, Pool *pool, Predictions *predictions);

@@ -225,7 +225,7 @@ def annotated(name):
 @test
 def help_gives_the_formula_in_the_manual():
     want = "b + aggregate over j → i of norm(j, i) W x[j]"
-    assert want in (ROOT / "docs/language.md").read_text()
+    assert want in (ROOT / "docs/layers.md").read_text()
     for topic in ("gnn.gcn", "gnn.gcn(3)", "'gcn'", "'loop_weight'"):
         assert_says(piped(f"help({topic})").stdout, want)
     assert_says(

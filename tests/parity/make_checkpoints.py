@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Write checkpoints with torch.save, and the outputs that they give: make_checkpoints.py pyg|dgl
 
-Each framework trains a small model on one graph. tests/runtime/io/checkpoints_test.py has it in Lua.
+Each framework trains a small model on one graph. checkpoints_test.py has it in Lua.
 """
 
 import argparse

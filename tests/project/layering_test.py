@@ -8,7 +8,7 @@ from pathlib import Path
 from harness import GNNRUN, ROOT, main, test
 
 SOURCE = ROOT / "src"
-MOST_MODULES = 26
+MOST_MODULES = 25
 
 
 def in_order(folder):
@@ -90,7 +90,7 @@ def no_lua_module_requires_one_of_a_later_folder():
 def no_folder_has_too_many_modules():
     """Each layer is a file of the same kind, so their number says nothing of the folder's job."""
     for folder in set(RANK) - {MODULES / "layers"}:
-        modules = {path.stem for path in folder.glob("*.*")} - {"meson", ".luarc"}
+        modules = [path for path in folder.iterdir() if path.suffix in (".c", ".cu", ".lua")]
         assert len(modules) <= MOST_MODULES, folder
 
 

@@ -1,4 +1,4 @@
-"""The lower tiers of the tests take a sample of each sweep. tests/support/sweeps.c has the same rule."""
+"""The lower tiers of the tests take a sample of each sweep. sweeps.c has the same rule."""
 
 import os
 

@@ -1,6 +1,6 @@
 // Stops a script that loops without end, or that the caller wants stopped.
 #include "kernels/clock.h"
-#include "lua_bindings/native/native.h"
+#include "lua_bindings/sandbox/host.h"
 
 // One instruction may be a long call, so checks are frequent. The caller's answer may cost more.
 enum { INSTRUCTIONS_PER_CHECK = 1000, HANDLER_INSTRUCTIONS = 100000 };

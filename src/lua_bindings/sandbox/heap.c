@@ -2,7 +2,7 @@
 // allocator thousands of calls, and a tenth of the time of loading a model.
 #include <string.h>
 
-#include "lua_bindings/native/native.h"
+#include "lua_bindings/sandbox/host.h"
 
 enum { BLOCK_BYTES = 32 << 10 };
 

@@ -5,7 +5,7 @@
 #include <lualib.h>
 #include <string.h>
 
-#include "lua_bindings/native/native.h"
+#include "lua_bindings/sandbox/host.h"
 
 static int go_on(lua_State *L) {
     return lua_tocfunction(L, lua_upvalueindex(1))(L);

@@ -3,7 +3,7 @@
 // ends the rehearsal, and is left for Lua to report.
 #include <string.h>
 
-#include "lua_bindings/native/native.h"
+#include "lua_bindings/sandbox/host.h"
 
 enum {
     UNCOUNTED_STEPS = 1 << 22, // a few milliseconds

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "runtime/data/dataset.h"
-#include "runtime/split/seen.h"
+#include "runtime/data/seen_examples.h"
 
 // The features of a node type or of a relation.
 typedef struct InputSchema {

@@ -1,4 +1,5 @@
 #include "runtime/train/saved_model.h"
+#include "runtime/split/seen.h"
 
 #include "runtime/data/classes.h"
 #include "runtime/data/share.h"

@@ -7,6 +7,7 @@ from files import write
 from harness import (
     CITES,
     ON,
+    ROOT,
     WRITES,
     assert_close,
     assert_says,

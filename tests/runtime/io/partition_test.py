@@ -17,6 +17,7 @@ from graphs import (
 )
 from harness import (
     GNNRUN,
+    ROOT,
     Skip,
     assert_close,
     assert_says,

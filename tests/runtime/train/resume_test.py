@@ -9,6 +9,7 @@ import numpy as np
 from harness import (
     GNNRUN,
     ON,
+    ROOT,
     assert_says,
     figures,
     graph_data,

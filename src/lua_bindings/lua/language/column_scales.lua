@@ -1,4 +1,4 @@
--- gnn.standardize: its formula, and fitting its statistics to a split's training rows before training starts.
+-- The formula of gnn.standardize. train/column_statistics.lua fits its means and scales.
 local errors = require "util.errors"
 local native = require "native"
 local scope = require "language.scope"
@@ -48,30 +48,6 @@ function column_scales.apply(p, x, keeps_flags)
     })
   end
   return (x - mean) / scale
-end
-
----The next reset sets what it finds.
----@param compiled Compiled
----@param split Split?
-function column_scales.fit(compiled, split)
-  local session, computed = compiled.session, {} ---@type Session, ColumnScale[]
-  for _, scale in ipairs(compiled.column_scales) do
-    scale.split = split
-    if scale.node_type then session:fit_column_scale(scale, scale.node_type) else computed[#computed + 1] = scale end
-  end
-  if not computed[1] then return end
-  local function formula(g, x)
-    require("model.definition").apply(compiled.model, g, x)
-    local inputs = {}
-    for _, scale in ipairs(trace.active().column_scales) do
-      if not scale.node_type then inputs[#inputs + 1] = scale.input end
-    end
-    return table.unpack(inputs)
-  end
-  session:reset(0)
-  native.confined(trace.handle_error, require("train.step").once, compiled, formula, function(planned)
-    for i, scale in ipairs(computed) do session:fit_column_scale(scale, planned.session, i) end
-  end)
 end
 
 return column_scales

@@ -75,7 +75,7 @@ end
 ---@param fold integer
 local function fit_column_scales(compiled, fold)
   if not compiled.column_scales[1] then return end
-  require("language.column_scales").fit(compiled, splits.to_learn_from(compiled.task or task.choose(compiled.model), fold))
+  require "train.column_statistics" (compiled, splits.to_learn_from(compiled.task or task.choose(compiled.model), fold))
 end
 
 ---Any link is among the best K of fewer pairs. Each held-out link has one negative.

@@ -2,6 +2,7 @@
 lua_sources += files(
   'array.lua',
   'checkpoint.lua',
+  'column_statistics.lua',
   'compile.lua',
   'dataset.lua',
   'epochs.lua',

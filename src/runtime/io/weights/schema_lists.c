@@ -4,6 +4,7 @@
 #include "runtime/base/limits.h"
 #include "runtime/io/text/any_bytes.h"
 #include "runtime/io/weights/schema_json.h"
+#include "runtime/split/seen.h"
 
 #define DAMAGED(pool, what) FAIL((pool)->error, GNN_ERROR_DATA, "its list of " what " does not fit")
 

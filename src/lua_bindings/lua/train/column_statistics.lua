@@ -1,0 +1,29 @@
+-- Fits the statistics of gnn.standardize to a split's training rows, before training starts.
+local model = require "model.definition"
+local native = require "native"
+local step = require "train.step"
+local trace = require "language.trace"
+
+---The statistics take effect when the parameters are next reset.
+---@param compiled Compiled
+---@param split Split?
+return function(compiled, split)
+  local session, computed = compiled.session, {} ---@type Session, ColumnScale[]
+  for _, scale in ipairs(compiled.column_scales) do
+    scale.split = split
+    if scale.node_type then session:fit_column_scale(scale, scale.node_type) else computed[#computed + 1] = scale end
+  end
+  if not computed[1] then return end
+  local function formula(g, x)
+    model.apply(compiled.model, g, x)
+    local inputs = {}
+    for _, scale in ipairs(trace.active().column_scales) do
+      if not scale.node_type then inputs[#inputs + 1] = scale.input end
+    end
+    return table.unpack(inputs)
+  end
+  session:reset(0)
+  native.confined(trace.handle_error, step.once, compiled, formula, function(planned)
+    for i, scale in ipairs(computed) do session:fit_column_scale(scale, planned.session, i) end
+  end)
+end

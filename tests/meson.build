@@ -29,7 +29,7 @@ support = static_library(
 
 # Tests run side by side, and threads that spin would hold each other up.
 environment = {'OMP_WAIT_POLICY': 'passive', 'PYTHONDONTWRITEBYTECODE': '1'}
-environment += {'PYTHONPATH': meson.current_source_dir() / 'support'}
+environment += {'GNNRUN_VERIFY_PLANS': '1', 'PYTHONPATH': meson.current_source_dir() / 'support'}
 
 # The suite `sweeps` has the tests that do more in a higher tier, and `slow` those that the quick
 # tier leaves out. CONTRIBUTING.md describes the tiers.

@@ -7,7 +7,7 @@
 ---@alias gnn.Layer fun(g: gnn.Graph, x: gnn.Tensor, ...: any): gnn.Tensor
 ---@alias gnn.Schedule fun(epoch: integer, epochs: integer): number
 ---@alias gnn.Messages gnn.Tensor|gnn.Tensor[] edge rows, or those of several relations
----@alias gnn.Winners { node: gnn.Tensor, edge: gnn.Tensor, relation: gnn.Tensor?, node_type: gnn.Tensor? }
+---@alias gnn.Argmax { node: gnn.Tensor, edge: gnn.Tensor, relation: gnn.Tensor?, node_type: gnn.Tensor? }
 ---@alias gnn.Names string|integer|(string|integer)[]
 ---@alias gnn.Part "train"|"val"|"test"
 
@@ -70,8 +70,8 @@
 ---@field mean fun(self: gnn.Graph, messages: gnn.Messages): gnn.Tensor
 ---@field max fun(self: gnn.Graph, messages: gnn.Messages): gnn.Tensor
 ---@field min fun(self: gnn.Graph, messages: gnn.Messages): gnn.Tensor
----@field argmax fun(self: gnn.Graph, messages: gnn.Messages): gnn.Winners
----@field argmin fun(self: gnn.Graph, messages: gnn.Messages): gnn.Winners
+---@field argmax fun(self: gnn.Graph, messages: gnn.Messages): gnn.Argmax
+---@field argmin fun(self: gnn.Graph, messages: gnn.Messages): gnn.Argmax
 ---@field softmax fun(self: gnn.Graph, scores: gnn.Tensor, by: "receiver"|"sender"|nil): gnn.Tensor
 ---@field pool fun(self: gnn.Graph, x: gnn.Tensor, aggregate: gnn.Aggregate?): gnn.Tensor
 ---@field with_self_loops fun(self: gnn.Graph, weight: number?): gnn.Graph

@@ -10,7 +10,6 @@
 #include "kernels/work.h"
 
 enum {
-    MAX_OP_INPUTS = 4,
     MAX_GROUP_STEPS = 48,
     MAX_CHAIN_STEPS = 8,
     // Kernels work in whole vectors, so every array is followed by this many bytes that may be
@@ -58,13 +57,8 @@ static inline size_t operand_bytes(const Operand *x) {
 typedef struct Link {
     const int32_t *start;
     const int32_t *index;
-    const int32_t *entry; // what OP_WINNERS calls entry j; only OP_AGGREGATE_WON has it
+    const int32_t *entry; // what OP_ARGMAX calls entry j; only OP_SUM_AT_ARGMAX has it
 } Link;
-
-typedef struct Attributes {
-    double a, b;
-    int64_t index;
-} Attributes;
 
 typedef struct Step {
     Op op;
@@ -72,25 +66,25 @@ typedef struct Step {
     int input_count;
     Operand in[MAX_OP_INPUTS];
     Operand out;
-    bool has_winners;
-    Operand winners;
+    bool has_argmax;
+    Operand argmax;
     Link link;
     bool over_entries;       // it runs over those of Group.entry_start, and not over their rows
     const uint32_t *row_ids; // OP_DROPOUT: each row's number in the user's order; NULL means r
     const void *packed;      // what Backend.pack made of a weight that does not change; or NULL
     // Only on a device, for the steps that walk a link row by row.
     const Work *work;
-    float *packed_factors;  // room for the factors of the tiled entries
-    bool has_fixed_factors; // so they are packed only in the first run
+    float *packed_edge_weights;  // room for the edge weights of the tiled entries
+    bool has_fixed_edge_weights; // so they are packed only in the first run
 } Step;
 
 // Divides a group's rows into early and late ones, so that a transfer can go on during either.
-typedef struct Interlude Interlude;
-struct Interlude {
-    bool (*is_early)(const Interlude *self, int64_t first, int64_t end);
+typedef struct Overlap Overlap;
+struct Overlap {
+    bool (*is_early)(const Overlap *self, int64_t first, int64_t end);
     // These run on the calling thread: once between the early and the late rows, and now and then.
-    void (*pause)(Interlude *self);
-    void (*poll)(Interlude *self);
+    void (*pause)(Overlap *self);
+    void (*poll)(Overlap *self);
 };
 
 // Steps over the same rows, which may be run together on one block of rows after another.
@@ -130,7 +124,7 @@ typedef struct RunState {
     int threads;
     bool tf32; // a device's Tensor Cores may round their inputs to 10 bits
     void *workspace;
-    Interlude *interlude; // for a run of one group, where the backend takes one; or NULL
+    Overlap *overlap;     // for a run of one group, where the backend takes one; or NULL
     double *step_seconds; // when not NULL, each step's time is added here, in order
 } RunState;
 
@@ -157,83 +151,49 @@ struct Backend {
     // Optional. Rearranges the step's second input as a run would, unless `to` is NULL, and returns
     // the bytes that this takes: 0 for most steps.
     size_t (*pack)(const Backend *backend, const Step *step, void *to);
-    bool takes_interludes;
+    bool takes_overlaps;
 };
 
-static inline bool sums_over_rows(Op op) {
-    return op == OP_COLUMN_SUM || op == OP_OUTER;
-}
-
-// Such a step runs over a link's rows, but writes its entries.
-static inline bool is_softmax(Op op) {
-    return op == OP_SOFTMAX || op == OP_SOFTMAX_GRADIENT;
-}
-
-static inline bool is_between_ranks(Op op) {
-    return op >= OP_HALO && op <= OP_ALL_REDUCE;
-}
-
 static inline bool writes_by_row(Op op) {
-    return !sums_over_rows(op) && !is_softmax(op) && !is_between_ranks(op);
+    return !op_has(op, SUMS_OVER_ROWS | IS_SOFTMAX) && class_of_op(op) != CLASS_BETWEEN_RANKS;
 }
 
-static inline bool is_product(Op op) {
-    return op == OP_LINEAR || op == OP_MATMUL || op == OP_OUTER;
+// The position of an aggregate's edge weights among its inputs.
+static inline int edge_weight_input(Op op) {
+    return input_with_role(op, 'e');
 }
 
-static inline bool is_aggregate(Op op) {
-    return op >= OP_AGGREGATE_SUM && op <= OP_AGGREGATE_SLOPES;
+static inline bool has_edge_weights(Op op, Attributes attributes, int input_count) {
+    return input_count - (attributes.variant == WITH_SELF) > edge_weight_input(op);
 }
 
-// An SDDMM: it makes a number for each head of each entry, from the two rows that the entry joins.
-static inline bool is_score(Op op) {
-    return op == OP_DOT || op == OP_ADDITIVE;
-}
-
-static inline bool is_optimizer(Op op) {
-    return op == OP_SGD || op == OP_ADAM;
-}
-
-// The position of an aggregate's optional factors among its inputs.
-static inline int factor_input(Op op) {
-    return op == OP_AGGREGATE_WON ? 2 : 1;
-}
-
-static inline bool has_factors(Op op, Attributes attributes, int input_count) {
-    return input_count - (attributes.index == WITH_SELF) > factor_input(op);
-}
-
-// Of an aggregate's factors, or of a score.
+// Of an aggregate's edge weights, or of a score.
 static inline int32_t heads_of(const Step *step) {
-    if (is_score(step->op)) return step->out.width;
-    bool has_some =
-        is_aggregate(step->op) && has_factors(step->op, step->attributes, step->input_count);
-    return has_some ? step->in[factor_input(step->op)].width : 1;
+    if (op_has(step->op, IS_SCORE)) return step->out.width;
+    bool has_some = op_has(step->op, IS_AGGREGATE) &&
+                    has_edge_weights(step->op, step->attributes, step->input_count);
+    return has_some ? step->in[edge_weight_input(step->op)].width : 1;
 }
 
 // Whether its messages are more than a row times one number.
 static inline bool has_general_messages(const Step *step) {
-    return heads_of(step) > 1 || step->attributes.index == ADDS_FACTORS ||
-           step->op == OP_AGGREGATE_SLOPES;
+    return heads_of(step) > 1 || step->attributes.variant == ADDS_EDGE_WEIGHTS ||
+           step->op == OP_ADDITIVE_GRADIENT;
 }
 
 // A float32 backend takes bfloat16 for any operand that has a row for each node, edge or graph, and
-// at least this width, except as the functions below say. Its stride is then a multiple of 16. A
-// local is never bfloat16, and all sums are float32.
+// at least this width, except as its flags and the functions below say. Its stride is then a
+// multiple of 16. A local is never bfloat16, and all sums are float32.
 enum { LEAST_BF16_WIDTH = 9 };
 
 static inline bool may_read_bf16(Op op, int k) {
-    return !is_softmax(op) && op != OP_ALL_REDUCE && !(is_aggregate(op) && k == factor_input(op));
+    return !op_has(op, READS_NO_BF16) && !(op_has(op, IS_AGGREGATE) && k == edge_weight_input(op));
 }
 
-static inline bool may_write_bf16(Op op) {
-    return !is_softmax(op) && !is_score(op) && op != OP_PICK && op != OP_DENSIFY &&
-           op != OP_ALL_REDUCE;
-}
-
-// The input that must have the type of the first, or 0.
+// The input that must have the number type of the first, or 0.
 static inline int twin_input(Op op) {
-    return is_score(op) ? 1 : op == OP_AGGREGATE_SLOPES ? 2 : 0;
+    int k = input_with_role(op, 't');
+    return k < 0 ? 0 : k;
 }
 
 // The row, among a link's first `rows`, that holds an entry.

@@ -15,19 +15,15 @@ typedef struct Device Device;
 // second records them, and from then on a run is one launch.
 typedef struct Replay {
     const char *name;
-    int64_t runs; // set this to 0 when fixed factors have changed
+    int64_t runs; // set this to 0 when fixed edge weights have changed
     // The module's own.
     void *recording;
     const void *recorded_workspace;
 } Replay;
 
-typedef enum ScoreKind { SCORE_CLASSES, SCORE_SQUARED, SCORE_ABSOLUTE } ScoreKind;
-
-// The metric is 1 for a right class and 0 for a wrong one, or the mean absolute error. It is NaN
+// A row's score is 1 for a right class and 0 for a wrong one, or its mean absolute error. It is NaN
 // where the row holds NaN.
-typedef struct RowScore {
-    double loss, metric;
-} RowScore;
+typedef enum ScoreKind { SCORE_CLASSES, SCORE_ERROR } ScoreKind;
 
 // Row r of an array of the plan's is row places[r] of a caller's, or row r without places. Rows
 // whose place is past the caller's last are left out. Both are on the device.
@@ -60,7 +56,7 @@ typedef struct DeviceModule {
                       Replay *replay);
     void (*forget)(Replay *replay); // before its groups change or go
     gnn_status (*score)(Device *device, ScoreKind kind, const Operand *output, const Operand *truth,
-                        RowScore *scores);
+                        double *scores);
 
     gnn_status (*copy_rows)(Device *device, const RowCopy *copy);
     // The device's later work waits for what is now in a caller's stream, or the other way round.

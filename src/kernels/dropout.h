@@ -35,7 +35,7 @@ ALSO_ON_DEVICE static inline Dropout with_keys(Dropout dropout, uint64_t step_ke
 
 static inline Dropout dropout_for(const Step *step, const RunState *state) {
     return with_keys(dropout_at_rate(step->attributes.a), key_of_step(state),
-                     step->attributes.index);
+                     step->attributes.stream);
 }
 
 // Turns positions into draws, in place. It is a macro so that it serves scalars and vectors.

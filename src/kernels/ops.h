@@ -1,106 +1,97 @@
-// Every operation, with its formula. x, y, g and w are its inputs in order; a and b are its
-// attributes. runtime/ir/ops.c has the names and the gradients.
+// The operations, and what the kernels need to know of each. It all comes from op_table.h.
 #pragma once
 
+#include <stdbool.h>
+#include <stdint.h>
+
 typedef enum Op {
-    // These never become steps.
-    OP_INPUT,     // an array of the bound data
-    OP_PARAMETER, // a weight, a buffer, or an optimizer's moment
-    OP_CONSTANT,  // the number a
-    OP_TAKE,      // the first rows of x
-    OP_WINNERS,   // the entry that won each element of an OP_AGGREGATE_MAX or _MIN, or -1
-    OP_ARGUMENT,  // the array number `index` that a script gave to its step
-
-    // Marks for differentiation, which the planner takes out again.
-    OP_GRADIENT, // (y, x): of the number y, for x
-    OP_WATCHED,  // x, whose gradient is wanted
-    OP_DERIVED,  // x, a gradient, which has none of its own
-    OP_DETACHED, // x, as a constant
-
-    // Steps between ranks, which the runtime takes and no backend sees.
-    OP_HALO,       // (x, sent): x as extended rows, with what the other ranks send
-    OP_RETURN,     // of extended rows: what the other ranks have for the rows that were sent
-    OP_ALL_REDUCE, // the sum of all ranks' x
-
-    // Elementwise. An input of one row or one column is broadcast.
-    OP_COPY,
-    OP_ADD,
-    OP_SUBTRACT,
-    OP_MULTIPLY,
-    OP_DIVIDE,
-    OP_MAXIMUM, // NaN spreads
-    OP_RELU,
-    OP_LEAKY_RELU, // x > 0 ? x : a x
-    OP_ELU,        // x > 0 ? x : a (exp x - 1)
-    OP_SIGMOID,
-    OP_TANH,
-    OP_ERF,
-    OP_EXP,
-    OP_LOG,
-    OP_SQRT,
-    OP_ABS,
-    OP_SIGN,
-    OP_AT_LEAST,     // max(x, a)
-    OP_GATE,         // (g, x): x > 0 ? a g : b g, and exactly 0 where that factor is 0
-    OP_ELU_GRADIENT, // (g, y): y > 0 ? g : g (y + a)
-    OP_DROPOUT,      // 0 with probability a, else x / (1 - a); `index` names the random stream
-
-    // Within each row.
-    OP_ROW_SUM,
-    OP_ROW_MAX,
-    OP_CONCAT, // x beside y
-    OP_SLICE,  // the columns of x from `index` on
-    // These two see a row as blocks of `index` columns.
-    OP_REPEAT,                 // each block of x, several times over
-    OP_FOLD,                   // the sum of several blocks that follow each other
-    OP_CROSS_ENTROPY,          // (x, label): log sum exp x - x[label]
-    OP_CROSS_ENTROPY_GRADIENT, // (x, label, g): g (softmax x - one_hot label)
-
-    // Dense products. Their third input is optional, and only the planner adds it.
-    OP_LINEAR,    // (x, w, y): x w^T + y, and relu of that if `index` is THEN_RELU
-    OP_MATMUL,    // (x, w, y): x w; with y, y > 0 ? a (x w) : 0
-    OP_TRANSPOSE, // x^T
-    OP_RESHAPE,   // the numbers of x, row after row, in another shape
-
-    // Sums over all rows.
-    OP_COLUMN_SUM,
-    OP_OUTER, // x^T y
-
-    // From one set of rows to another. The aggregates take an optional last input w, a factor for
-    // each entry of the link, and give 0 for a row without entries. The factors may have several
-    // columns, or heads: each then applies to an equal share of the columns of x.
-    OP_PAD,           // x, followed by rows of zeros
-    OP_GATHER,        // row r is x[link.index[r]]
-    OP_DENSIFY,       // the sparse matrix that has the link's structure and the values x
-    OP_AGGREGATE_SUM, // row r is the sum over its entries j of w[j] x[link.index[j]]
-    OP_AGGREGATE_MAX, // the first entry wins a tie, and NaN spreads
-    OP_AGGREGATE_MIN,
-    OP_AGGREGATE_WON, // (g, winners): the same sum, where winners[link.index[j]] == link.entry[j]
-    // (x, g, y): the sum of g[j] where x[link.index[j]] + y[r] > 0, and of a g[j] elsewhere
-    OP_AGGREGATE_SLOPES,
-
-    OP_PICK, // (winners, x): the number in that row of x, or -1 for no winner
-
-    // For each entry j of each row r of x, with s = link.index[j], a sum within each head.
-    OP_DOT,      // (x, y): of x[r] y[s]
-    OP_ADDITIVE, // (x, y, w): of w leaky_relu(x[r] + y[s]), with the slope a
-
-    // Among the entries of each of a link's rows, in each column. Entry j is row link.index[j] of
-    // the inputs and of the result, or row j where the link has no index.
-    OP_SOFTMAX,          // exp x / sum exp x, and 0 where every x is -infinity
-    OP_SOFTMAX_GRADIENT, // (y, g): y (g - sum y g)
-
-    // These change their first input, a parameter, in place.
-    OP_ASSIGN, // (p, x)
-    OP_SGD,    // (p, gradient, velocity)
-    OP_ADAM,   // (p, gradient, mean, square)
-
+#define OPERATION(op, ...) OP_##op,
+#include "kernels/op_table.h"
     OP_COUNT
 } Op;
 
-// What `index` may say about a product or an aggregate.
+enum { MAX_OP_INPUTS = 4 };
+
+typedef enum OpClass {
+    CLASS_LEAF,
+    CLASS_VIEW, // names memory that another node owns
+    CLASS_MARK,
+    CLASS_BETWEEN_RANKS,
+    CLASS_ELEMENTWISE,
+    CLASS_LINKED, // follows its node's link
+    CLASS_UPDATE,
+    CLASS_OTHER,
+} OpClass;
+
+enum {
+    IS_METHOD = 1 << 0,  // of tensors, under its script name and without arguments
+    KEEPS_ZERO = 1 << 1, // f(0) is 0, so it may be applied to a sparse matrix's values
+    // Its gradient is finite wherever its inputs are, so it may move from the edges to the nodes:
+    // one without edges still gets a gradient of 0.
+    HAS_BOUNDED_GRADIENT = 1 << 2,
+    IS_PRODUCT = 1 << 3,
+    SUMS_OVER_ROWS = 1 << 4,
+    IS_AGGREGATE = 1 << 5,
+    IS_SCORE = 1 << 6,
+    IS_SOFTMAX = 1 << 7, // so its step runs over a link's rows, but writes its entries
+    IS_OPTIMIZER = 1 << 8,
+    READS_NO_BF16 = 1 << 9,
+    WRITES_NO_BF16 = 1 << 10,
+};
+
+// The variants of a product or an aggregate.
 enum {
     THEN_RELU = 1,
-    WITH_SELF = 2,    // one more input s, a number: row r also gets s x[r], if x has that row
-    ADDS_FACTORS = 3, // a maximum's or minimum's messages are w[j] + x[link.index[j]]
+    WITH_SELF = 2,         // one more input s, a number: row r also gets s x[r], if x has that row
+    ADDS_EDGE_WEIGHTS = 3, // a maximum's or minimum's messages are w[j] + x[link.index[j]]
 };
+
+typedef struct ParameterRef {
+    int32_t index, slot; // a Slot of runtime/ir/build.h
+} ParameterRef;
+
+// An operation's row says which of these it uses. The others are zero.
+typedef struct Attributes {
+    double a, b; // the constants in its formula
+    union {
+        int64_t variant;
+        int64_t input_kind; // an InputKind of runtime/batch/rows.h
+        int64_t argument;   // its number, from 0
+        int64_t stream;     // of random numbers
+        int64_t first_column, block_width;
+        ParameterRef parameter;
+    };
+} Attributes;
+
+typedef struct OpTraits {
+    uint16_t flags;
+    uint8_t op_class;
+    char inputs[MAX_OP_INPUTS + 1];
+} OpTraits;
+
+static const OpTraits OP_TRAITS[OP_COUNT] = {
+#define OPERATION(op, op_class, inputs, shape, attributes, flags, ...) \
+    {flags, CLASS_##op_class, inputs},
+#include "kernels/op_table.h"
+};
+
+static inline OpClass class_of_op(Op op) {
+    return (OpClass)OP_TRAITS[op].op_class;
+}
+
+static inline bool op_has(Op op, unsigned flag) {
+    return OP_TRAITS[op].flags & flag;
+}
+
+// The letter of input k in the table, in lower case.
+static inline char input_role(Op op, int k) {
+    return (char)(OP_TRAITS[op].inputs[k] | ' ');
+}
+
+// The position of the first input with this role, or -1.
+static inline int input_with_role(Op op, char role) {
+    for (int k = 0; k < MAX_OP_INPUTS; k++) {
+        if (input_role(op, k) == role) return k;
+    }
+    return -1;
+}

@@ -15,7 +15,7 @@ static void write_text(void *user, gnn_text_kind kind, const char *text) {
     fflush(stream);
 }
 
-// Lua finalizes in reverse, so this comes after every session and dataset.
+// Lua finalizes in reverse, so this comes after every trainer and dataset.
 static int free_host(lua_State *L) {
     host_free(lua_touserdata(L, 1));
     return 0;

@@ -268,6 +268,6 @@ gnn_status shell_train_model(Shell *shell, const Dataset *dataset, const gnn_run
     shell->host.ranks = dataset->share.ranks;
     gnn_status status = protect(shell, train_model, request, options, error);
     shell->host.ranks = NULL;
-    lua_gc(shell->L, LUA_GCCOLLECT); // its sessions hold much that Lua does not count
+    lua_gc(shell->L, LUA_GCCOLLECT); // its trainers hold much that Lua does not count
     return status;
 }

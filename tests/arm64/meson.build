@@ -26,6 +26,7 @@ others = files(
   '../../src/runtime/base/random.c',
   '../../src/runtime/base/text.c',
   '../../src/runtime/ir/build.c',
+  '../../src/runtime/ir/gradient_rules.c',
   '../../src/runtime/ir/ops.c',
   '../../src/runtime/ir/program.c',
   '../support/kernel_cases.c',

@@ -40,7 +40,7 @@ static void copy_out(const Operand *host, const Operand *device) {
 }
 
 static Division divide(Pool *pool, const Step *step, int rows, PlanSettings settings) {
-    bool is_dot = is_score(step->op);
+    bool is_dot = op_has(step->op, IS_SCORE);
     Csr matrix = {rows, (int32_t)step->in[is_dot].rows, (int32_t *)step->link.start,
                   (int32_t *)step->link.index};
     if (heads_of(step) > 1 || dtype == DTYPE_F64) settings.tiles.tiling = TILING_OFF;
@@ -58,17 +58,18 @@ static int32_t run_on_device(Trial *t, const char *plan) {
     const Step *host = &t->step;
     Step step = *host;
     Division division = {0};
-    if (is_aggregate(step.op) || is_softmax(step.op) || is_score(step.op))
+    if (op_has(step.op, IS_AGGREGATE | IS_SOFTMAX | IS_SCORE))
         division = divide(&t->pool, host, t->size.rows, settings);
     step.work = &division.work;
-    step.packed_factors = must_have(heap_take(&heap, (size_t)division.work.tiles.entry_count * 4));
+    step.packed_edge_weights =
+        must_have(heap_take(&heap, (size_t)division.work.tiles.entry_count * 4));
     for (int k = 0; k < step.input_count; k++) {
         step.in[k].data = copy_in(host->in[k].data, operand_bytes(&host->in[k]));
     }
     bool is_update = host->out.data == host->in[0].data;
     step.out.data =
         is_update ? step.in[0].data : copy_in(host->out.data, operand_bytes(&host->out));
-    step.winners.data = copy_in(host->winners.data, operand_bytes(&host->winners));
+    step.argmax.data = copy_in(host->argmax.data, operand_bytes(&host->argmax));
     step.link.start = copy_in(host->link.start, ((size_t)t->size.rows + 1) * 4);
     step.link.index = copy_in(host->link.index, (size_t)t->entries * 4);
     step.link.entry = copy_in(host->link.entry, (size_t)t->entries * 4);
@@ -82,7 +83,7 @@ static int32_t run_on_device(Trial *t, const char *plan) {
 
     for (int k = 0; k < step.input_count; k++) copy_out(&host->in[k], &step.in[k]);
     copy_out(&host->out, &step.out);
-    copy_out(&host->winners, &step.winners);
+    copy_out(&host->argmax, &step.argmax);
     (heap.least_chunk_bytes ? heap_rewind : heap_clear)(&heap);
     return division.work.tiles.entry_count;
 }
@@ -91,9 +92,10 @@ static int32_t run_on_device(Trial *t, const char *plan) {
 static bool size_holds(const Case *c, int s, const char *plan, const Trial *drawn,
                        const Trial *want) {
     static const char *const orders[] = {"forward", "reverse", "shuffled"};
-    int runs = is_small || dtype != DTYPE_F32 || (s == SIZE_COUNT - 1 && !sums_over_rows(c->op))
-                   ? 1
-                   : COUNT(orders);
+    int runs =
+        is_small || dtype != DTYPE_F32 || (s == SIZE_COUNT - 1 && !op_has(c->op, SUMS_OVER_ROWS))
+            ? 1
+            : COUNT(orders);
     // cuBLAS may add all the rows in one chain.
     double tolerance = tolerance_for(c, dtype, want->size) * (c->op == OP_OUTER ? 4 : 1);
     Trial trials[COUNT(orders)];
@@ -114,7 +116,7 @@ static bool size_holds(const Case *c, int s, const char *plan, const Trial *draw
 
 static bool case_holds(const Case *c) {
     int plans = (c->op == OP_AGGREGATE_SUM || c->op == OP_DOT) && dtype != DTYPE_F64 ? COUNT(PLANS)
-                : is_aggregate(c->op) || is_softmax(c->op) || is_score(c->op)        ? 2
+                : op_has(c->op, IS_AGGREGATE | IS_SOFTMAX | IS_SCORE)                ? 2
                                                                                      : 1;
     bool holds = true;
     for (int s = is_small; holds && s < SIZE_COUNT; s += is_small ? 3 : 1) {

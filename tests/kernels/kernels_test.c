@@ -11,7 +11,7 @@ static const Size STREAMED = {2100, 1000, 1};
 
 static bool case_holds(const Case *c, DType dtype) {
     bool holds = true;
-    for (int s = 0; holds && s < SIZE_COUNT + (is_aggregate(c->op) && !c->in[1]); s++) {
+    for (int s = 0; holds && s < SIZE_COUNT + (op_has(c->op, IS_AGGREGATE) && !c->in[1]); s++) {
         if (!is_in_sample(s + (c - CASES) + 7 * (int64_t)dtype, 4)) continue;
         Size size = s < SIZE_COUNT ? size_for(dtype, s) : STREAMED;
         Trial drawn = make_trial(c, dtype, size, s);
@@ -40,7 +40,7 @@ static void test_every_op_has_a_case(void) {
     bool covered[OP_COUNT] = {0}, all = true;
     for (int i = 0; i < CASE_COUNT; i++) covered[CASES[i].op] = true;
     for (int op = 0; op < OP_COUNT; op++) {
-        all &= covered[op] || op < OP_COPY;
+        all &= covered[op] || class_of_op(op) < CLASS_ELEMENTWISE;
     }
     check(all, "every operation has a case");
 }
@@ -87,7 +87,8 @@ static void test_dropout_is_random(void) {
     for (int i = 0; i < 4; i++) {
         masks[i] = must_have(pool_array(&pool, CELLS, sizeof(float)));
         for (int j = 0; j < CELLS; j++) masks[i][j] = 1;
-        Step step = {.op = OP_DROPOUT, .input_count = 1, .attributes = {.a = 0.3, .index = i == 1}};
+        Step step = {
+            .op = OP_DROPOUT, .input_count = 1, .attributes = {.a = 0.3, .stream = i == 1}};
         step.in[0] = step.out =
             (Operand){masks[i], DTYPE_F32, ROWS, WIDTH, WIDTH, true, .local = NOT_LOCAL};
         RunState state = {.seed = i == 2, .step = 1 + (i == 3), .threads = 1};

@@ -15,8 +15,8 @@
     { code, out, {__VA_ARGS__}, values, {.a = 0}, false }
 #define PRODUCTS(values)                                                                 \
     CASE(OP_LINEAR, R_W, values, R_K, W_K), CASE(OP_LINEAR, R_W, values, R_K, W_K, R_W), \
-        {OP_LINEAR, R_W, {R_K, W_K, ONE_W}, values, {.index = THEN_RELU}, false},        \
-        {OP_LINEAR, R_W, {R_K, W_K}, values, {.index = THEN_RELU}, false},               \
+        {OP_LINEAR, R_W, {R_K, W_K, ONE_W}, values, {.variant = THEN_RELU}, false},      \
+        {OP_LINEAR, R_W, {R_K, W_K}, values, {.variant = THEN_RELU}, false},             \
         CASE(OP_MATMUL, R_W, values, R_K, K_W),                                          \
         {OP_MATMUL, R_W, {R_K, K_W, R_W}, values, {.a = 2}, false},                      \
         CASE(OP_OUTER, K_W, values, R_K, R_W)
@@ -37,18 +37,18 @@ const Case CASES[] = {
     BINARY(OP_MULTIPLY),
     BINARY(OP_DIVIDE),
     BINARY(OP_MAXIMUM),
-    UNARY(OP_RELU, 0),
-    UNARY(OP_LEAKY_RELU, 0.2),
+// Every elementwise operation gets a case from the table. Its second input, if any, is like the
+// first.
+#define OPERATION(...)
+#define ELEMENTWISE(op, inputs, attributes, ...) \
+    {OP_##op,                                    \
+     R_W,                                        \
+     {R_W, sizeof(inputs) > 2 ? R_W : ABSENT},   \
+     EXTREME,                                    \
+     {.a = (attributes)&USES_A ? 0.25 : 0},      \
+     false},
+#include "kernels/op_table.h"
     UNARY(OP_ELU, 1.5),
-    UNARY(OP_SIGMOID, 0),
-    UNARY(OP_TANH, 0),
-    UNARY(OP_ERF, 0),
-    UNARY(OP_EXP, 0),
-    UNARY(OP_LOG, 0),
-    UNARY(OP_SQRT, 0),
-    UNARY(OP_ABS, 0),
-    UNARY(OP_SIGN, 0),
-    UNARY(OP_AT_LEAST, 0.25),
     UNARY(OP_DROPOUT, 0.3),
     {OP_GATE, R_W, {R_W, R_W}, EXTREME, {.a = 2}, false},
     {OP_GATE, R_W, {ONE_W, R_W}, SIGNED, {.a = 1, .b = 0.2}, false},
@@ -56,7 +56,7 @@ const Case CASES[] = {
     CASE(OP_ROW_SUM, R_1, SIGNED, R_W),
     CASE(OP_ROW_MAX, R_1, EXTREME, R_W),
     CASE(OP_CONCAT, R_WK, SIGNED, R_W, R_K),
-    {OP_SLICE, R_W, {R_WK}, SIGNED, {.index = 1}, false},
+    {OP_SLICE, R_W, {R_WK}, SIGNED, {.first_column = 1}, false},
     CASE(OP_CROSS_ENTROPY, R_1, SIGNED, R_W, LABELS),
     CASE(OP_CROSS_ENTROPY_GRADIENT, R_W, SIGNED, R_W, LABELS, R_1),
     CASE(OP_CROSS_ENTROPY_GRADIENT, R_W, SIGNED, R_W, LABELS, ONE_1),
@@ -72,12 +72,12 @@ const Case CASES[] = {
     CASE(OP_AGGREGATE_SUM, R_W, SIGNED, S_W),
     CASE(OP_AGGREGATE_SUM, R_W, SIGNED, S_W, ENTRIES),
     CASE(OP_AGGREGATE_SUM, R_W, NOT_FINITE, S_W, ENTRIES),
-    {OP_AGGREGATE_SUM, R_W, {S_W, ONE_1}, SIGNED, {.index = WITH_SELF}, false},
-    {OP_AGGREGATE_SUM, R_W, {S_W, ENTRIES, ONE_1}, SIGNED, {.index = WITH_SELF}, false},
+    {OP_AGGREGATE_SUM, R_W, {S_W, ONE_1}, SIGNED, {.variant = WITH_SELF}, false},
+    {OP_AGGREGATE_SUM, R_W, {S_W, ENTRIES, ONE_1}, SIGNED, {.variant = WITH_SELF}, false},
     EXTREMES(OP_AGGREGATE_MAX),
     EXTREMES(OP_AGGREGATE_MIN),
-    CASE(OP_AGGREGATE_WON, R_W, SIGNED, S_W, WINNERS),
-    CASE(OP_AGGREGATE_WON, R_W, SIGNED, S_W, WINNERS, ENTRIES),
+    CASE(OP_SUM_AT_ARGMAX, R_W, SIGNED, S_W, ARGMAX),
+    CASE(OP_SUM_AT_ARGMAX, R_W, SIGNED, S_W, ARGMAX, ENTRIES),
     CASE(OP_PICK, R_W, SIGNED, PICKS, S_1),
     CASE(OP_DOT, ENTRIES, SIGNED, R_W, S_W),
     CASE(OP_DOT, ENTRIES, NOT_FINITE, R_W, S_W),
@@ -87,22 +87,27 @@ const Case CASES[] = {
     CASE(OP_AGGREGATE_SUM, R_W_BY_K, NOT_FINITE, S_W_BY_K, ENTRIES_W),
     {OP_ADDITIVE, ENTRIES, {R_W, S_W, ONE_W}, NOT_FINITE, {.a = 0.2}, false},
     {OP_ADDITIVE, ENTRIES_K, {R_W_BY_K, S_W_BY_K, ONE_W_BY_K}, SIGNED, {.a = 0.2}, false},
-    {OP_AGGREGATE_SLOPES, R_W, {S_W, ENTRIES, R_W}, EXTREME, {.a = 0}, false},
-    {OP_AGGREGATE_SLOPES, R_W_BY_K, {S_W_BY_K, ENTRIES_K, R_W_BY_K}, SIGNED, {.a = 0.2}, false},
+    {OP_ADDITIVE_GRADIENT, R_W, {S_W, ENTRIES, R_W}, EXTREME, {.a = 0}, false},
+    {OP_ADDITIVE_GRADIENT, R_W_BY_K, {S_W_BY_K, ENTRIES_K, R_W_BY_K}, SIGNED, {.a = 0.2}, false},
     {OP_AGGREGATE_MAX, R_W, {S_W, ENTRIES_W}, TIES, {.a = 0}, true},
     {OP_AGGREGATE_MIN, R_W_BY_K, {S_W_BY_K, ENTRIES_K}, EXTREME, {.a = 0}, false},
-    {OP_AGGREGATE_MAX, R_W_BY_K, {S_W_BY_K, ENTRIES_K}, EXTREME, {.index = ADDS_FACTORS}, false},
-    {OP_AGGREGATE_MIN, R_W, {S_W, ENTRIES}, TIES, {.index = ADDS_FACTORS}, true},
-    CASE(OP_AGGREGATE_WON, R_W, SIGNED, S_W, WINNERS, ENTRIES_W),
+    {OP_AGGREGATE_MAX,
+     R_W_BY_K,
+     {S_W_BY_K, ENTRIES_K},
+     EXTREME,
+     {.variant = ADDS_EDGE_WEIGHTS},
+     false},
+    {OP_AGGREGATE_MIN, R_W, {S_W, ENTRIES}, TIES, {.variant = ADDS_EDGE_WEIGHTS}, true},
+    CASE(OP_SUM_AT_ARGMAX, R_W, SIGNED, S_W, ARGMAX, ENTRIES_W),
     CASE(OP_SOFTMAX, ENTRIES_W, MASKED, ENTRIES_W),
     CASE(OP_SOFTMAX, ENTRIES, MASKED, ENTRIES),
     CASE(OP_SOFTMAX, ENTRIES_W, NOT_FINITE, ENTRIES_W),
     CASE(OP_SOFTMAX_GRADIENT, ENTRIES_W, SIGNED, ENTRIES_W, ENTRIES_W),
     CASE(OP_SOFTMAX_GRADIENT, ENTRIES, SIGNED, ENTRIES, ENTRIES),
-    {OP_REPEAT, R_W_BY_K, {R_W}, EXTREME, {.index = 1}, false},
-    {OP_REPEAT, R_W_BY_K, {R_W}, EXTREME, {.index = WHOLE_ROW}, false},
-    {OP_FOLD, R_W, {R_W_BY_K}, NOT_FINITE, {.index = 1}, false},
-    {OP_FOLD, R_W, {R_W_BY_K}, SIGNED, {.index = WHOLE_ROW}, false},
+    {OP_REPEAT, R_W_BY_K, {R_W}, EXTREME, {.block_width = 1}, false},
+    {OP_REPEAT, R_W_BY_K, {R_W}, EXTREME, {.block_width = WHOLE_ROW}, false},
+    {OP_FOLD, R_W, {R_W_BY_K}, NOT_FINITE, {.block_width = 1}, false},
+    {OP_FOLD, R_W, {R_W_BY_K}, SIGNED, {.block_width = WHOLE_ROW}, false},
     CASE(OP_RESHAPE, R_W, SIGNED, W_R),
     CASE(OP_RESHAPE, R_W, SIGNED, ONE_RW),
     CASE(OP_ASSIGN, R_W, SIGNED, R_W, R_W),
@@ -177,10 +182,10 @@ static Operand make_operand(Trial *t, Shape shape, Values values, bool unpadded,
         [LABELS] = {r, 1},
         [PICKS] = {r, w},
         [S_1] = {SOURCE_ROWS, 1},
-        [WINNERS] = {SOURCE_ROWS, w},
+        [ARGMAX] = {SOURCE_ROWS, w},
     };
     Operand operand = {.rows = sizes[shape][0], .width = sizes[shape][1], .local = NOT_LOCAL};
-    bool has_ids = shape == LABELS || shape == WINNERS || shape == PICKS;
+    bool has_ids = shape == LABELS || shape == ARGMAX || shape == PICKS;
     bool has_rows = has_own_rows(shape) || shape == S_W || shape == S_W_BY_K || shape == FEWER_W;
     as_bf16 &= t->dtype == DTYPE_BF16 && has_rows && operand.width >= LEAST_BF16_WIDTH;
     operand.dtype = has_ids                 ? DTYPE_I32
@@ -220,7 +225,7 @@ static Link make_link(Trial *t, Op op) {
         index[j] = random_below(&t->random, op == OP_DENSIFY ? t->size.width : SOURCE_ROWS);
         entry[j] = random_below(&t->random, 3);
     }
-    if (is_softmax(op)) {
+    if (op_has(op, IS_SOFTMAX)) {
         for (int32_t j = 0; j < t->entries; j++) index[j] = j;
         random_shuffle(&t->random, index, t->entries);
         if (rows % 3 == 0) return (Link){start, index, entry};
@@ -243,8 +248,8 @@ void run_on_host(Pool *pool, const Backend *backend, const Step *step, int64_t r
 // Which operands are bfloat16, where they may be: all, or for every third variant only some. The
 // output counts as the last.
 static bool is_bf16(Op op, int k, int variant) {
-    if (OPS[op].class == CLASS_UPDATE || op == OP_TRANSPOSE || op == OP_RESHAPE) return false;
-    if (k == MAX_OP_INPUTS ? !may_write_bf16(op) : !may_read_bf16(op, k)) return false;
+    if (class_of_op(op) == CLASS_UPDATE || op == OP_TRANSPOSE || op == OP_RESHAPE) return false;
+    if (k == MAX_OP_INPUTS ? !!op_has(op, WRITES_NO_BF16) : !may_read_bf16(op, k)) return false;
     return variant % 3 || (variant / 3 + (k == twin_input(op)  ? 0
                                           : k == MAX_OP_INPUTS ? 1
                                                                : k)) %
@@ -255,10 +260,10 @@ Trial make_trial(const Case *c, DType dtype, Size size, int variant) {
     Trial t = {.pool = test_pool(), .dtype = dtype, .size = size};
     t.random = random_stream((uint64_t)(c - CASES), "case", (uint64_t)variant);
     Step *step = &t.step;
-    *step = (Step){.op = c->op, .attributes = c->attributes, .has_winners = c->has_winners};
-    if (c->attributes.index == WHOLE_ROW) step->attributes.index = size.width;
+    *step = (Step){.op = c->op, .attributes = c->attributes, .has_argmax = c->has_argmax};
+    if (c->attributes.block_width == WHOLE_ROW) step->attributes.block_width = size.width;
     step->link = make_link(&t, c->op);
-    bool is_update = OPS[c->op].class == CLASS_UPDATE, odd = variant % 2;
+    bool is_update = class_of_op(c->op) == CLASS_UPDATE, odd = variant % 2;
     for (int k = 0; k < MAX_OP_INPUTS && c->in[k]; k++) {
         Values values = k == 0 ? c->values : k == 3 ? POSITIVE : SIGNED;
         if (k == 2 && c->values == THIN_THIRD) values = THIN;
@@ -268,10 +273,10 @@ Trial make_trial(const Case *c, DType dtype, Size size, int variant) {
     step->out =
         is_update ? step->in[0]
                   : make_operand(&t, c->out, SIGNED, false, is_bf16(c->op, MAX_OP_INPUTS, variant));
-    step->out.by_row |= is_score(c->op);
-    step->in[0].by_row &= !is_score(c->op) && c->op != OP_RESHAPE;
-    step->in[2].by_row &= c->op != OP_AGGREGATE_SLOPES;
-    step->winners = make_operand(&t, c->has_winners ? PICKS : LABELS, SIGNED, false, false);
+    step->out.by_row |= op_has(c->op, IS_SCORE);
+    step->in[0].by_row &= !op_has(c->op, IS_SCORE) && c->op != OP_RESHAPE;
+    step->in[2].by_row &= c->op != OP_ADDITIVE_GRADIENT;
+    step->argmax = make_operand(&t, c->has_argmax ? PICKS : LABELS, SIGNED, false, false);
     if (odd) {
         uint32_t *ids = must_have(pool_array(&t.pool, t.size.rows, sizeof *ids));
         for (int r = 0; r < t.size.rows; r++) ids[r] = (uint32_t)random_bits(&t.random);
@@ -279,7 +284,7 @@ Trial make_trial(const Case *c, DType dtype, Size size, int variant) {
     }
     Optimizer optimizer = {0.1, 0.05, 0.9, odd, 0.9, 0.99, 1e-8, odd};
     t.state = (RunState){.seed = 5, .step = 3, .optimizer = optimizer, .threads = 1};
-    t.rows = is_score(c->op) ? t.entries : size.rows;
+    t.rows = op_has(c->op, IS_SCORE) ? t.entries : size.rows;
     return t;
 }
 
@@ -296,9 +301,9 @@ Trial copy_trial(const Trial *original) {
     t.pool = test_pool();
     for (int k = 0; k < step->input_count; k++)
         step->in[k].data = copy_with_guards(&t.pool, &step->in[k]);
-    bool is_update = OPS[step->op].class == CLASS_UPDATE;
+    bool is_update = class_of_op(step->op) == CLASS_UPDATE;
     step->out.data = is_update ? step->in[0].data : copy_with_guards(&t.pool, &step->out);
-    step->winners.data = copy_with_guards(&t.pool, &step->winners);
+    step->argmax.data = copy_with_guards(&t.pool, &step->argmax);
     return t;
 }
 
@@ -345,19 +350,18 @@ static bool agrees(const Operand *got, const Operand *want, double tolerance) {
 }
 
 bool steps_agree(const Step *got, const Step *want, double tolerance) {
-    bool same =
-        agrees(&got->out, &want->out, tolerance) && agrees(&got->winners, &want->winners, 0);
+    bool same = agrees(&got->out, &want->out, tolerance) && agrees(&got->argmax, &want->argmax, 0);
     for (int k = 0; k < want->input_count; k++) {
-        same &=
-            agrees(&got->in[k], &want->in[k], OPS[want->op].class == CLASS_UPDATE ? tolerance : 0);
+        same &= agrees(&got->in[k], &want->in[k],
+                       class_of_op(want->op) == CLASS_UPDATE ? tolerance : 0);
     }
     return same;
 }
 
 static double float_tolerance(const Case *c, Size size) {
-    if (sums_over_rows(c->op)) return 4e-6 * sqrt(size.rows + 1);
-    bool sums = is_product(c->op) || is_aggregate(c->op) || c->op == OP_ROW_SUM ||
-                c->op == OP_FOLD || c->op == OP_SOFTMAX_GRADIENT || is_score(c->op);
+    if (op_has(c->op, SUMS_OVER_ROWS)) return 4e-6 * sqrt(size.rows + 1);
+    bool sums = op_has(c->op, IS_PRODUCT | IS_AGGREGATE) || c->op == OP_ROW_SUM ||
+                c->op == OP_FOLD || c->op == OP_SOFTMAX_GRADIENT || op_has(c->op, IS_SCORE);
     return sums ? 5e-5 : c->op == OP_EXP || c->op == OP_TANH ? 1e-37 : 2e-6;
 }
 

@@ -27,7 +27,7 @@ typedef enum Shape {
     ONE_W_BY_K,
     ONE_RW,
     LABELS,
-    WINNERS,
+    ARGMAX,
     PICKS,
     S_1,
 } Shape;
@@ -49,7 +49,7 @@ typedef struct Case { // NOLINT(clang-analyzer-optin.performance.Padding): in re
     Shape out, in[MAX_OP_INPUTS];
     Values values; // of the first input
     Attributes attributes;
-    bool has_winners;
+    bool has_argmax;
 } Case;
 
 typedef struct Size {

@@ -126,14 +126,14 @@ void random_dataset(Dataset *dataset, DatasetShape shape, Random *random) {
     for (int32_t i = 0; i < dataset->examples; i++) roles[i] = mask[i] ? ROLE_TRAIN : 0;
 }
 
-Value add_weight(Session *session, int32_t height, int32_t width, double bound) {
-    Phrase name = phrase("w%d", session->parameters.count);
+Value add_weight(Trainer *trainer, int32_t height, int32_t width, double bound) {
+    Phrase name = phrase("w%d", trainer->parameters->count);
     Parameter weight = {.rank = 2,
                         .shape = {height, width},
                         .init = INIT_UNIFORM,
                         .scale = bound,
                         .name = name.text};
-    must(parameters_add(&session->parameters, weight));
-    return ir_parameter(&session->program, session->parameters.count - 1, SLOT_VALUE,
+    must(parameters_add(trainer->parameters, weight));
+    return ir_parameter(&trainer->executable.program, trainer->parameters->count - 1, SLOT_VALUE,
                         matrix_type(height, width), true);
 }

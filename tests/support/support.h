@@ -38,4 +38,4 @@ typedef struct DatasetShape {
 // A directed multigraph with self-loops, a hub and isolated nodes.
 void random_dataset(Dataset *dataset, DatasetShape shape, Random *random);
 
-Value add_weight(Session *session, int32_t height, int32_t width, double bound);
+Value add_weight(Trainer *trainer, int32_t height, int32_t width, double bound);

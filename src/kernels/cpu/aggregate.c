@@ -1,10 +1,10 @@
-// out[r] = reduce over the entries j of row r of factor[j] x[index[j]]
+// out[r] = reduce over the entries j of row r of w[j] x[index[j]]
 //
 // One loop nest serves every reducer. A panel of the output row stays in registers while the
 // row's entries go by, and the inputs of later entries are prefetched.
 #include "kernels/cpu/tier.h"
 
-typedef enum Reducer { SUM, WON, MAX, MIN, MAX_AND_WINNERS, MIN_AND_WINNERS } Reducer;
+typedef enum Reducer { SUM, WON, MAX, MIN, MAX_AND_ARGMAX, MIN_AND_ARGMAX } Reducer;
 
 // A sum of bfloat16 takes as many cache lines at a time as one of float32, where it has the
 // registers.
@@ -13,15 +13,15 @@ enum { PANEL_VECTORS = 8, BF16_SUM_VECTORS = LANES == 16 ? 16 : 8 };
 typedef struct Panel {
     const void *x;
     bool bf16;
-    const int32_t *x_winners;
-    const Real *factors;
-    size_t stride, winners_stride;
+    const int32_t *x_argmax;
+    const Real *edge_weights;
+    size_t stride, argmax_stride;
     const int32_t *index, *entry;
 } Panel;
 
 typedef struct Totals {
     Vec value[BF16_SUM_VECTORS];
-    IntVec winner[BF16_SUM_VECTORS];
+    IntVec argmax[BF16_SUM_VECTORS];
 } Totals;
 
 INLINE bool is_sum(Reducer reducer) {
@@ -29,11 +29,11 @@ INLINE bool is_sum(Reducer reducer) {
 }
 
 INLINE bool is_max(Reducer reducer) {
-    return reducer == MAX || reducer == MAX_AND_WINNERS;
+    return reducer == MAX || reducer == MAX_AND_ARGMAX;
 }
 
-INLINE bool tracks_winners(Reducer reducer) {
-    return reducer == MAX_AND_WINNERS || reducer == MIN_AND_WINNERS;
+INLINE bool tracks_argmax(Reducer reducer) {
+    return reducer == MAX_AND_ARGMAX || reducer == MIN_AND_ARGMAX;
 }
 
 INLINE void prefetch_entry(Panel in, size_t j, Reducer reducer, int vectors) {
@@ -43,7 +43,7 @@ INLINE void prefetch_entry(Panel in, size_t j, Reducer reducer, int vectors) {
     UNROLL for (size_t c = 0; c < (size_t)columns; c += CACHE_LINE_REALS) {
         if (!in.bf16 || c % (2 * (size_t)CACHE_LINE_REALS) == 0)
             __builtin_prefetch(offset_by(row, c, in.bf16));
-        if (reducer == WON) __builtin_prefetch(in.x_winners + later * in.winners_stride + c);
+        if (reducer == WON) __builtin_prefetch(in.x_argmax + later * in.argmax_stride + c);
     }
     // Every other such row starts in the middle of a line.
     if (in.bf16 && columns > CACHE_LINE_REALS)
@@ -60,20 +60,20 @@ INLINE void take_entry(Totals *totals, Panel in, size_t j, Reducer reducer, bool
     prefetch_entry(in, j, reducer, vectors);
     size_t sender = (size_t)in.index[j];
     const void *x = offset_by(in.x, sender * in.stride, in.bf16);
-    Vec factor = splat(weighted ? in.factors[j] : 1);
+    Vec edge_weight = splat(weighted ? in.edge_weights[j] : 1);
     UNROLL for (size_t v = 0; v < (size_t)vectors; v++) {
         Vec sent = takes_pairs(in, reducer, vectors)
                        ? widen_half(load(offset_by(x, v / 2 * 2 * LANES, true)), v % 2)
                        : load_at(x, v * LANES, in.bf16);
-        Vec message = weighted ? factor * sent : sent;
+        Vec message = weighted ? edge_weight * sent : sent;
         Vec total = totals->value[v];
         if (reducer == WON) {
-            IntVec winner = load_ids(in.x_winners + sender * in.winners_stride + v * LANES);
-            message = keep_where(winner == in.entry[j], message);
+            IntVec argmax = load_ids(in.x_argmax + sender * in.argmax_stride + v * LANES);
+            message = keep_where(argmax == in.entry[j], message);
         }
-        if (tracks_winners(reducer)) {
+        if (tracks_argmax(reducer)) {
             IntVec better = is_max(reducer) ? message > total : message < total;
-            totals->winner[v] = (better & (int32_t)j) | (~better & totals->winner[v]);
+            totals->argmax[v] = (better & (int32_t)j) | (~better & totals->argmax[v]);
         }
         if (is_sum(reducer)) {
             totals->value[v] = total + message;
@@ -89,10 +89,10 @@ INLINE void reduce_row(Totals *totals, Panel in, size_t j, size_t end, Reducer r
     Real identity = is_max(reducer) ? -INFINITY : INFINITY;
     UNROLL for (int v = 0; v < vectors; v++) {
         totals->value[v] = splat(is_sum(reducer) || j == end ? 0 : identity);
-        totals->winner[v] = (IntVec){0} + (j == end ? -1 : (int32_t)j);
+        totals->argmax[v] = (IntVec){0} + (j == end ? -1 : (int32_t)j);
     }
     // A narrow row would wait on one chain of additions, so odd entries get a second.
-    if (vectors <= 3 && !tracks_winners(reducer)) {
+    if (vectors <= 3 && !tracks_argmax(reducer)) {
         Totals odd = *totals;
         for (; j + 2 <= end; j += 2) {
             take_entry(totals, in, j, reducer, weighted, vectors);
@@ -117,18 +117,18 @@ INLINE void reduce_panel(const Block *block, int column, Reducer reducer, bool w
         .x = offset_by(block->in[0].data, (size_t)column, bf16),
         .bf16 = bf16,
         .stride = block->in[0].stride,
-        .x_winners = reducer == WON ? ids_of(block->in[1], 0) + column : NULL,
-        .winners_stride = reducer == WON ? block->in[1].stride : 0,
-        .factors = weighted ? block->in[factor_input(step->op)].data : NULL,
+        .x_argmax = reducer == WON ? ids_of(block->in[1], 0) + column : NULL,
+        .argmax_stride = reducer == WON ? block->in[1].stride : 0,
+        .edge_weights = weighted ? block->in[edge_weight_input(step->op)].data : NULL,
         .index = step->link.index,
         .entry = step->link.entry,
     };
-    View out = block->out, winners = block->winners;
+    View out = block->out, argmax = block->argmax;
     size_t room = vectors == 1 ? out.stride : LANES;
     bool streams = vectors * LANES % CACHE_LINE_REALS == 0 && block->bypasses_cache &&
                    out.stride >= CACHE_LINE_REALS;
-    int64_t self_rows = step->attributes.index == WITH_SELF ? step->in[0].rows - block->first : 0;
-    const Real *self_factor = block->in[step->input_count - 1].data;
+    int64_t self_rows = step->attributes.variant == WITH_SELF ? step->in[0].rows - block->first : 0;
+    const Real *self_weight = block->in[step->input_count - 1].data;
     for (int r = 0, rows = block->rows; r < rows; r++) {
         Totals totals;
         reduce_row(&totals, in, (size_t)start[r], (size_t)start[r + 1], reducer, weighted, vectors);
@@ -139,7 +139,7 @@ INLINE void reduce_panel(const Block *block, int column, Reducer reducer, bool w
         if (reducer == SUM && r < self_rows) {
             const void *self = offset_by(in.x, (size_t)(block->first + r) * in.stride, bf16);
             UNROLL for (size_t v = 0; v < (size_t)vectors; v++) {
-                totals.value[v] += *self_factor * load_at(self, v * LANES, bf16);
+                totals.value[v] += *self_weight * load_at(self, v * LANES, bf16);
             }
         }
         UNROLL for (int v = 0; v < vectors; v++) {
@@ -149,16 +149,16 @@ INLINE void reduce_panel(const Block *block, int column, Reducer reducer, bool w
             } else {
                 store_narrow(row_of(out, r) + c, totals.value[v], room);
             }
-            if (tracks_winners(reducer)) {
-                store_ids(ids_of(winners, r) + c, totals.winner[v], room);
+            if (tracks_argmax(reducer)) {
+                store_ids(ids_of(argmax, r) + c, totals.argmax[v], room);
             }
         }
     }
 }
 
 INLINE void reduce_panels(const Block *block, Reducer reducer, bool weighted, bool bf16) {
-    // Winners take a second register for each vector.
-    int most = tracks_winners(reducer)  ? PANEL_VECTORS / 2
+    // Argmax take a second register for each vector.
+    int most = tracks_argmax(reducer)   ? PANEL_VECTORS / 2
                : bf16 && reducer == SUM ? BF16_SUM_VECTORS
                                         : PANEL_VECTORS;
     // Only float32 has code for every size of panel, which keeps the library small.
@@ -176,7 +176,7 @@ INLINE void reduce_panels(const Block *block, Reducer reducer, bool weighted, bo
 }
 
 INLINE void reduce_as(const Block *block, Reducer reducer, bool bf16) {
-    if (has_factors(block->step->op, block->step->attributes, block->step->input_count)) {
+    if (has_edge_weights(block->step->op, block->step->attributes, block->step->input_count)) {
         reduce_panels(block, reducer, true, bf16);
     } else {
         reduce_panels(block, reducer, false, bf16);
@@ -196,21 +196,21 @@ static void aggregate_sum(const Block *block) {
     reduce(block, SUM);
 }
 
-static void aggregate_won(const Block *block) {
+static void sum_at_argmax(const Block *block) {
     reduce(block, WON);
 }
 
 static void aggregate_max(const Block *block) {
-    if (block->step->has_winners) {
-        reduce(block, MAX_AND_WINNERS);
+    if (block->step->has_argmax) {
+        reduce(block, MAX_AND_ARGMAX);
     } else {
         reduce(block, MAX);
     }
 }
 
 static void aggregate_min(const Block *block) {
-    if (block->step->has_winners) {
-        reduce(block, MIN_AND_WINNERS);
+    if (block->step->has_argmax) {
+        reduce(block, MIN_AND_ARGMAX);
     } else {
         reduce(block, MIN);
     }
@@ -221,7 +221,7 @@ static void aggregate(const Block *block) {
     void (*plain)(const Block *) = op == OP_AGGREGATE_SUM   ? aggregate_sum
                                    : op == OP_AGGREGATE_MAX ? aggregate_max
                                    : op == OP_AGGREGATE_MIN ? aggregate_min
-                                                            : aggregate_won;
+                                                            : sum_at_argmax;
     (has_general_messages(block->step) ? TIERED(aggregate_messages) : plain)(block);
 }
 
@@ -229,6 +229,6 @@ const Kernel *const TIERED(aggregate_kernels)[OP_COUNT] = {
     [OP_AGGREGATE_SUM] = &(const Kernel){.run = aggregate},
     [OP_AGGREGATE_MAX] = &(const Kernel){.run = aggregate},
     [OP_AGGREGATE_MIN] = &(const Kernel){.run = aggregate},
-    [OP_AGGREGATE_WON] = &(const Kernel){.run = aggregate},
-    [OP_AGGREGATE_SLOPES] = &(const Kernel){.run = aggregate},
+    [OP_SUM_AT_ARGMAX] = &(const Kernel){.run = aggregate},
+    [OP_ADDITIVE_GRADIENT] = &(const Kernel){.run = aggregate},
 };

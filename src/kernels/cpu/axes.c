@@ -4,7 +4,7 @@
 
 static void repeat(const Block *block) {
     View x = block->in[0], out = block->out;
-    int size = (int)block->step->attributes.index, times = out.width / x.width;
+    int size = (int)block->step->attributes.block_width, times = out.width / x.width;
     for (int c = 0; size == 1 && c < out.width; c += LANES) {
         Spreading s = spreading_at(c, times);
         for (int r = 0; r < block->rows; r++) {
@@ -51,7 +51,7 @@ static void fold_heads(const Block *block) {
 
 static void fold_blocks(const Block *block) {
     View x = block->in[0], out = block->out;
-    int size = (int)block->step->attributes.index, times = x.width / out.width;
+    int size = (int)block->step->attributes.block_width, times = x.width / out.width;
     for (int r = 0; r < block->rows; r++) {
         const Real *from = row_of(x, r);
         Real *to = memset(row_of(out, r), 0, (size_t)out.width * sizeof(Real));
@@ -65,7 +65,7 @@ static void fold_blocks(const Block *block) {
 }
 
 static void fold(const Block *block) {
-    (block->step->attributes.index == 1 ? fold_heads : fold_blocks)(block);
+    (block->step->attributes.block_width == 1 ? fold_heads : fold_blocks)(block);
 }
 
 // Only weights are reshaped.

@@ -60,7 +60,7 @@ INLINE void prefetch_columns(const void *from, int columns, bool bf16) {
 
 // Whether a tier of 16 lanes fills its vectors with two of the step's entries.
 static inline bool takes_entries_in_pairs(const Step *step) {
-    return is_softmax(step->op) && !step->link.index && step->out.stride == 8 &&
+    return op_has(step->op, IS_SOFTMAX) && !step->link.index && step->out.stride == 8 &&
            step->in[0].stride == 8 && step->in[step->input_count - 1].stride == 8;
 }
 
@@ -71,7 +71,7 @@ typedef struct Block {
     int rows;
     View in[MAX_OP_INPUTS];
     View out; // for a sum over rows: the partial sum to add to, whose stride is whole vectors
-    View winners;
+    View argmax;
     bool bypasses_cache; // nothing will read the output while it could still be cached
     const Real *packed;  // what Kernel.pack wrote
     Real *scratch;       // this thread's own

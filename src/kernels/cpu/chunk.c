@@ -33,13 +33,13 @@ static void run_step(const Schedule *s, int i, Block *block, Real *locals, int c
         if (in->rows == 1 && !in->by_row) block->in[k].stride = 0;
         if (converts[k]) TIERED(widen_rows)(block->in[k].data, in, block->first, block->rows);
     }
-    if (sums_over_rows(step->op)) {
+    if (op_has(step->op, SUMS_OVER_ROWS)) {
         block->out = (View){partials_of(s, block->state, chunk) + s->partial_at[i],
                             partial_stride(step), step->out.width, false};
     } else {
         block->out = view_of(s, &step->out, staged[OUTPUT], block, locals);
     }
-    if (step->has_winners) block->winners = view_of(s, &step->winners, NOT_STAGED, block, locals);
+    if (step->has_argmax) block->argmax = view_of(s, &step->argmax, NOT_STAGED, block, locals);
     block->packed =
         step->packed ? step->packed : (const Real *)block->state->workspace + s->packed_at[i];
     bool is_large = step->out.rows * step->out.stride > UNCACHED_REALS;

@@ -16,7 +16,7 @@ static void add_reals(Real *restrict total, const Real *restrict part, int count
 static void add_partials(const Schedule *s, const RunState *state, int worker, int workers) {
     for (int i = 0; i < s->step_count; i++) {
         const Step *step = &s->group->steps[i];
-        if (!sums_over_rows(step->op)) continue;
+        if (!op_has(step->op, SUMS_OVER_ROWS)) continue;
         int64_t end = step->out.rows * (worker + 1) / workers;
         for (int64_t r = step->out.rows * worker / workers; r < end; r++) {
             Real *total = (Real *)step->out.data + r * step->out.stride;
@@ -29,8 +29,8 @@ static void add_partials(const Schedule *s, const RunState *state, int worker, i
     }
 }
 
-static void run_around_interlude(const Schedule *s, const RunState *state, double *busy_seconds) {
-    Interlude *interlude = state->interlude;
+static void run_around_overlap(const Schedule *s, const RunState *state, double *busy_seconds) {
+    Overlap *overlap = state->overlap;
 #pragma omp parallel num_threads(s->chunks == 1 ? 1 : state->threads)
     {
         FloatMode mode = flush_subnormals();
@@ -39,13 +39,13 @@ static void run_around_interlude(const Schedule *s, const RunState *state, doubl
 #pragma omp for schedule(dynamic)
             for (int turn = 0; turn < s->chunks; turn++) {
                 int chunk = TIERED(chunk_for_turn)(s, turn);
-                if (interlude->is_early(interlude, TIERED(chunk_start)(s, chunk),
-                                        TIERED(chunk_start)(s, chunk + 1)) != is_early)
+                if (overlap->is_early(overlap, TIERED(chunk_start)(s, chunk),
+                                      TIERED(chunk_start)(s, chunk + 1)) != is_early)
                     continue;
                 TIERED(run_chunk)(s, state, chunk, thread, busy_seconds);
-                if (thread == 0) interlude->poll(interlude);
+                if (thread == 0) overlap->poll(overlap);
             }
-            if (thread == 0 && is_early) interlude->pause(interlude);
+            if (thread == 0 && is_early) overlap->pause(overlap);
 #pragma omp barrier
         }
         add_partials(s, state, thread, omp_get_num_threads());
@@ -71,8 +71,8 @@ static void run_group(const Schedule *s, const RunState *state, double *busy_sec
         if (!s->kernels[i]->pack || s->group->steps[i].packed) continue;
         s->kernels[i]->pack(&s->group->steps[i], (Real *)state->workspace + s->packed_at[i]);
     }
-    if (state->interlude) {
-        run_around_interlude(s, state, busy_seconds);
+    if (state->overlap) {
+        run_around_overlap(s, state, busy_seconds);
         return;
     }
     if (s->chunks == 1 || state->threads == 1) {

@@ -25,7 +25,7 @@ void plan_lookahead(Lookahead *lookahead, const Group *group, int64_t first, int
     float multiplies = 0, bytes = 0;
     for (int i = 0; i < group->step_count; i++) {
         const Step *step = &group->steps[i];
-        if (!is_product(step->op)) continue;
+        if (!op_has(step->op, IS_PRODUCT)) continue;
         multiplies += (float)rows * (float)step->in[0].width * (float)step->out.width;
     }
     if (multiplies == 0) return;
@@ -36,7 +36,7 @@ void plan_lookahead(Lookahead *lookahead, const Group *group, int64_t first, int
         for (int k = 0; k < step->input_count; k++) {
             const Operand *in = &step->in[k];
             bool is_self =
-                k == 0 && step->op == OP_AGGREGATE_SUM && step->attributes.index == WITH_SELF;
+                k == 0 && step->op == OP_AGGREGATE_SUM && step->attributes.variant == WITH_SELF;
             if (in->by_row || step->op == OP_PAD || is_self) add_stream(lookahead, in, first, end);
         }
     }

@@ -1,15 +1,15 @@
-// out[r] = reduce over the entries j of row r of combine(factors[j][head], x[index[j]])
+// out[r] = reduce over the entries j of row r of combine(w[j][head], x[index[j]])
 //
-// These are the aggregates that aggregate.c leaves, as they have a factor for each head or do not
-// multiply by it. A minimum is the negated maximum of the negated messages.
+// These are the aggregates that aggregate.c leaves, as they have an edge weight for each head or do
+// not multiply by it. A minimum is the negated maximum of the negated messages.
 #include "kernels/cpu/spreading.h"
 #include "kernels/cpu/tier.h"
 
-typedef enum Kind { SUM, SLOPES, WON, LARGEST_PRODUCT, LARGEST_SUM } Kind;
+typedef enum Kind { SUM, SCORE_GRADIENT, AT_ARGMAX, LARGEST_PRODUCT, LARGEST_SUM } Kind;
 
 enum { PANEL_VECTORS = 8 };
 
-// How an entry's factors reach a panel's vectors, fastest first.
+// How an entry's edge weights reach a panel's vectors, fastest first.
 typedef enum Reach { BY_BROADCAST, FROM_ONE_LOAD, FROM_A_LOAD_EACH } Reach;
 
 typedef struct Panel {
@@ -23,7 +23,7 @@ typedef struct Panel {
 
 typedef struct Totals {
     Vec value[PANEL_VECTORS];
-    IntVec winner[PANEL_VECTORS];
+    IntVec argmax[PANEL_VECTORS];
 } Totals;
 
 INLINE bool is_extreme(Kind kind) {
@@ -39,25 +39,25 @@ INLINE void take_entry(Totals *totals, Panel p, const View in[3], const Link *li
     const void *sent = panel_of(in[0], link->index[j], p);
     prefetch_columns(panel_of(in[0], link->index[j + entries_ahead(p.vectors * LANES, p.bf16)], p),
                      p.vectors * LANES, p.bf16);
-    const Real *factors = row_of(in[p.kind == WON ? 2 : 1], (int64_t)j);
+    const Real *edge_weights = row_of(in[p.kind == AT_ARGMAX ? 2 : 1], (int64_t)j);
     UNROLL for (int v = 0, c = 0; v < p.vectors; v++, c += LANES) {
-        Vec factor =
-            p.reach == FROM_ONE_LOAD
-                ? pick_lanes(load(factors + p.spreadings[0].first_head), p.spreadings[v].positions)
-                : spread(factors, &p.spreadings[v], p.reach == BY_BROADCAST);
+        Vec edge_weight = p.reach == FROM_ONE_LOAD
+                              ? pick_lanes(load(edge_weights + p.spreadings[0].first_head),
+                                           p.spreadings[v].positions)
+                              : spread(edge_weights, &p.spreadings[v], p.reach == BY_BROADCAST);
         Vec x = load_at(sent, (size_t)c, p.bf16);
-        if (p.kind == SLOPES)
+        if (p.kind == SCORE_GRADIENT)
             x = choose(x + load_at(panel_of(in[2], row, p), (size_t)c, p.bf16) > 0, splat(1),
                        p.slope);
-        Vec message = p.kind == LARGEST_SUM ? factor + x : factor * x;
-        if (p.kind == WON) {
-            IntVec winner = load_ids(ids_of(in[1], link->index[j]) + p.column + c);
-            message = keep_where(winner == link->entry[j], message);
+        Vec message = p.kind == LARGEST_SUM ? edge_weight + x : edge_weight * x;
+        if (p.kind == AT_ARGMAX) {
+            IntVec argmax = load_ids(ids_of(in[1], link->index[j]) + p.column + c);
+            message = keep_where(argmax == link->entry[j], message);
         }
         if (is_extreme(p.kind)) {
             message *= p.sign;
             IntVec better = message > totals->value[v];
-            totals->winner[v] = (better & (int32_t)j) | (~better & totals->winner[v]);
+            totals->argmax[v] = (better & (int32_t)j) | (~better & totals->argmax[v]);
             totals->value[v] = spread_nan(larger(message, totals->value[v]), message);
         } else {
             totals->value[v] += message;
@@ -100,22 +100,23 @@ INLINE void reduce_panel(const Block *block, int column, int vectors, Kind kind,
             totals.value[v] = !is_extreme(kind) ? splat(0)
                               : j == end        ? 0 * p.sign
                                                 : splat(-INFINITY);
-            totals.winner[v] = (IntVec){0} + (j == end ? -1 : j);
+            totals.argmax[v] = (IntVec){0} + (j == end ? -1 : j);
         }
         for (; j < end; j++) take_entry(&totals, p, in, &link, row, (size_t)j);
         UNROLL for (int v = 0, c = column; v < vectors; v++, c += LANES) {
             size_t room = vectors == 1 ? out.stride : LANES;
             store_narrow(row_of(out, r) + c,
                          is_extreme(kind) ? totals.value[v] * p.sign : totals.value[v], room);
-            if (is_extreme(kind) && step->has_winners)
-                store_ids(ids_of(block->winners, r) + c, totals.winner[v], room);
+            if (is_extreme(kind) && step->has_argmax)
+                store_ids(ids_of(block->argmax, r) + c, totals.argmax[v], room);
         }
     }
 }
 
-// Attention's two get the widest panels, and their factors by a plain broadcast where they can.
+// Attention's two get the widest panels, and their edge weights by a plain broadcast where they
+// can.
 INLINE bool is_attention(Kind kind) {
-    return kind == SUM || kind == SLOPES;
+    return kind == SUM || kind == SCORE_GRADIENT;
 }
 
 // Does panels of this size while they fit, and returns the column after them.
@@ -146,11 +147,11 @@ void TIERED(aggregate_messages)(const Block *block) {
     const Step *step = block->step;
     if (step->op == OP_AGGREGATE_SUM) {
         reduce_panels(block, SUM);
-    } else if (step->op == OP_AGGREGATE_SLOPES) {
-        reduce_panels(block, SLOPES);
-    } else if (step->op == OP_AGGREGATE_WON) {
-        reduce_panels(block, WON);
-    } else if (step->attributes.index == ADDS_FACTORS) {
+    } else if (step->op == OP_ADDITIVE_GRADIENT) {
+        reduce_panels(block, SCORE_GRADIENT);
+    } else if (step->op == OP_SUM_AT_ARGMAX) {
+        reduce_panels(block, AT_ARGMAX);
+    } else if (step->attributes.variant == ADDS_EDGE_WEIGHTS) {
         reduce_panels(block, LARGEST_SUM);
     } else {
         reduce_panels(block, LARGEST_PRODUCT);

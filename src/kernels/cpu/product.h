@@ -32,7 +32,7 @@ INLINE Epilogue epilogue_of(const Block *block) {
     } else if (step->op == OP_MATMUL) {
         epilogue.finish = step->input_count == 3 ? GATE : STORE;
         epilogue.gate_factor = (Real)step->attributes.a;
-    } else if (step->attributes.index == THEN_RELU) {
+    } else if (step->attributes.variant == THEN_RELU) {
         epilogue.finish = step->input_count == 3 ? ADD_RELU : RELU;
     } else {
         epilogue.finish = step->input_count == 3 ? ADD : STORE;

@@ -51,7 +51,7 @@ static void concat(const Block *block) {
 
 static void slice(const Block *block) {
     for (int r = 0; r < block->rows; r++) {
-        const Real *from = row_of(block->in[0], r) + block->step->attributes.index;
+        const Real *from = row_of(block->in[0], r) + block->step->attributes.first_column;
         copy_reals(row_of(block->out, r), from, block->out.width);
     }
 }
@@ -166,9 +166,9 @@ static void gather(const Block *block) {
 
 static void pick(const Block *block) {
     for (int r = 0; r < block->rows; r++) {
-        const int32_t *winners = ids_of(block->in[0], r);
+        const int32_t *argmax = ids_of(block->in[0], r);
         for (int c = 0; c < block->out.width; c++) {
-            row_of(block->out, r)[c] = winners[c] < 0 ? -1 : *row_of(block->in[1], winners[c]);
+            row_of(block->out, r)[c] = argmax[c] < 0 ? -1 : *row_of(block->in[1], argmax[c]);
         }
     }
 }

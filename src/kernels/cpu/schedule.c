@@ -15,7 +15,7 @@ enum {
 static const Kernel *find_kernel(const Backend *backend, const Step *step) {
     const CpuTier *tier = (const CpuTier *)backend;
     Op op = step->op;
-    bool is_narrow = (is_aggregate(op) || is_softmax(op)) && step->out.stride < LANES &&
+    bool is_narrow = (op_has(op, IS_AGGREGATE | IS_SOFTMAX)) && step->out.stride < LANES &&
                      !takes_entries_in_pairs(step);
     const Kernel *const *const *family =
         (is_narrow && tier->narrower ? tier->narrower : tier)->families;
@@ -25,7 +25,7 @@ static const Kernel *find_kernel(const Backend *backend, const Step *step) {
 
 size_t TIERED(cpu_pack)(const Backend *backend, const Step *step, void *to) {
     const Kernel *kernel = find_kernel(backend, step);
-    if (!is_product(step->op) || !kernel->pack) return 0;
+    if (!op_has(step->op, IS_PRODUCT) || !kernel->pack) return 0;
     if (to) kernel->pack(step, to);
     return kernel->packed_reals(step) * sizeof(Real);
 }
@@ -34,12 +34,12 @@ static void add_rough_cost(Schedule *s, const Step *step) {
     double vectors = step->out.width / 8.0 + 0.1, plain = 2 * (vectors + step->in[0].width / 8.0);
     if (step->over_entries) {
         s->entry_cycles += plain;
-    } else if (is_aggregate(step->op) || is_softmax(step->op)) {
+    } else if (op_has(step->op, IS_AGGREGATE | IS_SOFTMAX)) {
         if (!s->start) s->start = step->link.start;
         double entries = step->link.start[s->group->rows];
         s->entry_cycles += (2 + vectors) * (entries + 1) / (s->start[s->group->rows] + 1.0);
         s->row_cycles += 10 + vectors;
-    } else if (is_product(step->op)) {
+    } else if (op_has(step->op, IS_PRODUCT)) {
         s->row_cycles += vectors * step->in[0].width / 2;
     } else {
         s->row_cycles += plain;
@@ -63,7 +63,7 @@ static int choose_block_size(const Group *group, bool of_entries) {
             const Operand *in = &step->in[k];
             if (in->by_row && in->local == NOT_LOCAL) reals_per_row += in->stride;
         }
-        if (step->out.width > 1 || is_aggregate(step->op)) most = 192;
+        if (step->out.width > 1 || op_has(step->op, IS_AGGREGATE)) most = 192;
     }
     int64_t rows = BLOCK_REALS / reals_per_row;
     rows = (rows < most ? rows : most) / BLOCK_UNIT * BLOCK_UNIT;
@@ -103,7 +103,7 @@ void TIERED(make_schedule)(Schedule *s, const Backend *backend, const Group *gro
         s->partial_at[i] = s->partial_reals;
         if (kernel->pack && !step->packed)
             s->packed_reals += round_up(kernel->packed_reals(step), CACHE_LINE_REALS);
-        if (sums_over_rows(step->op)) {
+        if (op_has(step->op, SUMS_OVER_ROWS)) {
             s->partial_reals += (size_t)step->out.rows * partial_stride(step);
         }
         size_t scratch =

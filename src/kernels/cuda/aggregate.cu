@@ -1,4 +1,4 @@
-// out[r] = chain(reduce over the entries j of row r of factor[j] x[index[j]])
+// out[r] = chain(reduce over the entries j of row r of w[j] x[index[j]])
 //
 // A whole row goes from registers through the chain. Neighbour groups and tiles write slots, which
 // a second kernel combines in a fixed order, so there are no atomics and the bits repeat.
@@ -8,63 +8,65 @@
 namespace {
 
 // A minimum is the negated maximum of the negated messages.
-enum class Reducer { SUM, WON, EXTREME, SLOPES };
+enum class Reducer { SUM, AT_ARGMAX, EXTREME, SCORE_GRADIENT };
 
 // What a kernel is compiled for. A GENERAL step has_general_messages, and each thread reads its own
-// columns' factors.
+// columns' edge weights.
 template <Reducer WHICH, bool IS_GENERAL, Layout OF_X> struct Variant {
     static constexpr Reducer REDUCER = WHICH;
     static constexpr bool GENERAL = IS_GENERAL;
     static constexpr Layout LAYOUT = OF_X;
-    static constexpr int BLOCKS = GENERAL ? 2 : REDUCER == Reducer::WON || LAYOUT == LOOSE ? 3 : 4;
+    static constexpr int BLOCKS = GENERAL                                            ? 2
+                                  : REDUCER == Reducer::AT_ARGMAX || LAYOUT == LOOSE ? 3
+                                                                                     : 4;
 };
 
 struct Problem {
     Link link;
-    Matrix x, x_winners, y;
+    Matrix x, x_argmax, y;
     Real slope;
-    bool adds_factors;
-    const Real *factors;
-    int factor_stride, head_size;
+    bool adds_edge_weights;
+    const Real *edge_weights;
+    int weight_stride, head_size;
     Real sign;
-    const Real *self_factor;
+    const Real *self_weight;
     int64_t self_rows;
-    Matrix winners; // without data where nobody wants them
-    Matrix slots, slot_winners;
+    Matrix argmax; // without data where nobody wants them
+    Matrix slots, slot_argmax;
 };
 
 struct Total {
     Quad value;
-    IdQuad winners; // none is -1, which as an unsigned number loses every tie
+    IdQuad argmax; // none is -1, which as an unsigned number loses every tie
 };
 
 struct Slot {
     Quad value;
-    IdQuad winners;
+    IdQuad argmax;
 };
 
 struct Entry {
     int sender, id;
-    Real factor;
+    Real edge_weight;
 };
 
 template <Reducer REDUCER> DEVICE Total nothing(int first_entry) {
-    auto winner = static_cast<unsigned>(first_entry);
-    return {splat(REDUCER == Reducer::EXTREME ? -INFINITY : 0), {{winner, winner, winner, winner}}};
+    auto argmax = static_cast<unsigned>(first_entry);
+    return {splat(REDUCER == Reducer::EXTREME ? -INFINITY : 0), {{argmax, argmax, argmax, argmax}}};
 }
 
 DEVICE void compete(Total &total, int i, Real value, unsigned entry) {
     Real best = total.value.at[i];
-    bool is_earlier = (entry < total.winners.at[i]);
+    bool is_earlier = (entry < total.argmax.at[i]);
     bool wins = value > best || (value == best && is_earlier);
-    if (wins || (isnan(value) && is_earlier)) total.winners.at[i] = entry;
+    if (wins || (isnan(value) && is_earlier)) total.argmax.at[i] = entry;
     if (wins || isnan(value)) total.value.at[i] = value;
 }
 
-template <Reducer REDUCER> DEVICE void merge(Total &total, Quad value, IdQuad winners) {
+template <Reducer REDUCER> DEVICE void merge(Total &total, Quad value, IdQuad argmax) {
     if constexpr (REDUCER == Reducer::EXTREME) {
         UNROLL for (int i = 0; i < QUAD; i++) {
-            compete(total, i, value.at[i], winners.at[i]);
+            compete(total, i, value.at[i], argmax.at[i]);
         }
     } else {
         add_scaled(total.value, 1, value);
@@ -75,11 +77,11 @@ template <Reducer REDUCER>
 DEVICE void finish_row(const Problem &p, const Chain &chain, Total total, int row, int column) {
     if constexpr (REDUCER == Reducer::EXTREME) {
         UNROLL for (int i = 0; i < QUAD; i++) {
-            total.value.at[i] = total.winners.at[i] == ~0U ? 0 : p.sign * total.value.at[i];
+            total.value.at[i] = total.argmax.at[i] == ~0U ? 0 : p.sign * total.value.at[i];
         }
-        if (p.winners.data) store_four(p.winners, row, column, total.winners);
+        if (p.argmax.data) store_four(p.argmax, row, column, total.argmax);
     } else if (row < p.self_rows) {
-        add_scaled(total.value, fetch(p.self_factor), load_quad(p.x, row, column));
+        add_scaled(total.value, fetch(p.self_weight), load_quad(p.x, row, column));
     }
     run_chain(chain, total.value, row, column);
 }
@@ -90,16 +92,16 @@ template <class V> DEVICE Entry fetch_entry(const Problem &p, const Walk &walk, 
     if (k >= walk.length) return entry;
     int j = walk.piece.first + k;
     entry.sender = fetch(p.link.index + j);
-    if (V::REDUCER == Reducer::WON) entry.id = fetch(p.link.entry + j);
-    if (!V::GENERAL && p.factors) entry.factor = fetch(p.factors + j);
+    if (V::REDUCER == Reducer::AT_ARGMAX) entry.id = fetch(p.link.entry + j);
+    if (!V::GENERAL && p.edge_weights) entry.edge_weight = fetch(p.edge_weights + j);
     return entry;
 }
 
-// Where a quad's columns find their factors, in an entry's row of them.
+// Where a quad's columns find their edge weights, in an entry's row of them.
 struct Heads {
     int of[QUAD];
     bool are_one;
-    Quad y; // the row's own, for SLOPES
+    Quad y; // the row's own, for SCORE_GRADIENT
 };
 
 DEVICE Heads heads_at(const Problem &p, int column) {
@@ -109,18 +111,18 @@ DEVICE Heads heads_at(const Problem &p, int column) {
     return heads;
 }
 
-DEVICE Quad fetch_factors(const Problem &p, const Heads &heads, unsigned j) {
-    const Real *row = p.factors + int64_t{j} * p.factor_stride;
-    Quad factors = splat(fetch(row + heads.of[0]));
+DEVICE Quad fetch_edge_weights(const Problem &p, const Heads &heads, unsigned j) {
+    const Real *row = p.edge_weights + int64_t{j} * p.weight_stride;
+    Quad edge_weights = splat(fetch(row + heads.of[0]));
     UNROLL for (int i = 1; i < QUAD; i++) {
-        if (!heads.are_one) factors.at[i] = fetch(row + heads.of[i]);
+        if (!heads.are_one) edge_weights.at[i] = fetch(row + heads.of[i]);
     }
-    return factors;
+    return edge_weights;
 }
 
 struct Message {
-    Quad row, factors;
-    IdQuad winners;
+    Quad row, edge_weights;
+    IdQuad argmax;
     unsigned id;
 };
 
@@ -128,18 +130,18 @@ template <class V>
 DEVICE void take_message(Total &total, const Problem &p, const Heads &heads, const Message &m,
                          unsigned j, bool is_real) {
     UNROLL for (int i = 0; i < QUAD; i++) {
-        Real x = m.row.at[i], factor = m.factors.at[i], &own = total.value.at[i];
+        Real x = m.row.at[i], edge_weight = m.edge_weights.at[i], &own = total.value.at[i];
         if constexpr (V::REDUCER == Reducer::EXTREME) {
             // A later entry loses a tie.
-            Real value = !is_real
-                             ? -INFINITY
-                             : p.sign * (V::GENERAL && p.adds_factors ? factor + x : factor * x);
-            if (value > own) total.winners.at[i] = j;
+            Real value = !is_real ? -INFINITY
+                                  : p.sign * (V::GENERAL && p.adds_edge_weights ? edge_weight + x
+                                                                                : edge_weight * x);
+            if (value > own) total.argmax.at[i] = j;
             if (value > own || isnan(value)) own = value;
         } else {
-            if (V::REDUCER == Reducer::SLOPES) x = x + heads.y.at[i] > 0 ? 1 : p.slope;
-            bool counts = V::REDUCER != Reducer::WON || m.winners.at[i] == m.id;
-            if (is_real && counts) own = fma(factor, x, own);
+            if (V::REDUCER == Reducer::SCORE_GRADIENT) x = x + heads.y.at[i] > 0 ? 1 : p.slope;
+            bool counts = V::REDUCER != Reducer::AT_ARGMAX || m.argmax.at[i] == m.id;
+            if (is_real && counts) own = fma(edge_weight, x, own);
         }
     }
 }
@@ -154,15 +156,16 @@ DEVICE void take_entries(Total &total, const Problem &p, Entry held, int team, i
         Message &m = messages[k];
         int sender = __shfl_sync(WHOLE_WARP, held.sender, lane + k, team);
         m.row = Strip<V::LAYOUT>(p.x, column)[sender];
-        if constexpr (V::REDUCER == Reducer::WON)
-            m.winners = Strip<PLAIN<V::LAYOUT>, unsigned>(p.x_winners, column)[sender];
-        if constexpr (V::GENERAL) m.factors = fetch_factors(p, heads, k < left ? j + k : 0);
+        if constexpr (V::REDUCER == Reducer::AT_ARGMAX)
+            m.argmax = Strip<PLAIN<V::LAYOUT>, unsigned>(p.x_argmax, column)[sender];
+        if constexpr (V::GENERAL)
+            m.edge_weights = fetch_edge_weights(p, heads, k < left ? j + k : 0);
     }
     UNROLL for (int k = 0; k < IN_FLIGHT; k++) {
         Message &m = messages[k];
         if constexpr (!V::GENERAL)
-            m.factors = splat(__shfl_sync(WHOLE_WARP, held.factor, lane + k, team));
-        if constexpr (V::REDUCER == Reducer::WON)
+            m.edge_weights = splat(__shfl_sync(WHOLE_WARP, held.edge_weight, lane + k, team));
+        if constexpr (V::REDUCER == Reducer::AT_ARGMAX)
             m.id = static_cast<unsigned>(__shfl_sync(WHOLE_WARP, held.id, lane + k, team));
         take_message<V>(total, p, heads, m, j + k, k < left);
     }
@@ -179,7 +182,7 @@ aggregate_pieces(Spread spread, const Piece *pieces, const __grid_constant__ Pro
     int column = seat.column < p.x.width ? seat.column : 0;
     Total total = nothing<REDUCER>(walk.length ? walk.piece.first : -1);
     Heads heads = V::GENERAL ? heads_at(p, column) : Heads();
-    if (REDUCER == Reducer::SLOPES) heads.y = load_quad(p.y, walk.piece.row, column);
+    if (REDUCER == Reducer::SCORE_GRADIENT) heads.y = load_quad(p.y, walk.piece.row, column);
     Entry next = fetch_entry<V>(p, walk, seat.lane);
     for (int base = 0; base < walk.longest; base += spread.team) {
         Entry held = next;
@@ -197,7 +200,7 @@ aggregate_pieces(Spread spread, const Piece *pieces, const __grid_constant__ Pro
     }
     store_quad(p.slots, walk.piece.slot, seat.column, total.value);
     if constexpr (REDUCER == Reducer::EXTREME) {
-        store_four(p.slot_winners, walk.piece.slot, seat.column, total.winners);
+        store_four(p.slot_argmax, walk.piece.slot, seat.column, total.argmax);
     }
 }
 
@@ -213,7 +216,7 @@ DEVICE Quad sum_without_tiles(const Problem &p, int row, int column) {
     Quad sum = splat(0);
     _Pragma("unroll 1") for (int j = fetch(p.link.start + row), end = fetch(p.link.start + row + 1);
                              j < end; j++) {
-        add_scaled(sum, p.factors ? fetch(p.factors + j) : 1,
+        add_scaled(sum, p.edge_weights ? fetch(p.edge_weights + j) : 1,
                    Strip<LOOSE>(p.x, column)[fetch(p.link.index + j)]);
     }
     return sum;
@@ -233,21 +236,21 @@ combine_slots(Spread spread, int lanes, const SplitRow *splits, const __grid_con
     auto get = [&](int k) -> Slot {
         int slot = split.slot + k * split.step;
         return {Strip<ALIGNED>(p.slots, column)[slot],
-                REDUCER == Reducer::EXTREME ? Strip<ALIGNED, unsigned>(p.slot_winners, column)[slot]
+                REDUCER == Reducer::EXTREME ? Strip<ALIGNED, unsigned>(p.slot_argmax, column)[slot]
                                             : IdQuad()};
     };
     for_each_loaded(seat.lane / lanes, count, WARP / lanes, get,
-                    [&](const Slot &slot) { merge<REDUCER>(total, slot.value, slot.winners); });
+                    [&](const Slot &slot) { merge<REDUCER>(total, slot.value, slot.argmax); });
     for (int distance = lanes; distance < WARP; distance *= 2) {
         Quad value;
-        IdQuad winners = total.winners;
+        IdQuad argmax = total.argmax;
         UNROLL for (int i = 0; i < QUAD; i++) {
             value.at[i] = __shfl_xor_sync(WHOLE_WARP, total.value.at[i], distance);
             if constexpr (REDUCER == Reducer::EXTREME) {
-                winners.at[i] = __shfl_xor_sync(WHOLE_WARP, winners.at[i], distance);
+                argmax.at[i] = __shfl_xor_sync(WHOLE_WARP, argmax.at[i], distance);
             }
         }
-        merge<REDUCER>(total, value, winners);
+        merge<REDUCER>(total, value, argmax);
     }
     if (seat.lane >= lanes || count == 0) return;
     if (REDUCER == Reducer::SUM && split.step > 1 && !is_finite(total.value, p.x.width - column)) {
@@ -270,42 +273,43 @@ Problem problem_of(const Launcher &launcher, const Step &step) {
     int width = step.out.width;
     p.link = step.link;
     p.x = matrix_of(step.in[0]);
-    p.x_winners = step.op == OP_AGGREGATE_WON ? matrix_of(step.in[1]) : p.x;
-    if (has_factors(step.op, step.attributes, step.input_count)) {
-        p.factors = reals_of(step.in[factor_input(step.op)]);
-        p.factor_stride = step.in[factor_input(step.op)].stride;
+    p.x_argmax = step.op == OP_SUM_AT_ARGMAX ? matrix_of(step.in[1]) : p.x;
+    if (has_edge_weights(step.op, step.attributes, step.input_count)) {
+        p.edge_weights = reals_of(step.in[edge_weight_input(step.op)]);
+        p.weight_stride = step.in[edge_weight_input(step.op)].stride;
         p.head_size = width / heads_of(&step);
     }
-    if (step.op == OP_AGGREGATE_SLOPES) p.y = matrix_of(step.in[2]);
-    p.adds_factors = step.attributes.index == ADDS_FACTORS;
+    if (step.op == OP_ADDITIVE_GRADIENT) p.y = matrix_of(step.in[2]);
+    p.adds_edge_weights = step.attributes.variant == ADDS_EDGE_WEIGHTS;
     p.slope = static_cast<Real>(step.attributes.a);
     p.sign = step.op == OP_AGGREGATE_MIN ? -1 : 1;
-    if (step.attributes.index == WITH_SELF) {
-        p.self_factor = reals_of(step.in[step.input_count - 1]);
+    if (step.attributes.variant == WITH_SELF) {
+        p.self_weight = reals_of(step.in[step.input_count - 1]);
         p.self_rows = step.in[0].rows;
     }
-    if (step.has_winners) p.winners = matrix_of(step.winners);
+    if (step.has_argmax) p.argmax = matrix_of(step.argmax);
     p.slots = matrix_at(launcher.workspace, quad_stride(width), width);
-    p.slot_winners = matrix_at(launcher.workspace + slot_reals(step), quad_stride(width), width);
+    p.slot_argmax = matrix_at(launcher.workspace + slot_reals(step), quad_stride(width), width);
     return p;
 }
 
 #if !IS_DOUBLE
 void launch_tiles(Launcher &launcher, const Step &step, const Problem &p) {
     const Tiles &tiles = step.work->tiles;
-    if (p.factors && (launcher.is_first_run || !step.has_fixed_factors)) {
-        const Operand &factors = step.in[factor_input(step.op)];
-        launch_map(launcher, tiles.entry_count, matrix_of(factors), factors.rows, tiles.entries,
-                   chain_into(matrix_at(step.packed_factors, 1, 1)));
+    if (p.edge_weights && (launcher.is_first_run || !step.has_fixed_edge_weights)) {
+        const Operand &edge_weights = step.in[edge_weight_input(step.op)];
+        launch_map(launcher, tiles.entry_count, matrix_of(edge_weights), edge_weights.rows,
+                   tiles.entries, chain_into(matrix_at(step.packed_edge_weights, 1, 1)));
     }
-    launch_tile_sums(launcher, tiles, p.x, p.factors ? step.packed_factors : nullptr, p.slots);
+    launch_tile_sums(launcher, tiles, p.x, p.edge_weights ? step.packed_edge_weights : nullptr,
+                     p.slots);
 }
 #endif
 
 template <Reducer REDUCER, bool GENERAL>
 void launch_reducer(Launcher &launcher, const Work &work, const Problem &p, const Chain &chain) {
     Spread pieces = spread_quads(work.piece_count, p.x.width, IN_FLIGHT, WARP);
-    with_layout(layout_of(p.x, p.x_winners.is_aligned), [&](auto layout) {
+    with_layout(layout_of(p.x, p.x_argmax.is_aligned), [&](auto layout) {
         launcher.launch(aggregate_pieces<Variant<REDUCER, GENERAL, decltype(layout)::value>>,
                         pieces.blocks(), pieces, work.pieces, p, chain);
     });
@@ -328,10 +332,11 @@ void launch_aggregate(Launcher &launcher, const Step &step, const Chain &chain) 
 #endif
     with_flag(has_general_messages(&step), [&](auto general) {
         constexpr bool GENERAL = decltype(general)::value;
-        auto *launch = is_extreme(step.op)              ? launch_reducer<Reducer::EXTREME, GENERAL>
-                       : step.op == OP_AGGREGATE_WON    ? launch_reducer<Reducer::WON, GENERAL>
-                       : step.op == OP_AGGREGATE_SLOPES ? launch_reducer<Reducer::SLOPES, true>
-                                                        : launch_reducer<Reducer::SUM, GENERAL>;
+        auto *launch = is_extreme(step.op)           ? launch_reducer<Reducer::EXTREME, GENERAL>
+                       : step.op == OP_SUM_AT_ARGMAX ? launch_reducer<Reducer::AT_ARGMAX, GENERAL>
+                       : step.op == OP_ADDITIVE_GRADIENT
+                           ? launch_reducer<Reducer::SCORE_GRADIENT, true>
+                           : launch_reducer<Reducer::SUM, GENERAL>;
         launch(launcher, *step.work, p, chain);
     });
 }

@@ -45,36 +45,16 @@ DEVICE Quad drop(const Chain &chain, const Action &action, Quad x, int64_t row, 
     return x;
 }
 
-DEVICE Real gate(Real g, Real factor) {
-    return factor == 0 ? 0 : factor * g;
-}
-
 DEVICE Quad compute(Op op, Quad first, Quad second, Real a, Real b) {
-#define EACH(formula) \
-    each(first, second, [=](Real x, [[maybe_unused]] Real y) -> Real { return formula; })
     switch (op) {
-    case OP_ADD: return EACH(x + y);
-    case OP_SUBTRACT: return EACH(x - y);
-    case OP_MULTIPLY: return EACH((x * y));
-    case OP_DIVIDE: return EACH(x / y);
-    case OP_MAXIMUM: return EACH(y > x || isnan(y) ? y : x);
-    case OP_RELU: return EACH(x < 0 ? 0 : x);
-    case OP_LEAKY_RELU: return EACH(x > 0 ? x : a * x);
-    case OP_ELU: return EACH(x > 0 ? x : a * expm1(x));
-    case OP_SIGMOID: return EACH(1 / (1 + exp(-x)));
-    case OP_TANH: return EACH(tanh(x));
-    case OP_ERF: return EACH(erf(x));
-    case OP_EXP: return EACH(exp(x));
-    case OP_LOG: return EACH(log(x));
-    case OP_SQRT: return EACH(sqrt(x));
-    case OP_ABS: return EACH(fabs(x));
-    case OP_SIGN: return EACH(static_cast<Real>((x > 0) - (x < 0)));
-    case OP_AT_LEAST: return EACH(x < a ? a : x);
-    case OP_GATE: return EACH(gate(x, y > 0 ? a : b));
-    case OP_ELU_GRADIENT: return EACH(y > 0 ? x : x * (y + a));
+#define OPERATION(...)
+#define ELEMENTWISE(op, inputs, attributes, flags, gradient, name, description, formula) \
+    case OP_##op:                                                                        \
+        return each(first, second,                                                       \
+                    [=](Real x, [[maybe_unused]] Real y) -> Real { return formula; });
+#include "kernels/op_table.h"
     default: return first;
     }
-#undef EACH
 }
 
 DEVICE void run_chain(const Chain &chain, Quad value, int64_t row, int column) {

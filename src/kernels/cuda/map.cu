@@ -1,4 +1,4 @@
-// Kernels that move rows: out[r] = chain(source[index[r]]); the regrouping of columns; the winners'
+// Kernels that move rows: out[r] = chain(source[index[r]]); the regrouping of columns; the argmax'
 // ids; and the expansion of sparse rows.
 #include "kernels/cuda/steps.cuh"
 
@@ -40,16 +40,16 @@ static KERNEL regroup(Spread spread, Op op, int size, Matrix x, Matrix out) {
 void launch_regrouping(Launcher &launcher, const Step &step) {
     Spread spread = spread_columns(step.out.rows, step.out.width);
     launcher.launch(regroup, spread.blocks(), spread, step.op,
-                    static_cast<int>(step.attributes.index), matrix_of(step.in[0]),
+                    static_cast<int>(step.attributes.block_width), matrix_of(step.in[0]),
                     matrix_of(step.out));
 }
 
-static KERNEL pick(Spread spread, Matrix winners, Matrix x, Matrix out) {
+static KERNEL pick(Spread spread, Matrix argmax, Matrix x, Matrix out) {
     Seat seat = take_seat(spread);
     int c = seat.panel * spread.team + seat.lane;
     if (!seat.has_item || c >= out.width) return;
-    int winner = fetch(cell<int>(winners, seat.item, c));
-    store(cell(out, seat.item, c), winner < 0 ? -1 : fetch(cell(x, winner, 0)));
+    int entry = fetch(cell<int>(argmax, seat.item, c));
+    store(cell(out, seat.item, c), entry < 0 ? -1 : fetch(cell(x, entry, 0)));
 }
 
 void launch_pick(Launcher &launcher, const Step &step) {

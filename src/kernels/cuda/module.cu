@@ -265,7 +265,7 @@ gnn_status run(Device *device, const Group *groups, int count, const RunState *s
 }
 
 gnn_status score(Device *device, ScoreKind kind, const Operand *output, const Operand *truth,
-                 RowScore *scores) {
+                 double *scores) {
     Range range("Scoring");
     Launcher launcher = launcher_for(device);
     launch_scores(launcher, kind, *output, *truth, scores);

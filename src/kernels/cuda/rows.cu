@@ -67,34 +67,28 @@ KERNEL softmax_less_target(Spread spread, Matrix x, const int32_t *labels, Matri
     Real factor = fetch(cell(g, row.number, 0));
     int label = fetch(labels + row.number);
     for (int c = row.lane; row.is_own && c < row.width; c += row.team) {
-        Real share = exp(value_in(row, c) - top) / total;
-        store_at(out, row.number, c, factor * (c == label ? share - 1 : share));
+        Real probability = exp(value_in(row, c) - top) / total;
+        store_at(out, row.number, c, factor * (c == label ? probability - 1 : probability));
     }
 }
 
 // An unlabelled row gets a score too, which nobody reads.
-DEVICE double2 score_classes(const Row &row, int label) {
+DEVICE Real score_class(const Row &row, int label) {
     Real top = largest(row);
     Real first_best = -largest_of(
         row, [=](Real x, int column) { return x == top ? static_cast<Real>(-column) : -INFINITY; });
-    Real chosen = value_in(row, label >= 0 && label < row.width ? label : 0);
-    Real loss = log(sum_of_exponentials(row, top)) + (top - chosen);
-    return {loss, isnan(top) ? top : static_cast<Real>(first_best == static_cast<Real>(label))};
+    return isnan(top) ? top : static_cast<Real>(first_best == static_cast<Real>(label));
 }
 
-DEVICE double2 score_values(const Row &row, const Real *targets, bool squared) {
+DEVICE Real mean_error(const Row &row, const Real *targets) {
     auto miss = [=](Real x, int column) { return fabs(x - fetch(targets + column)); };
-    Real absolute = sum_of(row, miss), width = static_cast<Real>(row.width);
-    Real squares =
-        sum_of(row, [=](Real x, int column) { return miss(x, column) * miss(x, column); });
-    return {(squared ? squares : absolute) / width, absolute / width};
+    return sum_of(row, miss) / static_cast<Real>(row.width);
 }
 
-KERNEL score_rows(Spread spread, ScoreKind kind, Matrix output, Matrix truth, double2 *scores) {
+KERNEL score_rows(Spread spread, ScoreKind kind, Matrix output, Matrix truth, double *scores) {
     Row row = take_row(spread, output);
-    double2 score = kind == SCORE_CLASSES
-                        ? score_classes(row, fetch(cell<int>(truth, row.number, 0)))
-                        : score_values(row, cell(truth, row.number, 0), kind == SCORE_SQUARED);
+    double score = kind == SCORE_CLASSES ? score_class(row, fetch(cell<int>(truth, row.number, 0)))
+                                         : mean_error(row, cell(truth, row.number, 0));
     if (row.is_own && row.lane == 0) store(scores + row.number, score);
 }
 
@@ -118,9 +112,8 @@ void launch_row_reduction(Launcher &launcher, const Step &step) {
 }
 
 void launch_scores(Launcher &launcher, ScoreKind kind, const Operand &output, const Operand &truth,
-                   RowScore *scores) {
-    static_assert(sizeof(RowScore) == sizeof(double2));
+                   double *scores) {
     Spread spread = spread_rows(output);
     launcher.launch(score_rows, spread.blocks(), spread, kind, matrix_of(output), matrix_of(truth),
-                    reinterpret_cast<double2 *>(scores));
+                    scores);
 }

@@ -1,10 +1,6 @@
 // Turns a group into launches.
 #include "kernels/cuda/steps.cuh"
 
-static bool is_elementwise(Op op) {
-    return op >= OP_COPY && op <= OP_DROPOUT;
-}
-
 static Action &add_action(Chain &chain, Op op, Real a = 0) {
     Action &action = chain.actions[chain.count++];
     action.op = op;
@@ -24,7 +20,7 @@ static void add_step(Chain &chain, const Step &step, int value) {
     }
     if (step.op != OP_DROPOUT) return;
     action.dropout = dropout_at_rate(step.attributes.a);
-    action.stream = step.attributes.index;
+    action.stream = step.attributes.stream;
     action.row_ids = step.row_ids;
 }
 
@@ -34,7 +30,7 @@ static void add_product_epilogue(Chain &chain, const Step &step) {
         add_action(chain, op, static_cast<Real>(step.attributes.a)).other =
             broadcast_of(step.in[2]);
     }
-    if (step.attributes.index == THEN_RELU) add_action(chain, OP_RELU);
+    if (step.attributes.variant == THEN_RELU) add_action(chain, OP_RELU);
     if (chain.count == 0 && sums_in_workspace(step)) add_action(chain, OP_COPY);
     if (chain.count > 0) chain.actions[chain.count - 1].out = matrix_of(step.out);
 }
@@ -61,9 +57,9 @@ Chain chain_of(const Launcher &launcher, const Group &group) {
     Chain chain = {};
     chain.width = first.out.width;
     chain.state = launcher.state;
-    if (is_elementwise(first.op)) {
+    if (class_of_op(first.op) == CLASS_ELEMENTWISE) {
         add_step(chain, first, 0);
-    } else if (is_product(first.op)) {
+    } else if (op_has(first.op, IS_PRODUCT)) {
         add_product_epilogue(chain, first);
     } else if (first.out.data) {
         add_action(chain, OP_COPY).out = matrix_of(first.out);
@@ -83,9 +79,9 @@ static void launch_copy(Launcher &launcher, int64_t rows, Matrix from, Matrix to
 static void launch_chained(Launcher &launcher, const Step &step, const Chain &chain) {
     const Operand &x = step.in[0];
     int64_t rows = step.out.rows;
-    if (is_aggregate(step.op)) {
+    if (op_has(step.op, IS_AGGREGATE)) {
         launch_aggregate(launcher, step, chain);
-    } else if (is_product(step.op)) {
+    } else if (op_has(step.op, IS_PRODUCT)) {
         Matrix sums = launch_product(launcher, step);
         if (chain.count > 0) launch_map(launcher, rows, sums, rows, nullptr, chain);
     } else if (step.op == OP_GATHER) {
@@ -109,8 +105,8 @@ void launch_group(Launcher &launcher, const Group &group) {
         launch_copy(launcher, out.rows, matrix_of(x), columns_of(out, 0, x.width));
         return launch_copy(launcher, out.rows, matrix_of(y), columns_of(out, x.width, y.width));
     case OP_SLICE:
-        return launch_copy(launcher, out.rows, columns_of(x, step.attributes.index, out.width),
-                           matrix_of(out));
+        return launch_copy(launcher, out.rows,
+                           columns_of(x, step.attributes.first_column, out.width), matrix_of(out));
     case OP_REPEAT:
     case OP_FOLD:
     case OP_RESHAPE: return launch_regrouping(launcher, step);
@@ -132,7 +128,7 @@ void launch_group(Launcher &launcher, const Group &group) {
 size_t group_workspace_bytes(const Group &group) {
     const Step &step = group.steps[0];
     if (step.op == OP_COLUMN_SUM) return column_sum_workspace_bytes(step);
-    if (is_product(step.op)) return product_workspace_bytes(step);
-    if (is_softmax(step.op)) return softmax_workspace_bytes(step);
-    return is_aggregate(step.op) ? aggregate_workspace_bytes(step) : 0;
+    if (op_has(step.op, IS_PRODUCT)) return product_workspace_bytes(step);
+    if (op_has(step.op, IS_SOFTMAX)) return softmax_workspace_bytes(step);
+    return op_has(step.op, IS_AGGREGATE) ? aggregate_workspace_bytes(step) : 0;
 }

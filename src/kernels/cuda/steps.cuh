@@ -19,7 +19,7 @@ void launch_row_copy(Launcher &launcher, const RowCopy &copy);
 // rows.cu
 void launch_row_reduction(Launcher &launcher, const Step &step);
 void launch_scores(Launcher &launcher, ScoreKind kind, const Operand &output, const Operand &truth,
-                   RowScore *scores);
+                   double *scores);
 
 // columns.cu
 void launch_transpose(Launcher &launcher, const Step &step);
@@ -42,8 +42,8 @@ void launch_dot(Launcher &launcher, const Step &step);
 void launch_softmax(Launcher &launcher, const Step &step);
 size_t softmax_workspace_bytes(const Step &step);
 
-// tiles.cu, which float64 does without. The factors are packed, or NULL.
-void launch_tile_sums(Launcher &launcher, const Tiles &tiles, Matrix x, const float *factors,
+// tiles.cu, which float64 does without. The edge weights are packed, or NULL.
+void launch_tile_sums(Launcher &launcher, const Tiles &tiles, Matrix x, const float *edge_weights,
                       Matrix slots);
 void launch_tile_dots(Launcher &launcher, const Step &step);
 

@@ -63,7 +63,7 @@ DEVICE int packed_position(Bitmap bitmap, int bit) {
 // ----
 //
 // Lane (g, t) calls the block's columns 2t and 2t + 1 the mma's neighbours t and t + 4, so that its
-// two factors are neighbouring bits. Its quad of each gives features g and g + 8 of two mmas.
+// two edge weights are neighbouring bits. Its quad of each gives features g and g + 8 of two mmas.
 
 // What a lane knows of a block before it gathers.
 template <int HALVES> struct Outline {
@@ -73,7 +73,7 @@ template <int HALVES> struct Outline {
 
 template <int HALVES, int PANELS> struct Operands {
     Quad even[PANELS], odd[PANELS];
-    float factors[HALVES][2];
+    float edge_weights[HALVES][2];
 };
 
 template <int HALVES>
@@ -88,7 +88,7 @@ DEVICE Outline<HALVES> fetch_outline(const Tiles &tiles, int64_t block, int lane
 
 template <int HALVES, int PANELS, Layout LAYOUT>
 DEVICE Operands<HALVES, PANELS> gather(const Outline<HALVES> &outline, const Matrix &x,
-                                       const float *factors, int lane, int column) {
+                                       const float *edge_weights, int lane, int column) {
     Operands<HALVES, PANELS> operands;
     UNROLL for (int p = 0; p < PANELS; p++) {
         // Features do not mix, so one beyond the width may be anything.
@@ -100,7 +100,9 @@ DEVICE Operands<HALVES, PANELS> gather(const Outline<HALVES> &outline, const Mat
         int position = packed_position(outline.bitmaps[h], 2 * lane);
         UNROLL for (int i = 0; i < 2; i++) {
             bool is_entry = has_bit(outline.bitmaps[h], 2 * lane + i);
-            operands.factors[h][i] = !is_entry ? 0 : factors ? fetch(factors + position) : 1;
+            operands.edge_weights[h][i] = !is_entry      ? 0
+                                          : edge_weights ? fetch(edge_weights + position)
+                                                         : 1;
             position += is_entry;
         }
     }
@@ -115,7 +117,8 @@ DEVICE void add_block(float (&sums)[HALVES][PANELS][2][4], const Operands<HALVES
             const Quad &even = block.even[p], &odd = block.odd[p];
             const float features[4] = {even.at[i], even.at[i + 1], odd.at[i], odd.at[i + 1]};
             UNROLL for (int h = 0; h < HALVES; h++) {
-                multiply_add<PRECISE>(sums[h][p][i / 2], features, block.factors[h], is_unweighted);
+                multiply_add<PRECISE>(sums[h][p][i / 2], features, block.edge_weights[h],
+                                      is_unweighted);
             }
         }
     }
@@ -123,18 +126,18 @@ DEVICE void add_block(float (&sums)[HALVES][PANELS][2][4], const Operands<HALVES
 
 template <int HALVES, int PANELS, Layout LAYOUT, bool PRECISE>
 GATHERING_KERNEL(HALVES == 1 && PANELS == 1 && LAYOUT != LOOSE ? 3 : 2)
-tile_sums(Spread spread, Tiles tiles, Matrix x, const float *factors, Matrix slots) {
+tile_sums(Spread spread, Tiles tiles, Matrix x, const float *edge_weights, Matrix slots) {
     Seat seat = take_seat(spread);
     if (!seat.has_item) return;
     TileRun run = fetch_record(tiles.runs + seat.item);
     int lane = seat.lane, column = seat.panel * PANELS * PANEL + lane / 4 * QUAD;
     float sums[HALVES][PANELS][2][4] = {};
-    // A block past the end is the last one again, with factors of 0.
+    // A block past the end is the last one again, with edge weights of 0.
     auto outline_of = [&](int block) {
         return fetch_outline<HALVES>(tiles, min(block, run.end - 1), lane);
     };
     auto gather_by = [&](const Outline<HALVES> &outline) {
-        return gather<HALVES, PANELS, LAYOUT>(outline, x, factors, lane, column);
+        return gather<HALVES, PANELS, LAYOUT>(outline, x, edge_weights, lane, column);
     };
     // Two blocks' rows, and the outlines of the next two, are on their way together.
     Outline<HALVES> outlines[2] = {outline_of(run.first), outline_of(run.first + 1)};
@@ -142,10 +145,10 @@ tile_sums(Spread spread, Tiles tiles, Matrix x, const float *factors, Matrix slo
         auto first = gather_by(outlines[0]), second = gather_by(outlines[1]);
         UNROLL for (int k = 0; k < 2; k++) outlines[k] = outline_of(block + 2 + k);
         UNROLL for (int h = 0; h < HALVES; h++) {
-            if (block + 1 == run.end) second.factors[h][0] = second.factors[h][1] = 0;
+            if (block + 1 == run.end) second.edge_weights[h][0] = second.edge_weights[h][1] = 0;
         }
-        add_block<PRECISE>(sums, first, !factors);
-        add_block<PRECISE>(sums, second, !factors);
+        add_block<PRECISE>(sums, first, !edge_weights);
+        add_block<PRECISE>(sums, second, !edge_weights);
     }
     UNROLL for (int h = 0; h < HALVES; h++) {
         UNROLL for (int p = 0; p < PANELS; p++) {
@@ -243,7 +246,7 @@ void with_variant(const Launcher &launcher, const Tiles &tiles, Layout of_inputs
 
 } // namespace
 
-void launch_tile_sums(Launcher &launcher, const Tiles &tiles, Matrix x, const float *factors,
+void launch_tile_sums(Launcher &launcher, const Tiles &tiles, Matrix x, const float *edge_weights,
                       Matrix slots) {
     with_variant(launcher, tiles, layout_of(x), [&](auto halves, auto layout, auto precise) {
         constexpr int HALVES = decltype(halves)::value;
@@ -255,7 +258,7 @@ void launch_tile_sums(Launcher &launcher, const Tiles &tiles, Matrix x, const fl
         Spread spread(tiles.run_count, WARP, parts_of(x.width, int64_t{panels} * PANEL));
         launcher.launch(panels == 1 ? tile_sums<HALVES, 1, LAYOUT, PRECISE>
                                     : tile_sums<HALVES, MOST, LAYOUT, PRECISE>,
-                        spread.blocks(), spread, tiles, x, factors, slots);
+                        spread.blocks(), spread, tiles, x, edge_weights, slots);
     });
 }
 

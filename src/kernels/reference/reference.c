@@ -22,34 +22,17 @@ static double broadcast(const Operand *x, int64_t row, int column) {
     return at(x, x->by_row ? row : 0, x->width == 1 ? 0 : column);
 }
 
-static double gate(double g, double factor) {
-    return factor == 0 ? 0 : factor * g;
-}
-
 static double elementwise(const Step *step, int64_t row, int column) {
     double x = broadcast(&step->in[0], row, column);
     double y = step->input_count > 1 ? broadcast(&step->in[1], row, column) : 0;
-    double a = step->attributes.a;
+    double a = step->attributes.a, b = step->attributes.b;
     switch (step->op) {
-    case OP_ADD: return x + y;
-    case OP_SUBTRACT: return x - y;
-    case OP_MULTIPLY: return x * y;
-    case OP_DIVIDE: return x / y;
-    case OP_MAXIMUM: return y > x || isnan(y) ? y : x;
-    case OP_RELU: return x < 0 ? 0 : x;
-    case OP_LEAKY_RELU: return x > 0 ? x : a * x;
-    case OP_ELU: return x > 0 ? x : a * expm1(x);
-    case OP_SIGMOID: return 1 / (1 + exp(-x));
-    case OP_TANH: return tanh(x);
-    case OP_ERF: return erf(x);
-    case OP_EXP: return exp(x);
-    case OP_LOG: return log(x);
-    case OP_SQRT: return sqrt(x);
-    case OP_ABS: return fabs(x);
-    case OP_SIGN: return (x > 0) - (x < 0);
-    case OP_AT_LEAST: return x < a ? a : x;
-    case OP_GATE: return gate(x, y > 0 ? a : step->attributes.b);
-    case OP_ELU_GRADIENT: return y > 0 ? x : x * (y + a);
+        // clang-format off
+#define OPERATION(...)
+#define ELEMENTWISE(op, inputs, attributes, flags, gradient, name, description, formula) \
+    case OP_##op: return formula;
+#include "kernels/op_table.h"
+    // clang-format on
     default: return x;
     }
 }
@@ -79,12 +62,12 @@ static double row_max(const Operand *x, int64_t row) {
 }
 
 static double repeat(const Step *step, int64_t row, int column) {
-    int64_t size = step->attributes.index, times = step->out.width / step->in[0].width;
+    int64_t size = step->attributes.block_width, times = step->out.width / step->in[0].width;
     return at(&step->in[0], row, column / size / times * size + column % size);
 }
 
 static double fold(const Step *step, int64_t row, int column) {
-    int64_t size = step->attributes.index, times = step->in[0].width / step->out.width;
+    int64_t size = step->attributes.block_width, times = step->in[0].width / step->out.width;
     double sum = 0;
     for (int k = 0; k < times; k++)
         sum += at(&step->in[0], row, (column / size * times + k) * size + column % size);
@@ -109,9 +92,9 @@ static double product(const Step *step, int64_t row, int column) {
     }
     bool has_third = step->input_count == 3;
     double third = has_third ? broadcast(&step->in[2], row, column) : 0;
-    if (step->op == OP_MATMUL)
-        return has_third ? gate(sum, third > 0 ? step->attributes.a : 0) : sum;
-    return step->attributes.index == THEN_RELU && sum + third < 0 ? 0 : sum + third;
+    double gain = third > 0 ? step->attributes.a : 0;
+    if (step->op == OP_MATMUL) return !has_third ? sum : gain == 0 ? 0 : gain * sum;
+    return step->attributes.variant == THEN_RELU && sum + third < 0 ? 0 : sum + third;
 }
 
 static double sum_over_rows(const Step *step, int64_t rows, int64_t row, int column) {
@@ -132,17 +115,17 @@ static double densify(const Step *step, int64_t row, int column) {
 }
 
 static double message(const Step *step, int32_t entry, int column) {
-    bool weighted = has_factors(step->op, step->attributes, step->input_count);
+    bool weighted = has_edge_weights(step->op, step->attributes, step->input_count);
     int head = column / (step->out.width / heads_of(step));
-    double factor = weighted ? at(&step->in[factor_input(step->op)], entry, head) : 1;
+    double weight = weighted ? at(&step->in[edge_weight_input(step->op)], entry, head) : 1;
     double sent = at(&step->in[0], step->link.index[entry], column);
-    return step->attributes.index == ADDS_FACTORS ? factor + sent : factor * sent;
+    return step->attributes.variant == ADDS_EDGE_WEIGHTS ? weight + sent : weight * sent;
 }
 
 static double aggregate_sum(const Step *step, int64_t row, int column) {
     const Link *link = &step->link;
     double sum = 0;
-    if (step->attributes.index == WITH_SELF && row < step->in[0].rows) {
+    if (step->attributes.variant == WITH_SELF && row < step->in[0].rows) {
         sum = at(&step->in[step->input_count - 1], 0, 0) * at(&step->in[0], row, column);
     }
     for (int32_t j = link->start[row]; j < link->start[row + 1]; j++) {
@@ -156,15 +139,15 @@ static double aggregate_sum(const Step *step, int64_t row, int column) {
 
 static double aggregate_extreme(const Step *step, int64_t row, int column) {
     double best = 0;
-    int32_t winner = -1;
+    int32_t argmax = -1;
     for (int32_t j = step->link.start[row]; j < step->link.start[row + 1]; j++) {
         double value = message(step, j, column);
         if (step->out.dtype != DTYPE_F64) value = (float)value; // which may make a tie
         bool better = step->op == OP_AGGREGATE_MAX ? value > best : value < best;
-        if (winner < 0 || better) winner = j;
-        if (winner == j || isnan(value)) best = value;
+        if (argmax < 0 || better) argmax = j;
+        if (argmax == j || isnan(value)) best = value;
     }
-    if (step->has_winners) put(&step->winners, row, column, winner);
+    if (step->has_argmax) put(&step->argmax, row, column, argmax);
     return best;
 }
 
@@ -182,7 +165,7 @@ static double score(const Step *step, int64_t entry, int head) {
     return sum;
 }
 
-static double aggregate_slopes(const Step *step, int64_t row, int column) {
+static double additive_gradient(const Step *step, int64_t row, int column) {
     const Link *link = &step->link;
     double sum = 0;
     for (int32_t j = link->start[row]; j < link->start[row + 1]; j++) {
@@ -226,7 +209,7 @@ static double evaluate(const Step *step, int64_t rows, const RunState *state, in
     case OP_ROW_SUM: return row_sum(x, r);
     case OP_ROW_MAX: return row_max(x, r);
     case OP_CONCAT: return c < x->width ? at(x, r, c) : at(y, r, c - x->width);
-    case OP_SLICE: return at(x, r, c + step->attributes.index);
+    case OP_SLICE: return at(x, r, c + step->attributes.first_column);
     case OP_REPEAT: return repeat(step, r, c);
     case OP_FOLD: return fold(step, r, c);
     case OP_RESHAPE: return reshape(x, r * step->out.width + c);
@@ -242,10 +225,10 @@ static double evaluate(const Step *step, int64_t rows, const RunState *state, in
     case OP_GATHER: return at(x, step->link.index[r], c);
     case OP_DENSIFY: return densify(step, r, c);
     case OP_AGGREGATE_SUM:
-    case OP_AGGREGATE_WON: return aggregate_sum(step, r, c);
+    case OP_SUM_AT_ARGMAX: return aggregate_sum(step, r, c);
     case OP_AGGREGATE_MAX:
     case OP_AGGREGATE_MIN: return aggregate_extreme(step, r, c);
-    case OP_AGGREGATE_SLOPES: return aggregate_slopes(step, r, c);
+    case OP_ADDITIVE_GRADIENT: return additive_gradient(step, r, c);
     case OP_PICK: return id_at(x, r, c) < 0 ? -1 : at(y, id_at(x, r, c), 0);
     case OP_DOT:
     case OP_ADDITIVE: return score(step, r, c);
@@ -273,8 +256,8 @@ static void softmax_in_row(const Step *step, int64_t row, int c) {
     }
     for (int32_t j = first; j < end; j++) {
         int32_t e = entry_row(link, j);
-        double share = sum == 0 ? 0 : exp(at(x, e, c) - top) / sum;
-        put(&step->out, e, c, is_gradient ? at(x, e, c) * (at(g, e, c) - sum) : share);
+        double coefficient = sum == 0 ? 0 : exp(at(x, e, c) - top) / sum;
+        put(&step->out, e, c, is_gradient ? at(x, e, c) * (at(g, e, c) - sum) : coefficient);
     }
 }
 
@@ -284,9 +267,10 @@ static void run(const Backend *backend, const Group *groups, int group_count,
     for (int i = 0; i < group_count; i++) {
         const Step *step = groups[i].steps;
         double start = clock_seconds();
-        for (int64_t r = 0; r < (is_softmax(step->op) ? groups[i].rows : step->out.rows); r++) {
+        for (int64_t r = 0; r < (op_has(step->op, IS_SOFTMAX) ? groups[i].rows : step->out.rows);
+             r++) {
             for (int c = 0; c < step->out.width; c++) {
-                if (is_softmax(step->op)) {
+                if (op_has(step->op, IS_SOFTMAX)) {
                     softmax_in_row(step, r, c);
                 } else {
                     put(&step->out, r, c, evaluate(step, groups[i].rows, state, r, c));

@@ -28,7 +28,7 @@ end
 function entry.run(options)
   if not lent then native.fail("usage", "this shell has no dataset to run a script on") end
   ---@cast lent Source
-  -- The last run's session then passes on its prepared graph.
+  -- The last run's trainer then passes on its prepared graph.
   local has_run = handover.has_run
   handover = { source = lent, has_run = true }
   if has_run then collectgarbage() end

@@ -1,4 +1,4 @@
-// The session's methods that give a report its numbers.
+// The trainer's methods that give a report its numbers.
 #include "runtime/train/charts.h"
 
 #include "lua_bindings/native/native.h"
@@ -55,20 +55,21 @@ static int predictions(lua_State *L) {
     return push_scatter(L, &scatter, NULL);
 }
 
-static gnn_status scatter_result(Session *session, Pool *pool, Table *table, Scatter *scatter) {
-    TRY(describe_result(session, 0, table));
+static gnn_status scatter_result(Instance *instance, Pool *pool, RowTable *table,
+                                 Scatter *scatter) {
+    TRY(describe_result(instance, 0, table));
     TRY_POOL(table->numbers.data,
              pool_array(pool, table->rows * table->type.width, dtype_bytes(table->numbers.dtype)));
-    TRY(fetch_result(session, 0, table));
+    TRY(fetch_result(instance, 0, table));
     return scatter_components(table, pool, scatter);
 }
 
 static int components(lua_State *L) {
-    Session *session = &check_trainer(L)->session;
-    const Dataset *dataset = session->dataset;
-    Table table = {0};
+    Instance *instance = &check_trainer(L)->instance;
+    const Dataset *dataset = instance->dataset;
+    RowTable table = {0};
     Scatter scatter = {0};
-    raise_on_failure(L, scatter_result(session, scratch_of(L), &table, &scatter));
+    raise_on_failure(L, scatter_result(instance, scratch_of(L), &table, &scatter));
     Rows rows = table.type.rows;
     bool are_examples = dataset->per_graph
                             ? rows.kind == ROWS_GRAPHS
@@ -91,10 +92,10 @@ static void set_grid(lua_State *L, const char *key, const Grid *grid) {
 }
 
 static int portrait(lua_State *L) {
-    const Session *session = &check_trainer(L)->session;
-    const NodeOrder *order = &session->batch.order;
+    const Instance *instance = &check_trainer(L)->instance;
+    const NodeOrder *order = &instance->batch.order;
     Portrait p;
-    raise_on_failure(L, draw_portrait(scratch_of(L), &session->dataset->edges, order->nodes, &p));
+    raise_on_failure(L, draw_portrait(scratch_of(L), &instance->dataset->edges, order->nodes, &p));
     lua_newtable(L);
     set_grid(L, "own", &p.own);
     set_grid(L, "reordered", &p.reordered);
@@ -123,19 +124,19 @@ static void push_step_time(lua_State *L, StepTime t) {
 
 static int step_times(lua_State *L) {
     static const StageId order[] = {STAGE_TRAIN, STAGE_EVALUATE, STAGE_PREPARE};
-    const Session *session = &check_trainer(L)->session;
+    const Instance *instance = &check_trainer(L)->instance;
     lua_newtable(L);
     for (const StageId *id = order; id < order + COUNT(order); id++) {
-        const Stage *stage = &session->plan.stages[*id];
-        if (stage_ms(session, *id) == 0) continue;
+        const Stage *stage = &plan_of(instance)->stages[*id];
+        if (stage_ms(instance, *id) == 0) continue;
         lua_newtable(L);
         set_string(L, "title", STAGE_TITLES[*id]);
-        set_real(L, "ms", stage_ms(session, *id));
-        set_integer(L, "runs", session->stages[*id].profile.runs);
+        set_real(L, "ms", stage_ms(instance, *id));
+        set_integer(L, "runs", instance->stages[*id].profile.runs);
         for (const Span *group = stage->groups; group < stage->groups + stage->group_count;
              group++) {
             for (int32_t i = group->first; i < group->first + group->count; i++) {
-                push_step_time(L, step_time(session, *id, *group, i));
+                push_step_time(L, step_time(instance, *id, *group, i));
                 lua_rawseti(L, -2, i + 1);
             }
         }

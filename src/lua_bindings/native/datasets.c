@@ -1,4 +1,4 @@
-// Datasets as userdata. One of them is in use, and new sessions are of that one.
+// Datasets as userdata. One of them is in use, and new trainers are of that one.
 #include <limits.h>
 #include <string.h>
 
@@ -217,9 +217,9 @@ static int dataset_features(lua_State *L) {
     const Dataset *dataset = check_dataset(L);
     const NodeType *type = &dataset->types[dataset->target_type];
     const Features *x = &type->features;
-    Table shape = {
+    RowTable shape = {
         row_type(node_rows(dataset->target_type), x->width), type->count, {NULL, x->values.dtype}};
-    const Table *table = push_table(L, shape);
+    const RowTable *table = push_table(L, shape);
     const int32_t *ids = own_ids(dataset, dataset->target_type);
     int64_t width = x->width, count = type->count * width;
     memset(table->numbers.data, 0, (size_t)count * dtype_bytes(table->numbers.dtype));
@@ -235,7 +235,7 @@ static int dataset_features(lua_State *L) {
 static int dataset_targets(lua_State *L) {
     const Dataset *dataset = check_dataset(L);
     Rows rows = dataset->per_graph ? all_rows(ROWS_GRAPHS) : node_rows(dataset->target_type);
-    Table shape = {
+    RowTable shape = {
         row_type(rows, dataset->target_width), dataset->examples, {NULL, dataset->targets.dtype}};
     copy_numbers(push_table(L, shape)->numbers, dataset->targets, shape.rows * shape.type.width);
     return 1;

@@ -40,20 +40,22 @@ static int outline(lua_State *L) {
 }
 
 static int argument_like(lua_State *L) {
-    Program *program = &check_trainer(L)->session.program;
+    Program *program = &check_trainer(L)->executable.program;
     Type type = type_of(program, (Value)luaL_checkinteger(L, 2));
     lua_pushinteger(L, ir_node(program, OP_ARGUMENT, type, (Attributes){0}, 0, NULL));
     raise_on_failure(L, program->status);
     return 1;
 }
 
-// The caller keeps the session alive.
+// The caller keeps the trainer alive.
 static int adopt(lua_State *L) {
     Host *host = host_of(L);
     Trainer *trainer = check_trainer(L);
     Model *model = &host->model;
     *model = (Model){.pool = pool_like(&host->pool),
-                     .session = &trainer->session,
+                     .executable = &trainer->executable,
+                     .parameters = trainer->parameters,
+                     .compute = trainer->compute,
                      .clean_ups = (boolean_field(L, 2, "drop_loops") ? TIDY_LOOPS : 0) |
                                   (boolean_field(L, 2, "mirror") ? TIDY_MIRROR : 0) |
                                   (boolean_field(L, 2, "merge") ? TIDY_MERGE : 0),
@@ -66,16 +68,17 @@ static int adopt(lua_State *L) {
     FeatureChoice made;
     raise_on_failure(L, parse_features(string_field(L, 2, "features"), &made, &host->error));
     model->made_features = made.kind;
-    raise_on_failure(L, session_reset(model->session, host->loading->seed));
-    raise_on_failure(
-        L, model_complete(model, describe_for_saving(L, trainer, 3), host->weights.link_split));
+    raise_on_failure(L, parameters_reset(model->parameters, host->loading->seed));
+    raise_on_failure(L, model_complete(model, &trainer->pool, describe_for_saving(L, trainer, 3),
+                                       host->weights.link_split));
     return 0;
 }
 
 static int take_parameters(lua_State *L) {
     Trainer *trained = check_trainer(L);
     SchemaText text = describe_for_saving(L, trained, 2);
-    raise_on_failure(L, model_take_parameters(&host_of(L)->model, &trained->session, text));
+    raise_on_failure(
+        L, model_take_parameters(&host_of(L)->model, trained->parameters, trained->dataset, text));
     return 0;
 }
 

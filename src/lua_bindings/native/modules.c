@@ -149,14 +149,14 @@ static void push_native(lua_State *L, const Host *host) {
                                          {"over_ranks", over_ranks},
                                          {"sent_bytes", sent_bytes},
                                          {"page", read_page},
-                                         {"session", new_session},
+                                         {"trainer", new_trainer},
                                          {"caller", find_caller},
                                          {"site_of_function", find_definition},
                                          {NULL, NULL}};
     const luaL_Reg *const methods[] = {
         TRACING_METHODS, TRAINING_METHODS,    STEP_METHODS, FILE_METHODS,
         CHART_METHODS,   SAVED_MODEL_METHODS, NULL};
-    luaL_newmetatable(L, SESSION_TYPE);
+    luaL_newmetatable(L, TRAINER_TYPE);
     for (size_t i = 0; methods[i]; i++) luaL_setfuncs(L, methods[i], 0);
     lua_pushvalue(L, -1);
     lua_setfield(L, -2, "__index");
@@ -177,6 +177,8 @@ static void push_native(lua_State *L, const Host *host) {
     lua_setfield(L, -2, "dataset");
     push_plan_rules(L);
     lua_setfield(L, -2, "plan_rules");
+    push_tensor_methods(L);
+    lua_setfield(L, -2, "tensor_methods");
     push_limits(L, host);
     lua_setfield(L, -2, "limits");
 }

@@ -18,22 +18,22 @@ typedef struct EmbeddedFile {
 
 extern const EmbeddedFile EMBEDDED_FILES[]; // ends with a NULL name
 
-#define SESSION_TYPE "gnnrun.Session"
+#define TRAINER_TYPE "gnnrun.Trainer"
 
 static inline Trainer *check_trainer(lua_State *L) {
-    return luaL_checkudata(L, 1, SESSION_TYPE);
+    return luaL_checkudata(L, 1, TRAINER_TYPE);
 }
 
-// The functions of the module `native`, and the methods of its sessions. lua/types/native.lua
+// The functions of the module `native`, and the methods of its trainers. lua/types/native.lua
 // documents them.
 extern const luaL_Reg DATASET_FUNCTIONS[], FILE_FUNCTIONS[], MODEL_FUNCTIONS[], SAMPLE_FUNCTIONS[],
     SAVED_MODEL_FUNCTIONS[];
 extern const luaL_Reg TRACING_METHODS[], TRAINING_METHODS[], STEP_METHODS[], FILE_METHODS[],
     CHART_METHODS[], SAVED_MODEL_METHODS[];
-int new_session(lua_State *L);
+int new_trainer(lua_State *L);
 void push_host_functions(lua_State *L, const Host *host);
 void add_tables(lua_State *L); // to the module on top of the stack
-Table *push_table(lua_State *L, Table shape);
+RowTable *push_table(lua_State *L, RowTable shape);
 uint8_t check_role(lua_State *L, int index); // 0 for "all"
 
 // From a table that lua/model/saved.lua has made. The texts are in the scratch pool.
@@ -57,6 +57,7 @@ void push_run_options(lua_State *L, const Host *host);
 void set_arguments(lua_State *L, const char *const *arguments);
 void push_dataset_facts(lua_State *L, const Dataset *dataset);
 void push_plan_rules(lua_State *L);
+void push_tensor_methods(lua_State *L); // a list of their names
 void push_limits(lua_State *L, const Host *host);
 
 // These set a field of the table on top of the stack. A NULL string sets nothing.

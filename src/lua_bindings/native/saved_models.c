@@ -124,17 +124,18 @@ const luaL_Reg SAVED_MODEL_FUNCTIONS[] = {
 
 static int match_weights(lua_State *L) {
     Host *host = host_of(L);
-    Session *session = &check_trainer(L)->session;
+    Trainer *trainer = check_trainer(L);
     const char *path = luaL_checkstring(L, 2);
     Text notes = {.pool = scratch_of(L)};
     TensorSet set = host->weights;
     IdCounts counts = {0};
     if (host->saved && lua_toboolean(L, 3)) {
-        gnn_status status = follow_ids(session, host->saved, &session->pool, &set, &counts);
+        gnn_status status = follow_ids(&trainer->executable.program, trainer->parameters,
+                                       host->saved, &trainer->pool, &set, &counts);
         if (status) name_subject(&host->error, path);
         raise_on_failure(L, status);
     }
-    raise_on_failure(L, parameters_match(&session->parameters, &set, path, &notes));
+    raise_on_failure(L, parameters_match(trainer->parameters, &set, path, &notes));
     lua_newtable(L);
     set_string(L, "renamed", notes.characters);
     set_string(L, "link_split", set.link_split);
@@ -146,7 +147,7 @@ static int match_weights(lua_State *L) {
 static int read_checkpoint(lua_State *L) {
     const char *progress = NULL;
     raise_on_failure(
-        L, checkpoint_read(&check_trainer(L)->session, luaL_checkstring(L, 2), &progress));
+        L, checkpoint_read(&check_trainer(L)->instance, luaL_checkstring(L, 2), &progress));
     lua_pushstring(L, progress);
     return 1;
 }
@@ -157,9 +158,10 @@ static int add_target_scale(lua_State *L) {
     Trainer *trainer = check_trainer(L);
     const Schema *saved = host_of(L)->saved;
     trainer->fits_target_scale = lua_toboolean(L, 3);
-    raise_on_failure(L, declare_target_scale(&trainer->session, (int32_t)luaL_checkinteger(L, 2)));
+    raise_on_failure(L,
+                     declare_target_scale(trainer->parameters, (int32_t)luaL_checkinteger(L, 2)));
     if (saved && saved->targets.means)
-        raise_on_failure(L, load_target_scale(&trainer->session, &saved->targets));
+        raise_on_failure(L, load_target_scale(trainer->parameters, &saved->targets));
     return 0;
 }
 
@@ -208,8 +210,10 @@ SchemaText describe_for_saving(lua_State *L, Trainer *trainer, int index) {
     facts.task = (Task)luaL_checkoption(L, -1, "none", TASK_NAMES);
     SchemaText text = {0};
     Locale locale = enter_utf8(); // which a guest has not
-    gnn_status status = session_fetch_parameters(&trainer->session);
-    if (!status) status = describe_session(&trainer->session, &facts, scratch_of(L), &text);
+    gnn_status status = parameters_fetch(trainer->parameters);
+    if (!status)
+        status = describe_model(&trainer->executable.program, trainer->parameters, &facts,
+                                scratch_of(L), &text);
     leave_locale(locale);
     raise_on_failure(L, status);
     return text;
@@ -224,10 +228,10 @@ static int save(lua_State *L) {
     Host *host = host_of(L);
     Trainer *trainer = check_trainer(L);
     const char *path = luaL_checkstring(L, 2);
-    const Dataset *dataset = trainer->session.dataset;
+    const Dataset *dataset = trainer->dataset;
     SchemaText text = describe_for_saving(L, trainer, 3);
     if (!is_first_rank(dataset->share.ranks)) return 0;
-    raise_on_failure(L, write_weights(&trainer->session, text,
+    raise_on_failure(L, write_weights(trainer->parameters, text,
                                       dataset->links ? dataset->links->text : NULL, path,
                                       &host->scratch));
     return 0;
@@ -236,21 +240,21 @@ static int save(lua_State *L) {
 static int write_checkpoint(lua_State *L) {
     Trainer *trainer = check_trainer(L);
     const char *path = luaL_checkstring(L, 2), *progress = luaL_checkstring(L, 3);
-    if (!is_first_rank(trainer->session.dataset->share.ranks)) return 0;
+    if (!is_first_rank(trainer->dataset->share.ranks)) return 0;
     SchemaText text = describe_for_saving(L, trainer, 4);
     raise_on_failure(
-        L, checkpoint_write(&trainer->session, path, progress, text, &host_of(L)->scratch));
+        L, checkpoint_write(&trainer->instance, path, progress, text, &host_of(L)->scratch));
     return 0;
 }
 
 static int describe_run(lua_State *L) {
-    const Session *session = &check_trainer(L)->session;
-    const Share *share = &session->dataset->share;
-    lua_pushinteger(L, share->ranks ? share->fingerprint : fingerprint(session->dataset));
-    lua_pushfstring(L, "%s/%d", session->compute.backend->name,
-                    (int)session->compute.skipped_passes);
+    const Instance *instance = &check_trainer(L)->instance;
+    const Share *share = &instance->dataset->share;
+    lua_pushinteger(L, share->ranks ? share->fingerprint : fingerprint(instance->dataset));
+    lua_pushfstring(L, "%s/%d", instance->compute.backend->name,
+                    (int)instance->compute.skipped_passes);
     lua_pushboolean(L, share->ranks && share->is_changed);
-    lua_pushinteger(L, (lua_Integer)fingerprint_of_examples(session->dataset));
+    lua_pushinteger(L, (lua_Integer)fingerprint_of_examples(instance->dataset));
     return 4;
 }
 

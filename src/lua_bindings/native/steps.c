@@ -6,23 +6,24 @@
 
 // ---- Tables ----
 
-Table *push_table(lua_State *L, Table shape) {
+RowTable *push_table(lua_State *L, RowTable shape) {
     size_t bytes = (size_t)shape.rows * (size_t)shape.type.width * dtype_bytes(shape.numbers.dtype);
-    Table *table = lua_newuserdatauv(L, sizeof *table + bytes, 0);
+    RowTable *table = lua_newuserdatauv(L, sizeof *table + bytes, 0);
     luaL_setmetatable(L, TABLE_TYPE);
     *table = shape;
     table->numbers.data = table + 1;
     return table;
 }
 
-static Table *check_table(lua_State *L, int index) {
+static RowTable *check_table(lua_State *L, int index) {
     return luaL_checkudata(L, index, TABLE_TYPE);
 }
 
 // From a flat list.
 static int new_table(lua_State *L) {
     int32_t width = (int32_t)luaL_checkinteger(L, 2), rows = (int32_t)(luaL_len(L, 1) / width);
-    const Table *table = push_table(L, (Table){matrix_type(rows, width), rows, {NULL, DTYPE_F64}});
+    const RowTable *table =
+        push_table(L, (RowTable){matrix_type(rows, width), rows, {NULL, DTYPE_F64}});
     for (int64_t i = 0; i < (int64_t)rows * width; i++) {
         lua_rawgeti(L, 1, i + 1);
         set_number(table->numbers, i, lua_tonumber(L, -1));
@@ -38,7 +39,7 @@ static int table_size(lua_State *L) {
 }
 
 static int table_number(lua_State *L) {
-    const Table *table = check_table(L, 1);
+    const RowTable *table = check_table(L, 1);
     lua_Integer i = luaL_checkinteger(L, 2);
     luaL_argcheck(L, i >= 0 && i < table->rows * table->type.width, 2, "out of range");
     lua_pushnumber(L, number_at(table->numbers, i));
@@ -93,41 +94,41 @@ static int select_batch(lua_State *L) {
         }
         selection.graphs = graphs;
     }
-    raise_on_failure(L, session_select(&trainer->session, selection));
+    raise_on_failure(L, instance_select(&trainer->instance, selection));
     return 0;
 }
 
 static int add_argument(lua_State *L) {
-    Program *program = &check_trainer(L)->session.program;
+    Program *program = &check_trainer(L)->executable.program;
     lua_Integer index = luaL_checkinteger(L, 2) - 1;
     luaL_argcheck(L, index >= 0 && index < MAX_STEP_ARGUMENTS, 2, "too many arguments");
     Value value = ir_node(program, OP_ARGUMENT, check_table(L, 3)->type,
-                          (Attributes){.index = index}, 0, NULL);
+                          (Attributes){.argument = index}, 0, NULL);
     raise_on_failure(L, program->status);
     lua_pushinteger(L, value);
     return 1;
 }
 
 static int send(lua_State *L) {
-    raise_on_failure(L, send_argument(&check_trainer(L)->session, (Value)luaL_checkinteger(L, 2),
+    raise_on_failure(L, send_argument(&check_trainer(L)->instance, (Value)luaL_checkinteger(L, 2),
                                       check_table(L, 3)));
     return 0;
 }
 
 static int run_step(lua_State *L) {
-    Session *session = &check_trainer(L)->session;
-    session->state.optimizer.rate = luaL_checknumber(L, 2);
-    raise_on_failure(L, session_run(session, STAGE_TRAIN));
+    Instance *instance = &check_trainer(L)->instance;
+    instance->state.optimizer.rate = luaL_checknumber(L, 2);
+    raise_on_failure(L, instance_run(instance, main_stage(plan_of(instance))));
     note_work(L);
     return 0;
 }
 
 static int result(lua_State *L) {
-    Session *session = &check_trainer(L)->session;
+    Instance *instance = &check_trainer(L)->instance;
     int index = (int)luaL_checkinteger(L, 2) - 1;
-    Table shape;
-    raise_on_failure(L, describe_result(session, index, &shape));
-    raise_on_failure(L, fetch_result(session, index, push_table(L, shape)));
+    RowTable shape;
+    raise_on_failure(L, describe_result(instance, index, &shape));
+    raise_on_failure(L, fetch_result(instance, index, push_table(L, shape)));
     return 1;
 }
 

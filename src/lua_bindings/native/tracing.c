@@ -1,4 +1,4 @@
-// The session's methods that add to its program. Lua sees a value as an integer.
+// The trainer's methods that add to its program. Lua sees a value as an integer.
 #include <string.h>
 
 #include "lua_bindings/native/native.h"
@@ -8,7 +8,7 @@
 #include "runtime/train/target_scale.h"
 
 static Program *check_program(lua_State *L) {
-    return &check_trainer(L)->session.program;
+    return &check_trainer(L)->executable.program;
 }
 
 static Value check_value(lua_State *L, int index) {
@@ -33,6 +33,15 @@ static Op check_op(lua_State *L, int index) {
         if (OPS[op].name && strcmp(OPS[op].name, name) == 0) return (Op)op;
     }
     return (Op)luaL_argerror(L, index, "not an operation");
+}
+
+void push_tensor_methods(lua_State *L) {
+    lua_newtable(L);
+    for (int op = 0, count = 0; op < OP_COUNT; op++) {
+        if (!op_has((Op)op, IS_METHOD)) continue;
+        lua_pushstring(L, OPS[op].name);
+        lua_rawseti(L, -2, ++count);
+    }
 }
 
 // A graph is a table with an optional loop_weight, relation and is_pairs.
@@ -158,9 +167,9 @@ static int softmax(lua_State *L) {
     return follow(L, OP_SOFTMAX, link_between(check_graph(L, 5), end, SIDE_ENTRIES));
 }
 
-static int winners(lua_State *L) {
+static int argmax(lua_State *L) {
     InputKind ids = lua_toboolean(L, 3) ? INPUT_SENDER_IDS : INPUT_EDGE_IDS;
-    return push_built(L, formula_winners(check_program(L), check_value(L, 2), ids));
+    return push_built(L, formula_argmax(check_program(L), check_value(L, 2), ids));
 }
 
 static int gradient(lua_State *L) {
@@ -208,7 +217,7 @@ static int graph_sizes(lua_State *L) {
 static int add_parameter(lua_State *L) {
     static const char *const kinds[] = {"weight", "buffer", "counter", NULL};
     static const char *const inits[] = {"constant", "uniform", "normal", NULL};
-    Session *session = &check_trainer(L)->session;
+    Parameters *parameters = check_trainer(L)->parameters;
     luaL_checktype(L, 4, LUA_TTABLE);
     Parameter parameter = {.name = luaL_checkstring(L, 2),
                            .kind = (ParameterKind)luaL_checkoption(L, 3, NULL, kinds),
@@ -222,29 +231,29 @@ static int add_parameter(lua_State *L) {
         luaL_argcheck(L, parameter.shape[axis] > 0 && parameter.shape[axis] <= MAX_WIDTH, 4,
                       "size");
     }
-    raise_on_failure(L, parameters_add(&session->parameters, parameter));
-    lua_pushinteger(L, session->parameters.count - 1);
+    raise_on_failure(L, parameters_add(parameters, parameter));
+    lua_pushinteger(L, parameters->count - 1);
     return 1;
 }
 
 static int32_t check_parameter(lua_State *L) {
     lua_Integer index = luaL_checkinteger(L, 2);
-    luaL_argcheck(L, index >= 0 && index < check_trainer(L)->session.parameters.count, 2,
+    luaL_argcheck(L, index >= 0 && index < check_trainer(L)->parameters->count, 2,
                   "not a parameter");
     return (int32_t)index;
 }
 
 static int parameter_value(lua_State *L) {
     int32_t index = check_parameter(L);
-    const Parameter *parameter = &check_trainer(L)->session.parameters.items[index];
+    const Parameter *parameter = &check_trainer(L)->parameters->items[index];
     return push_built(L, ir_parameter(check_program(L), index, SLOT_VALUE,
                                       parameter_type(parameter), parameter->kind == KIND_WEIGHT));
 }
 
 static int add_name(lua_State *L) {
-    Session *session = &check_trainer(L)->session;
-    raise_on_failure(
-        L, parameters_add_name(&session->parameters, check_parameter(L), luaL_checkstring(L, 3)));
+    Parameters *parameters = check_trainer(L)->parameters;
+    raise_on_failure(L,
+                     parameters_add_name(parameters, check_parameter(L), luaL_checkstring(L, 3)));
     return 0;
 }
 
@@ -265,17 +274,25 @@ static int set_loss(lua_State *L) {
     return 0;
 }
 
-static int loss(lua_State *L) {
-    Value result;
+static int push_loss(lua_State *L, Value (*formula)(Program *, Loss, Value, const TargetScale *)) {
+    const Trainer *trainer = check_trainer(L);
     TargetScale scale;
-    bool is_scaled = trace_target_scale(&check_trainer(L)->session, &scale);
-    gnn_status status = formula_loss(check_program(L), check_trainer(L)->loss, check_value(L, 2),
-                                     is_scaled ? &scale : NULL, &result);
-    return push_value(L, status, &result);
+    bool is_scaled = trace_target_scale(check_program(L), trainer->parameters, &scale);
+    return push_built(
+        L, formula(check_program(L), trainer->loss, check_value(L, 2), is_scaled ? &scale : NULL));
+}
+
+static int loss(lua_State *L) {
+    return push_loss(L, formula_mean_loss);
+}
+
+static int example_losses(lua_State *L) {
+    return push_loss(L, formula_example_losses);
 }
 
 static int to_target_units(lua_State *L) {
-    return push_built(L, in_target_units(&check_trainer(L)->session, check_value(L, 2)));
+    return push_built(
+        L, in_target_units(check_program(L), check_trainer(L)->parameters, check_value(L, 2)));
 }
 
 static int is_free(lua_State *L) {
@@ -328,13 +345,14 @@ const luaL_Reg TRACING_METHODS[] = {
     {"graph_sizes", graph_sizes},
     {"add_parameter", add_parameter},
     {"parameter", parameter_value},
-    {"winners", winners},
+    {"argmax", argmax},
     {"gradient", gradient},
     {"examples", examples},
     {"add_name", add_name},
     {"assign", assign},
     {"set_loss", set_loss},
     {"loss", loss},
+    {"example_losses", example_losses},
     {"in_target_units", to_target_units},
     {"is_freely_learnt", is_free},
     {"reads_parameters", depends_on_parameters},

@@ -1,4 +1,4 @@
-// The session's methods that compile and run its program.
+// The trainer's methods that compile and run its program.
 #include <string.h>
 
 #include "lua_bindings/native/native.h"
@@ -8,98 +8,119 @@
 #include "runtime/train/column_scale.h"
 #include "runtime/train/sampled.h"
 
-static Session *check_session(lua_State *L) {
-    return &check_trainer(L)->session;
+static Instance *check_instance(lua_State *L) {
+    return &check_trainer(L)->instance;
 }
+
+// What a trainer's userdata keeps alive.
+enum { MODEL_VALUE = 1, DATASET_VALUE };
 
 // Small plans are not measured, so a script that keeps more and more of them is stopped here.
 enum { UNCHECKED_STEPS = 64 };
 
-int new_session(lua_State *L) {
+int new_trainer(lua_State *L) {
     Host *host = host_of(L);
-    const Trainer *lender = lua_isnoneornil(L, 1) ? NULL : check_trainer(L);
+    const Trainer *model = lua_isnoneornil(L, 1) ? NULL : check_trainer(L);
     lua_Integer number = luaL_optinteger(L, 2, 0);
     if (number >= UNCHECKED_STEPS)
         raise_on_failure(L,
                          require_spare_memory(host->pool.allocator, "so many steps", &host->error));
     Trainer *trainer = memset(lua_newuserdatauv(L, sizeof *trainer, 2), 0, sizeof *trainer);
-    luaL_setmetatable(L, SESSION_TYPE);
+    luaL_setmetatable(L, TRAINER_TYPE);
     push_dataset_in_use(L);
-    lua_setiuservalue(L, -2, 2); // which keeps it alive
+    lua_setiuservalue(L, -2, DATASET_VALUE);
     Compute compute = host->compute;
     if (host->loading) compute.accelerator.device = NULL; // each context opens its own
-    raise_on_failure(L, session_init(&trainer->session, host->dataset, compute, &host->pool));
-    if (!lender) return 1;
+    raise_on_failure(L, trainer_init(trainer, host->dataset, compute, &host->pool));
+    if (!model) return 1;
     lua_pushvalue(L, 1);
-    lua_setiuservalue(L, -2, 1);
-    trainer->loss = lender->loss;
-    trainer->roles = lender->roles;
-    trainer->positive = lender->positive;
-    session_borrow(&trainer->session, &lender->session, number);
+    lua_setiuservalue(L, -2, MODEL_VALUE);
+    trainer_follow(trainer, model, number);
     return 1;
 }
 
-static int free_session(lua_State *L) {
-    Session *session = check_session(L);
+// For a step's trainer, that of its model; otherwise NULL.
+static const Trainer *model_of(lua_State *L) {
+    lua_getiuservalue(L, 1, MODEL_VALUE);
+    const Trainer *model = lua_touserdata(L, -1);
+    lua_pop(L, 1);
+    return model;
+}
+
+static int free_trainer(lua_State *L) {
+    Trainer *trainer = check_trainer(L);
+    Batch *batch = &trainer->instance.batch;
     Host *host = host_of(L);
-    // A model does not hear when the datasets that it has trained on are closed.
-    if (!host->model.session) session_bequeath(session, &host->spare);
-    trainer_free(check_trainer(L));
-    *check_trainer(L) = (Trainer){0}; // it may be closed before it is collected
+    // The next run may want the same prepared graph. But ranks prepare theirs together, and a
+    // host's model does not hear when the datasets that it has trained on are closed.
+    if (batch->is_ordered && !batch->is_shared && !host->model.executable)
+        batch_hand_on(batch, &host->spare);
+    trainer_free(trainer);
+    *trainer = (Trainer){0}; // it may be closed before it is collected
     return 0;
 }
 
-// It stays on the stack.
-static const Value *values_field(lua_State *L, const char *key, int *count) {
-    *count = lua_getfield(L, 2, key) ? (int)lua_rawlen(L, -1) : 0;
-    Value *values = lua_newuserdatauv(L, (size_t)*count * sizeof *values, 0);
-    for (int i = 0; i < *count; i++) {
+// Its items stay on the stack.
+static ValueList values_field(lua_State *L, const char *key) {
+    int count = lua_getfield(L, 2, key) ? (int)lua_rawlen(L, -1) : 0;
+    Value *values = lua_newuserdatauv(L, (size_t)count * sizeof *values, 0);
+    for (int i = 0; i < count; i++) {
         lua_rawgeti(L, -2, i + 1);
         values[i] = (Value)lua_tointeger(L, -1);
         lua_pop(L, 1);
     }
-    return values;
+    return (ValueList){values, count};
+}
+
+static Optimizer read_optimizer(lua_State *L, int index) {
+    return (Optimizer){
+        .weight_decay = number_field(L, index, "weight_decay", 0),
+        .momentum = number_field(L, index, "momentum", 0),
+        .nesterov = boolean_field(L, index, "nesterov"),
+        .beta1 = number_field(L, index, "beta1", 0),
+        .beta2 = number_field(L, index, "beta2", 0),
+        .epsilon = number_field(L, index, "eps", 0),
+        .decoupled = boolean_field(L, index, "decoupled"),
+    };
+}
+
+static InstanceOptions instance_options(lua_State *L) {
+    const Trainer *model = model_of(L);
+    InstanceOptions options = {.prepared = model ? NULL : &host_of(L)->spare,
+                               .profiles = boolean_field(L, 2, "profiling")};
+    if (model)
+        options.order = &model->instance.batch.order, options.seed = model->instance.state.seed;
+    return options;
 }
 
 static int compile(lua_State *L) {
     Trainer *trainer = check_trainer(L);
-    Session *session = &trainer->session;
-    Host *host = host_of(L);
     trainer->batch_size = (int32_t)number_field(L, 2, "batch_size", 0);
-    PlanRequest request = {.output = (Value)number_field(L, 2, "output", NO_VALUE),
-                           .loss = (Value)number_field(L, 2, "loss", NO_VALUE),
-                           .optimizer = boolean_field(L, 2, "adaptive") ? OP_ADAM : OP_SGD,
+    PlanRequest request = {.minimizes = lua_getfield(L, 2, "optimizer") != LUA_TNIL,
                            .shares_parameters = boolean_field(L, 2, "shares_parameters"),
                            .fixed_data = !trainer->batch_size,
                            .evaluates_often = boolean_field(L, 2, "evaluates_often")};
-    request.updates = values_field(L, "updates", &request.update_count);
-    request.results = values_field(L, "results", &request.result_count);
-    session->profiling = boolean_field(L, 2, "profiling");
-    if (!session->lender) session_inherit(session, &host->spare);
+    int optimizer = lua_gettop(L);
+    request.optimizer = request.minimizes && lua_getfield(L, optimizer, "beta1") ? OP_ADAM : OP_SGD;
+    request.outputs[STAGE_TRAIN] = values_field(L, "training");
+    request.outputs[STAGE_EVALUATE] = values_field(L, "evaluation");
+    request.outputs[STAGE_GRADIENTS] = values_field(L, "gradients");
+    request.updates = values_field(L, "updates");
+    InstanceOptions options = instance_options(L);
     const char *settings = string_field(L, 2, "settings");
     if (lua_getfield(L, 2, "sampling")) {
-        raise_on_failure(L, sampled_compile(trainer, request, settings, read_sampling(L, -1),
-                                            (int32_t)number_field(L, 2, "negatives", 0),
-                                            (Value)number_field(L, 2, "embeddings", NO_VALUE)));
+        raise_on_failure(L, sampled_start(trainer, request, settings, options, read_sampling(L, -1),
+                                          (int32_t)number_field(L, 2, "negatives", 0),
+                                          (Value)number_field(L, 2, "embeddings", NO_VALUE)));
     } else {
-        raise_on_failure(L, session_compile(session, request, settings));
+        raise_on_failure(L, trainer_compile(trainer, request, settings));
+        // A host's model has no instance but its contexts.
+        if (!host_of(L)->loading) raise_on_failure(L, trainer_start(trainer, options));
     }
+    if (request.minimizes) trainer->instance.state.optimizer = read_optimizer(L, optimizer);
     note_work(L);
-    lua_pushinteger(L, count_weights(&session->parameters));
+    lua_pushinteger(L, count_weights(trainer->parameters));
     return 1;
-}
-
-static int set_optimizer(lua_State *L) {
-    check_session(L)->state.optimizer = (Optimizer){
-        .weight_decay = number_field(L, 2, "weight_decay", 0),
-        .momentum = number_field(L, 2, "momentum", 0),
-        .nesterov = boolean_field(L, 2, "nesterov"),
-        .beta1 = number_field(L, 2, "beta1", 0),
-        .beta2 = number_field(L, 2, "beta2", 0),
-        .epsilon = number_field(L, 2, "eps", 0),
-        .decoupled = boolean_field(L, 2, "decoupled"),
-    };
-    return 0;
 }
 
 static int split(lua_State *L) {
@@ -116,7 +137,7 @@ static int split(lua_State *L) {
 // Lists the classes that the test set has, and the training set has not.
 static int untrained_classes(lua_State *L) {
     const Trainer *trainer = check_trainer(L);
-    const Dataset *dataset = trainer->session.dataset;
+    const Dataset *dataset = trainer->dataset;
     uint8_t *parts =
         memset(lua_newuserdatauv(L, (size_t)dataset->classes, 0), 0, (size_t)dataset->classes);
     for (int32_t i = 0; i < dataset->examples; i++) {
@@ -132,42 +153,45 @@ static int untrained_classes(lua_State *L) {
     return 1;
 }
 
-// Argument 3 is a node type's number, or a step's session and then the number of a result.
+// Argument 3 is a node type's number, or a step's trainer and then the number of a result.
 static int fit_column_scale(lua_State *L) {
-    Session *session = check_session(L);
+    const Trainer *trainer = check_trainer(L);
     Pool *scratch = scratch_of(L);
     lua_getfield(L, 2, "split");
-    ColumnScale scale = {session, (int32_t)number_field(L, 2, "means", 0),
+    ColumnScale scale = {trainer->parameters,
+                         trainer->dataset,
+                         (int32_t)number_field(L, 2, "means", 0),
                          (int32_t)number_field(L, 2, "scales", 0),
                          boolean_field(L, 2, "keeps_flags"),
-                         read_standings(L, session->dataset, lua_gettop(L), scratch)};
+                         read_standings(L, trainer->dataset, lua_gettop(L), scratch)};
     if (lua_isinteger(L, 3)) {
         raise_on_failure(L, fit_to_features(&scale, (int32_t)lua_tointeger(L, 3), scratch));
         return 0;
     }
-    Trainer *step = luaL_checkudata(L, 3, SESSION_TYPE);
+    Trainer *step = luaL_checkudata(L, 3, TRAINER_TYPE);
     raise_on_failure(
-        L, fit_to_result(&scale, &step->session, (int)luaL_checkinteger(L, 4) - 1, scratch));
+        L, fit_to_result(&scale, &step->instance, (int)luaL_checkinteger(L, 4) - 1, scratch));
     return 0;
 }
 
-// Both sessions are of one model, on datasets of one layout.
+// Both trainers are of one model, on datasets of one layout.
 static int take_snapshot(lua_State *L) {
-    const Trainer *other = luaL_checkudata(L, 2, SESSION_TYPE);
-    raise_on_failure(L, parameters_take_snapshot(&check_session(L)->parameters,
-                                                 &other->session.parameters, SNAPSHOT_BEST_RUN));
+    const Trainer *other = luaL_checkudata(L, 2, TRAINER_TYPE);
+    raise_on_failure(L, parameters_take_snapshot(check_trainer(L)->parameters, other->parameters,
+                                                 SNAPSHOT_BEST_RUN));
     return 0;
 }
 
 static int reset(lua_State *L) {
     Trainer *trainer = check_trainer(L);
-    raise_on_failure(L, session_reset(&trainer->session, (uint64_t)luaL_checkinteger(L, 2)));
-    if (!trainer->batch_size) raise_on_failure(L, session_prepare(&trainer->session, STAGE_TRAIN));
+    raise_on_failure(L, instance_reset(&trainer->instance, (uint64_t)luaL_checkinteger(L, 2)));
+    if (!trainer->batch_size)
+        raise_on_failure(L, instance_prepare(&trainer->instance, STAGE_TRAIN));
     return 0;
 }
 
 static int set_seed(lua_State *L) {
-    check_session(L)->state.seed = (uint64_t)luaL_checkinteger(L, 2);
+    check_instance(L)->state.seed = (uint64_t)luaL_checkinteger(L, 2);
     return 0;
 }
 
@@ -188,7 +212,7 @@ static bool was_interrupted(lua_State *L, gnn_status status) {
 static int train_epoch(lua_State *L) {
     Trainer *trainer = check_trainer(L);
     int64_t epoch = luaL_checkinteger(L, 2);
-    trainer->session.state.optimizer.rate = luaL_checknumber(L, 3);
+    trainer->instance.state.optimizer.rate = luaL_checknumber(L, 3);
     EpochProgress progress = {0};
     if (lua_istable(L, 4)) {
         progress =
@@ -250,32 +274,35 @@ static Snapshot check_snapshot(lua_State *L) {
 }
 
 static int remember(lua_State *L) {
-    raise_on_failure(L, session_remember(check_session(L), check_snapshot(L)));
+    raise_on_failure(L, parameters_remember(check_trainer(L)->parameters, check_snapshot(L)));
     return 0;
 }
 
 static int recall(lua_State *L) {
-    raise_on_failure(L, session_recall(check_session(L), check_snapshot(L)));
+    raise_on_failure(L, parameters_recall(check_trainer(L)->parameters, check_snapshot(L)));
     return 0;
 }
 
 static int not_finite(lua_State *L) {
-    raise_on_failure(L, session_fetch_parameters(check_session(L)));
-    lua_pushstring(L, first_not_finite(&check_session(L)->parameters));
+    raise_on_failure(L, parameters_fetch(check_trainer(L)->parameters));
+    lua_pushstring(L, first_not_finite(check_trainer(L)->parameters));
     return 1;
 }
 
 static int explain(lua_State *L) {
     Text text = {.pool = scratch_of(L)};
-    if (!check_session(L)->lender) raise_on_failure(L, trainer_select_example(check_trainer(L)));
-    raise_on_failure(L, report_plan(check_session(L), &text));
+    if (!model_of(L)) raise_on_failure(L, trainer_select_example(check_trainer(L)));
+    raise_on_failure(L, report_plan(check_instance(L), &text));
     const Sampled *sampled = check_trainer(L)->sampled;
     if (sampled) {
         text_add(&text,
                  "\nEvaluation\n  a few nodes at a time, in %d passes; it keeps rows of width",
                  sampled->evaluation.pass_count);
         for (int32_t i = sampled->evaluation.cut.kept_count - 1; i >= 0; i--)
-            text_add(&text, " %d%s", sampled->evaluation.cut.kept[i].type.width, i ? "," : "");
+            text_add(&text, " %d%s",
+                     i ? sampled->evaluation.cut.kept[i].type.width
+                       : sampled->evaluation.output.width,
+                     i ? "," : "");
     }
     lua_pushstring(L, text_string(&text));
     return 1;
@@ -283,32 +310,30 @@ static int explain(lua_State *L) {
 
 static int profile(lua_State *L) {
     Text text = {.pool = scratch_of(L)};
-    raise_on_failure(L, report_profile(check_session(L), &text));
+    raise_on_failure(L, report_profile(check_instance(L), &text));
     lua_pushstring(L, text_string(&text));
     return 1;
 }
 
 static int get_parameter(lua_State *L) {
-    Session *session = check_session(L);
-    const Parameters *parameters = &session->parameters;
+    const Parameters *parameters = check_trainer(L)->parameters;
     int32_t index = (int32_t)luaL_checkinteger(L, 2);
-    raise_on_failure(L, session_fetch_parameters(session));
+    raise_on_failure(L, parameters_fetch(parameters));
     Type type = parameter_type(&parameters->items[index]);
-    const Table *table = push_table(L, (Table){type, type.height, {NULL, parameters->dtype}});
+    const RowTable *table = push_table(L, (RowTable){type, type.height, {NULL, parameters->dtype}});
     parameter_get(parameters, index, parameters->values, table->numbers);
     return 1;
 }
 
 static int agree(lua_State *L) {
-    raise_on_failure(L, agree_on_start(check_session(L), check_trainer(L)->roles));
+    raise_on_failure(L, agree_on_start(check_instance(L), check_trainer(L)->roles));
     return 0;
 }
 
 const luaL_Reg TRAINING_METHODS[] = {
-    {"__gc", free_session},
-    {"close", free_session},
+    {"__gc", free_trainer},
+    {"close", free_trainer},
     {"compile", compile},
-    {"set_optimizer", set_optimizer},
     {"split", split},
     {"untrained_classes", untrained_classes},
     {"fit_column_scale", fit_column_scale},

@@ -31,12 +31,12 @@ typedef struct Host {
     gnn_host lent;                    // by the program, or zeros
     Locale locale;                    // during a call; zeros in a guest
     const gnn_model_options *loading; // of the call in progress, if it loads a model
-    Model model;                      // whose session is NULL unless the state is a model's
+    Model model;                      // whose executable is NULL unless the state is a model's
     const gnn_run_options *options;   // of the call in progress, for its callbacks
     const char *path;                 // of its script
     const Dataset *dataset;           // in use, or NULL
     Ranks *ranks;                     // that share the program's dataset, or NULL
-    Batch spare;                      // the prepared graph of the last session to end
+    Batch spare;                      // the prepared graph of the last run to end
     Pool weights_pool;
     TensorSet weights;   // to load
     const Schema *saved; // theirs, or that of the checkpoint to go on from; or NULL

@@ -59,7 +59,7 @@ enum {
     X(INSTRUCTIONS, "instructions", 200000000, INT64_C(1) << 60)                                \
     /* Of the processor, for loops whose few instructions each take long. */                    \
     X(SECONDS, "seconds", 60, INT32_MAX)                                                        \
-    /* Values in a program: a loop that adds layers without end stops within seconds. */        \
+    /* ValueList in a program: a loop that adds layers without end stops within seconds. */     \
     X(OPERATIONS, "operations", 1000000, 100000000)                                             \
     /* Real data shrinks by less, and deflated zeros by 1,000. */                               \
     X(INFLATION, "inflation", 400, INT32_MAX)                                                   \

@@ -17,7 +17,8 @@ static gnn_status new_reals(Batch *batch, int64_t count, Numbers *array) {
 
 static double example_input(const Batch *batch, InputKind kind, int64_t example, int32_t column) {
     const Dataset *dataset = batch->dataset;
-    if (kind == INPUT_LABELS) return dataset->labels[example];
+    // An unlabelled example has a loss too, which nobody reads.
+    if (kind == INPUT_LABELS) return dataset->labels[example] < 0 ? 0 : dataset->labels[example];
     if (kind == INPUT_CLASSES) return dataset->labels[example] == column;
     if (kind == INPUT_ROLES) return batch->roles[example] >> column & 1;
     double target = number_at(dataset->targets, example * dataset->target_width + column);

@@ -183,8 +183,8 @@ static void add_end(Summary *summary, cJSON *parent, const char *key, double val
 static void add_columns(Summary *summary) {
     const Dataset *dataset = summary->dataset;
     cJSON *columns = add(summary, summary->root, "columns", cJSON_CreateArray());
-    for (const ColumnSummary *c = dataset->columns; c < dataset->columns + dataset->column_count;
-         c++) {
+    for (int32_t k = 0; k < dataset->column_count; k++) {
+        const ColumnSummary *c = &dataset->columns[k];
         cJSON *column = add(summary, columns, NULL, cJSON_CreateObject());
         const char *const texts[][2] = {{"file", c->file},     {"name", c->name},
                                         {"role", c->role},     {"kind", c->kind},

@@ -4,10 +4,10 @@
 
 #include "runtime/data/share.h"
 
-gnn_status agree_on_plan(Session *session) {
-    const Plan *plan = &session->plan;
+gnn_status agree_on_plan(Instance *instance) {
+    const Plan *plan = plan_of(instance);
     uint64_t hash = 0, words[offsetof(Node, site) / sizeof hash];
-    for (Value v = 0; session->dataset->share.ranks && v < plan->program->count; v++) {
+    for (Value v = 0; instance->dataset->share.ranks && v < plan->program->count; v++) {
         if (!plan->facts[v].stages) continue;
         memcpy(words, &plan->program->nodes[v], sizeof words);
         for (size_t i = 0; i < COUNT(words); i++) hash = mix64(hash + words[i]);
@@ -18,28 +18,28 @@ gnn_status agree_on_plan(Session *session) {
         for (int32_t i = 0; i < stage->step_count; i++)
             hash = mix64(hash + (uint64_t)stage->steps[i]);
     }
-    for (int32_t i = 0; session->dataset->share.ranks && i < session->parameters.count; i++) {
-        const char *name = session->parameters.items[i].name;
+    for (int32_t i = 0; instance->dataset->share.ranks && i < instance->parameters->count; i++) {
+        const char *name = instance->parameters->items[i].name;
         hash = add_checksum(hash, name, name ? strlen(name) : 0);
     }
-    session->plan_hash = hash;
-    return ranks_agree(session->dataset->share.ranks, hash, session->pool.error);
+    instance->plan_hash = hash;
+    return ranks_agree(instance->dataset->share.ranks, hash, instance->pool.error);
 }
 
-gnn_status agree_on_start(const Session *session, const uint8_t *roles) {
-    const Dataset *dataset = session->dataset;
+gnn_status agree_on_start(const Instance *instance, const uint8_t *roles) {
+    const Dataset *dataset = instance->dataset;
     if (!dataset->share.ranks) return GNN_OK;
-    uint64_t sum = add_checksum(0, session->parameters.values, session->parameters.slot_bytes);
+    uint64_t sum = add_checksum(0, instance->parameters->values, instance->parameters->slot_bytes);
     sum = add_checksum(sum, roles, (size_t)dataset->examples);
     return ranks_agree(dataset->share.ranks, sum + checksum_of_examples(dataset),
-                       session->pool.error);
+                       instance->pool.error);
 }
 
-uint64_t subject_of(const Session *session, StageId id) {
-    const RunState *state = &session->state;
+uint64_t subject_of(const Instance *instance, StageId id) {
+    const RunState *state = &instance->state;
     const Optimizer *o = &state->optimizer;
     double numbers[] = {
         id,       (double)state->step, o->rate, o->weight_decay, o->momentum, o->beta1,
         o->beta2, o->epsilon};
-    return add_checksum(mix64(session->plan_hash) + state->seed, numbers, sizeof numbers);
+    return add_checksum(mix64(instance->plan_hash) + state->seed, numbers, sizeof numbers);
 }

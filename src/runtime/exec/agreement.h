@@ -4,10 +4,10 @@
 #include "runtime/exec/instance.h"
 
 // Fails unless all ranks have made the same plan.
-gnn_status agree_on_plan(Session *session);
+gnn_status agree_on_plan(Instance *instance);
 
 // Fails unless all ranks have the same weights, targets and roles, which may be NULL.
-gnn_status agree_on_start(const Session *session, const uint8_t *roles);
+gnn_status agree_on_start(const Instance *instance, const uint8_t *roles);
 
 // A checksum of what one run of a stage depends on.
-uint64_t subject_of(const Session *session, StageId id);
+uint64_t subject_of(const Instance *instance, StageId id);

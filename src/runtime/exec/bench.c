@@ -18,14 +18,16 @@ static int ascending(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
-static gnn_status time_in_session(Session *session, Op op, bool weighted, const NodeOrder *order,
-                                  Timing *timing) {
-    double start = clock_seconds(), seconds[TIMED_RUNS];
-    Program *program = &session->program;
+typedef struct Trial {
+    Executable executable;
+    Instance instance;
+} Trial;
+
+static Value trace_kernel(Program *program, Op op, bool weighted) {
     LinkRef edges = link_between((MatrixRef){.kind = MATRIX_EDGES}, SIDE_ROWS, SIDE_COLUMNS);
     LinkRef stored = link_between((MatrixRef){.kind = MATRIX_STORED}, SIDE_ROWS, SIDE_COLUMNS);
     // The features stand for a layer's input, which is already in the planned order.
-    Type x_type = row_type(all_rows(ROWS_NODES), session->dataset->types[0].features.width);
+    Type x_type = row_type(all_rows(ROWS_NODES), program->dataset->types[0].features.width);
     Type weight_type = row_type(rows_of_side(edges, SIDE_ENTRIES), 1);
     Value x = ir_input(program, INPUT_FEATURES, stored, x_type);
     Value weights = weighted ? ir_input(program, INPUT_EDGE_WEIGHTS, edges, weight_type) : NO_VALUE;
@@ -36,22 +38,30 @@ static gnn_status time_in_session(Session *session, Op op, bool weighted, const 
             ir_input(program, INPUT_EDGE_FEATURES, edges, with_width(weight_type, HEADS));
         output = ir_softmax(program, relink(edges, SIDE_ROWS, SIDE_ENTRIES), scores, NO_VALUE);
     }
-    PlanRequest request = {.output = output,
-                           .loss = NO_VALUE,
+    return output;
+}
+
+static gnn_status time_kernel(Trial *trial, const Dataset *dataset, InstanceOptions options,
+                              Parameters *none, Op op, bool weighted, Timing *timing) {
+    double start = clock_seconds(), seconds[TIMED_RUNS];
+    Instance *instance = &trial->instance;
+    TRY(executable_init(&trial->executable, dataset, &none->pool));
+    Value output = trace_kernel(&trial->executable.program, op, weighted);
+    PlanRequest request = {.outputs[STAGE_EVALUATE] = {&output, 1},
                            .fixed_data = true,
                            .evaluates_often = true,
-                           .skipped = 1U << PASS_HOIST,
-                           .order = order};
-    TRY(session_compile(session, request, NULL));
-    TRY(session_select(session, (Selection){0}));
-    TRY(session_prepare(session, STAGE_EVALUATE));
-    TRY(session_wait(session));
+                           .skipped = 1U << PASS_HOIST};
+    TRY(executable_compile(&trial->executable, request, &options.compute, NULL));
+    TRY(instance_init(instance, &trial->executable, none, dataset, options, &none->pool));
+    TRY(instance_select(instance, (Selection){0}));
+    TRY(instance_prepare(instance, STAGE_EVALUATE));
+    TRY(instance_wait(instance));
     timing->plan_ms = 1e3 * (clock_seconds() - start);
-    int queued = session->offload ? QUEUED_ON_DEVICE : 1;
+    int queued = instance->offload ? QUEUED_ON_DEVICE : 1;
     for (int i = -1; i < TIMED_RUNS; i++) { // the first only warms up
         start = clock_seconds();
-        for (int k = 0; k < queued; k++) TRY(session_run(session, STAGE_EVALUATE));
-        TRY(session_wait(session));
+        for (int k = 0; k < queued; k++) TRY(instance_run(instance, STAGE_EVALUATE));
+        TRY(instance_wait(instance));
         if (i >= 0) seconds[i] = (clock_seconds() - start) / queued;
     }
     qsort(seconds, TIMED_RUNS, sizeof *seconds, ascending);
@@ -59,17 +69,24 @@ static gnn_status time_in_session(Session *session, Op op, bool weighted, const 
     return GNN_OK;
 }
 
-// The first kernel's session lives on, so that the others can take its order of the nodes.
-static gnn_status time_kernels(Session *first, gnn_bench_result *result) {
-    Timing sum, others[4];
+static void end_trial(Trial *trial) {
+    instance_free(&trial->instance);
+    executable_free(&trial->executable);
+}
+
+// The first kernel's instance lives on, so that the others can take its order of the nodes.
+static gnn_status time_kernels(Trial *first, const Dataset *dataset, Compute compute,
+                               Parameters *none, gnn_bench_result *result) {
     static const Op ops[] = {OP_AGGREGATE_SUM, OP_AGGREGATE_MAX, OP_DOT, OP_SOFTMAX};
-    TRY(time_in_session(first, OP_AGGREGATE_SUM, false, NULL, &sum));
-    for (int i = 0; i < 4; i++) {
-        Session session;
-        gnn_status status = session_init(&session, first->dataset, first->compute, &first->pool);
-        if (!status)
-            status = time_in_session(&session, ops[i], i == 0, &first->batch.order, &others[i]);
-        session_free(&session);
+    Timing sum, others[COUNT(ops)];
+    InstanceOptions options = {compute, .order = NULL};
+    TRY(parameters_allocate(none, compute.accelerator));
+    TRY(time_kernel(first, dataset, options, none, OP_AGGREGATE_SUM, false, &sum));
+    options.order = &first->instance.batch.order;
+    for (size_t i = 0; i < COUNT(ops); i++) {
+        Trial trial = {0};
+        gnn_status status = time_kernel(&trial, dataset, options, none, ops[i], i == 0, &others[i]);
+        end_trial(&trial);
         TRY(status);
     }
     *result =
@@ -107,9 +124,10 @@ gnn_status bench_kernels(const Dataset *graph, int32_t width, Compute compute, P
                      &nodes.features.values));
     TRY(random_array(scratch, "weights", edges.count, &dataset.edge_weight));
     TRY(random_array(scratch, "scores", (int64_t)edges.count * HEADS, &edges.attr));
-    Session first;
-    gnn_status status = session_init(&first, &dataset, compute, scratch);
-    if (!status) status = time_kernels(&first, result);
-    session_free(&first);
+    Trial first = {0};
+    Parameters none = {pool_like(scratch), .dtype = reals.dtype};
+    gnn_status status = time_kernels(&first, &dataset, compute, &none, result);
+    end_trial(&first);
+    parameters_free(&none);
     return status;
 }

@@ -2,138 +2,154 @@
 #include "runtime/exec/offload.h"
 #include "runtime/ir/ops.h"
 
-gnn_status bind_operand(Session *session, StageId id, Value value, Operand *operand) {
-    const Plan *plan = &session->plan;
-    Type type = type_of(&session->program, value);
+gnn_status bind_operand(Instance *instance, StageId id, Value value, Operand *operand) {
+    const Plan *plan = plan_of(instance);
+    Type type = type_of(program_of(instance), value);
     *operand = (Operand){.dtype = dtype_of(plan, value),
                          .width = type.width,
                          .stride = stride_of(plan, type),
                          .local = NOT_LOCAL};
-    TRY(count_rows(&session->batch, type, &operand->rows));
-    value = storage_of(&session->program, value);
-    const Node *node = &session->program.nodes[value];
+    TRY(count_rows(&instance->batch, type, &operand->rows));
+    value = storage_of(program_of(instance), value);
+    const Node *node = &program_of(instance)->nodes[value];
     const Attributes *attributes = &node->attributes;
     if (node->op == OP_INPUT) {
-        return batch_input(&session->batch, (InputKind)attributes->index, node->link, operand);
+        return batch_input(&instance->batch, (InputKind)attributes->input_kind, node->link,
+                           operand);
     }
     if (node->op == OP_PARAMETER) {
-        operand->data =
-            parameter_data(&session->parameters, attributes->index, (Slot)attributes->a);
+        const Parameters *all = instance->parameters;
+        Slot slot = (Slot)attributes->parameter.slot;
+        char *first = slot == SLOT_VALUE
+                          ? all->values
+                          : instance->moments + (slot - SLOT_FIRST_MOMENT) * all->slot_bytes;
+        operand->data = first + all->items[attributes->parameter.index].offset;
     } else if (node->op == OP_CONSTANT) {
-        operand->data = numbers_from(session->constants, value).data;
+        operand->data = numbers_from(instance->executable->constants, value).data;
     } else if (node->op == OP_ARGUMENT) {
-        void **array = &session->arguments[attributes->index];
+        void **array = &instance->arguments[attributes->argument];
         if (!*array)
             TRY_POOL(*array,
-                     pool_zeros(&session->batch.filling, (int64_t)operand_bytes(operand), 1));
+                     pool_zeros(&instance->batch.filling, (int64_t)operand_bytes(operand), 1));
         operand->data = *array;
     } else {
         Place place = plan->stages[plan->facts[value].hoisted ? STAGE_PREPARE : id].places[value];
         operand->local = place.local;
         if (place.local != NOT_LOCAL) operand->dtype = plan->request.backend->real;
         if (place.buffer != NO_BUFFER) {
-            operand->data = (char *)session->arena.memory + plan->buffers[place.buffer].offset;
+            operand->data =
+                (char *)instance->arena.memory + instance->layout.extents[place.buffer].offset;
         }
     }
     return GNN_OK;
 }
 
-static gnn_status bind_step(Session *session, StageId id, Value value, Step *step) {
-    const Program *program = &session->program;
+static gnn_status bind_step(Instance *instance, StageId id, Value value, Step *step) {
+    const Program *program = program_of(instance);
     const Node *node = &program->nodes[value];
-    OpClass class = OPS[node->op].class;
+    OpClass class = class_of_op(node->op);
     *step =
         (Step){.op = node->op, .attributes = node->attributes, .input_count = node->input_count};
     for (int k = 0; k < node->input_count; k++) {
-        TRY(bind_operand(session, id, node->in[k], &step->in[k]));
+        TRY(bind_operand(instance, id, node->in[k], &step->in[k]));
         step->in[k].by_row = reads_by_row(program, node, k);
     }
-    TRY(bind_operand(session, id, class == CLASS_UPDATE ? node->in[0] : value, &step->out));
+    TRY(bind_operand(instance, id, class == CLASS_UPDATE ? node->in[0] : value, &step->out));
     step->out.by_row = writes_by_row(node->op);
 
-    Value winners = winners_of(&session->plan, value);
-    if (winners != NO_VALUE && session->plan.stages[id].places[winners].buffer != NO_BUFFER) {
-        TRY(bind_operand(session, id, winners, &step->winners));
-        step->has_winners = step->winners.by_row = true;
+    Value argmax = argmax_of(plan_of(instance), value);
+    if (argmax != NO_VALUE && plan_of(instance)->stages[id].places[argmax].buffer != NO_BUFFER) {
+        TRY(bind_operand(instance, id, argmax, &step->argmax));
+        step->has_argmax = step->argmax.by_row = true;
     }
-    if (is_softmax(node->op)) {
-        TRY(batch_segments(&session->batch, node->link, &step->link));
+    if (op_has(node->op, IS_SOFTMAX)) {
+        TRY(batch_segments(&instance->batch, node->link, &step->link));
     } else if (class == CLASS_LINKED) {
-        TRY(batch_link(&session->batch, node->link, node->op == OP_AGGREGATE_WON, &step->link));
+        TRY(batch_link(&instance->batch, node->link, node->op == OP_SUM_AT_ARGMAX, &step->link));
     }
     if (node->op == OP_DROPOUT)
-        TRY(batch_row_ids(&session->batch, node->type.rows, &step->row_ids));
+        TRY(batch_row_ids(&instance->batch, node->type.rows, &step->row_ids));
     return GNN_OK;
 }
 
-// Once, since a copy's weights do not change. On a small graph it costs as much as the product.
-static gnn_status pack_weight(Session *session, Value value, Step *step, void **packed) {
-    const Backend *backend = session->compute.backend;
-    const Node *nodes = session->program.nodes;
-    if (!backend->pack || !is_product(step->op) ||
-        nodes[storage_of(&session->program, nodes[value].in[1])].op != OP_PARAMETER) {
+// On a small graph, packing costs as much as the product, so it is done only once.
+static gnn_status pack_weight(Instance *instance, Value value, Step *step, void **packed) {
+    const Backend *backend = instance->compute.backend;
+    const Node *nodes = program_of(instance)->nodes;
+    if (!backend->pack || !op_has(step->op, IS_PRODUCT) ||
+        nodes[storage_of(program_of(instance), nodes[value].in[1])].op != OP_PARAMETER) {
         return GNN_OK;
     }
     size_t bytes = *packed ? 0 : backend->pack(backend, step, NULL);
     if (bytes) {
-        TRY_POOL(*packed, pool_array(&session->pool, (int64_t)bytes, 1));
+        TRY_POOL(*packed, pool_array(&instance->pool, (int64_t)bytes, 1));
         backend->pack(backend, step, *packed);
     }
     step->packed = *packed;
     return GNN_OK;
 }
 
-static gnn_status reserve_workspace(Session *session, const Group *groups, int32_t count) {
-    const Backend *backend = session->compute.backend;
+static gnn_status reserve_workspace(Instance *instance, const Group *groups, int32_t count) {
+    const Backend *backend = instance->compute.backend;
     size_t most = 0;
     for (int32_t g = 0; g < count; g++) {
-        if (is_between_ranks(groups[g].steps->op)) continue;
-        size_t bytes = backend->workspace_bytes(backend, &groups[g], session->compute.threads);
+        if (class_of_op(groups[g].steps->op) == CLASS_BETWEEN_RANKS) continue;
+        size_t bytes = backend->workspace_bytes(backend, &groups[g], instance->compute.threads);
         if (bytes > most) most = bytes;
     }
-    return session_reserve(session, &session->workspace, most);
+    return instance_reserve(instance, &instance->workspace, most);
 }
 
-static gnn_status bind_group(Session *session, StageId id, Span span, Group *group) {
-    const Plan *plan = &session->plan;
+static gnn_status bind_group(Instance *instance, StageId id, Span span, Group *group) {
+    const Plan *plan = plan_of(instance);
     const Stage *stage = &plan->stages[id];
-    Step *steps = &session->stages[id].steps[span.first];
+    Step *steps = &instance->stages[id].steps[span.first];
     Type over = group_type(plan, stage, span);
     *group = (Group){.steps = steps,
                      .step_count = span.count,
                      .local_width = span.local_width,
                      .entry_local_width = span.edge_local_width};
-    TRY(count_rows(&session->batch, over, &group->rows));
-    if (over.rows.kind == ROWS_NODES && session->batch.order.nodes) {
-        group->second_sweep = session->batch.types[over.rows.type].reach[0];
+    TRY(count_rows(&instance->batch, over, &group->rows));
+    if (over.rows.kind == ROWS_NODES && instance->batch.order.nodes) {
+        group->second_sweep = instance->batch.types[over.rows.type].reach[0];
     }
     if (span.edges.kind == ROWS_NONE) return GNN_OK;
     Link edges;
-    TRY(batch_segments(&session->batch, link_between(span.edges.matrix, SIDE_ROWS, SIDE_ENTRIES),
+    TRY(batch_segments(&instance->batch, link_between(span.edges.matrix, SIDE_ROWS, SIDE_ENTRIES),
                        &edges));
     group->entry_start = edges.start;
     for (int32_t i = 0; i < span.count; i++) {
         steps[i].over_entries =
-            runs_over_edges(plan, span, &session->program.nodes[stage->steps[span.first + i]]);
+            runs_over_edges(plan, span, &program_of(instance)->nodes[stage->steps[span.first + i]]);
     }
     return GNN_OK;
 }
 
-gnn_status bind_stage(Session *session, StageId id) {
-    const Stage *stage = &session->plan.stages[id];
-    BoundStage *bound = &session->stages[id];
+gnn_status bind_stage(Instance *instance, StageId id) {
+    const Stage *stage = &plan_of(instance)->stages[id];
+    BoundStage *bound = &instance->stages[id];
     if (bound->is_bound) return GNN_OK;
     for (int32_t i = 0; i < stage->step_count; i++) {
-        TRY(bind_step(session, id, stage->steps[i], &bound->steps[i]));
-        if (session->is_copy)
-            TRY(pack_weight(session, stage->steps[i], &bound->steps[i], &bound->packed[i]));
+        TRY(bind_step(instance, id, stage->steps[i], &bound->steps[i]));
+        if (instance->serves)
+            TRY(pack_weight(instance, stage->steps[i], &bound->steps[i], &bound->packed[i]));
     }
     for (int32_t g = 0; g < stage->group_count; g++) {
-        TRY(bind_group(session, id, stage->groups[g], &bound->groups[g]));
+        TRY(bind_group(instance, id, stage->groups[g], &bound->groups[g]));
     }
-    if (session->offload) TRY(offload_stage(session, id));
-    const Group *groups = session->offload ? session->offload->stages[id].groups : bound->groups;
-    TRY(reserve_workspace(session, groups, stage->group_count));
+    if (instance->offload) TRY(offload_stage(instance, id));
+    const Group *groups = instance->offload ? instance->offload->stages[id].groups : bound->groups;
+    TRY(reserve_workspace(instance, groups, stage->group_count));
     bound->is_bound = true;
     return GNN_OK;
+}
+
+// Only gathers read them, which take any stride and need no slack.
+void bind_features(Instance *instance, StageId id, Value input, Operand features) {
+    const Stage *stage = &plan_of(instance)->stages[id];
+    for (int32_t i = 0; i < stage->step_count; i++) {
+        const Node *node = &program_of(instance)->nodes[stage->steps[i]];
+        if (node->op == OP_GATHER && node->in[0] == input)
+            instance->stages[id].steps[i].in[0] = features;
+    }
 }

@@ -62,6 +62,7 @@ gnn_status open_compute(const gnn_compute_options *options, Compute *compute, gn
     }
     *compute = (Compute){.threads = options->threads ? options->threads : omp_get_max_threads(),
                          .has_all_cores = !options->threads && !getenv("OMP_NUM_THREADS"),
+                         .verifies_plans = getenv("GNNRUN_VERIFY_PLANS") != NULL,
                          .settings = options->plan};
     TRY(parse_dtype(options->dtype, &compute->dtype, error));
     PlanSettings checked = DEFAULT_SETTINGS;

@@ -9,6 +9,7 @@ typedef struct Compute {
     int threads;
     bool has_all_cores; // as nobody chose the threads
     unsigned skipped_passes;
+    bool verifies_plans;  // as GNNRUN_VERIFY_PLANS asks, in the tests
     const char *settings; // a list for parse_settings, which overrides the script's; or NULL
     Accelerator accelerator;
 } Compute;

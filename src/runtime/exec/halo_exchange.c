@@ -15,8 +15,8 @@ typedef struct Range {
 } Range;
 
 typedef struct Runner {
-    Interlude interlude; // first, so that it leads back here
-    Session *session;
+    Overlap overlap; // first, so that it leads back here
+    Instance *instance;
     Ranks *ranks;
     StageId id;
     const Stage *stage;
@@ -24,12 +24,12 @@ typedef struct Runner {
     gnn_status status;   // a device's first failure. The other ranks still get their messages.
     int32_t exchange;    // the group whose transfers are under way, or -1
     int transfer_count;
-    int32_t returning;      // the group whose transfers the interlude is to start, or -1
+    int32_t returning;      // the group whose transfers the overlap is to start, or -1
     Range untouched[RINGS]; // rows of the present group that have nothing to do with the transfers
 } Runner;
 
 static const Node *first_node(const Runner *r, int32_t group) {
-    return &r->session->program.nodes[r->stage->steps[r->stage->groups[group].first]];
+    return &program_of(r->instance)->nodes[r->stage->steps[r->stage->groups[group].first]];
 }
 
 static Op op_of(const Runner *r, int32_t group) {
@@ -41,13 +41,13 @@ static void note(Runner *r, gnn_status status) {
 }
 
 static void fetch(Runner *r, void *to, const void *from, size_t bytes) {
-    const Offload *o = r->session->offload;
+    const Offload *o = r->instance->offload;
     if (!o) memcpy(to, from, bytes);
     if (o && bytes && !r->status) note(r, o->on.module->download(o->on.device, to, from, bytes));
 }
 
 static void store(Runner *r, void *to, const void *from, size_t bytes) {
-    const Offload *o = r->session->offload;
+    const Offload *o = r->instance->offload;
     if (!o) memcpy(to, from, bytes);
     if (o && bytes && !r->status) note(r, o->on.module->upload(o->on.device, to, from, bytes));
 }
@@ -57,7 +57,7 @@ static void store(Runner *r, void *to, const void *from, size_t bytes) {
 // Of all that follow each other, in one message. Returns the group after them.
 static int32_t add_over_ranks(Runner *r, int32_t first) {
     DType dtype = r->groups[first].steps->out.dtype;
-    char *staging = r->session->staging;
+    char *staging = r->instance->staging;
     size_t bytes = 0;
     int32_t end = first;
     for (; op_of(r, end) == OP_ALL_REDUCE; end++) {
@@ -79,7 +79,7 @@ static int32_t add_over_ranks(Runner *r, int32_t first) {
 // Lists where the rows lie in the plan's own arrays.
 static int list_transfers(const Runner *r, int32_t group, Transfer *transfers) {
     const Step *step = r->groups[group].steps;
-    const Batch *batch = &r->session->batch;
+    const Batch *batch = &r->instance->batch;
     Rows rows = first_node(r, group)->type.rows;
     const Halo *halo = &batch->halos[rows.type];
     bool returns = step->op == OP_RETURN;
@@ -107,11 +107,11 @@ static size_t bytes_of(const Transfer *transfer) {
 
 // A device's rows go by way of the host's memory.
 static void start_exchange(Runner *r, int32_t group) {
-    Transfer *transfers = r->session->transfers;
-    char *staging = r->session->staging;
+    Transfer *transfers = r->instance->transfers;
+    char *staging = r->instance->staging;
     r->exchange = group;
     r->transfer_count = list_transfers(r, group, transfers);
-    for (Transfer *t = transfers; r->session->offload && t < transfers + r->transfer_count; t++) {
+    for (Transfer *t = transfers; r->instance->offload && t < transfers + r->transfer_count; t++) {
         if (t->is_outgoing) fetch(r, staging, t->data, bytes_of(t));
         t->data = staging;
         staging += bytes_of(t);
@@ -121,10 +121,10 @@ static void start_exchange(Runner *r, int32_t group) {
 
 static void finish_exchange(Runner *r) {
     if (r->exchange < 0) return;
-    Transfer *transfers = r->session->transfers;
-    const char *staging = r->session->staging;
+    Transfer *transfers = r->instance->transfers;
+    const char *staging = r->instance->staging;
     r->ranks->module->wait(transfers, r->transfer_count);
-    for (int i = 0, count = r->session->offload ? list_transfers(r, r->exchange, transfers) : 0;
+    for (int i = 0, count = r->instance->offload ? list_transfers(r, r->exchange, transfers) : 0;
          i < count; i++) {
         if (!transfers[i].is_outgoing)
             store(r, transfers[i].data, staging, bytes_of(&transfers[i]));
@@ -142,14 +142,14 @@ static Operand rows_from(Operand all, int64_t first, int64_t count) {
 
 static void copy_rows(Runner *r, Operand to, Operand from) {
     enum { BLOCK_ROWS = 4096 };
-    const Offload *o = r->session->offload;
+    const Offload *o = r->instance->offload;
     if (o) {
         RowCopy copy = {.planned = to, .callers = from, .is_inward = true};
         if (to.rows && !r->status) note(r, o->on.module->copy_rows(o->on.device, &copy));
         return;
     }
     int64_t each = to.stride == from.stride ? BLOCK_ROWS : 1;
-#pragma omp parallel for num_threads(r->session->state.threads) if (to.rows > BLOCK_ROWS)
+#pragma omp parallel for num_threads(r->instance->state.threads) if (to.rows > BLOCK_ROWS)
     for (int64_t first = 0; first < to.rows; first += each) {
         int64_t rows = to.rows - first < each ? to.rows - first : each;
         copy_numbers(numbers_of(&to, first), numbers_of(&from, first),
@@ -159,7 +159,7 @@ static void copy_rows(Runner *r, Operand to, Operand from) {
 
 static void copy_own_rows(Runner *r, int32_t group) {
     const Step *step = r->groups[group].steps;
-    const Batch *batch = &r->session->batch;
+    const Batch *batch = &r->instance->batch;
     Rows rows = first_node(r, group)->type.rows;
     for (int ring = 0; ring <= rows.hops; ring++) {
         int32_t first = nodes_before(batch, rows.type, ring);
@@ -171,23 +171,23 @@ static void copy_own_rows(Runner *r, int32_t group) {
 
 // ---- Work beside the transfers ----
 
-static bool is_early(const Interlude *interlude, int64_t first, int64_t end) {
-    const Runner *r = (const Runner *)interlude;
+static bool is_early(const Overlap *overlap, int64_t first, int64_t end) {
+    const Runner *r = (const Runner *)overlap;
     bool is_untouched = false;
     for (const Range *range = r->untouched; range < r->untouched + RINGS; range++)
         is_untouched |= range->first <= first && end <= range->end;
     return is_untouched == (r->returning < 0);
 }
 
-static void pause_for_transfers(Interlude *interlude) {
-    Runner *r = (Runner *)interlude;
+static void pause_for_transfers(Overlap *overlap) {
+    Runner *r = (Runner *)overlap;
     if (r->returning < 0) finish_exchange(r);
     if (r->returning >= 0) start_exchange(r, r->returning);
 }
 
-static void poll_transfers(Interlude *interlude) {
-    const Runner *r = (const Runner *)interlude;
-    r->ranks->module->poll(r->session->transfers, r->transfer_count);
+static void poll_transfers(Overlap *overlap) {
+    const Runner *r = (const Runner *)overlap;
+    r->ranks->module->poll(r->instance->transfers, r->transfer_count);
 }
 
 static bool touches(const Group *group, const void *array) {
@@ -200,8 +200,8 @@ static bool touches(const Group *group, const void *array) {
 }
 
 static void find_interior(Runner *r, int32_t group) {
-    Batch *batch = &r->session->batch;
-    Rows over = group_type(&r->session->plan, r->stage, r->stage->groups[group]).rows;
+    Batch *batch = &r->instance->batch;
+    Rows over = group_type(plan_of(r->instance), r->stage, r->stage->groups[group]).rows;
     Csr edges = {0};
     if (!touches(&r->groups[group], r->groups[r->exchange].steps->out.data)) {
         r->untouched[0].end = r->groups[group].rows;
@@ -220,7 +220,7 @@ static void find_interior(Runner *r, int32_t group) {
 }
 
 static void find_own_rows(Runner *r, int32_t type) {
-    const Batch *batch = &r->session->batch;
+    const Batch *batch = &r->instance->batch;
     for (int ring = 0; ring < RINGS; ring++) {
         int32_t first = extended_before(batch, type, ring);
         r->untouched[ring] = (Range){first, first + nodes_before(batch, type, ring + 1) -
@@ -228,11 +228,11 @@ static void find_own_rows(Runner *r, int32_t type) {
     }
 }
 
-static Interlude *plan_interlude(Runner *r, int32_t group) {
-    bool overlaps = r->session->compute.backend->takes_interludes;
+static Overlap *plan_overlap(Runner *r, int32_t group) {
+    bool overlaps = r->instance->compute.backend->takes_overlaps;
     bool precedes_return =
         op_of(r, group + 1) == OP_RETURN &&
-        iteration_type(&r->session->program, first_node(r, group)).rows.kind == ROWS_EXTENDED &&
+        iteration_type(program_of(r->instance), first_node(r, group)).rows.kind == ROWS_EXTENDED &&
         touches(&r->groups[group], r->groups[group + 1].steps->in[0].data);
     memset(r->untouched, 0, sizeof r->untouched);
     r->returning = precedes_return ? group + 1 : -1;
@@ -240,23 +240,23 @@ static Interlude *plan_interlude(Runner *r, int32_t group) {
     if (!overlaps || (!precedes_return && r->exchange < 0)) return NULL;
     if (precedes_return) find_own_rows(r, first_node(r, group + 1)->type.rows.type);
     if (!precedes_return) find_interior(r, group);
-    return &r->interlude;
+    return &r->overlap;
 }
 
 // A device takes all up to the next step between ranks. Returns the group after them.
 static int32_t compute(Runner *r, int32_t first, double *seconds) {
-    Session *session = r->session;
-    const Backend *backend = session->compute.backend;
-    RunState state = session->state;
+    Instance *instance = r->instance;
+    const Backend *backend = instance->compute.backend;
+    RunState state = instance->state;
     int32_t end = first + 1;
     state.step_seconds = seconds;
-    state.interlude = plan_interlude(r, first);
-    if (!session->offload) {
+    state.overlap = plan_overlap(r, first);
+    if (!instance->offload) {
         backend->run(backend, &r->groups[first], 1, &state);
         return end;
     }
-    while (end < r->stage->group_count && !is_between_ranks(op_of(r, end))) end++;
-    if (!r->status) note(r, offload_run(session, r->id, first, end - first, &state));
+    while (end < r->stage->group_count && class_of_op(op_of(r, end)) != CLASS_BETWEEN_RANKS) end++;
+    if (!r->status) note(r, offload_run(instance, r->id, first, end - first, &state));
     return end;
 }
 
@@ -273,36 +273,37 @@ static int32_t communicate(Runner *r, int32_t group) {
 }
 
 static gnn_status make_room(const Runner *r) {
-    Session *session = r->session;
+    Instance *instance = r->instance;
     size_t most = 0, sums = 0;
     for (int32_t g = 0; g < r->stage->group_count; g++) {
         const Step *step = r->groups[g].steps;
-        if (!is_between_ranks(step->op) || (step->op != OP_ALL_REDUCE && !session->offload))
+        if (class_of_op(step->op) != CLASS_BETWEEN_RANKS ||
+            (step->op != OP_ALL_REDUCE && !instance->offload))
             continue;
         size_t bytes = operand_bytes(&step->out) + operand_bytes(&step->in[step->input_count - 1]);
         if (step->op == OP_ALL_REDUCE) bytes = sums += operand_bytes(&step->out);
         if (bytes > most) most = bytes;
     }
-    TRY_RESERVE(&session->pool, session->staging, (int64_t)most);
-    TRY_RESERVE(&session->pool, session->transfers, (int64_t)2 * RINGS * r->ranks->job.count);
+    TRY_RESERVE(&instance->pool, instance->staging, (int64_t)most);
+    TRY_RESERVE(&instance->pool, instance->transfers, (int64_t)2 * RINGS * r->ranks->job.count);
     return GNN_OK;
 }
 
-gnn_status run_together(Session *session, StageId id) {
-    Runner r = {.interlude = {is_early, pause_for_transfers, poll_transfers},
-                .session = session,
-                .ranks = session->dataset->share.ranks,
+gnn_status run_with_ranks(Instance *instance, StageId id) {
+    Runner r = {.overlap = {is_early, pause_for_transfers, poll_transfers},
+                .instance = instance,
+                .ranks = instance->dataset->share.ranks,
                 .id = id,
-                .stage = &session->plan.stages[id],
-                .groups = session->offload ? session->offload->stages[id].groups
-                                           : session->stages[id].groups,
+                .stage = &plan_of(instance)->stages[id],
+                .groups = instance->offload ? instance->offload->stages[id].groups
+                                            : instance->stages[id].groups,
                 .exchange = -1};
     TRY(make_room(&r));
-    TRY(ranks_agree(r.ranks, subject_of(session, id), session->pool.error));
+    TRY(ranks_agree(r.ranks, subject_of(instance, id), instance->pool.error));
     for (int32_t g = 0; g < r.stage->group_count;) {
-        double *seconds = session->state.step_seconds, start = seconds ? clock_seconds() : 0;
+        double *seconds = instance->state.step_seconds, start = seconds ? clock_seconds() : 0;
         if (seconds) seconds += r.stage->groups[g].first;
-        bool computes = !is_between_ranks(op_of(&r, g));
+        bool computes = class_of_op(op_of(&r, g)) != CLASS_BETWEEN_RANKS;
         g = computes ? compute(&r, g, seconds) : communicate(&r, g);
         if (seconds && !computes) *seconds += clock_seconds() - start;
     }

@@ -3,4 +3,4 @@
 
 #include "runtime/exec/instance.h"
 
-gnn_status run_together(Session *session, StageId id);
+gnn_status run_with_ranks(Instance *instance, StageId id);

@@ -1,11 +1,11 @@
-// A session is one model on one dataset: its program, parameters and plan, and the memory that
-// the plan runs in.
+// An instance runs an executable on one batch at a time, with some parameters. It has all that
+// changes as it does so: the batch, the arena, the bound steps and the optimizer's moments.
 #pragma once
 
-#include "runtime/exec/compute.h"
+#include "runtime/exec/executable.h"
 #include "runtime/exec/pace.h"
 #include "runtime/exec/parameters.h"
-#include "runtime/plan/plan.h"
+#include "runtime/plan/layout.h"
 
 typedef struct Offload Offload;
 
@@ -22,7 +22,7 @@ typedef struct BoundStage {
     bool is_bound; // to the batch as it is now
     Profile profile;
     double seconds_alone;
-    void **packed; // in a copy of a session: each step's weight, as the backend wants it
+    void **packed; // where it serves: each step's weight, as the backend wants it
 } BoundStage;
 
 typedef struct Scratch {
@@ -30,22 +30,32 @@ typedef struct Scratch {
     size_t bytes;
 } Scratch;
 
-typedef struct Session Session;
-struct Session {
+typedef struct InstanceOptions {
+    Compute compute;
+    const NodeOrder *order; // that another instance chose and keeps alive; or NULL
+    Batch *prepared;        // an earlier instance's, which this one takes over if it fits; or NULL
+    uint64_t seed;          // for dropout
+    bool profiles;
+    // Its parameters never change, and its caller makes its batch and gives it the inputs of each
+    // run. So it can pack its weights once, and keeps no features on a device.
+    bool serves;
+} InstanceOptions;
+
+// It may not move.
+typedef struct Instance {
     Pool pool;
+    const Executable *executable;
+    Parameters *parameters;
     const Dataset *dataset;
     Compute compute;
-    const Session *lender; // of the parameters, or NULL
-    bool is_copy;          // so its plan and its parameters are another's, and stay as they are
-    bool profiling;
-    Program program;
-    Parameters parameters;
-    Plan plan;
+    bool profiles, serves;
+    char *moments;       // two arrays, each laid out like the parameters' values
+    size_t moment_bytes; // 0 where nothing is minimized
     Batch batch;
+    Layout layout;
     RunState state;
     Pace pace;
     BoundStage stages[STAGE_COUNT];
-    Numbers constants;                   // for each value that is one
     void *arguments[MAX_STEP_ARGUMENTS]; // in the present batch's order
     Offload *offload; // NULL on the CPU. On a device, the arena and the workspace are there.
     Scratch arena, workspace;
@@ -54,61 +64,48 @@ struct Session {
     uint64_t plan_hash;
     char *staging;
     Transfer *transfers;
-};
+} Instance;
 
-// A session may not move. Call session_free even if this fails.
-gnn_status session_init(Session *session, const Dataset *dataset, Compute compute,
-                        const Pool *like);
-void session_free(Session *session);
+static inline const Plan *plan_of(const Instance *instance) {
+    return &instance->executable->plan;
+}
 
-// A prepared graph passes from one session to the next through a spare batch, which starts as
-// zeros. Call these before session_compile and before session_free.
-void session_inherit(Session *session, Batch *spare);
-void session_bequeath(Session *session, Batch *spare);
+static inline const Program *program_of(const Instance *instance) {
+    return &instance->executable->program;
+}
 
-// Makes a new session work on the parameters of one that is compiled and reset, and that outlives
-// it. Each borrower's number gives it dropout of its own.
-void session_borrow(Session *session, const Session *lender, int64_t number);
+// The executable is compiled and the parameters are allocated, and both outlive the instance. Call
+// instance_free even if this fails; it also takes an instance of zeros.
+gnn_status instance_init(Instance *instance, const Executable *executable, Parameters *parameters,
+                         const Dataset *dataset, InstanceOptions options, const Pool *like);
+void instance_free(Instance *instance);
 
-// Starts a session that runs another's plan, on any thread, while that does nothing. Its batch is
-// the caller's to make, and so is the memory of a device's part of it.
-gnn_status session_copy(Session *session, const Session *original, const Dataset *dataset,
-                        Compute compute, const Pool *like);
+// Chooses the batch that stages run on from now on. The instance fills in the selection's hops.
+gnn_status instance_select(Instance *instance, Selection selection);
 
-// Ends tracing. The session completes the request from its Compute, and from the script's list of
-// settings, which may be NULL.
-gnn_status session_compile(Session *session, PlanRequest request, const char *settings);
+// Gives the parameters their first values, clears the moments, and starts counting steps again.
+gnn_status instance_reset(Instance *instance, uint64_t seed);
 
-// Chooses the batch that stages run on from now on. The session fills in the selection's hops.
-gnn_status session_select(Session *session, Selection selection);
+// Does all that a stage needs before it runs, so that instance_run only computes.
+gnn_status instance_prepare(Instance *instance, StageId id);
+gnn_status instance_run(Instance *instance, StageId id);
 
-// Gives the parameters their first values, and starts counting steps again.
-gnn_status session_reset(Session *session, uint64_t seed);
+// A device may still be at work when instance_run returns. What reads a result waits by itself.
+gnn_status instance_wait(Instance *instance);
 
-// Brings the values in session->parameters up to date, for reading.
-gnn_status session_fetch_parameters(Session *session);
-gnn_status session_remember(Session *session, Snapshot snapshot);
-gnn_status session_recall(Session *session, Snapshot snapshot);
-
-// Does all that a stage needs before it runs, so that session_run only computes.
-gnn_status session_prepare(Session *session, StageId id);
-gnn_status session_run(Session *session, StageId id);
-
-// A device may still be at work when session_run returns. What reads a result waits by itself.
-gnn_status session_wait(Session *session);
-
-// The stage's output, in the host's memory and the batch's order, until another stage runs.
-gnn_status session_output(Session *session, StageId id, Operand *output);
-
-// The same, of any value that the stage keeps.
-gnn_status session_read(Session *session, StageId id, Value value, Operand *operand);
+// One of the stage's outputs, in the host's memory and the batch's order. It lasts until another
+// stage runs or, on a device, until another output is read.
+gnn_status instance_output(Instance *instance, StageId id, int index, Operand *output);
 
 // Makes the arena or the workspace at least this large, and loses what it held if it grows.
-gnn_status session_reserve(Session *session, Scratch *scratch, size_t bytes);
+gnn_status instance_reserve(Instance *instance, Scratch *scratch, size_t bytes);
 
 // Gives back the arena and the workspace, and forgets how large its batches were.
-void session_shrink(Session *session);
+void instance_shrink(Instance *instance);
 
-// From bind.c: fills in a stage's steps, or one operand, for the present batch.
-gnn_status bind_stage(Session *session, StageId id);
-gnn_status bind_operand(Session *session, StageId id, Value value, Operand *operand);
+// From bind.c. These fill in a stage's steps, or one operand, for the present batch.
+gnn_status bind_stage(Instance *instance, StageId id);
+gnn_status bind_operand(Instance *instance, StageId id, Value value, Operand *operand);
+
+// Makes a bound stage read a node type's features, an OP_INPUT, from the caller's own array.
+void bind_features(Instance *instance, StageId id, Value input, Operand features);

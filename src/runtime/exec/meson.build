@@ -5,6 +5,7 @@ fast_sources += files(
   'bind.c',
   'compute.c',
   'device_heap.c',
+  'executable.c',
   'halo_exchange.c',
   'instance.c',
   'offload.c',

@@ -4,9 +4,9 @@
 
 enum { CHUNK_BYTES = 4 << 20 };
 
-static gnn_status name_group(Session *session, const Stage *stage, Span span, const char **name) {
-    const Program *program = &session->program;
-    Text text = {.pool = &session->pool};
+static gnn_status name_group(Instance *instance, const Stage *stage, Span span, const char **name) {
+    const Program *program = program_of(instance);
+    Text text = {.pool = &instance->pool};
     for (int32_t i = span.first; i < span.first + span.count; i++) {
         const Node *node = &program->nodes[stage->steps[i]];
         if (i > span.first) text_add(&text, " + ");
@@ -19,48 +19,50 @@ static gnn_status name_group(Session *session, const Stage *stage, Span span, co
     return text.status;
 }
 
-static gnn_status init_stage(Session *session, StageId id) {
-    const Stage *stage = &session->plan.stages[id];
-    DeviceStage *own = &session->offload->stages[id];
-    int32_t replays = session->dataset->share.ranks ? stage->group_count + 1 : 1;
-    TRY_ZEROS(&session->pool, own->replays, replays);
+static gnn_status init_stage(Instance *instance, StageId id) {
+    const Stage *stage = &plan_of(instance)->stages[id];
+    DeviceStage *own = &instance->offload->stages[id];
+    int32_t replays = instance->dataset->share.ranks ? stage->group_count + 1 : 1;
+    TRY_ZEROS(&instance->pool, own->replays, replays);
     while (own->replay_count < replays) own->replays[own->replay_count++].name = STAGE_TITLES[id];
-    TRY_ARRAY(&session->pool, own->steps, stage->step_count);
-    TRY_ARRAY(&session->pool, own->groups, stage->group_count);
-    TRY_ARRAY(&session->pool, own->names, stage->group_count);
+    TRY_ARRAY(&instance->pool, own->steps, stage->step_count);
+    TRY_ARRAY(&instance->pool, own->groups, stage->group_count);
+    TRY_ARRAY(&instance->pool, own->names, stage->group_count);
     for (int32_t g = 0; g < stage->group_count; g++) {
-        TRY(name_group(session, stage, stage->groups[g], &own->names[g]));
+        TRY(name_group(instance, stage, stage->groups[g], &own->names[g]));
     }
     return GNN_OK;
 }
 
-static size_t constant_bytes(const Session *session) {
-    return pool_array_bytes(session->constants.data);
+static size_t constant_bytes(const Instance *instance) {
+    return pool_array_bytes(instance->executable->constants.data);
 }
 
-gnn_status offload_init(Session *session) {
-    TRY_ARRAY(&session->pool, session->offload, 1);
-    Offload *o = session->offload;
-    DeviceHeap single = {.on = session->compute.accelerator, .pool = &session->pool}, many = single;
+gnn_status offload_init(Instance *instance) {
+    TRY_ARRAY(&instance->pool, instance->offload, 1);
+    Offload *o = instance->offload;
+    DeviceHeap single = {.on = instance->compute.accelerator, .pool = &instance->pool},
+               many = single;
     many.least_chunk_bytes = CHUNK_BYTES;
     *o = (Offload){.on = single.on,
                    .lasting = many,
                    .batch = many,
                    .arena = single,
                    .workspace = single,
-                   .filling = pool_like(&session->pool)};
+                   .filling = pool_like(&instance->pool)};
     DeviceHeap *heap = &o->lasting;
-    const Parameters *parameters = &session->parameters;
-    TRY_HEAP(heap, o->values,
-             session->lender ? session->lender->offload->values
-                             : heap_take(heap, parameters->slot_bytes));
-    TRY_HEAP(heap, o->moments, heap_copy(heap, parameters->moments, parameters->moment_bytes));
-    if (!session->is_copy) {
+    const Parameters *parameters = instance->parameters;
+    o->values = parameters->device_values;
+    if (!o->values)
+        TRY_HEAP(heap, o->values, heap_copy(heap, parameters->values, parameters->slot_bytes));
+    TRY_HEAP(heap, o->moments, heap_copy(heap, instance->moments, instance->moment_bytes));
+    if (!instance->serves) {
         TRY_POOL(o->features,
-                 pool_zeros(&session->pool, session->dataset->type_count, sizeof(void *)));
+                 pool_zeros(&instance->pool, instance->dataset->type_count, sizeof(void *)));
     }
-    TRY_HEAP(heap, o->constants, heap_copy(heap, session->constants.data, constant_bytes(session)));
-    for (int id = 0; id < STAGE_COUNT; id++) TRY(init_stage(session, (StageId)id));
+    TRY_HEAP(heap, o->constants,
+             heap_copy(heap, instance->executable->constants.data, constant_bytes(instance)));
+    for (int id = 0; id < STAGE_COUNT; id++) TRY(init_stage(instance, (StageId)id));
     return GNN_OK;
 }
 
@@ -109,24 +111,24 @@ static bool lies_in(const void *address, const void *array, size_t bytes) {
     return (uintptr_t)address - (uintptr_t)array < bytes;
 }
 
-// Any address that is not the session's own is the start of one of the batch's arrays.
-static void *on_device(Session *session, const void *address) {
-    Offload *o = session->offload;
-    const Parameters *parameters = &session->parameters;
+// Any address that is not the instance's own is the start of one of the batch's arrays.
+static void *on_device(Instance *instance, const void *address) {
+    Offload *o = instance->offload;
+    const Parameters *parameters = instance->parameters;
     const struct {
         const char *host;
         char *device;
         size_t bytes;
-    } own[] = {{session->arena.memory, session->arena.memory, session->arena.bytes},
+    } own[] = {{instance->arena.memory, instance->arena.memory, instance->arena.bytes},
                {parameters->values, o->values, parameters->slot_bytes},
-               {parameters->moments, o->moments, parameters->moment_bytes},
-               {session->constants.data, o->constants, constant_bytes(session)}};
+               {instance->moments, o->moments, instance->moment_bytes},
+               {instance->executable->constants.data, o->constants, constant_bytes(instance)}};
     for (size_t i = 0; i < sizeof own / sizeof *own; i++) {
         if (lies_in(address, own[i].host, own[i].bytes))
             return own[i].device + ((const char *)address - own[i].host);
     }
-    for (int32_t t = 0; o->features && t < session->dataset->type_count; t++) {
-        if (address != session->batch.types[t].features) continue;
+    for (int32_t t = 0; o->features && t < instance->dataset->type_count; t++) {
+        if (address != instance->batch.types[t].features) continue;
         if (!o->features[t])
             o->features[t] = heap_copy(&o->lasting, address, pool_array_bytes(address));
         return o->features[t];
@@ -134,47 +136,48 @@ static void *on_device(Session *session, const void *address) {
     return mirror_of(o, address);
 }
 
-#define TRANSLATE(session, pointer)                                                              \
-    do {                                                                                         \
-        if (pointer) TRY_HEAP(&(session)->offload->batch, pointer, on_device(session, pointer)); \
+#define TRANSLATE(instance, pointer)                                                               \
+    do {                                                                                           \
+        if (pointer) TRY_HEAP(&(instance)->offload->batch, pointer, on_device(instance, pointer)); \
     } while (0)
 
-static gnn_status translate_step(Session *session, const Node *node, Step *step) {
-    if (is_aggregate(step->op) || is_softmax(step->op) || is_score(step->op))
-        TRY(offload_divide(session, node, step));
-    for (int k = 0; k < step->input_count; k++) TRANSLATE(session, step->in[k].data);
-    TRANSLATE(session, step->out.data);
-    TRANSLATE(session, step->link.start);
-    TRANSLATE(session, step->link.index);
-    if (step->op == OP_AGGREGATE_WON) TRANSLATE(session, step->link.entry);
-    TRANSLATE(session, step->row_ids);
+static gnn_status translate_step(Instance *instance, const Node *node, Step *step) {
+    if (op_has(step->op, IS_AGGREGATE | IS_SOFTMAX | IS_SCORE))
+        TRY(offload_divide(instance, node, step));
+    for (int k = 0; k < step->input_count; k++) TRANSLATE(instance, step->in[k].data);
+    TRANSLATE(instance, step->out.data);
+    TRANSLATE(instance, step->link.start);
+    TRANSLATE(instance, step->link.index);
+    if (step->op == OP_SUM_AT_ARGMAX) TRANSLATE(instance, step->link.entry);
+    TRANSLATE(instance, step->row_ids);
     return GNN_OK;
 }
 
-gnn_status offload_stage(Session *session, StageId id) {
-    const Stage *stage = &session->plan.stages[id];
-    DeviceStage *own = &session->offload->stages[id];
+gnn_status offload_stage(Instance *instance, StageId id) {
+    const Stage *stage = &plan_of(instance)->stages[id];
+    DeviceStage *own = &instance->offload->stages[id];
     for (int32_t i = 0; i < stage->step_count; i++) {
-        own->steps[i] = session->stages[id].steps[i];
-        TRY(translate_step(session, &session->program.nodes[stage->steps[i]], &own->steps[i]));
+        own->steps[i] = instance->stages[id].steps[i];
+        TRY(translate_step(instance, &program_of(instance)->nodes[stage->steps[i]],
+                           &own->steps[i]));
     }
     for (int32_t g = 0; g < stage->group_count; g++) {
-        own->groups[g] = session->stages[id].groups[g];
+        own->groups[g] = instance->stages[id].groups[g];
         own->groups[g].steps = &own->steps[stage->groups[g].first];
         own->groups[g].name = own->names[g];
     }
     return GNN_OK;
 }
 
-void offload_forget_factors(Offload *o) {
+void offload_forget_edge_weights(Offload *o) {
     for (const DeviceStage *stage = o->stages; stage < o->stages + STAGE_COUNT; stage++) {
         for (int32_t i = 0; i < stage->replay_count; i++) stage->replays[i].runs = 0;
     }
 }
 
-gnn_status offload_run(Session *session, StageId id, int32_t first_group, int32_t count,
+gnn_status offload_run(Instance *instance, StageId id, int32_t first_group, int32_t count,
                        const RunState *state) {
-    const Offload *o = session->offload;
+    const Offload *o = instance->offload;
     return o->on.module->run(o->on.device, o->stages[id].groups + first_group, count, state,
                              &o->stages[id].replays[first_group]);
 }
@@ -186,19 +189,19 @@ static gnn_status download(Offload *o, const void *from, size_t bytes) {
     return o->on.module->download(o->on.device, o->downloaded, from, bytes);
 }
 
-gnn_status offload_download(Session *session, Operand *operand) {
-    TRANSLATE(session, operand->data);
-    TRY(download(session->offload, operand->data, operand_bytes(operand)));
-    operand->data = session->offload->downloaded;
+gnn_status offload_download(Instance *instance, Operand *operand) {
+    TRANSLATE(instance, operand->data);
+    TRY(download(instance->offload, operand->data, operand_bytes(operand)));
+    operand->data = instance->offload->downloaded;
     return GNN_OK;
 }
 
-gnn_status offload_score(Session *session, ScoreKind kind, Operand output, Operand truth,
-                         const RowScore **scores) {
-    Offload *o = session->offload;
+gnn_status offload_score(Instance *instance, ScoreKind kind, Operand output, Operand truth,
+                         const double **scores) {
+    Offload *o = instance->offload;
     size_t bytes = (size_t)output.rows * sizeof **scores;
-    TRANSLATE(session, output.data);
-    TRANSLATE(session, truth.data);
+    TRANSLATE(instance, output.data);
+    TRANSLATE(instance, truth.data);
     if (!o->scores) TRY_HEAP(&o->batch, o->scores, heap_take(&o->batch, bytes));
     TRY(o->on.module->score(o->on.device, kind, &output, &truth, o->scores));
     TRY(download(o, o->scores, bytes));
@@ -206,14 +209,14 @@ gnn_status offload_score(Session *session, ScoreKind kind, Operand output, Opera
     return GNN_OK;
 }
 
-gnn_status offload_copy_rows(Session *session, RowCopy copy) {
-    TRANSLATE(session, copy.planned.data);
-    TRANSLATE(session, copy.places);
-    return session->offload->on.module->copy_rows(session->offload->on.device, &copy);
+gnn_status offload_copy_rows(Instance *instance, RowCopy copy) {
+    TRANSLATE(instance, copy.planned.data);
+    TRANSLATE(instance, copy.places);
+    return instance->offload->on.module->copy_rows(instance->offload->on.device, &copy);
 }
 
-gnn_status offload_refresh(Session *session, const void *array) {
-    const Offload *o = session->offload;
+gnn_status offload_refresh(Instance *instance, const void *array) {
+    const Offload *o = instance->offload;
     for (int32_t i = 0; i < o->mirror_count; i++) {
         if (o->mirrors[i].host != array) continue;
         return o->on.module->upload(o->on.device, o->mirrors[i].device, array,
@@ -222,18 +225,14 @@ gnn_status offload_refresh(Session *session, const void *array) {
     return GNN_OK;
 }
 
-gnn_status offload_send_parameters(Session *session, bool with_moments) {
-    const Offload *o = session->offload;
-    const Parameters *host = &session->parameters;
-    if (with_moments)
-        TRY(o->on.module->upload(o->on.device, o->moments, host->moments, host->moment_bytes));
-    return o->on.module->upload(o->on.device, o->values, host->values, host->slot_bytes);
+gnn_status offload_send_moments(Instance *instance) {
+    const Offload *o = instance->offload;
+    return o->on.module->upload(o->on.device, o->moments, instance->moments,
+                                instance->moment_bytes);
 }
 
-gnn_status offload_fetch_parameters(Session *session, bool with_moments) {
-    const Offload *o = session->offload;
-    const Parameters *host = &session->parameters;
-    if (with_moments)
-        TRY(o->on.module->download(o->on.device, host->moments, o->moments, host->moment_bytes));
-    return o->on.module->download(o->on.device, host->values, o->values, host->slot_bytes);
+gnn_status offload_fetch_moments(Instance *instance) {
+    const Offload *o = instance->offload;
+    return o->on.module->download(o->on.device, instance->moments, o->moments,
+                                  instance->moment_bytes);
 }

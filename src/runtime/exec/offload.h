@@ -1,5 +1,5 @@
-// A session on a device. Its steps are bound as for the CPU and then translated: what they read of
-// the batch is copied over once, and the parameters and the arena stay on the device.
+// An instance on a device. Its steps are bound as for the CPU and then translated: what they read
+// of the batch is copied over once, and the parameters and the arena stay on the device.
 #pragma once
 
 #include "runtime/exec/instance.h"
@@ -32,20 +32,20 @@ typedef struct DeviceStage {
 struct Offload {
     Accelerator on;
     DeviceHeap lasting, batch, arena, workspace;
-    char *values, *moments, *constants;
-    void **features; // of each node type, once they are here; NULL in a copy of a session
+    char *values; // the parameters' own on this device, or else a copy that never changes
+    char *moments, *constants;
+    void **features; // of each node type, once they are here; NULL where it serves
     DeviceStage stages[STAGE_COUNT];
     // Of the present batch.
     Pool filling;
     Mirror *mirrors;
     int32_t mirror_count;
     DividedLink *links;
-    RowScore *scores;
+    double *scores;
     void *downloaded; // the latest output or scores
 };
 
-// After the plan is made and the parameters are allocated.
-gnn_status offload_init(Session *session);
+gnn_status offload_init(Instance *instance);
 void offload_free(Offload *offload);
 
 void offload_forget_batch(Offload *offload);
@@ -54,27 +54,27 @@ void offload_forget_batch(Offload *offload);
 gnn_status offload_regrow(DeviceHeap *heap, size_t bytes, void **memory);
 
 // After bind_stage has filled in the host's steps.
-gnn_status offload_stage(Session *session, StageId id);
-gnn_status offload_run(Session *session, StageId id, int32_t first_group, int32_t count,
+gnn_status offload_stage(Instance *instance, StageId id);
+gnn_status offload_run(Instance *instance, StageId id, int32_t first_group, int32_t count,
                        const RunState *state);
 
-// What is prepared anew may hold other factors.
-void offload_forget_factors(Offload *offload);
+// What is prepared anew may hold other edge weights.
+void offload_forget_edge_weights(Offload *offload);
 
 // Points the operand at a copy in the host's memory.
-gnn_status offload_download(Session *session, Operand *operand);
-gnn_status offload_score(Session *session, ScoreKind kind, Operand output, Operand truth,
-                         const RowScore **scores);
+gnn_status offload_download(Instance *instance, Operand *operand);
+gnn_status offload_score(Instance *instance, ScoreKind kind, Operand output, Operand truth,
+                         const double **scores);
 
 // Only the caller's array has an address on the device yet.
-gnn_status offload_copy_rows(Session *session, RowCopy copy);
+gnn_status offload_copy_rows(Instance *instance, RowCopy copy);
 
 // After the host has changed one of the batch's arrays.
-gnn_status offload_refresh(Session *session, const void *array);
+gnn_status offload_refresh(Instance *instance, const void *array);
 
-gnn_status offload_send_parameters(Session *session, bool with_moments);
-gnn_status offload_fetch_parameters(Session *session, bool with_moments);
+gnn_status offload_send_moments(Instance *instance);
+gnn_status offload_fetch_moments(Instance *instance);
 
-// From offload_links.c: sets the step's work, and its room for packed factors.
-gnn_status offload_divide(Session *session, const Node *node, Step *step);
-void explain_division(const Session *session, Text *text);
+// From offload_links.c: sets the step's work, and its room for packed edge weights.
+gnn_status offload_divide(Instance *instance, const Node *node, Step *step);
+void explain_division(const Instance *instance, Text *text);

@@ -5,7 +5,7 @@
 
 // Entries divide without regard to their columns, so only a tiled link needs to know those.
 static Csr matrix_of(const Step *step, int64_t rows) {
-    const Operand *gathered = &step->in[is_score(step->op) ? 1 : 0];
+    const Operand *gathered = &step->in[op_has(step->op, IS_SCORE) ? 1 : 0];
     return (Csr){.rows = (int32_t)rows,
                  .columns = (int32_t)gathered->rows,
                  .start = (int32_t *)step->link.start,
@@ -25,28 +25,28 @@ static DividedLink **place_of(Offload *o, Csr matrix, const char *why_untiled) {
     return place;
 }
 
-static gnn_status divide(Session *session, Pool *scratch, DividedLink *link) {
-    const PlanSettings *settings = &session->plan.request.settings;
+static gnn_status divide(Instance *instance, Pool *scratch, DividedLink *link) {
+    const PlanSettings *settings = &plan_of(instance)->request.settings;
     TileSettings tiles = settings->tiles;
     if (link->why_untiled) tiles.tiling = TILING_OFF;
-    TRY(divide_work(scratch, &link->matrix, tiles, settings->group_size, session->compute.threads,
+    TRY(divide_work(scratch, &link->matrix, tiles, settings->group_size, instance->compute.threads,
                     &link->division));
-    return heap_copy_work(&session->offload->batch, &link->division.work);
+    return heap_copy_work(&instance->offload->batch, &link->division.work);
 }
 
-gnn_status offload_divide(Session *session, const Node *node, Step *step) {
-    Offload *o = session->offload;
-    const Plan *plan = &session->plan;
-    int64_t rows = is_score(step->op) ? step->in[0].rows : step->out.rows;
-    if (is_softmax(step->op))
-        TRY(count_rows(&session->batch, iteration_type(plan->program, node), &rows));
+gnn_status offload_divide(Instance *instance, const Node *node, Step *step) {
+    Offload *o = instance->offload;
+    const Plan *plan = plan_of(instance);
+    int64_t rows = op_has(step->op, IS_SCORE) ? step->in[0].rows : step->out.rows;
+    if (op_has(step->op, IS_SOFTMAX))
+        TRY(count_rows(&instance->batch, iteration_type(plan->program, node), &rows));
     DividedLink wanted = {.matrix = matrix_of(step, rows),
                           .first_user = node,
                           .why_untiled = why_untiled(plan, node)};
     DividedLink **place = place_of(o, wanted.matrix, wanted.why_untiled);
     if (!*place) {
-        Pool scratch = pool_like(&session->offload->filling);
-        gnn_status status = divide(session, &scratch, &wanted);
+        Pool scratch = pool_like(&instance->offload->filling);
+        gnn_status status = divide(instance, &scratch, &wanted);
         pool_clear(&scratch);
         TRY(status);
         TRY_ARRAY(&o->filling, *place, 1);
@@ -54,15 +54,17 @@ gnn_status offload_divide(Session *session, const Node *node, Step *step) {
     }
     step->work = &(*place)->division.work;
     size_t packed = (size_t)step->work->tiles.entry_count;
-    if (!packed || is_score(step->op) ||
-        !has_factors(step->op, step->attributes, step->input_count)) {
+    if (!packed || op_has(step->op, IS_SCORE) ||
+        !has_edge_weights(step->op, step->attributes, step->input_count)) {
         return GNN_OK;
     }
-    Value factors = storage_of(plan->program, node->in[factor_input(step->op)]);
-    const Node *source = &plan->program->nodes[factors];
-    bool is_sent = session->is_copy && source->attributes.index == INPUT_EDGE_FEATURES; // each run
-    step->has_fixed_factors = plan->facts[factors].hoisted || (source->op == OP_INPUT && !is_sent);
-    TRY_HEAP(&o->batch, step->packed_factors, heap_take(&o->batch, packed * sizeof(float)));
+    Value edge_weights = storage_of(plan->program, node->in[edge_weight_input(step->op)]);
+    const Node *source = &plan->program->nodes[edge_weights];
+    bool is_sent =
+        instance->serves && source->attributes.input_kind == INPUT_EDGE_FEATURES; // each run
+    step->has_fixed_edge_weights =
+        plan->facts[edge_weights].hoisted || (source->op == OP_INPUT && !is_sent);
+    TRY_HEAP(&o->batch, step->packed_edge_weights, heap_take(&o->batch, packed * sizeof(float)));
     return GNN_OK;
 }
 
@@ -85,17 +87,17 @@ static void explain_tiles(const TileSurvey *survey, const PlanSettings *settings
                                         : phrase("the threshold is %g", tiles->threshold).text);
 }
 
-void explain_division(const Session *session, Text *text) {
-    const PlanSettings *settings = &session->plan.request.settings;
-    if (session->offload->links)
+void explain_division(const Instance *instance, Text *text) {
+    const PlanSettings *settings = &plan_of(instance)->request.settings;
+    if (instance->offload->links)
         text_add(text, "Sparse kernels, each under the first step that uses it\n");
-    for (const DividedLink *link = session->offload->links; link; link = link->next) {
+    for (const DividedLink *link = instance->offload->links; link; link = link->next) {
         const Division *division = &link->division;
         int32_t entries = csr_entries(&link->matrix);
         int32_t untiled = entries - division->work.tiles.entry_count;
         text_add(text, "  %s: %s, %d rows and %d entries\n",
-                 session->program.sites[link->first_user->site],
-                 describe_step(&session->program, link->first_user).text, link->matrix.rows,
+                 program_of(instance)->sites[link->first_user->site],
+                 describe_step(program_of(instance), link->first_user).text, link->matrix.rows,
                  entries);
         if (link->why_untiled) {
             text_add(text, "    no tiles: %s\n", link->why_untiled);

@@ -1,6 +1,6 @@
 // Where another program takes a core, short steps spend most of their time waiting for the thread
-// that is not running. Any number of threads gives the same bits, so a session then works alone for
-// a while.
+// that is not running. Any number of threads gives the same bits, so an instance then works alone
+// for a while.
 #pragma once
 
 typedef struct Pace {

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "runtime/base/free_memory.h"
 #include "runtime/base/random.h"
 
 gnn_status parameters_add_name(Parameters *parameters, int32_t index, const char *name) {
@@ -50,26 +51,35 @@ int32_t count_saved_names(const Parameters *parameters) {
     return count;
 }
 
-gnn_status parameters_allocate(Parameters *parameters, bool with_moments) {
-    parameters->moment_bytes = with_moments ? 2 * parameters->slot_bytes : 0;
-    if (!parameters->values)
-        TRY_ARRAY(&parameters->pool, parameters->values, parameters->slot_bytes);
-    TRY_ZEROS(&parameters->pool, parameters->moments, parameters->moment_bytes);
+gnn_status parameters_allocate(Parameters *parameters, Accelerator on) {
+    Pool *pool = &parameters->pool;
+    TRY(require_free_memory(pool->allocator, parameters->slot_bytes, "the weights need", "",
+                            pool->error));
+    TRY_ARRAY(pool, parameters->values, parameters->slot_bytes);
+    DeviceHeap *heap = &parameters->heap;
+    *heap = (DeviceHeap){.on = on, .pool = pool};
+    if (on.device)
+        TRY_HEAP(heap, parameters->device_values, heap_take(heap, parameters->slot_bytes));
     return GNN_OK;
 }
 
-void parameters_borrow(Parameters *parameters, const Parameters *lender) {
-    parameters->items = lender->items;
-    parameters->count = lender->count;
-    parameters->slot_bytes = lender->slot_bytes;
-    parameters->values = lender->values;
+void parameters_free(Parameters *parameters) {
+    if (parameters->heap.on.device) heap_clear(&parameters->heap);
+    pool_clear(&parameters->pool);
 }
 
-void *parameter_data(const Parameters *parameters, int64_t index, Slot slot) {
-    char *all = slot == SLOT_VALUE
-                    ? parameters->values
-                    : parameters->moments + (slot - SLOT_FIRST_MOMENT) * parameters->slot_bytes;
-    return all + parameters->items[index].offset;
+gnn_status parameters_send(const Parameters *parameters) {
+    Accelerator on = parameters->heap.on;
+    if (!on.device) return GNN_OK;
+    return on.module->upload(on.device, parameters->device_values, parameters->values,
+                             parameters->slot_bytes);
+}
+
+gnn_status parameters_fetch(const Parameters *parameters) {
+    Accelerator on = parameters->heap.on;
+    if (!on.device) return GNN_OK;
+    return on.module->download(on.device, parameters->values, parameters->device_values,
+                               parameters->slot_bytes);
 }
 
 static Numbers row_in(const Parameters *parameters, int32_t index, const void *slot, int64_t row) {
@@ -112,9 +122,8 @@ static double draw(const Parameter *parameter, Random *random) {
     }
 }
 
-void parameters_reset(Parameters *parameters, uint64_t seed) {
+gnn_status parameters_reset(Parameters *parameters, uint64_t seed) {
     memset(parameters->values, 0, parameters->slot_bytes);
-    memset(parameters->moments, 0, parameters->moment_bytes);
     for (int32_t i = 0; i < parameters->count; i++) {
         const Parameter *parameter = &parameters->items[i];
         if (parameter->loaded.data) {
@@ -128,12 +137,19 @@ void parameters_reset(Parameters *parameters, uint64_t seed) {
             for (int32_t c = 0; c < type.width; c++) set_number(row, c, draw(parameter, &random));
         }
     }
+    return parameters_send(parameters);
+}
+
+gnn_status parameters_reserve(Parameters *parameters, Snapshot snapshot) {
+    void **copy = &parameters->snapshots[snapshot];
+    if (!*copy) TRY_POOL(*copy, pool_zeros(&parameters->pool, (int64_t)parameters->slot_bytes, 1));
+    return GNN_OK;
 }
 
 gnn_status parameters_remember(Parameters *parameters, Snapshot snapshot) {
-    void **copy = &parameters->snapshots[snapshot];
-    if (!*copy) TRY_POOL(*copy, pool_array(&parameters->pool, (int64_t)parameters->slot_bytes, 1));
-    memcpy(*copy, parameters->values, parameters->slot_bytes);
+    TRY(parameters_fetch(parameters));
+    TRY(parameters_reserve(parameters, snapshot));
+    memcpy(parameters->snapshots[snapshot], parameters->values, parameters->slot_bytes);
     return GNN_OK;
 }
 
@@ -143,15 +159,16 @@ gnn_status parameters_take_snapshot(Parameters *parameters, const Parameters *ot
         return FAIL(parameters->pool.error, GNN_ERROR_SCRIPT,
                     "the model has other weights on one split than on another");
     if (!other->snapshots[snapshot]) return GNN_OK;
-    TRY(parameters_remember(parameters, snapshot));
+    TRY(parameters_reserve(parameters, snapshot));
     memcpy(parameters->snapshots[snapshot], other->snapshots[snapshot], parameters->slot_bytes);
     return GNN_OK;
 }
 
-bool parameters_recall(Parameters *parameters, Snapshot snapshot) {
+gnn_status parameters_recall(Parameters *parameters, Snapshot snapshot) {
     const void *copy = parameters->snapshots[snapshot];
-    if (copy) memcpy(parameters->values, copy, parameters->slot_bytes);
-    return copy != NULL;
+    if (!copy) return GNN_OK;
+    memcpy(parameters->values, copy, parameters->slot_bytes);
+    return parameters_send(parameters);
 }
 
 const char *first_not_finite(const Parameters *parameters) {

@@ -1,7 +1,8 @@
-// A model's weights and buffers, with the optimizer's moments.
+// A model's weights and buffers. Any number of instances, of any executables, may use them.
 #pragma once
 
 #include "runtime/base/text.h"
+#include "runtime/exec/device_heap.h"
 #include "runtime/io/weights/weights.h"
 #include "runtime/ir/build.h"
 
@@ -33,6 +34,7 @@ typedef struct ParameterName {
 
 typedef enum Snapshot { SNAPSHOT_BEST_EPOCH, SNAPSHOT_BEST_RUN, SNAPSHOT_COUNT } Snapshot;
 
+// It starts with only its pool and dtype set, and may not move.
 typedef struct Parameters {
     Pool pool;
     Parameter *items;
@@ -41,9 +43,9 @@ typedef struct Parameters {
     int32_t name_count;
     DType dtype;
     size_t slot_bytes;
-    char *values;        // which other sessions may borrow
-    char *moments;       // both slots, one after the other
-    size_t moment_bytes; // 0 where nothing is optimized
+    char *values;
+    DeviceHeap heap;
+    char *device_values; // or NULL. Training changes these, and parameters_fetch brings them back.
     void *snapshots[SNAPSHOT_COUNT];
 } Parameters;
 
@@ -55,14 +57,17 @@ Type parameter_type(const Parameter *parameter);
 int64_t count_weights(const Parameters *parameters);
 int32_t count_saved_names(const Parameters *parameters); // they are the first
 
-// After the last declaration.
-gnn_status parameters_allocate(Parameters *parameters, bool with_moments);
+// Call it after the last declaration. The values are also kept on the accelerator, if it is open.
+gnn_status parameters_allocate(Parameters *parameters, Accelerator on);
+void parameters_free(Parameters *parameters);
 
-// Takes the other's parameters and their values, but has moments of its own. It must not outlive
-// them.
-void parameters_borrow(Parameters *parameters, const Parameters *lender);
+// These copy the values to the device or from it, and do nothing without one.
+gnn_status parameters_send(const Parameters *parameters);
+gnn_status parameters_fetch(const Parameters *parameters);
 
-void *parameter_data(const Parameters *parameters, int64_t index, Slot slot);
+static inline void *parameter_data(const Parameters *parameters, int64_t index) {
+    return parameters->values + parameters->items[index].offset;
+}
 
 // These copy between a slot, which is laid out like `values`, and numbers without gaps.
 void parameter_get(const Parameters *parameters, int32_t index, const void *slot, Numbers to);
@@ -72,12 +77,13 @@ gnn_status parameter_export(const Parameters *parameters, int32_t index, const v
 
 int32_t find_parameter(const Parameters *parameters, const char *name); // or -1
 
-// Sets every value to its loaded or initial one, and clears the moments. A parameter's random
+// Sets every value to its loaded or initial one. A parameter's random
 // numbers depend only on the seed and its name.
-void parameters_reset(Parameters *parameters, uint64_t seed);
+gnn_status parameters_reset(Parameters *parameters, uint64_t seed);
 
 gnn_status parameters_remember(Parameters *parameters, Snapshot snapshot);
-bool parameters_recall(Parameters *parameters, Snapshot snapshot); // false if there is none
+gnn_status parameters_recall(Parameters *parameters, Snapshot snapshot); // if there is one
+gnn_status parameters_reserve(Parameters *parameters, Snapshot snapshot);
 
 // From parameters of the same shapes, if they have that snapshot.
 gnn_status parameters_take_snapshot(Parameters *parameters, const Parameters *other,

@@ -19,21 +19,24 @@ static void report_parts(const char *title, const Part *parts, Text *text) {
     text_add(text, "  %-26s %10s", "peak", bytes_phrase(peak).text);
 }
 
-static void report_memory(const Session *session, Text *text) {
-    const Offload *o = session->offload;
-    const Part arena = {"arena", session->arena.bytes}, end = {0};
-    const Part workspace = {"kernels' workspace", session->workspace.bytes};
+static void report_memory(const Instance *instance, Text *text) {
+    const Offload *o = instance->offload;
+    const Part arena = {"arena", instance->arena.bytes}, end = {0};
+    const Part workspace = {"kernels' workspace", instance->workspace.bytes};
     const Part host[] = {
-        {"dataset", pool_bytes(&session->dataset->pool)},
-        {"prepared graph", pool_bytes(&session->batch.pool) + pool_bytes(&session->batch.filling)},
-        {"parameters and optimizer", pool_bytes(&session->parameters.pool)},
+        {"dataset", pool_bytes(&instance->dataset->pool)},
+        {"prepared graph",
+         pool_bytes(&instance->batch.pool) + pool_bytes(&instance->batch.filling)},
+        {"parameters and optimizer",
+         pool_bytes(&instance->parameters->pool) + instance->moment_bytes},
         o ? end : arena,
         workspace,
         end,
     };
     report_parts("Memory", host, text);
     if (!o) return;
-    const Part device[] = {{"features and parameters", heap_bytes(&o->lasting)},
+    const Part device[] = {{"features and parameters",
+                            heap_bytes(&o->lasting) + heap_bytes(&instance->parameters->heap)},
                            {"prepared graph", heap_bytes(&o->batch)},
                            arena,
                            workspace,
@@ -41,24 +44,24 @@ static void report_memory(const Session *session, Text *text) {
     report_parts("\nGPU memory, without CUDA's and cuBLAS's own", device, text);
 }
 
-gnn_status report_plan(Session *session, Text *text) {
-    for (int id = 0; id < STAGE_COUNT; id++) TRY(bind_stage(session, (StageId)id));
-    const Compute *compute = &session->compute;
+gnn_status report_plan(Instance *instance, Text *text) {
+    for (int id = 0; id < STAGE_COUNT; id++) TRY(bind_stage(instance, (StageId)id));
+    const Compute *compute = &instance->compute;
     static const char *const names[] = {[DTYPE_F32] = "float32",
                                         [DTYPE_F64] = "float64",
                                         [DTYPE_BF16] = "bfloat16 with float32 sums"};
     text_add(text, "Kernels\n  %s", compute->backend->name);
-    if (session->offload) {
+    if (instance->offload) {
         text_add(text, " on %s, %s%s\n",
                  compute->accelerator.module->name(compute->accelerator.device),
-                 names[compute->dtype], session->state.tf32 ? " with tf32 products" : "");
-        explain_division(session, text);
+                 names[compute->dtype], instance->state.tf32 ? " with tf32 products" : "");
+        explain_division(instance, text);
     } else {
         text_add(text, ", %s, %d thread%s\n", names[compute->dtype], compute->threads,
                  compute->threads == 1 ? "" : "s");
     }
-    TRY(explain_plan(&session->plan, &session->batch, text));
-    report_memory(session, text);
+    TRY(explain_plan(plan_of(instance), &instance->batch, text));
+    report_memory(instance, text);
     return text->status;
 }
 
@@ -75,9 +78,9 @@ static double bytes_moved(const Step *step) {
     double bytes = (double)step->out.rows * row_bytes(&step->out);
     for (int k = 0; k < step->input_count; k++) {
         const Operand *in = &step->in[k];
-        if (is_aggregate(step->op) && k < factor_input(step->op)) {
+        if (op_has(step->op, IS_AGGREGATE) && k < edge_weight_input(step->op)) {
             bytes += step->link.start[step->out.rows] * (row_bytes(in) + sizeof(int32_t));
-        } else if (is_score(step->op) && k == 1) {
+        } else if (op_has(step->op, IS_SCORE) && k == 1) {
             bytes += (double)step->out.rows * (row_bytes(in) + sizeof(int32_t));
         } else {
             bytes += (double)(step->op == OP_GATHER ? step->out.rows : in->rows) * row_bytes(in);
@@ -87,11 +90,12 @@ static double bytes_moved(const Step *step) {
 }
 
 static double arithmetic(const Step *step) {
-    if (is_aggregate(step->op)) {
-        double per_element = has_factors(step->op, step->attributes, step->input_count) ? 2 : 1;
+    if (op_has(step->op, IS_AGGREGATE)) {
+        double per_element =
+            has_edge_weights(step->op, step->attributes, step->input_count) ? 2 : 1;
         return per_element * step->link.start[step->out.rows] * step->out.width;
     }
-    if (is_product(step->op)) return 2 * elements(&step->in[0]) * step->out.width;
+    if (op_has(step->op, IS_PRODUCT)) return 2 * elements(&step->in[0]) * step->out.width;
     switch (step->op) {
     case OP_DOT:
     case OP_ADDITIVE: return 2.0 * (double)step->out.rows * step->in[0].width;
@@ -131,7 +135,7 @@ static bool is_touched_before(const Group *group, const Step *step, const void *
 static double array_bytes(const Group *group, const Step *step) {
     int64_t rows = rows_of_step(group, step);
     double bytes = 0, rows_read = (double)rows;
-    if (step->link.start && !is_score(step->op) && step->op != OP_GATHER)
+    if (step->link.start && !op_has(step->op, IS_SCORE) && step->op != OP_GATHER)
         rows_read = step->link.start[rows];
     if (step->link.index) bytes += rows_read * sizeof(int32_t);
     for (int k = 0; k <= step->input_count; k++) {
@@ -154,17 +158,18 @@ void count_work(BoundStage *stage, int32_t group_count) {
     }
 }
 
-double stage_ms(const Session *session, StageId id) {
-    const Profile *profile = &session->stages[id].profile;
+double stage_ms(const Instance *instance, StageId id) {
+    const Profile *profile = &instance->stages[id].profile;
     double total = 0;
-    for (int32_t i = 0; i < session->plan.stages[id].step_count; i++) total += profile->seconds[i];
+    for (int32_t i = 0; profile->runs && i < plan_of(instance)->stages[id].step_count; i++)
+        total += profile->seconds[i];
     return total == 0 ? 0 : 1e3 * total / (double)profile->runs;
 }
 
-StepTime step_time(const Session *session, StageId id, Span group, int32_t step) {
-    const Program *program = &session->program;
-    const Profile *profile = &session->stages[id].profile;
-    const Node *node = &program->nodes[session->plan.stages[id].steps[step]];
+StepTime step_time(const Instance *instance, StageId id, Span group, int32_t step) {
+    const Program *program = program_of(instance);
+    const Profile *profile = &instance->stages[id].profile;
+    const Node *node = &program->nodes[plan_of(instance)->stages[id].steps[step]];
     double seconds = profile->seconds[step], per_nanosecond = seconds > 0 ? 1e-9 / seconds : 0;
     return (StepTime){program->sites[node->site],
                       describe_step(program, node),
@@ -176,18 +181,18 @@ StepTime step_time(const Session *session, StageId id, Span group, int32_t step)
                       profile->flops[step] * per_nanosecond};
 }
 
-static void report_stage(const Session *session, StageId id, Text *text) {
-    const Stage *stage = &session->plan.stages[id];
-    double total = stage_ms(session, id);
+static void report_stage(const Instance *instance, StageId id, Text *text) {
+    const Stage *stage = &plan_of(instance)->stages[id];
+    double total = stage_ms(instance, id);
     if (total == 0) return;
-    int site_width = site_column_width(&session->program);
+    int site_width = site_column_width(program_of(instance));
     Phrase title = phrase("%s: %.4g ms, the mean of %lld", STAGE_TITLES[id], total,
-                          (long long)session->stages[id].profile.runs);
+                          (long long)instance->stages[id].profile.runs);
     text_add(text, "%s%-*s %6s %8s %10s %6s %8s %8s", text->length ? "\n" : "", site_width + 60,
              title.text, "width", "MB", "ms", "share", "GB/s", "GFLOP/s");
     for (const Span *group = stage->groups; group < stage->groups + stage->group_count; group++) {
         for (int32_t i = group->first; i < group->first + group->count; i++) {
-            StepTime t = step_time(session, id, *group, i);
+            StepTime t = step_time(instance, id, *group, i);
             text_add(text, "\n  %s %-*s  %-54s %6d %8.2f %10.4f %5.1f%% %8.1f %8.1f",
                      t.is_fused ? "+" : " ", site_width, t.site, t.text.text, t.width, t.megabytes,
                      t.ms, 100 * t.ms / total, t.gb_per_s, t.gflop_per_s);
@@ -195,7 +200,7 @@ static void report_stage(const Session *session, StageId id, Text *text) {
     }
 }
 
-gnn_status report_profile(const Session *session, Text *text) {
-    for (int id = 0; id < STAGE_COUNT; id++) report_stage(session, (StageId)id, text);
+gnn_status report_profile(const Instance *instance, Text *text) {
+    for (int id = 0; id < STAGE_COUNT; id++) report_stage(instance, (StageId)id, text);
     return text->status;
 }

@@ -3,7 +3,7 @@
 
 #include "runtime/exec/instance.h"
 
-gnn_status report_plan(Session *session, Text *text);
+gnn_status report_plan(Instance *instance, Text *text);
 
 // Adds one run's bytes and arithmetic to the profile.
 void count_work(BoundStage *stage, int32_t group_count);
@@ -17,7 +17,7 @@ typedef struct StepTime {
     double megabytes, ms, gb_per_s, gflop_per_s;
 } StepTime;
 
-double stage_ms(const Session *session, StageId id); // 0 where it was not timed
-StepTime step_time(const Session *session, StageId id, Span group, int32_t step);
+double stage_ms(const Instance *instance, StageId id); // 0 where it was not timed
+StepTime step_time(const Instance *instance, StageId id, Span group, int32_t step);
 
-gnn_status report_profile(const Session *session, Text *text);
+gnn_status report_profile(const Instance *instance, Text *text);

@@ -12,12 +12,12 @@ Value ir_constant(Program *program, double number) {
 }
 
 Value ir_input(Program *program, InputKind kind, LinkRef link, Type type) {
-    Node node = {.op = OP_INPUT, .attributes.index = kind, .link = link, .type = type};
+    Node node = {.op = OP_INPUT, .attributes.input_kind = kind, .link = link, .type = type};
     return program_add(program, node);
 }
 
 Value ir_parameter(Program *program, int64_t index, Slot slot, Type type, bool trainable) {
-    Attributes which = {.a = slot, .index = index};
+    Attributes which = {.parameter = {(int32_t)index, (int32_t)slot}};
     Node node = {.op = OP_PARAMETER, .attributes = which, .type = type, .learns = trainable};
     return program_add(program, node);
 }
@@ -65,7 +65,7 @@ Value ir_regroup(Program *program, Op op, Value x, int32_t width, int32_t size) 
     if (width == 1) return ir_row_sum(program, x);
     if (type.width == 1)
         return ir_node(program, OP_COPY, with_width(type, width), (Attributes){0}, 1, &x);
-    return ir_node(program, op, with_width(type, width), (Attributes){.index = size}, 1, &x);
+    return ir_node(program, op, with_width(type, width), (Attributes){.block_width = size}, 1, &x);
 }
 
 Value ir_reshape(Program *program, Value x, int32_t height, int32_t width) {
@@ -77,7 +77,14 @@ Value ir_reshape(Program *program, Value x, int32_t height, int32_t width) {
 Value ir_slice(Program *program, Value x, int32_t first, int32_t width) {
     Type type = type_of(program, x);
     if (type.width == width) return x;
-    return ir_node(program, OP_SLICE, with_width(type, width), (Attributes){.index = first}, 1, &x);
+    return ir_node(program, OP_SLICE, with_width(type, width), (Attributes){.first_column = first},
+                   1, &x);
+}
+
+Value ir_concat(Program *program, Value x, Value y) {
+    Type type = type_of(program, x);
+    type.width += type_of(program, y).width;
+    return ir_node(program, OP_CONCAT, type, (Attributes){0}, 2, (Value[]){x, y});
 }
 
 Value ir_linear(Program *program, Value x, Value w) {
@@ -93,10 +100,10 @@ Value ir_take(Program *program, Value x, int32_t hops) {
     return ir_node(program, OP_TAKE, type, (Attributes){0}, 1, &x);
 }
 
-Value ir_aggregate(Program *program, Op op, LinkRef link, Value x, Value factors) {
+Value ir_aggregate(Program *program, Op op, LinkRef link, Value x, Value edge_weights) {
     Type type = row_type(rows_of_side(link, link.to), type_of(program, x).width);
     Node node = {.op = op, .input_count = 1, .in = {x}, .link = link, .type = type};
-    if (factors != NO_VALUE) node.in[node.input_count++] = factors;
+    if (edge_weights != NO_VALUE) node.in[node.input_count++] = edge_weights;
     return program_add(program, node);
 }
 
@@ -144,9 +151,9 @@ Value ir_densify(Program *program, Value values, int32_t width) {
     return program_add(program, node);
 }
 
-Node winners_node(const Program *program, Value extreme) {
+Node argmax_node(const Program *program, Value extreme) {
     Node node = {
-        .op = OP_WINNERS, .input_count = 1, .in = {extreme}, .type = type_of(program, extreme)};
+        .op = OP_ARGMAX, .input_count = 1, .in = {extreme}, .type = type_of(program, extreme)};
     node.type.content = CONTENT_IDS;
     return node;
 }

@@ -4,7 +4,7 @@
 
 #include "runtime/ir/program.h"
 
-// OP_PARAMETER's `a` is one of these, and its `index` is the parameter's number.
+// The arrays that belong to a parameter.
 typedef enum Slot { SLOT_VALUE, SLOT_FIRST_MOMENT, SLOT_SECOND_MOMENT, SLOT_COUNT } Slot;
 
 Value ir_node(Program *program, Op op, Type type, Attributes attributes, int count,
@@ -24,13 +24,15 @@ Value ir_column_sum(Program *program, Value x);
 Value ir_regroup(Program *program, Op op, Value x, int32_t width, int32_t size);
 Value ir_reshape(Program *program, Value x, int32_t height, int32_t width);
 Value ir_slice(Program *program, Value x, int32_t first, int32_t width);
+Value ir_concat(Program *program, Value x, Value y);
 Value ir_linear(Program *program, Value x, Value w);
 
 // Those rows of x that are within `hops` of the loss; x itself if it has no others.
 Value ir_take(Program *program, Value x, int32_t hops);
 
 Value ir_gather(Program *program, LinkRef link, Value x);
-Value ir_aggregate(Program *program, Op op, LinkRef link, Value x, Value factors); // or NO_VALUE
+Value ir_aggregate(Program *program, Op op, LinkRef link, Value x,
+                   Value edge_weights); // or NO_VALUE
 // For each entry of the link's matrix: its row of x times its column's row of y, by heads.
 Value ir_dot(Program *program, LinkRef link, Value x, Value y, int32_t heads);
 Value ir_additive(Program *program, LinkRef link, Value x, Value y, Value w, int32_t heads,
@@ -42,4 +44,4 @@ Value ir_softmax(Program *program, LinkRef link, Value x, Value g);
 
 Value ir_densify(Program *program, Value values, int32_t width);
 
-Node winners_node(const Program *program, Value extreme);
+Node argmax_node(const Program *program, Value extreme);

@@ -84,8 +84,7 @@ static gnn_status apply_to_two(Program *program, Op op, Value x, Value y, double
         if (left.width + right.width > MAX_WIDTH) {
             return misfit(program, "concatenate", left, right, "the result is too wide");
         }
-        Type type = with_width(left, left.width + right.width);
-        *result = ir_node(program, op, type, (Attributes){0}, 2, (Value[]){x, y});
+        *result = ir_concat(program, x, y);
     } else {
         TRY(check_elementwise(program, op == OP_MAXIMUM ? "compare" : OPS[op].name, left, right));
         Node node = node_of(program, ir_binary(program, op, x, y));
@@ -99,7 +98,7 @@ gnn_status formula_apply(Program *program, Op op, Value x, Value y, double a, Va
     if (y != NO_VALUE) return apply_to_two(program, op, x, y, a, result);
     Type type = type_of(program, x);
     if (op == OP_DROPOUT) {
-        Attributes draw = {.a = a, .index = program->dropout_streams++};
+        Attributes draw = {.a = a, .stream = program->dropout_streams++};
         *result = ir_node(program, op, type, draw, 1, &x);
     } else if (op == OP_ROW_SUM) {
         *result = ir_row_sum(program, x);
@@ -148,7 +147,7 @@ gnn_status formula_follow(Program *program, const char *method, Op op, LinkRef l
     return program->status;
 }
 
-Value formula_winners(Program *program, Value extreme, InputKind ids) {
+Value formula_argmax(Program *program, Value extreme, InputKind ids) {
     LinkRef link = relink(node_of(program, extreme).link, SIDE_ROWS, SIDE_COLUMNS);
     Value inputs[] = {extreme, ir_input(program, ids, link, row_type(entries_of(link.matrix), 1))};
     return ir_node(program, OP_PICK, type_of(program, extreme), (Attributes){0}, 2, inputs);
@@ -195,42 +194,60 @@ static Value binary_cross_entropy(Program *p, Value x, Value y) {
                      ir_binary(p, OP_SUBTRACT, positive, ir_binary(p, OP_MULTIPLY, x, y)), rest);
 }
 
-gnn_status formula_loss(Program *program, Loss loss, Value output, const TargetScale *scale,
-                        Value *result) {
+static bool is_of_pairs(const Program *program, Value output) {
+    return type_of(program, output).rows.matrix.kind == MATRIX_PAIRS;
+}
+
+// 1 where a target is known and 0 elsewhere, or NO_VALUE where all are known.
+static Value known_targets(Program *program, Loss loss, Value output, int32_t hops) {
+    bool may_lack_some = loss == LOSS_BINARY
+                             ? !is_of_pairs(program, output)
+                             : loss != LOSS_CROSS_ENTROPY && program->schema->targets.has_gaps;
+    return may_lack_some ? ir_take(program, formula_examples(program, INPUT_KNOWN), hops)
+                         : NO_VALUE;
+}
+
+// The loss of each target, in the rows within so many hops of the focus.
+static Value target_losses(Program *program, Loss loss, Value output, const TargetScale *scale,
+                           int32_t hops) {
     Type type = type_of(program, output);
-    bool classifies = loss == LOSS_CROSS_ENTROPY;
-    bool of_pairs = type.rows.matrix.kind == MATRIX_PAIRS;
-    Value y = of_pairs ? ir_input(program, INPUT_PAIR_LABELS,
-                                  link_between(type.rows.matrix, SIDE_ROWS, SIDE_COLUMNS), type)
-                       : formula_examples(program, classifies ? INPUT_LABELS : INPUT_TARGETS);
-    Value pair[] = {ir_take(program, output, 0), ir_take(program, y, 0)};
-    Type focus = type_of(program, pair[0]);
-    Value each, count = ir_row_count(program, focus.rows);
-    if (classifies) {
-        each = ir_node(program, OP_CROSS_ENTROPY, with_width(focus, 1), (Attributes){0}, 2, pair);
-    } else if (of_pairs) {
-        each = binary_cross_entropy(program, pair[0], pair[1]);
-    } else if (loss == LOSS_BINARY) {
-        Value known = ir_take(program, formula_examples(program, INPUT_KNOWN), 0);
-        each =
-            ir_binary(program, OP_MULTIPLY, binary_cross_entropy(program, pair[0], pair[1]), known);
-        count = ir_row_sum(program, ir_column_sum(program, known));
+    InputKind kind = loss == LOSS_CROSS_ENTROPY ? INPUT_LABELS : INPUT_TARGETS;
+    Value y = is_of_pairs(program, output)
+                  ? ir_input(program, INPUT_PAIR_LABELS,
+                             link_between(type.rows.matrix, SIDE_ROWS, SIDE_COLUMNS), type)
+                  : formula_examples(program, kind);
+    Value x = ir_take(program, output, hops), each;
+    y = ir_take(program, y, hops);
+    if (loss == LOSS_CROSS_ENTROPY)
+        return ir_node(program, OP_CROSS_ENTROPY, with_width(type_of(program, x), 1),
+                       (Attributes){0}, 2, (Value[]){x, y});
+    if (loss == LOSS_BINARY) {
+        each = binary_cross_entropy(program, x, y);
     } else {
-        if (scale) {
-            pair[1] = ir_binary(program, OP_SUBTRACT, pair[1], scale->means);
-            pair[1] = ir_binary(program, OP_DIVIDE, pair[1], scale->scales);
-        }
-        Value miss = ir_binary(program, OP_SUBTRACT, pair[0], pair[1]);
+        if (scale)
+            y = ir_binary(program, OP_DIVIDE, ir_binary(program, OP_SUBTRACT, y, scale->means),
+                          scale->scales);
+        Value miss = ir_binary(program, OP_SUBTRACT, x, y);
         each = loss == LOSS_MSE ? ir_binary(program, OP_MULTIPLY, miss, miss)
                                 : ir_unary(program, OP_ABS, miss, 0);
-        count = ir_scale(program, count, type.width);
-        if (program->schema->targets.has_gaps) {
-            Value known = ir_take(program, formula_examples(program, INPUT_KNOWN), 0);
-            each = ir_binary(program, OP_MULTIPLY, each, known);
-            count = ir_row_sum(program, ir_column_sum(program, known));
-        }
     }
-    Value total = ir_row_sum(program, ir_column_sum(program, each));
-    *result = ir_binary(program, OP_DIVIDE, total, count);
-    return program->status;
+    Value known = known_targets(program, loss, output, hops);
+    return known == NO_VALUE ? each : ir_binary(program, OP_MULTIPLY, each, known);
+}
+
+Value formula_example_losses(Program *program, Loss loss, Value output, const TargetScale *scale) {
+    return ir_row_sum(program, target_losses(program, loss, output, scale, ALL_HOPS));
+}
+
+Value formula_mean_loss(Program *program, Loss loss, Value output, const TargetScale *scale) {
+    Value each = target_losses(program, loss, output, scale, 0);
+    Value known = known_targets(program, loss, output, 0), count;
+    if (known != NO_VALUE) {
+        count = ir_row_sum(program, ir_column_sum(program, known));
+    } else {
+        Type type = type_of(program, each);
+        count = ir_row_count(program, type.rows);
+        if (loss == LOSS_MSE || loss == LOSS_MAE) count = ir_scale(program, count, type.width);
+    }
+    return ir_binary(program, OP_DIVIDE, ir_row_sum(program, ir_column_sum(program, each)), count);
 }

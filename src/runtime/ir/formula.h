@@ -27,7 +27,7 @@ gnn_status formula_follow(Program *program, const char *method, Op op, LinkRef l
                           Value *result);
 
 // The INPUT_SENDER_IDS or INPUT_EDGE_IDS of the entries that won a maximum or a minimum.
-Value formula_winners(Program *program, Value extreme, InputKind ids);
+Value formula_argmax(Program *program, Value extreme, InputKind ids);
 
 // Of the sum of all of y's numbers.
 Value formula_gradient(Program *program, Value y, Value x);
@@ -42,6 +42,8 @@ typedef struct TargetScale {
     Value means, scales;
 } TargetScale;
 
-// The mean loss over the examples in focus.
-gnn_status formula_loss(Program *program, Loss loss, Value output, const TargetScale *scale,
-                        Value *result); // the scale may be NULL
+// The loss of each example, summed over its known targets. The scale may be NULL.
+Value formula_example_losses(Program *program, Loss loss, Value output, const TargetScale *scale);
+
+// The mean of the same losses over the known targets of the examples in focus.
+Value formula_mean_loss(Program *program, Loss loss, Value output, const TargetScale *scale);

@@ -1,7 +1,7 @@
 #include "runtime/ir/gradient.h"
 
 #include "runtime/ir/build.h"
-#include "runtime/ir/ops.h"
+#include "runtime/ir/gradient_rules.h"
 
 // Sums over the axes along which a value of type `wanted` was broadcast.
 static Value undo_broadcast(Program *program, Value g, Type wanted) {
@@ -22,9 +22,9 @@ gnn_status differentiate(Program *program, Value loss, Value *gradients) {
         program->site = d.node.site;
         for (; d.input < d.node.input_count; d.input++) {
             Value input = d.node.in[d.input];
-            // Steps of a backward pass may have no rule, and then hide what they depend on.
+            // A gradient that happens not to depend on a weight is refused like any other.
             if (!node_of(program, input).learns && d.node.op != OP_DERIVED) continue;
-            Value g = OPS[d.node.op].gradient(&d);
+            Value g = GRADIENT_RULES[d.node.op](&d);
             if (g == NO_VALUE) continue;
             g = undo_broadcast(program, g, type_of(program, input));
             Value earlier = gradients[input];

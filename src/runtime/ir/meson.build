@@ -1,2 +1,10 @@
 # The program that a script traces, and its gradients.
-small_sources += files('build.c', 'formula.c', 'gradient.c', 'ops.c', 'program.c')
+small_sources += files(
+  'build.c',
+  'formula.c',
+  'gradient.c',
+  'gradient_rules.c',
+  'ops.c',
+  'program.c',
+  'verify.c',
+)

@@ -1,36 +1,40 @@
-// What the planner knows about each operation. kernels/ops.h has the formulas.
+// What the planner knows about each operation. It all comes from kernels/op_table.h.
 #pragma once
 
 #include "runtime/ir/program.h"
 
-typedef enum OpClass {
-    CLASS_LEAF,
-    CLASS_VIEW, // names memory that another node owns
-    CLASS_MARK,
-    CLASS_ELEMENTWISE,
-    CLASS_LINKED, // follows its node's link
-    CLASS_UPDATE,
-    CLASS_OTHER,
-} OpClass;
+typedef enum ShapeRule {
+    SHAPE_ANY,
+    SHAPE_SAME_WIDTH, // as the first input
+    SHAPE_BROADCAST,
+    SHAPE_ONE_COLUMN,
+    SHAPE_SUM_OF_WIDTHS,
+    SHAPE_SOME_COLUMNS,
+    SHAPE_IN_BLOCKS,
+    SHAPE_TIMES_TRANSPOSED,
+    SHAPE_TIMES_MATRIX,
+    SHAPE_OUTER_PRODUCT,
+    SHAPE_SAME_COUNT,
+    SHAPE_HEADS,
+} ShapeRule;
 
-// The gradient for one input, given g, the gradient of the node `self`. Where the input was
-// broadcast, the result may still have the node's type. It is NO_VALUE where none flows.
-typedef struct Derivation {
-    Program *program;
-    Node node;
-    Value self, g;
-    int input;
-} Derivation;
-
-typedef Value (*GradientRule)(const Derivation *d);
+// The members of Attributes.
+enum {
+    USES_A = 1 << 0,
+    USES_B = 1 << 1,
+    USES_VARIANT = 1 << 2,
+    USES_INPUT_KIND = 1 << 3,
+    USES_ARGUMENT = 1 << 4,
+    USES_STREAM = 1 << 5,
+    USES_FIRST_COLUMN = 1 << 6,
+    USES_BLOCK_WIDTH = 1 << 7,
+    USES_PARAMETER = 1 << 8,
+};
 
 typedef struct OpInfo {
-    const char *name;        // for the script, where it may call the operation by name
-    const char *description; // for --explain
-    OpClass class;
-    unsigned by_row;       // bit k: row r of the result needs only row r of input k
-    GradientRule gradient; // NULL: no gradient flows through
-    bool keeps_zero;       // f(0) is 0, so it may be applied to a sparse matrix's values
+    const char *name, *description;
+    ShapeRule shape;
+    unsigned attributes;
 } OpInfo;
 
 extern const OpInfo OPS[OP_COUNT];

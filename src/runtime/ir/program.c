@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "kernels/hash.h"
-#include "runtime/ir/ops.h"
+#include "runtime/ir/gradient_rules.h"
 
 enum { IDENTITY_BYTES = offsetof(Node, site) };
 _Static_assert(IDENTITY_BYTES == 120, "nodes are compared as bytes, so they must have no padding");
@@ -51,7 +51,7 @@ Value program_add(Program *program, Node node) {
     node.site = program->site;
     node.backward = program->backward;
     if (node.op != OP_PARAMETER) node.learns = node.op == OP_WATCHED || node.op == OP_DERIVED;
-    for (int k = 0; k < node.input_count && OPS[node.op].gradient; k++) {
+    for (int k = 0; k < node.input_count && GRADIENT_RULES[node.op]; k++) {
         node.learns |= program->nodes[node.in[k]].learns;
     }
     program->nodes[program->count] = node;

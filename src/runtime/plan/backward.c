@@ -16,7 +16,7 @@ gnn_status watch_values(Plan *plan) {
 // norms.
 static bool is_other_view(const Node *x, const Node *other) {
     if (x->op != OP_INPUT || other->op != OP_INPUT || x == other) return false;
-    int64_t kind = x->attributes.index, its = other->attributes.index;
+    int64_t kind = x->attributes.input_kind, its = other->attributes.input_kind;
     int32_t relation = x->link.matrix.relation, its_relation = other->link.matrix.relation;
     return (kind == INPUT_EDGE_FEATURES ? its == kind
                                         : kind == INPUT_EDGE_WEIGHTS && its >= kind) &&
@@ -79,7 +79,7 @@ gnn_status add_optimizer_steps(Plan *plan, Value loss) {
         Node weight = node_of(program, v);
         if (weight.op != OP_PARAMETER || gradients[v] == NO_VALUE) continue;
         program->site = weight.site;
-        int64_t index = weight.attributes.index;
+        int64_t index = weight.attributes.parameter.index;
         Value inputs[] = {v, gradients[v],
                           ir_parameter(program, index, SLOT_FIRST_MOMENT, weight.type, false),
                           ir_parameter(program, index, SLOT_SECOND_MOMENT, weight.type, false)};
@@ -95,10 +95,10 @@ gnn_status add_optimizer_steps(Plan *plan, Value loss) {
 // Up to here a pick names the maximum itself, which the passes know how to move and to prune.
 static Value unmark(const Rewriter *r) {
     Node node = r->node;
-    if (OPS[node.op].class == CLASS_MARK) return node.in[0];
+    if (class_of_op(node.op) == CLASS_MARK) return node.in[0];
     if (node.op != OP_PICK) return NO_VALUE;
     node.in[0] =
-        program_add(r->program, winners_node(r->program, storage_of(r->program, node.in[0])));
+        program_add(r->program, argmax_node(r->program, storage_of(r->program, node.in[0])));
     return program_add(r->program, node);
 }
 

@@ -84,15 +84,15 @@ static Value extended_input(const Rewriter *r, int k) {
 
 static Value cross_ranks(const Rewriter *r) {
     Node node = r->node;
-    if (is_softmax(node.op))
+    if (op_has(node.op, IS_SOFTMAX))
         return node.link.to == SIDE_COLUMNS ? softmax_by_sender(r->program, node) : NO_VALUE;
     if (node.link.from == SIDE_COLUMNS) {
-        int k = is_score(node.op) ? 1 : 0;
+        int k = op_has(node.op, IS_SCORE) ? 1 : 0;
         node.in[k] = extended_input(r, k);
         return program_add(r->program, node);
     }
     if (node.link.to != SIDE_COLUMNS) return NO_VALUE;
-    if (node.op == OP_AGGREGATE_SLOPES) node.in[2] = extended_input(r, 2);
+    if (node.op == OP_ADDITIVE_GRADIENT) node.in[2] = extended_input(r, 2);
     return at_owners(r->program, node);
 }
 
@@ -103,9 +103,9 @@ static Value distribute_one(const Rewriter *r) {
         node.link.matrix.relation = OWN_ROWS;
         return program_add(p, node);
     }
-    if (OPS[node.op].class == CLASS_LINKED && crosses_ranks(node.link.matrix))
+    if (class_of_op(node.op) == CLASS_LINKED && crosses_ranks(node.link.matrix))
         return has_halo(p->dataset) ? cross_ranks(r) : NO_VALUE;
-    if (!(sums_over_rows(node.op) || is_aggregate(node.op)) ||
+    if (!(op_has(node.op, SUMS_OVER_ROWS | IS_AGGREGATE)) ||
         !are_rows_shared_out(p->dataset, type_of(p, node.in[0]).rows) ||
         are_rows_shared_out(p->dataset, node.type.rows)) {
         return NO_VALUE;

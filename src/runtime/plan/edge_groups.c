@@ -23,16 +23,16 @@ bool runs_over_edges(const Plan *plan, Span span, const Node *node) {
 
 bool reads_own_edges(const Node *node, int k) {
     if (node->link.to != SIDE_ROWS || !is_graph_matrix(node->link.matrix)) return false;
-    if (!is_aggregate(node->op)) return is_softmax(node->op);
+    if (!op_has(node->op, IS_AGGREGATE)) return op_has(node->op, IS_SOFTMAX);
     return k == 0 ? node->link.from == SIDE_ENTRIES
-                  : k == factor_input(node->op) &&
-                        has_factors(node->op, node->attributes, node->input_count);
+                  : k == edge_weight_input(node->op) &&
+                        has_edge_weights(node->op, node->attributes, node->input_count);
 }
 
 // Products fetch ahead, and bfloat16 is widened, only for the rows that a group runs over.
 static bool may_run_inside(const Plan *plan, Value value) {
     const Node *node = &plan->program->nodes[value];
-    bool is_plain = !is_product(node->op) && dtype_of(plan, value) != DTYPE_BF16;
+    bool is_plain = !op_has(node->op, IS_PRODUCT) && dtype_of(plan, value) != DTYPE_BF16;
     for (int k = 0; k < node->input_count; k++) {
         is_plain &=
             !reads_by_row(plan->program, node, k) || dtype_of(plan, node->in[k]) != DTYPE_BF16;
@@ -46,7 +46,7 @@ static bool all_run_along(const Plan *plan, const Stage *stage, Span span, Rows 
         Rows over = iteration_type(plan->program, node).rows;
         bool fits = same_rows(over, edges) ? may_run_inside(plan, stage->steps[i])
                                            : same_rows(over, receivers_of(edges));
-        if (!fits || is_between_ranks(node->op)) return false;
+        if (!fits || class_of_op(node->op) == CLASS_BETWEEN_RANKS) return false;
     }
     return true;
 }
@@ -56,8 +56,8 @@ static bool all_run_along(const Plan *plan, const Stage *stage, Span span, Rows 
 static bool keeps_to_block(const Program *program, const Node *reader, int k) {
     const Node *source = &program->nodes[reader->in[k]];
     bool is_in_order =
-        is_softmax(source->op) ? source->link.to == SIDE_ROWS : writes_by_row(source->op);
-    return is_in_order && OPS[source->op].class != CLASS_VIEW &&
+        op_has(source->op, IS_SOFTMAX) ? source->link.to == SIDE_ROWS : writes_by_row(source->op);
+    return is_in_order && class_of_op(source->op) != CLASS_VIEW &&
            (reads_by_row(program, reader, k) || reads_own_edges(reader, k));
 }
 

@@ -9,7 +9,7 @@ static bool is_expendable(const Rewriter *r, int k) {
 }
 
 // The s of a term s x, where x may have been cut or padded to other rows; or NO_VALUE.
-static Value self_factor(const Program *program, Node term, Value x) {
+static Value self_weight(const Program *program, Node term, Value x) {
     for (int k = 0; term.op == OP_MULTIPLY && k < 2; k++) {
         Node scaled = node_of(program, term.in[k]);
         bool is_x = scaled.op == OP_PAD ? scaled.in[0] == x
@@ -22,21 +22,21 @@ static Value self_factor(const Program *program, Node term, Value x) {
 
 static Value absorb_self_term(const Rewriter *r, int k) {
     Node sum = node_of(r->program, r->node.in[k]);
-    if (r->node.op != OP_ADD || sum.op != OP_AGGREGATE_SUM || sum.attributes.index == WITH_SELF ||
+    if (r->node.op != OP_ADD || sum.op != OP_AGGREGATE_SUM || sum.attributes.variant == WITH_SELF ||
         !is_graph_matrix(sum.link.matrix) || sum.link.from == SIDE_ENTRIES ||
         has_heads(r->program, &sum) || !is_expendable(r, k)) {
         return NO_VALUE;
     }
-    Value factor = self_factor(r->program, node_of(r->program, r->node.in[1 - k]), sum.in[0]);
+    Value factor = self_weight(r->program, node_of(r->program, r->node.in[1 - k]), sum.in[0]);
     if (factor == NO_VALUE) return NO_VALUE;
     sum.in[sum.input_count++] = factor;
-    sum.attributes.index = WITH_SELF;
+    sum.attributes.variant = WITH_SELF;
     return program_add(r->program, sum);
 }
 
 static bool can_absorb(const Rewriter *r, int k, const Node *product) {
     if (!is_expendable(r, k) || !same_type(product->type, r->node.type) ||
-        !has_rows(product->type) || product->attributes.index == THEN_RELU) {
+        !has_rows(product->type) || product->attributes.variant == THEN_RELU) {
         return false;
     }
     if (r->node.op == OP_RELU) return product->op == OP_LINEAR;
@@ -55,7 +55,7 @@ static Value absorb(const Rewriter *r) {
         Node product = node_of(r->program, r->node.in[k]);
         if (!can_absorb(r, k, &product)) continue;
         if (r->node.op == OP_RELU) {
-            product.attributes.index = THEN_RELU;
+            product.attributes.variant = THEN_RELU;
         } else {
             product.in[product.input_count++] = r->node.in[1 - k];
             product.attributes.a = r->node.attributes.a;

@@ -10,6 +10,7 @@ const char *const STAGE_TITLES[STAGE_COUNT] = {
     [STAGE_PREPARE] = "Computed once",
     [STAGE_TRAIN] = "Training step",
     [STAGE_EVALUATE] = "Evaluation",
+    [STAGE_GRADIENTS] = "Evaluation with gradients",
 };
 
 static Phrase describe_gather(LinkRef link) {
@@ -38,8 +39,8 @@ static Phrase describe_aggregate(const Node *node) {
     }
     if (link.to == SIDE_ENTRIES) return phrase("receiver's row to the winning edges");
     const char *weighted =
-        has_factors(node->op, node->attributes, node->input_count) ? "weighted " : "";
-    if (node->attributes.index == ADDS_FACTORS) weighted = "shifted ";
+        has_edge_weights(node->op, node->attributes, node->input_count) ? "weighted " : "";
+    if (node->attributes.variant == ADDS_EDGE_WEIGHTS) weighted = "shifted ";
     if (link.from == SIDE_ENTRIES) {
         return phrase("%s over %s edges", reducer, link.to == SIDE_ROWS ? "incoming" : "outgoing");
     }
@@ -52,11 +53,11 @@ static Phrase describe_aggregate(const Node *node) {
 Phrase describe_step(const Program *program, const Node *node) {
     Phrase what = phrase("%s", OPS[node->op].description);
     if (node->op == OP_GATHER) what = describe_gather(node->link);
-    if (is_aggregate(node->op)) what = describe_aggregate(node);
-    if (node->op == OP_AGGREGATE_SUM && node->attributes.index == WITH_SELF) {
+    if (op_has(node->op, IS_AGGREGATE)) what = describe_aggregate(node);
+    if (node->op == OP_AGGREGATE_SUM && node->attributes.variant == WITH_SELF) {
         what = phrase("%s, and the node itself", what.text);
     }
-    if (is_softmax(node->op))
+    if (op_has(node->op, IS_SOFTMAX))
         what = phrase("%s over %s edges", what.text,
                       node->link.to == SIDE_ROWS ? "incoming" : "outgoing");
     if (has_heads(program, node)) what = phrase("%s, by heads", what.text);
@@ -64,7 +65,7 @@ Phrase describe_step(const Program *program, const Node *node) {
         const char *third = node->op == OP_LINEAR ? ", add" : ", where active";
         what = phrase("%s from width %d%s%s", what.text, type_of(program, node->in[0]).width,
                       node->input_count == 3 ? third : "",
-                      node->attributes.index == THEN_RELU ? ", relu" : "");
+                      node->attributes.variant == THEN_RELU ? ", relu" : "");
     }
     return node->backward ? phrase("gradient: %s", what.text) : what;
 }
@@ -146,9 +147,9 @@ static gnn_status explain_graph(const Plan *plan, Batch *batch, Text *text) {
         const Node *node = &plan->program->nodes[v];
         if (!plan->facts[v].stages) continue;
         if (is_first_to_use_loops(plan, v)) TRY(explain_loops(batch, node->link.matrix, text));
-        if (node->op == OP_INPUT && node->attributes.index >= INPUT_NORM_SYM) {
+        if (node->op == OP_INPUT && node->attributes.input_kind >= INPUT_NORM_SYM) {
             text_add(text, "  degree norm \"%s\" computed %s\n",
-                     norms[node->attributes.index - INPUT_NORM_SYM], when);
+                     norms[node->attributes.input_kind - INPUT_NORM_SYM], when);
         }
         transposes |= is_graph_matrix(node->link.matrix) && node->link.to == SIDE_COLUMNS;
     }
@@ -224,8 +225,7 @@ static gnn_status cost_of_site(const Plan *plan, const Stage *stage, int32_t sit
 // What the planner could not make a sparse product of is what most often fills the memory.
 static gnn_status explain_edge_memory(const Plan *plan, Batch *batch, Text *text) {
     const Program *program = plan->program;
-    const Stage *stage =
-        &plan->stages[plan->stages[STAGE_TRAIN].output == NO_VALUE ? STAGE_EVALUATE : STAGE_TRAIN];
+    const Stage *stage = &plan->stages[main_stage(plan)];
     const char *title = "Stored for each edge, before buffers are shared\n";
     for (int32_t site = 0; site < program->site_count; site++) {
         EdgeCost cost;

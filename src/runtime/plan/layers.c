@@ -4,14 +4,14 @@
 
 // Whether input k is read at other nodes than the row's own.
 static bool is_one_hop_away(const Node *node, int k) {
-    if (OPS[node->op].class != CLASS_LINKED) return false;
-    if (node->link.matrix.kind == MATRIX_PAIRS) return k < (is_score(node->op) ? 2 : 1);
+    if (class_of_op(node->op) != CLASS_LINKED) return false;
+    if (node->link.matrix.kind == MATRIX_PAIRS) return k < (op_has(node->op, IS_SCORE) ? 2 : 1);
     return is_graph_matrix(node->link.matrix) && node->link.from == SIDE_COLUMNS &&
-           k == (is_score(node->op) ? 1 : 0);
+           k == (op_has(node->op, IS_SCORE) ? 1 : 0);
 }
 
 static bool reads_edges(const Node *node) {
-    return OPS[node->op].class == CLASS_LINKED && is_graph_matrix(node->link.matrix);
+    return class_of_op(node->op) == CLASS_LINKED && is_graph_matrix(node->link.matrix);
 }
 
 // Training is on a batch, whose statistics are wanted. Evaluation has no batches that matter.
@@ -20,12 +20,12 @@ typedef enum Counting { FOR_TRAINING, FOR_EVALUATION, FOR_PASSES } Counting;
 static const char *why_not_sampled(const Program *program, const Node *node, Counting counting) {
     if (node->op == OP_GRADIENT) return "gnn.gradient";
     if (node->op == OP_PICK) return "g:argmax and g:argmin";
-    if (is_softmax(node->op) && node->link.to == SIDE_COLUMNS) return "a softmax by sender";
+    if (op_has(node->op, IS_SOFTMAX) && node->link.to == SIDE_COLUMNS) return "a softmax by sender";
     if (reads_edges(node) && node->link.to == SIDE_COLUMNS) return "a sum over a reversed graph";
     if (node->link.matrix.kind == MATRIX_MEMBERS) return "pooling";
     if (counting == FOR_TRAINING) return NULL;
-    bool sums_rows = sums_over_rows(node->op) && has_rows(type_of(program, node->in[0]));
-    bool counts_rows = node->op == OP_INPUT && node->attributes.index == INPUT_ROW_COUNT;
+    bool sums_rows = op_has(node->op, SUMS_OVER_ROWS) && has_rows(type_of(program, node->in[0]));
+    bool counts_rows = node->op == OP_INPUT && node->attributes.input_kind == INPUT_ROW_COUNT;
     return sums_rows || counts_rows ? "a sum, mean or count of all rows" : NULL;
 }
 
@@ -112,13 +112,18 @@ static gnn_status keep(Cut *cut, Value value, int32_t read_in) {
     return GNN_OK;
 }
 
-gnn_status cut_init(Cut *cut, const Program *program, Value output, PlanRequest request) {
+gnn_status cut_init(Cut *cut, const Program *program, ValueList values, PlanRequest request) {
     *cut = (Cut){0};
     TRY(program_init(&cut->program, program->schema, program->dataset, &program->pool));
-    TRY(copy_program(program, &output, &cut->program));
-    request.output = output;
+    Value output = NO_VALUE;
+    for (int i = 0; i < values.count; i++) {
+        Value copy = values.items[i];
+        TRY(copy_program(program, &copy, &cut->program));
+        output = i ? ir_concat(&cut->program, output, copy) : copy;
+    }
+    request.outputs[STAGE_EVALUATE] = (ValueList){&output, 1};
     TRY(arrange_program(&cut->plan, &cut->program, request));
-    output = cut->plan.roots[0].value;
+    output = plan_output(&cut->plan, STAGE_EVALUATE, 0);
     Pool *pool = &cut->program.pool;
     TRY(find_depth(&cut->program, output, FOR_PASSES, pool, &cut->last_pass));
     TRY_ARRAY(pool, cut->pass_of, output + 1);
@@ -163,7 +168,7 @@ gnn_status cut_pass(Cut *cut, int32_t pass, Program *program, PlanRequest *reque
         for (int k = 0; is_used[v] && !is_read_back(cut, v, pass) && k < node->input_count; k++)
             is_used[node->in[k]] = true;
     }
-    request->layers = request->result_count = 0;
+    int made = request->layers = 0;
     for (Value v = 0; v < count; v++) {
         if (!is_used[v]) continue;
         if (is_read_back(cut, v, pass)) {
@@ -177,9 +182,9 @@ gnn_status cut_pass(Cut *cut, int32_t pass, Program *program, PlanRequest *reque
     for (int32_t i = 0; i < cut->kept_count; i++) {
         if (cut->kept[i].made_in != pass) continue;
         Value seeds = ir_take(program, copies[cut->kept[i].value], 0);
-        results[request->result_count++] = ir_unary(program, OP_COPY, seeds, 0);
+        results[made++] = ir_unary(program, OP_COPY, seeds, 0);
     }
-    request->results = results;
+    request->outputs[STAGE_EVALUATE] = (ValueList){results, made};
     request->skipped |= 1U << PASS_ORDER; // it would move products back across the cuts
     return program->status;
 }

@@ -23,10 +23,10 @@ typedef struct Cut {
 // How many hops away a traced value looks. It fails if that cannot be done on samples.
 gnn_status count_hops(Program *program, Value value, bool is_training, Pool *scratch, int *hops);
 
-// The cut may not move. Call cut_free even if this fails.
-gnn_status cut_init(Cut *cut, const Program *program, Value output, PlanRequest request);
+// The cut's output is the values side by side. It may not move. Call cut_free even if this fails.
+gnn_status cut_init(Cut *cut, const Program *program, ValueList values, PlanRequest request);
 void cut_free(Cut *cut);
 
-// Call it from the last pass to the first. It adds the pass to a new program, whose `results`, in
-// the program's pool, are the values that are kept and made in it, in their order.
+// Call it from the last pass to the first. It adds the pass to a new program. The outputs of its
+// evaluation are the kept values that the pass makes, in their order.
 gnn_status cut_pass(Cut *cut, int32_t pass, Program *program, PlanRequest *request);

@@ -63,7 +63,7 @@ static Value mix_again(const Rewriter *r, Value value, Value old_base, Value new
 static bool aggregates_first(const Rewriter *r, Value x, Node product) {
     Node input = node_of(r->program, x);
     int32_t in = input.type.width, out = product.type.width;
-    bool backward = r->plan->request.loss != NO_VALUE;
+    bool backward = r->plan->request.minimizes;
     bool sparse = input.op == OP_DENSIFY && runs_pass(r->plan, PASS_SPARSE);
     bool once = !sparse && r->plan->facts[x].hoisted && runs_often(r->plan, r->old);
     // A sample has several times as many senders as receivers, so the product is best left to

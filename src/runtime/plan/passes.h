@@ -40,7 +40,7 @@ static inline bool gathers_stored_rows(const Program *program, const Node *node)
 // The step that writes a node's input.
 static inline Value source_of(const Program *program, const Node *node, int k) {
     Value value = node->in[k];
-    while (OPS[program->nodes[value].op].class == CLASS_VIEW) value = program->nodes[value].in[0];
+    while (class_of_op(program->nodes[value].op) == CLASS_VIEW) value = program->nodes[value].in[0];
     return value;
 }
 

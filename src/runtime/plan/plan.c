@@ -1,6 +1,7 @@
 // Runs the passes.
 #include <string.h>
 
+#include "runtime/ir/verify.h"
 #include "runtime/plan/passes.h"
 
 static const char *const PASS_NAMES[PASS_COUNT] = {
@@ -29,45 +30,63 @@ gnn_status parse_passes(const char *list, unsigned *passes, gnn_error *error) {
     return GNN_OK;
 }
 
-static Value output_of(const Plan *plan, StageId stage) {
-    for (int32_t i = 0; i < plan->root_count; i++) {
-        if (plan->roots[i].stage == stage) return plan->roots[i].value;
+static gnn_status verify(const Plan *plan, const char *pass) {
+    const Program *program = plan->program;
+    for (Value v = 0; plan->request.verifies && v < program->count; v++) {
+        const char *flaw = plan->facts[v].stages ? find_flaw(program, v) : NULL;
+        if (!flaw) continue;
+        return FAIL(
+            plan->pool.error, GNN_ERROR_SCRIPT, "after %s, the step '%s' of %s is wrong: %s", pass,
+            OPS[program->nodes[v].op].description, program->sites[program->nodes[v].site], flaw);
     }
-    return NO_VALUE;
+    return GNN_OK;
 }
 
+#define RUN_PASS(call)            \
+    do {                          \
+        TRY(call);                \
+        TRY(verify(plan, #call)); \
+    } while (0)
+
 static gnn_status rewrite_program(Plan *plan) {
-    bool asks_gradients = uses_op(plan, OP_GRADIENT), trains = plan->request.loss != NO_VALUE;
-    if (runs_pass(plan, PASS_SPARSE)) TRY(keep_features_sparse(plan, true));
+    bool asks_gradients = uses_op(plan, OP_GRADIENT), trains = plan->request.minimizes;
+    if (runs_pass(plan, PASS_SPARSE)) RUN_PASS(keep_features_sparse(plan, true));
     if (asks_gradients) {
-        TRY(add_asked_gradients(plan));
+        RUN_PASS(add_asked_gradients(plan));
     } else if ((trains || plan->request.is_sampled) && runs_pass(plan, PASS_PRUNE)) {
-        TRY(prune_rows(plan));
+        RUN_PASS(prune_rows(plan));
     }
-    if (trains) TRY(add_optimizer_steps(plan, output_of(plan, STAGE_TRAIN)));
-    TRY(drop_marks(plan));
-    if ((trains || asks_gradients) && runs_pass(plan, PASS_SIMPLIFY)) TRY(simplify(plan));
-    if (plan->request.is_sampled) TRY(read_stored_rows(plan));
-    if (plan->program->dataset->share.ranks) TRY(distribute(plan));
-    if (runs_pass(plan, PASS_EPILOGUE)) TRY(fuse_epilogues(plan));
+    if (trains) RUN_PASS(add_optimizer_steps(plan, plan_output(plan, STAGE_TRAIN, 0)));
+    RUN_PASS(drop_marks(plan));
+    if ((trains || asks_gradients) && runs_pass(plan, PASS_SIMPLIFY)) RUN_PASS(simplify(plan));
+    if (plan->request.is_sampled) RUN_PASS(read_stored_rows(plan));
+    if (plan->program->dataset->share.ranks) RUN_PASS(distribute(plan));
+    if (runs_pass(plan, PASS_EPILOGUE)) RUN_PASS(fuse_epilogues(plan));
     return plan->request.stores_bf16 ? choose_bf16(plan) : GNN_OK;
 }
 
-static gnn_status add_roots(Plan *plan) {
-    const PlanRequest *request = &plan->request;
-    if (request->output != NO_VALUE) TRY(add_root(plan, request->output, STAGE_EVALUATE));
-    if (request->loss != NO_VALUE) TRY(add_root(plan, request->loss, STAGE_TRAIN));
-    plan->first_result = plan->root_count;
-    for (int i = 0; i < request->result_count; i++) {
-        // A parameter is read before the step changes it.
-        Value result = request->results[i];
-        if (!has_rows(type_of(plan->program, result)))
-            result = ir_unary(plan->program, OP_COPY, result, 0);
-        TRY(add_root(plan, result, STAGE_TRAIN));
+static gnn_status add_outputs(Plan *plan, StageId id) {
+    ValueList outputs = plan->request.outputs[id];
+    plan->stages[id].first_output = plan->root_count;
+    plan->stages[id].output_count = outputs.count;
+    for (int i = 0; i < outputs.count; i++) {
+        Value output = outputs.items[i];
+        Node node = node_of(plan->program, output);
+        bool is_loss = plan->request.minimizes && id == STAGE_TRAIN && i == 0;
+        // A copy keeps a parameter's value from before the step changes it.
+        if (is_loss ? node.op == OP_PARAMETER : !has_rows(node.type))
+            output = ir_unary(plan->program, OP_COPY, output, 0);
+        TRY(add_root(plan, output, id));
     }
-    bool has_step = request->loss != NO_VALUE || request->output == NO_VALUE;
-    for (int i = 0; has_step && i < request->update_count; i++)
-        TRY(add_root(plan, request->updates[i], STAGE_TRAIN));
+    return GNN_OK;
+}
+
+static gnn_status add_roots(Plan *plan) {
+    TRY(add_outputs(plan, STAGE_EVALUATE));
+    TRY(add_outputs(plan, STAGE_GRADIENTS));
+    TRY(add_outputs(plan, STAGE_TRAIN));
+    for (int i = 0; i < plan->request.updates.count; i++)
+        TRY(add_root(plan, plan->request.updates.items[i], STAGE_TRAIN));
     return GNN_OK;
 }
 
@@ -75,12 +94,13 @@ gnn_status arrange_program(Plan *plan, Program *program, PlanRequest request) {
     *plan = (Plan){.pool = pool_like(&program->pool), .program = program, .request = request};
     plan->fusion = runs_pass(plan, PASS_FUSE) ? request.backend->fusion : FUSES_NOTHING;
     TRY(add_roots(plan));
-    TRY(find_facts(plan));
-    if (uses_op(plan, OP_GRADIENT)) TRY(watch_values(plan));
-    if (request.is_sampled && request.loss != NO_VALUE) TRY(scale_sums(plan));
-    if (runs_pass(plan, PASS_RAISE)) TRY(raise_messages(plan));
-    if (runs_pass(plan, PASS_SPARSE)) TRY(keep_features_sparse(plan, false));
-    return runs_pass(plan, PASS_ORDER) ? order_products(plan) : GNN_OK;
+    RUN_PASS(find_facts(plan));
+    if (uses_op(plan, OP_GRADIENT)) RUN_PASS(watch_values(plan));
+    if (request.is_sampled && request.minimizes) RUN_PASS(scale_sums(plan));
+    if (runs_pass(plan, PASS_RAISE)) RUN_PASS(raise_messages(plan));
+    if (runs_pass(plan, PASS_SPARSE)) RUN_PASS(keep_features_sparse(plan, false));
+    if (runs_pass(plan, PASS_ORDER)) RUN_PASS(order_products(plan));
+    return GNN_OK;
 }
 
 gnn_status plan_make(Plan *plan, Program *program, PlanRequest request) {
@@ -94,7 +114,6 @@ gnn_status plan_make(Plan *plan, Program *program, PlanRequest request) {
     }
     // Backwards, because the later stages say what STAGE_PREPARE is to keep.
     for (int id = STAGE_COUNT - 1; id >= 0; id--) {
-        plan->stages[id].output = output_of(plan, (StageId)id);
         TRY(schedule_stage(plan, (StageId)id));
         join_edge_groups(plan, (StageId)id);
         TRY(assign_storage(plan, (StageId)id));

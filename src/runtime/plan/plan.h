@@ -6,10 +6,12 @@
 #include "runtime/ir/program.h"
 #include "runtime/plan/settings.h"
 
+// All but the first are entry points: a caller runs one, and then reads its outputs.
 typedef enum StageId {
-    STAGE_PREPARE, // what the other two need, and no step changes
-    STAGE_TRAIN,
+    STAGE_PREPARE, // computes once what the others need and no step changes
+    STAGE_TRAIN,   // draws new dropout masks in each run, and may change the parameters
     STAGE_EVALUATE,
+    STAGE_GRADIENTS, // evaluates, and also gives gradients with respect to the inputs
     STAGE_COUNT
 } StageId;
 
@@ -28,13 +30,15 @@ typedef enum Pass {
     PASS_COUNT
 } Pass;
 
+typedef struct ValueList {
+    const Value *items;
+    int count;
+} ValueList;
+
 typedef struct PlanRequest {
-    Value output;         // of evaluation, or NO_VALUE
-    Value loss;           // NO_VALUE: nothing is optimized
-    const Value *updates; // the OP_ASSIGNs of a training step
-    int update_count;
-    const Value *results; // what else that step is to keep
-    int result_count;
+    ValueList outputs[STAGE_COUNT]; // of each entry point
+    ValueList updates;              // the OP_ASSIGNs of a training step
+    bool minimizes;                 // the first output of STAGE_TRAIN, with this optimizer
     Op optimizer;
     bool fixed_data;        // every step sees the same batch
     bool evaluates_often;   // so that work saved in evaluation counts too
@@ -47,7 +51,7 @@ typedef struct PlanRequest {
     unsigned skipped;     // a bit for each Pass
     const Backend *backend;
     PlanSettings settings;
-    const NodeOrder *order; // one that another session chose and keeps alive; or NULL
+    bool verifies; // the program after each pass
 } PlanRequest;
 
 typedef struct Root {
@@ -76,7 +80,6 @@ typedef struct Buffer {
     StageId stage;
     int32_t first, last; // the groups between which it is in use
     bool kept;           // outlives its stage
-    size_t offset, capacity;
 } Buffer;
 
 typedef struct Span {
@@ -89,7 +92,7 @@ typedef struct Span {
 } Span;
 
 typedef struct Stage {
-    Value output; // or NO_VALUE
+    int32_t first_output, output_count; // among the roots
     Value *steps;
     int32_t step_count;
     Span *groups;
@@ -107,9 +110,8 @@ typedef struct Plan {
     Program *program;
     PlanRequest request;
     Fusion fusion;
-    Root *roots; // a stage's first is its output
+    Root *roots; // the values that the stages exist to compute
     int32_t root_count;
-    int32_t first_result; // among the roots
     Facts *facts;
     Note *notes; // the passes' decisions, for --explain
     int32_t note_count;
@@ -118,8 +120,16 @@ typedef struct Plan {
     Stage stages[STAGE_COUNT];
     Buffer *buffers;
     int32_t buffer_count;
-    size_t arena_bytes;
 } Plan;
+
+static inline Value plan_output(const Plan *plan, StageId id, int index) {
+    return plan->roots[plan->stages[id].first_output + index].value;
+}
+
+// The training step, or else the evaluation.
+static inline StageId main_stage(const Plan *plan) {
+    return plan->stages[STAGE_TRAIN].output_count ? STAGE_TRAIN : STAGE_EVALUATE;
+}
 
 // Reads a list such as "prune,fuse", or "all".
 gnn_status parse_passes(const char *list, unsigned *passes, gnn_error *error);
@@ -132,9 +142,6 @@ OrderRequest order_request(const Plan *plan, int64_t nodes, bool has_tiles);
 
 // Why a device is to keep this aggregate or dot product off its Tensor Cores; NULL if it may tile.
 const char *why_untiled(const Plan *plan, const Node *node);
-
-// Gives the buffers offsets that are far enough apart for this batch.
-gnn_status plan_lay_out(Plan *plan, Batch *batch);
 
 // What a group runs over; for one that has Span.edges, the receivers.
 Type group_type(const Plan *plan, const Stage *stage, Span span);
@@ -156,5 +163,5 @@ Value storage_of(const Program *program, Value value);
 // In which it is stored.
 DType dtype_of(const Plan *plan, Value value);
 
-// The OP_WINNERS of a maximum or minimum, where the plan uses it; otherwise NO_VALUE.
-Value winners_of(const Plan *plan, Value value);
+// The OP_ARGMAX of a maximum or minimum, where the plan uses it; otherwise NO_VALUE.
+Value argmax_of(const Plan *plan, Value value);

@@ -26,7 +26,7 @@ static bool match_twins(Plan *plan) {
         const Node *node = &plan->program->nodes[v];
         if (!plan->facts[v].stages) continue;
         changed |= match_pair(plan, node->in[0], node->in[twin_input(node->op)]);
-        for (int k = 0; is_between_ranks(node->op) && k < node->input_count; k++)
+        for (int k = 0; class_of_op(node->op) == CLASS_BETWEEN_RANKS && k < node->input_count; k++)
             changed |= match_pair(plan, v, node->in[k]);
     }
     return changed;
@@ -46,10 +46,10 @@ gnn_status choose_bf16(Plan *plan) {
                 keep_whole(plan, node->in[k]);
         }
         // Raw features, such as years, may need every digit until they are centred.
-        OpClass class = OPS[node->op].class;
+        OpClass class = class_of_op(node->op);
         plan->facts[v].is_bf16 = class != CLASS_LEAF && class != CLASS_VIEW &&
                                  has_rows(node->type) && node->type.width >= LEAST_BF16_WIDTH &&
-                                 may_write_bf16(node->op) && !holds_ids[v] &&
+                                 !op_has(node->op, WRITES_NO_BF16) && !holds_ids[v] &&
                                  !gathers_stored_rows(program, node);
     }
     pool_release(&plan->pool, holds_ids);

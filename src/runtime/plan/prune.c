@@ -8,15 +8,16 @@ static Node narrowed(Node node, int32_t hops) {
     RowKind kind = node.type.rows.kind;
     if ((kind != ROWS_NODES && kind != ROWS_ENTRIES) || hops > node.type.rows.hops) return node;
     // A sender's edges lie all over the matrix.
-    if (OPS[node.op].class == CLASS_LINKED && node.link.to == SIDE_COLUMNS) return node;
+    if (class_of_op(node.op) == CLASS_LINKED && node.link.to == SIDE_COLUMNS) return node;
     node.type.rows.hops = (int16_t)hops;
-    if (OPS[node.op].class == CLASS_LINKED) node.link.hops = hops;
+    if (class_of_op(node.op) == CLASS_LINKED) node.link.hops = hops;
     return node;
 }
 
 static int32_t hops_needed_of(const Program *program, const Node *node, int k) {
-    if (is_score(node->op)) return rows_of_side(node->link, k ? SIDE_COLUMNS : SIDE_ROWS).hops;
-    if (OPS[node->op].class == CLASS_LINKED) {
+    if (op_has(node->op, IS_SCORE))
+        return rows_of_side(node->link, k ? SIDE_COLUMNS : SIDE_ROWS).hops;
+    if (class_of_op(node->op) == CLASS_LINKED) {
         bool on_entries = k > 0 || node->op == OP_DENSIFY;
         return rows_of_side(node->link, on_entries ? SIDE_ENTRIES : node->link.from).hops;
     }
@@ -25,14 +26,15 @@ static int32_t hops_needed_of(const Program *program, const Node *node, int k) {
 
 // What is computed once stays whole, since evaluation shares it.
 static bool stays_whole(const Plan *plan, Value value) {
-    return plan->facts[value].hoisted || OPS[node_of(plan->program, value).op].class == CLASS_LEAF;
+    return plan->facts[value].hoisted ||
+           class_of_op(node_of(plan->program, value).op) == CLASS_LEAF;
 }
 
 static void find_needs(const Plan *plan, int32_t *needs) {
     const Program *program = plan->program;
     for (Value v = 0; v < program->count; v++) needs[v] = UNNEEDED;
     for (int32_t i = 0; i < plan->root_count; i++) {
-        if (plan->roots[i].stage == STAGE_TRAIN) needs[plan->roots[i].value] = ALL_HOPS;
+        if (plan->roots[i].stage == main_stage(plan)) needs[plan->roots[i].value] = ALL_HOPS;
     }
     for (Value v = program->count - 1; v >= 0; v--) {
         if (needs[v] == UNNEEDED || stays_whole(plan, v)) continue;
@@ -63,7 +65,8 @@ gnn_status prune_rows(Plan *plan) {
         now[v] = node.op == OP_TAKE ? node.in[0] : program_add(program, node);
     }
     for (int32_t i = 0; i < plan->root_count; i++) {
-        if (plan->roots[i].stage == STAGE_TRAIN) plan->roots[i].value = now[plan->roots[i].value];
+        if (plan->roots[i].stage == main_stage(plan))
+            plan->roots[i].value = now[plan->roots[i].value];
     }
     pool_release(&plan->pool, needs);
     pool_release(&plan->pool, now);

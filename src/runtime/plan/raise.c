@@ -7,7 +7,7 @@ enum { DEEPEST = 8 };
 
 // A message as the sender's row, times one number for each edge or for each of its heads.
 typedef struct Message {
-    Value x, factors;
+    Value x, edge_weights;
 } Message;
 
 static const Message NOT_A_MESSAGE = {NO_VALUE, NO_VALUE};
@@ -16,7 +16,7 @@ static const Message NOT_A_MESSAGE = {NO_VALUE, NO_VALUE};
 static Value by_heads(const Program *program, Value operand) {
     Node node = node_of(program, operand);
     if (node.type.width > 1 && !has_rows(node.type)) return NO_VALUE;
-    return node.op == OP_REPEAT && node.attributes.index == 1 ? node.in[0] : operand;
+    return node.op == OP_REPEAT && node.attributes.block_width == 1 ? node.in[0] : operand;
 }
 
 static bool is_sent(Node node) {
@@ -32,9 +32,10 @@ static Message split_message(Program *program, Value value, int depth) {
         if (factor == NO_VALUE || type_of(program, node.in[k]).width != node.type.width) continue;
         Message message = split_message(program, node.in[k], depth + 1);
         if (message.x == NO_VALUE) continue;
-        if (message.factors == NO_VALUE && node.op == OP_MULTIPLY)
+        if (message.edge_weights == NO_VALUE && node.op == OP_MULTIPLY)
             return (Message){message.x, factor};
-        Value earlier = message.factors == NO_VALUE ? ir_constant(program, 1) : message.factors;
+        Value earlier =
+            message.edge_weights == NO_VALUE ? ir_constant(program, 1) : message.edge_weights;
         int32_t had = type_of(program, earlier).width, has = type_of(program, factor).width;
         if (had != has && had != 1 && has != 1) continue;
         return (Message){message.x, ir_binary(program, node.op, earlier, factor)};
@@ -59,13 +60,14 @@ static Value raise_product(Program *program, Op op, LinkRef link, Value messages
     bool adds = message.x == NO_VALUE && op != OP_AGGREGATE_SUM;
     if (adds) message = split_sum(program, node_of(program, messages));
     if (message.x == NO_VALUE) return NO_VALUE;
-    if (message.factors != NO_VALUE && !has_rows(type_of(program, message.factors))) {
+    if (message.edge_weights != NO_VALUE && !has_rows(type_of(program, message.edge_weights))) {
         Type type = row_type(rows_of_side(link, SIDE_ENTRIES), 1);
-        message.factors = ir_node(program, OP_COPY, type, (Attributes){0}, 1, &message.factors);
+        message.edge_weights =
+            ir_node(program, OP_COPY, type, (Attributes){0}, 1, &message.edge_weights);
     }
     Node product = node_of(program, ir_aggregate(program, op, relink(link, SIDE_ROWS, SIDE_COLUMNS),
-                                                 message.x, message.factors));
-    if (adds) product.attributes.index = ADDS_FACTORS;
+                                                 message.x, message.edge_weights));
+    if (adds) product.attributes.variant = ADDS_EDGE_WEIGHTS;
     return program_add(program, product);
 }
 
@@ -133,12 +135,9 @@ static Value raise_score(Program *program, Node product, int32_t heads) {
     return NO_VALUE;
 }
 
-// These have a finite slope everywhere, so a node without edges still gets a gradient of 0.
 static bool may_run_on_nodes(const Program *program, const Node *node) {
-    Op op = node->op;
-    if (op == OP_DIVIDE) return !has_rows(type_of(program, node->in[1]));
-    return (op >= OP_ADD && op <= OP_ERF) || op == OP_ABS || op == OP_ROW_SUM ||
-           (op >= OP_CONCAT && op <= OP_FOLD) || op == OP_LINEAR;
+    if (node->op == OP_DIVIDE) return !has_rows(type_of(program, node->in[1]));
+    return op_has(node->op, HAS_BOUNDED_GRADIENT);
 }
 
 // What depends on one end of the edges alone is computed once for each node, and then gathered.
@@ -153,7 +152,7 @@ static Value compute_before_gathering(Program *program, Node node) {
         node.in[k] = input.in[0];
         link = input.link;
     }
-    // A receiver's numbers are best left unrepeated, as a sum's factors.
+    // A receiver's numbers are best left unrepeated, as a sum's edge weights.
     if (node.op == OP_REPEAT && link.from == SIDE_ROWS) return NO_VALUE;
     node.type.rows = rows_of_side(link, link.from);
     return ir_gather(program, link, program_add(program, node));
@@ -171,10 +170,10 @@ static Value raise_one(const Rewriter *r) {
     const Node *node = &r->node;
     Value gathered = compute_before_gathering(r->program, *node);
     if (gathered != NO_VALUE) return gathered;
-    if (node->op == OP_ROW_SUM || (node->op == OP_FOLD && node->attributes.index == 1)) {
+    if (node->op == OP_ROW_SUM || (node->op == OP_FOLD && node->attributes.block_width == 1)) {
         return raise_score(r->program, node_of(r->program, node->in[0]), node->type.width);
     }
-    if (!is_aggregate(node->op) || node->link.from != SIDE_ENTRIES) return NO_VALUE;
+    if (!op_has(node->op, IS_AGGREGATE) || node->link.from != SIDE_ENTRIES) return NO_VALUE;
     if (node->link.to == SIDE_COLUMNS) return raise_reversed(r->program, *node);
     if (node->op == OP_AGGREGATE_SUM) return raise_terms(r->program, node->link, node->in[0], 0);
     return raise_product(r->program, node->op, node->link, node->in[0]);

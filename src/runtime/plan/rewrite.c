@@ -32,7 +32,8 @@ bool uses_op(const Plan *plan, Op op) {
 }
 
 bool runs_often(const Plan *plan, Value value) {
-    return plan->facts[value].stages >> STAGE_TRAIN & 1 || plan->request.evaluates_often;
+    return plan->facts[value].stages & (1 << STAGE_TRAIN | 1 << STAGE_GRADIENTS) ||
+           plan->request.evaluates_often;
 }
 
 // A broadcast, or a wide value on edges, is cheaper to make again than to keep.
@@ -51,13 +52,13 @@ static void find_hoisted(Plan *plan) {
     for (Value v = 0; v < program->count; v++) facts[v].hoisted = facts[v].stages != 0;
     for (int32_t i = 0; i < plan->root_count; i++) {
         const Node *root = &program->nodes[plan->roots[i].value];
-        if (OPS[root->op].class != CLASS_UPDATE) continue;
+        if (class_of_op(root->op) != CLASS_UPDATE) continue;
         facts[root->in[0]].hoisted = false;
     }
     for (Value v = 0; v < program->count; v++) {
-        // Winners last only as long as the stage that finds them.
+        // Argmax last only as long as the stage that finds them.
         const Node *node = &program->nodes[v];
-        if (facts[v].stages && node->op == OP_WINNERS) facts[node->in[0]].hoisted = false;
+        if (facts[v].stages && node->op == OP_ARGMAX) facts[node->in[0]].hoisted = false;
     }
     for (Value v = 0; v < program->count; v++) {
         const Node *node = &program->nodes[v];

@@ -74,14 +74,14 @@ bool skips_last_hop(const Plan *plan) {
         if (!plan->facts[v].stages) continue;
         LinkRef link = node->link;
         if (node->op == OP_INPUT) {
-            InputKind kind = (InputKind)node->attributes.index;
+            InputKind kind = (InputKind)node->attributes.input_kind;
             if ((kind == INPUT_ROW_COUNT || kind == INPUT_GATHERED) && link.hops >= layers)
                 return false;
             continue;
         }
         if (has_rows(node->type) && node->type.rows.hops >= layers) return false;
         bool has_senders = link.from == SIDE_COLUMNS || link.to == SIDE_COLUMNS;
-        if (OPS[node->op].class == CLASS_LINKED && is_graph_matrix(link.matrix) && has_senders &&
+        if (class_of_op(node->op) == CLASS_LINKED && is_graph_matrix(link.matrix) && has_senders &&
             link.hops + 1 >= layers) {
             return false;
         }

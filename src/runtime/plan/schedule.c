@@ -51,7 +51,7 @@ static void set_state(Scheduler *s, Value value, State state) {
 
 // Marks a value as the stage's to compute, or as STAGE_PREPARE's to keep for it.
 static gnn_status require(Scheduler *s, StageId id, Value value) {
-    if (OPS[s->program->nodes[value].op].class == CLASS_LEAF) return GNN_OK;
+    if (class_of_op(s->program->nodes[value].op) == CLASS_LEAF) return GNN_OK;
     if (id != STAGE_PREPARE && s->plan->facts[value].hoisted) {
         return add_root(s->plan, value, STAGE_PREPARE);
     }
@@ -133,13 +133,14 @@ static bool has_input_in(const Scheduler *s, Value value, State state) {
 }
 
 static bool can_lead_chain(const Node *node) {
-    return OPS[node->op].class == CLASS_ELEMENTWISE || is_aggregate(node->op) ||
-           is_product(node->op) || node->op == OP_GATHER || node->op == OP_PAD;
+    return class_of_op(node->op) == CLASS_ELEMENTWISE ||
+           op_has(node->op, IS_AGGREGATE | IS_PRODUCT) || node->op == OP_GATHER ||
+           node->op == OP_PAD;
 }
 
 static bool can_extend_chain(const Scheduler *s, Value last, Value value) {
     const Node *node = &s->program->nodes[value];
-    if (OPS[node->op].class != CLASS_ELEMENTWISE ||
+    if (class_of_op(node->op) != CLASS_ELEMENTWISE ||
         !same_type(node->type, type_of(s->program, last))) {
         return false;
     }
@@ -171,8 +172,8 @@ static void add_updates(Scheduler *s) {
     for (Value v = 0; v < s->program->count; v++) {
         if (s->entries[v].state != PENDING) continue;
         Op op = s->program->nodes[v].op;
-        if (count &&
-            (count == most || !is_optimizer(op) || op != s->program->nodes[*s->members].op)) {
+        if (count && (count == most || !op_has(op, IS_OPTIMIZER) ||
+                      op != s->program->nodes[*s->members].op)) {
             add_group(s, s->members, count);
             count = 0;
         }
@@ -202,7 +203,7 @@ static void add_ready_rowless_steps(Scheduler *s) {
                                     (size_t)(s->program->count - s->first_ready)));) {
         Value v = s->first_ready = (Value)(mark - s->may_be_ready);
         *mark = false;
-        bool is_update = OPS[s->program->nodes[v].op].class == CLASS_UPDATE;
+        bool is_update = class_of_op(s->program->nodes[v].op) == CLASS_UPDATE;
         if (s->entries[v].state == PENDING && !is_update && !is_last_sum(s, v) &&
             !runs_over_rows(s, v) && !has_input_in(s, v, PENDING)) {
             add_chain(s, v);

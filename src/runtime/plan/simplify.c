@@ -4,7 +4,7 @@
 // These steps broadcast by themselves.
 static Value skip_broadcasts(const Rewriter *r) {
     Node node = r->node;
-    bool is_binary = OPS[node.op].class == CLASS_ELEMENTWISE && node.input_count == 2;
+    bool is_binary = class_of_op(node.op) == CLASS_ELEMENTWISE && node.input_count == 2;
     if (!is_binary && node.op != OP_CROSS_ENTROPY_GRADIENT) return NO_VALUE;
     for (int k = is_binary ? 0 : 2; k < node.input_count; k++) {
         Node input = node_of(r->program, node.in[k]);

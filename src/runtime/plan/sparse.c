@@ -37,7 +37,7 @@ static Value move_past(const Rewriter *r, bool scalars) {
     if (node.op == OP_MULTIPLY || node.op == OP_DIVIDE) {
         node.in[1] = factor_per_value(r, node.in[1], scalars);
         if (node.in[1] == NO_VALUE) return NO_VALUE;
-    } else if (!OPS[node.op].keeps_zero) {
+    } else if (!op_has(node.op, KEEPS_ZERO)) {
         return NO_VALUE;
     }
     node.in[0] = values;

@@ -20,7 +20,7 @@ const char *why_untiled(const Plan *plan, const Node *node) {
         has_one_entry_per_row(node->link.matrix)) {
         return "no two rows share an input";
     }
-    if (has_heads(plan->program, node)) return "each head has factors of its own";
+    if (has_heads(plan->program, node)) return "each head has edge weights of its own";
     if (tiling == TILING_ON) return NULL;
     if (!plan->request.fixed_data)
         return "a batch is used once, which does not repay condensing it";
@@ -34,7 +34,7 @@ OrderRequest order_request(const Plan *plan, int64_t nodes, bool has_tiles) {
     bool may_tile = false;
     for (Value v = 0; v < plan->program->count; v++) {
         const Node *node = &plan->program->nodes[v];
-        if (!plan->facts[v].stages || OPS[node->op].class != CLASS_LINKED ||
+        if (!plan->facts[v].stages || class_of_op(node->op) != CLASS_LINKED ||
             !is_graph_matrix(node->link.matrix)) {
             continue;
         }

@@ -26,11 +26,11 @@ Value storage_of(const Program *program, Value value) {
     return value;
 }
 
-Value winners_of(const Plan *plan, Value value) {
+Value argmax_of(const Plan *plan, Value value) {
     Node node = node_of(plan->program, value);
     if (node.op != OP_AGGREGATE_MAX && node.op != OP_AGGREGATE_MIN) return NO_VALUE;
-    Value winners = program_find(plan->program, winners_node(plan->program, value));
-    return winners != NO_VALUE && plan->facts[winners].stages ? winners : NO_VALUE;
+    Value argmax = program_find(plan->program, argmax_node(plan->program, value));
+    return argmax != NO_VALUE && plan->facts[argmax].stages ? argmax : NO_VALUE;
 }
 
 static bool reads_own_block(const Allocation *a, Span span, const Node *node, int k) {
@@ -83,8 +83,8 @@ static bool take_over(Allocation *a, Value value, int32_t step, bool as_local) {
     const Node *node = &a->program->nodes[value];
     if (!runs_pass(a->plan, PASS_REUSE) || !has_rows(node->type) || is_kept(a, value)) return false;
     // Only these may write where they read. A softmax of one column writes into the next row.
-    bool works_in_place =
-        OPS[node->op].class == CLASS_ELEMENTWISE || (is_softmax(node->op) && node->type.width > 1);
+    bool works_in_place = class_of_op(node->op) == CLASS_ELEMENTWISE ||
+                          (op_has(node->op, IS_SOFTMAX) && node->type.width > 1);
     int32_t free_after = works_in_place ? step : step - 1;
     for (int i = a->seen_count - 1; i >= 0; i--) {
         Value old = a->seen[i];
@@ -124,15 +124,16 @@ static bool ends_with_its_block(const Allocation *a, Span span, int32_t step) {
 static gnn_status place_step(Allocation *a, Span *span, int32_t step) {
     Value value = a->stage->steps[step];
     const Node *node = &a->program->nodes[value];
-    if (OPS[node->op].class == CLASS_UPDATE) return GNN_OK;
+    if (class_of_op(node->op) == CLASS_UPDATE) return GNN_OK;
     for (int k = 0; k < node->input_count; k++) {
         if (reads_own_block(a, *span, node, k)) a->seen[a->seen_count++] = node->in[k];
     }
-    Value winners = winners_of(a->plan, value);
-    if (winners != NO_VALUE && a->lives[winners].last_group >= 0) TRY(new_buffer(a, winners));
+    Value argmax = argmax_of(a->plan, value);
+    if (argmax != NO_VALUE && a->lives[argmax].last_group >= 0) TRY(new_buffer(a, argmax));
 
     Fusion fusion = a->plan->fusion;
-    bool may_be_local = fusion == FUSES_ROWS || (fusion == FUSES_CHAINS && !is_product(node->op));
+    bool may_be_local =
+        fusion == FUSES_ROWS || (fusion == FUSES_CHAINS && !op_has(node->op, IS_PRODUCT));
     bool is_local = may_be_local && writes_by_row(node->op) && has_rows(node->type) &&
                     ends_with_its_block(a, *span, step);
     if (!take_over(a, value, step, is_local)) {

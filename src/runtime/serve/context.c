@@ -11,20 +11,21 @@ gnn_status context_init(Context *context, const Model *model, const gnn_context_
     region_init(&context->region, like);
     if (options->threads < 0 || options->threads > MAX_THREADS)
         return FAIL(like->error, GNN_ERROR_USAGE, "threads must be from 1 to %d", MAX_THREADS);
-    Compute compute = model->session->compute;
+    Compute compute = model->compute;
     compute.threads = options->threads ? options->threads : 1;
     Accelerator *on = &compute.accelerator;
     if (on->module) TRY(on->module->open(&on->device, like->error));
-    TRY(session_copy(&context->session, model->session, &context->graph, compute, like));
+    TRY(instance_init(&context->instance, model->executable, model->parameters, &context->graph,
+                      (InstanceOptions){compute, .serves = true}, like));
     if (on->module)
-        context->session.offload->filling = new_pool(&context->region.allocator, like->error);
+        context->instance.offload->filling = new_pool(&context->region.allocator, like->error);
     return GNN_OK;
 }
 
 static void drop_graph(Context *context) {
-    Session *session = &context->session;
-    if (session->offload) offload_forget_batch(session->offload);
-    session->batch = (Batch){0};
+    Instance *instance = &context->instance;
+    if (instance->offload) offload_forget_batch(instance->offload);
+    instance->batch = (Batch){0};
     region_rewind(&context->region);
     context->has_graph = false;
     context->features = NULL;
@@ -32,15 +33,15 @@ static void drop_graph(Context *context) {
 
 void context_free(Context *context) {
     drop_graph(context);
-    session_free(&context->session);
-    close_compute(&context->session.compute);
+    instance_free(&context->instance);
+    close_compute(&context->instance.compute);
     region_clear(&context->region);
 }
 
 gnn_status follow_stream(Context *context, const char *name) {
-    Accelerator on = context->session.compute.accelerator;
+    Accelerator on = context->instance.compute.accelerator;
     if (on.device) return on.module->follow(on.device, context->stream);
-    return FAIL(context->session.pool.error, GNN_ERROR_USAGE,
+    return FAIL(context->instance.pool.error, GNN_ERROR_USAGE,
                 "%s: on_device is set, but the model was loaded for the CPU", name);
 }
 
@@ -49,7 +50,7 @@ gnn_status follow_stream(Context *context, const char *name) {
 static gnn_status fetch(Context *context, const void **array, int64_t count, int64_t stride,
                         size_t element_bytes) {
     if (!*array) return GNN_OK;
-    Accelerator on = context->session.compute.accelerator;
+    Accelerator on = context->instance.compute.accelerator;
     int64_t span = count ? (count - 1) * (stride ? stride : 1) + 1 : 0;
     const void *from = *array;
     void *copy;
@@ -135,7 +136,7 @@ static gnn_status fit_typed_graph(const Schema *schema, gnn_graph *graph, gnn_er
 }
 
 static gnn_status fit_plain_graph(const Model *model, gnn_graph *graph, gnn_error *error) {
-    bool is_weighted = model->session->program.schema->edge_sets->is_weighted;
+    bool is_weighted = model->executable->program.schema->edge_sets->is_weighted;
     if (model->reads_weighted && graph->edges && is_weighted == !graph->edge_weights) {
         return FAIL(
             error, GNN_ERROR_USAGE,
@@ -176,7 +177,7 @@ static gnn_status declare_inputs(Context *context) {
         int32_t width = model->types[t].features;
         if (model->types[t].made.kind) TRY(dataset_make_features_of(data, t, model->types[t].made));
         if (!width) continue;
-        if (context->session.offload) {
+        if (context->instance.offload) {
             TRY_POOL(context->features[t],
                      pool_zeros(&data->pool, (int64_t)data->types[t].count * width,
                                 dtype_bytes(data->dtype)));
@@ -204,7 +205,7 @@ static gnn_status clean_up(const Model *model, Dataset *data) {
 
 static gnn_status take_graph(Context *context, gnn_graph *graph) {
     const Model *model = context->model;
-    const Schema *schema = model->session->program.schema;
+    const Schema *schema = model->executable->program.schema;
     Dataset *data = &context->graph;
     bool is_typed = has_node_types(schema);
     if (is_typed) TRY(fit_typed_graph(schema, graph, data->pool.error));
@@ -223,23 +224,24 @@ static gnn_status take_graph(Context *context, gnn_graph *graph) {
 
 static gnn_status prepare_graph(Context *context, gnn_graph graph) {
     const Model *model = context->model;
-    Session *session = &context->session;
+    Instance *instance = &context->instance;
     Dataset *data = &context->graph;
-    *data = (Dataset){.pool = new_pool(&context->region.allocator, session->pool.error),
+    *data = (Dataset){.pool = new_pool(&context->region.allocator, instance->pool.error),
                       .name = "the graph",
-                      .dtype = session->parameters.dtype,
+                      .dtype = instance->parameters->dtype,
                       .notes.pool = &data->pool,
                       .keeps_features_dense = true,
                       .relations = (int32_t)model->info.relations};
     TRY(take_graph(context, &graph));
     TRY(declare_inputs(context));
-    TRY(batch_init(&session->batch, data, data->dtype, &data->pool));
+    TRY(batch_init(&instance->batch, data, data->dtype, &data->pool));
     bool has_pairs = model->info.output_rows == GNN_PER_PAIR;
     if (has_pairs)
-        TRY(take_pairs(data, session->program.schema->targets.link_set, &graph, &context->pairs));
-    TRY(session_select(session, (Selection){.pairs = has_pairs ? &context->pairs : NULL}));
-    TRY(session_prepare(session, STAGE_EVALUATE));
-    return model->gradients ? session_prepare(session, STAGE_TRAIN) : GNN_OK;
+        TRY(take_pairs(data, program_of(instance)->schema->targets.link_set, &graph,
+                       &context->pairs));
+    TRY(instance_select(instance, (Selection){.pairs = has_pairs ? &context->pairs : NULL}));
+    TRY(instance_prepare(instance, STAGE_EVALUATE));
+    return model->gradients ? instance_prepare(instance, STAGE_GRADIENTS) : GNN_OK;
 }
 
 gnn_status context_set_graph(Context *context, const gnn_graph *graph) {
@@ -250,6 +252,6 @@ gnn_status context_set_graph(Context *context, const gnn_graph *graph) {
     // Room that was made for this graph must not stand in the way of a smaller one.
     drop_graph(context);
     region_clear(&context->region);
-    session_shrink(&context->session);
+    instance_shrink(&context->instance);
     return status;
 }

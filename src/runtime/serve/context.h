@@ -7,7 +7,7 @@
 // It may not move.
 typedef struct Context {
     const Model *model;
-    Session session;
+    Instance instance;
     void *stream;
     // Of the present graph.
     Region region;

@@ -1,6 +1,7 @@
 // One run of a context: the caller's arrays go in, a stage runs, and its results come out.
 #include "runtime/data/arrays.h"
 #include "runtime/exec/offload.h"
+#include "runtime/exec/transfer.h"
 #include "runtime/serve/context.h"
 
 enum { FEATURES, EDGE_FEATURES, OUTPUT_WEIGHTS };
@@ -9,7 +10,7 @@ enum { OUTPUT, FEATURE_GRADIENT, EDGE_FEATURE_GRADIENT, RESULTS };
 // Its output weights and results are checked. One that is not in use has no width.
 typedef struct Run {
     Context *context;
-    Session *session;
+    Instance *instance;
     StageId stage;
     const gnn_context_arrays *arrays;
     gnn_matrix output_weights;
@@ -25,7 +26,7 @@ static gnn_status check_place(Run *run, const char *name, bool on_device, gnn_re
     if (!run->uses_stream) TRY(follow_stream(run->context, name));
     run->uses_stream = true;
     if (type == run->context->model->info.type && column_stride == 1) return GNN_OK;
-    return FAIL(run->session->pool.error, GNN_ERROR_USAGE,
+    return FAIL(run->instance->pool.error, GNN_ERROR_USAGE,
                 "%s: an array on the device needs the model's type, and no column stride", name);
 }
 
@@ -36,7 +37,7 @@ static gnn_status check_input(Run *run, int which, const gnn_matrix *given, int6
     if (!width) return GNN_OK;
     gnn_matrix empty = {.width = width};
     if (!rows && (!given || !given->width)) given = &empty;
-    TRY(check_matrix(given, names[which], rows, width, matrix, run->session->pool.error));
+    TRY(check_matrix(given, names[which], rows, width, matrix, run->instance->pool.error));
     return check_place(run, names[which], matrix->on_device, matrix->type, matrix->column_stride);
 }
 
@@ -51,7 +52,7 @@ static gnn_status check_features(Run *run, int which, int32_t group, gnn_matrix 
         check_input(run, which, given ? given + group : NULL,
                     of_nodes ? graph->types[group].count : graph->edge_sets[group].count,
                     of_nodes ? model->types[group].features : model->edge_features[group], matrix);
-    if (status && name) name_subject(run->session->pool.error, name);
+    if (status && name) name_subject(run->instance->pool.error, name);
     return status;
 }
 
@@ -60,14 +61,14 @@ static gnn_status check_result(Run *run, int which, gnn_buffer *given, int64_t r
     static const char *const names[] = {"the output", "the features' gradient",
                                         "the edge features' gradient"};
     gnn_buffer *buffer = &run->results[which];
-    gnn_error *error = run->session->pool.error;
+    gnn_error *error = run->instance->pool.error;
     if (!given) return GNN_OK;
     if (which != OUTPUT && !(run->context->model->gradients & which)) {
         return FAIL(error, GNN_ERROR_USAGE, "%s needs a model that was loaded with %s in gradients",
                     names[which],
                     which == FEATURE_GRADIENT ? "GNN_OF_FEATURES" : "GNN_OF_EDGE_FEATURES");
     }
-    if (which != OUTPUT) run->stage = STAGE_TRAIN;
+    if (which != OUTPUT) run->stage = STAGE_GRADIENTS;
     TRY(check_buffer(given, names[which], rows, width, buffer, error));
     return check_place(run, names[which], buffer->on_device, buffer->type, 1);
 }
@@ -89,82 +90,55 @@ static gnn_status check_arrays(Run *run, const gnn_context_arrays *arrays) {
         check_result(run, FEATURE_GRADIENT, arrays->feature_gradient, nodes, info->features),
         check_result(run, EDGE_FEATURE_GRADIENT, arrays->edge_feature_gradient, edges,
                      info->edge_features)};
-    if (statuses[0] || statuses[1] || statuses[2]) return run->session->pool.error->status;
+    if (statuses[0] || statuses[1] || statuses[2]) return run->instance->pool.error->status;
     gnn_matrix checked;
     for (int32_t t = 0; t < graph->type_count; t++) TRY(check_features(run, FEATURES, t, &checked));
     for (int32_t s = 0; s < graph->set_count; s++)
         TRY(check_features(run, EDGE_FEATURES, s, &checked));
-    if (run->stage != STAGE_TRAIN || !arrays->output_weights) return GNN_OK;
+    if (run->stage != STAGE_GRADIENTS || !arrays->output_weights) return GNN_OK;
     return check_input(run, OUTPUT_WEIGHTS, arrays->output_weights, rows, info->output_width,
                        &run->output_weights);
 }
 
 // ---- In ----
 
-static Operand operand_of(const void *data, gnn_real_type type, int64_t rows, int64_t width,
-                          int64_t stride) {
-    return (Operand){.data = (void *)data,
-                     .dtype = dtype_for(type),
-                     .rows = rows,
-                     .width = (int32_t)width,
-                     .stride = (int32_t)stride,
-                     .is_lent = true,
-                     .local = NOT_LOCAL};
+static UserRows rows_of_matrix(const gnn_matrix *m) {
+    return (UserRows){{(void *)m->data, dtype_for(m->type)},
+                      m->rows,
+                      m->row_stride,
+                      m->column_stride,
+                      m->on_device};
 }
 
-static Operand lent(const gnn_matrix *m) {
-    return operand_of(m->data, m->type, m->rows, m->width, m->row_stride);
+static gnn_status send(const Run *run, Value input, const gnn_matrix *from) {
+    return send_rows(run->instance, run->stage, input, rows_of_matrix(from), BY_ID);
 }
 
-static gnn_status copy_in(Session *session, const gnn_matrix *from, Operand to,
-                          const int32_t *places) {
-    if (from->on_device) return offload_copy_rows(session, (RowCopy){to, lent(from), places, true});
-    for (int64_t r = 0; r < to.rows; r++) {
-        int64_t place = places ? places[r] : r;
-        if (place < from->rows) read_row(from, place, numbers_of(&to, r));
-    }
-    return session->offload ? offload_refresh(session, to.data) : GNN_OK;
-}
-
-static gnn_status send(const Run *run, Value value, const gnn_matrix *from) {
-    Session *session = run->session;
-    Operand to;
-    const int32_t *places;
-    TRY(bind_operand(session, run->stage, value, &to));
-    TRY(batch_user_ids(&session->batch, type_of(&session->program, value).rows, &places));
-    return copy_in(session, from, to, places);
-}
-
+// The CPU reads them in place, where they have the model's type and no column stride.
 static gnn_status send_features(Run *run, int32_t node_type) {
     Context *context = run->context;
-    Session *session = run->session;
     gnn_real_type type = context->model->info.type;
     gnn_matrix given;
     TRY(check_features(run, FEATURES, node_type, &given));
     if (!given.width) return GNN_OK;
-    Operand x = lent(&given);
-    if (session->offload || given.type != type || given.column_stride != 1) {
+    Operand x = {(void *)given.data,   dtype_for(type),           given.rows,
+                 (int32_t)given.width, (int32_t)given.row_stride, .local = NOT_LOCAL,
+                 .is_lent = true};
+    if (run->instance->offload || given.type != type || given.column_stride != 1) {
         void **copy = &context->features[node_type];
-        if (!*copy) {
-            TRY_POOL(*copy, pool_array(&context->graph.pool, x.rows * x.width,
-                                       dtype_bytes(dtype_for(type))));
-        }
-        x = operand_of(*copy, type, x.rows, x.width, x.width);
-        TRY(copy_in(session, &given, x, NULL));
+        if (!*copy)
+            TRY_POOL(*copy,
+                     pool_array(&context->graph.pool, x.rows * x.width, dtype_bytes(x.dtype)));
+        x.data = *copy, x.stride = x.width;
+        TRY(send_stored_rows(run->instance, x, rows_of_matrix(&given)));
     }
-    // Only gathers read them.
-    const Stage *stage = &session->plan.stages[run->stage];
-    for (int32_t i = 0; i < stage->step_count; i++) {
-        const Node *node = &session->program.nodes[stage->steps[i]];
-        if (node->op == OP_GATHER && node->in[0] == context->model->types[node_type].value)
-            session->stages[run->stage].steps[i].in[0] = x;
-    }
+    bind_features(run->instance, run->stage, context->model->types[node_type].value, x);
     return GNN_OK;
 }
 
 // Each view of the edges, such as the one with self-loops, has rows of its own.
 static gnn_status send_edge_features(Run *run) {
-    const Plan *plan = &run->session->plan;
+    const Plan *plan = plan_of(run->instance);
     const Dataset *graph = &run->context->graph;
     for (Value v = 0; v < plan->program->count; v++) {
         const Node *node = &plan->program->nodes[v];
@@ -182,54 +156,39 @@ static gnn_status send_output_weights(const Run *run) {
     Value value = run->context->model->output_weights;
     if (run->output_weights.width) return send(run, value, &run->output_weights);
     Operand ones;
-    TRY(bind_operand(run->session, run->stage, value, &ones));
+    TRY(bind_operand(run->instance, run->stage, value, &ones));
     for (int64_t i = 0; i < ones.rows * ones.stride; i++) set_number(numbers_of(&ones, 0), i, 1);
-    return run->session->offload ? offload_refresh(run->session, ones.data) : GNN_OK;
+    return run->instance->offload ? offload_refresh(run->instance, ones.data) : GNN_OK;
 }
 
 // ---- Out ----
 
-static gnn_status receive(const Run *run, Value value, const gnn_buffer *to) {
-    Session *session = run->session;
-    Operand from;
-    const int32_t *places;
-    TRY(batch_user_ids(&session->batch, type_of(&session->program, value).rows, &places));
-    if (to->on_device) {
-        TRY(bind_operand(session, run->stage, value, &from));
-        Operand callers = operand_of(to->data, to->type, to->rows, to->width, to->row_stride);
-        return offload_copy_rows(session, (RowCopy){from, callers, places, false});
-    }
-    TRY(session_read(session, run->stage, value, &from));
-    for (int64_t r = 0; r < from.rows; r++) write_row(to, places[r], numbers_of(&from, r));
-    return GNN_OK;
-}
-
 static gnn_status receive_results(const Run *run) {
-    const Plan *plan = &run->session->plan;
-    int32_t root = run->stage == STAGE_TRAIN ? plan->first_result : 0;
-    for (int which = 0; which < RESULTS; which++) {
+    for (int which = 0, output = 0; which < RESULTS; which++) {
         if (which != OUTPUT && !(run->context->model->gradients & which)) continue;
-        if (run->results[which].width)
-            TRY(receive(run, plan->roots[root].value, &run->results[which]));
-        root++;
+        const gnn_buffer *to = &run->results[which];
+        UserRows rows = {
+            {to->data, dtype_for(to->type)}, to->rows, to->row_stride, 1, to->on_device};
+        if (to->width) TRY(fetch_rows(run->instance, run->stage, output, rows, BY_ID));
+        output++;
     }
     return GNN_OK;
 }
 
 gnn_status context_run(Context *context, const gnn_context_arrays *arrays) {
-    Session *session = &context->session;
+    Instance *instance = &context->instance;
     if (!context->has_graph) {
-        return FAIL(session->pool.error, GNN_ERROR_USAGE,
+        return FAIL(instance->pool.error, GNN_ERROR_USAGE,
                     "the context has no graph: gnn_context_set_graph has not been called, or has "
                     "failed");
     }
-    Run run = {context, session, .stage = STAGE_EVALUATE, .arrays = arrays};
+    Run run = {context, instance, .stage = STAGE_EVALUATE, .arrays = arrays};
     TRY(check_arrays(&run, arrays));
     for (int32_t t = 0; t < context->graph.type_count; t++) TRY(send_features(&run, t));
     if (context->model->has_edge_rows) TRY(send_edge_features(&run));
-    if (run.stage == STAGE_TRAIN) TRY(send_output_weights(&run));
-    TRY(session_run(session, run.stage));
+    if (run.stage == STAGE_GRADIENTS) TRY(send_output_weights(&run));
+    TRY(instance_run(instance, run.stage));
     TRY(receive_results(&run));
-    Accelerator on = session->compute.accelerator;
+    Accelerator on = instance->compute.accelerator;
     return run.uses_stream ? on.module->lead(on.device, context->stream) : GNN_OK;
 }

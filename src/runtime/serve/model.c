@@ -16,11 +16,11 @@ static FeatureChoice made_features(const Model *model, const Schema *schema, int
                : (FeatureChoice){FEATURES_CONSTANT, .size = input->width};
 }
 
-static gnn_status find_inputs(Model *model) {
-    const Plan *plan = &model->session->plan;
+static gnn_status find_inputs(Model *model, Pool *lasting) {
+    const Plan *plan = &model->executable->plan;
     const Schema *schema = plan->program->schema;
-    TRY_ARRAY(&model->session->pool, model->types, schema->type_count);
-    TRY_ZEROS(&model->session->pool, model->edge_features, schema->set_count);
+    TRY_ARRAY(lasting, model->types, schema->type_count);
+    TRY_ZEROS(lasting, model->edge_features, schema->set_count);
     for (int32_t t = 0; t < schema->type_count; t++) {
         bool is_counted =
             model->reads_nodes && (!has_node_types(schema) || schema->types[t].ids_kept);
@@ -71,12 +71,12 @@ static gnn_status describe_as(Model *model, SchemaText saved, const char *link_s
     return status;
 }
 
-gnn_status model_complete(Model *model, SchemaText saved, const char *link_split) {
-    const Session *session = model->session;
-    const Schema *schema = session->program.schema;
-    Type output = type_of(&session->program, session->plan.stages[STAGE_EVALUATE].output);
+gnn_status model_complete(Model *model, Pool *lasting, SchemaText saved, const char *link_split) {
+    const Plan *plan = &model->executable->plan;
+    const Schema *schema = plan->program->schema;
+    Type output = type_of(plan->program, plan_output(plan, STAGE_EVALUATE, 0));
     bool is_typed = has_node_types(schema);
-    TRY(find_inputs(model));
+    TRY(find_inputs(model, lasting));
     model->info =
         (gnn_model_info){.size = sizeof model->info,
                          .features = is_typed ? 0 : model->types->features,
@@ -88,8 +88,8 @@ gnn_status model_complete(Model *model, SchemaText saved, const char *link_split
                                         : output.rows.matrix.kind == MATRIX_PAIRS ? GNN_PER_PAIR
                                                                                   : GNN_PER_EDGE,
                          .output_width = output.width,
-                         .type = session->parameters.dtype == DTYPE_F64 ? GNN_DOUBLE : GNN_FLOAT,
-                         .parameter_names = count_saved_names(&session->parameters),
+                         .type = model->parameters->dtype == DTYPE_F64 ? GNN_DOUBLE : GNN_FLOAT,
+                         .parameter_names = count_saved_names(model->parameters),
                          .node_types = is_typed ? schema->type_count : 0,
                          .output_type = output.rows.type};
     model->has_edge_rows |= model->info.output_rows == GNN_PER_EDGE;
@@ -100,7 +100,7 @@ gnn_status model_complete(Model *model, SchemaText saved, const char *link_split
 
 gnn_status model_parameter(const Model *model, int64_t index, gnn_parameter *parameter,
                            Pool *pool) {
-    const Parameters *all = &model->session->parameters;
+    const Parameters *all = model->parameters;
     if (index < 0 || index >= model->info.parameter_names) {
         return FAIL(pool->error, GNN_ERROR_USAGE,
                     "there is no parameter %lld: the model has %d, counted from 0",
@@ -128,7 +128,7 @@ static gnn_status find(const Parameters *all, const char *name, int32_t *index, 
 }
 
 gnn_status model_read(const Model *model, const char *name, gnn_buffer *values, Pool *pool) {
-    const Parameters *all = &model->session->parameters;
+    const Parameters *all = model->parameters;
     int32_t index;
     gnn_buffer buffer;
     TRY(find(all, name, &index, pool->error));
@@ -136,14 +136,14 @@ gnn_status model_read(const Model *model, const char *name, gnn_buffer *values, 
     TRY(check_buffer(values, name, type.height, type.width, &buffer, pool->error));
     if (buffer.on_device)
         return FAIL(pool->error, GNN_ERROR_USAGE, "%s needs a buffer in the CPU's memory", name);
-    Numbers stored = {parameter_data(all, index, SLOT_VALUE), all->dtype};
+    Numbers stored = {parameter_data(all, index), all->dtype};
     for (int64_t r = 0; r < type.height; r++)
         write_row(&buffer, r, numbers_from(stored, r * padded_stride(type.width)));
     return GNN_OK;
 }
 
 gnn_status model_write(Model *model, const char *name, const gnn_matrix *values, Pool *pool) {
-    Parameters *all = &model->session->parameters;
+    Parameters *all = model->parameters;
     int32_t index;
     Numbers copy = {NULL, all->dtype};
     TRY(find(all, name, &index, pool->error));
@@ -160,7 +160,7 @@ gnn_status model_write(Model *model, const char *name, const gnn_matrix *values,
 }
 
 gnn_status model_export(const Model *model, Pool *pool, TensorSet *set) {
-    TRY(parameters_export(&model->session->parameters, pool, set));
+    TRY(parameters_export(model->parameters, pool, set));
     set->link_split = model->link_split;
     if (model->knows_its_data) set->schema = model->saved;
     return GNN_OK;
@@ -172,9 +172,10 @@ gnn_status model_save(const Model *model, const char *path, Pool *pool) {
     return safetensors_save(pool, &set, path);
 }
 
-gnn_status model_take_parameters(Model *model, const Session *session, SchemaText saved) {
-    const Parameters *own = &model->session->parameters, *trained = &session->parameters;
-    const Links *links = session->dataset->links;
+gnn_status model_take_parameters(Model *model, const Parameters *trained, const Dataset *dataset,
+                                 SchemaText saved) {
+    const Parameters *own = model->parameters;
+    const Links *links = dataset->links;
     for (const Parameter *each = own->items; each < own->items + own->count; each++) {
         int32_t source = find_parameter(trained, each->name);
         if (source < 0 ||
@@ -190,7 +191,7 @@ gnn_status model_take_parameters(Model *model, const Session *session, SchemaTex
         Type type = parameter_type(&own->items[i]);
         int32_t source = find_parameter(trained, own->items[i].name);
         if (source < 0) continue; // a scale for targets that were not standardized
-        memcpy(parameter_data(own, i, SLOT_VALUE), parameter_data(trained, source, SLOT_VALUE),
+        memcpy(parameter_data(own, i), parameter_data(trained, source),
                (size_t)type.height * (size_t)padded_stride(type.width) * dtype_bytes(own->dtype));
     }
     return GNN_OK;

@@ -1,4 +1,5 @@
-// A model that is planned for any graph: a session without a batch, which contexts copy.
+// A model that is planned for any graph: an executable and its parameters, of which each context is
+// an instance.
 #pragma once
 
 #include "runtime/data/change.h"
@@ -21,8 +22,11 @@ typedef struct TypeInput {
 
 typedef struct Model {
     // For its maker to fill in.
-    Pool pool;         // of `saved` and the names, which training replaces
-    Session *session;  // whose training stage, if any, gives the output and then the gradients
+    Pool pool; // of `saved` and the names, which training replaces
+    // Each entry point gives the output first. STAGE_GRADIENTS then gives the wanted gradients.
+    const Executable *executable;
+    Parameters *parameters;
+    Compute compute;
     int32_t clean_ups; // that are made to each graph, as TIDY_ bits
     FeatureKind made_features;
     bool reads_edge_types, reads_nodes, reads_weighted; // its script does
@@ -41,11 +45,11 @@ typedef struct Model {
     NameList *names[NAME_KINDS];
 } Model;
 
-// Works out the rest, once the session is compiled and reset. It copies the texts.
-gnn_status model_complete(Model *model, SchemaText saved, const char *link_split);
+// Works out the rest, once the parameters are reset. It copies the texts. `lasting` outlives it.
+gnn_status model_complete(Model *model, Pool *lasting, SchemaText saved, const char *link_split);
 
 static inline bool is_input(const Node *node, InputKind kind) {
-    return node->op == OP_INPUT && node->attributes.index == kind;
+    return node->op == OP_INPUT && node->attributes.input_kind == kind;
 }
 
 // These report to the pool's error, and use it as scratch.
@@ -55,8 +59,10 @@ gnn_status model_write(Model *model, const char *name, const gnn_matrix *values,
 gnn_status model_save(const Model *model, const char *path, Pool *pool);
 gnn_status model_export(const Model *model, Pool *pool, TensorSet *set);
 
-// From a session whose parameters have matched the model's. A failure leaves it as it was.
-gnn_status model_take_parameters(Model *model, const Session *session, SchemaText saved);
+// Takes parameters that started as the model's, and were trained on this dataset. A failure leaves
+// the model as it was.
+gnn_status model_take_parameters(Model *model, const Parameters *trained, const Dataset *dataset,
+                                 SchemaText saved);
 
 // From model_names.c.
 gnn_status list_model_names(const Model *model, const Schema *schema, Pool *pool,

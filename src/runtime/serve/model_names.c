@@ -64,7 +64,7 @@ gnn_status model_names(const Model *model, gnn_names kind, int64_t group, NameLi
                        gnn_error *error) {
     if ((unsigned)kind >= NAME_KINDS)
         return FAIL(error, GNN_ERROR_USAGE, "there are no such names");
-    int32_t groups = count_groups(model->session->program.schema, kind);
+    int32_t groups = count_groups(model->executable->program.schema, kind);
     if (group < 0 || group >= groups) {
         return FAIL(error, GNN_ERROR_USAGE, "the group of these names must be from 0 to %d",
                     groups - 1);

@@ -8,7 +8,7 @@ enum { MOST_SAMPLED_NUMBERS = 4 << 20, POWER_ITERATIONS = 60 };
 
 gnn_status count_confusion(Trainer *trainer, uint8_t role, int32_t side, Pool *pool,
                            int64_t **counts) {
-    const Dataset *dataset = trainer->session.dataset;
+    const Dataset *dataset = trainer->dataset;
     Predictions p;
     TRY(trainer_predict(trainer, pool, &p));
     TRY_ZEROS(pool, *counts, (int64_t)side * side);
@@ -31,7 +31,7 @@ gnn_status count_confusion(Trainer *trainer, uint8_t role, int32_t side, Pool *p
 
 gnn_status trace_curve(Trainer *trainer, uint8_t role, Pool *pool, Curve *curve) {
     enum { MOST_THRESHOLDS = 200 };
-    const Dataset *dataset = trainer->session.dataset;
+    const Dataset *dataset = trainer->dataset;
     Predictions p;
     int32_t *sizes;
     TRY(trainer_predict(trainer, pool, &p));
@@ -68,7 +68,7 @@ static gnn_status sample_rows(Pool *pool, int32_t rows, const uint8_t *roles, ui
 }
 
 gnn_status scatter_predictions(Trainer *trainer, uint8_t role, Pool *pool, Scatter *scatter) {
-    const Dataset *dataset = trainer->session.dataset;
+    const Dataset *dataset = trainer->dataset;
     Predictions p;
     TRY(trainer_predict(trainer, pool, &p));
     TRY(sample_rows(pool, dataset->examples, trainer->roles, role, MOST_POINTS, scatter));
@@ -115,7 +115,7 @@ static void take_component(const Cloud *cloud, Random *random) {
     }
 }
 
-gnn_status scatter_components(const Table *table, Pool *pool, Scatter *scatter) {
+gnn_status scatter_components(const RowTable *table, Pool *pool, Scatter *scatter) {
     int32_t width = table->type.width, room = MOST_SAMPLED_NUMBERS / width + 2;
     TRY(sample_rows(pool, (int32_t)table->rows, NULL, 0, room < MOST_POINTS ? room : MOST_POINTS,
                     scatter));

@@ -35,4 +35,4 @@ gnn_status trace_curve(Trainer *trainer, uint8_t role, Pool *pool, Curve *curve)
 gnn_status scatter_predictions(Trainer *trainer, uint8_t role, Pool *pool, Scatter *scatter);
 
 // Some of a table's rows, along their first two principal components.
-gnn_status scatter_components(const Table *table, Pool *pool, Scatter *scatter);
+gnn_status scatter_components(const RowTable *table, Pool *pool, Scatter *scatter);

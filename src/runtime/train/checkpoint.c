@@ -13,9 +13,10 @@ static const char *const SLOTS[] = {"value", "first_moment", "second_moment", "b
 enum { FIRST_SNAPSHOT = 3, SLOT_KINDS = COUNT(SLOTS) };
 static const char STEPS[] = "steps", CHECKSUM[] = "checksum";
 
-static void *memory_of(const Parameters *parameters, int slot) {
+static void *memory_of(const Instance *instance, int slot) {
+    const Parameters *parameters = instance->parameters;
     if (slot >= FIRST_SNAPSHOT) return parameters->snapshots[slot - FIRST_SNAPSHOT];
-    return slot ? parameters->moments + (slot - 1) * parameters->slot_bytes : parameters->values;
+    return slot ? instance->moments + (slot - 1) * parameters->slot_bytes : parameters->values;
 }
 
 // Of the numbers as doubles, in any order of the tensors.
@@ -35,17 +36,18 @@ static double checksum_of(const TensorSet *set) {
     return total;
 }
 
-gnn_status checkpoint_write(Session *session, const char *path, const char *progress,
+gnn_status checkpoint_write(Instance *instance, const char *path, const char *progress,
                             SchemaText schema, Pool *pool) {
-    const Parameters *parameters = &session->parameters;
-    if (session->offload) TRY(offload_fetch_parameters(session, true));
+    const Parameters *parameters = instance->parameters;
+    TRY(parameters_fetch(parameters));
+    if (instance->offload) TRY(offload_fetch_moments(instance));
     TensorSet set = {.progress = progress, .schema = schema};
     TRY_ARRAY(pool, set.tensors, (int64_t)SLOT_KINDS * parameters->count + 2);
-    double steps = (double)session->state.step;
+    double steps = (double)instance->state.step;
     set.tensors[set.count++] =
         (NamedTensor){STEPS, .count = 1, .is_counter = true, .values = {&steps, DTYPE_F64}};
     for (int slot = 0; slot < SLOT_KINDS; slot++) {
-        const void *memory = memory_of(parameters, slot);
+        const void *memory = memory_of(instance, slot);
         for (int32_t i = 0; memory && i < parameters->count; i++) {
             NamedTensor *tensor = &set.tensors[set.count++];
             TRY(parameter_export(parameters, i, memory, pool, tensor));
@@ -67,8 +69,9 @@ static int slot_named(const char *name) {
     return -1;
 }
 
-static gnn_status take_tensor(Parameters *parameters, const NamedTensor *tensor, const char *path,
+static gnn_status take_tensor(Instance *instance, const NamedTensor *tensor, const char *path,
                               int32_t taken[SLOT_KINDS]) {
+    Parameters *parameters = instance->parameters;
     int slot = slot_named(tensor->name);
     const char *name = slot < 0 ? tensor->name : strchr(tensor->name, '/') + 1;
     int32_t index = slot < 0 ? -1 : find_parameter(parameters, name);
@@ -80,9 +83,9 @@ static gnn_status take_tensor(Parameters *parameters, const NamedTensor *tensor,
                     shape_phrase(tensor->shape, tensor->rank).text,
                     own ? shape_phrase(own->shape, own->rank).text : "nothing");
     }
-    if (!memory_of(parameters, slot))
-        TRY(parameters_remember(parameters, (Snapshot)(slot - FIRST_SNAPSHOT)));
-    parameter_set(parameters, index, memory_of(parameters, slot), tensor->values);
+    if (!memory_of(instance, slot))
+        TRY(parameters_reserve(parameters, (Snapshot)(slot - FIRST_SNAPSHOT)));
+    parameter_set(parameters, index, memory_of(instance, slot), tensor->values);
     taken[slot]++;
     return GNN_OK;
 }
@@ -99,8 +102,9 @@ gnn_status checkpoint_locate(Pool *pool, const char **path, SchemaText *schema) 
     return pool->error->status = GNN_OK;
 }
 
-static gnn_status read_file(Session *session, Pool *pool, const char *path, const char **progress) {
-    Parameters *parameters = &session->parameters;
+static gnn_status read_file(Instance *instance, Pool *pool, const char *path,
+                            const char **progress) {
+    Parameters *parameters = instance->parameters;
     TensorSet set;
     // Doubles hold both the count of steps and any run's numbers exactly.
     TRY(weights_read(pool, path, DTYPE_F64, &set));
@@ -120,7 +124,7 @@ static gnn_status read_file(Session *session, Pool *pool, const char *path, cons
             if (number_at(tensor->values, 0) == checksum_of(&set)) continue;
             return FAIL(pool->error, GNN_ERROR_DATA, "%s is damaged: its checksum is wrong", path);
         } else {
-            TRY(take_tensor(parameters, tensor, path, taken));
+            TRY(take_tensor(instance, tensor, path, taken));
         }
     }
     for (int slot = 0; slot < SLOT_KINDS; slot++) {
@@ -131,15 +135,16 @@ static gnn_status read_file(Session *session, Pool *pool, const char *path, cons
     }
     if (!(steps >= 1 && steps < 0x1p53))
         return FAIL(pool->error, GNN_ERROR_DATA, "%s is damaged: it has no count of steps", path);
-    session->state.step = (int64_t)steps;
-    session->is_prepared = false; // it may have read a buffer
-    TRY_POOL(*progress, pool_string(&session->pool, set.progress));
-    return session->offload ? offload_send_parameters(session, true) : GNN_OK;
+    instance->state.step = (int64_t)steps;
+    instance->is_prepared = false; // it may have read a buffer
+    TRY_POOL(*progress, pool_string(&instance->pool, set.progress));
+    TRY(parameters_send(parameters));
+    return instance->offload ? offload_send_moments(instance) : GNN_OK;
 }
 
-gnn_status checkpoint_read(Session *session, const char *path, const char **progress) {
-    Pool pool = pool_like(&session->pool);
-    gnn_status status = read_file(session, &pool, path, progress);
+gnn_status checkpoint_read(Instance *instance, const char *path, const char **progress) {
+    Pool pool = pool_like(&instance->pool);
+    gnn_status status = read_file(instance, &pool, path, progress);
     pool_clear(&pool);
     return status;
 }

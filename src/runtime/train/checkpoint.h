@@ -6,12 +6,12 @@
 
 #define CHECKPOINT_SUFFIX ".checkpoint"
 
-gnn_status checkpoint_write(Session *session, const char *path, const char *progress,
+gnn_status checkpoint_write(Instance *instance, const char *path, const char *progress,
                             SchemaText schema, Pool *scratch);
 
 // The path may be that of the weights beside the checkpoint, and then becomes the checkpoint's. It
 // leaves any fault of the file for checkpoint_read to tell.
 gnn_status checkpoint_locate(Pool *pool, const char **path, SchemaText *schema);
 
-// After session_reset. The progress is in the session's pool.
-gnn_status checkpoint_read(Session *session, const char *path, const char **progress);
+// After instance_reset. The progress is in the instance's pool.
+gnn_status checkpoint_read(Instance *instance, const char *path, const char **progress);

@@ -60,12 +60,12 @@ static gnn_status fit(const ColumnScale *scale, const TrainingRows *rows, Pool *
         means[c] = 0;
         scales[c] = is_flag || !isnormal((float)mean) ? 1 : fabs(mean);
     }
-    TRY(load_buffer(&scale->session->parameters, scale->means, means, rows->width));
-    return load_buffer(&scale->session->parameters, scale->scales, scales, rows->width);
+    TRY(load_buffer(scale->parameters, scale->means, means, rows->width));
+    return load_buffer(scale->parameters, scale->scales, scales, rows->width);
 }
 
 gnn_status fit_to_features(const ColumnScale *scale, int32_t type, Pool *scratch) {
-    const Dataset *dataset = scale->session->dataset;
+    const Dataset *dataset = scale->dataset;
     const int32_t *own = own_ids(dataset, type);
     TrainingRows rows = {dataset, NULL, type, dataset->types[type].features.width,
                          .are_shared_out = true};
@@ -105,11 +105,11 @@ static bool is_training_row(const Batch *batch, Rows kind, int32_t row, const ui
     return start[0] < start[1] && is_training_node(standings, members->index[start[0]]);
 }
 
-gnn_status fit_to_result(const ColumnScale *scale, Session *step, int index, Pool *scratch) {
-    Value value = result_of(step, index);
-    Rows kind = type_of(&step->program, value).rows;
+gnn_status fit_to_result(const ColumnScale *scale, Instance *step, int index, Pool *scratch) {
+    const Plan *plan = plan_of(step);
+    Rows kind = type_of(plan->program, plan_output(plan, main_stage(plan), index)).rows;
     Operand result;
-    TRY(session_read(step, STAGE_TRAIN, value, &result));
+    TRY(instance_output(step, main_stage(plan), index, &result));
     TrainingRows rows = {step->dataset, &result, .width = result.width,
                          .are_shared_out = are_rows_shared_out(step->dataset, kind)};
     TRY_ARRAY(scratch, rows.list, result.rows);

@@ -4,7 +4,8 @@
 #include "runtime/exec/instance.h"
 
 typedef struct ColumnScale {
-    Session *session;         // whose next reset sets them
+    Parameters *parameters; // whose next reset sets them
+    const Dataset *dataset;
     int32_t means, scales;    // the two buffers
     bool keeps_flags;         // of 0 and 1 as they are, and makes a constant column one of ones
     const uint8_t *standings; // of the dataset's nodes
@@ -14,7 +15,7 @@ typedef struct ColumnScale {
 gnn_status fit_to_features(const ColumnScale *scale, int32_t type, Pool *scratch);
 
 // Of a result of a step that has run on the whole dataset.
-gnn_status fit_to_result(const ColumnScale *scale, Session *step, int index, Pool *scratch);
+gnn_status fit_to_result(const ColumnScale *scale, Instance *step, int index, Pool *scratch);
 
 // Whether a weight or a buffer goes into the value.
 gnn_status reads_parameters(const Program *program, Value value, Pool *scratch, bool *reads);

@@ -2,8 +2,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 #include <stdlib.h>
 #include <unistd.h>
+
+#include "runtime/exec/transfer.h"
 
 enum {
     CHUNK_NUMBERS = 8 << 20, // in the widest array of a chunk
@@ -11,33 +14,35 @@ enum {
     KEPT_ARENA_BYTES = 16 << 20, // a larger one is not left standing between passes
 };
 
-static gnn_status plan_pass(Layerwise *layers, const Session *model, int32_t pass,
+static gnn_status plan_pass(Layerwise *layers, const Instance *model, int32_t pass,
                             const char *settings) {
-    Session *session = &layers->passes[pass];
-    PlanRequest request = {.output = NO_VALUE,
-                           .loss = NO_VALUE,
-                           .is_sampled = true,
-                           .gathers_on_host = model->offload != NULL};
-    TRY(session_init(session, model->dataset, model->compute, &layers->pool));
-    session_borrow(session, model, 0);
-    TRY(cut_pass(&layers->cut, pass, &session->program, &request));
-    return session_compile(session, request, settings);
+    Executable *executable = &layers->passes[pass].executable;
+    PlanRequest request = {
+        .evaluates_often = true, .is_sampled = true, .gathers_on_host = model->offload != NULL};
+    TRY(executable_init(executable, model->dataset, &layers->pool));
+    TRY(cut_pass(&layers->cut, pass, &executable->program, &request));
+    TRY(executable_compile(executable, request, &model->compute, settings));
+    InstanceOptions options = {model->compute, .order = &model->batch.order};
+    return instance_init(&layers->passes[pass].instance, executable, model->parameters,
+                         model->dataset, options, &layers->pool);
 }
 
-gnn_status layerwise_init(Layerwise *layers, const Session *model, Value output,
-                          const char *settings) {
+gnn_status layerwise_init(Layerwise *layers, const Program *program, ValueList values,
+                          const Instance *model, const char *settings) {
     layers->pool = layers->sample.pool = pool_like(&model->pool);
-    PlanRequest request = {.loss = NO_VALUE,
-                           .skipped = model->compute.skipped_passes,
-                           .backend = model->compute.backend};
-    TRY(cut_init(&layers->cut, &model->program, output, request));
+    layers->output = type_of(program, values.items[0]);
+    layers->has_losses = values.count > 1;
+    PlanRequest request = {.skipped = model->compute.skipped_passes,
+                           .backend = model->compute.backend,
+                           .verifies = model->compute.verifies_plans};
+    TRY(cut_init(&layers->cut, program, values, request));
     TRY_ZEROS(&layers->pool, layers->passes, layers->cut.last_pass + 1);
     layers->pass_count = layers->cut.last_pass + 1;
     for (int32_t pass = layers->cut.last_pass; pass >= 0; pass--)
         TRY(plan_pass(layers, model, pass, settings));
     TRY_ZEROS(&layers->pool, layers->kept, layers->cut.kept_count);
     for (int32_t pass = 0; pass < layers->pass_count; pass++)
-        layers->passes[pass].batch.kept = layers->kept;
+        layers->passes[pass].instance.batch.kept = layers->kept;
     Sampling all = {1, (int32_t[]){EVERY_EDGE}, .fill = 1};
     TRY(sampler_init(&layers->sampler, model->dataset, all, &layers->pool));
     layers->sampler.ranks = model->dataset->share.ranks;
@@ -45,7 +50,10 @@ gnn_status layerwise_init(Layerwise *layers, const Session *model, Value output,
 }
 
 void layerwise_free(Layerwise *layers) {
-    for (int32_t pass = 0; pass < layers->pass_count; pass++) session_free(&layers->passes[pass]);
+    for (int32_t pass = 0; pass < layers->pass_count; pass++) {
+        instance_free(&layers->passes[pass].instance);
+        executable_free(&layers->passes[pass].executable);
+    }
     cut_free(&layers->cut);
     pool_clear(&layers->sample.pool);
     pool_clear(&layers->pool);
@@ -73,14 +81,14 @@ static gnn_status map_scratch(Pool *pool, size_t bytes, void **memory) {
 
 // Where the features do not fit in memory, these may not either.
 static gnn_status make_room(Layerwise *layers, int32_t number) {
-    const Session *session = layers->passes;
+    const Instance *instance = &layers->passes->instance;
     Type type = layers->cut.kept[number].type;
     Features *rows = &layers->kept[number];
     *rows = (Features){type.width, aligned_stride(type.width),
-                       .values.dtype = session->parameters.dtype};
-    size_t bytes = (size_t)own_count(session->dataset, type.rows.type) * (size_t)rows->stride *
+                       .values.dtype = instance->parameters->dtype};
+    size_t bytes = (size_t)own_count(instance->dataset, type.rows.type) * (size_t)rows->stride *
                    dtype_bytes(rows->values.dtype);
-    if (has_mapped_features(session->dataset))
+    if (has_mapped_features(instance->dataset))
         return map_scratch(&layers->pool, bytes, &rows->values.data);
     TRY_POOL(rows->values.data, pool_array(&layers->pool, (int64_t)bytes, 1));
     return GNN_OK;
@@ -98,53 +106,42 @@ void layerwise_rest(Layerwise *layers) {
     release_rows(layers, INT32_MAX);
 }
 
-void shrink_if_large(Session *session) {
-    if (session->arena.bytes > KEPT_ARENA_BYTES) session_shrink(session);
+void shrink_if_large(Instance *instance) {
+    if (instance->arena.bytes > KEPT_ARENA_BYTES) instance_shrink(instance);
 }
 
 // ---- Passes ----
 
 // In nodes and edges together.
-static int64_t chunk_size(const Session *session) {
+static int64_t chunk_size(const Instance *instance) {
     int32_t widest = 16;
-    for (Value v = 0; v < session->program.count; v++) {
-        Type type = type_of(&session->program, v);
-        if (session->plan.facts[v].stages && has_rows(type) && type.width > widest)
+    for (Value v = 0; v < program_of(instance)->count; v++) {
+        Type type = type_of(program_of(instance), v);
+        if (plan_of(instance)->facts[v].stages && has_rows(type) && type.width > widest)
             widest = type.width;
     }
     return CHUNK_NUMBERS / widest + LEAST_CHUNK;
 }
 
-static gnn_status run_chunk(Layerwise *layers, Session *session, int32_t seeds,
+static gnn_status run_chunk(Layerwise *layers, Instance *instance, int32_t seeds,
                             const Pairs *pairs) {
-    Draw draw = {layers->sample.seeds, seeds, 0, session->compute.threads,
-                 session->plan.skips_last_hop};
+    Draw draw = {layers->sample.seeds, seeds, 0, instance->compute.threads,
+                 plan_of(instance)->skips_last_hop};
     TRY(check_interruption(layers->interruption, layers->sampler.ranks, layers->pool.error));
-    layers->sampler.how.layers = session->plan.request.layers;
+    layers->sampler.how.layers = plan_of(instance)->request.layers;
     TRY(sampler_draw(&layers->sampler, draw, &layers->sample));
-    TRY(session_select(session, (Selection){.sample = &layers->sample, .pairs = pairs}));
-    return session_run(session, STAGE_TRAIN);
-}
-
-static gnn_status read_result(Session *session, int index, Operand *rows, const int32_t **ids) {
-    Value value = session->plan.roots[session->plan.first_result + index].value;
-    TRY(batch_user_ids(&session->batch, type_of(&session->program, value).rows, ids));
-    return session_read(session, STAGE_TRAIN, value, rows);
+    TRY(instance_select(instance, (Selection){.sample = &layers->sample, .pairs = pairs}));
+    return instance_run(instance, STAGE_EVALUATE);
 }
 
 static gnn_status keep_results(Layerwise *layers, int32_t pass) {
-    for (int32_t i = 0, index = 0; i < layers->cut.kept_count; i++) {
+    Instance *instance = &layers->passes[pass].instance;
+    for (int32_t i = 0, output = 0; i < layers->cut.kept_count; i++) {
         if (layers->cut.kept[i].made_in != pass) continue;
         const Features *all = &layers->kept[i];
-        Operand rows;
-        const int32_t *ids;
-        TRY(read_result(&layers->passes[pass], index++, &rows, &ids));
-        for (int64_t r = 0; r < rows.rows; r++) {
-            int64_t row =
-                own_row(layers->passes->dataset, layers->cut.kept[i].type.rows.type, ids[r]);
-            copy_numbers(numbers_from(all->values, row * all->stride), numbers_of(&rows, r),
-                         all->stride);
-        }
+        int64_t rows = own_count(instance->dataset, layers->cut.kept[i].type.rows.type);
+        TRY(fetch_rows(instance, STAGE_EVALUATE, output++,
+                       (UserRows){all->values, rows, all->stride, 1, false}, BY_OWN_ROW));
     }
     return GNN_OK;
 }
@@ -152,11 +149,11 @@ static gnn_status keep_results(Layerwise *layers, int32_t pass) {
 // A rank that has run out of nodes still serves the others' halos.
 static gnn_status run_on_type(Layerwise *layers, int32_t pass, int32_t type, const uint8_t *roles,
                               uint8_t wanted) {
-    Session *session = &layers->passes[pass];
-    const Dataset *dataset = session->dataset;
+    Instance *instance = &layers->passes[pass].instance;
+    const Dataset *dataset = instance->dataset;
     int32_t first = dataset->types[type].first, count = own_count(dataset, type);
     const int32_t *start = dataset->edges.start + first, *ids = own_ids(dataset, type);
-    int64_t most = chunk_size(session);
+    int64_t most = chunk_size(instance);
     TRY_RESERVE(&layers->sample.pool, layers->sample.seeds, most < count ? most : count);
     for (int32_t row = 0;;) {
         int32_t seeds = 0;
@@ -164,24 +161,24 @@ static gnn_status run_on_type(Layerwise *layers, int32_t pass, int32_t type, con
             int32_t id = ids ? ids[row] : row;
             if (wanted && !(roles[id] & wanted)) continue;
             layers->sample.seeds[seeds++] = first + id;
-            size += 1 + (session->plan.request.layers ? start[id + 1] - start[id] : 0);
+            size += 1 + (plan_of(instance)->request.layers ? start[id + 1] - start[id] : 0);
         }
         int32_t most_seeds = seeds;
         TRY(ranks_reduce(dataset->share.ranks, &most_seeds, 1, UNIT_I32, REDUCE_MAX,
                          layers->pool.error));
         if (!most_seeds) return GNN_OK;
-        TRY(run_chunk(layers, session, seeds, NULL));
+        TRY(run_chunk(layers, instance, seeds, NULL));
         TRY(keep_results(layers, pass));
     }
 }
 
 static gnn_status run_pass(Layerwise *layers, int32_t pass, const uint8_t *roles, uint8_t wanted) {
-    Session *session = &layers->passes[pass];
+    Instance *instance = &layers->passes[pass].instance;
     const Cut *cut = &layers->cut;
     for (int32_t i = 0; i < cut->kept_count; i++) {
         if (cut->kept[i].made_in == pass) TRY(make_room(layers, i));
     }
-    for (int32_t t = 0; t < session->dataset->type_count; t++) {
+    for (int32_t t = 0; t < instance->dataset->type_count; t++) {
         bool is_needed = false;
         for (int32_t i = 0; i < cut->kept_count; i++)
             is_needed |= cut->kept[i].made_in == pass && cut->kept[i].type.rows.type == t;
@@ -191,12 +188,13 @@ static gnn_status run_pass(Layerwise *layers, int32_t pass, const uint8_t *roles
         if (pool_is_mapped(layers->kept[i].values.data))
             pool_read_at_random(layers->kept[i].values.data);
     }
-    shrink_if_large(session);
+    shrink_if_large(instance);
     release_rows(layers, pass + 1);
     return GNN_OK;
 }
 
-gnn_status layerwise_run(Layerwise *layers, const uint8_t *roles, uint8_t wanted, Operand *output) {
+gnn_status layerwise_run(Layerwise *layers, const uint8_t *roles, uint8_t wanted, Operand *output,
+                         Operand *losses) {
     Type type = layers->cut.kept[0].type;
     layerwise_rest(layers);
     for (int32_t pass = 0; pass < layers->cut.last_pass; pass++)
@@ -204,28 +202,53 @@ gnn_status layerwise_run(Layerwise *layers, const uint8_t *roles, uint8_t wanted
     if (type.rows.kind != ROWS_NODES) return GNN_OK;
     TRY(run_pass(layers, layers->cut.last_pass, roles, wanted));
     const Features *rows = layers->kept;
-    *output = (Operand){
-        rows->values.data, rows->values.dtype, own_count(layers->passes->dataset, type.rows.type),
-        rows->width,       rows->stride,       .local = NOT_LOCAL};
+    *output = (Operand){rows->values.data,
+                        rows->values.dtype,
+                        own_count(layers->passes->instance.dataset, type.rows.type),
+                        layers->output.width,
+                        rows->stride,
+                        .local = NOT_LOCAL};
+    if (!losses) return GNN_OK;
+    *losses = *output;
+    losses->data = numbers_from(rows->values, output->width).data;
+    losses->width = 1;
     return GNN_OK;
 }
 
-gnn_status layerwise_score(Layerwise *layers, const Pairs *pairs, double *scores) {
-    Session *session = &layers->passes[layers->cut.last_pass];
-    int64_t most = chunk_size(session) / 2;
-    memset(scores, 0, (size_t)pairs->count * sizeof *scores); // for other ranks' pairs
+// `rows` has room for the columns of `most` pairs.
+static gnn_status score_chunks(Layerwise *layers, const Pairs *pairs, int64_t most, double *rows,
+                               double *scores, double *total_loss) {
+    Instance *instance = &layers->passes[layers->cut.last_pass].instance;
+    int64_t width = 1 + layers->has_losses;
     for (int64_t first = 0; first < pairs->count; first += most) {
         Pairs *chunk = &layers->sample.pairs;
-        *chunk = (Pairs){(int32_t)(pairs->count - first < most ? pairs->count - first : most), 0,
+        int64_t count = pairs->count - first < most ? pairs->count - first : most;
+        *chunk = (Pairs){(int32_t)count,
+                         (int32_t)fmin(fmax((double)(pairs->positives - first), 0), (double)count),
                          pairs->senders + first, pairs->receivers + first};
-        Operand rows;
-        const int32_t *ids;
         TRY(list_ends(chunk, &layers->sample));
-        TRY(run_chunk(layers, session, 2 * chunk->count, chunk));
-        TRY(read_result(session, 0, &rows, &ids));
-        for (int64_t r = 0; r < rows.rows; r++)
-            scores[first + ids[r]] = number_at(numbers_of(&rows, r), 0);
+        TRY(run_chunk(layers, instance, 2 * chunk->count, chunk));
+        memset(rows, 0, (size_t)(count * width) * sizeof *rows); // for other ranks' pairs
+        TRY(fetch_rows(instance, STAGE_EVALUATE, 0,
+                       rows_without_gaps((Numbers){rows, DTYPE_F64}, count, width), BY_ID));
+        for (int64_t i = 0; i < count; i++) {
+            scores[first + i] = rows[i * width];
+            if (total_loss) *total_loss += rows[i * width + 1];
+        }
     }
-    return ranks_add(layers->sampler.ranks, (Numbers){scores, DTYPE_F64}, pairs->count,
-                     layers->pool.error);
+    return GNN_OK;
+}
+
+gnn_status layerwise_score(Layerwise *layers, const Pairs *pairs, double *scores,
+                           double *total_loss) {
+    int64_t most = chunk_size(&layers->passes[layers->cut.last_pass].instance) / 2;
+    Ranks *ranks = layers->sampler.ranks;
+    double *rows;
+    TRY_ARRAY(&layers->pool, rows, 2 * (most < pairs->count ? most : pairs->count));
+    if (total_loss) *total_loss = 0;
+    gnn_status status = score_chunks(layers, pairs, most, rows, scores, total_loss);
+    pool_release(&layers->pool, rows);
+    TRY(status);
+    if (total_loss) TRY(ranks_add(ranks, (Numbers){total_loss, DTYPE_F64}, 1, layers->pool.error));
+    return ranks_add(ranks, (Numbers){scores, DTYPE_F64}, pairs->count, layers->pool.error);
 }

@@ -5,11 +5,18 @@
 #include "runtime/exec/interruption.h"
 #include "runtime/plan/layers.h"
 
+typedef struct LayerPass {
+    Executable executable;
+    Instance instance;
+} LayerPass;
+
 // It starts as zeros, and may not move.
 typedef struct Layerwise {
     Pool pool;
+    Type output;
+    bool has_losses; // in one more column, after the output's
     Cut cut;
-    Session *passes; // from 0 to the cut's last
+    LayerPass *passes; // from 0 to the cut's last
     int32_t pass_count;
     Features *kept;
     Sampler sampler;
@@ -17,19 +24,25 @@ typedef struct Layerwise {
     Interruption *interruption; // or NULL
 } Layerwise;
 
-// For a value that the session's script has traced, on that session's parameters. Call
-// layerwise_free even if this fails.
-gnn_status layerwise_init(Layerwise *layers, const Session *model, Value output,
-                          const char *settings);
+// `values` are of the model's traced program: an output, and perhaps each example's loss. They are
+// computed with the parameters and the node order of its instance. Call layerwise_free even if this
+// fails.
+gnn_status layerwise_init(Layerwise *layers, const Program *program, ValueList values,
+                          const Instance *model, const char *settings);
 void layerwise_free(Layerwise *layers);
 
-// The output has a row for each own node of its type, but only those of examples with one of the
-// roles are computed; all for no roles. A model of pairs has none, and is then ready to score some.
-gnn_status layerwise_run(Layerwise *layers, const uint8_t *roles, uint8_t wanted, Operand *output);
-gnn_status layerwise_score(Layerwise *layers, const Pairs *pairs, double *scores);
+// The output and the losses have a row for each own node of their type, but only the rows of
+// examples with one of the roles are computed; all for no roles. `losses` may be NULL. A model of
+// pairs has neither, and is then ready to score some.
+gnn_status layerwise_run(Layerwise *layers, const uint8_t *roles, uint8_t wanted, Operand *output,
+                         Operand *losses);
+
+// `total_loss` may be NULL.
+gnn_status layerwise_score(Layerwise *layers, const Pairs *pairs, double *scores,
+                           double *total_loss);
 
 // Gives back what the run has left.
 void layerwise_rest(Layerwise *layers);
 
-// Between its batches, so that another session has the memory.
-void shrink_if_large(Session *session);
+// Call it between an instance's batches, so that another has the memory.
+void shrink_if_large(Instance *instance);

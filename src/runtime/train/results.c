@@ -37,10 +37,10 @@ gnn_status check_destinations(const Pool *like, const char *const paths[DESTINAT
     return status;
 }
 
-gnn_status write_weights(const Session *session, SchemaText schema, const char *link_split,
+gnn_status write_weights(const Parameters *parameters, SchemaText schema, const char *link_split,
                          const char *path, Pool *pool) {
     TensorSet set;
-    TRY(parameters_export(&session->parameters, pool, &set));
+    TRY(parameters_export(parameters, pool, &set));
     set.schema = schema;
     set.link_split = link_split;
     return safetensors_save(pool, &set, path);
@@ -58,7 +58,7 @@ gnn_status write_output(Trainer *trainer, const char *path, Pool *pool) {
     Predictions predictions = {0};
     StagedFile file;
     TRY(trainer_predict(trainer, pool, &predictions));
-    if (!is_first_rank(trainer->session.dataset->share.ranks)) return GNN_OK;
+    if (!is_first_rank(trainer->dataset->share.ranks)) return GNN_OK;
     gnn_status status = staged_open(&file, pool, path);
     if (!status) write_raw(file.stream, path, &predictions);
     return staged_close(&file, status);
@@ -86,7 +86,7 @@ static gnn_status check_finite(const Predictions *p, gnn_error *error) {
 
 static gnn_status fill_named(const StagedFile *file, Trainer *trainer, int32_t top, Pool *pool,
                              int64_t *rows) {
-    const Dataset *dataset = trainer->session.dataset;
+    const Dataset *dataset = trainer->dataset;
     bool is_raw = ends_with(file->name, ".npy");
     Predictions predictions = {0};
     if (dataset->links && !is_raw) return write_top_links(file->stream, trainer, top, pool, rows);

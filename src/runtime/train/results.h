@@ -17,7 +17,7 @@ typedef enum Destination {
 gnn_status check_destinations(const Pool *like, const char *const paths[DESTINATIONS]);
 
 // The parameters must be up to date. These use the pool as scratch.
-gnn_status write_weights(const Session *session, SchemaText schema, const char *link_split,
+gnn_status write_weights(const Parameters *parameters, SchemaText schema, const char *link_split,
                          const char *path, Pool *pool);
 gnn_status write_output(Trainer *trainer, const char *path, Pool *pool);
 gnn_status write_report(const char *page, const char *path, Pool *pool);

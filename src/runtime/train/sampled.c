@@ -2,27 +2,30 @@
 
 #include <math.h>
 
+#include "runtime/exec/transfer.h"
 #include "runtime/split/links.h"
 
-gnn_status sampled_compile(Trainer *trainer, PlanRequest request, const char *settings,
-                           Sampling how, int32_t negatives, Value embeddings) {
-    Session *session = &trainer->session;
-    Value output = request.output;
-    request.output = NO_VALUE;
-    request.update_count = request.loss == NO_VALUE ? 0 : request.update_count;
+gnn_status sampled_start(Trainer *trainer, PlanRequest request, const char *settings,
+                         InstanceOptions options, Sampling how, int32_t negatives,
+                         Value embeddings) {
+    Instance *instance = &trainer->instance;
+    ValueList evaluated = request.outputs[STAGE_EVALUATE];
+    request.outputs[STAGE_EVALUATE].count = 0;
     request.is_sampled = true;
     request.layers = how.layers;
     request.gathers_on_host =
-        session->compute.accelerator.device && has_mapped_features(session->dataset);
-    TRY(session_compile(session, request, settings));
-    TRY_ZEROS(&session->pool, trainer->sampled, 1);
+        trainer->compute.accelerator.device && has_mapped_features(trainer->dataset);
+    TRY(trainer_compile(trainer, request, settings));
+    TRY(trainer_start(trainer, options));
+    TRY_ZEROS(&instance->pool, trainer->sampled, 1);
     Sampled *sampled = trainer->sampled;
     sampled->embeddings = embeddings;
-    TRY_POOL(sampled->settings, pool_string(&session->pool, settings ? settings : ""));
-    LoaderSettings loading = {trainer->batch_size, negatives, session->compute.threads,
-                              session->plan.skips_last_hop};
-    TRY(loader_init(&sampled->loader, session->dataset, how, loading, &session->pool));
-    return layerwise_init(&sampled->evaluation, session, output, settings);
+    TRY_POOL(sampled->settings, pool_string(&instance->pool, settings ? settings : ""));
+    LoaderSettings loading = {trainer->batch_size, negatives, instance->compute.threads,
+                              plan_of(instance)->skips_last_hop};
+    TRY(loader_init(&sampled->loader, instance->dataset, how, loading, &instance->pool));
+    return layerwise_init(&sampled->evaluation, &trainer->executable.program, evaluated, instance,
+                          settings);
 }
 
 void sampled_free(Sampled *sampled) {
@@ -31,39 +34,39 @@ void sampled_free(Sampled *sampled) {
 }
 
 static gnn_status select_sample(Trainer *trainer, const Sample *sample) {
-    const Pairs *pairs = trainer->session.dataset->links ? &sample->pairs : NULL;
-    return session_select(&trainer->session,
-                          (Selection){.roles = trainer->roles, .sample = sample, .pairs = pairs});
+    const Pairs *pairs = trainer->dataset->links ? &sample->pairs : NULL;
+    return instance_select(&trainer->instance,
+                           (Selection){.roles = trainer->roles, .sample = sample, .pairs = pairs});
 }
 
 gnn_status sampled_select_example(Trainer *trainer) {
     Loader *loader = &trainer->sampled->loader;
     const Sample *sample;
-    loader_start(loader, trainer->roles, trainer->session.state.seed, 1);
+    loader_start(loader, trainer->roles, trainer->instance.state.seed, 1);
     TRY(loader_take(loader, &sample));
     if (!sample) TRY(sampler_draw(&loader->sampler, (Draw){.threads = 1}, loader->samples));
     return select_sample(trainer, sample ? sample : loader->samples);
 }
 
 static gnn_status train_on_samples(Trainer *trainer, EpochProgress *progress) {
-    Session *session = &trainer->session;
+    Instance *instance = &trainer->instance;
     Loader *loader = &trainer->sampled->loader;
     const Sample *sample;
     for (int32_t first = loader->next; isfinite(progress->loss.total); progress->batches++) {
         TRY(loader_take(loader, &sample));
         if (!sample) break;
         if (progress->batches > first) TRY(trainer_may_go_on(trainer));
-        if (!session->offload) loader_look_ahead(loader);
+        if (!instance->offload) loader_look_ahead(loader);
         TRY(select_sample(trainer, sample));
-        TRY(session_run(session, STAGE_TRAIN));
-        if (session->offload) TRY(loader_draw_next(loader));
-        TRY(add_step_loss(session, &progress->loss));
+        TRY(instance_run(instance, STAGE_TRAIN));
+        if (instance->offload) TRY(loader_draw_next(loader));
+        TRY(add_step_loss(instance, &progress->loss));
     }
     return GNN_OK;
 }
 
 gnn_status sampled_train_epoch(Trainer *trainer, int64_t epoch, EpochProgress *progress) {
-    loader_start(&trainer->sampled->loader, trainer->roles, trainer->session.state.seed, epoch);
+    loader_start(&trainer->sampled->loader, trainer->roles, trainer->instance.state.seed, epoch);
     trainer->sampled->loader.next = progress->batches;
     gnn_status status = train_on_samples(trainer, progress);
     loader_rest(&trainer->sampled->loader);
@@ -72,8 +75,8 @@ gnn_status sampled_train_epoch(Trainer *trainer, int64_t epoch, EpochProgress *p
 
 static gnn_status predict(Layerwise *layers, Pool *pool, Predictions *predictions) {
     Operand rows = {0};
-    TRY(layerwise_run(layers, NULL, 0, &rows));
-    const Dataset *dataset = layers->passes->dataset;
+    TRY(layerwise_run(layers, NULL, 0, &rows, NULL));
+    const Dataset *dataset = layers->passes->instance.dataset;
     int32_t number = layers->cut.kept[0].type.rows.type;
     const NodeType *type = &dataset->types[number];
     const int32_t *ids = own_ids(dataset, number);
@@ -81,21 +84,20 @@ static gnn_status predict(Layerwise *layers, Pool *pool, Predictions *prediction
     *predictions = (Predictions){{NULL, rows.dtype}, type->count, rows.width, .ids = type->ids};
     TRY_POOL(predictions->values.data,
              pool_zeros(pool, type->count * width, dtype_bytes(rows.dtype)));
-    for (int64_t r = 0; r < rows.rows; r++)
-        copy_numbers(numbers_from(predictions->values, (ids ? ids[r] : r) * width),
-                     numbers_of(&rows, r), width);
+    copy_rows(&rows, rows_without_gaps(predictions->values, type->count, width), ids, false);
     layerwise_rest(layers);
     return ranks_add(dataset->share.ranks, predictions->values, type->count * width, pool->error);
 }
 
 gnn_status sampled_predict(Trainer *trainer, Pool *pool, Predictions *predictions) {
     Sampled *sampled = trainer->sampled;
-    shrink_if_large(&trainer->session);
+    shrink_if_large(&trainer->instance);
     sampled->evaluation.interruption = NULL;
     if (sampled->embeddings == NO_VALUE) return predict(&sampled->evaluation, pool, predictions);
     Layerwise encoder = {0};
     gnn_status status =
-        layerwise_init(&encoder, &trainer->session, sampled->embeddings, sampled->settings);
+        layerwise_init(&encoder, &trainer->executable.program, (ValueList){&sampled->embeddings, 1},
+                       &trainer->instance, sampled->settings);
     if (!status) status = predict(&encoder, pool, predictions);
     layerwise_free(&encoder);
     return status;
@@ -104,13 +106,12 @@ gnn_status sampled_predict(Trainer *trainer, Pool *pool, Predictions *prediction
 static gnn_status evaluate_part(Trainer *trainer, const Pairs *pairs, Evaluation *part,
                                 int32_t *nan_example) {
     Layerwise *layers = &trainer->sampled->evaluation;
-    double *scores, loss = 0, right = 0;
+    double *scores, loss, right = 0;
     TRY_ARRAY(&layers->pool, scores, pairs->count);
-    TRY(layerwise_score(layers, pairs, scores));
+    TRY(layerwise_score(layers, pairs, scores, &loss));
     for (int32_t i = 0; i < pairs->count; i++) {
         bool is_edge = i < pairs->positives;
         if (isnan(scores[i])) *nan_example = pairs->receivers[i];
-        loss += fmax(is_edge ? -scores[i] : scores[i], 0) + log1p(exp(-fabs(scores[i])));
         right += (scores[i] > 0) == is_edge;
     }
     *part = (Evaluation){{loss / pairs->count, right / pairs->count, pairs->count},
@@ -125,8 +126,8 @@ static gnn_status evaluate_part(Trainer *trainer, const Pairs *pairs, Evaluation
 
 gnn_status evaluate_links(Trainer *trainer, uint8_t roles, Evaluation parts[PART_COUNT],
                           int32_t *nan_example) {
-    const Links *links = trainer->session.dataset->links;
-    TRY(layerwise_run(&trainer->sampled->evaluation, NULL, 0, NULL));
+    const Links *links = trainer->dataset->links;
+    TRY(layerwise_run(&trainer->sampled->evaluation, NULL, 0, NULL, NULL));
     for (int part = 0; part < PART_COUNT; part++) {
         parts[part] = (Evaluation){{NAN, NAN, NAN}, NAN};
         if (roles >> part & 1 && links->parts[part].count)

@@ -12,9 +12,10 @@ struct Sampled {
     const char *settings;
 };
 
-// In place of session_compile.
-gnn_status sampled_compile(Trainer *trainer, PlanRequest request, const char *settings,
-                           Sampling how, int32_t negatives, Value embeddings);
+// Call it in place of trainer_compile and trainer_start.
+gnn_status sampled_start(Trainer *trainer, PlanRequest request, const char *settings,
+                         InstanceOptions options, Sampling how, int32_t negatives,
+                         Value embeddings);
 void sampled_free(Sampled *sampled);
 
 gnn_status sampled_select_example(Trainer *trainer);

@@ -16,7 +16,7 @@ static bool takes_node_rows(const Program *program, const Node *node) {
 
 static void note_input(const Node *node, Schema *schema) {
     MatrixRef matrix = node->link.matrix;
-    InputKind kind = (InputKind)node->attributes.index;
+    InputKind kind = (InputKind)node->attributes.input_kind;
     if (kind == INPUT_FEATURES) schema->types[matrix.receivers].features.is_read = true;
     if (kind == INPUT_EDGE_FEATURES)
         schema->edge_sets[edge_schema_of(schema, matrix.relation) - schema->edge_sets]
@@ -81,14 +81,14 @@ static gnn_status describe_training(const Dataset *dataset, const RunFacts *fact
     return seen_record(dataset, facts->trained, pool, &schema->seen);
 }
 
-gnn_status describe_session(const Session *session, const RunFacts *facts, Pool *pool,
-                            SchemaText *text) {
-    const Dataset *dataset = session->dataset;
+gnn_status describe_model(const Program *program, const Parameters *parameters,
+                          const RunFacts *facts, Pool *pool, SchemaText *text) {
+    const Dataset *dataset = program->dataset;
     Schema schema;
     TRY(schema_of_dataset(dataset, pool, &schema));
-    TRY(note_what_is_read(&session->program, facts->output, pool, &schema));
+    TRY(note_what_is_read(program, facts->output, pool, &schema));
     schema.reads_edge_weights |= facts->reads_weighted;
-    schema.is_double = session->parameters.dtype == DTYPE_F64;
+    schema.is_double = parameters->dtype == DTYPE_F64;
     schema.script = facts->script;
     schema.has_unknown_past = facts->has_unknown_past;
     TargetSchema *targets = &schema.targets;
@@ -101,7 +101,7 @@ gnn_status describe_session(const Session *session, const RunFacts *facts, Pool 
                  pool_string(pool, name_at(dataset->class_names, positive_class(dataset), &room)));
     bool is_unchanged = dataset->is_outline || (dataset->is_conformed && !facts->trained);
     if (!facts->task && is_unchanged) *targets = dataset->trained_on->targets;
-    if (facts->task) TRY(export_target_scale(&session->parameters, pool, targets));
+    if (facts->task) TRY(export_target_scale(parameters, pool, targets));
     TRY(describe_training(dataset, facts, pool, &schema));
     return schema_write(pool, &schema, text);
 }
@@ -119,7 +119,7 @@ static bool mark_row_sources(const Program *program, Value matrix, bool *is_row_
     for (Value v = matrix; v >= 0; v--) {
         const Node *node = &program->nodes[v];
         if (!is_marked[v]) continue;
-        if (node->op == OP_PARAMETER) is_row_source[node->attributes.index] = true;
+        if (node->op == OP_PARAMETER) is_row_source[node->attributes.parameter.index] = true;
         is_told &= node->op != OP_TRANSPOSE && node->op != OP_RESHAPE;
         for (int k = 0; k < (node->op == OP_LINEAR ? 1 : node->input_count); k++)
             is_marked[node->in[k]] |= type_of(program, node->in[k]).height == height;
@@ -177,13 +177,13 @@ static gnn_status place_ids(const NodeSchema *own, const NodeSchema *saved, Pool
     return GNN_OK;
 }
 
-static gnn_status follow_type(const Session *session, int32_t type, const NodeSchema *saved,
-                              Pool *pool, TensorSet *set, IdCounts *counts) {
-    const Program *program = &session->program;
+static gnn_status follow_type(const Program *program, const Parameters *parameters, int32_t type,
+                              const NodeSchema *saved, Pool *pool, TensorSet *set,
+                              IdCounts *counts) {
     const NodeSchema *own = &program->schema->types[type];
     bool *is_row_source, *is_marked, is_told = true, has_rows_of_nodes = false;
     int32_t *places;
-    TRY_ZEROS(pool, is_row_source, session->parameters.count);
+    TRY_ZEROS(pool, is_row_source, parameters->count);
     TRY_ARRAY(pool, is_marked, program->count);
     for (const Node *node = program->nodes; node < program->nodes + program->count; node++) {
         if (!takes_node_rows(program, node) || node->type.rows.type != type) continue;
@@ -199,7 +199,7 @@ static gnn_status follow_type(const Session *session, int32_t type, const NodeSc
     }
     for (NamedTensor *tensor = set->tensors; places && tensor < set->tensors + set->count;
          tensor++) {
-        int32_t index = find_parameter(&session->parameters, tensor->name);
+        int32_t index = find_parameter(parameters, tensor->name);
         bool fits = tensor->rank == 2 && tensor->shape[0] == (saved->count ? saved->count : 1);
         if (index >= 0 && is_row_source[index] && fits)
             TRY(move_rows(tensor, places, own->count, pool));
@@ -207,14 +207,14 @@ static gnn_status follow_type(const Session *session, int32_t type, const NodeSc
     return GNN_OK;
 }
 
-gnn_status follow_ids(const Session *session, const Schema *saved, Pool *pool, TensorSet *set,
-                      IdCounts *counts) {
+gnn_status follow_ids(const Program *program, const Parameters *parameters, const Schema *saved,
+                      Pool *pool, TensorSet *set, IdCounts *counts) {
     const NamedTensor *given = set->tensors;
     *counts = (IdCounts){0};
     TRY_ARRAY(pool, set->tensors, set->count);
     for (int i = 0; i < set->count; i++) set->tensors[i] = given[i];
-    for (int32_t t = 0; t < saved->type_count && t < session->program.schema->type_count; t++) {
-        TRY(follow_type(session, t, &saved->types[t], pool, set, counts));
+    for (int32_t t = 0; t < saved->type_count && t < program->schema->type_count; t++) {
+        TRY(follow_type(program, parameters, t, &saved->types[t], pool, set, counts));
     }
     return GNN_OK;
 }

@@ -1,8 +1,8 @@
-// Between a session and a saved model: the schema that goes into the file, and embeddings whose
+// Between a run and a saved model: the schema that goes into the file, and embeddings whose
 // rows follow their ids out of it.
 #pragma once
 
-#include "runtime/exec/instance.h"
+#include "runtime/exec/parameters.h"
 
 // What only the script's side knows of a run.
 typedef struct RunFacts {
@@ -15,19 +15,19 @@ typedef struct RunFacts {
     const uint8_t *trained; // the roles that it was trained in, or NULL if it was not
 } RunFacts;
 
-// The session's parameters must be up to date. Where it was trained, ranks call this together.
-gnn_status describe_session(const Session *session, const RunFacts *facts, Pool *pool,
-                            SchemaText *text);
+// The parameters must be up to date. Where it was trained, ranks call this together.
+gnn_status describe_model(const Program *program, const Parameters *parameters,
+                          const RunFacts *facts, Pool *pool, SchemaText *text);
 
 typedef struct IdCounts {
     int64_t unknown; // nodes whose ids the saved model lacks
     int64_t absent;  // the saved model's ids that the data lacks
 } IdCounts;
 
-// Gives a copy of the set, in which each embedding has a row for each of the session's nodes. An
+// Gives a copy of the set, in which each embedding has a row for each of the dataset's nodes. An
 // unknown id gets the mean of the saved rows.
-gnn_status follow_ids(const Session *session, const Schema *saved, Pool *pool, TensorSet *set,
-                      IdCounts *counts);
+gnn_status follow_ids(const Program *program, const Parameters *parameters, const Schema *saved,
+                      Pool *pool, TensorSet *set, IdCounts *counts);
 
 // The same for two programs exactly if they compute the value in the same way.
 gnn_status checksum_of_value(const Program *program, Value value, Pool *scratch, uint64_t *sum);

@@ -14,13 +14,11 @@ typedef struct Scorer {
     const Dataset *dataset;
     Loss loss;
     Operand output;
-    const RowScore *ready; // a device scores every row itself, so that the output stays there
-    Numbers scales;        // of the targets, by which the loss is standardized; or NULL
+    const double *ready; // a device scores every row itself, so that the output stays there
 } Scorer;
 
-// Without an output yet.
-Scorer scorer_for(const Session *session, Loss loss);
+// Call it after STAGE_EVALUATE has run. With `on_host`, the scorer's output may be read.
+gnn_status start_scoring(Instance *instance, Loss loss, bool on_host, Scorer *scorer);
 
-// After STAGE_EVALUATE has run. With `on_host`, the scorer's output may be read.
-gnn_status start_scoring(Session *session, Loss loss, bool on_host, Scorer *scorer);
-Score score_row(const Scorer *scorer, int64_t row, int64_t example);
+// `loss` is the sum over the example's known targets, as the plan has computed it.
+Score score_row(const Scorer *scorer, int64_t row, int64_t example, double loss);

@@ -48,11 +48,11 @@ gnn_status is_freely_learnt(const Program *program, Value output, Pool *scratch,
 }
 
 // A script's own names have no spaces.
-gnn_status declare_target_scale(Session *session, int32_t width) {
+gnn_status declare_target_scale(Parameters *parameters, int32_t width) {
     Parameter means = {KIND_TARGET_SCALE, 1, {width}, .name = "target means"},
               scales = {KIND_TARGET_SCALE, 1, {width}, .scale = 1, .name = "target scales"};
-    TRY(parameters_add(&session->parameters, means));
-    return parameters_add(&session->parameters, scales);
+    TRY(parameters_add(parameters, means));
+    return parameters_add(parameters, scales);
 }
 
 int32_t find_target_scale(const Parameters *parameters) {
@@ -60,22 +60,24 @@ int32_t find_target_scale(const Parameters *parameters) {
     return index >= 0 && parameters->items[index].kind == KIND_TARGET_SCALE ? index : -1;
 }
 
-static Value value_of(Session *session, int32_t index) {
-    return ir_parameter(&session->program, index, SLOT_VALUE,
-                        parameter_type(&session->parameters.items[index]), false);
+static Value value_of(Program *program, const Parameters *parameters, int32_t index) {
+    return ir_parameter(program, index, SLOT_VALUE, parameter_type(&parameters->items[index]),
+                        false);
 }
 
-bool trace_target_scale(Session *session, TargetScale *scale) {
-    int32_t means = find_target_scale(&session->parameters);
-    if (means >= 0) *scale = (TargetScale){value_of(session, means), value_of(session, means + 1)};
+bool trace_target_scale(Program *program, const Parameters *parameters, TargetScale *scale) {
+    int32_t means = find_target_scale(parameters);
+    if (means >= 0)
+        *scale = (TargetScale){value_of(program, parameters, means),
+                               value_of(program, parameters, means + 1)};
     return means >= 0;
 }
 
-Value in_target_units(Session *session, Value output) {
+Value in_target_units(Program *program, const Parameters *parameters, Value output) {
     TargetScale scale;
-    if (!trace_target_scale(session, &scale)) return output;
-    Value spread = ir_binary(&session->program, OP_MULTIPLY, output, scale.scales);
-    return ir_binary(&session->program, OP_ADD, spread, scale.means);
+    if (!trace_target_scale(program, parameters, &scale)) return output;
+    Value spread = ir_binary(program, OP_MULTIPLY, output, scale.scales);
+    return ir_binary(program, OP_ADD, spread, scale.means);
 }
 
 static gnn_status make_room(Parameters *parameters, Parameter **means) {
@@ -89,11 +91,10 @@ static gnn_status make_room(Parameters *parameters, Parameter **means) {
     return GNN_OK;
 }
 
-gnn_status fit_target_scale(Session *session, const uint8_t *roles) {
-    const Dataset *dataset = session->dataset;
+gnn_status fit_target_scale(Parameters *parameters, const Dataset *dataset, const uint8_t *roles) {
     int64_t width = dataset->target_width;
     Parameter *means;
-    TRY(make_room(&session->parameters, &means));
+    TRY(make_room(parameters, &means));
     for (int64_t c = 0; c < width; c++) {
         double count = 0, mean = 0, squares = 0; // by Welford's method
         for (int32_t i = 0; i < dataset->examples; i++) {
@@ -109,11 +110,11 @@ gnn_status fit_target_scale(Session *session, const uint8_t *roles) {
     return GNN_OK;
 }
 
-gnn_status load_target_scale(Session *session, const TargetSchema *targets) {
+gnn_status load_target_scale(Parameters *parameters, const TargetSchema *targets) {
     Parameter *means;
-    TRY(make_room(&session->parameters, &means));
+    TRY(make_room(parameters, &means));
     if (means->shape[0] != targets->width) {
-        return FAIL(session->pool.error, GNN_ERROR_DATA,
+        return FAIL(parameters->pool.error, GNN_ERROR_DATA,
                     "the saved model has %d targets, and this one's output has width %d",
                     targets->width, (int)means->shape[0]);
     }

@@ -36,7 +36,7 @@ static int by_rank(const void *left, const void *right) {
 }
 
 static void add_candidates(Ranking *r, int32_t sender) {
-    const Csr *members = &r->trainer->session.dataset->members;
+    const Csr *members = &r->trainer->dataset->members;
     for (const Csr *linked = r->linked; linked < r->linked + 2; linked++) {
         for (int32_t j = linked->start[sender]; j < linked->start[sender + 1]; j++)
             r->linked_to[linked->index[j]] = sender + 1;
@@ -68,18 +68,17 @@ static int32_t write_best(Ranking *r, int32_t first) {
         csv_write_name(r->file, r->from->ids, sender - r->from->first);
         fputc(',', r->file);
         csv_write_name(r->file, r->to->ids, r->best[rank].receiver - r->to->first);
-        csv_write_number(r->file, r->best[rank].score, r->trainer->session.parameters.dtype);
+        csv_write_number(r->file, r->best[rank].score, r->trainer->parameters->dtype);
         fprintf(r->file, ",%d\n", rank + 1);
     }
     return end;
 }
 
 static gnn_status rank_pairs(Ranking *r) {
-    TRY(layerwise_score(&r->trainer->sampled->evaluation, &r->pairs, r->scores));
+    TRY(layerwise_score(&r->trainer->sampled->evaluation, &r->pairs, r->scores, NULL));
     for (int32_t i = 0; i < r->pairs.count; i++) {
         if (!isnan(r->scores[i])) continue;
-        return FAIL(r->trainer->session.pool.error, GNN_ERROR_NUMERIC,
-                    "the score of a pair is NaN");
+        return FAIL(r->trainer->pool.error, GNN_ERROR_NUMERIC, "the score of a pair is NaN");
     }
     for (int32_t first = 0; first < r->pairs.count;) first = write_best(r, first);
     r->pairs.count = 0;
@@ -102,7 +101,7 @@ static gnn_status list_linked(const Dataset *dataset, Pool *scratch, Csr linked[
 
 gnn_status write_top_links(FILE *file, Trainer *trainer, int32_t top, Pool *scratch,
                            int64_t *rows) {
-    const Dataset *dataset = trainer->session.dataset;
+    const Dataset *dataset = trainer->dataset;
     const EdgeSet *set = &dataset->edge_sets[dataset->links->set];
     Ranking r = {file, trainer, &dataset->types[set->senders], &dataset->types[set->receivers],
                  .top = top};
@@ -112,7 +111,7 @@ gnn_status write_top_links(FILE *file, Trainer *trainer, int32_t top, Pool *scra
     TRY(reserve_pairs(scratch, &r.pairs, (int64_t)PAIRS_AT_ONCE + r.to->count));
     TRY_ARRAY(scratch, r.scores, (int64_t)PAIRS_AT_ONCE + r.to->count);
     TRY_ARRAY(scratch, r.best, 2 * (int64_t)top);
-    TRY(layerwise_run(&trainer->sampled->evaluation, NULL, 0, NULL));
+    TRY(layerwise_run(&trainer->sampled->evaluation, NULL, 0, NULL, NULL));
     fputs("source,target,score,rank\n", file);
     for (int32_t id = 0; id < r.from->count; id++) {
         add_candidates(&r, r.from->first + id);

@@ -3,32 +3,71 @@
 #include <math.h>
 
 #include "runtime/data/classes.h"
+#include "runtime/exec/transfer.h"
 #include "runtime/split/links.h"
 #include "runtime/train/baseline.h"
 #include "runtime/train/sampled.h"
 #include "runtime/train/target_scale.h"
 
+gnn_status trainer_init(Trainer *trainer, const Dataset *dataset, Compute compute,
+                        const Pool *like) {
+    const Ranks *ranks = dataset->share.ranks;
+    if (ranks && compute.has_all_cores) {
+        int each = compute.threads / ranks->job.neighbours;
+        compute.threads = each ? each : 1;
+        compute.has_all_cores = false;
+    }
+    *trainer = (Trainer){pool_like(like), dataset, compute, .parameters = &trainer->own_parameters,
+                         .own_parameters = {pool_like(like), .dtype = compute.backend->real}};
+    return executable_init(&trainer->executable, dataset, like);
+}
+
 void trainer_free(Trainer *trainer) {
     if (trainer->sampled) sampled_free(trainer->sampled);
-    session_free(&trainer->session);
+    instance_free(&trainer->instance);
+    parameters_free(&trainer->own_parameters);
+    executable_free(&trainer->executable);
+    pool_clear(&trainer->pool);
+}
+
+void trainer_follow(Trainer *step, const Trainer *model, int64_t number) {
+    enum { STREAMS_OF_A_STEP = 200000 }; // a seed's dropout depends on this number
+    step->parameters = model->parameters;
+    step->loss = model->loss;
+    step->roles = model->roles;
+    step->positive = model->positive;
+    step->executable.program.dropout_streams = number * STREAMS_OF_A_STEP;
+}
+
+gnn_status trainer_compile(Trainer *trainer, PlanRequest request, const char *settings) {
+    TRY(executable_compile(&trainer->executable, request, &trainer->compute, settings));
+    if (trainer->parameters != &trainer->own_parameters) return GNN_OK;
+    return parameters_allocate(trainer->parameters, trainer->compute.accelerator);
+}
+
+gnn_status trainer_start(Trainer *trainer, InstanceOptions options) {
+    options.compute = trainer->compute;
+    return instance_init(&trainer->instance, &trainer->executable, trainer->parameters,
+                         trainer->dataset, options, &trainer->pool);
 }
 
 gnn_status trainer_split(Trainer *trainer, const SplitOptions *options, int64_t sizes[PART_COUNT]) {
-    Session *session = &trainer->session;
-    const Dataset *dataset = session->dataset;
+    Instance *instance = &trainer->instance;
+    const Dataset *dataset = instance->dataset;
     if (!trainer->roles) {
-        TRY_ARRAY(&session->pool, trainer->graphs, dataset->members.rows);
-        TRY_ZEROS(&session->pool, trainer->roles, dataset->examples);
+        TRY_ARRAY(&instance->pool, trainer->graphs, dataset->members.rows);
+        TRY_ZEROS(&instance->pool, trainer->roles, dataset->examples);
     }
     trainer->is_scored = options != NULL;
     trainer->positive = positive_class(dataset);
     if (options && !dataset->links) {
-        Pool scratch = pool_like(&session->pool);
+        Pool scratch = pool_like(&instance->pool);
         gnn_status status =
             make_split(dataset, *options, &scratch, trainer->roles, &trainer->recognized);
         pool_clear(&scratch);
         TRY(status);
-        if (trainer->fits_target_scale) TRY(fit_target_scale(session, trainer->roles));
+        if (trainer->fits_target_scale)
+            TRY(fit_target_scale(trainer->parameters, dataset, trainer->roles));
     }
     if (dataset->links) trainer->recognized = (Recognized){.kept = dataset->links->recognized};
     for (int part = 0; part < PART_COUNT; part++) {
@@ -37,12 +76,12 @@ gnn_status trainer_split(Trainer *trainer, const SplitOptions *options, int64_t 
             sizes[part] += trainer->roles[i] >> part & 1;
     }
     if (trainer->batch_size) return GNN_OK;
-    uint8_t focus = session->plan.request.loss == NO_VALUE ? 0 : ROLE_TRAIN;
-    return session_select(session, (Selection){.roles = trainer->roles, .focus = focus});
+    uint8_t focus = trainer->executable.plan.request.minimizes ? ROLE_TRAIN : 0;
+    return instance_select(instance, (Selection){.roles = trainer->roles, .focus = focus});
 }
 
 static bool has_example_in(const Trainer *trainer, int32_t graph, uint8_t roles) {
-    const Dataset *dataset = trainer->session.dataset;
+    const Dataset *dataset = trainer->dataset;
     if (dataset->per_graph) return trainer->roles[graph] & roles;
     const Csr *members = &dataset->members;
     for (int32_t j = members->start[graph]; j < members->start[graph + 1]; j++) {
@@ -60,10 +99,10 @@ typedef struct Cursor {
 
 int32_t trainer_list_graphs(Trainer *trainer, uint8_t roles, int64_t epoch) {
     int32_t count = 0;
-    for (int32_t g = 0; g < trainer->session.dataset->members.rows; g++) {
+    for (int32_t g = 0; g < trainer->dataset->members.rows; g++) {
         if (!roles || has_example_in(trainer, g, roles)) trainer->graphs[count++] = g;
     }
-    Random random = random_stream(trainer->session.state.seed, "shuffle", (uint64_t)epoch);
+    Random random = random_stream(trainer->instance.state.seed, "shuffle", (uint64_t)epoch);
     if (epoch > 0) random_shuffle(&random, trainer->graphs, count);
     return count;
 }
@@ -85,7 +124,7 @@ static gnn_status select_next(Cursor *cursor) {
                            .roles = trainer->roles,
                            .focus = cursor->focus};
     cursor->next += selection.graph_count;
-    return session_select(&trainer->session, selection);
+    return instance_select(&trainer->instance, selection);
 }
 
 gnn_status trainer_select_example(Trainer *trainer) {
@@ -95,22 +134,22 @@ gnn_status trainer_select_example(Trainer *trainer) {
     return select_next(&cursor);
 }
 
-gnn_status add_step_loss(Session *session, MeanLoss *mean) {
+gnn_status add_step_loss(Instance *instance, MeanLoss *mean) {
     Operand output;
-    double count = batch_focus_count(&session->batch);
-    TRY(session_output(session, STAGE_TRAIN, &output));
-    if (!session->batch.pairs)
-        TRY(ranks_add(session->dataset->share.ranks, (Numbers){&count, DTYPE_F64}, 1,
-                      session->pool.error));
+    double count = batch_focus_count(&instance->batch);
+    TRY(instance_output(instance, STAGE_TRAIN, 0, &output));
+    if (!instance->batch.pairs)
+        TRY(ranks_add(instance->dataset->share.ranks, (Numbers){&count, DTYPE_F64}, 1,
+                      instance->pool.error));
     mean->total += count * number_at(numbers_of(&output, 0), 0);
     mean->examples += count;
     return GNN_OK;
 }
 
 gnn_status trainer_may_go_on(const Trainer *trainer) {
-    const Session *session = &trainer->session;
-    return check_interruption(trainer->interruption, session->dataset->share.ranks,
-                              session->pool.error);
+    const Instance *instance = &trainer->instance;
+    return check_interruption(trainer->interruption, instance->dataset->share.ranks,
+                              instance->pool.error);
 }
 
 gnn_status trainer_train_epoch(Trainer *trainer, int64_t epoch, EpochProgress *progress) {
@@ -120,8 +159,8 @@ gnn_status trainer_train_epoch(Trainer *trainer, int64_t epoch, EpochProgress *p
     cursor.next = (int32_t)fmin((double)progress->batches * trainer->batch_size, cursor.count);
     while (cursor.next < cursor.count) {
         TRY(select_next(&cursor));
-        TRY(session_run(&trainer->session, STAGE_TRAIN));
-        TRY(add_step_loss(&trainer->session, &progress->loss));
+        TRY(instance_run(&trainer->instance, STAGE_TRAIN));
+        TRY(add_step_loss(&trainer->instance, &progress->loss));
         progress->batches++;
         if (!isfinite(progress->loss.total)) break;
         if (cursor.next < cursor.count) TRY(trainer_may_go_on(trainer));
@@ -132,20 +171,20 @@ gnn_status trainer_train_epoch(Trainer *trainer, int64_t epoch, EpochProgress *p
 // Adds the rows to the sums of their parts. Without `examples`, row r is example r.
 static gnn_status score_rows(Trainer *trainer, const Scorer *scorer, const int32_t *examples,
                              uint8_t roles, Score sums[PART_COUNT], int32_t *nan_example) {
-    Session *session = &trainer->session;
+    Instance *instance = &trainer->instance;
     bool keeps_outputs = trainer->metric != METRIC_MEAN;
     const Operand *output = &scorer->output;
     if (keeps_outputs && !trainer->outputs.data) {
         trainer->outputs.dtype = output->dtype;
         TRY_POOL(trainer->outputs.data,
-                 pool_zeros(&session->pool, (int64_t)session->dataset->examples * output->width,
+                 pool_zeros(&instance->pool, (int64_t)instance->dataset->examples * output->width,
                             dtype_bytes(output->dtype)));
     }
     for (int64_t r = 0; r < output->rows && *nan_example < 0; r++) {
         int32_t example = examples ? examples[r] : (int32_t)r;
         uint8_t scored = trainer->roles[example] & roles;
-        if (!scored || !owns_example(session->dataset, example)) continue;
-        Score score = score_row(scorer, r, example);
+        if (!scored || !owns_example(instance->dataset, example)) continue;
+        Score score = score_row(scorer, r, example, trainer->losses[example]);
         if (isnan(score.metric)) *nan_example = example;
         if (keeps_outputs) {
             copy_numbers(numbers_from(trainer->outputs, (int64_t)example * output->width),
@@ -161,17 +200,22 @@ static gnn_status score_rows(Trainer *trainer, const Scorer *scorer, const int32
     return GNN_OK;
 }
 
+static UserRows rows_of_losses(const Trainer *trainer) {
+    return rows_without_gaps((Numbers){trainer->losses, DTYPE_F64}, trainer->dataset->examples, 1);
+}
+
 static gnn_status score_batches(Trainer *trainer, uint8_t roles, Score sums[PART_COUNT],
                                 int32_t *nan_example) {
-    Session *session = &trainer->session;
+    Instance *instance = &trainer->instance;
     for (Cursor cursor = start_pass(trainer, roles, 0); cursor.next < cursor.count;) {
         Scorer scorer;
         if (cursor.next) TRY(trainer_may_go_on(trainer));
         TRY(select_next(&cursor));
-        TRY(session_run(session, STAGE_EVALUATE));
+        TRY(instance_run(instance, STAGE_EVALUATE));
         if (!trainer->is_scored) continue;
-        TRY(start_scoring(session, trainer->loss, trainer->metric != METRIC_MEAN, &scorer));
-        TRY(score_rows(trainer, &scorer, batch_examples(&session->batch), roles, sums,
+        TRY(fetch_rows(instance, STAGE_EVALUATE, EXAMPLE_LOSSES, rows_of_losses(trainer), BY_ID));
+        TRY(start_scoring(instance, trainer->loss, trainer->metric != METRIC_MEAN, &scorer));
+        TRY(score_rows(trainer, &scorer, batch_examples(&instance->batch), roles, sums,
                        nan_example));
     }
     return GNN_OK;
@@ -180,28 +224,30 @@ static gnn_status score_batches(Trainer *trainer, uint8_t roles, Score sums[PART
 static gnn_status score_by_layers(Trainer *trainer, uint8_t roles, Score sums[PART_COUNT],
                                   int32_t *nan_example) {
     Layerwise *layers = &trainer->sampled->evaluation;
-    Scorer scorer = scorer_for(&trainer->session, trainer->loss);
+    Scorer scorer = {trainer->dataset, trainer->loss, .ready = NULL};
+    const int32_t *ids = own_ids(scorer.dataset, scorer.dataset->target_type);
+    Operand losses;
     bool has_some = false;
     for (int32_t i = 0; i < scorer.dataset->examples; i++) has_some |= trainer->roles[i] & roles;
     if (!has_some) return GNN_OK;
-    TRY(layerwise_run(layers, trainer->roles, roles, &scorer.output));
-    TRY(score_rows(trainer, &scorer, own_ids(scorer.dataset, scorer.dataset->target_type), roles,
-                   sums, nan_example));
+    TRY(layerwise_run(layers, trainer->roles, roles, &scorer.output, &losses));
+    copy_rows(&losses, rows_of_losses(trainer), ids, false);
+    TRY(score_rows(trainer, &scorer, ids, roles, sums, nan_example));
     layerwise_rest(layers);
     return GNN_OK;
 }
 
 static Type output_type(const Trainer *trainer) {
-    const Session *session = &trainer->session;
+    const Plan *plan = &trainer->executable.plan;
     return trainer->sampled
-               ? trainer->sampled->evaluation.cut.kept[0].type
-               : type_of(&session->program, session->plan.stages[STAGE_EVALUATE].output);
+               ? trainer->sampled->evaluation.output
+               : type_of(plan->program, plan_output(plan, STAGE_EVALUATE, MODEL_OUTPUT));
 }
 
 // Each rank has scored its own examples, and has zeros for the others' outputs.
 static gnn_status add_up_ranks(Trainer *trainer, Score sums[PART_COUNT], int32_t *nan_example) {
-    Ranks *ranks = trainer->session.dataset->share.ranks;
-    gnn_error *error = trainer->session.pool.error;
+    Ranks *ranks = trainer->dataset->share.ranks;
+    gnn_error *error = trainer->pool.error;
     Numbers outputs = trainer->outputs;
     TRY(ranks_add(ranks, (Numbers){sums, DTYPE_F64}, PART_COUNT * sizeof *sums / sizeof(double),
                   error));
@@ -212,17 +258,13 @@ static gnn_status add_up_ranks(Trainer *trainer, Score sums[PART_COUNT], int32_t
 }
 
 Outputs outputs_of(const Trainer *trainer, Numbers values, int32_t width, uint8_t role) {
-    return (Outputs){trainer->session.dataset,
-                     values,
-                     width,
-                     trainer->loss == LOSS_CROSS_ENTROPY,
-                     trainer->roles,
-                     role,
-                     trainer->positive};
+    return (Outputs){
+        trainer->dataset, values, width, trainer->loss == LOSS_CROSS_ENTROPY, trainer->roles, role,
+        trainer->positive};
 }
 
 gnn_status trainer_baseline(Trainer *trainer, int part, Pool *scratch, Evaluation *baseline) {
-    const Links *links = trainer->session.dataset->links;
+    const Links *links = trainer->dataset->links;
     Outputs examples = outputs_of(trainer, (Numbers){0}, 0, (uint8_t)(ROLE_TRAIN << part));
     *baseline = (Evaluation){{NAN, NAN, NAN}, NAN};
     if (links) {
@@ -242,13 +284,14 @@ gnn_status trainer_baseline(Trainer *trainer, int part, Pool *scratch, Evaluatio
 
 gnn_status trainer_evaluate(Trainer *trainer, uint8_t roles, Evaluation parts[PART_COUNT],
                             int32_t *nan_example) {
-    Session *session = &trainer->session;
+    Instance *instance = &trainer->instance;
     Score sums[PART_COUNT] = {0};
     *nan_example = -1;
-    if (trainer->sampled) shrink_if_large(session);
+    if (trainer->sampled) shrink_if_large(instance);
     if (trainer->sampled) trainer->sampled->evaluation.interruption = trainer->interruption;
-    if (session->dataset->links) return evaluate_links(trainer, roles, parts, nan_example);
-    if (session->batch.is_shared && trainer->outputs.data)
+    if (instance->dataset->links) return evaluate_links(trainer, roles, parts, nan_example);
+    if (!trainer->losses) TRY_ARRAY(&trainer->pool, trainer->losses, trainer->dataset->examples);
+    if (instance->batch.is_shared && trainer->outputs.data)
         memset(trainer->outputs.data, 0, pool_array_bytes(trainer->outputs.data));
     TRY((trainer->sampled ? score_by_layers : score_batches)(trainer, roles, sums, nan_example));
     TRY(add_up_ranks(trainer, sums, nan_example));
@@ -261,37 +304,31 @@ gnn_status trainer_evaluate(Trainer *trainer, uint8_t roles, Evaluation parts[PA
             continue;
         Outputs outputs =
             outputs_of(trainer, trainer->outputs, width, (uint8_t)(ROLE_TRAIN << part));
-        TRY(measure(&session->pool, &outputs, trainer->metric, &parts[part].metric));
+        TRY(measure(&instance->pool, &outputs, trainer->metric, &parts[part].metric));
     }
-    return session_wait(session);
+    return instance_wait(instance);
 }
 
 gnn_status trainer_predict(Trainer *trainer, Pool *pool, Predictions *predictions) {
     if (trainer->sampled) return sampled_predict(trainer, pool, predictions);
-    Session *session = &trainer->session;
+    Instance *instance = &trainer->instance;
     Type type = output_type(trainer);
     bool per_graph = type.rows.kind == ROWS_GRAPHS;
-    int64_t rows =
-        per_graph ? session->dataset->members.rows : session->dataset->types[type.rows.type].count;
+    int64_t rows = per_graph ? instance->dataset->members.rows
+                             : instance->dataset->types[type.rows.type].count;
     *predictions = (Predictions){.rows = rows, .width = type.width, .per_graph = per_graph};
     predictions->ids =
-        per_graph ? session->dataset->graph_ids : session->dataset->types[type.rows.type].ids;
-    predictions->values.dtype = session->parameters.dtype;
+        per_graph ? instance->dataset->graph_ids : instance->dataset->types[type.rows.type].ids;
+    predictions->values.dtype = instance->parameters->dtype;
     TRY_POOL(predictions->values.data,
              pool_zeros(pool, rows * type.width, dtype_bytes(predictions->values.dtype)));
     for (Cursor cursor = start_pass(trainer, 0, 0); cursor.next < cursor.count;) {
-        Operand output;
         TRY(select_next(&cursor));
-        TRY(session_run(session, STAGE_EVALUATE));
-        TRY(session_output(session, STAGE_EVALUATE, &output));
-        const int32_t *ids =
-            per_graph ? session->batch.graphs : session->batch.types[type.rows.type].ids;
-        for (int64_t r = 0; r < output.rows; r++) {
-            copy_numbers(numbers_from(predictions->values, (int64_t)ids[r] * type.width),
-                         numbers_of(&output, r), type.width);
-        }
+        TRY(instance_run(instance, STAGE_EVALUATE));
+        TRY(fetch_rows(instance, STAGE_EVALUATE, MODEL_OUTPUT,
+                       rows_without_gaps(predictions->values, rows, type.width), BY_ID));
     }
-    if (!are_rows_shared_out(session->dataset, type.rows)) return GNN_OK;
-    return ranks_add(session->dataset->share.ranks, predictions->values, rows * type.width,
+    if (!are_rows_shared_out(instance->dataset, type.rows)) return GNN_OK;
+    return ranks_add(instance->dataset->share.ranks, predictions->values, rows * type.width,
                      pool->error);
 }

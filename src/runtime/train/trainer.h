@@ -20,10 +20,21 @@ typedef struct EpochProgress {
     MeanLoss loss;
 } EpochProgress;
 
+// The outputs of a model's STAGE_EVALUATE. The second is there only where the output is scored.
+enum { MODEL_OUTPUT, EXAMPLE_LOSSES };
+
+// It may not move.
 typedef struct Trainer {
-    Session session;
+    Pool pool;
+    const Dataset *dataset;
+    Compute compute;
+    Executable executable;
+    Parameters *parameters; // its own, or for a script's step those of the model's trainer
+    Parameters own_parameters;
+    Instance instance; // zeros until trainer_start
     Loss loss;
     Metric metric;
+    double *losses;     // of each example, in the latest evaluation
     Numbers outputs;    // of each example, for a metric that needs them all
     int32_t batch_size; // in graphs; 0: the whole dataset, selected once
     bool is_scored;     // or it only predicts
@@ -43,9 +54,22 @@ typedef struct Evaluation {
     double metric;
 } Evaluation;
 
+// Starts an empty program, without parameters. Call trainer_free even if this fails.
+gnn_status trainer_init(Trainer *trainer, const Dataset *dataset, Compute compute,
+                        const Pool *like);
 void trainer_free(Trainer *trainer);
 
-// Call this after session_compile and before any pass. NULL options give no example a
+// Makes a new trainer one for a script's step, on the parameters and the split of the model's,
+// which must outlive it. Each step's number gives it dropout masks of its own.
+void trainer_follow(Trainer *step, const Trainer *model, int64_t number);
+
+// Ends tracing: compiles the executable, and allocates the trainer's own parameters.
+gnn_status trainer_compile(Trainer *trainer, PlanRequest request, const char *settings);
+
+// Makes the instance. The trainer fills in the options' Compute.
+gnn_status trainer_start(Trainer *trainer, InstanceOptions options);
+
+// Call this after trainer_start and before any pass. NULL options give no example a
 // role, for a model that is only to predict.
 gnn_status trainer_split(Trainer *trainer, const SplitOptions *options, int64_t sizes[PART_COUNT]);
 
@@ -57,7 +81,7 @@ gnn_status trainer_select_example(Trainer *trainer);
 int32_t trainer_list_graphs(Trainer *trainer, uint8_t roles, int64_t epoch);
 
 // After a training step: adds its loss, for each of all ranks' examples in it.
-gnn_status add_step_loss(Session *session, MeanLoss *mean);
+gnn_status add_step_loss(Instance *instance, MeanLoss *mean);
 
 // Goes on from where the progress stands, and keeps that up to date, also if it is interrupted. A
 // batch whose loss is not finite ends the epoch.

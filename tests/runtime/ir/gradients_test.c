@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "runtime/ir/gradient_rules.h"
 #include "runtime/ir/ops.h"
 #include "support.h"
 
@@ -9,7 +10,7 @@ enum { NODES = 14, WIDTH = 3 };
 
 typedef struct Case Case;
 struct Case {
-    Value (*build)(Session *s, const Case *c, Value x); // x has node rows, and learns
+    Value (*build)(Trainer *s, const Case *c, Value x); // x has node rows, and learns
     Op op;
     double a;
 };
@@ -17,22 +18,23 @@ struct Case {
 static const LinkRef EDGES = {{.kind = MATRIX_EDGES}, SIDE_ROWS, SIDE_COLUMNS, ALL_HOPS};
 static const LinkRef MEMBERS = {{.kind = MATRIX_MEMBERS}, SIDE_ROWS, SIDE_COLUMNS, ALL_HOPS};
 
-static Value project(Session *s, Value x, int32_t width) {
-    return ir_linear(&s->program, x, add_weight(s, width, type_of(&s->program, x).width, 1));
+static Value project(Trainer *s, Value x, int32_t width) {
+    return ir_linear(&s->executable.program, x,
+                     add_weight(s, width, type_of(&s->executable.program, x).width, 1));
 }
 
-static Value positive(Session *s, Value x) {
-    return ir_unary(&s->program, OP_EXP, ir_scale(&s->program, x, 0.5), 0);
+static Value positive(Trainer *s, Value x) {
+    return ir_unary(&s->executable.program, OP_EXP, ir_scale(&s->executable.program, x, 0.5), 0);
 }
 
-static Value unary(Session *s, const Case *c, Value x) {
+static Value unary(Trainer *s, const Case *c, Value x) {
     if (c->op == OP_LOG || c->op == OP_SQRT) x = positive(s, x);
-    return ir_unary(&s->program, c->op, x, c->a);
+    return ir_unary(&s->executable.program, c->op, x, c->a);
 }
 
 // Against a full operand, a column, a row and a number, on either side.
-static Value binary(Session *s, const Case *c, Value x) {
-    Program *p = &s->program;
+static Value binary(Trainer *s, const Case *c, Value x) {
+    Program *p = &s->executable.program;
     Value others[4], total = x;
     others[0] = project(s, x, WIDTH);
     others[1] = project(s, x, 1);
@@ -46,118 +48,112 @@ static Value binary(Session *s, const Case *c, Value x) {
     return total;
 }
 
-static Value on_weights(Session *s, const Case *c, Value x) {
-    Program *p = &s->program;
+static Value on_weights(Trainer *s, const Case *c, Value x) {
+    Program *p = &s->executable.program;
     Value w = add_weight(s, WIDTH, 4, 1);
     w = ir_binary(p, OP_MULTIPLY, w, add_weight(s, 1, 4, 1));
     w = ir_binary(p, OP_ADD, w, add_weight(s, WIDTH, 1, 1));
     return ir_linear(p, x, ir_node(p, c->op, matrix_type(4, WIDTH), (Attributes){0}, 1, &w));
 }
 
-static Value sums(Session *s, const Case *c, Value x) {
-    Program *p = &s->program;
+static Value sums(Trainer *s, const Case *c, Value x) {
+    Program *p = &s->executable.program;
     Value sum = c->op == OP_ROW_SUM ? ir_row_sum(p, x) : ir_column_sum(p, x);
     return ir_binary(p, OP_MULTIPLY, x,
                      ir_node(p, OP_COPY, type_of(p, x), (Attributes){0}, 1, &sum));
 }
 
-static Value concat(Session *s, const Case *c, Value x) {
+static Value concat(Trainer *s, const Case *c, Value x) {
     Value result;
-    must(formula_apply(&s->program, c->op, x, project(s, x, 2), 0, &result));
+    must(formula_apply(&s->executable.program, c->op, x, project(s, x, 2), 0, &result));
     return result;
 }
 
-static Value gate(Session *s, const Case *c, Value x) {
+static Value gate(Trainer *s, const Case *c, Value x) {
     Value result;
-    must(formula_apply(&s->program, c->op, x, project(s, x, 1), c->a, &result));
+    must(formula_apply(&s->executable.program, c->op, x, project(s, x, 1), c->a, &result));
     return result;
 }
 
-static Value loss(Session *s, const Case *c, Value x) {
-    Value result;
+static Value loss(Trainer *s, const Case *c, Value x) {
     (void)c;
-    must(formula_loss(&s->program, LOSS_CROSS_ENTROPY, x, NULL, &result));
-    return result;
+    return formula_mean_loss(&s->executable.program, LOSS_CROSS_ENTROPY, x, NULL);
 }
 
-static Value over_senders(Session *s, const Case *c, Value x) {
+static Value over_senders(Trainer *s, const Case *c, Value x) {
     Type type = row_type(rows_of_side(EDGES, SIDE_ENTRIES), 1);
-    Value weights = c->a > 0 ? ir_input(&s->program, INPUT_NORM_BOTH, EDGES, type) : NO_VALUE;
-    return ir_aggregate(&s->program, c->op, EDGES, x, weights);
+    Value weights =
+        c->a > 0 ? ir_input(&s->executable.program, INPUT_NORM_BOTH, EDGES, type) : NO_VALUE;
+    return ir_aggregate(&s->executable.program, c->op, EDGES, x, weights);
 }
 
-static Value with_learned_factors(Session *s, const Case *c, Value x) {
-    Value factors =
-        ir_gather(&s->program, relink(EDGES, SIDE_ENTRIES, SIDE_ROWS), project(s, x, 1));
-    return ir_aggregate(&s->program, c->op, EDGES, x, factors);
+static Value with_learned_edge_weights(Trainer *s, const Case *c, Value x) {
+    Value edge_weights =
+        ir_gather(&s->executable.program, relink(EDGES, SIDE_ENTRIES, SIDE_ROWS), project(s, x, 1));
+    return ir_aggregate(&s->executable.program, c->op, EDGES, x, edge_weights);
 }
 
-static Value between_ends(Session *s, const Case *c, Value x) {
+static Value between_ends(Trainer *s, const Case *c, Value x) {
     int32_t heads = (int32_t)c->a;
-    return ir_dot(&s->program, EDGES, project(s, x, 2 * heads), project(s, x, 2 * heads), heads);
+    return ir_dot(&s->executable.program, EDGES, project(s, x, 2 * heads), project(s, x, 2 * heads),
+                  heads);
 }
 
-static Value additive(Session *s, const Case *c, Value x) {
+static Value additive(Trainer *s, const Case *c, Value x) {
     Value own = project(s, x, 4), other = project(s, x, 4);
-    return ir_additive(&s->program, EDGES, own, other, add_weight(s, 1, 4, 1), (int32_t)c->a, 0.2);
+    return ir_additive(&s->executable.program, EDGES, own, other, add_weight(s, 1, 4, 1),
+                       (int32_t)c->a, 0.2);
 }
 
-static Value by_heads(Session *s, const Case *c, Value x) {
-    Value factors =
-        ir_gather(&s->program, relink(EDGES, SIDE_ENTRIES, SIDE_ROWS), project(s, x, 2));
-    Node node = node_of(
-        &s->program, ir_aggregate(&s->program, c->op, EDGES, project(s, x, c->a ? 2 : 6), factors));
-    if (c->op == OP_AGGREGATE_MIN) node.attributes.index = ADDS_FACTORS;
-    return program_add(&s->program, node);
+static Value by_heads(Trainer *s, const Case *c, Value x) {
+    Value edge_weights =
+        ir_gather(&s->executable.program, relink(EDGES, SIDE_ENTRIES, SIDE_ROWS), project(s, x, 2));
+    Node node =
+        node_of(&s->executable.program, ir_aggregate(&s->executable.program, c->op, EDGES,
+                                                     project(s, x, c->a ? 2 : 6), edge_weights));
+    if (c->op == OP_AGGREGATE_MIN) node.attributes.variant = ADDS_EDGE_WEIGHTS;
+    return program_add(&s->executable.program, node);
 }
 
-static Value softmax(Session *s, const Case *c, Value x) {
-    Program *p = &s->program;
+static Value softmax(Trainer *s, const Case *c, Value x) {
+    Program *p = &s->executable.program;
     Value scores =
         ir_binary(p, OP_MULTIPLY, ir_gather(p, relink(EDGES, SIDE_ENTRIES, SIDE_ROWS), x),
                   ir_gather(p, relink(EDGES, SIDE_ENTRIES, SIDE_COLUMNS), project(s, x, WIDTH)));
     return ir_softmax(p, relink(EDGES, (Side)c->a, SIDE_ENTRIES), scores, NO_VALUE);
 }
 
-static Value regroup(Session *s, const Case *c, Value x) {
-    return ir_regroup(&s->program, c->op, project(s, x, c->op == OP_FOLD ? 12 : 4),
+static Value regroup(Trainer *s, const Case *c, Value x) {
+    return ir_regroup(&s->executable.program, c->op, project(s, x, c->op == OP_FOLD ? 12 : 4),
                       c->op == OP_FOLD ? 4 : 12, (int32_t)c->a);
 }
 
-static Value reshaped_weight(Session *s, const Case *c, Value x) {
+static Value reshaped_weight(Trainer *s, const Case *c, Value x) {
     (void)c;
-    return ir_linear(&s->program, x,
-                     ir_reshape(&s->program, add_weight(s, 2, 2 * WIDTH, 1), 4, WIDTH));
+    return ir_linear(&s->executable.program, x,
+                     ir_reshape(&s->executable.program, add_weight(s, 2, 2 * WIDTH, 1), 4, WIDTH));
 }
 
-static Value slice(Session *s, const Case *c, Value x) {
-    return ir_slice(&s->program, project(s, x, 5), (int32_t)c->a, 2);
+static Value slice(Trainer *s, const Case *c, Value x) {
+    return ir_slice(&s->executable.program, project(s, x, 5), (int32_t)c->a, 2);
 }
 
-static Value over_edges(Session *s, const Case *c, Value x) {
-    Program *p = &s->program;
+static Value over_edges(Trainer *s, const Case *c, Value x) {
+    Program *p = &s->executable.program;
     Value sent = ir_gather(p, relink(EDGES, SIDE_ENTRIES, SIDE_COLUMNS), x);
     Value received = ir_gather(p, relink(EDGES, SIDE_ENTRIES, SIDE_ROWS), positive(s, x));
     Value messages = ir_binary(p, OP_MULTIPLY, sent, received);
     return ir_aggregate(p, c->op, relink(EDGES, SIDE_ROWS, SIDE_ENTRIES), messages, NO_VALUE);
 }
 
-static Value over_graphs(Session *s, const Case *c, Value x) {
-    return ir_aggregate(&s->program, c->op, MEMBERS, x, NO_VALUE);
+static Value over_graphs(Trainer *s, const Case *c, Value x) {
+    return ir_aggregate(&s->executable.program, c->op, MEMBERS, x, NO_VALUE);
 }
 
 static const Case CASES[] = {
-    {unary, OP_RELU, 0},
     {unary, OP_LEAKY_RELU, 0.2},
     {unary, OP_LEAKY_RELU, -0.5},
     {unary, OP_ELU, 1.5},
-    {unary, OP_SIGMOID, 0},
-    {unary, OP_TANH, 0},
-    {unary, OP_ERF, 0},
-    {unary, OP_EXP, 0},
-    {unary, OP_LOG, 0},
-    {unary, OP_SQRT, 0},
-    {unary, OP_ABS, 0},
     {unary, OP_AT_LEAST, 0.3},
     {unary, OP_DROPOUT, 0.4},
     {binary, OP_ADD, 0},
@@ -177,7 +173,7 @@ static const Case CASES[] = {
     {over_senders, OP_AGGREGATE_MAX, 0},
     {over_senders, OP_AGGREGATE_MAX, 1},
     {over_senders, OP_AGGREGATE_MIN, 1},
-    {with_learned_factors, OP_AGGREGATE_SUM, 0},
+    {with_learned_edge_weights, OP_AGGREGATE_SUM, 0},
     {between_ends, OP_DOT, 1},
     {between_ends, OP_DOT, 3},
     {additive, OP_ADDITIVE, 1},
@@ -202,26 +198,26 @@ static const Case CASES[] = {
 };
 
 // One step of SGD from the first weights, with one of them moved. Returns the loss before it.
-static double step_from(Session *s, double *moved, double by, double rate) {
-    must(session_reset(s, 1));
+static double step_from(Trainer *s, double *moved, double by, double rate) {
+    must(instance_reset(&s->instance, 1));
     *moved += by;
-    s->state.optimizer.rate = rate;
+    s->instance.state.optimizer.rate = rate;
     Operand output;
-    must(session_run(s, STAGE_TRAIN));
-    must(session_output(s, STAGE_TRAIN, &output));
+    must(instance_run(&s->instance, STAGE_TRAIN));
+    must(instance_output(&s->instance, STAGE_TRAIN, 0, &output));
     return *(const double *)output.data;
 }
 
-static bool gradients_agree(Session *s) {
+static bool gradients_agree(Trainer *s) {
     const double nudge = 1e-6;
     double miss = 0, size = 0;
-    for (int32_t i = 0; i < s->parameters.count; i++) {
-        Type type = parameter_type(&s->parameters.items[i]);
+    for (int32_t i = 0; i < s->parameters->count; i++) {
+        Type type = parameter_type(&s->parameters->items[i]);
         for (int64_t cell = 0; cell < (int64_t)type.height * type.width; cell++) {
-            double *at = (double *)parameter_data(&s->parameters, i, SLOT_VALUE) +
-                         cell % type.width + cell / type.width * padded_stride(type.width);
+            double *at = (double *)parameter_data(s->parameters, i) + cell % type.width +
+                         cell / type.width * padded_stride(type.width);
             double slope = (step_from(s, at, nudge, 0) - step_from(s, at, -nudge, 0)) / (2 * nudge);
-            must(session_reset(s, 1));
+            must(instance_reset(&s->instance, 1));
             double before = *at;
             step_from(s, at, 0, 1);
             miss += pow(before - *at - slope, 2);
@@ -234,22 +230,27 @@ static bool gradients_agree(Session *s) {
 
 static bool case_holds(const Dataset *dataset, const Case *c, bool *covered) {
     Pool pool = test_pool();
-    Session s;
-    must(session_init(
-        &s, dataset,
-        (Compute){.backend = reference_backend(DTYPE_F64), .threads = 1, .skipped_passes = ~0U},
-        &pool));
-    Program *p = &s.program;
+    Trainer s;
+    must(trainer_init(&s, dataset,
+                      (Compute){.backend = reference_backend(DTYPE_F64),
+                                .threads = 1,
+                                .skipped_passes = ~0U,
+                                .verifies_plans = true},
+                      &pool));
+    Program *p = &s.executable.program;
     Value x = project(&s, formula_features(p, 0), WIDTH);
     Value y = c->build(&s, c, x);
     // Unequal slopes, so that a gradient sent to the wrong row or column shows.
     Value shifted = ir_binary(p, OP_ADD, y, add_weight(&s, 1, type_of(p, y).width, 1));
     Value total = ir_row_sum(p, ir_column_sum(p, ir_binary(p, OP_MULTIPLY, shifted, shifted)));
     for (Value v = 0; v < p->count; v++) covered[p->nodes[v].op] |= p->nodes[v].learns;
-    must(session_compile(&s, (PlanRequest){.output = x, .loss = total, .optimizer = OP_SGD}, NULL));
-    must(session_select(&s, (Selection){.roles = dataset->roles, .focus = ROLE_TRAIN}));
+    PlanRequest request = {
+        .outputs[STAGE_TRAIN] = {&total, 1}, .minimizes = true, .optimizer = OP_SGD};
+    must(trainer_compile(&s, request, NULL));
+    must(trainer_start(&s, (InstanceOptions){0}));
+    must(instance_select(&s.instance, (Selection){.roles = dataset->roles, .focus = ROLE_TRAIN}));
     bool holds = gradients_agree(&s);
-    session_free(&s);
+    trainer_free(&s);
     return holds;
 }
 
@@ -264,8 +265,13 @@ int main(void) {
         check(case_holds(&dataset, &CASES[i], covered), "case %d: %s", i,
               OPS[CASES[i].op].description);
     }
-    for (int op = 0; op < OP_COUNT; op++)
-        all &= covered[op] || !OPS[op].gradient || OPS[op].class == CLASS_MARK;
+    for (Op op = 0; op < OP_COUNT; op++) {
+        bool has_rule = GRADIENT_RULES[op] && GRADIENT_RULES[op] != GRADIENT_RULES[OP_DERIVED];
+        bool is_unary = class_of_op(op) == CLASS_ELEMENTWISE && !OP_TRAITS[op].inputs[1];
+        if (has_rule && is_unary && !covered[op])
+            check(case_holds(&dataset, &(Case){unary, op, 0}, covered), "%s", OPS[op].description);
+        all &= covered[op] || !has_rule || class_of_op(op) == CLASS_MARK;
+    }
     check(all, "every gradient rule has a case");
     pool_clear(&dataset.pool);
     return finish_tests();

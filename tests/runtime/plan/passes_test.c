@@ -12,7 +12,7 @@ enum { LARGE_SEEDS = 1000, ATTENTION_SEEDS = 2000, ATTENTION_PROGRAMS = 12 };
 enum { PROGRAMS = 300, LARGE_PROGRAMS = 4, MOST_VALUES = 80, ALL_PASSES = (1 << PASS_COUNT) - 1 };
 
 typedef struct Builder {
-    Session *session;
+    Trainer *trainer;
     Program *p;
     Random random;
     Value values[MOST_VALUES]; // on node rows
@@ -37,13 +37,13 @@ static Value apply(Builder *b, Op op, Value x, Value y, double a) {
 
 static Value project(Builder *b, Value x, int32_t width) {
     return ir_linear(b->p, x,
-                     add_weight(b->session, width, width_of(b, x), sqrt(3.0 / width_of(b, x))));
+                     add_weight(b->trainer, width, width_of(b, x), sqrt(3.0 / width_of(b, x))));
 }
 
 static Value any_linear(Builder *b, Value x) {
     static const int32_t widths[] = {1, 3, 8, 16, 21, 33, 40, 70};
     x = project(b, x, widths[pick(b, COUNT(widths))]);
-    return pick(b, 2) ? x : apply(b, OP_ADD, x, add_weight(b->session, 1, width_of(b, x), 0.5), 0);
+    return pick(b, 2) ? x : apply(b, OP_ADD, x, add_weight(b->trainer, 1, width_of(b, x), 0.5), 0);
 }
 
 static Value activate(Builder *b, Value x) {
@@ -66,7 +66,7 @@ static Value scores(Builder *b, LinkRef link, Value x, int32_t heads) {
         key = apply(b, OP_ADD, key, query, 0);
         key = pick(b, 2) ? apply(b, OP_RELU, key, NO_VALUE, 0)
                          : apply(b, OP_LEAKY_RELU, key, NO_VALUE, 0.2);
-        query = add_weight(b->session, 1, width_of(b, x), 1);
+        query = add_weight(b->trainer, 1, width_of(b, x), 1);
     }
     return ir_regroup(b->p, OP_FOLD, apply(b, OP_MULTIPLY, query, key, 0), heads, 1);
 }
@@ -131,7 +131,7 @@ static Value propagate(Builder *b, Value x) {
         y = apply(b, OP_DIVIDE, y, apply(b, OP_AT_LEAST, degree, NO_VALUE, 1), 0);
     }
     if (pick(b, 3)) return y;
-    Value self = pick(b, 2) ? add_weight(b->session, 1, 1, 1) : ir_constant(b->p, 1.5);
+    Value self = pick(b, 2) ? add_weight(b->trainer, 1, 1, 1) : ir_constant(b->p, 1.5);
     return apply(b, OP_ADD, y, apply(b, OP_MULTIPLY, x, self, 0), 0);
 }
 
@@ -139,7 +139,7 @@ static Value propagate(Builder *b, Value x) {
 static Value centre(Builder *b, Value x) {
     Value mean =
         apply(b, OP_DIVIDE, ir_column_sum(b->p, x), ir_row_count(b->p, all_rows(ROWS_NODES)), 0);
-    Parameters *parameters = &b->session->parameters;
+    Parameters *parameters = b->trainer->parameters;
     must(parameters_add(parameters, (Parameter){KIND_BUFFER, 1, {width_of(b, x)}, .name = "mean"}));
     Value old = ir_parameter(b->p, parameters->count - 1, SLOT_VALUE, type_of(b->p, mean), false);
     must(formula_assign(b->p, old, ir_scale(b->p, mean, 0.5), &b->updates[b->update_count++]));
@@ -165,7 +165,7 @@ static Value random_model(Builder *b, int length) {
         any_linear, any_linear, any_linear, propagate, propagate, propagate,
         activate,   activate,   combine,    combine,   normalize, centre,
     };
-    const Dataset *dataset = b->session->dataset;
+    const Dataset *dataset = b->trainer->dataset;
     Value x = formula_features(b->p, 0);
     // A long model has no aggregation, so that a group fills up.
     for (int i = 0; i < length; i++) {
@@ -208,7 +208,7 @@ static Value attend(Builder *b, Value x) {
 }
 
 static Value attention_model(Builder *b) {
-    const Dataset *dataset = b->session->dataset;
+    const Dataset *dataset = b->trainer->dataset;
     Value x = attend(b, normalize(b, attend(b, formula_features(b->p, 0))));
     return project(b, normalize(b, x), dataset->classes ? dataset->classes : dataset->target_width);
 }
@@ -227,37 +227,42 @@ static void record(Pool *pool, Outcome *outcome, int part, double number) {
 }
 
 static Outcome train(Pool *pool, const Dataset *dataset, uint64_t seed, Compute compute) {
-    Trainer t = {.loss = dataset->classes ? LOSS_CROSS_ENTROPY : LOSS_MSE};
-    Session *s = &t.session;
-    must(session_init(s, dataset, compute, pool));
-    Builder b = {.session = s, .p = &s->program, .random = random_stream(seed, "model", 0)};
-    PlanRequest request = {.optimizer = OP_SGD, .updates = b.updates};
-    request.output = seed >= ATTENTION_SEEDS
-                         ? attention_model(&b)
-                         : random_model(&b, seed % 25 == 24 ? 40 : 1 + pick(&b, 9));
-    must(formula_loss(b.p, t.loss, request.output, NULL, &request.loss));
+    Trainer t;
+    compute.verifies_plans = true;
+    must(trainer_init(&t, dataset, compute, pool));
+    t.loss = dataset->classes ? LOSS_CROSS_ENTROPY : LOSS_MSE;
+    Builder b = {
+        .trainer = &t, .p = &t.executable.program, .random = random_stream(seed, "model", 0)};
+    Value output = seed >= ATTENTION_SEEDS
+                       ? attention_model(&b)
+                       : random_model(&b, seed % 25 == 24 ? 40 : 1 + pick(&b, 9));
+    Value loss = formula_mean_loss(b.p, t.loss, output, NULL);
+    PlanRequest request = {.outputs = {[STAGE_TRAIN] = {&loss, 1}, [STAGE_EVALUATE] = {&output, 1}},
+                           .updates = {b.updates, b.update_count},
+                           .minimizes = true,
+                           .optimizer = OP_SGD};
     t.batch_size = dataset->per_graph || (dataset->is_set && pick(&b, 2)) ? 3 : 0;
-    request.update_count = b.update_count;
     request.fixed_data = !t.batch_size;
     request.evaluates_often = pick(&b, 2);
-    must(session_compile(s, request, NULL));
+    must(trainer_compile(&t, request, NULL));
+    must(trainer_start(&t, (InstanceOptions){0}));
     int64_t sizes[PART_COUNT];
     must(trainer_split(&t, &(SplitOptions){.by_class = dataset->classes}, sizes));
-    must(session_reset(s, seed));
-    s->state.optimizer.rate = 0.05;
+    must(instance_reset(&t.instance, seed));
+    t.instance.state.optimizer.rate = 0.05;
 
     TensorSet before, after;
     Predictions outputs;
     Outcome outcome = {0};
-    must(parameters_export(&s->parameters, pool, &before));
+    must(parameters_export(t.parameters, pool, &before));
     for (int epoch = 1; epoch <= 2; epoch++) {
         EpochProgress progress = {0};
         must(trainer_train_epoch(&t, epoch, &progress));
         record(pool, &outcome, 0, progress.loss.total / progress.loss.examples);
         must(trainer_predict(&t, pool, &outputs));
     }
-    must(session_fetch_parameters(s));
-    must(parameters_export(&s->parameters, pool, &after));
+    must(parameters_fetch(t.parameters));
+    must(parameters_export(t.parameters, pool, &after));
     for (int i = 0; i < after.count; i++) {
         for (int64_t j = 0; j < after.tensors[i].count; j++) {
             record(pool, &outcome, 1,
@@ -266,7 +271,7 @@ static Outcome train(Pool *pool, const Dataset *dataset, uint64_t seed, Compute 
     }
     for (int64_t i = 0; i < outputs.rows * outputs.width; i++)
         record(pool, &outcome, 2, number_at(outputs.values, i));
-    session_free(s);
+    trainer_free(&t);
     return outcome;
 }
 

@@ -20,7 +20,7 @@ local options = native.options
 
 local hosted = {}
 
-local kept ---@type { described: Model, session: Session, outline: Source, known: Sizes, reads_nodes: boolean? }
+local kept ---@type { described: Model, trainer: Trainer, outline: Source, known: Sizes, reads_nodes: boolean? }
 
 ---Only a script that asks for the mode can have other parameters in training, and so needs both traced.
 ---@param described Model
@@ -30,37 +30,37 @@ local function trace_evaluation(described)
   local build = model.new_build()
   local evaluation = model.trace_once(described, build, false)
   if not build.reads_mode then return build, evaluation end
-  build.session:close()
+  build.trainer:close()
   local both, _, second = model.trace(described)
   return both, second
 end
 
----@param session Session
+---@param trainer Trainer
 ---@param traced Traced
-local function check_output(session, traced)
-  local text, _, rows = session:describe(traced.output)
-  if not rows or next(session:edges_of(traced.output) or {}) then
+local function check_output(trainer, traced)
+  local text, _, rows = trainer:describe(traced.output)
+  if not rows or next(trainer:edges_of(traced.output) or {}) then
     errors.fail_at(traced.site, "the model's output is %s; it needs a row for each node, edge or graph of the caller's",
       text)
   end
 end
 
----@param session Session
+---@param trainer Trainer
 ---@param output Value
 ---@param wanted Wanted
 ---@param made string? the features that the script makes
 ---@return Value[]? results the output, and then its gradients
-local function add_gradients(session, output, wanted, made)
+local function add_gradients(trainer, output, wanted, made)
   if not wanted.of_features and not wanted.of_edge_features then return nil end
   if native.dataset.is_typed then native.fail("usage", "a model with node types has no gradients of its inputs") end
   if wanted.of_features and (made or native.dataset.types[1].features == 0)
     or wanted.of_edge_features and not graph.arrays_used.edge_attr then
     native.fail("usage", options.script .. " does not take the input whose gradient is asked for")
   end
-  session:set_site(options.script:match "[^/]*$" .. " gradient")
-  local results, weighted = { output }, session:apply("multiply", output, native.argument_like(session, output))
-  if wanted.of_features then table.insert(results, session:gradient(weighted, session:features(0))) end
-  if wanted.of_edge_features then table.insert(results, session:gradient(weighted, session:edge_features {})) end
+  trainer:set_site(options.script:match "[^/]*$" .. " gradient")
+  local results, weighted = { output }, trainer:apply("multiply", output, native.argument_like(trainer, output))
+  if wanted.of_features then table.insert(results, trainer:gradient(weighted, trainer:features(0))) end
+  if wanted.of_edge_features then table.insert(results, trainer:gradient(weighted, trainer:edge_features {})) end
   return results
 end
 
@@ -77,13 +77,13 @@ local function made_features(described, is_stored)
 end
 
 ---Without weights, it may yet be trained for a regression that is standardized.
----@param session Session
+---@param trainer Trainer
 ---@param train TrainOptions
 ---@param output Value
 ---@return boolean
-local function may_be_scaled(session, train, output)
+local function may_be_scaled(trainer, train, output)
   if options.load then return options.saved ~= nil and options.saved.is_scaled end
-  return (train.task or "regression") == "regression" and model.standardizes(train, session, output)
+  return (train.task or "regression") == "regression" and model.standardizes(train, trainer, output)
 end
 
 ---@param given RunOptions
@@ -100,22 +100,23 @@ function hosted.load(given, wanted, known)
   local outline = sizes.use(known)
   saved.check_arguments(described, false)
   local build, evaluation = trace_evaluation(described)
-  local session, made, used = build.session, made_features(described, wanted.is_stored), graph.arrays_used
+  local trainer, made, used = build.trainer, made_features(described, wanted.is_stored), graph.arrays_used
   if not described.train.loop and not described.train.schedule then arguments.refuse_unread() end
-  check_output(session, evaluation)
-  if may_be_scaled(session, described.train, evaluation.output) then
-    session:add_target_scale(select(2, session:describe(evaluation.output)), false)
+  check_output(trainer, evaluation)
+  if may_be_scaled(trainer, described.train, evaluation.output) then
+    trainer:add_target_scale(select(2, trainer:describe(evaluation.output)), false)
   end
-  local renamed = options.load and session:match_weights(options.load, false).renamed
+  local renamed = options.load and trainer:match_weights(options.load, false).renamed
   if renamed then native.write("progress", "weights: " .. renamed) end
-  local output = session:in_target_units(evaluation.output)
-  session:compile {
-    output = output, results = add_gradients(session, output, wanted, made), batch_size = 1, settings = described.plan,
+  local output = trainer:in_target_units(evaluation.output)
+  trainer:compile {
+    evaluation = { output }, gradients = add_gradients(trainer, output, wanted, made), batch_size = 1,
+    settings = described.plan,
   }
   local inputs = data.for_native(described.data)
   inputs.features, inputs.reads_edge_types = made, used.edge_type
   inputs.reads_nodes, inputs.reads_weighted = used.nodes, used.weighted
-  native.adopt(session, inputs, saved.about({
+  native.adopt(trainer, inputs, saved.about({
     model = described, output = evaluation.output, reads_weighted = used.weighted,
     has_unknown_past = options.has_unknown_past,
   }, false))
@@ -123,7 +124,7 @@ function hosted.load(given, wanted, known)
   native.read_weights(nil)
   known.weighted = nil
   if used.weighted then known.weighted = outline.facts.weighted end
-  kept = { described = described, session = session, outline = outline, known = known, reads_nodes = used.nodes }
+  kept = { described = described, trainer = trainer, outline = outline, known = known, reads_nodes = used.nodes }
 end
 
 ---@param facts DatasetFacts
@@ -185,7 +186,7 @@ function hosted.train(given, source)
   arguments.set(kept.described.arguments, kept.described.arguments)
   check_fit(data.use(source, kept.described).facts)
   local trained = require("run.training").train(kept.described, source)
-  native.take_parameters(trained.compiled.session, saved.about(trained.compiled, true))
+  native.take_parameters(trained.compiled.trainer, saved.about(trained.compiled, true))
   if trained.failure then native.fail(trained.failure.status, trained.failure.message) end
   return trained.figures
 end

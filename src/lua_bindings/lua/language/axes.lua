@@ -9,7 +9,7 @@ local trace = require "language.trace"
 ---@field value Value
 ---@field shape Shape
 ---@field has_rows boolean
----@field session Session whose value it is
+---@field program Trainer whose value it is
 
 local axes = {}
 
@@ -17,10 +17,10 @@ local axes = {}
 ---@param sizes Shape? by default, the value's own
 ---@return Shaped
 function axes.of(value, sizes)
-  local session = trace.active().build.session
-  local height, width, has_rows = session:size(value)
+  local program = trace.active().build.trainer
+  local height, width, has_rows = program:size(value)
   if not sizes or #sizes == 0 then sizes = height > 1 and { height, width } or { width } end
-  return { value = value, shape = sizes, has_rows = has_rows, session = session }
+  return { value = value, shape = sizes, has_rows = has_rows, program = program }
 end
 
 ---Whether the program's own matrix says all that there is to say about its shape.
@@ -44,7 +44,7 @@ end
 ---@param x Shaped
 ---@return Value
 function axes.flat(x)
-  return x.has_rows and x.value or trace.session():rearrange("reshape", x.value, checked_count(x.shape), 1)
+  return x.has_rows and x.value or trace.program():rearrange("reshape", x.value, checked_count(x.shape), 1)
 end
 
 ---Gives a value a shape that holds as many numbers.
@@ -54,7 +54,7 @@ end
 function axes.shaped(value, sizes)
   local x = axes.of(value, sizes)
   if not x.has_rows then
-    x.value = trace.session():rearrange("reshape", value, x.shape[#x.shape], shape.count(x.shape, 1, #x.shape - 1))
+    x.value = trace.program():rearrange("reshape", value, x.shape[#x.shape], shape.count(x.shape, 1, #x.shape - 1))
   end
   return x
 end
@@ -69,7 +69,7 @@ function axes.spread(x, wanted)
   if shape.count(sizes) == 1 then return value end
   for axis = #wanted, 1, -1 do
     sizes[axis] = wanted[axis]
-    value = trace.session():rearrange("repeat", value, checked_count(sizes), shape.count(sizes, axis + 1))
+    value = trace.program():rearrange("repeat", value, checked_count(sizes), shape.count(sizes, axis + 1))
   end
   return value
 end
@@ -81,7 +81,7 @@ end
 function axes.sum(x, axis)
   local sizes = shape.copy(x.shape)
   sizes[axis] = 1
-  local sum = trace.session():rearrange("fold", axes.flat(x), shape.count(sizes), shape.count(sizes, axis + 1))
+  local sum = trace.program():rearrange("fold", axes.flat(x), shape.count(sizes), shape.count(sizes, axis + 1))
   return axes.shaped(sum, sizes)
 end
 

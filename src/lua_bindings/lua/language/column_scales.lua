@@ -18,10 +18,10 @@ local column_scales = {}
 ---@param value Value
 ---@return integer?
 function column_scales.type_of_features(value)
-  local session = trace.session()
-  local _, _, rows, _, _, number = session:describe(value)
+  local program = trace.program()
+  local _, _, rows, _, _, number = program:describe(value)
   local is_stored = rows == "nodes" and native.dataset.types[number + 1].features > 0
-  return is_stored and session:features(number) == value and number or nil
+  return is_stored and program:features(number) == value and number or nil
 end
 
 ---@param p Scope
@@ -30,11 +30,11 @@ end
 ---@return Tensor
 function column_scales.apply(p, x, keeps_flags)
   local active, value = trace.active(), tensor.value(x, "gnn.standardize")
-  local _, _, rows = trace.session():describe(value)
+  local _, _, rows = trace.program():describe(value)
   if not rows or rows == "pairs" or #x.shape > 1 then
     errors.fail "it needs rows of one axis, for nodes, edges or graphs"
   end
-  if trace.session():reads_parameters(value) then
+  if trace.program():reads_parameters(value) then
     errors.fail "it takes the data's columns, or a formula of them without weights; gnn.batch_norm takes what is learnt"
   end
   local mean, scale = p:buffer("mean", { x.width }, "zeros"), p:buffer("scale", { x.width }, "ones")

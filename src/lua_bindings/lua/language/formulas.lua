@@ -36,7 +36,7 @@ function formulas.batch_norm(p, prefix, x, training, o)
   local variance = p:buffer(prefix .. "running_var", shape, "ones")
   local batches = p:buffer(prefix .. "num_batches_tracked", {}, "counter")
   if training then
-    if select(3, trace.session():describe(tensor.value(x, "batch norm"))) == "graphs" then
+    if select(3, trace.program():describe(tensor.value(x, "batch norm"))) == "graphs" then
       trace.active().build.norm_of_graphs = trace.site()
     end
     local old_mean, old_variance, rows = mean, variance, x:row_count()

@@ -199,7 +199,7 @@ end
 function Graph:edge_features()
   local set = schema.edge_set(edges_of(self).relation)
   require_array("edge_attr", set.features, set.fault, set.name)
-  return tensor.new(trace.session():edge_features(edges_of(self)))
+  return tensor.new(trace.program():edge_features(edges_of(self)))
 end
 
 ---@param matrix Tensor with a row for each of the dataset's nodes
@@ -207,12 +207,12 @@ end
 function Graph:node_rows(matrix)
   if not tensor.is(matrix) then errors.fail("g:node_rows needs a weight, not %s", errors.show(matrix)) end
   local value = tensor.value(matrix, "g:node_rows")
-  local text, _, rows, _, height = trace.session():describe(value)
+  local text, _, rows, _, height = trace.program():describe(value)
   if #matrix.shape > 2 then text = "the shape " .. shape.text(matrix.shape) end
   if rows or height ~= math.max(self.nodes, 1) or #matrix.shape > 2 then
     errors.fail("g:node_rows needs a weight of shape { g.nodes, width }, with %d nodes, not %s", self.nodes, text)
   end
-  return tensor.new(trace.session():node_rows(value, node_type_of(class.state(self)).number))
+  return tensor.new(trace.program():node_rows(value, node_type_of(class.state(self)).number))
 end
 
 ---@param g Graph
@@ -224,7 +224,7 @@ local function gather(g, method, x)
   at_sender = at_sender ~= (edges.is_reversed or false)
   x = typed.rows_of(x, (select(at_sender and 1 or 2, schema.ends(edges.relation))))
   if edges.is_pairs and not at_sender then trace.active().embeddings = trace.active().embeddings or x end
-  return tensor.like(x, trace.session():gather(method, tensor.value(x, method), at_sender, edges))
+  return tensor.like(x, trace.program():gather(method, tensor.value(x, method), at_sender, edges))
 end
 
 ---@param x Tensor
@@ -260,12 +260,12 @@ function Graph:max(messages) return reducers.extreme("max", messages, own_edges(
 function Graph:min(messages) return reducers.extreme("min", messages, own_edges(self)) end
 
 ---@param messages Messages
----@return Winners
-function Graph:argmax(messages) return reducers.winners("max", messages, own_edges(self)) end
+---@return Argmax
+function Graph:argmax(messages) return reducers.argmax("max", messages, own_edges(self)) end
 
 ---@param messages Messages
----@return Winners
-function Graph:argmin(messages) return reducers.winners("min", messages, own_edges(self)) end
+---@return Argmax
+function Graph:argmin(messages) return reducers.argmax("min", messages, own_edges(self)) end
 
 ---@param scores Tensor
 ---@param by "receiver"|"sender"|nil
@@ -274,7 +274,7 @@ function Graph:softmax(scores, by)
   by = options.value("g:softmax", 2, by, options.one_of("receiver", { "receiver", "sender" }))
   local value = tensor.value(scores, "g:softmax")
   local by_sender = (by == "sender") ~= (edges_of(self).is_reversed or false)
-  return tensor.like(scores, trace.session():softmax("g:softmax", value, by_sender, edges_of(self)))
+  return tensor.like(scores, trace.program():softmax("g:softmax", value, by_sender, edges_of(self)))
 end
 
 ---@return Tensor
@@ -293,7 +293,7 @@ function Graph:norm(kind)
   if kind == "sym" and self.senders ~= self.receivers then
     errors.fail('the norm "sym" needs one node type at both ends, unlike %s; "both" works between types', self.name)
   end
-  return tensor.new(trace.session():graph_input(kind, edges_of(self)))
+  return tensor.new(trace.program():graph_input(kind, edges_of(self)))
 end
 
 ---@return Tensor
@@ -304,10 +304,10 @@ function Graph:weights() return self:norm "none" end
 ---@return Tensor
 function Graph:pool(x, aggregate) -- luacheck: no self
   aggregate = options.value("g:pool", 1, aggregate, options.aggregate "sum")
-  local session, reducer = trace.session(), aggregate == "mean" and "sum" or aggregate
+  local program, reducer = trace.program(), aggregate == "mean" and "sum" or aggregate
   local value = tensor.value(x, "g:pool")
-  local pooled = tensor.like(x, session:pool("pooling", value, reducer))
-  return aggregate == "mean" and pooled / tensor.new(session:graph_sizes(value)):clamp_min(1) or pooled
+  local pooled = tensor.like(x, program:pool("pooling", value, reducer))
+  return aggregate == "mean" and pooled / tensor.new(program:graph_sizes(value)):clamp_min(1) or pooled
 end
 
 return graph

@@ -15,11 +15,11 @@ local reducers = {}
 ---@param edges Edges
 ---@return Tensor
 local function degree(edges)
-  local session = trace.session()
-  local received = tensor.new(session:graph_input("degree", edges))
+  local program = trace.program()
+  local received = tensor.new(program:graph_input("degree", edges))
   if not edges.is_reversed then return received end
-  local ones = session:gather("g:degree", tensor.value(received * 0 + 1, "g:degree"), false, edges)
-  return tensor.new(session:reduce("g:degree", ones, "sum", edges))
+  local ones = program:gather("g:degree", tensor.value(received * 0 + 1, "g:degree"), false, edges)
+  return tensor.new(program:reduce("g:degree", ones, "sum", edges))
 end
 reducers.degree = degree
 
@@ -41,11 +41,11 @@ local function reduce_each(method, op, messages, own)
     local sent = messages
     if is_list then sent = messages[i] end
     local value = tensor.value(sent, method)
-    local edges = not is_list and own() or trace.session():edges_of(value)
+    local edges = not is_list and own() or trace.program():edges_of(value)
       or errors.fail("%s takes edge rows, but item %d is %s", method, i, tostring(sent))
     if is_list then edges.is_reversed = is_reversed end
     if edges.is_reversed and op ~= "sum" then errors.fail("a reversed graph has sum and mean, but no %s", method) end
-    local rows = tensor.like(sent, trace.session():reduce(method, value, op, edges))
+    local rows = tensor.like(sent, trace.program():reduce(method, value, op, edges))
     parts[i] = { edges = edges, position = i, rows = rows }
     if select(2, schema.ends_of(edges)) ~= select(2, schema.ends_of(parts[1].edges)) then
       errors.fail("%s needs relations that end at one node type, but %s and %s do not", method,
@@ -99,7 +99,7 @@ function reducers.extreme(op, messages, own)
   return (compete(op, reduce_each("g:" .. op, op, messages, own)))
 end
 
----@class Winners
+---@class Argmax
 ---@field node Tensor
 ---@field edge Tensor
 ---@field relation Tensor?
@@ -107,11 +107,11 @@ end
 
 ---@param part Reduced
 ---@return table<string, Tensor>
-local function winners_in(part)
-  local session, extreme, relation = trace.session(), tensor.value(part.rows, "g:argmax"), part.edges.relation
+local function ids_of_argmax(part)
+  local program, extreme, relation = trace.program(), tensor.value(part.rows, "g:argmax"), part.edges.relation
   local found = {
-    node = tensor.like(part.rows, session:winners(extreme, true)),
-    edge = tensor.like(part.rows, session:winners(extreme, false)),
+    node = tensor.like(part.rows, program:argmax(extreme, true)),
+    edge = tensor.like(part.rows, program:argmax(extreme, false)),
   }
   if relation then
     found.relation = tensor.where(found.node + 1, relation, -1)
@@ -121,14 +121,14 @@ local function winners_in(part)
 end
 
 ---Ids are held as reals, so those that a real cannot tell apart are refused.
----@param winners table<string, Tensor>
+---@param ids table<string, Tensor>
 ---@param edges Edges
-local function refuse_inexact(winners, edges)
+local function refuse_inexact(ids, edges)
   local senders = schema.ends(edges.relation).nodes
   local counts = { node = senders, edge = schema.edge_set(edges.relation).edges + (edges.loop_weight and senders or 0) }
   for key, count in pairs(counts) do
     if count > native.limits.exact_ids then
-      winners[key] = tensor.absent(("a float32 cannot hold the ids of %d %ss; use --dtype f64"):format(count, key))
+      ids[key] = tensor.absent(("a float32 cannot hold the ids of %d %ss; use --dtype f64"):format(count, key))
     end
   end
 end
@@ -136,19 +136,19 @@ end
 ---@param op "max"|"min"
 ---@param messages any
 ---@param own fun(): Edges
----@return Winners
-function reducers.winners(op, messages, own)
+---@return Argmax
+function reducers.argmax(op, messages, own)
   local parts = reduce_each("g:arg" .. op, op, messages, own)
   local _, leads = compete(op, parts)
-  local winners = winners_in(parts[1])
+  local ids = ids_of_argmax(parts[1])
   for i = 2, #parts do
-    local rivals = winners_in(parts[i])
+    local rivals = ids_of_argmax(parts[i])
     for _, key in ipairs { "node", "edge", "relation", "node_type" } do
-      winners[key] = winners[key] and tensor.where(leads[i], rivals[key], winners[key])
+      ids[key] = ids[key] and tensor.where(leads[i], rivals[key], ids[key])
     end
   end
-  for _, part in ipairs(parts) do refuse_inexact(winners, part.edges) end
-  return winners
+  for _, part in ipairs(parts) do refuse_inexact(ids, part.edges) end
+  return ids
 end
 
 return reducers

@@ -107,14 +107,14 @@ end
 local function declare(p, kind, name, sizes, init)
   options.value("p:" .. kind, 1, name or false, scope.NAME)
   sizes = shape.read("p:" .. kind, sizes)
-  local session, known = trace.session(), parameters_of(p)
+  local program, known = trace.program(), parameters_of(p)
   local full_name = class.state(p).prefix .. name
   local parameter = known[name]
   if not parameter and trace.active().build.step then
     errors.fail("this layer is no part of the model, so it has no weights; call it in one of the model's functions")
   elseif not parameter then
     local stored_as = kind == "buffer" and init == "counter" and "counter" or kind
-    local index = session:add_parameter(full_name, stored_as, sizes, distribution_of(init, sizes))
+    local index = program:add_parameter(full_name, stored_as, sizes, distribution_of(init, sizes))
     parameter = { kind = kind, sizes = sizes, index = index }
     known[name] = parameter
     scope.claim(full_name, parameter)
@@ -123,7 +123,7 @@ local function declare(p, kind, name, sizes, init)
       .. "a layer that is used twice shares its weights, so its inputs need the same width",
       name, parameter.kind, shape.text(parameter.sizes), kind, shape.text(sizes))
   elseif scope.claim(full_name, parameter) then
-    session:add_name(parameter.index, full_name)
+    program:add_name(parameter.index, full_name)
   end
   table.insert(trace.active().build.shapes, { name = full_name, shape = sizes })
   return parameter
@@ -135,7 +135,7 @@ end
 ---@return Tensor
 function Scope:weight(name, sizes, init)
   local weight = declare(self, "weight", name, sizes, init or "glorot")
-  return tensor.new(trace.session():parameter(weight.index), weight.sizes)
+  return tensor.new(trace.program():parameter(weight.index), weight.sizes)
 end
 
 ---@param name string
@@ -144,7 +144,7 @@ end
 ---@return Tensor
 function Scope:buffer(name, sizes, init)
   local buffer = declare(self, "buffer", name, sizes, init or "zeros")
-  return trace.active().updates[buffer] or tensor.new(trace.session():parameter(buffer.index), buffer.sizes)
+  return trace.active().updates[buffer] or tensor.new(trace.program():parameter(buffer.index), buffer.sizes)
 end
 
 ---@param p Scope
@@ -166,7 +166,7 @@ function Scope:update(name, x)
   if tensor.is(x) and math.max(#x.shape, #buffer.sizes) > 2 and shape.text(x.shape) ~= shape.text(buffer.sizes) then
     errors.fail("the buffer has the shape %s, and cannot take %s", shape.text(buffer.sizes), shape.text(x.shape))
   end
-  trace.session():assign(trace.session():parameter(buffer.index), value) -- checks the shape on this line
+  trace.program():assign(trace.program():parameter(buffer.index), value) -- checks the shape on this line
   if not active.training then return end
   if not active.updates[buffer] then table.insert(active.updated, buffer) end
   active.updates[buffer] = tensor.new(value, buffer.sizes)

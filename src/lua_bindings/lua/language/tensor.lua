@@ -12,6 +12,7 @@ local class = handle.class("a tensor", "x")
 ---@class Tensor
 ---@field shape Shape of each row, or of a tensor without rows
 ---@field width integer the size of its last axis
+---@field [string] fun(self: Tensor): Tensor the methods from the table of operations
 ---@operator add(Tensor|number): Tensor
 ---@operator sub(Tensor|number): Tensor
 ---@operator mul(Tensor|number): Tensor
@@ -39,10 +40,10 @@ end
 ---@param owner string what it was given to
 ---@return Shaped
 local function shaped(x, owner)
-  if type(x) == "number" then return axes.of(trace.session():constant(x)) end
+  if type(x) == "number" then return axes.of(trace.program():constant(x)) end
   local state = class.state(x) or errors.fail("%s needs a tensor, not %s", owner, errors.show(x))
   if state.absence then errors.fail("%s", state.absence) end
-  if state.session ~= trace.active().build.session then
+  if state.program ~= trace.active().build.trainer then
     errors.fail("%s got a tensor from outside this step; return it there, and pass the array as an argument", owner)
   end
   return state
@@ -97,7 +98,7 @@ end
 ---@param attribute number?
 ---@return Tensor
 local function unary(op, x, attribute)
-  return tensor.like(x, trace.session():apply(op, tensor.value(x, op), nil, attribute))
+  return tensor.like(x, trace.program():apply(op, tensor.value(x, op), nil, attribute))
 end
 
 ---@param op string
@@ -105,7 +106,7 @@ end
 ---@param y Tensor|number?
 ---@return Tensor
 local function on_matrices(op, x, y)
-  return tensor.new(trace.session():apply(op, plain_value(x, op), y ~= nil and plain_value(y, op) or nil))
+  return tensor.new(trace.program():apply(op, plain_value(x, op), y ~= nil and plain_value(y, op) or nil))
 end
 
 ---@param op string
@@ -117,13 +118,13 @@ local function binary(op, x, y, attribute)
   local left, right = shaped(x, op), shaped(y, op)
   local both = shape.broadcast(left.shape, right.shape)
   if axes.is_plain(left) and axes.is_plain(right) then
-    local value = trace.session():apply(op, left.value, right.value, attribute)
+    local value = trace.program():apply(op, left.value, right.value, attribute)
     return tensor.new(value, not left.has_rows and not right.has_rows and both or nil)
   end
   both = both or errors.fail("the shapes %s and %s do not broadcast: from the last axis back, the sizes must be "
     .. "equal, or one of them 1", shape.text(left.shape), shape.text(right.shape))
   local first, second = axes.spread(left, both), axes.spread(right, both)
-  return class.new(axes.shaped(trace.session():apply(op, first, second, attribute), both))
+  return class.new(axes.shaped(trace.program():apply(op, first, second, attribute), both))
 end
 
 ---x where the condition is positive, and y elsewhere. Nothing of the other side comes through, not even NaN.
@@ -143,7 +144,7 @@ function tensor.gradient(y, x)
   if not tensor.is(y) or not tensor.is(x) then
     errors.fail("gnn.gradient takes two tensors, not %s and %s", errors.show(y), errors.show(x))
   end
-  return tensor.like(x, trace.session():gradient(tensor.value(y, "gnn.gradient"), tensor.value(x, "gnn.gradient")))
+  return tensor.like(x, trace.program():gradient(tensor.value(y, "gnn.gradient"), tensor.value(x, "gnn.gradient")))
 end
 
 ---@param state Shaped|{ absence: string }
@@ -162,8 +163,8 @@ end
 
 function class.meta.__tostring(x)
   local state = class.state(x)
-  if not trace.current or state.session ~= trace.current.build.session then return "a tensor" end
-  local text = state.session:describe(state.value)
+  if not trace.current or state.program ~= trace.current.build.trainer then return "a tensor" end
+  local text = state.program:describe(state.value)
   return axes.is_plain(state) and text or ("%s, as %s"):format(text, shape.text(state.shape))
 end
 
@@ -203,29 +204,10 @@ function class.meta.__lt()
 end
 class.meta.__le = class.meta.__lt
 
----@return Tensor
-function Tensor:relu() return unary("relu", self) end
-
----@return Tensor
-function Tensor:sigmoid() return unary("sigmoid", self) end
-
----@return Tensor
-function Tensor:tanh() return unary("tanh", self) end
-
----@return Tensor
-function Tensor:exp() return unary("exp", self) end
-
----@return Tensor
-function Tensor:log() return unary("log", self) end
-
----@return Tensor
-function Tensor:sqrt() return unary("sqrt", self) end
-
----@return Tensor
-function Tensor:abs() return unary("abs", self) end
-
----@return Tensor
-function Tensor:detach() return unary("detach", self) end
+-- Such as x:relu() and x:exp(). The table of operations marks them.
+for _, name in ipairs(native.tensor_methods) do
+  Tensor[name] = function(self) return unary(name, self) end
+end
 
 ---@return Tensor
 function Tensor:silu() return self * self:sigmoid() end
@@ -294,7 +276,7 @@ function Tensor:sum(...)
   refuse_axis("sum", ...)
   local x = shaped(self, "sum")
   if not axes.is_plain(x) then return class.new(axes.sum(x, #x.shape)) end
-  return tensor.new(trace.session():apply("row_sum", x.value), shape.with_last(x.shape, 1))
+  return tensor.new(trace.program():apply("row_sum", x.value), shape.with_last(x.shape, 1))
 end
 
 ---@return Tensor
@@ -304,13 +286,13 @@ function Tensor:mean(...)
 end
 
 ---@return Tensor
-function Tensor:row_count() return tensor.new(trace.session():row_count(tensor.value(self, "row_count"))) end
+function Tensor:row_count() return tensor.new(trace.program():row_count(tensor.value(self, "row_count"))) end
 
 ---@return Tensor
 function Tensor:sum_rows()
   local x = shaped(self, "sum_rows")
   if axes.is_plain(x) or not x.has_rows then return on_matrices("column_sum", self) end
-  return class.new(axes.shaped(trace.session():apply("column_sum", x.value), x.shape))
+  return class.new(axes.shaped(trace.program():apply("column_sum", x.value), x.shape))
 end
 
 ---@return Tensor
@@ -367,7 +349,7 @@ function Tensor:slice(first, count)
   local value, width = plain_value(self, "x:slice"), self.width
   first = options.value("x:slice", 1, first, options.required(options.integer(nil, 0, width - 1), "the first column"))
   count = options.value("x:slice", 2, count, options.required(options.integer(nil, 1, width - first), "the count"))
-  return tensor.new(trace.session():rearrange("slice", value, count, first), shape.with_last(self.shape, count))
+  return tensor.new(trace.program():rearrange("slice", value, count, first), shape.with_last(self.shape, count))
 end
 
 ---@return Tensor
@@ -375,7 +357,7 @@ function Tensor:transpose()
   local value = plain_value(self, "x:transpose")
   if class.state(self).has_rows then errors.fail("x:transpose is for weights, not for %s", tostring(self)) end
   local sizes = shape.with_rank(self.shape, 2)
-  return tensor.new(trace.session():rearrange("transpose", value), { sizes[2], sizes[1] })
+  return tensor.new(trace.program():rearrange("transpose", value), { sizes[2], sizes[1] })
 end
 
 return tensor

@@ -3,7 +3,7 @@ local errors = require "util.errors"
 
 ---What a model's traces share.
 ---@class Build
----@field session Session
+---@field program Trainer
 ---@field owners table<string, Layer|Parameter> of each full name
 ---@field orders table<string, table<Layer|"count", integer>> the unnamed layers that each function has called
 ---@field parameters table<Layer, table<string, table<string, Parameter>>> for each copy of each layer
@@ -26,7 +26,7 @@ local errors = require "util.errors"
 ---@field build Build
 ---@field training boolean
 ---@field frame Frame
----@field site Site? that the session marks new nodes with
+---@field site Site? that the program marks new nodes with
 ---@field label string? and this
 ---@field updates table<Parameter, Tensor>
 ---@field embeddings Tensor? the first node rows that went to the receivers of pairs
@@ -88,17 +88,17 @@ local function short_name(path)
   return short_names[path]
 end
 
----The session, with new nodes marked as coming from the present line.
----@return Session
-function trace.session()
+---The program, with new nodes marked as coming from the present line.
+---@return Trainer
+function trace.program()
   local active, site = trace.active(), trace.site()
   local label, marked = active.frame.label, active.site
   if label ~= active.label or site ~= marked and not (site and marked and site.line == marked.line
     and site.file == marked.file) then
     active.site, active.label = site, label
-    active.build.session:set_site(site and ("%s:%d %s"):format(short_name(site.file), site.line, label) or label)
+    active.build.trainer:set_site(site and ("%s:%d %s"):format(short_name(site.file), site.line, label) or label)
   end
-  return active.build.session
+  return active.build.trainer
 end
 
 ---A message handler for whatever runs a script's code.

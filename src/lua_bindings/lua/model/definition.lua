@@ -1,4 +1,4 @@
--- gnn.model, and tracing a model into a session's program.
+-- gnn.model, and tracing a model into a trainer's program.
 local data = require "model.data"
 local errors = require "util.errors"
 local graph = require "language.graph"
@@ -204,7 +204,7 @@ end
 ---@param node_type NodeType
 ---@return Tensor
 local function features_of(node_type)
-  if node_type.features > 0 then return tensor.new(trace.session():features(node_type.number)) end
+  if node_type.features > 0 then return tensor.new(trace.program():features(node_type.number)) end
   if node_type.fault then return tensor.absent(node_type.fault) end
   if not node_type.name then
     return tensor.absent(native.dataset.name
@@ -243,27 +243,27 @@ end
 
 ---Whether a regression from fresh weights would learn standardized targets.
 ---@param train TrainOptions
----@param session Session
+---@param trainer Trainer
 ---@param output Value
 ---@return boolean
-function model.standardizes(train, session, output)
+function model.standardizes(train, trainer, output)
   if train.loop then return false end
-  return train.standardize or train.standardize == nil and session:is_freely_learnt(output)
+  return train.standardize or train.standardize == nil and trainer:is_freely_learnt(output)
 end
 
 ---A regression that was standardized gives its output in other units than the targets have.
 ---@param output Tensor
 ---@return Tensor
 function model.in_target_units(output)
-  return tensor.like(output, trace.session():in_target_units(tensor.value(output, "gnn.model")))
+  return tensor.like(output, trace.program():in_target_units(tensor.value(output, "gnn.model")))
 end
 
 ---@param active Trace
 ---@return Value[]
 function model.updates_of(active)
-  local session, updates = active.build.session, {}
+  local trainer, updates = active.build.trainer, {}
   for i, buffer in ipairs(active.updated) do
-    updates[i] = session:assign(session:parameter(buffer.index), tensor.value(active.updates[buffer], "p:update"))
+    updates[i] = trainer:assign(trainer:parameter(buffer.index), tensor.value(active.updates[buffer], "p:update"))
   end
   return updates
 end
@@ -285,7 +285,7 @@ end
 
 ---@return Build
 function model.new_build()
-  return { session = native.session(), owners = {}, orders = {}, parameters = {}, shapes = {} }
+  return { trainer = native.trainer(), owners = {}, orders = {}, parameters = {}, shapes = {} }
 end
 
 ---@param described Model

@@ -44,8 +44,8 @@ end
 ---@return string
 local function fingerprint(described)
   local build = model.new_build()
-  local _ <close> = setmetatable({}, { __close = function() build.session:close() end })
-  return build.session:checksum(model.trace_once(described, build, false).output) .. show.settings(described.data)
+  local _ <close> = setmetatable({}, { __close = function() build.trainer:close() end })
+  return build.trainer:checksum(model.trace_once(described, build, false).output) .. show.settings(described.data)
 end
 
 ---Weights that were trained under other arguments would give a wrong output without a sign of it.
@@ -76,11 +76,11 @@ function saved.check_arguments(described, trains)
   native.fail("usage", cause .. "; leave them out, or add --weights-only")
 end
 
----Gives the session the weights of options.load.
----@param session Session
+---Gives the trainer the weights of options.load.
+---@param trainer Trainer
 ---@return Match
-function saved.match(session)
-  local match, split = session:match_weights(options.load, options.saved ~= nil), native.dataset.link_split
+function saved.match(trainer)
+  local match, split = trainer:match_weights(options.load, options.saved ~= nil), native.dataset.link_split
   if match.link_split and split and match.link_split ~= split and not options.loaded then
     progress.warn(("the weights were trained on another split of links (%s), and may have seen those held out here")
       :format(match.link_split))
@@ -111,7 +111,7 @@ end
 
 ---What the schema needs to know of a run.
 ---@param run Savable
----@param is_trained boolean on the split that its session has
+---@param is_trained boolean on the split that its trainer has
 ---@return About
 function saved.about(run, is_trained)
   local from, values = run.model.origin, run.model.arguments or {}

@@ -72,7 +72,7 @@ local function probe(known, relations)
   sizes.use(tried)
   local build = model.new_build()
   local is_done, failure = pcall(model.trace_once, loaded.described, build, false)
-  build.session:close()
+  build.trainer:close()
   if not is_done then
     for _, name in ipairs(NAMES) do
       if probes[name] and tostring(failure):find("%f[%d]" .. probes[name] .. "%f[%D]") then

@@ -72,7 +72,7 @@ end
 function class.methods:weight(name)
   local compiled = enter(self)
   local found = scope.find(compiled.build, name)
-  return array.from { table = compiled.session:get_parameter(found.index), shape = found.sizes }
+  return array.from { table = compiled.trainer:get_parameter(found.index), shape = found.sizes }
 end
 
 ---@param path string
@@ -85,7 +85,7 @@ end
 
 ---@return string
 function class.methods:explain()
-  return enter(self).session:explain()
+  return enter(self).trainer:explain()
 end
 
 function class.meta.__tostring(self)

@@ -60,7 +60,7 @@ end
 ---@param note fun(name: string?) told of that layer
 ---@return fun(g: Graph, x: any): Tensor
 function inspect.embeddings(compiled, note)
-  local function describe(x) return trace.session():describe(tensor.value(x, "the report")) end
+  local function describe(x) return trace.program():describe(tensor.value(x, "the report")) end
   return function(g, x)
     local output, seen = watch_layers(compiled, g, x)
     for i = #seen, 1, -1 do

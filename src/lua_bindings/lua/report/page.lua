@@ -112,7 +112,7 @@ end
 local function confusion(compiled, part)
   local names = compiled.task.kind == "multi_label" and { "no", "yes" }
     or class_names(MOST_CLASSES, math.max(2, dataset.classes))
-  local counts, headings, rows = compiled.session:confusion(part, #names), { tag("th", {}) }, {}
+  local counts, headings, rows = compiled.trainer:confusion(part, #names), { tag("th", {}) }, {}
   for r, name in ipairs(names) do
     local total, cells = 0, { tag("th", { scope = "row", name }) }
     for c = 1, #names do total = total + counts[(r - 1) * #names + c] end
@@ -135,7 +135,7 @@ end
 ---@param part string
 ---@return Markup|false
 local function precision_recall(compiled, part)
-  local curve, title = compiled.session:precision_recall(part), "Precision and recall"
+  local curve, title = compiled.trainer:precision_recall(part), "Precision and recall"
   if not curve[1] then return false end
   table.insert(curve, 1, { x = 0, y = curve[1].y })
   local subject = compiled.task.kind == "multi_label" and "all labels together"
@@ -157,7 +157,7 @@ local function errors_made(trained)
   if compiled.task.classifies then return { confusion(compiled, part), precision_recall(compiled, part) } end
   local plot = { title = "Predictions against targets", x_label = "target", y_label = "prediction" }
   return section("Predictions", {
-    charts.scatter(plot, compiled.session:predictions(part)),
+    charts.scatter(plot, compiled.trainer:predictions(part)),
     tag("p", { ("Of the %s set%s."):format(part, compiled.task.width > 1 and ", for the first target" or "") }),
   })
 end
@@ -183,7 +183,7 @@ local function embeddings(compiled)
   if compiled.model.train.sample or compiled.model.train.link then return false end -- it takes the whole graph at once
   local last_layer
   local formula = inspect.embeddings(compiled, function(name) last_layer = name end)
-  local function read(planned) return planned.session:components() end
+  local function read(planned) return planned.trainer:components() end
   local points = native.confined(trace.handle_error, step.once, compiled, formula, read) --[[@as Scatter]]
   local has_classes = compiled.task and compiled.task.classifies and points[1] and points[1].label
   for _, point in ipairs(has_classes and {} or points) do point.label = nil end
@@ -200,11 +200,11 @@ local function embeddings(compiled)
   })
 end
 
----@param session Session
+---@param trainer Trainer
 ---@return Markup|false
-local function adjacency(session)
+local function adjacency(trainer)
   if dataset.edges == 0 or dataset.ranks then return false end
-  local portrait = session:portrait()
+  local portrait = trainer:portrait()
   local function picture(title, grid, format, ...)
     return tag("figure", { charts.grid(title, grid), tag("figcaption", { tag("b", { title }), format:format(...) }) })
   end
@@ -243,10 +243,10 @@ end
 ---@return Markup
 local function plan(compiled)
   local tables = {}
-  for i, stage in ipairs(compiled.session:step_times()) do tables[i] = stage_table(stage) end
+  for i, stage in ipairs(compiled.trainer:step_times()) do tables[i] = stage_table(stage) end
   return section("Plan", {
     tables, tag("p", { "+ marks a step that is fused with the one above." }),
-    tag("details", { tag("summary", { "Decisions and memory" }), tag("pre", { compiled.session:explain() }) }),
+    tag("details", { tag("summary", { "Decisions and memory" }), tag("pre", { compiled.trainer:explain() }) }),
   }, true)
 end
 
@@ -271,7 +271,7 @@ return function(trained)
     tag("body", {
       tag("h1", { title }), tag("p", { about, " ", table.concat(options.arguments or {}, " ") }), headline(trained),
       tag("main", {
-        curves(trained), embeddings(compiled), errors_made(trained), adjacency(compiled.session), timed,
+        curves(trained), embeddings(compiled), errors_made(trained), adjacency(compiled.trainer), timed,
         section("Model", { tag("pre", { model.text(compiled.model) }) }, true),
       }),
     }),

@@ -41,7 +41,7 @@ end
 ---@param compiled Compiled
 function outputs.check_model(compiled)
   for _, path in ipairs(scripts_of(compiled.model.origin)) do protect(path) end
-  if checkpoint.path() then compiled.session:check_saving(saved.about(compiled, false)) end
+  if checkpoint.path() then compiled.trainer:check_saving(saved.about(compiled, false)) end
 end
 
 ---@param trained Trained
@@ -49,7 +49,7 @@ end
 function outputs.save(trained, path)
   local compiled = trained.compiled
   for _, input in ipairs(scripts_of(compiled.model.origin)) do native.protect_file(path, input) end
-  compiled.session:save(path, saved.about(compiled, trained.figures.loss ~= nil or trained.stop ~= nil))
+  compiled.trainer:save(path, saved.about(compiled, trained.figures.loss ~= nil or trained.stop ~= nil))
   if path:find "%.pth?$" then
     progress.warn(path .. " holds safetensors; read it with safetensors.torch.load_file, not torch.load")
   end
@@ -60,7 +60,7 @@ local FILES = {
   { option = "save", holds = "weights", write = outputs.save },
   {
     option = "output", holds = "output",
-    write = function(trained, path) trained.compiled.session:write_output(path) end,
+    write = function(trained, path) trained.compiled.trainer:write_output(path) end,
   },
   {
     option = "report", holds = "report",

@@ -34,7 +34,7 @@ return function(given, source, top)
   end
   local compiled = compile(described, data.use(source, described))
   progress.dataset(compiled)
-  compiled.session:split()
-  compiled.session:reset(options.saved.seed)
-  return compiled.session:write_predictions(options.output, top > 0 and top or DEFAULT_TOP), compiled.new_ids
+  compiled.trainer:split()
+  compiled.trainer:reset(options.saved.seed)
+  return compiled.trainer:write_predictions(options.output, top > 0 and top or DEFAULT_TOP), compiled.new_ids
 end

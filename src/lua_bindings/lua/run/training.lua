@@ -12,7 +12,7 @@ local train = require "train.epochs"
 local options = native.options
 
 ---@class Trained
----@field compiled Compiled whose session has the weights of the trial that validated best
+---@field compiled Compiled whose trainer has the weights of the trial that validated best
 ---@field figures table<string, number|string|nil> the fields of gnn_run_result
 ---@field curves table[]? of that trial
 ---@field outcome Outcome?
@@ -68,7 +68,7 @@ end
 
 ---@param compiled Compiled
 local function explain(compiled)
-  if options.explain then native.write("report", compiled.session:explain()) end
+  if options.explain then native.write("report", compiled.trainer:explain()) end
 end
 
 ---@param compiled Compiled
@@ -94,13 +94,13 @@ end
 ---@return boolean has_validation
 local function split(compiled, fold, is_first)
   local wanted = splits.at(compiled.task, fold)
-  local train_size, val_size, test_size, kept, withheld = compiled.session:split(wanted)
+  local train_size, val_size, test_size, kept, withheld = compiled.trainer:split(wanted)
   if is_first then
     progress.split(compiled.task, train_size, val_size, test_size)
     progress.seen(compiled.task, val_size + test_size, kept, withheld)
     check_negatives(compiled, test_size)
   end
-  if wanted.by_class and compiled.epochs > 0 then progress.untrained(compiled.session:untrained_classes(), fold) end
+  if wanted.by_class and compiled.epochs > 0 then progress.untrained(compiled.trainer:untrained_classes(), fold) end
   fit_column_scales(compiled, fold)
   if train_size == 0 and compiled.epochs > 0 then
     native.fail("data", native.dataset.name .. " has nothing to train on: "
@@ -153,11 +153,11 @@ end
 local function resume(compiled, standing)
   for _, outcome in ipairs(standing.outcomes) do train.skip_epochs(compiled, outcome.stopped_at or compiled.epochs) end
   train.skip_epochs(compiled, standing.epoch)
-  compiled.session:set_seed(options.seed + select(2, place_of(#standing.outcomes + 1)) - 1)
+  compiled.trainer:set_seed(options.seed + select(2, place_of(#standing.outcomes + 1)) - 1)
   progress.say("resuming %s", place_in(standing))
 end
 
----Each split has its own encoding of a table's columns, and then needs a session of its own.
+---Each split has its own encoding of a table's columns, and then needs a trainer of its own.
 ---@param compiled Compiled
 ---@param given Source as the run got it
 ---@param fold integer
@@ -167,8 +167,8 @@ local function compile_for(compiled, given, fold)
   if source == compiled.source then return compiled end
   checkpoint.note_data(compiled)
   local own = progress.silently(compile, compiled.model, source)
-  own.session:take_snapshot(compiled.session)
-  compiled.session:close()
+  own.trainer:take_snapshot(compiled.trainer)
+  compiled.trainer:close()
   return own
 end
 
@@ -176,22 +176,22 @@ end
 ---@param given Source
 ---@return Trained
 local function run_all(compiled, given)
-  local session, standing, trials = compiled.session, checkpoint.start(), splits.count() * options.runs
+  local trainer, standing, trials = compiled.trainer, checkpoint.start(), splits.count() * options.runs
   local log = { trial = 1, trials = trials, epoch_seconds = {}, has_validation = split(compiled, 1, true) } ---@type Log
   local present_fold, curves = 1, nil
   local function move_to(fold)
     if fold == present_fold then return end
     compiled = compile_for(compiled, given, fold)
-    session, present_fold, log.has_validation = compiled.session, fold, split(compiled, fold, false)
+    trainer, present_fold, log.has_validation = compiled.trainer, fold, split(compiled, fold, false)
   end
   explain(compiled)
   if options.resume then
-    session:reset(options.seed)
+    trainer:reset(options.seed)
     standing = checkpoint.read(compiled, trials)
     move_to((place_of(#standing.outcomes + 1)))
     if present_fold > 1 then
-      session:reset(options.seed)
-      session:read_checkpoint(options.resume)
+      trainer:reset(options.seed)
+      trainer:read_checkpoint(options.resume)
     end
     resume(compiled, standing)
   end
@@ -200,12 +200,12 @@ local function run_all(compiled, given)
     log.trial, log.curves = #outcomes + 1, options.report and {}
     local fold, run = place_of(log.trial)
     move_to(fold)
-    if standing.epoch == 0 and not standing.partial then session:reset(options.seed + run - 1) end
-    session:agree()
+    if standing.epoch == 0 and not standing.partial then trainer:reset(options.seed + run - 1) end
+    trainer:agree()
     local outcome
     if compiled.model.train.loop then
       local loss, was_stopped = run_own_loop(compiled)
-      outcome, log.was_stopped = train.outcome(session, loss)
+      outcome, log.was_stopped = train.outcome(trainer, loss)
       log.was_stopped = log.was_stopped or was_stopped
     else
       outcome = train.run(compiled, standing, log)
@@ -214,7 +214,7 @@ local function run_all(compiled, given)
     progress.outcome(compiled.task, run, fold, outcome)
     if train.is_better(compiled, outcome, outcomes[standing.best_trial]) then
       standing.best_trial, curves = log.trial, log.curves
-      if trials > 1 then session:remember "run" end
+      if trials > 1 then trainer:remember "run" end
     end
     if not log.was_stopped then standing.epoch, standing.loss, standing.best, standing.best_epoch = 0, nil, nil, 0 end
     if compiled.epochs == 0 and (log.was_stopped or log.trial < trials and train.should_stop()) then
@@ -225,9 +225,9 @@ local function run_all(compiled, given)
   local best_fold = place_of(standing.best_trial)
   if best_fold ~= present_fold then
     progress.silently(move_to, best_fold)
-    session:reset(options.seed)
+    trainer:reset(options.seed)
   end
-  session:recall "run"
+  trainer:recall "run"
   local has_begun = standing.epoch > 0 or standing.partial
   return {
     compiled = compiled, figures = figures_of(compiled, outcomes, log.epoch_seconds), curves = curves,
@@ -236,7 +236,7 @@ local function run_all(compiled, given)
   }
 end
 
----Nothing can rank these runs, so the session is left with the weights of the first.
+---Nothing can rank these runs, so the trainer is left with the weights of the first.
 ---@param compiled Compiled
 ---@return Trained
 local function run_loops_unscored(compiled)
@@ -246,13 +246,13 @@ local function run_loops_unscored(compiled)
   local outcomes, was_stopped = {}, false
   while #outcomes < options.runs and not was_stopped do
     local outcome = {}
-    compiled.session:reset(options.seed + #outcomes)
-    compiled.session:agree()
+    compiled.trainer:reset(options.seed + #outcomes)
+    compiled.trainer:agree()
     outcome.loss, was_stopped = run_own_loop(compiled)
     outcomes[#outcomes + 1] = outcome
-    if #outcomes == 1 then compiled.session:remember "run" end
+    if #outcomes == 1 then compiled.trainer:remember "run" end
   end
-  compiled.session:recall "run"
+  compiled.trainer:recall "run"
   local figures = { runs = #outcomes, loss = summarize(outcomes, "loss") }
   return { compiled = compiled, figures = figures, stop = was_stopped and "stopped" or nil }
 end
@@ -260,12 +260,12 @@ end
 ---@param compiled Compiled
 ---@return Trained
 local function run_unscored(compiled)
-  compiled.session:split()
+  compiled.trainer:split()
   fit_column_scales(compiled, 1)
   explain(compiled)
   if compiled.model.train.loop then return run_loops_unscored(compiled) end
-  compiled.session:reset(options.seed)
-  if not options.output then compiled.session:evaluate(false) end
+  compiled.trainer:reset(options.seed)
+  if not options.output then compiled.trainer:evaluate(false) end
   return { compiled = compiled, figures = { runs = 1 } }
 end
 
@@ -286,7 +286,7 @@ function run.train(described, source)
   compiled = trained.compiled
   trained.figures.parameters = compiled.parameters
   local profile -- before the output and the report add their own steps to it
-  local unprofiled = options.profile and native.attempt(function() profile = compiled.session:profile() end)
+  local unprofiled = options.profile and native.attempt(function() profile = compiled.trainer:profile() end)
   trained.failure = outputs.write(trained) or unprofiled or nil
   if profile then native.write("report", profile) end
   return trained

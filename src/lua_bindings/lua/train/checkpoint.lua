@@ -92,7 +92,7 @@ local described ---@type Described? this run, once that is needed
 ---@return Described
 local function describe(compiled)
   if not described then
-    local data, kernels, is_changed, examples = compiled.session:describe_run()
+    local data, kernels, is_changed, examples = compiled.trainer:describe_run()
     described = { [is_changed and "unchanged_data" or "data"] = data, kernels = kernels, examples = examples }
   end
   return described
@@ -113,7 +113,7 @@ local function write(compiled, standing)
     standing = standing, run = describe(compiled),
   })
   table.sort(lines)
-  compiled.session:write_checkpoint(checkpoint.path() --[[@as string]], table.concat(lines, "\n"),
+  compiled.trainer:write_checkpoint(checkpoint.path() --[[@as string]], table.concat(lines, "\n"),
     saved.about(compiled, false))
 end
 
@@ -167,13 +167,13 @@ local function is_sound(standing, trials)
     and (not standing.best_trial or standing.outcomes[standing.best_trial] ~= nil)
 end
 
----Gives the session the checkpoint's weights and moments, after a reset.
+---Gives the trainer the checkpoint's weights and moments, after a reset.
 ---@param compiled Compiled
 ---@param trials integer
 ---@return Standing
 function checkpoint.read(compiled, trials)
   local function refuse(format, ...) native.fail("data", options.resume .. " " .. format:format(...)) end
-  local stored, own = parse(compiled.session:read_checkpoint(options.resume)), identity(compiled)
+  local stored, own = parse(compiled.trainer:read_checkpoint(options.resume)), identity(compiled)
   if stored.version ~= 1 and stored.version ~= VERSION then
     refuse("has checkpoint version %s, and this gnnrun reads up to version %d", stored.version, VERSION)
   end

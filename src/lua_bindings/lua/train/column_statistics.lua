@@ -8,10 +8,10 @@ local trace = require "language.trace"
 ---@param compiled Compiled
 ---@param split Split?
 return function(compiled, split)
-  local session, computed = compiled.session, {} ---@type Session, ColumnScale[]
+  local trainer, computed = compiled.trainer, {} ---@type Trainer, ColumnScale[]
   for _, scale in ipairs(compiled.column_scales) do
     scale.split = split
-    if scale.node_type then session:fit_column_scale(scale, scale.node_type) else computed[#computed + 1] = scale end
+    if scale.node_type then trainer:fit_column_scale(scale, scale.node_type) else computed[#computed + 1] = scale end
   end
   if not computed[1] then return end
   local function formula(g, x)
@@ -22,8 +22,8 @@ return function(compiled, split)
     end
     return table.unpack(inputs)
   end
-  session:reset(0)
+  trainer:reset(0)
   native.confined(trace.handle_error, step.once, compiled, formula, function(planned)
-    for i, scale in ipairs(computed) do session:fit_column_scale(scale, planned.session, i) end
+    for i, scale in ipairs(computed) do trainer:fit_column_scale(scale, planned.trainer, i) end
   end)
 end

@@ -1,4 +1,4 @@
--- From a model to a compiled session.
+-- From a model to a compiled trainer.
 local arguments = require "language.arguments"
 local errors = require "util.errors"
 local graph = require "language.graph"
@@ -34,17 +34,17 @@ local function choose_batch_size(described)
 end
 
 ---Returns why the output cannot be scored, or nil if it can.
----@param session Session
+---@param trainer Trainer
 ---@param traced Traced
 ---@param described Model
 ---@param chosen Task?
 ---@return string?
-local function check_output(session, traced, described, chosen)
-  local text, width, rows, _, _, node_type = session:describe(traced.output)
+local function check_output(trainer, traced, described, chosen)
+  local text, width, rows, _, _, node_type = trainer:describe(traced.output)
   if rows ~= "nodes" and rows ~= "graphs" and not described.train.link then
     errors.fail_at(traced.site or described.site, "the model's output is %s; it needs node rows or graph rows", text)
   end
-  if chosen and chosen.loss == "binary_cross_entropy" and session:operation(traced.output) == "sigmoid" then
+  if chosen and chosen.loss == "binary_cross_entropy" and trainer:operation(traced.output) == "sigmoid" then
     return "the model ends with a sigmoid, which the loss and the metrics apply themselves; leave it out"
   end
   return chosen and task.misfit(chosen, rows, width, node_type)
@@ -71,27 +71,27 @@ local function check_training_data(described, chosen)
   end
 end
 
----@param session Session
+---@param trainer Trainer
 ---@param traced Traced
 ---@param described Model
-local function check_links(session, traced, described)
+local function check_links(trainer, traced, described)
   if options.folds > 0 then native.fail("usage", "links have no folds; --split-seed chooses another split") end
   if dataset.is_split_chosen then
     progress.warn "the chosen split is of nodes or graphs, and is not used; --split-seed chooses the split of links"
   end
   if (options.output or ""):find(options.is_predicting and "%.npy$" or ".") and not (traced.embeddings
-    and select(3, session:describe(traced.embeddings)) == "nodes") then
+    and select(3, trainer:describe(traced.embeddings)) == "nodes") then
     errors.fail_at(described.site, "--output is for the node rows that go to the pairs' receivers, and none do")
   end
 end
 
 ---Weights keep the scale that they were trained with. Fresh ones get that of the training targets.
----@param session Session
+---@param trainer Trainer
 ---@param described Model
 ---@param chosen Task?
 ---@param output Value
 ---@param epochs integer
-local function scale_targets(session, described, chosen, output, epochs)
+local function scale_targets(trainer, described, chosen, output, epochs)
   local is_fresh = not options.load or options.is_fresh
   local is_scaled
   if chosen and chosen.classifies then
@@ -99,15 +99,15 @@ local function scale_targets(session, described, chosen, output, epochs)
   elseif options.resume or not is_fresh then
     is_scaled = options.loaded and options.loaded.is_scaled
   elseif chosen and epochs > 0 then
-    is_scaled = model.standardizes(described.train, session, output)
+    is_scaled = model.standardizes(described.train, trainer, output)
   end
   if not is_scaled then return end
-  local _, width = session:describe(output)
-  session:add_target_scale(width, chosen and is_fresh or false)
+  local _, width = trainer:describe(output)
+  trainer:add_target_scale(width, chosen and is_fresh or false)
 end
 
 ---@class Compiled: Savable
----@field session Session
+---@field trainer Trainer
 ---@field model Model
 ---@field source Source
 ---@field build Build
@@ -127,12 +127,12 @@ return function(described, source)
   local epochs = options.epochs or train.epochs
   saved.check_arguments(described, epochs > 0)
   local build, training, evaluation = model.trace(described)
-  local session = build.session
+  local trainer = build.trainer
   if not train.loop and (epochs == 0 or not train.schedule) then arguments.refuse_unread() end
 
   local chosen, why_not = task.choose(described)
   local site = chosen and evaluation.site or described.site
-  why_not = check_output(session, evaluation, described, chosen) or check_output(session, training, described, chosen)
+  why_not = check_output(trainer, evaluation, described, chosen) or check_output(trainer, training, described, chosen)
     or why_not
   if why_not or not chosen then
     if epochs > 0 and not train.loop or train.link then errors.fail_at(site, "%s", why_not) end
@@ -140,8 +140,8 @@ return function(described, source)
     chosen = nil
   else
     local metric, hits_at = chosen.metric:match "^([^@]+)@?(.*)"
-    session:set_loss(chosen.loss, (metric == "accuracy" or metric == "mae") and "mean" or metric, tonumber(hits_at))
-    local _, width = session:describe(evaluation.output)
+    trainer:set_loss(chosen.loss, (metric == "accuracy" or metric == "mae") and "mean" or metric, tonumber(hits_at))
+    local _, width = trainer:describe(evaluation.output)
     if width > chosen.width then
       progress.warn(errors.locate(site, ("the output has width %d, but %s has only %d classes; is gnn.classes meant?")
         :format(width, dataset.name, chosen.width)))
@@ -149,29 +149,31 @@ return function(described, source)
   end
 
   if epochs > 0 then check_training_data(described, chosen) end
-  scale_targets(session, described, chosen, evaluation.output, epochs)
+  scale_targets(trainer, described, chosen, evaluation.output, epochs)
   local batch_size, loss = choose_batch_size(described), nil
   if epochs > 0 and build.norm_of_graphs and (batch_size == 1 or dataset.graphs == 1) then
     errors.fail_at(build.norm_of_graphs, "batch norm needs two rows or more, and here each batch is one graph; "
       .. "raise batch_size, or use gnn.layer_norm")
   end
   if epochs > 0 and not train.loop then
-    if not select(4, session:describe(training.output)) then
+    if not select(4, trainer:describe(training.output)) then
       errors.fail_at(described.site, "the model has no weights to train; --epochs 0 only runs it")
     end
-    session:set_site "loss"
-    loss = session:loss(training.output)
-    session:set_optimizer(train.optimizer)
+    trainer:set_site "loss"
+    loss = trainer:loss(training.output)
   end
   local sampling = (train.sample or train.link) and require("model.sampling").for_model(described,
-    math.max(session:hops(training.output, true), session:hops(evaluation.output)))
-  if train.link then check_links(session, evaluation, described) end
-  local match = options.load and saved.match(session)
-  local parameters = session:compile {
-    output = session:in_target_units(evaluation.output),
-    loss = loss,
-    updates = training.updates,
-    adaptive = train.optimizer.beta1 ~= nil,
+    math.max(trainer:hops(training.output, true), trainer:hops(evaluation.output)))
+  if train.link then check_links(trainer, evaluation, described) end
+  local match = options.load and saved.match(trainer)
+  local outputs = { trainer:in_target_units(evaluation.output) }
+  trainer:set_site "loss"
+  outputs[2] = chosen and trainer:example_losses(evaluation.output)
+  local parameters = trainer:compile {
+    evaluation = outputs,
+    training = { loss },
+    optimizer = loss and train.optimizer,
+    updates = loss and training.updates,
     batch_size = batch_size,
     sampling = sampling or nil,
     negatives = train.link and train.link.negatives,
@@ -182,7 +184,7 @@ return function(described, source)
     profiling = options.profile or options.report ~= nil,
   }
   return {
-    session = session, model = described, build = build, task = chosen, why_unscored = why_not, epochs = epochs,
+    trainer = trainer, model = described, build = build, task = chosen, why_unscored = why_not, epochs = epochs,
     batch_size = batch_size, parameters = parameters, source = source, output = evaluation.output,
     reads_weighted = graph.arrays_used.weighted, split_seed = options.split_seed,
     column_scales = (not options.load or options.is_fresh) and evaluation.column_scales or {},

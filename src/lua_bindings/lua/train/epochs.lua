@@ -82,40 +82,40 @@ function train.check_loss(which, loss, epoch)
   if math.abs(loss) == math.huge then diverged(("the %s is infinite"):format(which), epoch) end
 end
 
----@param session Session
+---@param trainer Trainer
 ---@param with_test boolean
 ---@param epoch integer?
 ---@param may_stop boolean? if it is long; it then gives nothing
 ---@return Evaluation val
 ---@return Evaluation test
-function train.evaluate(session, with_test, epoch, may_stop)
-  local val, test, nan_example = session:evaluate(with_test, may_stop)
+function train.evaluate(trainer, with_test, epoch, may_stop)
+  local val, test, nan_example = trainer:evaluate(with_test, may_stop)
   if nan_example then
     diverged(("the output for %s %d is NaN"):format(native.dataset.per_graph and "graph" or "node", nan_example), epoch)
   end
   return val, test
 end
 
----@param session Session
+---@param trainer Trainer
 ---@param epoch integer?
-function train.check_weights(session, epoch)
-  local broken = session:not_finite()
+function train.check_weights(trainer, epoch)
+  local broken = trainer:not_finite()
   if broken then diverged(("%s became NaN or infinite"):format(broken), epoch) end
 end
 
 local UNKNOWN = { loss = 0 / 0, metric = 0 / 0, mean = 0 / 0 }
 
 ---Of the weights as they are.
----@param session Session
+---@param trainer Trainer
 ---@param loss number?
 ---@param epoch integer?
 ---@return Outcome
 ---@return boolean was_stopped so that its scores are NaN
-function train.outcome(session, loss, epoch)
-  local val, test = train.evaluate(session, true, epoch, true)
+function train.outcome(trainer, loss, epoch)
+  local val, test = train.evaluate(trainer, true, epoch, true)
   local was_stopped = not val
   if was_stopped then val, test = UNKNOWN, UNKNOWN end
-  local val_baseline, test_baseline = session:baselines()
+  local val_baseline, test_baseline = trainer:baselines()
   return {
     val_loss = val.loss, val = val.metric, test = test.metric, val_mean = val.mean, test_mean = test.mean, loss = loss,
     epoch = epoch or 0, val_baseline = val_baseline.metric, test_baseline = test_baseline.metric,
@@ -160,7 +160,7 @@ end
 local function train_epoch(compiled, standing, log)
   local epoch, is_whole = standing.epoch + 1, not standing.partial
   local rate, start, sent = learning_rate(compiled, epoch), native.clock(), native.sent_bytes()
-  local loss, partial = compiled.session:train_epoch(epoch, rate, standing.partial)
+  local loss, partial = compiled.trainer:train_epoch(epoch, rate, standing.partial)
   standing.partial = partial
   if partial then return stop(compiled, standing, log) end
   standing.loss, standing.epoch = loss, epoch
@@ -177,14 +177,14 @@ end
 ---@param keeps_best boolean
 ---@return Validation? now nil if it was stopped
 local function validate(compiled, standing, log, keeps_best)
-  local val = train.evaluate(compiled.session, false, standing.epoch, true)
+  local val = train.evaluate(compiled.trainer, false, standing.epoch, true)
   if not val and not log.was_stopped then stop(compiled, standing, log) end
   if not val then return nil end
   train.check_loss("validation loss", val.loss, standing.epoch)
   local now = { val_loss = val.loss, val = val.metric }
   if train.is_better(compiled, now, standing.best) then
     standing.best, standing.best_epoch = now, standing.epoch
-    if keeps_best then compiled.session:remember "epoch" end
+    if keeps_best then compiled.trainer:remember "epoch" end
   end
   return now
 end
@@ -216,7 +216,7 @@ end
 ---@param log Log
 ---@return Outcome
 function train.run(compiled, standing, log)
-  local session, settings, epochs = compiled.session, compiled.model.train, compiled.epochs
+  local trainer, settings, epochs = compiled.trainer, compiled.model.train, compiled.epochs
   local every = log.has_validation and settings.eval_every or 0
   local keeps_best = every > 0 and settings.select ~= "last"
   for epoch = standing.partial and standing.epoch + 1 or math.max(standing.epoch, 1), epochs do
@@ -234,9 +234,9 @@ function train.run(compiled, standing, log)
       break
     end
   end
-  if keeps_best and standing.best then session:recall "epoch" end
-  if epochs > 0 then train.check_weights(session, standing.epoch) end
-  local outcome, was_stopped = train.outcome(session, standing.loss, standing.epoch)
+  if keeps_best and standing.best then trainer:recall "epoch" end
+  if epochs > 0 then train.check_weights(trainer, standing.epoch) end
+  local outcome, was_stopped = train.outcome(trainer, standing.loss, standing.epoch)
   if keeps_best then outcome.epoch = standing.best_epoch end
   if standing.epoch < epochs and not log.was_stopped then outcome.stopped_at = standing.epoch end
   if was_stopped and train.should_stop() == "abandon" then native.fail("stopped", "stopped") end

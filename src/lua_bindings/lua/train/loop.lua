@@ -8,7 +8,7 @@ local optimizers = require "language.optimizers"
 local options = require "util.options"
 local scope = require "language.scope"
 local step = require "train.step"
-local step_sessions = require "train.step_sessions"
+local step_trainers = require "train.step_trainers"
 local task = require "model.task"
 local tensor = require "language.tensor"
 local trace = require "language.trace"
@@ -29,7 +29,7 @@ local Run = class.methods
 
 ---@class Loop
 ---@field compiled Compiled
----@field sessions StepSessions
+---@field trainers StepTrainers
 ---@field batch Batch
 ---@field whole table<string, Batch> for each part
 ---@field passes integer over the training graphs
@@ -84,19 +84,19 @@ end
 ---@param output Tensor
 ---@return Tensor
 function Run:loss(output)
-  local chosen, session, value = task_of(self, "run:loss"), trace.session(), tensor.value(output, "run:loss")
-  local _, width, rows, _, _, node_type = session:describe(value)
+  local chosen, trainer, value = task_of(self, "run:loss"), trace.program(), tensor.value(output, "run:loss")
+  local _, width, rows, _, _, node_type = trainer:describe(value)
   local misfit = task.misfit(chosen, rows, width, node_type)
   if misfit then errors.fail("%s", misfit) end
   trace.active().build.step.uses_loss = true
-  return tensor.new(session:loss(value))
+  return tensor.new(trainer:loss(value))
 end
 
 ---@return Tensor
 function Run:targets()
   local chosen = task.choose(loop_of(self).compiled.model)
   if dataset.targets == "none" then errors.fail("%s has no targets", dataset.name) end
-  return tensor.new(trace.session():examples(chosen and chosen.kind == "classification" and "classes" or "targets"))
+  return tensor.new(trace.program():examples(chosen and chosen.kind == "classification" and "classes" or "targets"))
 end
 
 ---@param part "train"|"val"|"test"
@@ -104,14 +104,14 @@ end
 function Run:mask(part)
   task_of(self, "run:mask")
   options.value("run:mask", 1, part, options.required(options.one_of(nil, { "train", "val", "test" }), "a part"))
-  return tensor.new(trace.session():examples "roles"):slice(PARTS[part], 1)
+  return tensor.new(trace.program():examples "roles"):slice(PARTS[part], 1)
 end
 
 ---@param name string as in a weights file
 ---@return Tensor
 function Run:weight(name)
   local found = scope.find(loop_of(self).compiled.build, name)
-  return tensor.new(trace.session():parameter(found.index), found.sizes)
+  return tensor.new(trace.program():parameter(found.index), found.sizes)
 end
 
 -- ---- Between steps ----
@@ -124,7 +124,7 @@ local function batches_of(loop, part)
   loop.passes = loop.passes + (part == "train" and 1 or 0)
   local shuffle = part == "train" and loop.passes or 0
   if not loop.compiled.task then part = "all" end
-  local graphs, first = loop.compiled.session:list_graphs(part, shuffle), 1
+  local graphs, first = loop.compiled.trainer:list_graphs(part, shuffle), 1
   return function()
     if first > #graphs then return nil end
     local last = size == 0 and #graphs or math.min(first + size - 1, #graphs)
@@ -160,17 +160,17 @@ end
 function Run:validate()
   step.check_running(loop_of(self), "run:validate")
   task_of(self, "run:validate")
-  local val = train.evaluate(loop_of(self).compiled.session, false, nil)
+  local val = train.evaluate(loop_of(self).compiled.trainer, false, nil)
   return val.metric, val.loss
 end
 
 function Run:keep()
   step.check_running(loop_of(self), "run:keep")
-  loop_of(self).compiled.session:remember "epoch"
+  loop_of(self).compiled.trainer:remember "epoch"
   loop_of(self).has_kept = true
 end
 
----Leaves the model's session with the weights that the loop kept, or else its last.
+---Leaves the model's trainer with the weights that the loop kept, or else its last.
 ---@param compiled Compiled
 ---@return number? loss of its last step that had an optimizer
 ---@return boolean was_stopped
@@ -179,7 +179,7 @@ return function(compiled)
   for _, part in ipairs { "train", "val", "test", "all" } do whole[part] = { part = part, key = "" } end
   ---@type Loop
   local loop = {
-    compiled = compiled, sessions = step_sessions.new(compiled.session), whole = whole, passes = 0,
+    compiled = compiled, trainers = step_trainers.new(compiled.trainer), whole = whole, passes = 0,
     batch = compiled.task and whole.train or whole.all,
     note_loss = function(loss)
       train.check_loss("loss", loss, nil)
@@ -192,9 +192,9 @@ return function(compiled)
   local may_keep = not has_finished and last_loss and not dataset.ranks and native.should_stop() == "stop"
   if not has_finished and not may_keep then error(failure, 0) end
   if has_finished then arguments.refuse_unread() end -- the loop has had its chance to read them
-  if native.options.profile then loop.sessions:write_profiles() end
-  loop.sessions:close()
-  if loop.has_kept then compiled.session:recall "epoch" end
-  if last_loss then train.check_weights(compiled.session, nil) end
+  if native.options.profile then loop.trainers:write_profiles() end
+  loop.trainers:close()
+  if loop.has_kept then compiled.trainer:recall "epoch" end
+  if last_loss then train.check_weights(compiled.trainer, nil) end
   return last_loss, not has_finished
 end

@@ -8,5 +8,5 @@ lua_sources += files(
   'epochs.lua',
   'loop.lua',
   'step.lua',
-  'step_sessions.lua',
+  'step_trainers.lua',
 )

@@ -6,7 +6,7 @@ local model = require "model.definition"
 local native = require "native"
 local options = require "util.options"
 local shape = require "language.shape"
-local step_sessions = require "train.step_sessions"
+local step_trainers = require "train.step_trainers"
 local tensor = require "language.tensor"
 local trace = require "language.trace"
 
@@ -20,10 +20,10 @@ local class = handle.class("a step", "step")
 ---@field training boolean
 ---@field lr number
 ---@field planned Planned?
----@field batch Batch? that its session has selected
+---@field batch Batch? that its trainer has selected
 
 ---@class Planned
----@field session Session
+---@field trainer Trainer
 ---@field arguments { value: Value, held: Held }[]
 ---@field results { shape: Shape, has_rows: boolean }[]
 ---@field uses_loss boolean?
@@ -39,16 +39,16 @@ step.new = class.new
 ---@return Value[] results
 ---@return Value[] updates
 local function trace_formula(self, planned, given)
-  local session, shared = planned.session, self.loop.compiled.build
+  local trainer, shared = planned.trainer, self.loop.compiled.build
   ---@type Build
   local build = {
-    session = session, parameters = shared.parameters, owners = shared.owners, orders = {}, shapes = {}, step = planned,
+    trainer = trainer, parameters = shared.parameters, owners = shared.owners, orders = {}, shapes = {}, step = planned,
   }
   local active <close> = trace.begin(build, self.training, { site = self.site, label = "step" })
   local g, x = model.inputs()
   local inputs, values = {}, {}
   for i, held in ipairs(given) do
-    planned.arguments[i] = { value = trace.session():add_argument(i, held.table), held = held }
+    planned.arguments[i] = { value = trace.program():add_argument(i, held.table), held = held }
     inputs[i] = tensor.new(planned.arguments[i].value, held.shape)
   end
   local returned = table.pack(self.formula(g, x, table.unpack(inputs)))
@@ -59,16 +59,16 @@ local function trace_formula(self, planned, given)
       errors.fail_at(self.site, "result %d of this step is %s; each must be a tensor", i, errors.show(result))
     end
     values[i] = tensor.value(result, "a step")
-    planned.results[i] = { shape = result.shape, has_rows = select(3, session:describe(values[i])) ~= nil }
+    planned.results[i] = { shape = result.shape, has_rows = select(3, trainer:describe(values[i])) ~= nil }
   end
   return values, model.updates_of(active)
 end
 
 ---@param self Step
----@param session Session
+---@param trainer Trainer
 ---@param loss Value
-local function check_loss(self, session, loss)
-  local text, width, rows, learns, height = session:describe(loss)
+local function check_loss(self, trainer, loss)
+  local text, width, rows, learns, height = trainer:describe(loss)
   if rows or width * height > 1 then
     errors.fail_at(self.site, "a step with an optimizer returns its loss first, as one number, not %s", text)
   end
@@ -80,18 +80,15 @@ end
 ---@return Planned
 local function plan(self, given)
   local loop = self.loop
-  local session = loop.sessions:add()
-  local planned = { session = session, arguments = {}, results = {} }
+  local trainer = loop.trainers:add()
+  local planned = { trainer = trainer, arguments = {}, results = {} }
   local results, updates = trace_formula(self, planned, given)
-  if self.optimizer then
-    check_loss(self, session, results[1])
-    session:set_optimizer(self.optimizer)
-  end
-  session:compile {
-    loss = self.optimizer and results[1],
-    results = results,
+  if self.optimizer then check_loss(self, trainer, results[1]) end
+  trainer:compile {
+    [(self.training or self.optimizer or updates[1]) and "training" or "evaluation"] = results,
+    optimizer = self.optimizer,
     updates = updates,
-    adaptive = self.optimizer ~= nil and self.optimizer.beta1 ~= nil,
+    evaluates_often = true,
     batch_size = loop.batch.graphs and loop.compiled.batch_size or 0,
     shares_parameters = true,
     settings = loop.compiled.model.plan,
@@ -113,7 +110,7 @@ local function send_arguments(planned, given, batch)
       errors.fail("argument %d needs the rows and the shape that it had in this step's first call", i)
     end
     if (given[i].batch or batch.key) ~= batch.key then errors.fail("argument %d has the rows of another batch", i) end
-    planned.session:send(argument.value, given[i].table)
+    planned.trainer:send(argument.value, given[i].table)
     argument.held = given[i] -- so that the earlier one can be freed
   end
 end
@@ -127,7 +124,7 @@ local function select_batch(self, planned)
   end
   if self.batch == batch then return end
   self.batch = nil
-  planned.session:select(batch.part, batch.graphs)
+  planned.trainer:select(batch.part, batch.graphs)
   self.batch = batch
 end
 
@@ -138,7 +135,7 @@ function step.results(planned, batch)
   local results = {}
   for i, result in ipairs(planned.results) do
     local key = result.has_rows and batch.key or nil
-    results[i] = array.from { table = planned.session:result(i), shape = result.shape, batch = key }
+    results[i] = array.from { table = planned.trainer:result(i), shape = result.shape, batch = key }
   end
   return table.unpack(results)
 end
@@ -150,15 +147,15 @@ end
 ---@return any ... what `read` returns
 function step.once(compiled, formula, read)
   local batch = { part = "all", key = "" }
-  local sessions <close> = step_sessions.new(compiled.session)
+  local trainers <close> = step_trainers.new(compiled.trainer)
   local loop = {
-    compiled = compiled, sessions = sessions, batch = batch, whole = {}, passes = 0, note_loss = function() end,
+    compiled = compiled, trainers = trainers, batch = batch, whole = {}, passes = 0, note_loss = function() end,
   }
   ---@type Step
   local once = { loop = loop, formula = formula, site = errors.site_of_function(formula), training = false, lr = 0 }
   local planned = plan(once, {})
   select_batch(once, planned)
-  planned.session:run_step(0)
+  planned.trainer:run_step(0)
   return read(planned, batch)
 end
 
@@ -177,8 +174,8 @@ class.meta.__call = native.public(function(called, ...)
   self.planned = planned
   select_batch(self, planned)
   send_arguments(planned, given, self.batch)
-  if is_first and native.options.explain then native.write("report", planned.session:explain()) end
-  planned.session:run_step(self.lr)
+  if is_first and native.options.explain then native.write("report", planned.trainer:explain()) end
+  planned.trainer:run_step(self.lr)
   local results = { step.results(planned, self.batch) }
   if self.optimizer then self.loop.note_loss(results[1]) end
   return table.unpack(results)

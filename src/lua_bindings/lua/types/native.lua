@@ -1,7 +1,7 @@
 ---@meta native
 -- What the C bindings offer. This file is for the type checker, and is not embedded.
 
----@alias Value integer a node of the session's program
+---@alias Value integer a node of the trainer's program
 ---@alias Reducer "sum"|"max"|"min"
 
 ---@class RunOptions
@@ -184,12 +184,12 @@
 ---@field sampling Sampling?
 ---@field negatives integer? for each link
 ---@field embeddings Value? what a model of links predicts
----@field output Value?
----@field results Value[]?
----@field shares_parameters boolean?
----@field loss Value?
+---@field training Value[]? the outputs of a training step
+---@field evaluation Value[]? the outputs of an evaluation
+---@field gradients Value[]? the output and then its gradients, for a host
+---@field optimizer Optimizer? which minimizes the first output of the training step
 ---@field updates Value[]?
----@field adaptive boolean? Adam, and not SGD
+---@field shares_parameters boolean?
 ---@field batch_size integer 0 for the whole dataset
 ---@field evaluates_often boolean?
 ---@field profiling boolean?
@@ -203,84 +203,84 @@
 ---@alias Rearrangement "slice"|"reshape"|"transpose"|"repeat"|"fold"
 
 ---Gives a text, the width, the kind of rows, whether it learns, the height and the node type.
----@alias Describe fun(self: Session, x: Value): string, integer, string?, boolean, integer, integer
+---@alias Describe fun(self: Trainer, x: Value): string, integer, string?, boolean, integer, integer
 
 ---Gives the sizes of the three parts, and how many examples kept a saved model's part or were withheld for it.
----@alias Split fun(self: Session, fold: integer?, folds: integer?, seed: integer?): ...: integer
+---@alias Split fun(self: Trainer, fold: integer?, folds: integer?, seed: integer?): ...: integer
 
----@class Session
----@field set_site fun(self: Session, site: string)
+---@class Trainer
+---@field set_site fun(self: Trainer, site: string)
 ---@field describe Describe
----@field size fun(self: Session, x: Value): height: integer, width: integer, has_rows: boolean
----@field hops fun(self: Session, x: Value, is_training: boolean?): integer it fails for what samples cannot compute
----@field edges_of fun(self: Session, x: Value): Edges? nil unless it has edge rows
----@field winners fun(self: Session, extreme: Value, of_senders: boolean): Value
----@field gradient fun(self: Session, y: Value, x: Value): Value
----@field examples fun(self: Session, input: "targets"|"known"|"classes"|"roles"): Value
----@field parameter fun(self: Session, index: integer): Value
----@field features fun(self: Session, node_type: integer): Value
----@field constant fun(self: Session, number: number): Value
----@field row_count fun(self: Session, x: Value): Value
----@field apply fun(self: Session, op: string, x: Value, y: Value?, attribute: number?): Value
----@field rearrange fun(self: Session, op: Rearrangement, x: Value, width: integer?, number: integer?): Value
----@field node_rows fun(self: Session, matrix: Value, node_type: integer): Value
----@field edge_features fun(self: Session, edges: Edges): Value
----@field softmax fun(self: Session, method: string, x: Value, by_sender: boolean, edges: Edges): Value
----@field gather fun(self: Session, method: string, x: Value, at_sender: boolean, edges: Edges): Value
----@field reduce fun(self: Session, method: string, x: Value, op: Reducer, edges: Edges): Value
----@field pool fun(self: Session, method: string, x: Value, op: Reducer): Value
----@field graph_input fun(self: Session, degree_or_norm: string, edges: Edges): Value
----@field graph_sizes fun(self: Session, node_rows: Value): Value
----@field add_parameter fun(s: Session, name: string, kind: string, shape: integer[], init: string, n: number): integer
----@field add_name fun(self: Session, parameter: integer, name: string)
----@field assign fun(self: Session, buffer: Value, x: Value): Value
----@field set_loss fun(self: Session, loss: string, metric: string, hits_at: integer?)
----@field loss fun(self: Session, output: Value): Value
----@field compile fun(self: Session, request: CompileRequest): weights: integer
----@field set_optimizer fun(self: Session, optimizer: Optimizer)
+---@field size fun(self: Trainer, x: Value): height: integer, width: integer, has_rows: boolean
+---@field hops fun(self: Trainer, x: Value, is_training: boolean?): integer it fails for what samples cannot compute
+---@field edges_of fun(self: Trainer, x: Value): Edges? nil unless it has edge rows
+---@field argmax fun(self: Trainer, extreme: Value, of_senders: boolean): Value
+---@field gradient fun(self: Trainer, y: Value, x: Value): Value
+---@field examples fun(self: Trainer, input: "targets"|"known"|"classes"|"roles"): Value
+---@field parameter fun(self: Trainer, index: integer): Value
+---@field features fun(self: Trainer, node_type: integer): Value
+---@field constant fun(self: Trainer, number: number): Value
+---@field row_count fun(self: Trainer, x: Value): Value
+---@field apply fun(self: Trainer, op: string, x: Value, y: Value?, attribute: number?): Value
+---@field rearrange fun(self: Trainer, op: Rearrangement, x: Value, width: integer?, number: integer?): Value
+---@field node_rows fun(self: Trainer, matrix: Value, node_type: integer): Value
+---@field edge_features fun(self: Trainer, edges: Edges): Value
+---@field softmax fun(self: Trainer, method: string, x: Value, by_sender: boolean, edges: Edges): Value
+---@field gather fun(self: Trainer, method: string, x: Value, at_sender: boolean, edges: Edges): Value
+---@field reduce fun(self: Trainer, method: string, x: Value, op: Reducer, edges: Edges): Value
+---@field pool fun(self: Trainer, method: string, x: Value, op: Reducer): Value
+---@field graph_input fun(self: Trainer, degree_or_norm: string, edges: Edges): Value
+---@field graph_sizes fun(self: Trainer, node_rows: Value): Value
+---@field add_parameter fun(s: Trainer, name: string, kind: string, shape: integer[], init: string, n: number): integer
+---@field add_name fun(self: Trainer, parameter: integer, name: string)
+---@field assign fun(self: Trainer, buffer: Value, x: Value): Value
+---@field set_loss fun(self: Trainer, loss: string, metric: string, hits_at: integer?)
+---@field loss fun(self: Trainer, output: Value): Value
+---@field compile fun(self: Trainer, request: CompileRequest): weights: integer
+---@field example_losses fun(self: Trainer, output: Value): Value
 ---@field split Split
----@field reset fun(self: Session, seed: integer)
----@field train_epoch fun(self: Session, epoch: integer, rate: number, from: PartialEpoch?): number, PartialEpoch?
----@field evaluate fun(self: Session, test: boolean, may_stop: boolean?): Evaluation, Evaluation, nan: integer?
----@field remember fun(self: Session, best: "epoch"|"run")
----@field recall fun(self: Session, best: "epoch"|"run")
----@field not_finite fun(self: Session): name: string?
----@field explain fun(self: Session): string
----@field profile fun(self: Session): string
----@field agree fun(self: Session) fails unless all ranks have the same weights, targets and split
----@field set_seed fun(self: Session, seed: integer)
----@field get_parameter fun(self: Session, index: integer): Table
----@field match_weights fun(self: Session, path: string, follows_ids: boolean): Match
----@field add_target_scale fun(self: Session, width: integer, fits: boolean) after the last parameter
----@field in_target_units fun(self: Session, output: Value): Value
----@field is_freely_learnt fun(self: Session, output: Value): boolean and not bounded or rescaled by the script
----@field checksum fun(self: Session, x: Value): integer of how it is computed
----@field check_saving fun(self: Session, about: About)
----@field save fun(self: Session, path: string, about: About)
----@field write_output fun(self: Session, path: string)
----@field write_predictions fun(self: Session, path: string, top: integer): rows: integer
----@field write_checkpoint fun(self: Session, path: string, standing: string, about: About)
----@field describe_run fun(self: Session): data: integer, kernels: string, is_before_changes: boolean, examples: integer
----@field read_checkpoint fun(self: Session, path: string): standing: string
----@field baselines fun(self: Session): val: Evaluation, test: Evaluation
----@field untrained_classes fun(self: Session): string[]
----@field fit_column_scale fun(self: Session, scale: ColumnScale, source: integer|Session, result: integer?)
----@field take_snapshot fun(self: Session, other: Session) of its best run
----@field reads_parameters fun(self: Session, value: Value): boolean
----@field operation fun(self: Session, value: Value): string?
----@field precision_recall fun(self: Session, part: string): Curve
----@field confusion fun(self: Session, part: string, side: integer): integer[]
----@field predictions fun(self: Session, part: string): Scatter
----@field components fun(self: Session): Scatter of a step's first result
----@field portrait fun(self: Session): Portrait
----@field step_times fun(self: Session): StageTimes[]
----@field close fun(self: Session)
----@field list_graphs fun(self: Session, part: string, shuffled_for_epoch: integer): integer[]
----@field select fun(self: Session, part: string, graphs: integer[]?)
----@field add_argument fun(self: Session, position: integer, like: Table): Value
----@field send fun(self: Session, argument: Value, numbers: Table)
----@field run_step fun(self: Session, rate: number)
----@field result fun(self: Session, position: integer): Table
+---@field reset fun(self: Trainer, seed: integer)
+---@field train_epoch fun(self: Trainer, epoch: integer, rate: number, from: PartialEpoch?): number, PartialEpoch?
+---@field evaluate fun(self: Trainer, test: boolean, may_stop: boolean?): Evaluation, Evaluation, nan: integer?
+---@field remember fun(self: Trainer, best: "epoch"|"run")
+---@field recall fun(self: Trainer, best: "epoch"|"run")
+---@field not_finite fun(self: Trainer): name: string?
+---@field explain fun(self: Trainer): string
+---@field profile fun(self: Trainer): string
+---@field agree fun(self: Trainer) fails unless all ranks have the same weights, targets and split
+---@field set_seed fun(self: Trainer, seed: integer)
+---@field get_parameter fun(self: Trainer, index: integer): Table
+---@field match_weights fun(self: Trainer, path: string, follows_ids: boolean): Match
+---@field add_target_scale fun(self: Trainer, width: integer, fits: boolean) after the last parameter
+---@field in_target_units fun(self: Trainer, output: Value): Value
+---@field is_freely_learnt fun(self: Trainer, output: Value): boolean and not bounded or rescaled by the script
+---@field checksum fun(self: Trainer, x: Value): integer of how it is computed
+---@field check_saving fun(self: Trainer, about: About)
+---@field save fun(self: Trainer, path: string, about: About)
+---@field write_output fun(self: Trainer, path: string)
+---@field write_predictions fun(self: Trainer, path: string, top: integer): rows: integer
+---@field write_checkpoint fun(self: Trainer, path: string, standing: string, about: About)
+---@field describe_run fun(self: Trainer): data: integer, kernels: string, is_before_changes: boolean, examples: integer
+---@field read_checkpoint fun(self: Trainer, path: string): standing: string
+---@field baselines fun(self: Trainer): val: Evaluation, test: Evaluation
+---@field untrained_classes fun(self: Trainer): string[]
+---@field fit_column_scale fun(self: Trainer, scale: ColumnScale, source: integer|Trainer, result: integer?)
+---@field take_snapshot fun(self: Trainer, other: Trainer) of its best run
+---@field reads_parameters fun(self: Trainer, value: Value): boolean
+---@field operation fun(self: Trainer, value: Value): string?
+---@field precision_recall fun(self: Trainer, part: string): Curve
+---@field confusion fun(self: Trainer, part: string, side: integer): integer[]
+---@field predictions fun(self: Trainer, part: string): Scatter
+---@field components fun(self: Trainer): Scatter of a step's first result
+---@field portrait fun(self: Trainer): Portrait
+---@field step_times fun(self: Trainer): StageTimes[]
+---@field close fun(self: Trainer)
+---@field list_graphs fun(self: Trainer, part: string, shuffled_for_epoch: integer): integer[]
+---@field select fun(self: Trainer, part: string, graphs: integer[]?)
+---@field add_argument fun(self: Trainer, position: integer, like: Table): Value
+---@field send fun(self: Trainer, argument: Value, numbers: Table)
+---@field run_step fun(self: Trainer, rate: number)
+---@field result fun(self: Trainer, position: integer): Table
 
 ---@class Sampler
 ---@field draw fun(self: Sampler, nodes: integer[], types: integer[], seed: integer?): table induced, without a seed
@@ -307,10 +307,10 @@
 ---@field read_text fun(path: string): string?
 ---@field read_script fun(path: string): string
 ---@field outline fun(sizes: Sizes, is_saved: boolean): DatasetBox without nodes
----@field argument_like fun(session: Session, value: Value): Value the first argument, with that value's type
----@field adopt fun(session: Session, inputs: table, about: About) makes the state a model's
+---@field argument_like fun(trainer: Trainer, value: Value): Value the first argument, with that value's type
+---@field adopt fun(trainer: Trainer, inputs: table, about: About) makes the state a model's
 ---@field offer_parameters fun(): boolean the model's, in place of a file of weights; gives whether they are fresh
----@field take_parameters fun(trained: Session, about: About) into the model
+---@field take_parameters fun(trained: Trainer, about: About) into the model
 ---@field host_functions table<string, function>
 ---@field check_files fun(paths: Paths) that they can be written, and are neither one file nor the dataset's
 ---@field protect_file fun(destination: string?, input: string?)
@@ -322,19 +322,20 @@
 ---@field fit_dataset fun(original: DatasetBox, split: Split?): DatasetBox
 ---@field has_counts fun(node_type: integer): boolean as its features
 ---@field conform_dataset fun(original: DatasetBox, changes: DataOptions, purpose: Purpose?): DatasetBox
----@field read_weights fun(path: string?) for sessions to match
+---@field read_weights fun(path: string?) for trainers to match
 ---@field open_dataset fun(name: string, changes: DataOptions): DatasetBox
 ---@field change_dataset fun(original: DatasetBox, changes: DataOptions|{ joins: boolean }, links: table?): DatasetBox
 ---@field sampler fun(box: DatasetBox, how: Sampling): Sampler
 ---@field compact fun(ids: integer[]): integer[], integer[]
 ---@field by_layer fun(layer_of: integer[], layers: integer, ids: integer[]?): integer[][], integer[]
----@field use_dataset fun(box: DatasetBox) for new sessions
+---@field use_dataset fun(box: DatasetBox) for new trainers
 ---@field dataset_facts fun(box: DatasetBox): DatasetFacts
 ---@field dataset_features fun(box: DatasetBox): Table
 ---@field dataset_targets fun(box: DatasetBox): Table
 ---@field plan_rules Rules
+---@field tensor_methods string[] the operations that a tensor has as methods without arguments
 ---@field limits Limits
----@field session fun(lender: Session?, number: integer?): Session
+---@field trainer fun(model: Trainer?, number: integer?): Trainer
 ---@field table fun(numbers: number[], width: integer): Table
 ---@field fail fun(status: Status, message: string): any
 ---@field attempt fun(f: function, ...): Failure?

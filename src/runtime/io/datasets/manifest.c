@@ -83,7 +83,7 @@ static gnn_status read_columns(const Manifest *m, const cJSON *object, const cha
 }
 
 static const cJSON *first_entry(const cJSON *value) {
-    return cJSON_IsArray(value) ? value->child : value;
+    return value && cJSON_IsArray(value) ? value->child : value;
 }
 
 static const cJSON *next_entry(const cJSON *value, const cJSON *entry) {

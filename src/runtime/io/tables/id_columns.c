@@ -140,7 +140,8 @@ gnn_status take_ids(Ids *ids, Sheet *sheet, int32_t column, int32_t graph, int32
     if (graph >= 0) TRY(check_whole(&(IdColumn){ids, sheet, graph}));
     *keys = series->cells;
     series->uses--;
-    if (series->uses || series->storage == STORED_INT64) TRY_ARRAY(sheet->pool, *keys, sheet->rows);
+    if (series->uses || series->storage == STORED_INT64)
+        TRY_POOL(*keys, pool_array(sheet->pool, sheet->rows, sizeof(int32_t)));
     TRY(graph >= 0          ? take_local_ids(&c, graph, *keys)
         : has_words(series) ? take_words(&c, series, *keys)
                             : take_numbers(&c, series, *keys));

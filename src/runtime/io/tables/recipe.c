@@ -62,7 +62,7 @@ static gnn_status list_types(Assembly *a) {
                           shown_phrase(type).text);
         if (type) TRY(add_type(a, type, strlen(type)));
     }
-    if (is_typed) qsort(a->type_names, (size_t)a->type_count, sizeof *a->type_names, by_text);
+    if (a->type_count) qsort(a->type_names, (size_t)a->type_count, sizeof *a->type_names, by_text);
     if (!is_typed) TRY_ZEROS(&a->reading->scratch, a->type_names, a->type_count = 1);
     TRY_ARRAY(&a->reading->scratch, a->ids, a->type_count);
     for (int32_t t = 0; t < a->type_count; t++) {

@@ -183,7 +183,7 @@ static gnn_status take_whole_numbers(const Roles *roles, const char *name, NodeR
     if (!rows->are_classes || !numbers.distinct.count) return GNN_OK;
     TRY(judge_negative(roles, &numbers, rows, &stays));
     // Few rows may well lack the class 0, or all but one.
-    stays |= numbers.least == 0 ? 2 * numbers.distinct.count > numbers.most
+    stays |= numbers.least == 0 ? 2 * (int64_t)numbers.distinct.count > numbers.most
                                 : numbers.least == 1 && numbers.most == 1;
     return stays ? GNN_OK : renumber(reading, rows);
 }

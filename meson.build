@@ -151,6 +151,8 @@ gnnrun = executable(
   install: true,
 )
 
+list_options = executable('list_options', 'tools/list_options.c', 'src/cli/options.c', include_directories: includes, build_by_default: false)
+
 # Loading libcurl takes longer than a small run does, so only a download loads it.
 download_module = []
 if not get_option('prefer_static')

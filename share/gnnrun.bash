@@ -1,9 +1,48 @@
 # shellcheck shell=bash
 # Completion for gnnrun. The options come from the command's own --help.
 
+# Generated from src/cli/options.c by ./dev generate.
+_gnnrun_commands="repl predict info tiles bench convert partition fetch"
+# What to offer after an option that takes a value. Any other than these takes a file.
+declare -gA _gnnrun_choices=(
+  [--epochs]=""
+  [--seed]=""
+  [--runs]=""
+  [--folds]=""
+  [--split-seed]=""
+  [--sweep]=""
+  [--checkpoint-every]=""
+  [--top]=""
+  [--parts]=""
+  [--features]="degree constant one-hot random:64 attributes"
+  [--split]="all seeded"
+  [--positive]=""
+  [--label]=""
+  [--drop]=""
+  [--keep]=""
+  [--categories]=""
+  [--unknown]=""
+  [--dates]="day-first month-first"
+  [--decimal]=". ,"
+  [--id]=""
+  [--sender]=""
+  [--receiver]=""
+  [--weight]=""
+  [--threads]=""
+  [--device]="cpu cuda"
+  [--dtype]="f32 f64 bf16"
+  [--kernels]="avx512_bf16 avx512 avx2 baseline reference"
+  [--plan]=""
+  [--skip-passes]=""
+  [--limit]=""
+  [--tile]=""
+  [--widths]=""
+)
+# End of the generated part.
+
 _gnnrun() {
   local word=${COMP_WORDS[COMP_CWORD]} before=${COMP_WORDS[COMP_CWORD - 1]}
-  local commands="repl predict info tiles bench convert partition fetch" command=() choices="" files=yes
+  local commands=$_gnnrun_commands command=() choices="" files=yes
   local shipped="cora citeseer mutag"
   local published="planetoid/cora planetoid/citeseer planetoid/pubmed amazon/photo amazon/computers
     coauthor/cs coauthor/physics ogb/ogbn-arxiv tu/NCI1 tu/PROTEINS"
@@ -11,30 +50,19 @@ _gnnrun() {
   if [ "$word" = = ]; then word=""; elif [ "$before" = = ]; then before=${COMP_WORDS[COMP_CWORD - 2]}; fi
   if ((COMP_CWORD > 1)) && [[ " $commands " == *" ${COMP_WORDS[1]} "* ]]; then command=("${COMP_WORDS[1]}"); fi
 
-  case $before in
-    --dataset) choices="$shipped $published" ;;
-    --device) choices="cpu cuda" files="" ;;
-    --dtype) choices="f32 f64 bf16" files="" ;;
-    --kernels) choices="avx512_bf16 avx512 avx2 baseline reference" files="" ;;
-    --features) choices="degree constant one-hot random:64 attributes" files="" ;;
-    --split) choices="all seeded" files="" ;;
-    --dates) choices="day-first month-first" files="" ;;
-    --decimal) choices=". ," files="" ;;
-    --label | --drop | --keep | --categories | --unknown | --positive | --id | --sender | --receiver | --weight) files="" ;;
-    --epochs | --seed | --runs | --folds | --split-seed | --threads | --sweep | --checkpoint-every) files="" ;;
-    --limit | --plan | --skip-passes | --tile | --widths | --parts | --top) files="" ;;
-    *)
-      if [[ $word == -* ]]; then
-        choices=$("${1/#\~/$HOME}" "${command[@]}" --help 2>/dev/null | sed -n 's/^  \(--[a-z-]*\).*/\1/p') files=""
-      elif ((COMP_CWORD == 1)); then
-        choices=$commands
-      elif [ "${command[*]}" = fetch ]; then
-        choices=$published files=""
-      elif [ ${#command[@]} = 1 ] && [[ ${command[*]} != repl && ${command[*]} != predict ]]; then
-        choices="$shipped $published"
-      fi
-      ;;
-  esac
+  if [ "$before" = --dataset ]; then
+    choices="$shipped $published"
+  elif [[ $before =~ ^--[a-z-]+$ && ${_gnnrun_choices[$before]+set} ]]; then
+    choices=${_gnnrun_choices[$before]} files=""
+  elif [[ $word == -* ]]; then
+    choices=$("${1/#\~/$HOME}" "${command[@]}" --help 2>/dev/null | sed -n 's/^  \(--[a-z-]*\).*/\1/p') files=""
+  elif ((COMP_CWORD == 1)); then
+    choices=$commands
+  elif [ "${command[*]}" = fetch ]; then
+    choices=$published files=""
+  elif [ ${#command[@]} = 1 ] && [[ ${command[*]} != repl && ${command[*]} != predict ]]; then
+    choices="$shipped $published"
+  fi
   mapfile -t COMPREPLY < <(
     compgen -W "$choices" -- "$word"
     [ -z "$files" ] || compgen -f -- "$word"

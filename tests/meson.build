@@ -125,7 +125,7 @@ foreach name, script : scripts
     args: [script, gnnrun],
     protocol: 'tap',
     env: environment,
-    depends: [shipped_data, download_module],
+    depends: [shipped_data, download_module, list_options],
     timeout: 600,
     suite: suites.get(name, []),
   )

@@ -217,264 +217,205 @@ function gnn.compact(ids) end
 function gnn.ids_by_layer(layer_of, layers) end
 
 -- ---- Layers ----
-
----@class gnn.GcnOptions
----@field [1] integer the output width
----@field norm? gnn.Norm
----@field self_loops? boolean
----@field loop_weight? number
----@field aggregate? gnn.Aggregate
----@field bias? boolean
----@field name? string
-
----A graph convolution, as PyG's GCNConv.
----@param options gnn.GcnOptions|integer
----@return gnn.Layer
-function gnn.gcn(options) end
-
----@class gnn.GinOptions
----@field [1] gnn.Layer the network
----@field eps? number
----@field train_eps? boolean
----@field aggregate? gnn.Aggregate
----@field name? string
-
----A graph isomorphism layer.
----@param options gnn.GinOptions|gnn.Layer
----@return gnn.Layer
-function gnn.gin(options) end
-
----@class gnn.SageOptions
----@field [1] integer the output width
----@field aggregate? gnn.Aggregate
----@field root_weight? boolean
----@field normalize? boolean
----@field bias? boolean
----@field name? string
-
----GraphSAGE.
----@param options gnn.SageOptions|integer
----@return gnn.Layer
-function gnn.sage(options) end
-
----@class gnn.GatOptions
----@field [1] integer the output width
----@field heads? integer
----@field concat? boolean
----@field negative_slope? number
----@field dropout? number
----@field self_loops? boolean
----@field bias? boolean
----@field name? string
-
----Graph attention.
----@param options gnn.GatOptions|integer
----@return gnn.Layer
-function gnn.gat(options) end
-
----@class gnn.Gatv2Options
----@field [1] integer the output width
----@field heads? integer
----@field concat? boolean
----@field negative_slope? number
----@field dropout? number
----@field self_loops? boolean
----@field bias? boolean
----@field name? string
-
----Graph attention, with GATv2's scores.
----@param options gnn.Gatv2Options|integer
----@return gnn.Layer
-function gnn.gatv2(options) end
+-- Generated from src/lua_bindings/lua/layers/ by ./dev generate.
 
 ---@class gnn.AgnnOptions
----@field train_beta? boolean
----@field self_loops? boolean
 ---@field name? string
+---@field self_loops? boolean
+---@field train_beta? boolean
 
----Attention by cosine.
+---Thekumparampil and others' attention by cosines, as PyG's AGNNConv.
 ---@param options? gnn.AgnnOptions
 ---@return gnn.Layer
 function gnn.agnn(options) end
 
 ---@class gnn.AppnpOptions
----@field hops? integer
 ---@field alpha? number
 ---@field dropout? number
----@field self_loops? boolean
+---@field hops? integer
 ---@field name? string
+---@field self_loops? boolean
 
----Personalized PageRank.
+---Gasteiger and others' personalized PageRank, as PyG's APPNP.
 ---@param options? gnn.AppnpOptions
 ---@return gnn.Layer
 function gnn.appnp(options) end
 
----@class gnn.SgcOptions
----@field [1] integer the output width
----@field hops? integer
----@field self_loops? boolean
----@field bias? boolean
----@field name? string
-
----Several hops, then one linear layer.
----@param options gnn.SgcOptions|integer
----@return gnn.Layer
-function gnn.sgc(options) end
-
----@class gnn.GcniiOptions
----@field alpha? number
----@field theta? number
----@field depth? integer
----@field self_loops? boolean
----@field name? string
-
----GCNII. Call it as layer(g, x, x0).
----@param options? gnn.GcniiOptions
----@return gnn.Layer
-function gnn.gcnii(options) end
-
----@class gnn.GineOptions
----@field [1] gnn.Layer the network
+---@class gnn.BatchNormOptions
+---@field affine? boolean
 ---@field eps? number
----@field train_eps? boolean
----@field project_edges? boolean
+---@field momentum? number
 ---@field name? string
 
----GIN with edge features.
----@param options gnn.GineOptions|gnn.Layer
+---Batch normalization, as torch.nn.BatchNorm1d.
+---@param options? gnn.BatchNormOptions
 ---@return gnn.Layer
-function gnn.gine(options) end
+function gnn.batch_norm(options) end
+
+---@class gnn.DropoutOptions
+---@field [1]? number
+---@field name? string
+
+---Dropout, at the given rate.
+---@param options? gnn.DropoutOptions|number
+---@return gnn.Layer
+function gnn.dropout(options) end
 
 ---@class gnn.EdgeConvOptions
----@field [1] gnn.Layer the network
----@field aggregate? gnn.Aggregate
+---@field [1] gnn.Layer network
+---@field aggregate? "sum"|"mean"|"max"|"min"
 ---@field name? string
 
----A network on each edge's ends.
+---Wang and others' edge convolution, as PyG's EdgeConv.
 ---@param options gnn.EdgeConvOptions|gnn.Layer
 ---@return gnn.Layer
 function gnn.edge_conv(options) end
 
----@class gnn.RgcnOptions
----@field [1] integer the output width
----@field bases? integer
----@field relations? integer
----@field aggregate? gnn.Aggregate
----@field root_weight? boolean
----@field bias? boolean
----@field name? string
-
----A convolution with a matrix for each edge type.
----@param options gnn.RgcnOptions|integer
----@return gnn.Layer
-function gnn.rgcn(options) end
-
----@class gnn.PerRelationOptions
----@field [1]? gnn.Layer
----@field relations? table<string, gnn.Layer>
----@field aggregate? gnn.Aggregate
----@field name? string
-
----A layer with weights of its own for each relation.
----@param options? gnn.PerRelationOptions|gnn.Layer
----@return gnn.Layer
-function gnn.per_relation(options) end
-
----@class gnn.PerTypeOptions
----@field [1]? gnn.Layer
----@field types? table<string, gnn.Layer>
----@field name? string
-
----A layer with weights of its own for each node type.
----@param options? gnn.PerTypeOptions|gnn.Layer
----@return gnn.Layer
-function gnn.per_type(options) end
-
 ---@class gnn.EmbeddingOptions
----@field [1] integer the output width
----@field std? number
+---@field [1] integer width
 ---@field keep_features? boolean
 ---@field name? string
+---@field std? number
 
----A learned row for each node.
+---A learned row for each node, as torch.nn.Embedding on the node ids.
 ---@param options gnn.EmbeddingOptions|integer
 ---@return gnn.Layer
 function gnn.embedding(options) end
+
+---@class gnn.GatOptions
+---@field [1] integer width
+---@field bias? boolean
+---@field concat? boolean
+---@field dropout? number
+---@field heads? integer
+---@field name? string
+---@field negative_slope? number
+---@field self_loops? boolean
+
+---Veličković and others' graph attention, as PyG's GATConv.
+---@param options gnn.GatOptions|integer
+---@return gnn.Layer
+function gnn.gat(options) end
+
+---@class gnn.Gatv2Options
+---@field [1] integer width
+---@field bias? boolean
+---@field concat? boolean
+---@field dropout? number
+---@field heads? integer
+---@field name? string
+---@field negative_slope? number
+---@field self_loops? boolean
+
+---Brody and others' GATv2, as PyG's GATv2Conv.
+---@param options gnn.Gatv2Options|integer
+---@return gnn.Layer
+function gnn.gatv2(options) end
+
+---@class gnn.GcnOptions
+---@field [1] integer width
+---@field aggregate? "sum"|"mean"|"max"|"min"
+---@field bias? boolean
+---@field loop_weight? number
+---@field name? string
+---@field norm? "sym"|"both"|"right"|"left"|"none"
+---@field self_loops? boolean
+
+---Kipf and Welling's graph convolution, as PyG's GCNConv.
+---@param options gnn.GcnOptions|integer
+---@return gnn.Layer
+function gnn.gcn(options) end
+
+---@class gnn.GcniiOptions
+---@field alpha? number
+---@field depth? integer
+---@field name? string
+---@field self_loops? boolean
+---@field theta? number
+
+---Chen and others' GCNII, as PyG's GCN2Conv. It is called as layer(g, x, x0).
+---@param options? gnn.GcniiOptions
+---@return gnn.Layer
+function gnn.gcnii(options) end
+
+---@class gnn.GinOptions
+---@field [1] gnn.Layer network
+---@field aggregate? "sum"|"mean"|"max"|"min"
+---@field eps? number
+---@field name? string
+---@field train_eps? boolean
+
+---Xu and others' graph isomorphism layer, as PyG's GINConv.
+---@param options gnn.GinOptions|gnn.Layer
+---@return gnn.Layer
+function gnn.gin(options) end
+
+---@class gnn.GineOptions
+---@field [1] gnn.Layer network
+---@field eps? number
+---@field name? string
+---@field project_edges? boolean
+---@field train_eps? boolean
+
+---Hu and others' GIN with edge features, as PyG's GINEConv with edge_dim.
+---@param options gnn.GineOptions|gnn.Layer
+---@return gnn.Layer
+function gnn.gine(options) end
 
 ---@class gnn.JumpingKnowledgeOptions
 ---@field [integer] gnn.Layer
 ---@field mode? "cat"|"max"
 ---@field name? string
 
----Layers one after another, with all of their outputs.
----@param options gnn.JumpingKnowledgeOptions
+---Xu and others' jumping knowledge, which runs the layers one after another.
+---@param options gnn.JumpingKnowledgeOptions|gnn.Layer
 ---@return gnn.Layer
 function gnn.jumping_knowledge(options) end
 
 ---@class gnn.LayerNormOptions
----@field eps? number
 ---@field affine? boolean
+---@field eps? number
 ---@field name? string
 
----Normalizes each row.
+---Layer normalization, as torch.nn.LayerNorm.
 ---@param options? gnn.LayerNormOptions
 ---@return gnn.Layer
 function gnn.layer_norm(options) end
 
 ---@class gnn.LinearOptions
----@field [1] integer the output width
+---@field [1] integer width
 ---@field bias? boolean
 ---@field name? string
 
----W x + b.
+---A dense layer, as torch.nn.Linear.
 ---@param options gnn.LinearOptions|integer
 ---@return gnn.Layer
 function gnn.linear(options) end
 
 ---@class gnn.LinkOptions
 ---@field [1]? "dot"|"mlp"
----@field hidden? integer
 ---@field directed? boolean
+---@field hidden? integer
 ---@field name? string
 
----Scores pairs of nodes, for link prediction.
+---The decoder of link prediction.
 ---@param options? gnn.LinkOptions|"dot"|"mlp"
 ---@return gnn.Layer
 function gnn.link(options) end
 
 ---@class gnn.MlpOptions
----@field [integer] integer the widths
----@field batch_norm? boolean
+---@field [integer] integer
 ---@field activation? gnn.Layer
----@field dropout? number
----@field plain_last? boolean
+---@field batch_norm? boolean
 ---@field bias? boolean
+---@field dropout? number
 ---@field name? string
+---@field plain_last? boolean
 
----For each width: linear, batch norm, activation, dropout.
+---A multilayer perceptron, as PyG's MLP.
 ---@param options gnn.MlpOptions|integer
 ---@return gnn.Layer
 function gnn.mlp(options) end
-
----@class gnn.BatchNormOptions
----@field eps? number
----@field momentum? number
----@field affine? boolean
----@field name? string
-
----Normalizes each column over the batch.
----@param options? gnn.BatchNormOptions
----@return gnn.Layer
-function gnn.batch_norm(options) end
-
----@class gnn.DropoutOptions
----@field [1]? number the rate
----@field name? string
-
----Drops and rescales, in training.
----@param options? gnn.DropoutOptions|number
----@return gnn.Layer
-function gnn.dropout(options) end
 
 ---@class gnn.NormalizeOptions
 ---@field [1] "l1"|"l2"
@@ -485,40 +426,102 @@ function gnn.dropout(options) end
 ---@return gnn.Layer
 function gnn.normalize(options) end
 
----@class gnn.StandardizeOptions
+---@class gnn.PerRelationOptions
+---@field [1]? gnn.Layer layer
+---@field aggregate? "sum"|"mean"|"max"|"min"
+---@field name? string
+---@field relations? table<string, gnn.Layer>
+
+---Gives each relation a layer with weights of its own, as PyG's HeteroConv.
+---@param options? gnn.PerRelationOptions|gnn.Layer
+---@return gnn.Layer
+function gnn.per_relation(options) end
+
+---@class gnn.PerTypeOptions
+---@field [1]? gnn.Layer layer
+---@field name? string
+---@field types? table<string, gnn.Layer>
+
+---Gives each node type a layer with weights of its own, as PyG's to_hetero does.
+---@param options? gnn.PerTypeOptions|gnn.Layer
+---@return gnn.Layer
+function gnn.per_type(options) end
+
+---@class gnn.PoolOptions
+---@field [1]? "sum"|"mean"|"max"|"min"
 ---@field name? string
 
----Gives each column the mean 0 and the standard deviation 1 in the training rows.
----@param options? gnn.StandardizeOptions
+---Turns node rows into graph rows, as PyG's global pools do.
+---@param options? gnn.PoolOptions|"sum"|"mean"|"max"|"min"
 ---@return gnn.Layer
-function gnn.standardize(options) end
+function gnn.pool(options) end
+
+---@class gnn.RgcnOptions
+---@field [1] integer width
+---@field aggregate? "sum"|"mean"|"max"|"min"
+---@field bases? integer
+---@field bias? boolean
+---@field name? string
+---@field relations? integer
+---@field root_weight? boolean
+
+---Schlichtkrull and others' relational GCN, as PyG's RGCNConv.
+---@param options gnn.RgcnOptions|integer
+---@return gnn.Layer
+function gnn.rgcn(options) end
+
+---@class gnn.SageOptions
+---@field [1] integer width
+---@field aggregate? "sum"|"mean"|"max"|"min"
+---@field bias? boolean
+---@field name? string
+---@field normalize? boolean
+---@field root_weight? boolean
+
+---Hamilton and others' GraphSAGE, as PyG's SAGEConv.
+---@param options gnn.SageOptions|integer
+---@return gnn.Layer
+function gnn.sage(options) end
 
 ---@class gnn.ScaleFeaturesOptions
 ---@field [1]? "rows"|"columns"
 ---@field name? string
 
----Divides the rows of a bag of words by their sums, and standardizes the columns of other features.
+---Brings features to a size that a model can learn from.
 ---@param options? gnn.ScaleFeaturesOptions|"rows"|"columns"
 ---@return gnn.Layer
 function gnn.scale_features(options) end
-
----@class gnn.PoolOptions
----@field [1]? gnn.Aggregate
----@field name? string
-
----Node rows to graph rows.
----@param options? gnn.PoolOptions|gnn.Aggregate
----@return gnn.Layer
-function gnn.pool(options) end
 
 ---@class gnn.SequentialOptions
 ---@field [integer] gnn.Layer
 ---@field name? string
 
 ---One layer after another.
----@param options gnn.SequentialOptions
+---@param options gnn.SequentialOptions|gnn.Layer
 ---@return gnn.Layer
 function gnn.sequential(options) end
+
+---@class gnn.SgcOptions
+---@field [1] integer width
+---@field bias? boolean
+---@field hops? integer
+---@field name? string
+---@field self_loops? boolean
+
+---Wu and others' simple graph convolution, as PyG's SGConv.
+---@param options gnn.SgcOptions|integer
+---@return gnn.Layer
+function gnn.sgc(options) end
+
+---@class gnn.StandardizeOptions
+---@field name? string
+
+---Standardizes each column, as scikit-learn's StandardScaler.
+---@param options? gnn.StandardizeOptions
+---@return gnn.Layer
+function gnn.standardize(options) end
+
+-- End of the generated part.
 
 -- ---- Optimizers and schedules ----
 

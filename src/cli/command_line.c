@@ -9,7 +9,7 @@
 #include <string.h>
 
 #include "cli/job.h"
-#include "cli/usage.h"
+#include "cli/options.h"
 
 gnn_status fail(gnn_error *error, gnn_status status, const char *format, ...) {
     va_list arguments;
@@ -46,13 +46,6 @@ static bool read_number(const char *name, uint64_t least, uint64_t most, uint64_
                   (unsigned long long)least, (unsigned long long)most, optarg);
 }
 
-static bool read_int(const char *name, int least, int *value) {
-    uint64_t number = 0;
-    bool read = read_number(name, (uint64_t)least, INT_MAX, &number);
-    *value = (int)number;
-    return read;
-}
-
 static bool read_widths(CommandLine *line) {
     const char *text = optarg;
     uint64_t width;
@@ -78,90 +71,33 @@ static bool read_tile(CommandLine *line) {
     return true;
 }
 
-// A second --drop must not undo the first.
-static bool read_names(const char *option, const char **list) {
-    if (*list) return refuse("give --%s once, with commas between the names", option);
-    *list = optarg;
+static bool read_sweep(CommandLine *line) {
+    if (line->sweep_count == MAX_SWEEPS) return refuse("at most %d names can be swept", MAX_SWEEPS);
+    line->sweeps[line->sweep_count++] = optarg;
     return true;
 }
 
-static bool read_option(CommandLine *line, int letter, const char *name) {
-    gnn_run_options *run = &line->run;
-    int epochs;
-    switch (letter) {
-    case 'd': line->dataset = optarg; break;
-    case 'e':
-        if (!read_int(name, 0, &epochs)) return false;
-        run->epochs = epochs;
-        break;
-    case 's': return read_number(name, 0, UINT64_MAX, &run->seed);
-    case 'S': return read_number(name, 0, UINT64_MAX, &run->split_seed);
-    case 'r': return read_int(name, 1, &run->runs);
-    case 'f': return read_int(name, 2, &run->folds);
-    case 'l': run->load = optarg; break;
-    case 'y': run->weights_only = 1; break;
-    case 'K': return read_int(name, 1, &line->top);
-    case 'v': run->save = optarg; break;
-    case 'o': *(line->command == RUN ? &run->output : &line->destination) = optarg; break;
-    case 'n': return read_int(name, 1, &line->parts);
-    case 'x': run->explain = 1; break;
-    case 'p': run->profile = 1; break;
-    case 't': return read_int(name, 1, &line->compute.threads);
-    case 'D': line->compute.device = optarg; break;
-    case 'T': line->compute.dtype = line->data.dtype = optarg; break;
-    case 'k': line->compute.kernels = optarg; break;
-    case 'P': line->compute.skip_passes = optarg; break;
-    case 'L':
-        if (line->compute.plan) return refuse("give --plan once, with commas between the settings");
-        line->compute.plan = optarg;
-        break;
-    case 'I':
-        if (line->host.limits) return refuse("give --limit once, with commas between the limits");
-        line->host.limits = optarg;
-        break;
-    case 'F': line->data.features = optarg; break;
-    case 'O': line->data.drop_loops = 1; break;
-    case 'M': line->data.mirror = 1; break;
-    case 'N': line->data.map_features = 1; break;
-    case 'm': line->data.merge = 1; break;
-    case 'A': line->data.split = optarg; break;
-    case '+': line->data.positive = optarg; break;
-    case '0': return read_names(name, &line->data.label);
-    case '1': return read_names(name, &line->data.drop);
-    case '2': return read_names(name, &line->data.keep);
-    case '3': return read_names(name, &line->data.categories);
-    case '4': return read_names(name, &line->data.unknown);
-    case '5': line->data.dates = optarg; break;
-    case ',': line->data.decimal = optarg; break;
-    case '6': line->data.id = optarg; break;
-    case '7': line->data.sender = optarg; break;
-    case '8': line->data.receiver = optarg; break;
-    case '9': line->data.weight = optarg; break;
-    case 'B': line->data.bipartite = 1; break;
-    case 'G': return read_tile(line);
-    case 'w': return read_widths(line);
-    case 'j': line->json = true; break;
-    case 'c': line->csv = true; break;
-    case 'q': line->quiet = true; break;
-    case 'W': line->watch = true; break;
-    case 'i': line->interactive = true; break;
-    case 'R': run->report = optarg; break;
-    case 'C': run->checkpoint = optarg; break;
-    case 'E':
-        if (!read_int(name, 1, &epochs)) return false;
-        run->checkpoint_every = epochs;
-        break;
-    case 'u':
-        line->resumes = true;
-        run->resume = optarg;
-        break;
-    case 'z':
-        if (line->sweep_count == MAX_SWEEPS)
-            return refuse("at most %d names can be swept", MAX_SWEEPS);
-        line->sweeps[line->sweep_count++] = optarg;
-        break;
-    case 'V': line->wants_version = true; break;
-    default: line->wants_help = true;
+static bool read_option(CommandLine *line, const Option *option) {
+    void *field = (char *)line + option->offset;
+    uint64_t number = 1;
+    bool is_int = option->reader == READ_INT || option->reader == READ_INT_64;
+    if (is_int && !read_number(option->name, (uint64_t)option->least, INT_MAX, &number))
+        return false;
+    // A second --drop must not undo the first.
+    if (option->reader == READ_LIST && *(const char **)field)
+        return refuse("give --%s once, with commas between its items", option->name);
+    switch (option->reader) {
+    case READ_FLAG:
+    case READ_INT: *(int *)field = (int)number; break;
+    case READ_FLAG_64:
+    case READ_INT_64: *(int64_t *)field = (int64_t)number; break;
+    case READ_LIST:
+    case READ_TEXT: *(const char **)field = optarg; break;
+    case READ_SEED: return read_number(option->name, 0, UINT64_MAX, field);
+    case READ_RESUME: line->resumes = true, line->run.resume = optarg; break;
+    case READ_SWEEP: return read_sweep(line);
+    case READ_TILE: return read_tile(line);
+    case READ_WIDTHS: return read_widths(line);
     }
     return true;
 }
@@ -192,14 +128,23 @@ static bool read_word(CommandLine *line, char *word, char **arguments, int *argu
     return true;
 }
 
-static void list_options(struct option list[MAX_OPTIONS]) {
+enum { FIRST_CODE = 256 }; // that getopt returns for an option without a short form
+
+static int code_of(const Option *option) {
+    return option->letter ? option->letter : FIRST_CODE + (int)(option - OPTIONS);
+}
+
+static void list_options(struct option list[MAX_OPTIONS], char letters[MAX_OPTIONS]) {
+    letters = stpcpy(letters, "-:");
     for (const Option *option = OPTIONS; option->help; option++) {
         int kind = !option->value          ? no_argument
                    : *option->value == '[' ? optional_argument
                                            : required_argument;
-        if (option->name) *list++ = (struct option){option->name, kind, NULL, option->letter};
+        if (option->name) *list++ = (struct option){option->name, kind, NULL, code_of(option)};
+        if (option->letter) *letters++ = option->letter;
     }
     *list = (struct option){0};
+    *letters = '\0';
 }
 
 // getopt finds an optional value only after "=".
@@ -208,18 +153,14 @@ static void take_optional_value(int argc, char **argv, const CommandLine *line) 
     if (!optarg && line->script && *next != '-' && !strchr(next, '=')) optarg = argv[optind++];
 }
 
-static bool takes(Command command, int letter) {
-    return strchr(USAGES[command].letters, letter) ||
-           ((command == CONVERT || command == PARTITION) && letter == 'o');
-}
-
 static bool read_arguments(int argc, char **argv, CommandLine *line) {
     struct option options[MAX_OPTIONS];
-    list_options(options);
+    char letters[MAX_OPTIONS];
+    list_options(options, letters);
     int argument_count = 0;
     opterr = 0;
     for (int at = optind, index = -1, letter;
-         (letter = getopt_long(argc, argv, "-:hiq", options, &index)) != -1;
+         (letter = getopt_long(argc, argv, letters, options, &index)) != -1;
          at = optind, index = -1) {
         if (letter == 1) {
             if (!read_word(line, optarg, argv, &argument_count)) return false;
@@ -227,16 +168,16 @@ static bool read_arguments(int argc, char **argv, CommandLine *line) {
         }
         if (letter == ':') return refuse("%s needs a value", argv[at]);
         if (letter == '?') return refuse("unknown option %s", argv[at]);
-        const struct option *option = options;
-        while (option->val != letter) option++;
+        const Option *option = OPTIONS;
+        while (code_of(option) != letter) option++;
         const char *name = option->name;
         if (index >= 0 && name && !is_spelt_out(argv[at], name)) {
             return refuse("unknown option %s; did you mean --%s?", argv[at], name);
         }
-        if (!takes(line->command, letter))
+        if (!takes_option(line->command, option))
             return refuse("--%s does not apply to this command", name);
-        if (option->has_arg == optional_argument) take_optional_value(argc, argv, line);
-        if (!read_option(line, letter, name)) return false;
+        if (option->value && *option->value == '[') take_optional_value(argc, argv, line);
+        if (!read_option(line, option)) return false;
         if (line->wants_help || line->wants_version) return true;
     }
     while (optind < argc) { // after "--"
@@ -268,11 +209,14 @@ static bool check_modes(const CommandLine *line) {
 }
 
 bool changes_the_dataset(const CommandLine *line) {
-    const gnn_dataset_options *data = &line->data;
-    return data->features || data->split || data->map_features || data->drop_loops ||
-           data->mirror || data->merge || data->positive || data->label || data->drop ||
-           data->keep || data->categories || data->unknown || data->dates || data->id ||
-           data->sender || data->receiver || data->weight || data->bipartite;
+    gnn_dataset_options given = line->data, none = GNN_DATASET_OPTIONS_INIT;
+    for (const Option *option = OPTIONS; option->help; option++) {
+        size_t at = option->offset - offsetof(CommandLine, data);
+        size_t bytes = option->reader == READ_FLAG ? sizeof(int) : sizeof(int64_t);
+        if (at < sizeof given && memcmp((char *)&given + at, (char *)&none + at, bytes) != 0)
+            return true;
+    }
+    return false;
 }
 
 static bool check_prompt(const CommandLine *line) {
@@ -307,6 +251,8 @@ bool parse_command_line(int argc, char **argv, CommandLine *line) {
     optind = line->command == RUN ? 1 : 2;
     if (!read_arguments(argc, argv, line)) return false;
     if (line->wants_help || line->wants_version) return true;
+    line->data.dtype = line->compute.dtype;
+    if (line->command == RUN) line->run.output = line->destination;
     if (line->command == REPL) return check_prompt(line);
     if (!check_modes(line)) return false;
     if (line->command == RUN && !line->script) return refuse("name a model script");

@@ -25,11 +25,11 @@ typedef enum Command {
 
 typedef struct CommandLine {
     Command command;
-    bool wants_help, wants_version;
+    int wants_help, wants_version;
     const char *script, *model, *dataset;
-    const char *destination; // of predict, convert or partition
+    const char *destination; // of predict, convert or partition; a run has run.output
     int parts, top;
-    bool json, csv, quiet, watch, interactive;
+    int json, csv, quiet, watch, interactive;
     char *sweeps[MAX_SWEEPS]; // each "name=a,b"
     int sweep_count;
     bool resumes; // though it may not say from what

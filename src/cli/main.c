@@ -12,10 +12,10 @@
 #include "cli/job.h"
 #include "cli/model_info.h"
 #include "cli/modes.h"
+#include "cli/options.h"
 #include "cli/partition.h"
 #include "cli/predict.h"
 #include "cli/results.h"
-#include "cli/usage.h"
 
 static void print_counts(const Figure *figures, size_t count) {
     for (size_t i = 0; i < count; i++) printf("%-11s %.0f\n", figures[i].name, figures[i].value);

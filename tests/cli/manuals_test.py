@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+import sys
 from pathlib import Path
 
 from harness import GNNRUN, ROOT, assert_says, gnnrun, main, table, test
@@ -22,9 +23,16 @@ ALL = options_of().union(*map(options_of, COMMANDS))
 def help_lists_what_a_command_takes(command):
     own = options_of(command)
     assert gnnrun(command, "-h").stdout.startswith(f"Usage:\n  gnnrun {command} ") and own < ALL
-    for option in ALL - {"--help", "--version", "--output"}:
+    for option in ALL - {"--help", "--version"}:
         message = gnnrun(command, option, "1", "--no-such", status=2).stderr
         assert ("does not apply" in message) == (option not in own), option
+
+
+@test
+def what_is_generated_is_up_to_date():
+    command = [sys.executable, ROOT / "tools/generate.py", Path(GNNRUN).parent, "--check"]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout + done.stderr
 
 
 @table({"man": ("share/gnnrun.1",), "manual": ("docs/options.md",)})

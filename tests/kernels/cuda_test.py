@@ -255,8 +255,11 @@ def a_step_is_one_graph_and_the_data_stays_on_the_device():
     log = calls("--epochs", 5)
     start = len(log) - log[::-1].index("range Training step")
     step = [line.split() for line in log[start : log.index("range Scoring", start)]]
-    assert " ".join(call[0] for call in step) == "upload graph end download range graph end"
+    assert (
+        " ".join(call[0] for call in step) == "upload graph end download range graph end download"
+    )
     assert int(step[0][1]) < 100 and step[3] == ["download", "4"]
+    assert int(step[-1][1]) == 4 * len(node_data()["y"])  # each example's loss
     counts = collections.Counter(line.split()[0] for line in log[start:])
     assert counts["allocate"] == counts["instantiate"] == 0
 

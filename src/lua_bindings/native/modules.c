@@ -139,6 +139,18 @@ static int read_page(lua_State *L) {
     return 1;
 }
 
+static void push_layer_names(lua_State *L) {
+    static const char folder[] = "layers.";
+    lua_Integer count = 0;
+    lua_newtable(L);
+    for (const EmbeddedFile *file = EMBEDDED_FILES; file->name; file++) {
+        if (strncmp(file->name, folder, strlen(folder)) != 0 || ends_with(file->name, ".md"))
+            continue;
+        lua_pushstring(L, file->name + strlen(folder));
+        lua_rawseti(L, -2, ++count);
+    }
+}
+
 static void push_native(lua_State *L, const Host *host) {
     static const luaL_Reg functions[] = {{"fail", fail},
                                          {"attempt", attempt},
@@ -177,6 +189,8 @@ static void push_native(lua_State *L, const Host *host) {
     lua_setfield(L, -2, "dataset");
     push_plan_rules(L);
     lua_setfield(L, -2, "plan_rules");
+    push_layer_names(L);
+    lua_setfield(L, -2, "layers");
     push_tensor_methods(L);
     lua_setfield(L, -2, "tensor_methods");
     push_limits(L, host);

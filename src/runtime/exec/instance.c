@@ -59,9 +59,6 @@ gnn_status instance_init(Instance *instance, const Executable *executable, Param
                                      .tf32 = plan->request.settings.tf32}};
     TRY(agree_on_plan(instance));
     if (!options.serves) TRY(make_batch(instance, options));
-    if (instance->moment_bytes)
-        TRY(require_free_memory(like->allocator, instance->moment_bytes,
-                                "the optimizer's state needs", "", like->error));
     TRY_ZEROS(&instance->pool, instance->moments, instance->moment_bytes);
     TRY_ZEROS(&instance->pool, instance->layout.extents, plan->buffer_count);
     TRY(allocate_stages(instance));

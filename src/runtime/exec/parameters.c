@@ -3,7 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "runtime/base/free_memory.h"
 #include "runtime/base/random.h"
 
 gnn_status parameters_add_name(Parameters *parameters, int32_t index, const char *name) {
@@ -53,8 +52,6 @@ int32_t count_saved_names(const Parameters *parameters) {
 
 gnn_status parameters_allocate(Parameters *parameters, Accelerator on) {
     Pool *pool = &parameters->pool;
-    TRY(require_free_memory(pool->allocator, parameters->slot_bytes, "the weights need", "",
-                            pool->error));
     TRY_ARRAY(pool, parameters->values, parameters->slot_bytes);
     DeviceHeap *heap = &parameters->heap;
     *heap = (DeviceHeap){.on = on, .pool = pool};

@@ -65,7 +65,8 @@ static bool has_its_rows(const Program *program, const Node *node) {
     if (class_of_op(node->op) != CLASS_LINKED) return true;
     // A sum into the columns of sparse features is the gradient of a weight, which has no rows.
     bool is_per_entry = op_has(node->op, IS_SCORE | IS_SOFTMAX);
-    return is_per_entry ? node->type.rows.kind == ROWS_ENTRIES : has_rows(node->type) || node->link.to == SIDE_COLUMNS;
+    return is_per_entry ? node->type.rows.kind == ROWS_ENTRIES
+                        : has_rows(node->type) || node->link.to == SIDE_COLUMNS;
 }
 
 const char *find_flaw(const Program *program, Value value) {

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "runtime/base/free_memory.h"
 #include "runtime/data/classes.h"
 #include "runtime/exec/transfer.h"
 #include "runtime/split/links.h"
@@ -41,8 +42,13 @@ void trainer_follow(Trainer *step, const Trainer *model, int64_t number) {
 
 gnn_status trainer_compile(Trainer *trainer, PlanRequest request, const char *settings) {
     TRY(executable_compile(&trainer->executable, request, &trainer->compute, settings));
-    if (trainer->parameters != &trainer->own_parameters) return GNN_OK;
-    return parameters_allocate(trainer->parameters, trainer->compute.accelerator);
+    bool owns = trainer->parameters == &trainer->own_parameters;
+    size_t slots = owns + 2 * request.minimizes; // with the moments that its instance will want
+    TRY(require_free_memory(trainer->pool.allocator, slots * trainer->parameters->slot_bytes,
+                            request.minimizes ? "the weights and the optimizer's state need"
+                                              : "the weights need",
+                            "", trainer->pool.error));
+    return owns ? parameters_allocate(trainer->parameters, trainer->compute.accelerator) : GNN_OK;
 }
 
 gnn_status trainer_start(Trainer *trainer, InstanceOptions options) {

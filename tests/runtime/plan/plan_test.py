@@ -51,7 +51,7 @@ def attention_takes_receivers_and_their_edges_together():
     groups = training_groups("gnn.gat { 4, heads = 3, dropout = 0.5 }, gnn.linear(gnn.classes)")
     forward, backward = (group for group in groups if "nodes and their edges:" in group)
     assert_says(forward, "leaky relu", "softmax over", "dropout", "weighted sum over senders")
-    assert_says(backward, "dot product", "softmax's slope", "sum over incoming edges")
+    assert_says(backward, "dot product", "softmax's gradient", "sum over incoming edges")
 
 
 @table({"spread out": (2000, True), "few": (40, False), "one": (1, False)})

@@ -217,6 +217,8 @@ function layer.rule(default, owner)
     expects = "a layer, such as gnn.mlp { 64, 64 }, or a function of (g, x)",
     default = default,
     required = not default,
+    type = "gnn.Layer",
+    placeholder = "network",
     accepts = function(item)
       if constructors[item] then check_item(owner, item) end
       return type(item) == "function" or class.state(item)
@@ -228,7 +230,7 @@ end
 ---@return Rule
 function layer.optional_rule(owner)
   local rule = layer.rule(nil, owner)
-  rule.required = false
+  rule.required, rule.placeholder = false, "layer"
   return rule
 end
 
@@ -240,7 +242,7 @@ function layer.table_rule(owner)
     for _, item in pairs(layers) do check_item(owner, item) end
     return true
   end
-  return { expects = "a table of layers by name", default = {}, accepts = accepts }
+  return { expects = "a table of layers by name", default = {}, accepts = accepts, type = "table<string, gnn.Layer>" }
 end
 
 ---@param owner string
@@ -267,7 +269,8 @@ local function new_constructor(owner, label, body, on_types, rules, check)
   return constructor
 end
 
----A built-in layer: gnn.layer, with rules for its options.
+---A built-in layer: gnn.layer, with rules for its options. These rules and the comment at the head of its file give its
+---annotations and its row of the manual, through `./dev generate`.
 ---@param label string
 ---@param rules table<any, any> Rules, and perhaps `on_types`
 ---@param body Body

@@ -35,6 +35,7 @@ end
 
 ---@type Rule
 scope.NAME = {
+  type = "string",
   expects = "a name of letters, digits, '_', '-' and '.'",
   accepts = function(v) return type(v) == "string" and v:find "^[%w_.\128-\255-]+$" end,
 }

@@ -1,5 +1,6 @@
--- Thekumparampil and others' attention by cosines, as PyG's AGNNConv:
---   out[i] = sum over edges j -> i of softmax(beta cos(x[i], x[j])) x[j]
+-- Thekumparampil and others' attention by cosines, as PyG's AGNNConv.
+-- Output: The sum over j → i of softmax(β cos(x[i], x[j])) x[j]
+-- Parameters: `beta`
 local formulas = require "language.formulas"
 local layer = require "language.layer"
 local options = require "util.options"

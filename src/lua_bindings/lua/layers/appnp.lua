@@ -1,5 +1,6 @@
--- Gasteiger and others' personalized PageRank, as PyG's APPNP. With GCN's matrix A, `hops` times:
---   h = (1 - alpha) A h + alpha x
+-- Gasteiger and others' personalized PageRank, as PyG's APPNP.
+-- Output: h = (1 - α) A h + α x, repeated `hops` times. A is the matrix of `gnn.gcn`, and the dropout is on its
+--   entries.
 local layer = require "language.layer"
 local native = require "native"
 local options = require "util.options"

@@ -1,3 +1,5 @@
+-- Dropout, at the given rate.
+-- Output: In training, elements are set to 0 at random and the others are rescaled. In evaluation, it is x[i].
 local layer = require "language.layer"
 local options = require "util.options"
 

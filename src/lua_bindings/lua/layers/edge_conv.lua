@@ -1,5 +1,6 @@
--- Wang and others' edge convolution, as PyG's EdgeConv:
---   out[i] = aggregate over edges j -> i of network(x[i] beside x[j] - x[i])
+-- Wang and others' edge convolution, as PyG's EdgeConv.
+-- Output: The aggregate over j → i of network(x[i] beside x[j] - x[i])
+-- Parameters: `nn.*`
 local formulas = require "language.formulas"
 local layer = require "language.layer"
 local options = require "util.options"

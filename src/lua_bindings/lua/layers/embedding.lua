@@ -1,4 +1,7 @@
--- A learned row for each node, in place of its input, as torch.nn.Embedding on the node ids.
+-- A learned row for each node, as torch.nn.Embedding on the node ids.
+-- Output: The row of node i, so the dataset needs no features. With `keep_features`, nodes that have features keep
+--   them instead.
+-- Parameters: `weight`
 local layer = require "language.layer"
 local options = require "util.options"
 local tensor = require "language.tensor"

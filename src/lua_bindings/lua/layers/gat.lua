@@ -1,5 +1,7 @@
--- Veličković and others' graph attention, as PyG's GATConv. With z = W x, in each head:
---   out[i] = bias + sum over edges j -> i of softmax(leaky_relu(a_src . z[j] + a_dst . z[i])) z[j]
+-- Veličković and others' graph attention, as PyG's GATConv.
+-- Output: With z = W x, in each head: b + sum over j → i of softmax(leaky_relu(a_src · z[j] + a_dst · z[i])) z[j].
+--   The heads stand side by side with `concat`, and are otherwise averaged.
+-- Parameters: `lin.weight`, `att_src`, `att_dst`, `bias`
 local formulas = require "language.formulas"
 local layer = require "language.layer"
 

@@ -1,5 +1,6 @@
--- Brody and others' GATv2, as PyG's GATv2Conv. With l = W_l x and r = W_r x, in each head:
---   out[i] = bias + sum over edges j -> i of softmax(a . leaky_relu(l[j] + r[i])) l[j]
+-- Brody and others' GATv2, as PyG's GATv2Conv.
+-- Output: With l = W_l x and r = W_r x, in each head: b + sum over j → i of softmax(a · leaky_relu(l[j] + r[i])) l[j]
+-- Parameters: `lin_l.*`, `lin_r.*`, `att`, `bias`
 local formulas = require "language.formulas"
 local layer = require "language.layer"
 

@@ -1,5 +1,6 @@
--- Kipf and Welling's graph convolution, as PyG's GCNConv:
---   out[i] = bias + aggregate over edges j -> i of norm(j, i) W x[j]
+-- Kipf and Welling's graph convolution, as PyG's GCNConv.
+-- Output: b + aggregate over j → i of norm(j, i) W x[j]
+-- Parameters: `lin.weight`, `bias`
 local graph = require "language.graph"
 local layer = require "language.layer"
 local options = require "util.options"

@@ -1,5 +1,7 @@
--- Chen and others' GCNII, as PyG's GCN2Conv. It is called as layer(g, x, x0). With GCN's matrix A:
---   h = (1 - alpha) A x + alpha x0,  out = (1 - beta) h + beta h W,  beta = log(theta / depth + 1)
+-- Chen and others' GCNII, as PyG's GCN2Conv. It is called as layer(g, x, x0).
+-- Output: With h = (1 - α) A x + α x0: (1 - β) h + β h W. A is the matrix of `gnn.gcn`. β is log(theta / depth + 1),
+--   or 1 without those options.
+-- Parameters: `weight1`
 local errors = require "util.errors"
 local layer = require "language.layer"
 local options = require "util.options"

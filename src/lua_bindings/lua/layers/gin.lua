@@ -1,5 +1,6 @@
--- Xu and others' graph isomorphism layer, as PyG's GINConv:
---   out[i] = network((1 + eps) x[i] + aggregate over edges j -> i of x[j])
+-- Xu and others' graph isomorphism layer, as PyG's GINConv.
+-- Output: network((1 + eps) x[i] + aggregate over j → i of x[j])
+-- Parameters: `eps`, `nn.*`
 local formulas = require "language.formulas"
 local layer = require "language.layer"
 local options = require "util.options"

@@ -1,5 +1,6 @@
--- Hu and others' GIN with edge features e, as PyG's GINEConv with edge_dim:
---   out[i] = network((1 + eps) x[i] + sum over edges j -> i of relu(x[j] + W e + b))
+-- Hu and others' GIN with edge features, as PyG's GINEConv with edge_dim.
+-- Output: network((1 + eps) x[i] + sum over j → i of relu(x[j] + W e + b)), where e is the edge's features
+-- Parameters: `eps`, `lin.*`, `nn.*`
 local formulas = require "language.formulas"
 local layer = require "language.layer"
 local options = require "util.options"

@@ -1,4 +1,7 @@
--- Xu and others' jumping knowledge: runs the layers one after another, and combines all of their outputs.
+-- Xu and others' jumping knowledge, which runs the layers one after another.
+-- Output: All of their outputs side by side, or their maximum with `mode = "max"`
+-- Parameters: Those of the layers
+-- List: layer gnn.Layer
 local errors = require "util.errors"
 local layer = require "language.layer"
 local options = require "util.options"

@@ -1,4 +1,6 @@
--- torch.nn.LayerNorm, over the last axis
+-- Layer normalization, as torch.nn.LayerNorm.
+-- Output: x[i], normalized along its last axis
+-- Parameters: `weight`, `bias`
 local layer = require "language.layer"
 local options = require "util.options"
 

@@ -1,3 +1,6 @@
+-- A dense layer, as torch.nn.Linear.
+-- Output: W x[i] + b
+-- Parameters: `weight`, `bias`
 local formulas = require "language.formulas"
 local layer = require "language.layer"
 local options = require "util.options"

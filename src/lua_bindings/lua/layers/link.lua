@@ -1,5 +1,7 @@
--- The decoder of link prediction: a score for each pair of nodes j -> i.
---   "dot": x[j] . x[i]        "mlp": W2 relu(W1 (x[j] * x[i]) + b1) + b2, with both rows beside the product if directed
+-- The decoder of link prediction.
+-- Output: For each [pair](sampling.md#link-prediction) j → i, x[j] · x[i]. With `"mlp"`, it is two linear layers on
+--   the product x[j] x[i], which has both rows beside it if `directed`. `hidden` defaults to the input's width.
+-- Parameters: `lins.K.*`
 local formulas = require "language.formulas"
 local layer = require "language.layer"
 local native = require "native"

@@ -1,4 +1,5 @@
 # The built-in layers. Each file here is a member of gnn.
+# Generated from the files here by ./dev generate.
 lua_sources += files(
   'agnn.lua',
   'appnp.lua',
@@ -28,3 +29,4 @@ lua_sources += files(
   'sgc.lua',
   'standardize.lua',
 )
+# End of the generated part.

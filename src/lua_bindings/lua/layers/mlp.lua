@@ -1,4 +1,8 @@
--- PyG's MLP: for each width a linear layer, then batch norm, the activation and dropout.
+-- A multilayer perceptron, as PyG's MLP.
+-- Output: For each width: a linear layer, batch norm, the activation and dropout. With `plain_last`, the last width
+--   gets only the linear layer.
+-- Parameters: `lins.K.*`, `norms.K.module.*`
+-- List: width integer
 local activations = require "language.activations"
 local formulas = require "language.formulas"
 local layer = require "language.layer"

@@ -1,3 +1,6 @@
+-- Divides each row by its norm.
+-- Output: x[i] over the sum of its absolute values for `"l1"`, or over its length for `"l2"`. A row of zeros stays as
+--   it is.
 local formulas = require "language.formulas"
 local layer = require "language.layer"
 local options = require "util.options"

@@ -1,5 +1,7 @@
--- Gives each relation a layer with weights of its own, as PyG's HeteroConv:
---   out[i] = aggregate over the relations r that end at i's type of layer_r(r, senders, receivers)[i]
+-- Gives each relation a layer with weights of its own, as PyG's HeteroConv.
+-- Output: The aggregate, over the [relations](typed-graphs.md#models) that end at the type of node i, of each one's
+--   layer. `relations` gives other layers by name.
+-- Parameters: Those of the layers
 local errors = require "util.errors"
 local layer = require "language.layer"
 local native = require "native"

@@ -1,4 +1,6 @@
--- Gives each node type a layer with weights of its own, under the type's name, as PyG's to_hetero does.
+-- Gives each node type a layer with weights of its own, as PyG's to_hetero does.
+-- Output: The layer of the [type](typed-graphs.md#models) of node i. `types` gives other layers by name.
+-- Parameters: Those of the layers
 local errors = require "util.errors"
 local layer = require "language.layer"
 local schema = require "language.schema"

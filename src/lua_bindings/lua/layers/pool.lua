@@ -1,3 +1,5 @@
+-- Turns node rows into graph rows, as PyG's global pools do.
+-- Output: The aggregate over the nodes of graph i
 local layer = require "language.layer"
 local options = require "util.options"
 local typed = require "language.typed"

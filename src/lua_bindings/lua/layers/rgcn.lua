@@ -1,6 +1,7 @@
--- Schlichtkrull and others' relational GCN, as PyG's RGCNConv:
---   out[i] = x[i] W_root + bias + sum over edge types r of (aggregate over r's edges j -> i of x[j]) W_r
--- With bases, each W_r is a mixture of that many shared matrices.
+-- Schlichtkrull and others' relational GCN, as PyG's RGCNConv.
+-- Output: x[i] W_root + b + the sum over edge types r of (aggregate over r's j → i of x[j]) W_r. With `bases`, each
+--   W_r is a mixture of that many matrices. `relations` defaults to the dataset's number.
+-- Parameters: `weight`, `comp`, `root`, `bias`
 local errors = require "util.errors"
 local layer = require "language.layer"
 local options = require "util.options"

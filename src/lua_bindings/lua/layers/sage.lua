@@ -1,5 +1,6 @@
--- Hamilton and others' GraphSAGE, as PyG's SAGEConv:
---   out[i] = W_l (aggregate over edges j -> i of x[j]) + bias + W_r x[i]
+-- Hamilton and others' GraphSAGE, as PyG's SAGEConv.
+-- Output: W_l (aggregate over j → i of x[j]) + b + W_r x[i]
+-- Parameters: `lin_l.weight`, `lin_l.bias`, `lin_r.weight`
 local formulas = require "language.formulas"
 local layer = require "language.layer"
 local options = require "util.options"

@@ -1,5 +1,9 @@
--- Brings features to a size that a model can learn from. A bag of words has each row divided by its sum, as the papers
--- do. That would lose an amount, so other features have their columns standardized.
+-- Brings features to a size that a model can learn from.
+-- Output: `"rows"` is `gnn.normalize "l1"`. `"columns"` is `gnn.standardize`, but leaves a column of 0 and 1 alone,
+--   and makes a constant column 1. The default is `"rows"` for a bag of words: 16 or more columns of 0 and 1, or a
+--   sparse array without negative numbers. Loaded weights keep the way that they were trained with. The shipped
+--   models for nodes start with it, and take `scale=rows` or `scale=columns`.
+-- Parameters: `mean`, `scale`
 local column_scales = require "language.column_scales"
 local formulas = require "language.formulas"
 local layer = require "language.layer"

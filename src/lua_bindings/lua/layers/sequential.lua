@@ -1,3 +1,7 @@
+-- One layer after another.
+-- Output: The last layer's
+-- Parameters: Those of the layers
+-- List: layer gnn.Layer
 local layer = require "language.layer"
 
 return layer.define("sequential", { on_types = "together" }, function(p, g, x, o, ...)

@@ -1,5 +1,6 @@
--- Wu and others' simple graph convolution, as PyG's SGConv. With GCN's matrix A:
---   out = A^hops x W + bias
+-- Wu and others' simple graph convolution, as PyG's SGConv.
+-- Output: W (A^hops x)[i] + b, where A is the matrix of `gnn.gcn`
+-- Parameters: `lin.weight`, `lin.bias`
 local formulas = require "language.formulas"
 local layer = require "language.layer"
 local native = require "native"

@@ -1,4 +1,8 @@
--- scikit-learn's StandardScaler, fitted to the training rows.
+-- Standardizes each column, as scikit-learn's StandardScaler.
+-- Output: (x[i] - mean) / scale, by each column's mean and standard deviation in the [training
+--   rows](tables.md#features). Those are found before training starts from fresh weights, and are saved with the
+--   weights. `x` must be rows of nodes, edges or graphs that depend on no weight.
+-- Parameters: `mean`, `scale`
 local column_scales = require "language.column_scales"
 local layer = require "language.layer"
 

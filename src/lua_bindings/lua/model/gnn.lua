@@ -4,12 +4,6 @@ local handle = require "util.handle"
 local native = require "native"
 local show = require "util.show"
 
-local LAYERS = {
-  "agnn", "appnp", "batch_norm", "dropout", "edge_conv", "embedding", "gat", "gatv2", "gcn", "gcnii", "gin", "gine",
-  "jumping_knowledge", "layer_norm", "linear", "link", "mlp", "normalize", "per_relation", "per_type", "pool",
-  "rgcn", "sage", "scale_features", "sequential", "sgc", "standardize",
-}
-
 ---@type table<string, any>
 local members = {
   gradient = native.public(require("language.tensor").gradient),
@@ -26,7 +20,7 @@ members.host = setmetatable(native.host_functions, { __metatable = "gnn.host", _
     next(lent) and "; " .. errors.suggest(name, lent) or ", nor any other")
 end })
 members.args, members.classes = require("language.arguments").table, true
-for _, name in ipairs(LAYERS) do members[name] = true end -- compiled at their first use
+for _, name in ipairs(native.layers) do members[name] = true end -- compiled at their first use
 
 ---@param classes fun(): integer called whenever the script reads gnn.classes
 ---@param more table<string, function>? members for those who train from Lua

@@ -333,6 +333,7 @@
 ---@field dataset_features fun(box: DatasetBox): Table
 ---@field dataset_targets fun(box: DatasetBox): Table
 ---@field plan_rules Rules
+---@field layers string[] the names of the modules in layers/
 ---@field tensor_methods string[] the operations that a tensor has as methods without arguments
 ---@field limits Limits
 ---@field trainer fun(model: Trainer?, number: integer?): Trainer

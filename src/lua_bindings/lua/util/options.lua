@@ -10,13 +10,16 @@ local options = {}
 ---@field default any
 ---@field required boolean?
 ---@field is_integer boolean?
+---@field type string? as an annotation has it
+---@field placeholder string? that stands for a positional option in the manual
 
 ---@alias Rules table<string|integer, Rule>
 
 ---@param default boolean?
 ---@return Rule
 function options.boolean(default)
-  return { expects = "true or false", default = default, accepts = function(v) return type(v) == "boolean" end }
+  local function accepts(v) return type(v) == "boolean" end
+  return { expects = "true or false", default = default, accepts = accepts, type = "boolean" }
 end
 
 ---@param default number?
@@ -25,7 +28,7 @@ end
 ---@return Rule
 function options.number(default, expects, test)
   local function accepts(v) return type(v) == "number" and math.abs(v) < math.huge and test(v) end
-  return { expects = expects, default = default, accepts = accepts }
+  return { expects = expects, default = default, accepts = accepts, type = "number" }
 end
 
 ---@param default number?
@@ -62,7 +65,7 @@ function options.integer(default, least, most)
   local rule = options.number(default, expects, function(v)
     return math.tointeger(v) ~= nil and v >= least and v <= (most or v)
   end)
-  rule.is_integer = true
+  rule.is_integer, rule.type = true, "integer"
   return rule
 end
 
@@ -80,7 +83,8 @@ function options.one_of(default, choices)
   local set = {}
   for _, choice in ipairs(choices) do set[choice] = true end
   local expects = ('"%s" or "%s"'):format(table.concat(choices, '", "', 1, #choices - 1), choices[#choices])
-  return { expects = expects, default = default, accepts = function(v) return set[v] end }
+  local annotation = ('"%s"'):format(table.concat(choices, '"|"'))
+  return { expects = expects, default = default, accepts = function(v) return set[v] end, type = annotation }
 end
 
 ---@param rule Rule
@@ -93,7 +97,9 @@ end
 
 ---@return Rule
 function options.width()
-  return options.required(options.integer(nil, 1, native.limits.width), "the output width")
+  local rule = options.required(options.integer(nil, 1, native.limits.width), "the output width")
+  rule.placeholder = "width"
+  return rule
 end
 
 ---@param default string

@@ -1,7 +1,7 @@
 """Every example in the docs runs, page by page and in order, on small stand-ins for users' files.
 
 Only those that install the peers, run these tests or need a real GPU or a cluster do not. Those
-that need an installed library are in install_test.py.
+that need an installed library are in install_test.py, but the guides' C programs are only compiled.
 """
 
 import json
@@ -16,7 +16,7 @@ from pathlib import Path
 
 import numpy as np
 from files import info, write
-from harness import ROOT, Skip, figures, gnnrun, main, node_data, table, typed_data
+from harness import ROOT, Skip, figures, gnnrun, main, node_data, table, test, typed_data
 from terminal import terminal
 
 BLOCK = r"(?:<!-- ([^\n]*) -->\n)?```(\w+)\n(.*?)```"
@@ -45,6 +45,15 @@ def run_lua(mark, text):
     if mark == "at the prompt":
         assert ("a fit on" if "gnn.train" in text else "{") in gnnrun("repl", input=text).stdout
         return
+    if saved := re.fullmatch(r"saved as (\S+)", mark):
+        Path(saved[1]).write_text(text)
+        return
+    if edit := re.fullmatch(r"in (\S+) from line (\d+)", mark):
+        lines, new = Path(edit[1]).read_text().splitlines(), text.splitlines()
+        first = int(edit[2]) - 1
+        lines[first : first + len(new)] = new
+        Path(edit[1]).write_text("\n".join(lines))
+        return
     data = typed_data() if mark.endswith("typed graph") else "mutag" if "pool" in text else "cora"
     assert figures(text, data, "--epochs", 1, "--save", "weights.pt")["loss"] > 0
 
@@ -65,6 +74,11 @@ def run_sh(mark, text):
             continue
         with terminal(*words) as t:
             t.expect(r"\d%")
+
+
+def run_c(_, text):
+    command = ["cc", "-std=c99", "-Wall", "-Werror", "-fsyntax-only", "-I", ROOT / "include"]
+    subprocess.run([*command, "-x", "c", "-"], input=text, text=True, check=True)
 
 
 def run_json(_, text):
@@ -121,6 +135,28 @@ def with_pyg(blocks):
         elif language == "python":
             program += text
             subprocess.run([PYG, "-c", program], check=True)
+
+
+def prose(page):
+    return re.sub(r"```.*?```", "", page.read_text(), flags=re.S)
+
+
+def anchors(page):
+    """As GitHub makes them from the headings."""
+    headings = re.findall(r"^#+ (.*)", prose(page), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@test
+def every_link_resolves():
+    broken = []
+    for page in PAGES:
+        for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", prose(page)):
+            name, _, anchor = link.partition("#")
+            target = page.parent / name if name else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.relative_to(ROOT)}: {link}")
+    assert not broken, broken
 
 
 main()

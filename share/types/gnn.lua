@@ -521,6 +521,18 @@ function gnn.sgc(options) end
 ---@return gnn.Layer
 function gnn.standardize(options) end
 
+---@class gnn.TagOptions
+---@field [1] integer width
+---@field bias? boolean
+---@field hops? integer
+---@field name? string
+---@field normalize? boolean
+
+---Du and others' topology adaptive convolution, as PyG's TAGConv.
+---@param options gnn.TagOptions|integer
+---@return gnn.Layer
+function gnn.tag(options) end
+
 -- End of the generated part.
 
 -- ---- Optimizers and schedules ----

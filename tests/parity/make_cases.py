@@ -177,6 +177,7 @@ def models(f, h):
     appnp = ("gnn.appnp { hops = 4, alpha = 0.15 }", pyg.APPNP(4, 0.15))
     yield "message-appnp", {}, [stem, relu, head, appnp]
     yield "message-sgc", {}, [("gnn.sgc { gnn.classes, hops = 3 }", pyg.SGConv(f, c, 3))]
+    yield "message-tag", {}, [("gnn.tag { gnn.classes, hops = 2 }", pyg.TAGConv(f, c, 2))]
     gine = wrap("gnn.gine { INNER }", pyg.GINEConv, mlp(f, h), edge_dim=EDGE_FEATURES)
     yield "message-gine", {"edge_attr": True}, [gine, relu, head]
     edge_conv = wrap("gnn.edge_conv { INNER }", pyg.EdgeConv, mlp(2 * f, h))

@@ -28,5 +28,6 @@ lua_sources += files(
   'sequential.lua',
   'sgc.lua',
   'standardize.lua',
+  'tag.lua',
 )
 # End of the generated part.

@@ -21,6 +21,7 @@
 ---@field sigmoid fun(self: gnn.Tensor): gnn.Tensor
 ---@field tanh fun(self: gnn.Tensor): gnn.Tensor
 ---@field log_softmax fun(self: gnn.Tensor): gnn.Tensor
+---@field softplus fun(self: gnn.Tensor): gnn.Tensor
 ---@field exp fun(self: gnn.Tensor): gnn.Tensor
 ---@field log fun(self: gnn.Tensor): gnn.Tensor
 ---@field sqrt fun(self: gnn.Tensor): gnn.Tensor

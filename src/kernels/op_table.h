@@ -73,6 +73,7 @@ ELEMENTWISE(ELU, "r", USES_A, KEEPS_ZERO | HAS_BOUNDED_GRADIENT, of_elu, "elu", 
 ELEMENTWISE(SIGMOID, "r", 0, IS_METHOD | HAS_BOUNDED_GRADIENT, of_sigmoid, "sigmoid", "sigmoid", 1 / (1 + exp(-x)))
 ELEMENTWISE(TANH, "r", 0, IS_METHOD | KEEPS_ZERO | HAS_BOUNDED_GRADIENT, of_tanh, "tanh", "tanh", tanh(x))
 ELEMENTWISE(ERF, "r", 0, KEEPS_ZERO | HAS_BOUNDED_GRADIENT, of_erf, "erf", "erf", erf(x))
+ELEMENTWISE(SOFTPLUS, "r", 0, IS_METHOD | HAS_BOUNDED_GRADIENT, of_softplus, "softplus", "softplus", (x > 0 ? x : 0) + log1p(exp(-fabs(x))))
 ELEMENTWISE(EXP, "r", 0, IS_METHOD, of_exp, "exp", "exp", exp(x))
 ELEMENTWISE(LOG, "r", 0, IS_METHOD, of_log, "log", "log", log(x))
 ELEMENTWISE(SQRT, "r", 0, IS_METHOD | KEEPS_ZERO, of_sqrt, "sqrt", "square root", sqrt(x))

@@ -68,6 +68,12 @@ INLINE Vec gated(Vec g, Vec factor) {
     return keep_where(factor != 0, factor * g);
 }
 
+// log(1 + x), for x from 0 to 1. The quotient makes up for what the sum has rounded away.
+INLINE Vec log_one_plus(Vec x) {
+    Vec sum = 1 + x;
+    return choose(sum == 1, x, vec_log(sum) * (x / (sum - 1)));
+}
+
 ELEMENTWISE(copy, 1, in.x)
 ELEMENTWISE(add, 2, in.x + in.y)
 ELEMENTWISE(subtract, 2, in.x - in.y)
@@ -80,6 +86,7 @@ ELEMENTWISE(elu, 1, choose(in.x > 0, in.x, (in.a * vec_expm1_negative(smaller(sp
 ELEMENTWISE(sigmoid, 1, 1 / (1 + vec_exp(-in.x)))
 ELEMENTWISE(hyperbolic_tangent, 1, vec_tanh(in.x))
 ELEMENTWISE(error_function, 1, vec_erf(in.x))
+ELEMENTWISE(softplus, 1, larger(splat(0), in.x) + log_one_plus(vec_exp(-magnitude(in.x))))
 ELEMENTWISE(exponential, 1, vec_exp(in.x))
 ELEMENTWISE(logarithm, 1, vec_log(in.x))
 ELEMENTWISE(root, 1, square_root(in.x))
@@ -148,6 +155,7 @@ const Kernel *const TIERED(elementwise_kernels)[OP_COUNT] = {
     [OP_SIGMOID] = &(const Kernel){.run = sigmoid},
     [OP_TANH] = &(const Kernel){.run = hyperbolic_tangent},
     [OP_ERF] = &(const Kernel){.run = error_function},
+    [OP_SOFTPLUS] = &(const Kernel){.run = softplus},
     [OP_EXP] = &(const Kernel){.run = exponential},
     [OP_LOG] = &(const Kernel){.run = logarithm},
     [OP_SQRT] = &(const Kernel){.run = root},

@@ -84,6 +84,10 @@ static Value of_erf(const Derivation *d) {
     return times_g(d, ir_scale(p, ir_unary(p, OP_EXP, ir_scale(p, square, -1), 0), M_2_SQRTPI));
 }
 
+static Value of_softplus(const Derivation *d) {
+    return times_g(d, ir_unary(d->program, OP_SIGMOID, d->node.in[0], 0));
+}
+
 static Value of_exp(const Derivation *d) {
     return times_g(d, d->self);
 }

@@ -185,7 +185,8 @@ gnn_status cache_dataset(const Wanted *wanted, const CommandLine *line, char pat
     }
     in_data_folder(
         wanted->file_count > 1 ? wanted->folder : join(wanted->folder, *wanted->files).text, path);
-    if (missing < 0 || stage_and_bring_in(&arrival)) return GNN_OK;
+    if (line->offline) snprintf(arrival.cause, sizeof arrival.cause, "--offline forbids it");
+    if (missing < 0 || (!line->offline && stage_and_bring_in(&arrival))) return GNN_OK;
     bool are_several = wanted->file_count > 1;
     return fail(error, GNN_ERROR_FILE,
                 "%s: cannot download %s: %s\nOr get %s%s/%s elsewhere, and put %s in %s",

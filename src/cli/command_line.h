@@ -29,7 +29,7 @@ typedef struct CommandLine {
     const char *script, *model, *dataset;
     const char *destination; // of predict, convert or partition; a run has run.output
     int parts, top;
-    int json, csv, quiet, watch, interactive;
+    int json, csv, quiet, watch, interactive, offline;
     char *sweeps[MAX_SWEEPS]; // each "name=a,b"
     int sweep_count;
     bool resumes; // though it may not say from what

@@ -106,6 +106,16 @@ def the_first_use_downloads_and_the_second_does_not():
 
 
 @test
+def offline_uses_only_what_is_there():
+    with server({"/tu/T.zip": zipped(TINY)}) as (address, asked):
+        env = settings(GNNRUN_MIRROR=address)
+        assert_says(gnnrun("info", "tu/T", "--offline", env=env, status=1).stderr, "--offline")
+        assert not asked
+        gnnrun("fetch", "tu/T", env=env)
+        assert info("tu/T", "--offline", env=env)["graphs"] == 2
+
+
+@test
 def the_cache_is_xdgs():
     np.savez("a.npz", edges=[[0, 7649]], node_labels=np.zeros(7650, int))
     with server({"/amazon/amazon_electronics_photo.npz": Path("a.npz").read_bytes()}) as (at, _):

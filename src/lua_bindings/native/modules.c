@@ -144,8 +144,7 @@ static void push_layer_names(lua_State *L) {
     lua_Integer count = 0;
     lua_newtable(L);
     for (const EmbeddedFile *file = EMBEDDED_FILES; file->name; file++) {
-        if (strncmp(file->name, folder, strlen(folder)) != 0 || ends_with(file->name, ".md"))
-            continue;
+        if (strncmp(file->name, folder, strlen(folder)) != 0 || strstr(file->name, ".md")) continue;
         lua_pushstring(L, file->name + strlen(folder));
         lua_rawseti(L, -2, ++count);
     }

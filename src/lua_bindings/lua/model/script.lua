@@ -52,7 +52,7 @@ local function load_model(from, classes)
     dataset.types[1].features == 0 and "; --features random:64 makes up features and labels" or ""))
 end
 
----Traces the model with a telltale gnn.classes, to see which size in the weights file stands for it.
+---Traces the model with a marker for gnn.classes, to see which size in the weights file stands for it.
 ---@param probe Loaded
 ---@return integer?
 local function width_from_weights(probe)

@@ -1,5 +1,5 @@
--- Without a dataset or a schema, the sizes of a model's inputs are read off its weights: it is traced with telltale
--- sizes, and the parameters that have those are looked up.
+-- Without a dataset or a schema, input widths are inferred from the shapes of the saved weights. The model is traced
+-- with distinct marker sizes, and the parameters that have those sizes are looked up in the file.
 local context = require "model.context"
 local errors = require "util.errors"
 local graph = require "language.graph"

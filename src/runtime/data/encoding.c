@@ -1,6 +1,7 @@
 #include "runtime/data/encoding.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #include "runtime/base/limits.h"
 #include "runtime/data/share.h"
@@ -36,8 +37,7 @@ int64_t encoded_width(const Header *header, int32_t width) {
 
 static bool can_become(const InputColumn *raw, const InputColumn *fitted) {
     if (raw->encoding == ENCODING_DATE) return fitted->encoding == ENCODING_CALENDAR;
-    if (raw->encoding == ENCODING_CATEGORY)
-        return fitted->encoding == ENCODING_ONE_HOT && !is_plain(fitted);
+    if (raw->encoding == ENCODING_CATEGORY) return fitted->encoding == ENCODING_ONE_HOT;
     return raw->encoding == ENCODING_NUMBERS && fitted->encoding == ENCODING_NUMBERS &&
            raw->width - raw->has_gaps == fitted->width - fitted->has_gaps;
 }
@@ -47,6 +47,20 @@ static gnn_status list_names_of(Pool *pool, const Header *header, Names *names) 
     TRY_ARRAY(pool, texts, header->count);
     for (int32_t c = 0; c < header->count; c++) texts[c] = header->columns[c].name;
     *names = (Names){.texts = texts};
+    return GNN_OK;
+}
+
+// A one-hot column without categories, as of a TU dataset, has a place for each code in a range.
+static gnn_status place_codes(Pool *pool, const InputColumn *raw, const InputColumn *fitted,
+                              int32_t **places) {
+    TRY_ARRAY(pool, *places, raw->category_count);
+    for (int32_t k = 0; k < raw->category_count; k++) {
+        char *end;
+        long long code = strtoll(raw->categories[k], &end, 10);
+        bool has_place = !*end && code >= fitted->first_code &&
+                         code < (long long)fitted->first_code + fitted->width;
+        (*places)[k] = has_place ? (int32_t)(code - fitted->first_code) : -1;
+    }
     return GNN_OK;
 }
 
@@ -72,6 +86,10 @@ gnn_status make_encoder(Pool *pool, const Header *raw, const Header *fitted, Enc
         made.width += to->width;
         made.most_nonzeros += to->encoding == ENCODING_ONE_HOT ? 1 : to->width;
         if (to->encoding != ENCODING_ONE_HOT) continue;
+        if (is_plain(to)) {
+            TRY(place_codes(pool, origin->column, to, &origin->category_places));
+            continue;
+        }
         TRY(match_names(pool, (Names){.texts = origin->column->categories},
                         origin->column->category_count, (Names){.texts = to->categories},
                         to->category_count, &origin->category_places));

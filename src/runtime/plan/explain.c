@@ -231,7 +231,7 @@ static gnn_status explain_edge_memory(const Plan *plan, Batch *batch, Text *text
         EdgeCost cost;
         TRY(cost_of_site(plan, stage, site, batch, &cost));
         if (!cost.values) continue;
-        text_add(text, "%s    %-*s  %d value%s, up to width %d: %s\n", title,
+        text_add(text, "%s    %-*s  %d array%s, up to width %d: %s\n", title,
                  site_column_width(program), program->sites[site], cost.values,
                  cost.values == 1 ? "" : "s", cost.widest, bytes_phrase(cost.bytes).text);
         title = "";

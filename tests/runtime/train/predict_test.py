@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from files import load as arrays_of
+from files import write
 from harness import assert_close, assert_says, gnnrun, graph_data, main, node_data, table, test
 from user_tables import (
     COLOURS,
@@ -264,6 +265,42 @@ def a_checkpoint_is_no_model_to_predict_with():
     said = gnnrun("predict", "ck", "--dataset", "data.npz", "--output", "o.csv", status=1).stderr
     assert_says(said, "--resume")
     assert_says(gnnrun("info", "ck").stdout, "a checkpoint")
+
+
+def one_molecule(**columns):
+    return folder(
+        "one",
+        {"source": ["n0", "n1"], "target": ["n1", "n2"], **columns.pop("edges", {})},
+        **columns,
+    )
+
+
+@test
+def a_model_of_graphs_takes_one_graph_from_tables():
+    layers = 'gnn.gine { gnn.linear(4) }, gnn.pool "sum", gnn.linear(2), train = { batch_size = 8 }'
+    train(layers, "mutag", "--epochs", 1)
+    x, bonds = np.eye(7)[:3], np.eye(4)[[1, 3]]
+    np.savez("one.npz", x=x, edge_index=[[0, 1], [1, 2]], edge_attr=bonds)
+    tables = one_molecule(**dict(zip("abcdefg", x.T)), edges=dict(zip("pqrs", bonds.T)))
+    assert_close(raw_predictions(tables), raw_predictions("one.npz"))
+
+
+@test
+def a_model_of_a_tu_dataset_takes_a_column_of_its_codes():
+    files = {
+        "A": "1, 2\n2, 3\n4, 5\n",
+        "graph_indicator": "1\n1\n1\n2\n2\n",
+        "graph_labels": "0\n1\n",
+    }
+    data = write(
+        {
+            f"T_{name}.txt": text
+            for name, text in (files | {"node_labels": "3\n5\n4\n3\n3\n"}).items()
+        },
+        "tu",
+    )
+    train('gnn.gcn(4), gnn.pool "sum", gnn.linear(2)', data, "--epochs", 0)
+    assert_close(raw_predictions(one_molecule(labels=[3, 5, 4])), np.load("first.npy")[0])
 
 
 main()

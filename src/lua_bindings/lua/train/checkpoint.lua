@@ -192,7 +192,8 @@ function checkpoint.read(compiled, trials)
   if not is_sound(standing, trials) then refuse "is damaged: it does not say where its run stands" end
   local begun = standing.epoch + (standing.partial and 1 or 0)
   if begun > compiled.epochs or (standing.outcomes[1] and stored.epochs ~= compiled.epochs) then
-    refuse("is from epoch %d of %s, so it cannot go on to %d", begun, stored.epochs, compiled.epochs)
+    refuse("is from epoch %d of %s, so it cannot go on to %d%s", begun, stored.epochs, compiled.epochs,
+      standing.outcomes[1] and ", since an earlier run or fold has ended at that length" or "")
   end
   if stored.settings ~= settings_of(compiled) then
     progress.warn(("the model's settings have changed since %s was written"):format(options.resume))

@@ -162,7 +162,11 @@ static gnn_status take_as_category(Roles *roles, Series *series) {
 }
 
 static gnn_status read_as_before(Roles *roles, Series *series, const InputColumn *known) {
-    if (known->encoding == ENCODING_ONE_HOT && !is_plain(known)) {
+    // Where the model makes its features one-hot itself, it must get the codes as numbers.
+    const Schema *model = roles->reading->expected;
+    bool encodes_later = model->opening.features.kind == FEATURES_ONE_HOT ||
+                         model->preparation.features.kind == FEATURES_ONE_HOT;
+    if (known->encoding == ENCODING_ONE_HOT && !(is_plain(known) && encodes_later)) {
         roles->is_stale |= want_all_words(series);
         return has_words(series) ? take_as_words(&roles->sheet, series) : GNN_OK;
     }
@@ -286,7 +290,8 @@ static const char *judge_plainly(Roles *roles, int32_t c, bool is_of_edges) {
     Series *series = series_of(roles, c);
     bool is_named = name_mentions(series->name, MEANS_FEATURE),
          has_header = roles->sheet.has_header;
-    if (is_of_edges && !is_named)
+    const Schema *model = roles->reading->expected;
+    if (is_of_edges && !is_named && !(has_header && model && model->edge_sets->features.is_read))
         return has_header ? "the weights have no place for it" : "it has no name";
     if (series->kind == CELLS_EMPTY && has_header) return "empty";
     if (series->has_marks && has_header) return "the weights have no place for it";

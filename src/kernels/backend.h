@@ -1,4 +1,4 @@
-// What a backend is given: a flat list of steps over memory that someone else laid out.
+// What a backend is given: a flat list of steps over memory that the runtime has laid out.
 #pragma once
 
 #include <stdbool.h>
@@ -18,13 +18,14 @@ enum {
     NOT_LOCAL = -1,
 };
 
-// A distance between rows that keeps them on cache lines and spares the kernels masked stores. What
-// lies between the width and the stride means nothing.
+// Returns a row stride that keeps rows on cache lines and spares the kernels masked stores. The
+// padding after a row holds no meaningful values.
 static inline int32_t aligned_stride(int32_t width) {
     return width <= 1 ? 1 : width <= 8 ? 8 : (width + 15) / 16 * 16;
 }
 
-// At a large power of two, a column's rows would all fall into a few sets of a CPU's cache.
+// Like aligned_stride, but avoids multiples of 128, at which a column's elements would all fall
+// into a few sets of a CPU's cache.
 static inline int32_t padded_stride(int32_t width) {
     int32_t stride = aligned_stride(width);
     return stride % 128 == 0 ? stride + 16 : stride;
@@ -57,7 +58,7 @@ static inline size_t operand_bytes(const Operand *x) {
 typedef struct Link {
     const int32_t *start;
     const int32_t *index;
-    const int32_t *entry; // what OP_ARGMAX calls entry j; only OP_SUM_AT_ARGMAX has it
+    const int32_t *entry; // the argmax value that stands for entry j; only for OP_SUM_AT_ARGMAX
 } Link;
 
 typedef struct Step {
@@ -69,20 +70,21 @@ typedef struct Step {
     bool has_argmax;
     Operand argmax;
     Link link;
-    bool over_entries;       // it runs over those of Group.entry_start, and not over their rows
+    bool over_entries;       // the step runs over the entries of Group.entry_start, not the rows
     const uint32_t *row_ids; // OP_DROPOUT: each row's number in the user's order; NULL means r
     const void *packed;      // what Backend.pack made of a weight that does not change; or NULL
     // Only on a device, for the steps that walk a link row by row.
     const Work *work;
     float *packed_edge_weights;  // room for the edge weights of the tiled entries
-    bool has_fixed_edge_weights; // so they are packed only in the first run
+    bool has_fixed_edge_weights; // the edge weights are packed only in the first run
 } Step;
 
-// Divides a group's rows into early and late ones, so that a transfer can go on during either.
+// Divides a group's rows into early and late ones, so that computing can overlap a halo exchange.
 typedef struct Overlap Overlap;
 struct Overlap {
     bool (*is_early)(const Overlap *self, int64_t first, int64_t end);
-    // These run on the calling thread: once between the early and the late rows, and now and then.
+    // Both run on the calling thread: `pause` once between the early and the late rows, and `poll`
+    // now and then.
     void (*pause)(Overlap *self);
     void (*poll)(Overlap *self);
 };
@@ -94,12 +96,13 @@ typedef struct Group {
     int64_t rows;
     int32_t local_width;
     // Where each row's entries start, if some steps run over those; otherwise NULL. Only FUSES_ROWS
-    // has such steps. They are not products, and have no bfloat16 by row. Their locals are counted
-    // apart, and last only until the next step over rows.
+    // has such steps. They are not products, and have no bfloat16 operand that is `by_row`. Their
+    // locals are counted in `entry_local_width`, and last only until the next step over rows.
     const int32_t *entry_start;
     int32_t entry_local_width;
-    // A hint, or 0. The rows before this and the rows from it on both go through the graph's
-    // communities in the same order, so rows at the same fraction of each have the same neighbours.
+    // A row number that is a scheduling hint, or 0. The rows before it and the rows from it on both
+    // go through the graph's communities in the same order, so rows at the same fraction of each
+    // have the same neighbours.
     int64_t second_sweep;
     const char *name; // for a device's profiler, or NULL
 } Group;
@@ -140,16 +143,16 @@ typedef enum Fusion {
 typedef struct Backend Backend;
 struct Backend {
     const char *name;
-    DType real; // that it computes in: DTYPE_F32 or DTYPE_F64
+    DType real; // the type that it computes in: DTYPE_F32 or DTYPE_F64
     Fusion fusion;
-    // For values with a row for each node, edge or graph. Parameters and the like have
-    // padded_stride.
+    // Returns the stride of a value with a row for each node, edge or graph. Parameters and the
+    // like have padded_stride.
     int32_t (*row_stride)(int32_t width);
     size_t (*workspace_bytes)(const Backend *backend, const Group *group, int threads);
     void (*run)(const Backend *backend, const Group *groups, int group_count,
                 const RunState *state);
-    // Optional. Rearranges the step's second input as a run would, unless `to` is NULL, and returns
-    // the bytes that this takes: 0 for most steps.
+    // Optional. Packs the step's second input into `to` as a run would, unless `to` is NULL.
+    // Returns the packed size in bytes: 0 for most steps.
     size_t (*pack)(const Backend *backend, const Step *step, void *to);
     bool takes_overlaps;
 };
@@ -167,7 +170,7 @@ static inline bool has_edge_weights(Op op, Attributes attributes, int input_coun
     return input_count - (attributes.variant == WITH_SELF) > edge_weight_input(op);
 }
 
-// Of an aggregate's edge weights, or of a score.
+// The number of heads in an aggregate's edge weights or in a score; 1 for any other step.
 static inline int32_t heads_of(const Step *step) {
     if (op_has(step->op, IS_SCORE)) return step->out.width;
     bool has_some = op_has(step->op, IS_AGGREGATE) &&
@@ -175,7 +178,7 @@ static inline int32_t heads_of(const Step *step) {
     return has_some ? step->in[edge_weight_input(step->op)].width : 1;
 }
 
-// Whether its messages are more than a row times one number.
+// Whether an aggregate's messages are more than a row times one number.
 static inline bool has_general_messages(const Step *step) {
     return heads_of(step) > 1 || step->attributes.variant == ADDS_EDGE_WEIGHTS ||
            step->op == OP_ADDITIVE_GRADIENT;
@@ -190,7 +193,7 @@ static inline bool may_read_bf16(Op op, int k) {
     return !op_has(op, READS_NO_BF16) && !(op_has(op, IS_AGGREGATE) && k == edge_weight_input(op));
 }
 
-// The input that must have the number type of the first, or 0.
+// The position of the input that must have the number type of the first, or 0.
 static inline int twin_input(Op op) {
     int k = input_with_role(op, 't');
     return k < 0 ? 0 : k;
@@ -212,6 +215,6 @@ static inline int64_t row_of_entry(const int32_t *start, int64_t rows, int64_t e
 
 const Backend *reference_backend(DType real);
 
-// The CPU backends for a run in this type that this processor has, fastest first; NULL past the
-// last.
+// Returns the CPU backend number `rank` among those that this processor has for the dtype, fastest
+// first; NULL past the last.
 const Backend *cpu_backend(DType dtype, int rank);

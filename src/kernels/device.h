@@ -1,5 +1,5 @@
-// What a module for an accelerator offers. Its steps point into the device's memory, and its work
-// runs in the order in which it was asked for, perhaps after the call has returned.
+// The interface of an accelerator's module. Steps point into the device's memory, and work runs in
+// the order in which it was submitted, perhaps after the call has returned.
 #pragma once
 
 #include "gnnrun.h"
@@ -16,7 +16,7 @@ typedef struct Device Device;
 typedef struct Replay {
     const char *name;
     int64_t runs; // set this to 0 when fixed edge weights have changed
-    // The module's own.
+    // These fields are private to the module.
     void *recording;
     const void *recorded_workspace;
 } Replay;
@@ -25,8 +25,9 @@ typedef struct Replay {
 // where the row holds NaN.
 typedef enum ScoreKind { SCORE_CLASSES, SCORE_ERROR } ScoreKind;
 
-// Row r of an array of the plan's is row places[r] of a caller's, or row r without places. Rows
-// whose place is past the caller's last are left out. Both are on the device.
+// Row r of `planned` is row places[r] of `callers`, or row r if `places` is NULL. Rows whose place
+// is past the caller's last are left out. Both arrays are on the device. An inward copy writes
+// `planned`.
 typedef struct RowCopy {
     Operand planned, callers;
     const int32_t *places;
@@ -47,19 +48,20 @@ typedef struct DeviceModule {
 
     gnn_status (*allocate)(Device *device, size_t bytes, void **memory);
     void (*release)(Device *device, void *memory); // accepts NULL
-    // The host's memory is free again when these return.
+    // The host's buffer may be reused as soon as these return.
     gnn_status (*upload)(Device *device, void *to, const void *from, size_t bytes);
     gnn_status (*download)(Device *device, void *to, const void *from, size_t bytes);
     gnn_status (*wait)(Device *device);
 
     gnn_status (*run)(Device *device, const Group *groups, int group_count, const RunState *state,
                       Replay *replay);
-    void (*forget)(Replay *replay); // before its groups change or go
+    void (*forget)(Replay *replay); // call it before the replay's groups change or are freed
     gnn_status (*score)(Device *device, ScoreKind kind, const Operand *output, const Operand *truth,
                         double *scores);
 
     gnn_status (*copy_rows)(Device *device, const RowCopy *copy);
-    // The device's later work waits for what is now in a caller's stream, or the other way round.
+    // `follow` makes the device's later work wait for what is now in a caller's stream, and `lead`
+    // makes that stream wait for the device.
     gnn_status (*follow)(Device *device, void *stream);
     gnn_status (*lead)(Device *device, void *stream);
 } DeviceModule;

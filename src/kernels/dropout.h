@@ -15,7 +15,7 @@ typedef struct Dropout {
     Real scale;
 } Dropout;
 
-// A device keeps this in its memory, so that a replayed step draws anew.
+// A device keeps this key in its memory, so that a replayed step draws anew.
 static inline uint64_t key_of_step(const RunState *state) {
     return mix64(mix64(state->seed + 0x9e3779b97f4a7c15U) + (uint64_t)state->step);
 }

@@ -21,7 +21,8 @@ typedef struct TileRun {
     int32_t row, first, end, slot;
 } TileRun;
 
-// A row that is the total of some slots. Only a tiled row has a step over 1.
+// A row that combines `count` slots, which start at `slot` and are `step` apart. Only a tiled row
+// has a step over 1.
 typedef struct SplitRow {
     int32_t row, slot, count, step;
 } SplitRow;

@@ -14,7 +14,7 @@ static inline int32_t csr_entries(const Csr *csr) {
     return csr->start[csr->rows];
 }
 
-// Dealing items out by key misses the cache twice for each, at its cursor and at its place.
+// Prefetches for a counting sort, which misses the cache at each item's cursor and at its place.
 // GCC drops a call that only prefetches, unless it is inlined first.
 static inline __attribute__((always_inline)) void
 prefetch_place(const int32_t *places, const int32_t *cursor, const int32_t *keys, int32_t left) {

@@ -5,7 +5,7 @@
 
 typedef struct DictionarySlot DictionarySlot;
 
-// It starts with only its pool set.
+// A new dictionary is all zeros except for its pool.
 typedef struct Dictionary {
     Pool *pool;
     int32_t count;
@@ -25,12 +25,12 @@ int32_t dictionary_find_number(const Dictionary *dictionary, int64_t number);
 gnn_status dictionary_add_text(Dictionary *dictionary, const char *text, int32_t *code);
 gnn_status dictionary_add_number(Dictionary *dictionary, int64_t number, int32_t *code);
 
-// It lasts until the next text is added.
+// The returned pointer is valid until the next text is added.
 static inline const char *dictionary_text(const Dictionary *dictionary, int32_t code) {
     return dictionary->characters + dictionary->entries[code];
 }
 
-// `new_codes` is a permutation of the codes.
+// Changes each code c to new_codes[c], which must be a permutation of the codes.
 gnn_status dictionary_recode(Dictionary *dictionary, const int32_t *new_codes);
 
 void dictionary_clear(Dictionary *dictionary);

@@ -6,7 +6,7 @@
 void set_error(gnn_error *error, gnn_status status, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
-// The same, as an expression that has the status as its value.
+// Calls set_error, as an expression whose value is the status.
 #define FAIL(error, status, ...) (set_error(error, status, __VA_ARGS__), status)
 
 // Puts "subject: " before the message.

@@ -1,5 +1,5 @@
 // Every limit, with its reason. docs/limits.md lists them for users. The command sees only the
-// public header, so those of its own lists are in cli/command_line.h.
+// public header, so the limits of its own lists are in cli/command_line.h.
 #pragma once
 
 #include <stdint.h>
@@ -17,17 +17,17 @@ enum {
     MAX_RELATIONS = 4096,
     MAX_NODE_TYPES = 1024, // each has a weight of its own in most layers, and a 16-bit number
     MAX_SPLITS = 1000,     // stored ones, each of a byte for every example
-    // Pruning tells rows apart by their distance from the loss up to here; farther means all.
+    // Pruning tells rows apart by their hops from the loss below this number, which means all rows.
     ALL_HOPS = 12,
     // Headers are parsed in memory before anything vouches for them.
     MAX_NPY_HEADER_BYTES = 1 << 16,
     MAX_SAFETENSORS_HEADER_BYTES = 100 * 1000 * 1000, // the format's own limit
     // What a saved model stores in that header: its schema and script, its embeddings' ids, and the
-    // hashes of its examples. The first may double there, where its quotes are escaped.
+    // hashes of its examples. The schema may double in size there, since its quotes are escaped.
     MAX_SCHEMA_BYTES = 16 * 1000 * 1000,
     MAX_IDS_BYTES = 36 * 1000 * 1000,
     MAX_SEEN_BYTES = 24 * 1000 * 1000,
-    MAX_TOP_LINKS = 100 * 1000, // for each sender; a longer list is no choice of the best
+    MAX_TOP_LINKS = 100 * 1000, // best-scoring links that are listed for each sender
     MAX_MANIFEST_BYTES = 4 << 20,
     // libyaml takes time that grows with the square of each.
     MAX_YAML_DEPTH = 100,
@@ -50,20 +50,20 @@ enum {
     MAX_PARTS = 4096, // and so ranks: each is a file, and has a 16-bit number
 };
 
-// Those that users can change: each one's name, its default and its highest value.
+// The limits that users can change: each one's name, its default and its highest value.
 #define ADJUSTABLE_LIMITS(X)                                                                    \
-    /* Of a plan, of the weights, or of features we make. 0 stands for what the machine has. */ \
+    /* Bytes for a plan, the weights or generated features. 0 means the free memory. */         \
     X(MEMORY, "memory", 0, INT64_C(1) << 60)                                                    \
     /* A script describes a model and holds no data, so these are far above any honest need. */ \
     X(SCRIPT_MEMORY, "script-memory", 512 << 20, INT64_C(1) << 60)                              \
     X(INSTRUCTIONS, "instructions", 200000000, INT64_C(1) << 60)                                \
-    /* Of the processor, for loops whose few instructions each take long. */                    \
+    /* Processor time of a script, for loops whose few instructions each take long. */          \
     X(SECONDS, "seconds", 60, INT32_MAX)                                                        \
-    /* ValueList in a program: a loop that adds layers without end stops within seconds. */     \
+    /* IR nodes in a program: a loop that adds layers without end stops within seconds. */      \
     X(OPERATIONS, "operations", 1000000, 100000000)                                             \
-    /* Real data shrinks by less, and deflated zeros by 1,000. */                               \
+    /* Compression ratio. Real data shrinks by less, and deflated zeros by 1,000. */            \
     X(INFLATION, "inflation", 400, INT32_MAX)                                                   \
-    /* A row of the widest features, at 16 characters each. */                                  \
+    /* Bytes in a line: a row of the widest features, at 16 characters each. */                 \
     X(LINE, "line", 64 << 20, 1000000000)                                                       \
     /* A dataset has a few files for each relation. A folder with more is not one. */           \
     X(FILES, "files", 20000, 100000000)                                                         \

@@ -7,7 +7,7 @@ typedef struct Locale {
     locale_t own, before;
 } Locale;
 
-// For this thread, until leave_locale.
+// Switches this thread to the C.UTF-8 locale, until leave_locale.
 static inline Locale enter_utf8(void) {
     locale_t own = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
     return (Locale){own, uselocale(own)};

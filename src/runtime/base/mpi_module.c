@@ -1,4 +1,5 @@
-// All that touches MPI and METIS. It is loaded only by a run on ranks, or to partition.
+// All calls to MPI and METIS are in this module. It is loaded only by a run on ranks, or to
+// partition.
 #define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier): for a process's set of cores
 #include "runtime/base/mpi_module.h"
 

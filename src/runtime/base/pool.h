@@ -38,13 +38,14 @@ char *pool_format(Pool *pool, const char *format, ...) __attribute__((format(pri
 // Returns `array`, or a larger copy that replaces it, with room for `count` elements.
 void *pool_reserve(Pool *pool, void *array, int64_t count, size_t element_bytes);
 
-// Makes an array of a file's bytes from `offset` on, which is a positive multiple of 64. It is only
-// to be read, unless the file is scratch, and then has room for the slack too.
+// Maps a file's bytes from `offset` on as an array. The offset is a positive multiple of 64. The
+// array is read-only unless `is_scratch`, and a scratch file must have room for the slack too.
 void *pool_map(Pool *pool, int file, size_t offset, size_t bytes, bool is_scratch);
-void pool_read_at_random(const void *array); // so that a row does not bring those around it
+void pool_read_at_random(const void *array); // turns off read-ahead for a mapped array
 bool pool_is_mapped(const void *array);      // accepts NULL
 
-// Returns the array, which now belongs to the other pool. Both have one allocator. Accepts NULL.
+// Moves the array to the pool `to`, and returns it. Both pools must have the same allocator.
+// Accepts NULL.
 void *pool_move(Pool *from, Pool *to, void *array);
 
 void pool_release(Pool *pool, void *array); // accepts NULL

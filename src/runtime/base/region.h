@@ -1,4 +1,4 @@
-// An allocator for what is made anew again and again. It frees nothing until it is rewound, and
+// An allocator for data that is rebuilt again and again. It frees nothing until it is rewound, and
 // then hands the same memory out again.
 #pragma once
 
@@ -6,7 +6,7 @@
 
 typedef struct RegionChunk RegionChunk;
 
-// It may not move.
+// A Region's allocator points back at it, so it must not be moved after region_init.
 typedef struct Region {
     Allocator allocator;
     Pool chunks;
@@ -16,4 +16,4 @@ typedef struct Region {
 
 void region_init(Region *region, const Pool *like);
 void region_rewind(Region *region);
-void region_clear(Region *region); // it can still be used
+void region_clear(Region *region); // frees the memory; the region stays usable

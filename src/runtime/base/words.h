@@ -1,4 +1,4 @@
-// What people call their columns and files.
+// Recognizes the names that people commonly give to their columns and files.
 #pragma once
 
 #include <stdbool.h>
@@ -24,25 +24,26 @@ typedef enum Meaning {
     MEANS_EDGES,
     MEANS_NODES,
     MEANS_TARGET,   // as a word of a label's name
-    MEANS_CATEGORY, // which features are called as often as labels
+    MEANS_CATEGORY, // a name that features have as often as labels do
     MEANS_FROM,     // as in SENDER_ACCOUNT_ID
     MEANS_TO,
     MEANS_KEY,     // as the last word of user_id
     MEANS_SERIAL,  // as the last word of row_number
     MEANS_CODE,    // as the last word of area_code
-    MEANS_PRODUCT, // which is never of one kind with those who choose it
+    MEANS_PRODUCT, // an item, which suggests a second node type beside its users
     MEANS_PROSE,
     MEANS_NOT_DATA,
     MEANING_COUNT
 } Meaning;
 
-// Whether the whole name says so. Case and punctuation play no part, nor does a last word "id".
+// Whether the whole name has this meaning. Case and punctuation play no part, nor does a last word
+// "id".
 bool name_means(const char *name, Meaning meaning);
 
-// Whether one of its words says so.
+// Whether any word of the name has this meaning.
 bool name_mentions(const char *name, Meaning meaning);
 
-// Whether its last word says so. What stands in brackets is no word.
+// Whether the name's last word has this meaning. Anything from a "(" on is ignored.
 bool name_ends_with(const char *name, Meaning meaning);
 
 // The length of the name without a last word "id": 4, for both userId and user_id.

@@ -6,10 +6,10 @@
 typedef struct Division {
     Work work;
     int32_t group_size; // the most entries in a piece
-    int32_t long_rows;  // that are cut into several pieces
+    int32_t long_rows;  // the number of rows that are cut into several pieces
     TileSurvey survey;  // all 0 under TILING_OFF
 } Division;
 
-// A group size of 0 chooses one. The arrays are the pool's.
+// A `group_size` of 0 is chosen from the matrix's size. The arrays are allocated in `pool`.
 gnn_status divide_work(Pool *pool, const Csr *matrix, TileSettings tiles, int32_t group_size,
                        int threads, Division *division);

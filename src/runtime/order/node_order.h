@@ -13,17 +13,17 @@ typedef struct OrderRequest {
     int threads;
 } OrderRequest;
 
-enum { NEAR_ROWS = 4096 }; // that many fit in a cache at the usual widths
+enum { NEAR_ROWS = 4096 }; // this many rows fit in a cache at the usual widths
 
-// Shares of the edges.
+// How much reuse an order gives, as fractions of the edges.
 typedef struct Reuse {
-    double near;  // whose ends are within NEAR_ROWS of each other
-    double tiled; // that lie in dense windows; 0 where that was not asked
+    double near;  // edges whose ends are within NEAR_ROWS of each other
+    double tiled; // edges in dense windows; 0 where tiles would not be used
 } Reuse;
 
 typedef struct NodeOrder {
     OrderKind kind; // ORDER_AUTO: no other order was tried
-    int32_t *nodes; // NULL for the graph's own
+    int32_t *nodes; // the nodes in their new order, or NULL to keep the graph's own
     Reuse before, after;
 } NodeOrder;
 

@@ -13,9 +13,9 @@ typedef struct Grid {
 typedef struct Portrait {
     Grid own, reordered;
     Grid condensed; // each window of the new order, with its distinct senders side by side
-    int32_t condensed_columns; // how many of those it shows, since a few windows may have far more
+    int32_t condensed_columns; // how many senders it shows, as a few windows may have far more
     TileCounts own_tiles, reordered_tiles;
 } Portrait;
 
-// Without an order, it finds that of the graph's communities.
+// If `order` is NULL, the reordered pictures show the nodes ordered by community.
 gnn_status draw_portrait(Pool *pool, const Csr *edges, const int32_t *order, Portrait *portrait);

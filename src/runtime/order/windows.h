@@ -11,7 +11,7 @@ static inline int32_t cell_column(Cell cell) {
     return (int32_t)(cell >> 35);
 }
 
-// Only for windows of up to 16 rows.
+// The cell's row within its window, which must have at most 16 rows.
 static inline int cell_row(Cell cell) {
     return (int)(cell >> 31 & 15);
 }
@@ -41,7 +41,8 @@ typedef struct SortedWindow {
 
 typedef void (*WindowVisitor)(void *context, const SortedWindow *window);
 
-// Visits, from several threads, each window whose `wanted` is not 0; all of them for NULL.
+// Visits, from several threads, each window whose `wanted` is not 0; all windows if `wanted` is
+// NULL.
 gnn_status visit_windows(Pool *pool, const Windows *windows, const int32_t *wanted,
                          WindowVisitor visit, void *context);
 

@@ -10,26 +10,26 @@ static inline DType dtype_for(gnn_real_type type) {
     return type == GNN_DOUBLE ? DTYPE_F64 : DTYPE_F32;
 }
 
-// Both check all that can be checked, and fill in the strides of a copy. A buffer is told its
-// shape.
+// These check a caller's matrix or buffer, and give a copy of its struct with the default strides
+// filled in. check_buffer also writes the shape into `given`.
 gnn_status check_matrix(const gnn_matrix *given, const char *name, int64_t rows, int64_t width,
                         gnn_matrix *matrix, gnn_error *error);
 gnn_status check_buffer(gnn_buffer *given, const char *name, int64_t rows, int64_t width,
                         gnn_buffer *buffer, gnn_error *error);
 
-// Of those that are checked, and in the CPU's memory.
+// These copy one row. The matrix or buffer must be checked, and in the CPU's memory.
 void read_row(const gnn_matrix *matrix, int64_t row, Numbers to);
 void write_row(const gnn_buffer *buffer, int64_t row, Numbers from);
 
-// Checks it, and copies it without gaps.
+// Checks the matrix, and copies it to contiguous rows of `copy->dtype`.
 gnn_status copy_matrix(Pool *pool, const gnn_matrix *given, const char *name, int64_t rows,
                        int64_t width, Numbers *copy);
 
-// Without looking into its arrays.
+// Checks the graph's counts and pointers, but not the ids in its arrays.
 gnn_status check_graph(const gnn_graph *graph, gnn_error *error);
 
-// Gives a new dataset the nodes, edges and graphs of one that is checked. If its `relations`
-// are set, they bound the edge types.
+// Gives a new dataset the nodes, edges and graphs of a checked gnn_graph. If the dataset's
+// `relations` are set, they bound the edge types.
 gnn_status dataset_take_graph(Dataset *dataset, const gnn_graph *graph);
 
 // The same for a graph with the schema's node types. It checks the graph's lists. With
@@ -37,11 +37,11 @@ gnn_status dataset_take_graph(Dataset *dataset, const gnn_graph *graph);
 gnn_status dataset_take_typed_graph(Dataset *dataset, const Schema *schema, const gnn_graph *graph,
                                     bool may_mirror);
 
-// As the dataset numbers its nodes, for the ends of one of its edge sets.
+// Copies the graph's pairs, whose ends have the edge set's node types, in the dataset's numbering.
 gnn_status take_pairs(Dataset *dataset, int32_t set, const gnn_graph *graph, Pairs *pairs);
 
 // One relation of a typed graph, as a graph of its own without nodes.
 gnn_graph relation_as_graph(const gnn_graph *graph, int32_t relation);
 
-// And then the rest.
+// Gives the dataset its features, targets and split. Call it after dataset_take_graph.
 gnn_status dataset_take_arrays(Dataset *dataset, const gnn_dataset_arrays *arrays, int id_bits);

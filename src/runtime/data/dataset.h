@@ -43,7 +43,7 @@ typedef struct NodeType {
     const char *name;
     int32_t first, count;
     Features features;
-    bool has_degrees; // as its features
+    bool has_degrees; // its features are one-hot degrees
     Names ids;
     Header header;
 } NodeType;
@@ -53,24 +53,23 @@ typedef enum ChanceKind { CHANCE_MASK, CHANCE_PROB, CHANCE_KINDS } ChanceKind;
 
 typedef struct Encoder Encoder;
 
-// Edges that the user numbers together: a typed dataset's relation, or all those of another
-// dataset. The dataset numbers its edges set after set.
+// Edges that the user numbers together: one relation of a typed dataset, or all the edges of an
+// untyped one. The dataset numbers its edges set after set.
 typedef struct EdgeSet {
     const char *name;           // as in "author/writes/paper", or NULL
     int32_t senders, receivers; // their node types
     int32_t first, count;
     Numbers attr; // a row for each edge, in the user's order
     int32_t attr_width;
-    const Encoder
-        *encoder; // which makes those rows as they are needed, in place of `attr`; or NULL
-    const char *attr_fault;      // why the file's is left out: an error only for a script that asks
+    const Encoder *encoder;      // makes the rows on demand, in place of `attr`; or NULL
+    const char *attr_fault;      // why `attr` was left out; an error only if a script asks for it
     void *chances[CHANCE_KINDS]; // reals in the user's order, or NULL
     const char *chances_faults[CHANCE_KINDS];
-    bool lacks_weights; // so that, where other sets have some, its own are 1
+    bool lacks_weights; // its edge weights are 1, where other sets have weights
     Header header;
 } EdgeSet;
 
-// The first two need no memory to tell each entry's edge id.
+// How the user's edges were sorted. Only EDGES_UNSORTED needs a stored edge id for each entry.
 typedef enum EdgeOrder { EDGES_BY_RECEIVER, EDGES_BY_SENDER, EDGES_UNSORTED } EdgeOrder;
 
 // What `gnnrun info` tells of one column of a table.
@@ -80,7 +79,7 @@ typedef struct ColumnSummary {
     const char *examples; // its commonest words, or NULL
     double least, most;   // NaN for words
     int32_t missing;
-    int32_t distinct; // words; negative where there are more than were counted
+    int32_t distinct; // the count of words; negative where there are more than were counted
     bool is_date;
 } ColumnSummary;
 
@@ -88,19 +87,20 @@ typedef struct Request Request;
 typedef struct Links Links;
 typedef struct Schema Schema;
 
-// What a dataset is to one of several ranks. All of them number the nodes alike, and have all the
-// targets and splits. Each computes the nodes that it owns, and holds only their dense features.
+// One rank's share of a dataset. All ranks number the nodes alike, and have all the targets and
+// splits. Each computes the nodes that it owns, and holds only their dense features.
 typedef struct Share {
     Ranks *ranks;         // NULL, as is all the rest, for a process that is on its own
     uint16_t *owner;      // of each node; in a set of graphs, one rank owns all of a graph
     Csr own;              // for each type, the ids of this rank's nodes, rising
-    int32_t *own_row;     // of each of those nodes in that list
-    uint32_t fingerprint; // of the whole
-    bool is_changed;      // since that was taken
-    // Where the dataset has only the edges that its own nodes receive; otherwise NULL.
-    int32_t *whole_start;  // of each node's entries
+    int32_t *own_row;     // each owned node's position among its type's in `own`
+    uint32_t fingerprint; // of the whole dataset
+    bool is_changed;      // the dataset has changed since the fingerprint was taken
+    // These describe the whole graph, if this rank has only the edges that its own nodes receive.
+    // Otherwise they are NULL.
+    int32_t *whole_start;  // the CSR offset of each node's entries
     int32_t *whole_counts; // of each edge set
-    int32_t *whole_ids;    // for each edge id here, within its set
+    int32_t *whole_ids;    // for each local edge id, the whole graph's id within its set
     bool is_symmetric;
 } Share;
 
@@ -123,7 +123,7 @@ typedef struct FeatureChoice {
     bool is_chosen;        // by the user, whom a script does not overrule
 } FeatureChoice;
 
-// What was asked to be done to a dataset.
+// The clean-ups and features that were asked for in a dataset.
 typedef struct Preparation {
     int32_t edges; // TIDY_ bits
     FeatureChoice features;
@@ -141,17 +141,17 @@ typedef struct Dataset {
     const char *unused;               // the names of arrays that were not read, or NULL
     const char *made_up;              // what is random and not from the file, or NULL
     Text notes;                       // a line for each thing that was assumed or changed
-    bool is_conformed;                // to `trained_on`
-    bool is_derived;                  // so that some of its arrays are another dataset's
+    bool is_conformed;                // it has the form of `trained_on`
+    bool is_derived;                  // some of its arrays belong to another dataset
     bool is_split_chosen;             // by the user, whom a script does not overrule
-    Preparation opening, preparation; // as it was opened, and all so far
+    Preparation opening, preparation; // asked for when it was opened, and in all
     int32_t changed_edges;            // the clean-ups that made a difference
-    bool is_outline;                  // so that it has no rows, and only stands for `trained_on`
+    bool is_outline;                  // it has no rows, and only stands for `trained_on`
     const Schema *trained_on;         // of the saved model that it is given to, or NULL
 
-    const Request *request;       // that opened it, so that it can be read again; NULL for arrays
+    const Request *request;       // how it was opened, to read it again; NULL for arrays
     TableOptions table_options;   // all that it was read with
-    bool has_tables, has_columns; // as a Reading has them
+    bool has_tables, has_columns; // as in Reading, of io/reading/reading.h
     ColumnSummary *columns;       // of its tables
     int32_t column_count;
     // Each of these is a message, or NULL.
@@ -162,8 +162,8 @@ typedef struct Dataset {
     int32_t nodes, type_count;
     NodeType *types;
     bool has_infinite_features;
-    bool maps_features;        // so they stay in their file
-    bool keeps_features_dense; // for a plan that was made for that
+    bool maps_features;        // the features stay in their mapped file
+    bool keeps_features_dense; // sparse features are stored dense too
 
     int32_t set_count;
     EdgeSet *edge_sets;
@@ -178,7 +178,7 @@ typedef struct Dataset {
     int32_t named_relations;
     int32_t tidiness; // the clean-ups that the edges are known to satisfy
 
-    bool is_set; // of graphs; otherwise `members` has one row
+    bool is_set; // it is a set of graphs; otherwise `members` has one row
     Csr members; // each graph's nodes
     Names graph_ids;
 
@@ -188,21 +188,21 @@ typedef struct Dataset {
     int32_t target_type;
     int32_t examples, target_width, classes;
     Numbers targets;
-    bool has_target_gaps; // in rows that have some of their several targets
+    bool has_target_gaps; // some row has only some of its targets
     int32_t *labels;      // the targets as classes, negative where unlabelled; NULL if they are not
     Names class_names;
-    const char *positive;    // the name of the class that was chosen as that, or NULL
+    const char *positive;    // the name of the class that was chosen as positive, or NULL
     bool is_positive_chosen; // by the user, whom a script does not overrule
     Header target_header;
-    Split *splits; // those that are stored
+    Split *splits; // the stored splits
     int32_t split_count;
-    uint8_t *roles;       // of the one in use, or NULL
-    bool uses_all_splits; // one after the other
+    uint8_t *roles;       // of the split in use, or NULL
+    bool uses_all_splits; // each stored split is used in turn
     const Links *links;   // to predict, in place of the targets; or NULL
     Share share;
 } Dataset;
 
-// The arguments of one EdgeSet.
+// The input from which dataset_set_edges makes one EdgeSet.
 typedef struct EdgeList {
     const char *name;
     const char *source; // what the file calls the ids, for messages
@@ -210,8 +210,7 @@ typedef struct EdgeList {
     int32_t count;
     const int32_t *senders, *receivers;
     Numbers weights;  // or NULL
-    bool is_given_up; // its senders and receivers are arrays of the dataset's pool, to use or
-                      // release
+    bool is_given_up; // the dataset may reuse or release both id arrays, which are in its pool
 } EdgeList;
 
 enum { OF_GRAPHS = -1 }; // in place of a node type
@@ -232,21 +231,23 @@ gnn_status dataset_set_sparse_features(Dataset *dataset, int32_t type, Csr struc
 gnn_status dataset_set_targets(Dataset *dataset, int32_t type, const double *y, int32_t width,
                                bool integers);
 
-// Too many classes is an error only for a script that classifies.
+// Sets an example's label, and raises `classes` to include it. Too many classes is an error only
+// for a script that classifies.
 static inline void set_label(Dataset *dataset, int64_t example, double target) {
     int32_t label = target >= INT32_MAX ? INT32_MAX - 1 : target >= 0 ? (int32_t)target : -1;
     dataset->labels[example] = label;
     if (label >= dataset->classes) dataset->classes = label + 1;
 }
 
-// The roles in the stored split of this name, which is added if it is new. The first is in use.
+// Gives the roles of the stored split of this name, which is added if it is new. The first stored
+// split becomes the one in use.
 gnn_status dataset_split(Dataset *dataset, const char *name, uint8_t **roles);
 
-// Adds a line to the notes, whose status tells of a failure.
+// Adds a line to the notes. A failure is recorded in `notes.status`.
 #define dataset_note(dataset, ...) \
     (text_add(&(dataset)->notes, __VA_ARGS__), text_add(&(dataset)->notes, "\n"))
 
-// Releases an array that the dataset was read with.
+// Releases an array that the dataset was read with, unless the dataset is a derived one.
 static inline void dataset_release(Dataset *dataset, void *array) {
     if (!dataset->is_derived) pool_release(&dataset->pool, array);
 }
@@ -270,7 +271,7 @@ static inline bool has_mapped_features(const Dataset *dataset) {
     return has_some;
 }
 
-// For a relation as a MatrixRef has it.
+// The edge set of a relation, which is numbered as in MatrixRef.
 static inline const EdgeSet *edge_set_of(const Dataset *dataset, int32_t relation) {
     return &dataset->edge_sets[is_typed(dataset) ? relation - 1 : 0];
 }
@@ -285,7 +286,7 @@ static inline int32_t type_of_node(const Dataset *dataset, int32_t node) {
     return low;
 }
 
-// The example that a node is, or -1.
+// The node's number among the examples, or -1 if it is not one.
 static inline int32_t example_of(const Dataset *dataset, int32_t node) {
     const NodeType *type = &dataset->types[dataset->target_type];
     return !dataset->per_graph && is_of_type(type, node) ? node - type->first : -1;
@@ -296,29 +297,30 @@ gnn_status dataset_edge_ids(const Dataset *dataset, Pool *pool, const int32_t **
 
 gnn_status dataset_graph_of_node(const Dataset *dataset, Pool *pool, int32_t **graph_of_node);
 
-// Writes a node's features, of which a rank must have the row.
+// Copies a node's features into `row`. On ranks, this rank must hold the node's row.
 void copy_node_features(const Dataset *dataset, int32_t type, int32_t id, Numbers row);
 
-// Whether they are many flags or a bag of words, whose rows may be divided by their sums.
+// Whether a node type's features are many flags or a bag of words, whose rows may be divided by
+// their sums.
 gnn_status are_features_counts(const Dataset *dataset, int32_t type, gnn_error *error,
                                bool *answer);
 
 // Whether every edge has a reverse of its own.
 bool is_symmetric(const Dataset *dataset);
 
-// A checksum of the edges and the features, which must all be here.
+// A checksum of the edges and the features, all of which this process must hold.
 uint32_t fingerprint(const Dataset *dataset);
 
-// The same of the targets, and of the stored split that is in use.
+// A checksum of the targets, and of the stored split that is in use.
 uint64_t fingerprint_of_examples(const Dataset *dataset);
 
-// What those leave out, for ranks to compare. Unlike them, these are in no file that must stay
-// valid.
+// Checksums of what the fingerprints leave out, for ranks to compare. No file stores these, so
+// their definitions may change.
 uint64_t checksum_of_edges(const Dataset *dataset);
 uint64_t checksum_of_examples(const Dataset *dataset);
 uint64_t add_checksum(uint64_t sum, const void *data, size_t bytes); // accepts NULL
 
 gnn_status dataset_describe(const Dataset *dataset, Pool *scratch, gnn_dataset_info *info);
 
-// The same and more, as the JSON object that `gnnrun info` prints.
+// Gives dataset_describe's counts and more, as the JSON object that `gnnrun info` prints.
 gnn_status dataset_summarize(const Dataset *dataset, Pool *scratch, const char **json);

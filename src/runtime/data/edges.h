@@ -13,7 +13,7 @@ typedef struct Edges {
     int32_t *types;       // or NULL
     void *weights, *attr; // or NULL
     int32_t attr_width;
-    const char *attr_fault;            // as an EdgeSet has it
+    const char *attr_fault;            // as in EdgeSet
     void *chances[CHANCE_KINDS];       // or NULL
     const char *const *chances_faults; // or NULL
     Header header;
@@ -32,14 +32,14 @@ enum { EDGE_ARRAYS = 7 };
 void list_edge_arrays(Edges *edges, DType real, EdgeArray arrays[EDGE_ARRAYS]);
 void release_edge_arrays(Pool *pool, Edges *edges);
 
-// Room for so many edges, in the arrays that the model has.
+// Allocates a list of `count` edges that has the same kinds of arrays as `model`.
 gnn_status allocate_edges_like(Dataset *dataset, const Edges *model, int64_t count, Edges *made);
 
-// A relation of a saved model that some data lacks.
+// Makes a list without edges, for a saved model's relation that the data lacks.
 struct EdgeSchema;
 gnn_status make_empty_edges(Dataset *dataset, const struct EdgeSchema *relation, Edges *made);
 
-// `to` may be `from`.
+// Copies edge `e` of `from`, with all its values, to `place` in `to`. The lists may be the same.
 void copy_edge(DType dtype, Edges *to, int64_t place, const Edges *from, int64_t e, bool reversed);
 
 // Hands the lists and their arrays to a dataset whose nodes are counted.
@@ -56,7 +56,7 @@ void drop_pairs(const Dataset *dataset, Edges *edges, const PairSet *pairs);
 gnn_status merge_duplicates(Dataset *dataset, Edges *edges);
 
 typedef enum Mirroring {
-    MIRROR_UNPAIRED, // so that mirroring twice is mirroring once
+    MIRROR_UNPAIRED, // only edges that lack a reverse, so a second mirroring adds none
     MIRROR_ALL,
 } Mirroring;
 

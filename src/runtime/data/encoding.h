@@ -5,7 +5,7 @@
 
 #include "runtime/data/dataset.h"
 
-enum { MOST_CATEGORIES = 256 }; // of a column that get a place: the commonest
+enum { MOST_CATEGORIES = 256 }; // only a column's commonest categories are encoded
 
 static inline int32_t calendar_width(const InputColumn *column) {
     return (column->has_times ? 7 : 5) + column->has_gaps;
@@ -14,18 +14,20 @@ static inline int32_t calendar_width(const InputColumn *column) {
 // The width that features would have if all their rows were training rows.
 int64_t encoded_width(const Header *header, int32_t width);
 
-// From fitting.c. With `shares_layout`, the places are those of all rows, so that they are the same
-// for any split; a category that these training rows lack leaves its own empty.
+// From columns/fitting.c. Fitting learns the encodings from the training rows, and applies them.
+// With `shares_layout`, all rows decide the layout, so it is the same for any split; a category
+// that the training rows lack then has a place that stays 0.
 bool needs_fitting(const Dataset *dataset);
 gnn_status dataset_fit(Dataset *dataset, const uint8_t *standings, bool shares_layout);
 
-// Leaves `*encoder` NULL unless each fitted column has a fitting raw one of its name.
+// Leaves `*encoder` NULL unless each fitted column has a compatible raw column of the same name.
 gnn_status make_encoder(Pool *pool, const Header *raw, const Header *fitted, Encoder **encoder);
 
-// Tells of the columns, categories and missing cells that a saved model has not met.
+// Adds notes on the columns, categories and missing cells that a saved model has not met.
 gnn_status note_novelties(Dataset *dataset, const Encoder *encoder, const char *noun);
 
-// These give the nodes or edges the encoder's fitted header. It must be of the dataset's pool.
+// These encode the features of nodes or edges, and give them the fitted header. The encoder must be
+// in the dataset's pool.
 gnn_status encode_nodes(Dataset *dataset, int32_t type, const Encoder *encoder);
 void encode_edges(EdgeSet *set, Encoder *encoder);
 

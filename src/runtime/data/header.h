@@ -16,7 +16,7 @@ typedef enum Encoding {
     ENCODINGS
 } Encoding;
 
-// How a column was written, where its cells showed that. New cells may not.
+// How a column was written, where its cells showed that. The cells of new data may not show it.
 typedef enum Convention {
     NO_CONVENTION,
     DECIMAL_POINT,
@@ -25,14 +25,14 @@ typedef enum Convention {
     MONTH_FIRST
 } Convention;
 
-// It fills `width` places of each row, after those of the columns before it.
+// A column fills `width` places of each row, after those of the columns before it.
 typedef struct InputColumn {
     const char *name; // empty where the file gives none
     Encoding encoding;
     int32_t width;
-    int32_t first_code; // of the first place of a one-hot column without categories
-    bool has_gaps;      // so that, but in a CATEGORY, the last place is 1 where a cell is missing
-    bool has_times;     // of day
+    int32_t first_code;      // of the first place of a one-hot column without categories
+    bool has_gaps;           // the last place is 1 for a missing cell, except in a CATEGORY
+    bool has_times;          // its dates have a time of day
     const char **categories; // an empty name holds a place that no category has
     int32_t category_count;
     double mean, scale; // in the training rows, of a number or a date
@@ -49,12 +49,12 @@ typedef enum KeyColumn {
     KEY_COLUMNS
 } KeyColumn;
 
-// It is all zeros for a plain array.
+// The columns of a feature or target matrix. A header is all zeros for a plain array.
 typedef struct Header {
     InputColumn *columns;
     int32_t count;
     const char *keys[KEY_COLUMNS]; // their names, or NULL
-    bool is_fitted;                // to some training rows
+    bool is_fitted;                // the encodings were learnt from training rows
 } Header;
 
 static inline int64_t header_width(const Header *header) {
@@ -69,7 +69,7 @@ static inline gnn_status header_add(Pool *pool, Header *header, InputColumn colu
     return GNN_OK;
 }
 
-// An array's have no names, and a table may have one without.
+// Whether any column has a name. An array's columns have none, and a table may have an unnamed one.
 static inline bool has_named_columns(const Header *header) {
     for (int32_t c = 0; c < header->count; c++) {
         if (*header->columns[c].name) return true;
@@ -77,7 +77,7 @@ static inline bool has_named_columns(const Header *header) {
     return false;
 }
 
-// Whether it is one number or one date in each row, which may be missing.
+// Whether the column has one number or one date in each row, which may be missing.
 static inline bool is_scalar(const InputColumn *column) {
     return (column->encoding == ENCODING_NUMBERS || column->encoding == ENCODING_DATE) &&
            column->width == 1 + column->has_gaps;
@@ -87,7 +87,7 @@ static inline bool is_plain(const InputColumn *column) {
     return column->encoding < ENCODING_CALENDAR && !column->has_gaps && !column->category_count;
 }
 
-// Whether its rows mean what they would without it.
+// Whether the rows can be used without the header: no column has gaps, dates or named categories.
 static inline bool has_plain_columns(const Header *header) {
     for (int32_t c = 0; c < header->count; c++) {
         if (!is_plain(&header->columns[c])) return false;

@@ -6,7 +6,7 @@
 
 #include "runtime/base/text.h"
 
-// Both are NULL where the names are 0, 1, 2 and so on.
+// Both arrays are NULL where the names are 0, 1, 2 and so on.
 typedef struct Names {
     const int64_t *numbers;
     const char *const *texts;
@@ -16,7 +16,7 @@ static inline bool has_names(Names names) {
     return names.numbers || names.texts;
 }
 
-// A number is written into `room`.
+// Returns name i as a text. A name that is a number is formatted in `room`.
 const char *name_at(Names names, int64_t i, Phrase *room);
 
 // Saved models hold these hashes, so they may never change.
@@ -29,5 +29,5 @@ uint64_t hash_names(Names names, int64_t count); // in their order
 gnn_status match_names(Pool *pool, Names names, int32_t count, Names known, int32_t known_count,
                        int32_t **places);
 
-// Adds the first few to a list, each in quotes.
+// Adds the first few names to a list, each in quotes.
 void list_names(Text *list, Names names, int32_t count);

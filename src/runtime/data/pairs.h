@@ -5,7 +5,7 @@
 #include "runtime/base/pool.h"
 
 typedef struct Pairs {
-    int32_t count, positives; // the first are edges, and the others are not
+    int32_t count, positives; // the first `positives` pairs are edges, and the rest are not
     int32_t *senders, *receivers;
 } Pairs;
 
@@ -14,7 +14,7 @@ typedef struct PairSet {
     uint64_t mask; // 0 for an empty set
 } PairSet;
 
-// These reuse the arrays that they have.
+// These empty the list or set and make room in it, reusing its arrays where they are large enough.
 gnn_status reserve_pairs(Pool *pool, Pairs *pairs, int64_t count);
 gnn_status empty_pair_set(Pool *pool, PairSet *set, int64_t room);
 
@@ -23,7 +23,7 @@ static inline void append_pair(Pairs *pairs, int32_t sender, int32_t receiver) {
     pairs->receivers[pairs->count++] = receiver;
 }
 
-// Never 0, which marks an empty slot.
+// The key of an unordered pair. It is never 0, which marks an empty slot.
 static inline uint64_t pair_key(int32_t a, int32_t b) {
     return ((uint64_t)(a < b ? a : b) + 1) << 32 | (uint32_t)(a < b ? b : a);
 }

@@ -8,6 +8,7 @@
 gnn_status choose_parts(const Dataset *dataset, int32_t parts, const Pool *like,
                         int32_t *part_of_node);
 
-// As the JSON object that `gnnrun partition` prints. `members` has each part's nodes.
+// Describes the parts as the JSON object that `gnnrun partition` prints. `members` has each part's
+// nodes.
 gnn_status describe_parts(const Dataset *dataset, const int32_t *part_of_node, const Csr *members,
                           Text *json);

@@ -9,7 +9,7 @@
 typedef struct InputSchema {
     int32_t width;
     Header header;
-    bool is_read; // by the model, and so required of other data
+    bool is_read; // the model reads them, so other data must have them
 } InputSchema;
 
 typedef enum IdsKept {
@@ -53,7 +53,7 @@ typedef struct TargetSchema {
     TargetKind kind;
     bool per_graph;
     bool has_gaps;     // in the dataset at hand; a file does not store it
-    int32_t node_type; // that has them
+    int32_t node_type; // the node type that has the targets
     int32_t link_set;
     int32_t width, classes;
     Header header;
@@ -96,14 +96,14 @@ struct Schema {
     const char *split_name; // of the stored split that was used, or NULL
     uint64_t split_seed;
     Seen seen;
-    bool has_unknown_past; // since it started from weights that did not tell what they had seen
+    bool has_unknown_past; // it started from weights with no record of the examples seen
 };
 
 static inline bool has_node_types(const Schema *schema) {
     return schema->types[0].name != NULL;
 }
 
-// For a relation as a MatrixRef has it.
+// The schema of a relation, which is numbered as in MatrixRef.
 static inline const EdgeSchema *edge_schema_of(const Schema *schema, int32_t relation) {
     return &schema->edge_sets[has_node_types(schema) ? relation - 1 : 0];
 }
@@ -112,10 +112,10 @@ static inline bool predicts_classes(const TargetSchema *targets) {
     return targets->task == TASK_CLASSIFICATION || targets->task == TASK_BINARY;
 }
 
-// It points into the dataset, which must outlive it.
+// Makes the dataset's schema. The schema points into the dataset, which must outlive it.
 gnn_status schema_of_dataset(const Dataset *dataset, Pool *pool, Schema *schema);
 
-// The reverse: fills a new dataset as an outline, which points into the schema.
+// The reverse: fills a new dataset as an outline, which has no rows and points into the schema.
 gnn_status dataset_of_schema(const Schema *schema, Dataset *dataset);
 
 // The name of each place in a row: "age", "words[3]", "colour=red" or "opened:trend". It gives NULL

@@ -38,7 +38,8 @@ static inline int32_t whole_count(const Dataset *dataset, const EdgeSet *set) {
                                   : dataset->share.whole_counts[set - dataset->edge_sets];
 }
 
-// The nodes of a type that this process computes. NULL ids are 0, 1, 2, ...
+// These give the count and the ids of a type's nodes that this process owns. NULL ids stand for 0,
+// 1, 2, ...
 static inline int32_t own_count(const Dataset *dataset, int32_t type) {
     const int32_t *start = dataset->share.own.start;
     return start ? start[type + 1] - start[type] : dataset->types[type].count;
@@ -55,18 +56,18 @@ static inline int32_t own_row(const Dataset *dataset, int32_t type, int32_t id) 
     return rows ? rows[dataset->types[type].first + id] : id;
 }
 
-// Gives part p to rank p modulo their count.
+// Sets each node's owner: part p goes to rank p modulo the number of ranks.
 gnn_status share_nodes(Dataset *dataset, Ranks *ranks, const int32_t *part_of_node);
 
-// Lets go of the dense features of other ranks' nodes.
+// Releases the dense features of other ranks' nodes.
 gnn_status keep_own_features(Dataset *dataset);
 
-// For a dataset that all ranks have read whole. It keeps its edges.
+// Partitions a dataset that every rank has read whole. Each rank keeps all the edges.
 gnn_status share_whole(Dataset *dataset, Ranks *ranks);
 
-// Turns this rank's edges of a set into all of them.
+// Replaces this rank's edges of a set by the edges of all ranks.
 gnn_status join_edges(Dataset *dataset, int32_t set, Edges *edges);
 
-// `sent` has the same number of rows for each rank, rank after rank. Each rank gets its rows of all
-// the others, in the same shape.
+// An all-to-all exchange. `sent` has equally many rows for each rank, in rank order, and `received`
+// gets the rows that each rank has for this one, in the same layout.
 gnn_status trade_lists(Ranks *ranks, Pool *pool, const Csr *sent, Csr *received);

@@ -1,4 +1,4 @@
-// The counts that `gnnrun info` prints, and what tells one dataset from another.
+// The counts that `gnnrun info` prints, and the checksums that tell one dataset from another.
 #include <math.h>
 #include <zlib.h>
 

@@ -5,7 +5,7 @@
 
 #include "runtime/base/text.h"
 
-// Each is a text. Where it names several things, commas stand between them.
+// Each option is a text. Where it names several things, commas stand between them.
 typedef enum TableOption {
     OPTION_LABEL,
     OPTION_ID,
@@ -36,11 +36,11 @@ gnn_status check_table_options(const TableOptions *options, gnn_error *error);
 // Fills in what `options` leaves open, with copies from `pool`.
 gnn_status add_table_options(TableOptions *options, const TableOptions *weaker, Pool *pool);
 
-// Whether adding them would change nothing.
+// Whether adding `others` to `options` would change nothing.
 bool covers_options(const TableOptions *options, const TableOptions *others);
 
-// Where the name stands in a list, which may be NULL; or else NULL. The name may hold commas
-// itself.
+// Returns where the name stands in a comma-separated list, or NULL. The list may be NULL. The name
+// may hold commas itself.
 const char *find_listed(const char *list, const char *name, bool minds_case);
 
 // Steps through a list. Returns false at its end.

@@ -1,4 +1,4 @@
-// Hashes that tell an example again in another file, whatever the order of its rows. Saved models
+// Hashes that recognize an example in another file, whatever the order of its rows. Saved models
 // hold them, so they may never change.
 #pragma once
 
@@ -20,5 +20,5 @@ typedef struct Hashes {
 gnn_status hash_nodes(const Dataset *dataset, Pool *pool, Hashes *nodes);
 gnn_status hash_graphs(const Dataset *dataset, const Hashes *nodes, Pool *pool, Hashes *graphs);
 
-// Sets to 0 those that occur more than once, and so tell no example from another.
+// Sets to 0 the hashes that occur more than once, since those identify no single example.
 gnn_status clear_repeats(Pool *pool, uint64_t *hashes, int32_t count);

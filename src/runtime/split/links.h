@@ -10,11 +10,11 @@ typedef enum Flank { FLANK_NONE, FLANK_FIRST, FLANK_SECOND } Flank;
 
 struct Links {
     int32_t set;          // of the edges to predict
-    bool is_symmetric;    // so that a link is listed in one direction only
-    const char *text;     // that tells this split from others
+    bool is_symmetric;    // every link has its reverse, and is listed only one way
+    const char *text;     // a description that identifies this split
     int64_t recognized;   // links that stay in the part in which a saved model had them
-    const uint8_t *sides; // each node's Flank, where every link joins two sides; or NULL
-    bool is_one_way;      // from the first side to the second
+    const uint8_t *sides; // each node's side, if the links are bipartite; or NULL
+    bool is_one_way;      // every link leads from the first side to the second
     Pairs parts[3];       // train, val and test. The last two have their negatives.
 };
 
@@ -24,7 +24,7 @@ typedef struct LinkSplit {
     uint64_t seed;
 } LinkSplit;
 
-// Gives the dataset its links, and takes away every edge between the nodes of a held-out one.
+// Gives the dataset its links, and takes away every edge between the nodes of a held-out link.
 gnn_status dataset_split_links(Dataset *dataset, LinkSplit split);
 
 // Appends random pairs that cross the sides and have no edge either way; fewer than `count` if the

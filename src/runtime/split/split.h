@@ -7,13 +7,13 @@ typedef struct SplitOptions {
     bool by_class; // the targets are classes, so keep their proportions
     uint64_t seed;
     int folds; // 0: the stored split, or else 60/20/20
-    int fold;  // which is the test set; a tenth of the rest validates
+    int fold;  // the fold that is the test set; a tenth of the rest validates
 } SplitOptions;
 
 // How a split was changed for a saved model, so that it is tested on nothing that it has seen.
 typedef struct Recognized {
-    int64_t kept;     // examples that stay in the part that they had, of a split that is drawn
-    int64_t withheld; // from the validation or test set, of a split that is stored or of folds
+    int64_t kept;     // in a random split: examples that stay in the part that they had
+    int64_t withheld; // in a stored split or folds: examples taken out of validation or test
 } Recognized;
 
 gnn_status make_split(const Dataset *dataset, SplitOptions options, Pool *scratch, uint8_t *roles,

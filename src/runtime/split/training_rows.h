@@ -10,7 +10,7 @@ typedef enum Standing {
 } Standing;
 
 // Gives each of the dataset's nodes its Standing. Without options, or with no training example, all
-// are bystanders.
+// nodes are bystanders.
 gnn_status find_standings(const Dataset *dataset, const SplitOptions *options, Pool *pool,
                           uint8_t **standings);
 

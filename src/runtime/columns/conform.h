@@ -6,14 +6,14 @@
 #include "runtime/data/schema.h"
 
 typedef enum Purpose {
-    TO_PREDICT,       // so its targets are left out
-    TO_EVALUATE,      // so other changes to the graph than the model's are refused
-    TO_TRAIN,         // so they only get a note
+    TO_PREDICT,       // the dataset's targets are left out
+    TO_EVALUATE,      // clean-ups of the edges that the model did not have are refused
+    TO_TRAIN,         // such clean-ups only get a note
     TO_RESUME_SPLITS, // the same, for a run whose every split fits the columns' encodings anew
 } Purpose;
 
-// The dataset is a derived one, and the schema must outlive it. The changes of the script's data
-// table are made too, in their turn.
+// The dataset must come from dataset_derive, and the schema must outlive it. `scripted`, the
+// changes of the script's data table, are made after those that the model's data was opened with.
 gnn_status dataset_conform(Dataset *dataset, const Schema *schema, Changes scripted,
                            Purpose purpose);
 

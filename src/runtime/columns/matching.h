@@ -6,9 +6,9 @@
 typedef struct ColumnMatch {
     Dataset *dataset;    // that gets the notes
     const char *noun;    // for messages, as in "feature of 'paper'"
-    const Header *own;   // the data's
-    int32_t width;       // likewise
-    const Header *known; // the model's
+    const Header *own;   // the data's columns
+    int32_t width;       // of the data's rows
+    const Header *known; // the model's columns
     int32_t known_width;
 } ColumnMatch;
 
@@ -16,7 +16,8 @@ typedef struct ColumnMatch {
 // where the rows already are as the model wants them.
 gnn_status match_columns(ColumnMatch match, Pool *scratch, int32_t **places);
 
-// Gives rows of the model's width, in the dataset's pool.
+// Replaces `rows` by rows of `new_width` in the dataset's pool, adding column c to column
+// places[c].
 gnn_status move_columns(Dataset *dataset, Numbers *rows, int64_t count, int32_t width,
                         const int32_t *places, int32_t new_width);
 

@@ -21,8 +21,8 @@ typedef struct Sampling {
 typedef struct Sampler {
     const Dataset *dataset;
     Sampling how;
-    bool splits_relations; // each has its own draw
-    int32_t *order;        // of each row's entries by relation; NULL where they are so already
+    bool splits_relations; // each relation has its own draw
+    int32_t *order;        // each row's entries sorted by relation; NULL if no sorting is needed
     float *chances;        // of each entry, or NULL
     int32_t *place;        // of each node in the sample that is being drawn, or else -1
     // Where this is set, each rank draws the edges of its own nodes, and its sample has only those
@@ -30,7 +30,7 @@ typedef struct Sampler {
     Ranks *ranks;
 } Sampler;
 
-// It starts as a pool and zeros, and keeps its arrays from one draw to the next.
+// A new Sample is all zeros except for its pool. It keeps its arrays from one draw to the next.
 typedef struct Sample {
     Pool pool;
     int layers;
@@ -40,8 +40,8 @@ typedef struct Sample {
     // For each entry:
     int32_t *entry, *sender; // in the dataset
     int32_t *column;         // the sender's place in `nodes`
-    float *scale;            // the edges that it stands for
-    // To be scored, for whoever draws it to fill in.
+    float *scale;            // how many of the graph's edges this one stands for
+    // The pairs to be scored, which the caller fills in.
     Pairs pairs;
     PairSet hidden; // seeds whose edges to each other cannot be drawn
     int32_t *seeds;
@@ -50,23 +50,23 @@ typedef struct Sample {
 typedef struct Draw {
     const int32_t *seeds; // repeats count once
     int32_t count;
-    uint64_t key; // with a node, it decides that node's edges
+    uint64_t key; // seeds the random draw of each node's edges
     int threads;
-    bool skips_last_hop; // whose nodes are then left out, and whose columns are 0
+    bool skips_last_hop; // the last hop's nodes are not listed, and their columns are 0
 } Draw;
 
-// Its arrays are the pool's.
+// The sampler's arrays are allocated in `pool`.
 gnn_status sampler_init(Sampler *sampler, const Dataset *dataset, Sampling how, Pool *pool);
 gnn_status sampler_draw(const Sampler *sampler, Draw draw, Sample *sample);
 
-// One layer: the nodes, and all the edges among them.
+// Makes the induced subgraph of `nodes`, as a sample of one layer.
 gnn_status sampler_induce(const Sampler *sampler, const int32_t *nodes, int32_t count,
                           Sample *sample);
 
 // Sets the sample's `seeds` to the senders and then the receivers.
 gnn_status list_ends(const Pairs *pairs, Sample *sample);
 
-// The nodes that have entries.
+// The number of nodes whose edges were drawn: all but those of the last hop.
 static inline int32_t expanded_in(const Sample *sample) {
     return sample->layers ? sample->reach[sample->layers - 1] : 0;
 }

@@ -6,7 +6,7 @@
 
 enum { SAMPLE_ARRAYS = 7 };
 
-// It may not move.
+// The state behind a gnn_sampler. It must not be moved after subgraphs_init.
 typedef struct Subgraphs {
     Pool pool;
     Sampler sampler;

@@ -1,6 +1,6 @@
 // A batch is the part of a dataset that a plan runs on: all of it, some of its graphs or a sample,
 // with the nodes renumbered. It prepares what the plan asks for, once, and keeps it until it is
-// refilled.
+// refilled. Its focus is the nodes whose outputs are wanted, such as those with a loss.
 #pragma once
 
 #include "kernels/backend.h"
@@ -16,13 +16,12 @@ typedef struct Prepared Prepared;
 typedef struct BatchNodes {
     int32_t *ids;                // within the type
     int32_t reach[ALL_HOPS + 1]; // how many are within each number of hops of the focus
-    void *features;              // the dataset's dense ones in the batch's dtype, once asked for
-    int32_t *sampled;            // their places in the sample; NULL where those are 0, 1, 2, ...
+    void *features;   // the dataset's dense features in the batch's dtype, once asked for
+    int32_t *sampled; // their places in the sample; NULL where those are 0, 1, 2, ...
 } BatchNodes;
 
 // What a rank and the others need of each other's nodes of one type. ROWS_EXTENDED go ring by ring,
-// each with the rank's own nodes and then the halo's, so those within some hops are still the
-// first.
+// each with the rank's own nodes and then the halo's, so the rows within k hops are still a prefix.
 typedef struct Halo {
     // Where the rows of ring h and rank p start, at h * ranks + p: among the halo's alone, and
     // among ROWS_SENT.
@@ -36,30 +35,31 @@ typedef struct Batch {
     Pool pool;    // lasts as long as the batch
     Pool filling; // lasts until the next fill
     const Dataset *dataset;
-    bool is_shared;  // among ranks
-    DType dtype;     // of the reals that it makes
-    NodeOrder order; // of the whole dataset, once batch_reorder has run
-    int32_t *place;  // of each of the dataset's nodes among its type's, while it is in the batch
-    int32_t *column; // the same among ROWS_EXTENDED; without a halo, this is `place`
-    Halo *halos;     // of each type, or NULL
+    bool is_shared;          // among ranks
+    DType dtype;             // of the reals that it makes
+    NodeOrder order;         // of the whole dataset, once batch_reorder has run
+    int32_t *place;          // for each dataset node that is in the batch, its row within its type
+    int32_t *column;         // the same among ROWS_EXTENDED; without a halo, this is `place`
+    Halo *halos;             // of each type, or NULL
     const int32_t *edge_ids; // of the dataset's entries, once asked for
     int32_t node_count, graph_count;
     BatchNodes *types;
     int32_t *graphs; // their ids
     const uint8_t *roles;
     const Sample *sample;  // or NULL
-    int32_t *sample_place; // of each of its nodes among its type's; NULL without types
+    int32_t *sample_place; // each sampled node's row within its type; NULL without types
     const Pairs *pairs;    // or NULL
-    Csr pair_rows;         // their numbers, for each receiver
+    Csr pair_rows;         // the pairs' numbers, for each receiver
     const Features *kept;  // see INPUT_FEATURES
     Prepared *prepared;
-    Prepared *lasting; // of the whole dataset
-    // What it was ordered and filled for, so that a later plan can tell whether to keep that.
+    Prepared *lasting; // what is prepared of the whole dataset, and outlasts a fill
+    // What the batch was ordered and filled for, so that a later plan can tell whether to keep
+    // that.
     bool is_ordered, is_whole;
     OrderRequest order_request;
     uint8_t *whole_roles, whole_focus;
     int whole_hops;
-    bool is_handed_on; // so its next fill may find the work done
+    bool is_handed_on; // by batch_hand_on, so the next fill may be skipped
 } Batch;
 
 typedef struct Selection {
@@ -67,9 +67,9 @@ typedef struct Selection {
     int32_t graph_count;
     const uint8_t *roles; // where the examples are nodes, those with a `focus` bit come first
     uint8_t focus;
-    int hops;             // how far from them the plan tells nodes apart
-    const Sample *sample; // in place of all that, with its seeds in focus
-    const Pairs *pairs;   // of nodes in focus. Both must last as long as the filling.
+    int hops;             // how far from the focus the plan tells nodes apart
+    const Sample *sample; // replaces the fields above; its seeds are the focus
+    const Pairs *pairs;   // of nodes in focus. Sample and pairs must last until the next fill.
 } Selection;
 
 gnn_status batch_init(Batch *batch, const Dataset *dataset, DType dtype, const Pool *like);
@@ -80,13 +80,13 @@ gnn_status batch_reorder(Batch *batch, OrderRequest request);
 gnn_status batch_fill(Batch *batch, Selection selection);
 void batch_free(Batch *batch);
 
-// Gives the batch to `heir`, for another plan on the same dataset, without what no plan has asked
-// for since it was last handed on. The heir's own is freed.
+// Gives the batch to `heir`, for another plan on the same dataset, and frees what `heir` held.
+// Prepared arrays that no plan has asked for since the last hand-over are dropped.
 void batch_hand_on(Batch *batch, Batch *heir);
 
 gnn_status batch_count(Batch *batch, Rows rows, int64_t *count);
 
-// On all ranks together, which must all ask.
+// Counts the rows on all ranks together. Every rank must make this call.
 gnn_status batch_whole_count(Batch *batch, Rows rows, int64_t *count);
 
 gnn_status batch_link(Batch *batch, LinkRef link, bool with_entries, Link *arrays);
@@ -113,7 +113,7 @@ static inline const int32_t *batch_examples(const Batch *batch) {
                                      : batch->types[batch->dataset->target_type].ids;
 }
 
-// How many of them have a loss, and come first; of pairs, on all ranks.
+// The number of examples that have a loss, which come first. Pairs are counted over all ranks.
 static inline int32_t batch_focus_count(const Batch *batch) {
     const Dataset *dataset = batch->dataset;
     if (batch->pairs) return batch->pairs->count;
@@ -124,7 +124,7 @@ static inline int32_t nodes_in(const Batch *batch, int32_t type) {
     return batch->types[type].reach[ALL_HOPS];
 }
 
-// Of the columns of the edges, within their type.
+// For each column of the edge matrices, the id of its node within the type.
 static inline const int32_t *column_ids(const Batch *batch, int32_t type) {
     return batch->halos ? batch->halos[type].ids : batch->types[type].ids;
 }

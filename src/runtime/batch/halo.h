@@ -7,17 +7,19 @@
 gnn_status order_own_nodes(Pool *pool, const Dataset *dataset, OrderRequest request,
                            NodeOrder *order);
 
-// Moves forward the nodes whose senders are all this rank's, since those need not wait for a halo.
+// Moves to the front the nodes whose senders are all this rank's, since those need not wait for a
+// halo.
 gnn_status put_interior_first(Batch *batch, int32_t **nodes);
 
-// Each of the batch's nodes' distance from the focus, along any rank's edges.
+// Gives each of the batch's nodes its hops from the focus, along any rank's edges.
 gnn_status measure_hops_across(Batch *batch, Selection selection, const int32_t *nodes,
                                int32_t *hops);
 
-// Once the batch has its nodes and pairs.
+// Finds the rows that this rank receives and sends. All ranks call it together, once the batch has
+// its nodes and pairs.
 gnn_status find_halos(Batch *batch);
 
-// The rows in the rings before this one.
+// The number of this rank's own nodes of a type in the rings before `ring`.
 static inline int32_t nodes_before(const Batch *batch, int32_t type, int ring) {
     return ring ? batch->types[type].reach[ring - 1] : 0;
 }

@@ -1,5 +1,4 @@
-// Makes the arrays that a plan reads of a batch, in its order, and finds the way back to the
-// user's.
+// Makes a plan's input arrays in the batch's order of rows, and maps rows back to the user's order.
 #include <math.h>
 #include <stdlib.h>
 

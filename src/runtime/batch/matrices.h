@@ -11,7 +11,7 @@ typedef struct Entries {
     int32_t *index;
     Numbers values;
     uint32_t *ids; // numbers that are the same in every batch
-    // Only of a sample's edges.
+    // These two arrays are written only for a sample's edges.
     int32_t *senders; // within their type
     Numbers scales;
     int32_t count;
@@ -24,17 +24,17 @@ static inline bool is_in(const Dataset *dataset, MatrixRef matrix, int32_t entry
     return !matrix.relation || dataset->edge_type[entry] == matrix.relation - 1;
 }
 
-// In MATRIX_LOOPED, for the dataset's number of a node.
+// The weight of a node's self-loop in MATRIX_LOOPED. `node` is the dataset's number.
 double loop_weight_of(const Dataset *dataset, MatrixRef matrix, int32_t node);
 
 // ---- From degrees.c ----
 
-// Divides edge weights in place, by the degrees that one of the INPUT_NORM kinds names. Those of a
-// sample or a rank are the whole graph's. INPUT_NORM_SYM needs senders and receivers of one type.
+// Divides edge weights in place, by the degrees that one of the INPUT_NORM kinds names. A sample or
+// a rank uses the whole graph's degrees. INPUT_NORM_SYM needs senders and receivers of one type.
 gnn_status normalize_edges(Batch *batch, MatrixRef matrix, const Csr *edges, InputKind norm,
                            Numbers weights);
 
-// INPUT_ENTRY_COUNTS.
+// Writes the values of INPUT_ENTRY_COUNTS, one for each row of the matrix.
 gnn_status count_entries(Batch *batch, MatrixRef matrix, const Csr *edges, Numbers counts);
 
 // The entry of the last edge from the node to itself, or -1.

@@ -24,7 +24,7 @@ struct Prepared {
     int64_t detail;
     Csr csr;
     void *array;
-    bool is_idle; // since the batch was handed on
+    bool is_idle; // no plan has asked for it since the batch was handed on
 };
 
 // Finds the record, or adds an empty one for the caller to fill.
@@ -35,7 +35,7 @@ gnn_status look_up(Batch *batch, Subject subject, MatrixRef matrix, int64_t deta
 gnn_status find_record(Pool *pool, Prepared **list, Subject subject, MatrixRef matrix,
                        int64_t detail, Prepared **record);
 
-// Of a sample's edges, by their ids within their type.
+// Gives the sender of each of a sample's edges, as an id within its node type.
 gnn_status stored_senders(Batch *batch, MatrixRef matrix, const int32_t **senders);
 
 gnn_status matrix_of(Batch *batch, MatrixRef matrix, Csr *csr);

@@ -15,14 +15,14 @@ typedef enum MatrixKind {
     MATRIX_MEMBERS,  // graphs x nodes
     MATRIX_STORED,   // nodes x the dataset's rows, with one entry in each row
     MATRIX_PAIRS,    // receivers x senders that are to be scored; all of them are in focus
-    // Of a graph that ranks share, with one entry in each row. There, the columns of the edges and
-    // of the pairs are ROWS_EXTENDED.
+    // These two are for a graph that ranks share, and have one entry in each row. There, the
+    // columns of the edges and of the pairs are ROWS_EXTENDED.
     MATRIX_SENT, // ROWS_SENT x nodes
     MATRIX_OWN,  // nodes x ROWS_EXTENDED
     MATRIX_KINDS
 } MatrixKind;
 
-// Nodes are compared as bytes, so these structs may have no padding.
+// IR nodes are compared as bytes, so these structs must have no padding.
 typedef double PackedDouble __attribute__((aligned(4)));
 
 typedef struct MatrixRef {
@@ -32,7 +32,7 @@ typedef struct MatrixRef {
     int16_t receivers, senders; // the node types of its rows and of its columns
 } MatrixRef;
 
-// As the relation of MATRIX_STORED: its columns are only the rank's own nodes.
+// A MATRIX_STORED with this relation has columns for only the rank's own nodes.
 enum { OWN_ROWS = 1 };
 
 typedef enum RowKind {
@@ -74,22 +74,22 @@ enum { RINGS = ALL_HOPS + 1 }; // ring h has the nodes at exactly h hops, and th
 
 // The arrays that a program can ask of a batch.
 typedef enum InputKind {
-    // On ROWS_STORED, or on the entries of MATRIX_FEATURES. With a relation r, it is in their place
-    // the rows that an earlier pass of an evaluation kept, as number r - 1.
+    // The features, on ROWS_STORED or on the entries of MATRIX_FEATURES. With a relation r, the
+    // input is instead Batch.kept[r - 1]: rows that an earlier pass of an evaluation kept.
     INPUT_FEATURES,
     INPUT_GATHERED, // the same rows, of the batch's nodes within the link's hops
     INPUT_LABELS,
-    INPUT_TARGETS,    // 0 where one is missing
+    INPUT_TARGETS,    // 0 where a target is missing
     INPUT_KNOWN,      // 0 where a target is missing, and 1 elsewhere
     INPUT_CLASSES,    // 1 in the label's column, and 0 elsewhere
     INPUT_ROLES,      // a column for each part of the split, with 1 for its examples
     INPUT_SENDER_IDS, // these two as the user counts them
     INPUT_EDGE_IDS,
     INPUT_EDGE_FEATURES, // 0 for an added loop
-    INPUT_SCALES,        // the edges that a sampled one stands for
+    INPUT_SCALES,        // how many edges a sampled edge stands for
     INPUT_PAIR_LABELS,   // 1 for a pair that is an edge, and 0 for another
     INPUT_ROW_COUNT,     // one number: the size of the link's `from` side
-    INPUT_ENTRY_COUNTS,  // of each row of the link's matrix; in a sample, those that they stand for
+    INPUT_ENTRY_COUNTS,  // of each row of the link's matrix; in a sample, the sum of its scales
     INPUT_EDGE_WEIGHTS,
     // Edge weights, divided by weighted degrees.
     INPUT_NORM_SYM,   // the root of both ends' in-degrees
@@ -102,7 +102,7 @@ static inline bool is_graph_matrix(MatrixRef matrix) {
     return matrix.kind == MATRIX_EDGES || matrix.kind == MATRIX_LOOPED;
 }
 
-// Whether its columns may be other ranks' nodes.
+// Whether the matrix's columns may be other ranks' nodes.
 static inline bool crosses_ranks(MatrixRef matrix) {
     return is_graph_matrix(matrix) || matrix.kind == MATRIX_PAIRS;
 }
@@ -133,7 +133,7 @@ static inline Rows entries_of(MatrixRef matrix) {
     return (Rows){.kind = ROWS_ENTRIES, .matrix = matrix, .hops = ALL_HOPS};
 }
 
-// One that concerns the nodes of a single type.
+// A matrix whose two sides have the same node type.
 static inline MatrixRef matrix_for(MatrixKind kind, int32_t type) {
     return (MatrixRef){.kind = kind, .receivers = (int16_t)type, .senders = (int16_t)type};
 }

@@ -26,7 +26,8 @@ static inline bool holds_strings(const Array *array) {
 // Reads the stream to its end.
 gnn_status npy_read(Pool *pool, Stream *stream, Element element, Array *array);
 
-// Leaves the numbers in the file, which must hold them just as they are wanted.
+// Maps the array instead of reading it. The file must hold floats of the wanted size, little-endian
+// and in C order.
 gnn_status npy_map(Pool *pool, Stream *stream, Element element, Array *array);
 
 // Turns rows into columns, in a matrix whose elements have this size.
@@ -35,7 +36,7 @@ gnn_status from_fortran_order(Pool *pool, Array *array, size_t element_bytes); /
 
 enum { NPY_HEADER_BYTES = 128 };
 
-// The type is as NumPy writes it: "<f4". A scalar has the rank 0.
+// Writes the header of an array whose `type` is as NumPy writes it: "<f4". A scalar has the rank 0.
 void npy_header(char header[NPY_HEADER_BYTES], const char *type, int rank, int64_t rows,
                 int64_t columns);
 

@@ -54,15 +54,15 @@ struct Pickled {
 
 typedef struct Unpickled {
     Pickled *root;
-    Pickled references; // a list of all that it holds
+    Pickled references; // a list of every PICKLED_REFERENCE in the pickle
 } Unpickled;
 
 // Reads one pickle, and moves `*at` past it. The result points into the bytes.
 gnn_status unpickle(Pool *pool, const char **at, const char *end, Unpickled *result);
 
-// From pickled.c. Those that look something up take NULL, and return it for what is not there.
+// From pickled.c. The look-ups accept NULL, and return NULL for what is not there.
 
-// Fails with the name of one that is not known.
+// find_class fails for a class that is not known, and names it in the message.
 gnn_status find_class(gnn_error *error, const Pickled *module, const Pickled *name,
                       const KnownClass **known);
 
@@ -73,5 +73,5 @@ Pickled *item_at(const Pickled *value, int64_t index); // of a list, an object o
 Pickled *value_for(const Pickled *dict, const char *key);
 bool read_sizes(const Pickled *list, int64_t sizes[MAX_ARRAY_RANK], int *rank);
 
-// A NumPy vector or matrix, as doubles in C order.
+// Converts a pickled NumPy vector or matrix to doubles in C order.
 gnn_status pickled_array(Pool *pool, const Pickled *value, Array *array);

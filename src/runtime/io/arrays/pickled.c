@@ -1,4 +1,4 @@
-// The classes that a pickle may name, and reading what they label.
+// The classes that a pickle may name, and the functions that read unpickled values.
 #include <stdlib.h>
 #include <string.h>
 

@@ -6,11 +6,11 @@
 typedef struct OpenOptions {
     const char *shipped_folder; // or NULL
     const char *shown_name;     // in messages, or NULL for the name that it is opened by
-    bool wants_attributes;      // which a TU dataset otherwise leaves out
-    Ranks *ranks;               // or NULL. Of a partition, each reads its own parts.
+    bool wants_attributes;      // read the attributes that a TU dataset otherwise leaves out
+    Ranks *ranks;               // or NULL. Each rank reads its own parts.
     const Schema *expected;     // of the saved model that it is opened for, or NULL
     bool leaves_out_targets;
-    bool is_plain; // as a Reading has it
+    bool is_plain; // as in Reading
     TableOptions tables;
 } OpenOptions;
 
@@ -18,7 +18,8 @@ typedef struct OpenOptions {
 // only its pool and dtype set, and the caller clears that even on failure.
 gnn_status dataset_open(Dataset *dataset, const char *name, OpenOptions options);
 
-// The same, with the changes that the options ask for. Their ranks share the dataset.
+// The same, with the changes that the options ask for. The options' ranks, if any, share the
+// dataset.
 gnn_status dataset_open_with(Dataset *dataset, const char *name,
                              const gnn_dataset_options *options);
 

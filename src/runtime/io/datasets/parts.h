@@ -26,5 +26,5 @@ typedef enum PartsFact {
 
 extern const char *const FACT_NAMES[PARTS_FACTS];
 
-// The folder must be new or empty. The text is describe_parts's.
+// Partitions the dataset into a folder that is new or empty. `json` gets describe_parts's text.
 gnn_status write_parts(const Dataset *dataset, int64_t parts, const char *folder, Text *json);

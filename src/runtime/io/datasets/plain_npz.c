@@ -1,5 +1,5 @@
 // Reads a .npz of one type of nodes, in gnnrun's layout or in another whose arrays have the same
-// meanings. Typed graphs and lone matrices it passes on.
+// meanings. It passes typed graphs and lone matrices on to their own readers.
 #include <string.h>
 
 #include "runtime/base/words.h"

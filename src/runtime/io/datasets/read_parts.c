@@ -1,5 +1,5 @@
-// Reads a partition: a rank its own parts, and a process on its own all of them, which gives the
-// dataset as it was.
+// Reads a partition. Each rank reads its own parts. A single process reads all of them, which gives
+// the original dataset.
 #include <stdlib.h>
 
 #include "runtime/base/limits.h"

@@ -1,5 +1,5 @@
 // Reads a .npz whose arrays are named as in paper/x and author/writes/paper/edge_index. Types and
-// relations are numbered in the order of their names, so that of the arrays plays no part.
+// relations are numbered in the order of their names, so the order of the arrays plays no part.
 #include <stdlib.h>
 #include <string.h>
 

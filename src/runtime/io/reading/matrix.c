@@ -1,4 +1,4 @@
-// Files that hold one matrix, and the uses that a dataset has for one.
+// Reads files that hold one matrix, and turns a matrix into a dataset's features or edges.
 #include <math.h>
 #include <string.h>
 

@@ -6,7 +6,7 @@
 #include "runtime/io/arrays/npz.h"
 #include "runtime/io/reading/reading.h"
 
-// Version 2 adds COLUMNS. A file without them is written as version 1.
+// Version 2 adds COLUMNS. A file without that array is written as version 1.
 enum { FORMAT_VERSION = 2 };
 
 typedef enum Part {
@@ -55,17 +55,18 @@ typedef struct Parts {
     Dataset *dataset;
     const char *name; // of the node type or the relation; or NULL
     Array of[PART_COUNT];
-    const char *faults[PART_COUNT]; // of those that only some files or scripts need
+    const char *faults[PART_COUNT]; // why an optional part could not be read, or NULL
 } Parts;
 
-// The part of this name, from `first` to `last`, or else PART_COUNT.
+// Returns the part of this name from `first` to `last`, or else PART_COUNT.
 Part find_part(const char *name, Part first, Part last);
 const char *part_name(Part part);
 Destination destination_of(Parts *parts, Part part);
 
 gnn_status wrong_shape(const Parts *parts, Part part, const char *expected);
 
-// A single column counts as a vector. An absent part passes.
+// Fails unless the part is a vector of `length`. A single column counts as a vector. An absent part
+// passes.
 gnn_status expect_vector(const Parts *parts, Part part, int64_t length, const char *meaning);
 
 gnn_status matrix_width(const Parts *parts, Part part, int32_t *width);
@@ -74,10 +75,10 @@ void release_part(Parts *parts, Part part);
 
 gnn_status check_version(const Parts *parts);
 
-// Whether it has any of the forms of edges.
+// Whether the parts hold edges, in any of the known forms.
 bool has_edges(const Parts *parts);
 
-// For parts without edges: fails if some other form than edge_index was meant.
+// For parts without edges: fails if they hold an incomplete or unreadable form of edges.
 gnn_status check_partial_edges(const Parts *parts);
 
 // Brings the edges into one form. The list points into the parts until release_edges.
@@ -85,12 +86,12 @@ gnn_status list_edges(Parts *parts, Text *unused, EdgeList *list);
 gnn_status check_offsets(const Parts *parts, const EdgeList *list); // once the nodes are counted
 void release_edges(Parts *parts);
 
-// The nodes that the edges call for, at one end.
+// The number of nodes that the edges imply, at their senders or their receivers.
 int64_t nodes_named(const Parts *parts, const EdgeList *list, bool at_sender);
 
-// `named` is the count where no array of the nodes gives one.
+// Adds a node type to the dataset. `named` is its count where no array of the nodes gives one.
 gnn_status take_nodes(Parts *parts, int64_t named);
-gnn_status take_edge_attr(Parts *parts, int32_t set); // and its chances
+gnn_status take_edge_attr(Parts *parts, int32_t set); // and edge_mask and edge_prob
 gnn_status take_edge_types(Parts *parts);
 gnn_status take_features(Parts *parts, int32_t type);
 gnn_status take_targets(Parts *parts, int32_t type); // or OF_GRAPHS
@@ -114,7 +115,8 @@ typedef struct Compressed {
 // Checks the parts against the matrix's shape, and adds their entries.
 gnn_status add_compressed(Reading *reading, Matrix *matrix, Compressed parts);
 
-// Before dataset_set_graphs, so that the last graphs may have no nodes.
+// Takes the number of graphs from their ids. Call it before dataset_set_graphs, so that the last
+// graphs may have no nodes.
 static inline void count_named_graphs(const Parts *file) {
     const Array *ids = &file->of[GRAPH_IDS];
     if (ids->data && ids->count <= MAX_NODES) file->dataset->members.rows = (int32_t)ids->count;

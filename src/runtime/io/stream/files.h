@@ -24,11 +24,11 @@ typedef struct Files {
     const char *folder; // the root, ending in a slash or empty; NULL in an archive
     File **items;       // sorted by path
     int32_t count;
-    bool has_deeper;     // folders than were searched
+    bool has_deeper;     // folders there are folders nested deeper than were searched
     File *chosen;        // the one that the path names, or NULL
     Stream *stream;      // only one is open at a time
     const File *current; // the one that a failure is about, or NULL
-    const void *bytes;   // that stand in for the chosen file, or NULL
+    const void *bytes;   // read in place of the chosen file, or NULL
     size_t byte_count;
     Locale locale;
 } Files;
@@ -36,7 +36,8 @@ typedef struct Files {
 void files_begin(Files *files, Pool *pool);
 void files_close(Files *files);
 
-// The path may go on inside an archive, as in data.zip/cora. A zip of NumPy arrays is one file.
+// Lists the files under a path. The path may go on inside an archive, as in data.zip/cora. A zip of
+// NumPy arrays is one file.
 gnn_status files_list(Files *files, const char *path);
 gnn_status files_choose(Files *files, const char *path); // one file, whatever it holds
 
@@ -47,13 +48,13 @@ gnn_status files_require(Files *files, const File *beside, const char *path, Fil
 // Lists one more folder, at `path` from the folder of `beside`, if it is on the disk.
 gnn_status files_add_folder(Files *files, const File *beside, const char *path);
 
-// These make it the current file, and give it a stream that lasts until the next is opened.
+// These make `file` the current file, and give it a stream that lasts until the next is opened.
 gnn_status file_open(Files *files, File *file);
 gnn_status file_open_zip(Files *files, File *file, int64_t *packed_bytes);
 
 typedef enum FileKind { FILE_TEXT, FILE_ZIP, FILE_NPY, FILE_PICKLE, FILE_MATRIX_MARKET } FileKind;
 
-// Opens it, and looks at its first bytes.
+// Opens the file, and tells its kind from its first bytes.
 gnn_status file_kind(Files *files, File *file, FileKind *kind);
 
 bool ends_with(const char *text, const char *ending); // in either case

@@ -22,7 +22,7 @@ gnn_status staged_commit(StagedFile *file);
 // Finishes and commits the file unless `status` is a failure, and then discards it.
 gnn_status staged_close(StagedFile *file, gnn_status status);
 
-// Of two open files.
+// Whether two open staged files would replace the same file.
 bool have_one_destination(const StagedFile *a, const StagedFile *b);
 
 // Removes the temporary file, unless it was committed. Accepts a zeroed StagedFile.

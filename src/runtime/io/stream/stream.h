@@ -29,10 +29,11 @@ const char *stream_link(const Stream *stream, bool *is_hard);
 // The bytes that are left, or -1 if that is unknown.
 int64_t stream_left(const Stream *stream);
 
-// Of a stream that is a plain file's own bytes, whose size it then gives; otherwise -1.
+// Returns the file descriptor and gives the size, if the stream reads a plain file directly.
+// Otherwise it returns -1.
 int stream_descriptor(const Stream *stream, int64_t *size);
 
-// For a caller that has judged the size that the current entry declares.
+// Lifts the limit 'inflation' for the current entry, once the caller has checked its declared size.
 void stream_allow_inflation(Stream *stream);
 
 // Points at the next PEEK_BYTES, with zeros past the end. They are still to be read.
@@ -42,7 +43,7 @@ gnn_status stream_read(Stream *stream, void *bytes, size_t count, size_t *got); 
 gnn_status stream_read_exactly(Stream *stream, void *bytes, size_t count);
 gnn_status stream_read_rest(Stream *stream, int64_t most, char **bytes, size_t *count);
 
-// Reading to the end is what checks a checksum.
+// Fails if any bytes are left. A checksum is verified only by reading to the end, as this does.
 gnn_status stream_expect_end(Stream *stream);
 
 void stream_close(Stream *stream); // accepts NULL

@@ -25,7 +25,7 @@ struct Stream {
     size_t block_start, block_end;
     gnn_status status_below;
     FILE *file;
-    const char *memory; // what is left of it
+    const char *memory; // the unread bytes of a stream in memory
     size_t memory_left;
     struct archive *archive;
     struct archive_entry *entry;
@@ -41,4 +41,4 @@ gnn_status push_layer(Pool *pool, Fill *fill, Stream **stream);
 // Keeps what is left of the block, and fills the rest.
 gnn_status refill_block(Stream *stream, size_t *got);
 
-gnn_status stream_damaged(const Stream *stream, const char *cause); // or NULL: it ends early
+gnn_status stream_damaged(const Stream *stream, const char *cause); // a NULL cause: it ends early

@@ -1,4 +1,4 @@
-// Gives the ids that a recipe's files hold their places, and puts the dataset together.
+// Numbers the ids that a recipe's files hold, and puts the dataset together.
 #include <math.h>
 #include <string.h>
 

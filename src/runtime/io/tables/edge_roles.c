@@ -1,4 +1,4 @@
-// Which column of a table of edges is which.
+// Decides the role of each column in a table of edges.
 #include <strings.h>
 
 #include "runtime/io/tables/roles.h"

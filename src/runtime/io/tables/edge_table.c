@@ -1,4 +1,4 @@
-// A text table of edges, once its columns have their roles.
+// Reads a text table of edges, and takes their ends, types, weights and features from its columns.
 #include <strings.h>
 
 #include "runtime/io/tables/ingredients.h"

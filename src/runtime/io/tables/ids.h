@@ -11,15 +11,15 @@ typedef struct Ids {
     const File *closed_by; // the file that lists them all, or NULL
     int64_t rows;          // of a file that has a row for each and no ids, or -1
     const File *rows_file;
-    bool has_nameless_rows; // which rows_file has, unless it only counts the nodes
+    bool has_nameless_rows; // some file has rows without ids, and is not just a count
     bool is_decided, is_text;
     const char *column_name; // of the first column that held them, or NULL
-    bool is_guessed;         // that closed_by's first column holds them
-    bool may_count_header;   // every such rows_file starts as one of pandas with a header does
+    bool is_guessed;         // the column of ids was only guessed
+    bool may_count_header;   // every file without ids starts with what may be pandas's header
     int32_t words;
-    uint64_t *bits;         // of the small numbers
-    Dictionary hashed;      // the others, whose keys are their codes with the bits flipped
-    int32_t *places_before; // each word of `bits`
+    uint64_t *bits;         // a bit for each small number that is an id
+    Dictionary hashed;      // the other ids, whose keys are their codes with the bits flipped
+    int32_t *places_before; // the number of ids before each word of `bits`
     int32_t *hashed_places;
     int32_t count;
     int32_t base; // the id of row 0

@@ -4,8 +4,8 @@
 #include "runtime/io/tables/ids.h"
 #include "runtime/io/tables/roles.h"
 
-// A table of words alone whose first row may be a header. It is one of data if another row names
-// one of its ids.
+// Records that the first row of a table of words may be a header. The row counts as data if another
+// row names one of its ids.
 typedef struct Doubt {
     const File *file; // NULL where there is no doubt
     int64_t line;
@@ -22,9 +22,9 @@ static inline Doubt doubt_about(const Roles *roles, int32_t column) {
 typedef struct EdgeRows {
     Edges edges; // in the dataset's pool
     Ids *senders, *receivers;
-    bool are_places; // and not keys, since they are a matrix's rows and columns
+    bool are_places; // the ends are node numbers, not keys, since they come from a matrix
     bool starts_as_pandas;
-    bool is_undirected; // by the file's own word
+    bool is_undirected; // the file itself says that it is undirected
     Ids types;
     Names type_names;
     Doubt doubt;
@@ -35,20 +35,20 @@ gnn_status read_edge_table(Reading *reading, const EdgeFile *file, EdgeRows *row
 
 // ---- From two_kinds.c: edges whose senders and receivers are two kinds of node ----
 
-// By the first rows of a table. Gives the file a relation if it or an option says that there are
-// two kinds, and each file of nodes its type.
+// If an option or the edge table's first rows say that there are two kinds of node, this gives the
+// edge file a relation, and each file of nodes its type.
 gnn_status find_two_kinds(Reading *reading, const Roles *preview, Recipe *recipe);
 
 // Fails where the ids of one table may as well number two kinds. The edges still hold keys.
 gnn_status check_one_kind(const Roles *roles, const Edges *edges);
 
-// The same where other files list the nodes, under this name or NULL.
+// The same check for nodes that other files list. `id_name` is their id column's name, or NULL.
 gnn_status check_listed_kind(const Roles *roles, const char *id_name);
 
 // Makes a relation of each edge type, in a new array of the scratch pool.
 gnn_status split_by_type(Reading *reading, const EdgeRows *rows, Edges **lists, int32_t *count);
 
-// For at least `count` edges. `room` is how many then fit.
+// Makes room for at least `count` edges. `room` gets how many then fit.
 gnn_status make_edge_room(Reading *reading, Edges *edges, int64_t count, int64_t *room);
 
 typedef struct NodeRows {
@@ -63,7 +63,7 @@ typedef struct NodeRows {
     int32_t y_width;
     bool are_classes, are_amounts; // or neither, where whole numbers may be either
     Names class_names;
-    const char *class_fault; // as a Dataset has it
+    const char *class_fault; // as in Dataset
     Header target_header;
     uint8_t *parts;      // of a split, as ROLE_ bits; or NULL
     int32_t *graph_keys; // or NULL
@@ -77,7 +77,8 @@ static inline bool has_whole_labels(const NodeRows *rows) {
     return true;
 }
 
-// A table with numbers for features does, so that an id that it lacks is taken for a mistake.
+// Whether the file must list every node, as one with numeric features must. An id that it lacks is
+// then a mistake.
 static inline bool lists_all_nodes(const NodeRows *rows) {
     bool has_some = rows->x.columns > 0;
     for (int32_t i = 0; i < rows->roles.features.count; i++) {
@@ -87,7 +88,7 @@ static inline bool lists_all_nodes(const NodeRows *rows) {
     return has_some;
 }
 
-// A column of numbers with some words is one of words, where the other ids are texts.
+// Where the other ids are texts, has an id column with words or fractions read again as words.
 static inline void want_ids_of(Roles *roles, ColumnRole role, const Ids *ids) {
     Series *series = series_of(roles, roles->holder[role]);
     if (ids->is_text && (series->strays.count || series->kind == CELLS_REAL))
@@ -96,11 +97,11 @@ static inline void want_ids_of(Roles *roles, ColumnRole role, const Ids *ids) {
 
 gnn_status read_node_file(Reading *reading, NodeRows *rows);
 
-// From table_labels.c. For the second, the labels hold keys of `classes`, or NaN.
+// From table_labels.c. For name_classes, `rows->y` must hold keys of `classes`, or NaN.
 gnn_status take_labels(NodeRows *rows);
 gnn_status name_classes(Ids *classes, NodeRows *rows);
 
-// Once the dataset has its targets, and the ids their places.
+// Call this once the dataset has its targets, and the ids have their places.
 gnn_status read_split_file(Reading *reading, const NodeFile *file, const Ids *ids);
 
 typedef struct Assembly {

@@ -1,4 +1,4 @@
-// Which column of a table of nodes or graphs is which.
+// Decides the role of each column in a table of nodes or graphs.
 #include "runtime/io/tables/roles.h"
 
 static const Column NONE = {true, NULL, NO_COLUMN};

@@ -4,7 +4,7 @@
 
 #include "runtime/io/reading/reading.h"
 
-// Zeros leave it to the header.
+// Names one column of a file. If it is all zeros, the file's header decides.
 typedef struct Column {
     bool is_given;
     const char *name; // or NULL, for `number`
@@ -20,21 +20,22 @@ typedef struct ColumnList {
 typedef struct EdgeFile {
     File *file;
     const char *relation; // "author/writes/paper", or NULL
-    bool has_two_kinds;   // of id, so that its relation was made up, and each edge type is one
+    bool has_two_kinds;   // its ends are two inferred node types; each edge type becomes a relation
     Dialect dialect;
     Column sender, receiver, weight, type, graph;
     ColumnList features;
-    const char *drop;                                // as the option, for this file alone
+    const char *drop;                                // like --drop, for this file alone
     File *weights_file, *features_file, *types_file; // with a row for each edge
     File *held_out[2];                               // the validation and test links, or NULL
 } EdgeFile;
 
-// In the order in which they are read, since features list the nodes that others may name.
+// What a NodeFile holds. Files are read in this order, since features list the nodes that other
+// files may name.
 typedef enum Holds {
     HOLDS_FEATURES,
     HOLDS_ANYTHING,
     HOLDS_LABELS,
-    HOLDS_GRAPHS, // each node's
+    HOLDS_GRAPHS, // each node's graph
     HOLDS_PARTS,  // train, val or test for each node
     HOLDS_TRAIN,  // these three hold ids, or a mask
     HOLDS_VAL,
@@ -51,8 +52,8 @@ typedef struct NodeFile {
     Column id, split, graph;
     ColumnList labels, features;
     const char *drop;
-    bool has_rival_features; // without names, which no others can be joined to
-    bool has_rival_labels;   // in a file of their own, or on the graphs
+    bool has_rival_features; // another file has unnamed features, which cannot be joined to these
+    bool has_rival_labels;   // another file is for labels, or is about the graphs
     const char *split_name;  // or NULL
     int64_t count;
 } NodeFile;
@@ -63,7 +64,7 @@ typedef struct Recipe {
     NodeFile *nodes;
     int32_t edge_files, node_files;
     bool is_undirected, has_text_ids;
-    bool adds_unlisted_nodes; // that only the edges name, with zeros for features
+    bool adds_unlisted_nodes; // nodes that only the edges name are added, with zeros for features
 } Recipe;
 
 static inline gnn_status add_edge_file(Reading *reading, Recipe *recipe, EdgeFile file) {

@@ -1,4 +1,4 @@
-// What deciding the roles of any table's columns has in common: options, names and features.
+// The steps that tables of nodes and of edges share in deciding roles: options, names and features.
 #include "runtime/io/tables/roles.h"
 
 #include <stdlib.h>

@@ -7,7 +7,7 @@
 #include "runtime/io/text/sheet.h"
 
 typedef enum ColumnRole {
-    COLUMN_FREE, // so far
+    COLUMN_FREE, // no role has been given yet
     COLUMN_UNUSED,
     COLUMN_ID,
     COLUMN_SENDER,
@@ -42,7 +42,7 @@ typedef struct Roles {
     Text notes;
     const char *label_doubt; // a message, where several columns may be the label
     bool is_id_guessed;
-    bool is_stale; // since some column must be read in another way
+    bool is_stale; // the table must be read again, with some column in another form
 } Roles;
 
 typedef gnn_status Decide(Roles *roles, const void *spec);
@@ -56,7 +56,8 @@ Decide decide_edge_roles; // by an EdgeFile
 gnn_status read_table(Reading *reading, File *file, Dialect dialect, Decide *decide,
                       const void *spec, Roles *roles);
 
-// The same of its first rows, without notes. `is_decided` tells whether those were enough.
+// Like read_table, but reads only the first rows and leaves no notes. `is_decided` tells whether
+// those rows were enough to decide the roles.
 gnn_status preview_table(Reading *reading, File *file, Dialect dialect, Decide *decide,
                          const void *spec, Roles *roles, bool *is_decided);
 
@@ -66,7 +67,7 @@ gnn_status summarize_columns(const Roles *roles, bool is_of_edges);
 // Fails if an option names a column that no table has.
 gnn_status check_options_matched(Reading *reading);
 
-// ---- From roles.c, for those who decide ----
+// ---- From roles.c, for the Decide functions ----
 
 static inline Series *series_of(const Roles *roles, int32_t column) {
     return &roles->sheet.columns[column];
@@ -89,7 +90,7 @@ void leave_unused(Roles *roles, int32_t column, const char *reason);
 int32_t first_free(const Roles *roles); // or NO_COLUMN
 int32_t count_free(const Roles *roles);
 
-// Where a list names the column, or NULL. Without a header, a column goes by its number.
+// Returns where the list names the column, or NULL. Without a header, a column goes by its number.
 const char *find_column_in(const Roles *roles, const char *list, int32_t column);
 bool is_in_option(const Roles *roles, TableOption option, int32_t column);
 
@@ -99,14 +100,16 @@ void drop_columns(Roles *roles, const char *own_list);
 Column column_of_option(const Roles *roles, TableOption option, Column otherwise);
 Column column_named(const Roles *roles, const char *name, Column otherwise);
 
-// Takes the given column, or else the free one whose name has the meaning, if there is one.
+// Gives the role to the given column, or else to the free one whose name has the meaning, if there
+// is one.
 gnn_status take_column(Roles *roles, Column given, Meaning meaning, ColumnRole role);
 gnn_status take_listed(Roles *roles, ColumnList list, ColumnRole role);
 
-// Takes those of a saved model's columns that the table has, read as they were then.
+// Gives the role to each of a saved model's columns that the table has, and reads it as in
+// training.
 gnn_status take_expected(Roles *roles, const Header *expected, ColumnRole role);
 
-// Whole numbers or words, which ids may be.
+// Whether the column holds whole numbers or words, as a column of ids does.
 bool may_hold_ids(const Series *series);
 
 // Takes each free column as a feature or leaves it unused, and settles the kinds of all features.
@@ -133,8 +136,8 @@ Convention convention_of(const Series *series);
 // Finds two names that differ only in case or in a last full stop, as "Cat" and "cat." do.
 bool find_twins(const char *const *names, int32_t count, Phrase twins[2]);
 
-// Puts the features side by side, in the dataset's pool, and uses up their cells. The header gets
-// their names, unless they have none.
+// Packs the feature columns into one matrix in the dataset's pool, and uses up their cells. The
+// header gets the columns of each table that names them.
 gnn_status pack_features(const FeatureSource *sources, int32_t count, int64_t rows, Header *header,
                          void **values, int32_t *width);
 

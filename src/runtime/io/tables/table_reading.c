@@ -1,4 +1,4 @@
-// Reads a table until its columns' kinds and roles agree, and tells what they are.
+// Reads a table, again if a column's role needs it in another form, and summarizes its columns.
 #include <stdlib.h>
 #include <strings.h>
 

@@ -5,8 +5,8 @@
 
 #include "runtime/base/text.h"
 
-// `reserved` has more bytes that may not stand as they are.
+// Appends the bytes, escaped. The ASCII characters in `reserved` are escaped too.
 void add_escaped(Text *text, const char *bytes, size_t length, const char *reserved);
 
-// In place. Returns the length of the bytes, which a NUL follows.
+// Undoes the escaping in place. Returns the length of the bytes, which a NUL follows.
 size_t unescape(char *text);

@@ -10,8 +10,8 @@ enum { BLANKS = ' ' }; // as a separator: any run of spaces and tabs
 typedef struct Cells {
     char **items;
     int32_t count;
-    int32_t filled; // without the empty ones at the end
-    bool is_quoted; // any of them
+    int32_t filled; // the count without the empty cells at the end
+    bool is_quoted; // some cell is quoted
 } Cells;
 
 // Splits the line in place, and takes quotes and surrounding spaces off. Reuses `cells->items`.
@@ -29,22 +29,22 @@ static inline bool parse_integer(const char *cell, char point, int64_t *number) 
     return (!*at && at > start && at - start <= 18) || parse_rare_integer(cell, point, number);
 }
 
-// A number as a spreadsheet shows it, such as $1,234.50, 1 234,5 € or 12%. Only with `has_groups`
-// is 1,234 alone a thousand and more.
+// Parses a number as a spreadsheet shows it, such as $1,234.50, 1 234,5 € or 12%. Only with
+// `has_groups` is a bare 1,234 read as 1234.
 bool parse_amount(const char *cell, char point, bool has_groups, double *number);
 
-// True or false, yes or no, or their first letters. `pair` tells which of those four it is of.
+// Parses true/false, yes/no, t/f or y/n. `pair` gets which of those four it is, from 0.
 bool parse_boolean(const char *cell, int *pair, bool *is_true);
 
-// Empty, or a spelling of "no value" such as NA.
+// Whether the cell is empty, or a spelling of "no value" such as NA.
 bool is_missing(const char *cell);
 
-// A number by some country's rules, such as 1,234.5 or 0,5.
+// Whether the cell is a number by some country's rules, such as 1,234.5 or 0,5.
 bool looks_numeric(const char *cell);
 bool looks_like_list(const char *cell); // of numbers
 
-// Whether its separator could mark thousands, as in 1,234.
+// Whether `separator` could mark thousands in the cell, as in 1,234.
 bool may_be_thousands(const char *cell, char separator);
 
-// Whether it is a number only if `point` is the decimal separator.
+// Whether the cell is a number only if `point` is the decimal separator.
 bool shows_point(const char *cell, char point);

@@ -6,14 +6,14 @@
 
 #include "runtime/data/dataset.h"
 
-// A cell that is `prefix` and then the text.
+// Writes a cell that is `prefix` and then the text.
 void csv_write_text(FILE *file, const char *prefix, const char *text);
 void csv_write_name(FILE *file, Names names, int64_t i);
 
-// With digits enough to give back the same number of that type.
+// Writes a comma and the number, with enough digits to give back the same number of that type.
 void csv_write_number(FILE *file, double number, DType dtype);
 
-// A header, and then each row's id and its values.
+// Writes a header, and then each row's id and its values.
 void csv_write(FILE *file, const char *id_name, Names ids, Numbers matrix, int64_t rows,
                int32_t width);
 

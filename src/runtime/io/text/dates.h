@@ -7,7 +7,7 @@ typedef struct Date {
     double days; // since 1970. With a time zone it is in UTC, and otherwise as the clock read.
     bool has_time;
     bool needs_order; // it is written as 3/4/2020, so that the day or the month may come first
-    bool shows_order; // it is written so, and is no date the other way round
+    bool shows_order; // it is written like that, but is valid in only one order
 } Date;
 
 // Takes 2020-04-03, 2020/4/3, 2020-04, 3.4.2020, 4/3/20, 3-Apr-2020 and April 3, 2020. Each may

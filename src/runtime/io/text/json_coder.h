@@ -1,5 +1,5 @@
-// Moves a struct's fields to JSON or from it, so that one function gives a format both ways. A
-// failure is remembered, and makes later calls do nothing. A field that is 0 or NULL is left out.
+// Moves a struct's fields to JSON or from it, so that one function both writes and reads a format.
+// A failure is remembered, and makes later calls do nothing. A field that is 0 or NULL is left out.
 #pragma once
 
 #include <cJSON.h>
@@ -30,20 +30,20 @@ void code_bits(Coder *coder, cJSON *object, const char *key, uint64_t *value); /
 void code_text(Coder *coder, cJSON *object, const char *key, const char **text);
 void code_bytes(Coder *coder, cJSON *object, const char *key, const char **bytes, size_t *length);
 
-// Of an enum, by its names, which end with NULL.
+// Codes an enum as its name. The array `names` ends with NULL.
 void code_choice(Coder *coder, cJSON *object, const char *key, unsigned *value,
                  const char *const *names);
 
-// Of bits, as a list of the names of those that are set.
+// Codes a set of bits as a list of the names of those that are set.
 void code_set(Coder *coder, cJSON *object, const char *key, int32_t *bits,
               const char *const *names);
 
-// A list that is there must have `count` items, unless that points to -1 and is to be set.
+// A list that is read must have `*count` items. If `*count` is -1, it is set from the list instead.
 void code_texts(Coder *coder, cJSON *object, const char *key, const char ***texts, int32_t *count);
 void code_reals(Coder *coder, cJSON *object, const char *key, double **reals, int32_t count);
 
 void code_object(Coder *coder, cJSON *object, const char *key, CodeItem *code, void *item);
 
-// Returns the items, which are new ones if it reads.
+// Codes a list of objects. Returns `items` when writing, and a new array when reading.
 void *code_list(Coder *coder, cJSON *object, const char *key, CodeItem *code, void *items,
                 int32_t *count, size_t item_bytes);

@@ -16,5 +16,6 @@ typedef struct Lines {
 
 gnn_status lines_open(Lines *lines, Files *files, File *file);
 
-// The line is NULL at the end. The caller may change it, and it lasts until the next call.
+// Gives the next line, or NULL at the end. The caller may change the line, and it lasts until the
+// next call.
 gnn_status lines_next(Lines *lines, char **line);

@@ -21,13 +21,13 @@ typedef enum CellKind {
 typedef struct Notation {
     ColumnKind holds;
     char point;
-    bool has_groups; // so that 1,234 is a thousand and more
+    bool has_groups; // 1,234 is read as 1234
     bool is_day_first;
     bool knows_point, knows_order; // from an option, a saved model or another column
     bool keeps_all_words;          // and not only the first MOST_WORDS distinct ones
-    bool has_codes;                // so that it is read as words, though its cells are digits
-    bool is_final;                 // since its role calls for it
-    uint8_t changes;               // so far, to stop a column that suits nothing
+    bool has_codes;                // it is read as words, though its cells are digits
+    bool is_final;                 // its role calls for this notation
+    uint8_t changes;               // so far; limited, in case no notation suits
 } Notation;
 
 enum { MOST_WORDS = 1 << 16 };
@@ -56,15 +56,16 @@ typedef struct Series {
     Sighting strays;       // cells that are not of its kind, and are stored as missing
     Sighting fractions;    // only the first is counted
     int32_t other_kinds[COLUMN_KINDS]; // what the strays are, or the words
-    int32_t other_notation[2]; // the strays that it would suit: a point or a comma, or for dates
-                               // the month or the day first
-    int32_t codes;             // numbers that would lose their first zeros or their last digits
+    // How many strays each notation would suit: a decimal point or comma, or for dates the month or
+    // the day first.
+    int32_t other_notation[2];
+    int32_t codes; // numbers that would lose their first zeros or their last digits
     int32_t unkept_words;
-    bool has_times, needs_order, shows_order; // as a Date has them
+    bool has_times, needs_order, shows_order; // as in Date
     bool shows_point;                         // in some number that can be read in only one way
     bool has_marks; // a currency's sign, a percent sign, or marks for thousands alone
     double least, most;
-    int32_t uses; // that still need its cells
+    int32_t uses; // how many roles still need its cells
 } Series;
 
 typedef struct LineMark {
@@ -81,23 +82,23 @@ typedef struct Sheet {
     int64_t room;
     LineMark *marks; // where a row is not on the line after the one before
     int32_t mark_count;
-    bool has_header, may_have_header, starts_as_pandas; // as a Table has them
+    bool has_header, may_have_header, starts_as_pandas; // as in Table
     bool has_semicolons; // as files from lands with a decimal comma have
-    bool is_plain;       // so that it is read as for weights without a schema
+    bool is_plain;       // it is read as for weights without a schema
 } Sheet;
 
-// Gives a sheet with its pool, dtype and is_plain set the table's columns, without rows. `said` has
-// what the user has said of all of them.
+// Gives the sheet the table's columns, without rows. Its pool, dtype and is_plain must be set.
+// `said` is the notation that the user gave for all columns.
 gnn_status sheet_begin(Sheet *sheet, const Table *table, Notation said);
 
-// Reads up to so many rows of a table that was just opened, in place of any earlier ones.
+// Reads up to `most_rows` rows of a table that was just opened, in place of any earlier ones.
 gnn_status sheet_fill(Sheet *sheet, Table *table, int32_t most_rows);
 
 // From survey.c: tells each column's kind and range. If a column turns out to need another
 // notation, it gets that, and the sheet must be filled again.
 gnn_status sheet_survey(Sheet *sheet, bool *is_stale);
 
-// These return whether the sheet must be filled again for the column to be read so.
+// These ask for a column to be read in some way, and return whether the sheet must be filled again.
 bool want_kind(Series *series, ColumnKind kind);
 bool want_all_words(Series *series);
 bool want_order(Series *series, bool is_day_first);              // unless its own dates show one
@@ -118,7 +119,7 @@ static inline int32_t series_word(const Series *series, int64_t row) {
     return ((const int32_t *)series->cells)[row];
 }
 
-// Of any column but one of words. It is NaN where the cell is missing.
+// Returns a cell as a number, or NaN if it is missing. The column must not be of CELLS_WORDS.
 static inline double series_number(const Series *series, DType dtype, int64_t i) {
     int64_t whole;
     if (series->storage == STORED_REALS) return number_at((Numbers){series->cells, dtype}, i);
@@ -126,7 +127,8 @@ static inline double series_number(const Series *series, DType dtype, int64_t i)
     return series_whole(series, i, &whole) ? (double)whole : NAN;
 }
 
-// Of whole numbers, or of words that are all kept. A missing number is empty.
+// Returns a cell as text, in a column of whole numbers or of words that are all kept. A missing
+// number is empty.
 const char *series_text(const Series *series, int32_t row, Phrase *room);
 
 static inline bool has_words(const Series *series) {
@@ -141,7 +143,8 @@ static inline bool has_numbers(const Series *series) {
 // Whether a word stands for a missing one. "None" and "-" are fair names for a category.
 bool is_missing_word(const char *word);
 
-// Whether no more than so many of its cells repeat an earlier one. Reals count as repeating.
+// Whether at most `most_repeats` of a column's cells repeat an earlier one. Reals count as
+// repeating.
 gnn_status is_distinct(const Sheet *sheet, int32_t column, int32_t most_repeats, bool *answer);
 
 int64_t sheet_line(const Sheet *sheet, int32_t row);
@@ -150,5 +153,5 @@ static inline Phrase sheet_column_phrase(const Sheet *sheet, int32_t column) {
     return column_phrase(sheet->columns[column].name, column);
 }
 
-// "line 7: column 'age' is 'old', but must be a number"
+// Fails with a message such as "line 7: column 'age' is 'old', but must be a number"
 gnn_status refuse_sighting(const Sheet *sheet, int32_t column, Sighting cell, const char *wanted);

@@ -7,12 +7,12 @@
 
 typedef enum Choice { UNSAID, YES, NO } Choice;
 
-// Zeros leave it to the rows.
+// How a table is written. A zero separator, point or Choice is inferred from the rows.
 typedef struct Dialect {
     char separator, point;
     Choice has_header, has_comments;
-    bool has_lists;   // so that a comma in a cell is never part of a number
-    bool keeps_empty; // rows and columns, in a file that no spreadsheet has saved
+    bool has_lists;   // a comma in a cell is never part of a number
+    bool keeps_empty; // empty rows and columns count, as no spreadsheet has saved the file
 } Dialect;
 
 // What most of a column's first cells are. One that holds only missing values is HOLDS_NUMBERS.
@@ -49,7 +49,7 @@ typedef struct Table {
     int64_t promised_edges; // by a comment in SNAP's style, or 0
     Cells cells;
     char **row;         // NULL at the end
-    int64_t line, rows; // of this row; read so far
+    int64_t line, rows; // this row's line number; the rows read so far
 } Table;
 
 // The table has a pool of its own, in which nothing outlasts table_close.
@@ -64,7 +64,7 @@ int32_t table_plain_pairs(Table *table, int32_t *firsts, int32_t *seconds, int32
 // The cell of a sampled row, or NULL where that is no row of data. For use before table_next.
 const char *sampled_cell(const Table *table, int32_t row, int32_t column);
 
-// More than the rows that are left, unless their lengths vary much; or 0 if unknown.
+// Estimates the rows that are left, erring high unless their lengths vary much; 0 if unknown.
 int64_t table_likely_rows(const Table *table);
 
 // These read a cell of the current row.

@@ -5,7 +5,8 @@
 
 gnn_status safetensors_read(Pool *pool, Stream *stream, DType dtype, TensorSet *set);
 
-// Gives a set without tensors. It reads only a regular file, which can then be read again.
+// Reads only the header, and gives a set without tensors. The path must be a regular file, which
+// can then be read again.
 gnn_status safetensors_read_metadata(Pool *pool, const char *path, TensorSet *set);
 
 // A failure leaves an existing file as it was.

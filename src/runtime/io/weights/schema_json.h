@@ -4,7 +4,7 @@
 
 #include "runtime/data/schema.h"
 
-// The long lists stand apart from the JSON. It is all NULL for a file without a schema.
+// The long lists stand apart from the JSON. All three texts are NULL for a file without a schema.
 typedef struct SchemaText {
     const char *json;
     const char *ids, *seen; // or NULL
@@ -15,8 +15,8 @@ gnn_status schema_write(Pool *pool, const Schema *schema, SchemaText *text);
 // The schema is all in the pool. Without `with_lists`, it lacks the ids and what was seen.
 gnn_status schema_read(Pool *pool, const SchemaText *text, bool with_lists, Schema **schema);
 
-// The part of a schema that a dataset's file needs too: the names of its columns and edge types,
-// and how it was prepared.
+// These handle the part of a schema that a dataset's file needs too: the names of its columns and
+// edge types, and how it was prepared.
 bool has_headers(const Dataset *dataset);
 gnn_status headers_write(const Dataset *dataset, Pool *pool, const char **json);
 gnn_status headers_read(Dataset *dataset, const char *json);

@@ -18,7 +18,7 @@ typedef struct TensorSet {
     int count;
     const char *key;        // of the checkpoint's entry that held them, or NULL
     const char *progress;   // where gnnrun's own checkpoint stands in its run; NULL in other files
-    const char *link_split; // that they were trained on, or NULL
+    const char *link_split; // the split of links that the weights were trained on, or NULL
     int version;            // of gnnrun's format; 0 for another program's file
     SchemaText schema;
 } TensorSet;
@@ -26,7 +26,7 @@ typedef struct TensorSet {
 // Reads safetensors or what torch.save wrote, of any number type, as reals of this dtype.
 gnn_status weights_read(Pool *pool, const char *path, DType dtype, TensorSet *set);
 
-// The same, where the bytes, unless they are NULL, stand in for the file.
+// Like weights_read, but reads `bytes` in place of the file, unless they are NULL.
 gnn_status weights_parse(Pool *pool, const char *path, const void *bytes, size_t count, DType dtype,
                          TensorSet *set);
 

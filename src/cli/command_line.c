@@ -212,8 +212,8 @@ bool changes_the_dataset(const CommandLine *line) {
     gnn_dataset_options given = line->data, none = GNN_DATASET_OPTIONS_INIT;
     for (const Option *option = OPTIONS; option->help; option++) {
         size_t at = option->offset - offsetof(CommandLine, data);
-        size_t bytes = option->reader == READ_FLAG ? sizeof(int) : sizeof(int64_t);
-        if (at < sizeof given && memcmp((char *)&given + at, (char *)&none + at, bytes) != 0)
+        if (at < sizeof given &&
+            memcmp((char *)&given + at, (char *)&none + at, option->bytes) != 0)
             return true;
     }
     return false;

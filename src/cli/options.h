@@ -23,8 +23,8 @@ typedef struct Option {
     const char *name;  // NULL for a heading, which is then in `help`
     const char *value; // as the help shows it; NULL for a flag, and in brackets if it is optional
     Reader reader;
-    size_t offset;     // of its field in a CommandLine
-    unsigned commands; // that take it, as a bit for each
+    size_t offset, bytes; // of its field in a CommandLine
+    unsigned commands;    // that take it, as a bit for each
     const char *help;
     int least;
     char letter;         // of its short form, or 0

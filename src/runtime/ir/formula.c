@@ -185,13 +185,10 @@ gnn_status formula_assign(Program *program, Value buffer, Value x, Value *result
     return program->status;
 }
 
-// log(1 + exp x) - x y. Its max(x, 0) is (x + |x|) / 2, whose slope at 0 is the right one.
+// For y of 0 or 1, this is log(1 + exp x) - x y, and stays exact where x is large or infinite.
 static Value binary_cross_entropy(Program *p, Value x, Value y) {
-    Value size = ir_unary(p, OP_ABS, x, 0), tail = ir_unary(p, OP_EXP, ir_scale(p, size, -1), 0);
-    Value rest = ir_unary(p, OP_LOG, ir_binary(p, OP_ADD, tail, ir_constant(p, 1)), 0);
-    Value positive = ir_scale(p, ir_binary(p, OP_ADD, x, size), 0.5);
-    return ir_binary(p, OP_ADD,
-                     ir_binary(p, OP_SUBTRACT, positive, ir_binary(p, OP_MULTIPLY, x, y)), rest);
+    Value sign = ir_binary(p, OP_SUBTRACT, ir_constant(p, 1), ir_scale(p, y, 2));
+    return ir_unary(p, OP_SOFTPLUS, ir_binary(p, OP_MULTIPLY, x, sign), 0);
 }
 
 static bool is_of_pairs(const Program *program, Value output) {
@@ -232,7 +229,10 @@ static Value target_losses(Program *program, Loss loss, Value output, const Targ
                                 : ir_unary(program, OP_ABS, miss, 0);
     }
     Value known = known_targets(program, loss, output, hops);
-    return known == NO_VALUE ? each : ir_binary(program, OP_MULTIPLY, each, known);
+    if (known == NO_VALUE) return each;
+    // A gate gives 0 even for an infinite loss, where a product would give NaN.
+    return ir_node(program, OP_GATE, type_of(program, each), (Attributes){.a = 1}, 2,
+                   (Value[]){each, known});
 }
 
 Value formula_example_losses(Program *program, Loss loss, Value output, const TargetScale *scale) {

@@ -149,4 +149,41 @@ def a_task_must_fit_its_targets(train, message):
     assert_says(run(script, node_data(), status=1).stderr, "model.lua:1:", message)
 
 
+@table(
+    {
+        "a confident answer": ("binary", [[-30.0], [40]], [0, 1], np.exp([-30, -40]).mean()),
+        "an infinite logit": ("binary", [[-np.inf], [0]], [0, 1], np.log(2) / 2),
+        "beside an unknown target": (
+            "multi_label",
+            [[np.inf, 0], [0, 0]],
+            [[np.nan, 1], [0, 1]],
+            np.log(2),
+        ),
+    }
+)
+def the_validation_loss_is_exact(task, logits, y, want):
+    logits = np.array(logits * 2)
+    data = {
+        "x": np.where(np.isinf(logits), 0, 1 / np.where(logits == 0, 1e-30, logits)),
+        "y": np.array(y * 2),
+    }
+    data["x"] = np.copysign(data["x"], logits)
+    data |= {
+        "edge_index": [[0], [1]],
+        "train_mask": np.arange(4) < 2,
+        "val_mask": np.arange(4) >= 2,
+    }
+    loop = "loop = function(run) print(select(2, run:validate())) end"
+    script = f'function(g, x) return 1 / x end, train = {{ task = "{task}", {loop} }}'
+    got = float(run(script, data, "--epochs", 0).stdout.split()[0])
+    assert abs(got - want) < 1e-4 * want
+
+
+@test
+def an_outlier_among_the_validation_targets_does_not_end_the_run():
+    data = {"x": np.arange(4.0), "y": [0.5, 1, 2, 1e20], "edge_index": [[0], [1]]}
+    data |= {"train_mask": np.arange(4) < 2, "val_mask": np.arange(4) >= 2}
+    assert figures("gnn.linear(1)", data, "--epochs", 2)["val_mae"] > 1e19
+
+
 main()

@@ -180,7 +180,8 @@ local function validate(compiled, standing, log, keeps_best)
   local val = train.evaluate(compiled.trainer, false, standing.epoch, true)
   if not val and not log.was_stopped then stop(compiled, standing, log) end
   if not val then return nil end
-  train.check_loss("validation loss", val.loss, standing.epoch)
+  -- The square of one outlier's error may overflow, though the model is sound.
+  train.check_loss("validation loss", compiled.task.classifies and val.loss or val.mean, standing.epoch)
   local now = { val_loss = val.loss, val = val.metric }
   if train.is_better(compiled, now, standing.best) then
     standing.best, standing.best_epoch = now, standing.epoch

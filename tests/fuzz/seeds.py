@@ -181,9 +181,9 @@ def columns() -> Seeds:
         return "".join(f"{key},{row}\n" for key, row in zip(keys, rows, strict=True))
 
     nodes = {"edges.csv": EDGES, "nodes.csv": table("id", *"0123")}
-    yield folder(nodes)
+    yield folder(nodes, "", "e")
     yield folder(nodes, "", "se", "", "flag", "label,day", "zip", "shop_id", "?", "y")
-    yield folder(nodes, "", "d", "", "sum,euros", "label")
+    yield folder(nodes, "", "de", "", "sum,euros", "label")
     yield folder({"e.csv": table("from,to", "0,1", "0,1", "1,1", "2,0")}, "e.csv", "mj")
     yield folder({"e.csv": table("a,b", *EDGES.split())}, "e.csv", "", *[""] * 7, "b", "a")
     graphs = {"batch.txt": "0\n1\n2\n3\n", "graphs.csv": table("graph_id", *"0123")}

@@ -124,8 +124,8 @@ static File *main_file(File *const *files, int32_t count) {
         size_t length = stem_length(files[i]);
         int32_t started = 0;
         for (int32_t k = 0; k < count; k++)
-            started += strncmp(files[k]->name, files[i]->name, length) == 0 &&
-                       strchr("_-", files[k]->name[length]);
+            started += k != i && strncmp(files[k]->name, files[i]->name, length) == 0 &&
+                       strspn(files[k]->name + length, "_-");
         if (started == count - 1) return files[i];
     }
     return NULL;
@@ -257,8 +257,8 @@ static gnn_status choose_edges(Guess *guess) {
     int32_t count = guess->named_count ? guess->named_count : guess->unnamed_count;
     EdgeFile edges = guess->beside;
     edges.file = main_file(candidates, count);
-    for (int32_t i = 0; edges.file && i < guess->named_count;
-         i++) { // edges_2.csv goes on from edges.csv
+    // A file such as edges_2.csv goes on from edges.csv, so neither has all the edges.
+    for (int32_t i = 0; edges.file && i < guess->named_count; i++) {
         const char *rest = candidates[i]->name + stem_length(edges.file);
         if (strcspn(rest, "0123456789") < strcspn(rest, ".") && !guess->reading->is_plain)
             edges.file = NULL;

@@ -2,12 +2,11 @@
 
 #include <string.h>
 
-// These give an option's reader and its field, and do not compile for a field of another type.
-#define FIELD(reader, member, ...)                    \
-    reader,                                           \
-        _Generic((CommandLine){0}.member, __VA_ARGS__ \
-                 : offsetof(CommandLine, member)),    \
-        sizeof(CommandLine){0}.member
+// These give an option's field and its reader, and do not compile for a field of another type.
+#define FIELD(reader, member, ...)                \
+    _Generic((CommandLine){0}.member, __VA_ARGS__ \
+             : offsetof(CommandLine, member)),    \
+        sizeof(CommandLine){0}.member, reader
 #define FLAG(member) FIELD(READ_FLAG, member, int)
 #define FLAG_64(member) FIELD(READ_FLAG_64, member, int64_t)
 #define TEXT(member) FIELD(READ_TEXT, member, const char *)
@@ -15,7 +14,7 @@
 #define INT(member) FIELD(READ_INT, member, int)
 #define INT_64(member) FIELD(READ_INT_64, member, int64_t)
 #define SEED(member) FIELD(READ_SEED, member, uint64_t)
-#define OWN(reader) reader, 0, 0
+#define OWN(reader) 0, 0, reader
 
 #define IN(command) (1U << (command))
 enum {

@@ -22,14 +22,14 @@ typedef enum Reader {
 typedef struct Option {
     const char *name;  // NULL for a heading, which is then in `help`
     const char *value; // as the help shows it; NULL for a flag, and in brackets if it is optional
-    Reader reader;
     size_t offset, bytes; // of its field in a CommandLine
-    unsigned commands;    // that take it, as a bit for each
+    Reader reader;
+    unsigned commands; // that take it, as a bit for each
+    char letter;       // of its short form, or 0
     const char *help;
-    int least;
-    char letter;         // of its short form, or 0
     const char *choices; // that completion offers, with spaces between them
     const char *page;    // of the manual, that tells more
+    int least;
 } Option;
 
 typedef struct Usage {

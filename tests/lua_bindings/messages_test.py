@@ -221,7 +221,7 @@ def gcnii_mixes_in_the_first_layer_and_the_identity():
 
 def widest_on_edges(script, data):
     plan = run(script, data, *ON, "--explain", "--epochs", 1).stdout
-    return max(map(int, re.findall(r"values?, up to width (\d+)", plan)), default=1), plan
+    return max(map(int, re.findall(r"arrays?, up to width (\d+)", plan)), default=1), plan
 
 
 def learned(message):

@@ -305,12 +305,22 @@ def held_out_rows_change_nothing_that_is_learnt():
         edges = {k: np.r_[own, mixed(30, seed)[k]] for k, own in mixed(50, 9).items()}
         edges |= {"source": np.r_[ids[:50], ids[60:90]], "target": np.r_[ids[1:51], ids[61:91]]}
         data = folder("a", edges, **nodes, **parts(60, 40))
-        gnnrun(ROOT / "models/table.lua", "--dataset", data, "--epochs", 3, "--save", MODEL)
+        gnnrun(
+            ROOT / "models/table.lua",
+            "--dataset",
+            data,
+            "--epochs",
+            3,
+            "--save",
+            MODEL,
+            "--dtype",
+            "f64",
+        )
         return read_weights(MODEL)
 
     one, other = weights(1), weights(2)
     for name, tensor in one.items():
-        assert_close(tensor, other[name], 1e-6)
+        assert_close(tensor, other[name], 1e-9)
 
 
 @test

@@ -123,9 +123,9 @@ static gnn_status take_numbers(const IdColumn *c, const Series *series, int32_t 
 
 static gnn_status check_whole(const IdColumn *c) {
     const Series *series = &c->sheet->columns[c->column];
-    const Sighting *faults[] = {&series->strays, &series->fractions, &series->gaps}, *first = NULL;
+    const Sighting faults[] = {series->strays, series->fractions, series->gaps}, *first = NULL;
     for (size_t i = 0; !has_words(series) && i < COUNT(faults); i++) {
-        if (faults[i]->count && (!first || faults[i]->row < first->row)) first = faults[i];
+        if (faults[i].count && (!first || faults[i].row < first->row)) first = &faults[i];
     }
     return first ? refuse_kind(c, *first) : GNN_OK;
 }

@@ -25,11 +25,11 @@ typedef struct Option {
     size_t offset, bytes; // of its field in a CommandLine
     Reader reader;
     unsigned commands; // that take it, as a bit for each
-    char letter;       // of its short form, or 0
+    int least;
+    char letter; // of its short form, or 0
     const char *help;
     const char *choices; // that completion offers, with spaces between them
     const char *page;    // of the manual, that tells more
-    int least;
 } Option;
 
 typedef struct Usage {

@@ -225,11 +225,14 @@ typedef struct gnn_dataset_options {
     const char *shipped_folder;
     /* Replaces the features: "degree", "degree:MOST", "constant", "constant:WIDTH", "one-hot" or
      * "random:WIDTH". With random ones, a dataset without targets gets random labels too, of 10
-     * classes or of "random:WIDTH:CLASSES". "attributes" adds those of a TU dataset. */
+     * classes or of "random:WIDTH:CLASSES". "attributes" adds those of a TU dataset, and
+     * "random-walk:STEPS" adds an encoding of each node's place. */
     const char *features;
     const char *dtype; /* "f64" keeps the file's reals as doubles; any other makes them floats */
     const char *split; /* a stored split's name, "all" or "seeded"; default: the first stored */
-    const char *shown_name;        /* what messages call the dataset, in place of its path */
+    /* What messages call the dataset, in place of its path. A name from docs/data.md, such as
+     * amazon/photo, also has it prepared as papers do. */
+    const char *shown_name;
     int drop_loops, mirror, merge; /* changes to the edges, made in this order */
     const gnn_host *host;
     int64_t map_features; /* leaves x.npy in its file, which must not change while it is open */
@@ -378,12 +381,16 @@ typedef struct gnn_run_options {
     /* Takes the tensors of `load` by name and shape alone, for data that is not like the model's.
      */
     int64_t weights_only;
+    /* Like weights_only, but takes only the tensors that fit. The other parameters start afresh. */
+    int64_t partial;
+    const char *output_layer; /* the name of a layer whose rows go to `output` */
+    const char *log;          /* a CSV file with a row for each epoch */
 } gnn_run_options;
 
 #define GNN_RUN_OPTIONS_INIT                                                                     \
     {                                                                                            \
         sizeof(gnn_run_options), -1, 0, 0, 0, 0, 0, 0, NULL, NULL, NULL, NULL, NULL, NULL, NULL, \
-            NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL, 0                                       \
+            NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL, 0, 0, NULL, NULL                        \
     }
 
 /* Figures are means over the runs and folds. One that does not apply is NaN. */
@@ -395,12 +402,12 @@ typedef struct gnn_run_result {
     double epoch_ms; /* median training epoch, without evaluation */
     double val_accuracy, test_accuracy, test_accuracy_std; /* classification, from 0 to 1 */
     double val_mae, test_mae, test_mae_std;                /* regression: mean absolute error */
-    /* What chose the best epoch: "accuracy", "mae", "roc_auc", "f1" or "macro_f1"; or "". */
-    char metric[16];
+    char metric[16];                                       /* metric_name, cut to fit */
     double val_metric, test_metric, test_metric_std;
     double val_metric_std;
     /* What the best constant answer scores on that set: by the metric, and by accuracy. */
     double test_baseline, val_baseline, test_accuracy_baseline, val_accuracy_baseline;
+    char metric_name[32]; /* what chose the best epoch, such as "accuracy" or "rmse"; or "" */
 } gnn_run_result;
 
 /* Does what the command `gnnrun SCRIPT --dataset ...` does: trains the script's model, evaluates
@@ -420,10 +427,11 @@ typedef struct gnn_predict_options {
     int64_t top;        /* for a model of links: the best new ones of each sender; default: 10 */
     const gnn_compute_options *compute;
     const gnn_host *host;
+    const char *output_layer; /* the name of a layer whose raw rows are written instead */
 } gnn_predict_options;
 
 #define GNN_PREDICT_OPTIONS_INIT \
-    { sizeof(gnn_predict_options), NULL, 0, NULL, NULL }
+    { sizeof(gnn_predict_options), NULL, 0, NULL, NULL, NULL }
 
 typedef struct gnn_predict_result {
     size_t size;

@@ -1,4 +1,4 @@
--- The model to start with on tables of nodes and edges: for classes or amounts, of nodes or of graphs.
+-- The model to start with on tables of nodes and edges: for classes or amounts, of nodes, edges or graphs.
 local args = gnn.args
 local hidden, depth, dropout = args.hidden or 64, args.layers or 2, args.dropout or 0.2
 local classes = gnn.classes
@@ -74,6 +74,13 @@ local network = gnn.layer(function(p, g, x)
       if size then pooled = beside(pooled, g:pool(h[name], "mean"):concat(g:pool(h[name], "max"), (size + 1):log())) end
     end
     return linear(p, "output", linear(p, "graph", pooled, hidden):relu(), classes)
+  end
+  if g:has "edge_targets" then
+    local own = g.target_relation and g:relation(g.target_relation) or g
+    local sent, received = own:src(h[own.senders or ""]), own:dst(h[own.receivers or ""])
+    local inputs = sent:concat(received, sent * received)
+    if own:has "edge_features" then inputs = inputs:concat(scaled(p, "target_edges", g, own:edge_features())) end
+    return linear(p, "output", linear(p, "edge", inputs, hidden):relu(), classes)
   end
   return linear(p, "output", h[g.target_type or ""], classes)
 end)

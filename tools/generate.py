@@ -99,7 +99,7 @@ def options_page(commands: list[Command], options: list[Option]) -> Lines:
 
 
 class Rule(NamedTuple):
-    key: str  # "1" for the positional one
+    key: str  # "1" or "2" for a positional one
     type: str
     default: str
     placeholder: str
@@ -131,7 +131,7 @@ def read_layers() -> list[Layer]:
 def signature(layer: Layer) -> str:
     items = [layer.fields["List"].split()[0], "..."] if "List" in layer.fields else []
     for rule in layer.rules:
-        if rule.key == "1":
+        if rule.key.isdigit():
             items.append(rule.placeholder or rule.default or rule.type.replace("|", " or "))
         elif rule.key != "name":
             items.append(f"{rule.key} = {rule.default}" if rule.default else rule.key)
@@ -162,8 +162,10 @@ def annotations(layers: list[Layer]) -> Lines:
             if rule.key == "1":
                 forms.append(rule.type)
             is_required |= bool(rule.is_required)
-            key = ("[1]" if rule.key == "1" else rule.key) + ("" if rule.is_required else "?")
-            remark = rule.placeholder if rule.key == "1" else ""
+            key = (f"[{rule.key}]" if rule.key.isdigit() else rule.key) + (
+                "" if rule.is_required else "?"
+            )
+            remark = rule.placeholder if rule.key.isdigit() else ""
             yield f"---@field {key} {rule.type} {remark}".strip()
         yield from ("", f"---{layer.summary}")
         yield f"---@param options{'' if is_required else '?'} {'|'.join(forms)}"

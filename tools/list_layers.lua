@@ -15,6 +15,7 @@ local function spell(default)
   for name, activation in pairs(activations) do
     if default == activation then return "gnn." .. name end
   end
+  if type(default) == "table" and default[1] then return ('{ "%s" }'):format(table.concat(default, '", "')) end
   if default == nil or type(default) == "table" then return "" end
   return type(default) == "string" and ('"%s"'):format(default) or (tostring(default):gsub("e%-0", "e-"))
 end

@@ -4,11 +4,13 @@
 ---@alias gnn.Aggregate "sum"|"mean"|"max"|"min"
 ---@alias gnn.Norm "sym"|"both"|"right"|"left"|"none"
 ---@alias gnn.Init number|"glorot"|"zeros"|"ones"|"counter"|{ uniform: number?, normal: number? }
----@alias gnn.Layer fun(g: gnn.Graph, x: gnn.Tensor, ...: any): gnn.Tensor
+---@alias gnn.Layer fun(g: gnn.Graph, x: gnn.Tensor, ...: any): gnn.Tensor, ...
 ---@alias gnn.Schedule fun(epoch: integer, epochs: integer): number
 ---@alias gnn.Messages gnn.Tensor|gnn.Tensor[] edge rows, or those of several relations
 ---@alias gnn.Argmax { node: gnn.Tensor, edge: gnn.Tensor, relation: gnn.Tensor?, node_type: gnn.Tensor? }
 ---@alias gnn.Names string|integer|(string|integer)[]
+---@alias gnn.DataPart "features"|"edge_features"|"edge_types"|"positions"|"graph_targets"|"edge_targets"
+---@alias gnn.OwnLoss fun(out: gnn.Tensor, y: gnn.Tensor, g: gnn.Graph, ...: any): gnn.Tensor
 ---@alias gnn.Part "train"|"val"|"test"
 
 ---Rows of nodes, edges or graphs, or a weight. On a typed graph, a layer gets a table of them by node type.
@@ -22,6 +24,13 @@
 ---@field tanh fun(self: gnn.Tensor): gnn.Tensor
 ---@field log_softmax fun(self: gnn.Tensor): gnn.Tensor
 ---@field softplus fun(self: gnn.Tensor): gnn.Tensor
+---@field softmax fun(self: gnn.Tensor): gnn.Tensor
+---@field sin fun(self: gnn.Tensor): gnn.Tensor
+---@field cos fun(self: gnn.Tensor): gnn.Tensor
+---@field noise fun(self: gnn.Tensor): gnn.Tensor
+---@field shuffle_rows fun(self: gnn.Tensor): gnn.Tensor
+---@field max fun(self: gnn.Tensor): gnn.Tensor
+---@field min fun(self: gnn.Tensor): gnn.Tensor
 ---@field exp fun(self: gnn.Tensor): gnn.Tensor
 ---@field log fun(self: gnn.Tensor): gnn.Tensor
 ---@field sqrt fun(self: gnn.Tensor): gnn.Tensor
@@ -41,6 +50,13 @@
 ---@field dropout fun(self: gnn.Tensor, rate: number?): gnn.Tensor
 ---@field clamp_min fun(self: gnn.Tensor, least: number): gnn.Tensor
 ---@field linear fun(self: gnn.Tensor, weight: gnn.Tensor, bias: gnn.Tensor?): gnn.Tensor
+---@field clamp_max fun(self: gnn.Tensor, most: number): gnn.Tensor
+---@field fill fun(self: gnn.Tensor, number: number, width: integer?): gnn.Tensor
+---@field lookup fun(self: gnn.Tensor, weight: gnn.Tensor): gnn.Tensor
+---@field outer_sum fun(self: gnn.Tensor, y: gnn.Tensor): gnn.Tensor
+---@field matmul fun(self: gnn.Tensor, y: gnn.Tensor): gnn.Tensor
+---@field greater fun(self: gnn.Tensor, y: gnn.Tensor|number): gnn.Tensor
+---@field minimum fun(self: gnn.Tensor, y: gnn.Tensor|number): gnn.Tensor
 ---@field dot fun(self: gnn.Tensor, y: gnn.Tensor): gnn.Tensor
 ---@field maximum fun(self: gnn.Tensor, y: gnn.Tensor|number): gnn.Tensor
 ---@field concat fun(self: gnn.Tensor, ...: gnn.Tensor): gnn.Tensor
@@ -60,6 +76,7 @@
 ---@field relations integer
 ---@field types string[]
 ---@field target_type string?
+---@field target_relation string?
 ---@field name string?
 ---@field senders string?
 ---@field receivers string?
@@ -73,11 +90,21 @@
 ---@field min fun(self: gnn.Graph, messages: gnn.Messages): gnn.Tensor
 ---@field argmax fun(self: gnn.Graph, messages: gnn.Messages): gnn.Argmax
 ---@field argmin fun(self: gnn.Graph, messages: gnn.Messages): gnn.Argmax
----@field softmax fun(self: gnn.Graph, scores: gnn.Tensor, by: "receiver"|"sender"|nil): gnn.Tensor
+---@field softmax fun(self: gnn.Graph, scores: gnn.Messages, by: "receiver"|"sender"|"graph"|nil): gnn.Tensor
 ---@field pool fun(self: gnn.Graph, x: gnn.Tensor, aggregate: gnn.Aggregate?): gnn.Tensor
 ---@field with_self_loops fun(self: gnn.Graph, weight: number?): gnn.Graph
 ---@field reverse fun(self: gnn.Graph): gnn.Graph
----@field has fun(self: gnn.Graph, what: "features"|"edge_features"|"edge_types"|"graph_targets"): boolean
+---@field complete fun(self: gnn.Graph): gnn.Graph
+---@field with_weights fun(self: gnn.Graph, weights: gnn.Tensor|number): gnn.Graph
+---@field with_edge_features fun(self: gnn.Graph, features: gnn.Tensor): gnn.Graph
+---@field drop_edges fun(self: gnn.Graph, rate: number?): gnn.Graph
+---@field edge_rows fun(self: gnn.Graph, x: gnn.Tensor): gnn.Tensor
+---@field unpool fun(self: gnn.Graph, x: gnn.Tensor): gnn.Tensor
+---@field loops fun(self: gnn.Graph): gnn.Tensor
+---@field positions fun(self: gnn.Graph): gnn.Tensor
+---@field vectors fun(self: gnn.Graph): gnn.Tensor
+---@field targets fun(self: gnn.Graph, part: "train"): gnn.Tensor
+---@field has fun(self: gnn.Graph, what: gnn.DataPart): boolean
 ---@field relation fun(self: gnn.Graph, relation: integer|string): gnn.Graph
 ---@field pairs fun(self: gnn.Graph): gnn.Graph
 ---@field type fun(self: gnn.Graph, name: string): gnn.Graph
@@ -91,6 +118,7 @@
 ---@field weight fun(self: gnn.Scope, name: string, shape: integer[], init: gnn.Init?): gnn.Tensor
 ---@field buffer fun(self: gnn.Scope, name: string, shape: integer[], init: gnn.Init?): gnn.Tensor
 ---@field update fun(self: gnn.Scope, name: string, x: gnn.Tensor|number)
+---@field add_loss fun(self: gnn.Scope, x: gnn.Tensor)
 ---@field call fun(self: gnn.Scope, position: string|integer, layer: gnn.Layer, ...: any): gnn.Tensor
 ---@field call_copy fun(self: gnn.Scope, key: string, layer: gnn.Layer, g: gnn.Graph, ...: any): gnn.Tensor
 
@@ -106,14 +134,14 @@
 ---@overload fun(...: any): ...
 
 ---@alias gnn.Formula fun(g: gnn.Graph, x: gnn.Tensor, ...: gnn.Tensor): ...
----@alias gnn.StepOptions { optimizer: gnn.Optimizer?, training: boolean? }
+---@alias gnn.StepOptions { optimizer: gnn.Optimizer?, training: boolean?, clip: number? }
 
 ---@class gnn.Run
 ---@field epochs integer
 ---@field model gnn.Layer
 ---@field data gnn.Dataset
 ---@field compile fun(self: gnn.Run, formula: gnn.Formula, options: gnn.StepOptions?): gnn.Step
----@field loss fun(self: gnn.Run, output: gnn.Tensor): gnn.Tensor
+---@field loss fun(self: gnn.Run, output: gnn.Tensor, ...: any): gnn.Tensor
 ---@field targets fun(self: gnn.Run): gnn.Tensor
 ---@field mask fun(self: gnn.Run, part: gnn.Part): gnn.Tensor
 ---@field weight fun(self: gnn.Run, name: string): gnn.Tensor
@@ -122,6 +150,10 @@
 ---@field batches fun(self: gnn.Run, part: gnn.Part|"all"|nil): fun(): integer[]
 
 ---@class gnn.Optimizer
+
+---@class gnn.Plateau
+
+---@class gnn.Loss
 
 ---@class gnn.SampleOptions
 ---@field fanout table a count for each layer, and under a relation's name its own counts
@@ -134,7 +166,8 @@
 ---@field link? { relation: string?, val: number?, test: number?, negatives: integer? }
 ---@field epochs? integer
 ---@field optimizer? gnn.Optimizer
----@field schedule? gnn.Schedule
+---@field schedule? gnn.Schedule|gnn.Plateau
+---@field clip? number
 ---@field batch_size? integer
 ---@field eval_every? integer
 ---@field standardize? boolean
@@ -142,8 +175,8 @@
 ---@field patience? integer
 ---@field loop? fun(run: gnn.Run)
 ---@field task? "classification"|"binary"|"multi_label"|"regression"|"link"
----@field loss? "cross_entropy"|"binary_cross_entropy"|"mse"|"mae"
----@field metric? "accuracy"|"roc_auc"|"f1"|"macro_f1"|"mae"|"mrr"|"hits@50"|string
+---@field loss? "cross_entropy"|"binary_cross_entropy"|"mse"|"mae"|"huber"|gnn.Loss|gnn.OwnLoss
+---@field metric? "accuracy"|"roc_auc"|"average_precision"|"f1"|"macro_f1"|"mae"|"rmse"|"r2"|"mrr"|"hits@50"|string
 
 ---@class gnn.DataOptions
 ---@field drop_loops? boolean
@@ -194,7 +227,7 @@ gnn = {}
 function gnn.model(description) end
 
 ---Makes a constructor of layers from a formula.
----@param body fun(p: gnn.Scope, g: gnn.Graph, x: gnn.Tensor, options: table, ...: any): gnn.Tensor
+---@param body fun(p: gnn.Scope, g: gnn.Graph, x: gnn.Tensor, options: table, ...: any): gnn.Tensor, ...
 ---@return fun(options: any?): gnn.Layer
 function gnn.layer(body) end
 
@@ -203,6 +236,26 @@ function gnn.layer(body) end
 ---@param x gnn.Tensor
 ---@return gnn.Tensor
 function gnn.gradient(y, x) end
+
+---x where the condition is positive, and y elsewhere.
+---@param condition gnn.Tensor
+---@param x gnn.Tensor|number
+---@param y gnn.Tensor|number
+---@return gnn.Tensor
+function gnn.where(condition, x, y) end
+
+---@param numbers number[]|number[][]
+---@return gnn.Tensor
+function gnn.constant(numbers) end
+
+---@param options? { weights: number[]|"balanced"|nil, smoothing: number? }
+---@return gnn.Loss
+function gnn.cross_entropy(options) end
+
+---Lowers the learning rate when the validation stops improving.
+---@param options? { factor: number?, patience: integer?, least: number? }|number
+---@return gnn.Plateau
+function gnn.plateau(options) end
 
 ---Numbers ids from 0, in the order in which they first appear.
 ---@param ids integer[]
@@ -242,6 +295,16 @@ function gnn.agnn(options) end
 ---@return gnn.Layer
 function gnn.appnp(options) end
 
+---@class gnn.AttentionPoolOptions
+---@field [1] gnn.Layer network
+---@field name? string
+---@field values? gnn.Layer
+
+---Li and others' attention pooling, as PyG's AttentionalAggregation.
+---@param options gnn.AttentionPoolOptions|gnn.Layer
+---@return gnn.Layer
+function gnn.attention_pool(options) end
+
 ---@class gnn.BatchNormOptions
 ---@field affine? boolean
 ---@field eps? number
@@ -252,6 +315,28 @@ function gnn.appnp(options) end
 ---@param options? gnn.BatchNormOptions
 ---@return gnn.Layer
 function gnn.batch_norm(options) end
+
+---@class gnn.CategoriesOptions
+---@field [1] integer width
+---@field init? "normal"|"glorot"
+---@field name? string
+---@field sizes? (integer)[]
+
+---Embeds columns of codes, as OGB's AtomEncoder and BondEncoder do. It takes the rows of nodes or of edges.
+---@param options gnn.CategoriesOptions|integer
+---@return gnn.Layer
+function gnn.categories(options) end
+
+---@class gnn.ChebOptions
+---@field [1] integer width
+---@field bias? boolean
+---@field k integer
+---@field name? string
+
+---Defferrard and others' Chebyshev convolution, as PyG's ChebConv.
+---@param options gnn.ChebOptions|integer
+---@return gnn.Layer
+function gnn.cheb(options) end
 
 ---@class gnn.DropoutOptions
 ---@field [1]? number
@@ -288,9 +373,11 @@ function gnn.embedding(options) end
 ---@field bias? boolean
 ---@field concat? boolean
 ---@field dropout? number
+---@field edge_features? boolean
 ---@field heads? integer
 ---@field name? string
 ---@field negative_slope? number
+---@field residual? boolean
 ---@field self_loops? boolean
 
 ---Veličković and others' graph attention, as PyG's GATConv.
@@ -298,14 +385,27 @@ function gnn.embedding(options) end
 ---@return gnn.Layer
 function gnn.gat(options) end
 
+---@class gnn.GatedGraphOptions
+---@field [1] integer width
+---@field aggregate? "sum"|"mean"|"max"|"min"
+---@field name? string
+---@field steps integer
+
+---Li and others' gated graph convolution, as PyG's GatedGraphConv.
+---@param options gnn.GatedGraphOptions|integer
+---@return gnn.Layer
+function gnn.gated_graph(options) end
+
 ---@class gnn.Gatv2Options
 ---@field [1] integer width
 ---@field bias? boolean
 ---@field concat? boolean
 ---@field dropout? number
+---@field edge_features? boolean
 ---@field heads? integer
 ---@field name? string
 ---@field negative_slope? number
+---@field residual? boolean
 ---@field self_loops? boolean
 
 ---Brody and others' GATv2, as PyG's GATv2Conv.
@@ -317,9 +417,11 @@ function gnn.gatv2(options) end
 ---@field [1] integer width
 ---@field aggregate? "sum"|"mean"|"max"|"min"
 ---@field bias? boolean
+---@field edge_weights? "all"|"messages"|"none"
 ---@field loop_weight? number
 ---@field name? string
 ---@field norm? "sym"|"both"|"right"|"left"|"none"
+---@field normalize? boolean
 ---@field self_loops? boolean
 
 ---Kipf and Welling's graph convolution, as PyG's GCNConv.
@@ -338,6 +440,23 @@ function gnn.gcn(options) end
 ---@param options? gnn.GcniiOptions
 ---@return gnn.Layer
 function gnn.gcnii(options) end
+
+---@class gnn.GenOptions
+---@field [1] integer width
+---@field aggregate? "softmax"|"sum"|"mean"|"max"|"min"
+---@field bias? boolean
+---@field edge_features? boolean
+---@field eps? number
+---@field expansion? integer
+---@field layers? integer
+---@field learn_t? boolean
+---@field name? string
+---@field t? number
+
+---Li and others' generalized convolution of DeeperGCN, as PyG's GENConv.
+---@param options gnn.GenOptions|integer
+---@return gnn.Layer
+function gnn.gen(options) end
 
 ---@class gnn.GinOptions
 ---@field [1] gnn.Layer network
@@ -363,6 +482,39 @@ function gnn.gin(options) end
 ---@return gnn.Layer
 function gnn.gine(options) end
 
+---@class gnn.GpsOptions
+---@field [1]? gnn.Layer layer
+---@field attention_dropout? number
+---@field batch_norm? boolean
+---@field dropout? number
+---@field heads? integer
+---@field name? string
+
+---Rampášek and others' GPS layer, as PyG's GPSConv.
+---@param options? gnn.GpsOptions|gnn.Layer
+---@return gnn.Layer
+function gnn.gps(options) end
+
+---@class gnn.GraphConvOptions
+---@field [1] integer width
+---@field aggregate? "sum"|"mean"|"max"|"min"
+---@field bias? boolean
+---@field name? string
+
+---Morris and others' graph convolution, as PyG's GraphConv.
+---@param options gnn.GraphConvOptions|integer
+---@return gnn.Layer
+function gnn.graph_conv(options) end
+
+---@class gnn.GraphNormOptions
+---@field eps? number
+---@field name? string
+
+---Cai and others' graph normalization, as PyG's GraphNorm.
+---@param options? gnn.GraphNormOptions
+---@return gnn.Layer
+function gnn.graph_norm(options) end
+
 ---@class gnn.JumpingKnowledgeOptions
 ---@field [integer] gnn.Layer
 ---@field mode? "cat"|"max"
@@ -376,12 +528,22 @@ function gnn.jumping_knowledge(options) end
 ---@class gnn.LayerNormOptions
 ---@field affine? boolean
 ---@field eps? number
+---@field mode? "node"|"graph"
 ---@field name? string
 
----Layer normalization, as torch.nn.LayerNorm.
+---Layer normalization, as torch.nn.LayerNorm. With `mode = "graph"`, it is PyG's LayerNorm, called with `batch`.
 ---@param options? gnn.LayerNormOptions
 ---@return gnn.Layer
 function gnn.layer_norm(options) end
+
+---@class gnn.LightGcnOptions
+---@field name? string
+---@field normalize? boolean
+
+---He and others' LightGCN, as PyG's LGConv.
+---@param options? gnn.LightGcnOptions
+---@return gnn.Layer
+function gnn.light_gcn(options) end
 
 ---@class gnn.LinearOptions
 ---@field [1] integer width
@@ -418,6 +580,19 @@ function gnn.link(options) end
 ---@return gnn.Layer
 function gnn.mlp(options) end
 
+---@class gnn.NnConvOptions
+---@field [1] integer width
+---@field [2] gnn.Layer network
+---@field aggregate? "sum"|"mean"|"max"|"min"
+---@field bias? boolean
+---@field name? string
+---@field root_weight? boolean
+
+---Gilmer and others' edge network, as PyG's NNConv.
+---@param options gnn.NnConvOptions|integer
+---@return gnn.Layer
+function gnn.nn_conv(options) end
+
 ---@class gnn.NormalizeOptions
 ---@field [1] "l1"|"l2"
 ---@field name? string
@@ -426,6 +601,14 @@ function gnn.mlp(options) end
 ---@param options gnn.NormalizeOptions|"l1"|"l2"
 ---@return gnn.Layer
 function gnn.normalize(options) end
+
+---@class gnn.NormalizeFeaturesOptions
+---@field name? string
+
+---PyG's transform NormalizeFeatures.
+---@param options? gnn.NormalizeFeaturesOptions
+---@return gnn.Layer
+function gnn.normalize_features(options) end
 
 ---@class gnn.PerRelationOptions
 ---@field [1]? gnn.Layer layer
@@ -448,6 +631,20 @@ function gnn.per_relation(options) end
 ---@return gnn.Layer
 function gnn.per_type(options) end
 
+---@class gnn.PnaOptions
+---@field [1] integer width
+---@field aggregators? ("sum"|"mean"|"min"|"max"|"var"|"std")[]
+---@field divide_input? boolean
+---@field edge_features? boolean
+---@field name? string
+---@field scalers? ("identity"|"amplification"|"attenuation"|"linear"|"inverse_linear")[]
+---@field towers? integer
+
+---Corso and others' principal neighbourhood aggregation, as PyG's PNAConv with one layer before and after.
+---@param options gnn.PnaOptions|integer
+---@return gnn.Layer
+function gnn.pna(options) end
+
 ---@class gnn.PoolOptions
 ---@field [1]? "sum"|"mean"|"max"|"min"
 ---@field name? string
@@ -456,6 +653,18 @@ function gnn.per_type(options) end
 ---@param options? gnn.PoolOptions|"sum"|"mean"|"max"|"min"
 ---@return gnn.Layer
 function gnn.pool(options) end
+
+---@class gnn.ResGatedOptions
+---@field [1] integer width
+---@field bias? boolean
+---@field edge_features? boolean
+---@field name? string
+---@field root_weight? boolean
+
+---Bresson and Laurent's residual gated convolution, as PyG's ResGatedGraphConv.
+---@param options gnn.ResGatedOptions|integer
+---@return gnn.Layer
+function gnn.res_gated(options) end
 
 ---@class gnn.RgcnOptions
 ---@field [1] integer width
@@ -502,6 +711,15 @@ function gnn.scale_features(options) end
 ---@return gnn.Layer
 function gnn.sequential(options) end
 
+---@class gnn.Set2SetOptions
+---@field name? string
+---@field steps integer
+
+---Vinyals and others' Set2Set pooling, as PyG's Set2Set.
+---@param options gnn.Set2SetOptions
+---@return gnn.Layer
+function gnn.set2set(options) end
+
 ---@class gnn.SgcOptions
 ---@field [1] integer width
 ---@field bias? boolean
@@ -534,6 +752,22 @@ function gnn.standardize(options) end
 ---@return gnn.Layer
 function gnn.tag(options) end
 
+---@class gnn.TransformerOptions
+---@field [1] integer width
+---@field beta? boolean
+---@field bias? boolean
+---@field concat? boolean
+---@field dropout? number
+---@field edge_features? boolean
+---@field heads? integer
+---@field name? string
+---@field root_weight? boolean
+
+---Shi and others' graph transformer, as PyG's TransformerConv.
+---@param options gnn.TransformerOptions|integer
+---@return gnn.Layer
+function gnn.transformer(options) end
+
 -- End of the generated part.
 
 -- ---- Optimizers and schedules ----
@@ -543,6 +777,7 @@ function gnn.tag(options) end
 ---@field momentum? number
 ---@field nesterov? boolean
 ---@field weight_decay? number
+---@field groups? table<string, table> other options, by a pattern of names
 
 ---As torch.optim.SGD.
 ---@param options? gnn.SgdOptions|number
@@ -554,6 +789,7 @@ function gnn.sgd(options) end
 ---@field betas? number[]
 ---@field eps? number
 ---@field weight_decay? number
+---@field groups? table<string, table> other options, by a pattern of names
 
 ---As torch.optim.Adam.
 ---@param options? gnn.AdamOptions|number
@@ -565,6 +801,7 @@ function gnn.adam(options) end
 ---@field betas? number[]
 ---@field eps? number
 ---@field weight_decay? number
+---@field groups? table<string, table> other options, by a pattern of names
 
 ---As torch.optim.AdamW.
 ---@param options? gnn.AdamwOptions|number

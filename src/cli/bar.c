@@ -1,4 +1,5 @@
 #include "cli/bar.h"
+#include "cli/results.h"
 
 #include <langinfo.h>
 #include <math.h>
@@ -89,9 +90,8 @@ static void compose(const Bar *bar, FILE *out, int columns) {
     fprintf(out, "  loss %#.4g ", now->loss);
     draw_curve(bar, out, &bar->loss, glyphs, curve_width, 33);
     if (!bar->metric.count) return;
-    bool is_share = strcmp(now->metric, "mae") != 0;
-    fprintf(out, is_share ? "  %s %.1f%% " : "  %s %.4g ", now->metric,
-            (is_share ? 100 : 1) * bar->metric.last);
+    fprintf(out, is_share(now->metric) ? "  %s %.1f%% " : "  %s %.4g ", now->metric,
+            (is_share(now->metric) ? 100 : 1) * bar->metric.last);
     draw_curve(bar, out, &bar->metric, glyphs, curve_width, 32);
 }
 

@@ -12,6 +12,9 @@ static const char PLANETOID[] = "https://github.com/kimiyoung/planetoid/raw/mast
 static const char BENCHMARK[] = "https://github.com/shchur/gnn-benchmark/raw/master/data/npz";
 static const char TU[] = "https://www.chrsmrrs.com/graphkerneldatasets";
 static const char OGB[] = "http://snap.stanford.edu/ogb/data/nodeproppred";
+static const char MOLECULES[] = "http://snap.stanford.edu/ogb/data/graphproppred/csv_mol_download";
+static const char HETEROPHILOUS[] =
+    "https://github.com/yandex-research/heterophilous-graphs/raw/main/data";
 
 static const char *const PLANETOID_PARTS[] = {"x",  "tx",   "allx",  "y",
                                               "ty", "ally", "graph", "test.index"};
@@ -34,6 +37,10 @@ static const Published PUBLISHED[] = {
     {"coauthor/cs", BENCHMARK, "ms_academic_cs.npz", 18333},
     {"coauthor/physics", BENCHMARK, "ms_academic_phy.npz", 34493},
     {"ogb/ogbn-arxiv", OGB, "arxiv.zip", 169343},
+    {"ogb/ogbg-molbace", MOLECULES, "bace.zip", 51577},
+    {"ogb/ogbg-molesol", MOLECULES, "esol.zip", 14991},
+    {"heterophilous/minesweeper", HETEROPHILOUS, "minesweeper.npz", 10000},
+    {"heterophilous/squirrel-filtered", HETEROPHILOUS, "squirrel_filtered.npz", 2223},
 };
 
 static const struct {
@@ -118,6 +125,8 @@ gnn_status find_dataset(const char *name, bool must_be_published, const CommandL
         snprintf(path, PATH_MAX, "%s", name);
         return GNN_OK;
     }
+    in_data_folder(name, path);
+    if (strchr(name, '_') && !is_own && exists(path)) return GNN_OK; // as OGB itself names folders
     bool is_of_collection = false;
     for (size_t i = 0; i < COUNT(PUBLISHED); i++) {
         if (is_same_name(name, PUBLISHED[i].name)) return fetch(PUBLISHED[i], line, path, error);

@@ -198,6 +198,7 @@ static bool check_modes(const CommandLine *line) {
     if (line->csv && !line->sweep_count)
         return refuse(
             "--csv is for the table of --sweep; --output FILE.csv writes a model's output");
+    if (run->partial && !run->load) return refuse("--partial needs --load FILE");
     if (run->weights_only && !run->load) return refuse("--weights-only needs --load FILE");
     if (line->csv && line->json) return refuse("choose --csv or --json");
     if (run->checkpoint_every && !run->checkpoint)

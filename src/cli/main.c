@@ -130,10 +130,10 @@ static void name_saved_model(CommandLine *line) {
                  run->checkpoint ? run->checkpoint : run->save);
         run->resume = own;
     }
-    line->data.model = line->model         ? line->model
-                       : run->weights_only ? NULL
-                       : run->load         ? run->load
-                                           : run->resume;
+    line->data.model = line->model                         ? line->model
+                       : run->weights_only || run->partial ? NULL
+                       : run->load                         ? run->load
+                                                           : run->resume;
 }
 
 static gnn_status obey(CommandLine *line, gnn_error *error) {

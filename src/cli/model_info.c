@@ -76,11 +76,13 @@ static void print_targets(const cJSON *schema) {
                     "name"));
         puts("predicting links");
     } else {
-        bool per_graph = cJSON_IsTrue(field(targets, "per_graph"));
-        const cJSON *type =
-            cJSON_GetArrayItem(field(schema, "nodes"), count_in(targets, "node_type"));
-        print_name(per_graph ? NULL : text_in(type, "name"));
-        printf("%s, for each %s", task, per_graph ? "graph" : "node");
+        bool per_graph = cJSON_IsTrue(field(targets, "per_graph")),
+             per_edge = cJSON_IsTrue(field(targets, "per_edge"));
+        const cJSON *holder =
+            cJSON_GetArrayItem(field(schema, per_edge ? "edges" : "nodes"),
+                               count_in(targets, per_edge ? "relation" : "node_type"));
+        print_name(per_graph ? NULL : text_in(holder, "name"));
+        printf("%s, for each %s", task, per_graph ? "graph" : per_edge ? "edge" : "node");
         if (count_in(targets, "classes")) printf(", into %d classes", count_in(targets, "classes"));
         puts(field(targets, "means") ? ", on standardized targets" : "");
         print_list("targets", field(targets, "columns"));

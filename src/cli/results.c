@@ -59,13 +59,18 @@ cJSON *json_of_result(const CommandLine *line, const gnn_run_result *r) {
     };
     cJSON *object = json_of(figures, COUNT(figures));
     cJSON_AddItemToObject(object, "metric",
-                          *r->metric ? cJSON_CreateString(r->metric) : cJSON_CreateNull());
+                          *r->metric_name ? cJSON_CreateString(r->metric_name)
+                                          : cJSON_CreateNull());
     cJSON_AddStringToObject(object, "device", device_of(line));
     return object;
 }
 
+bool is_error(const char *metric) {
+    return strcmp(metric, "mae") == 0 || strcmp(metric, "rmse") == 0;
+}
+
 bool is_share(const char *metric) {
-    return strcmp(metric, "mae") != 0;
+    return !is_error(metric) && strcmp(metric, "r2") != 0;
 }
 
 Cell metric_cell(const char *metric, double value, double spread) {
@@ -83,9 +88,11 @@ Cell metric_cell(const char *metric, double value, double spread) {
 // `runs` is 1 where the spread is not shown.
 static void print_score(const char *part, const char *metric, double value, double spread,
                         int64_t runs, double baseline) {
-    char title[32];
+    char title[48];
     if (isnan(value)) return;
-    snprintf(title, sizeof title, "%s %s", part, is_share(metric) ? metric : "MAE");
+    snprintf(title, sizeof title, "%s %s", part, metric);
+    for (char *c = title + strlen(part); *c && !is_share(metric); c++)
+        *c = (char)toupper((unsigned char)*c);
     printf("%-14s %s", title, metric_cell(metric, value, runs > 1 ? spread : NAN).text);
     if (runs > 1) printf(" over %lld runs", (long long)runs);
     if (!isnan(baseline)) printf("  (baseline %s)", metric_cell(metric, baseline, NAN).text);
@@ -93,12 +100,12 @@ static void print_score(const char *part, const char *metric, double value, doub
 }
 
 static void print_lines(const gnn_run_result *r) {
-    if (*r->metric) {
-        print_score("test", r->metric, r->test_metric, r->test_metric_std, r->runs,
+    if (*r->metric_name) {
+        print_score("test", r->metric_name, r->test_metric, r->test_metric_std, r->runs,
                     r->test_baseline);
-        print_score("val", r->metric, r->val_metric, NAN, 1, r->val_baseline);
+        print_score("val", r->metric_name, r->val_metric, NAN, 1, r->val_baseline);
     }
-    if (strcmp(r->metric, "accuracy") != 0) {
+    if (strcmp(r->metric_name, "accuracy") != 0) {
         print_score("test", "accuracy", r->test_accuracy, r->test_accuracy_std, r->runs,
                     r->test_accuracy_baseline);
         print_score("val", "accuracy", r->val_accuracy, NAN, 1, r->val_accuracy_baseline);

@@ -32,8 +32,8 @@ static inline const char *device_of(const CommandLine *line) {
     return line->compute.device ? line->compute.device : "cpu";
 }
 
-// Any metric but the mean absolute error is a share, of which more is better.
-bool is_share(const char *metric);
+bool is_share(const char *metric); // which is shown as a percentage
+bool is_error(const char *metric); // of which less is better
 
 typedef struct Cell {
     char text[40];

@@ -110,7 +110,8 @@ static gnn_status try_all(Sweep *s, gnn_shell *shell, gnn_run_options options, g
         const gnn_run_result *r = &setting->result;
         if (status || !s->line->quiet)
             announce(s, setting,
-                     status ? error->message : metric_cell(r->metric, r->val_metric, NAN).text);
+                     status ? error->message
+                            : metric_cell(r->metric_name, r->val_metric, NAN).text);
     }
     return GNN_OK;
 }
@@ -118,7 +119,9 @@ static gnn_status try_all(Sweep *s, gnn_shell *shell, gnn_run_options options, g
 static double merit(const Setting *setting) {
     const gnn_run_result *r = &setting->result;
     if (setting->failure) return -INFINITY;
-    return isnan(r->val_metric) ? -1e300 : is_share(r->metric) ? r->val_metric : -r->val_metric;
+    return isnan(r->val_metric)       ? -1e300
+           : is_error(r->metric_name) ? -r->val_metric
+                                      : r->val_metric;
 }
 
 static int best_first(const void *left, const void *right) {
@@ -130,10 +133,11 @@ static gnn_status check_results(const Sweep *s, gnn_error *error) {
     int failed = 0;
     for (const Setting *one = s->settings; one < s->settings + s->tried; one++) {
         failed += one->failure != NULL;
-        if (one->failure || strcmp(one->result.metric, s->settings->result.metric) == 0) continue;
+        if (one->failure || strcmp(one->result.metric_name, s->settings->result.metric_name) == 0)
+            continue;
         return fail(error, GNN_ERROR_SCRIPT,
                     "the settings have the metrics '%s' and '%s', so their ranks mean nothing",
-                    s->settings->result.metric, one->result.metric);
+                    s->settings->result.metric_name, one->result.metric_name);
     }
     if (failed < s->tried && isnan(s->settings->result.val_metric))
         fputs("warning: there is no validation metric, so the settings are in the order given\n",
@@ -150,7 +154,7 @@ static gnn_answer abandon(void *user) {
 // A run checks its paths first, so one that is abandoned at once tells of a wrong one.
 static gnn_status check_paths(const Sweep *s, gnn_shell *shell, gnn_run_options options,
                               gnn_error *error) {
-    if (!options.save && !options.output && !options.report) return GNN_OK;
+    if (!options.save && !options.output && !options.report && !options.log) return GNN_OK;
     options.should_stop = abandon;
     options.write_text = NULL;
     gnn_status status = train(s, shell, options, &(Setting){0}, error);
@@ -160,7 +164,7 @@ static gnn_status check_paths(const Sweep *s, gnn_shell *shell, gnn_run_options 
 static gnn_status run_sweep(Sweep *s, gnn_shell *shell, gnn_error *error) {
     Console console;
     gnn_run_options whole = console_open(&console, s->line, true), bare = whole;
-    bare.save = bare.output = bare.report = NULL;
+    bare.save = bare.output = bare.report = bare.log = bare.output_layer = NULL;
     gnn_status status = read_axes(s, error);
     if (!status) status = check_paths(s, shell, whole, error);
     if (status || !s->settings) return status;
@@ -174,7 +178,8 @@ static gnn_status run_sweep(Sweep *s, gnn_shell *shell, gnn_error *error) {
                     whole.save);
     if (status) return status;
     // A seed gives the same bits again, which costs less than keeping every setting's files.
-    bool is_wanted = whole.save || whole.output || whole.report || s->line->interactive;
+    bool is_wanted =
+        whole.save || whole.output || whole.report || whole.log || s->line->interactive;
     Setting best = s->settings[0];
     whole.explain = whole.profile = 0;
     if (is_wanted && !best.failure && train(s, shell, whole, &best, error)) return error->status;

@@ -75,7 +75,7 @@ static int column_width(const Axis *axis) {
 }
 
 static void print_as_table(const Sweep *s, const char *metric) {
-    int pad = 17 - (int)strlen(metric);
+    int pad = strlen(metric) > 11 ? 6 : 17 - (int)strlen(metric);
     fputs("rank", stdout);
     for (int a = 0; a < s->line->sweep_count; a++)
         printf("  %-*s", column_width(&s->axes[a]), s->axes[a].name);
@@ -90,16 +90,18 @@ static void print_as_table(const Sweep *s, const char *metric) {
             printf("%17s\n", "failed");
             continue;
         }
-        printf(" %16s %16s %11lld %9s\n",
-               metric_cell(r->metric, r->val_metric, r->runs > 1 ? r->val_metric_std : NAN).text,
-               metric_cell(r->metric, r->test_metric, r->runs > 1 ? r->test_metric_std : NAN).text,
-               (long long)r->parameters, metric_cell("mae", r->epoch_ms, NAN).text);
+        printf(
+            " %16s %16s %11lld %9s\n",
+            metric_cell(r->metric_name, r->val_metric, r->runs > 1 ? r->val_metric_std : NAN).text,
+            metric_cell(r->metric_name, r->test_metric, r->runs > 1 ? r->test_metric_std : NAN)
+                .text,
+            (long long)r->parameters, metric_cell("mae", r->epoch_ms, NAN).text);
     }
 }
 
 gnn_status print_sweep(const Sweep *sweep, gnn_error *error) {
     const char *metric =
-        *sweep->settings->result.metric ? sweep->settings->result.metric : "metric";
+        *sweep->settings->result.metric_name ? sweep->settings->result.metric_name : "metric";
     for (int i = 0; sweep->line->json && i < sweep->tried; i++) {
         if (print_as_json(sweep, &sweep->settings[i], error)) return error->status;
     }

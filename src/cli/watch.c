@@ -31,13 +31,13 @@ static void note_file(void *user, const char *path) {
 }
 
 static void print_score(const gnn_run_result *r, double value, double spread, double change) {
-    bool is_better = is_share(r->metric) == (change > 0),
+    bool is_better = is_error(r->metric_name) != (change > 0),
          is_coloured = has_colour(stdout) && fabs(change) > 0;
     Cell step = {""};
     if (!isnan(change))
-        snprintf(step.text, sizeof step.text, is_share(r->metric) ? "%+.2f" : "%+.2g",
-                 (is_share(r->metric) ? 100 : 1) * change);
-    printf(" %15s %s%7s%s", metric_cell(r->metric, value, r->runs > 1 ? spread : NAN).text,
+        snprintf(step.text, sizeof step.text, is_share(r->metric_name) ? "%+.2f" : "%+.2g",
+                 (is_share(r->metric_name) ? 100 : 1) * change);
+    printf(" %15s %s%7s%s", metric_cell(r->metric_name, value, r->runs > 1 ? spread : NAN).text,
            !is_coloured ? ""
            : is_better  ? "\033[32m"
                         : "\033[31m",
@@ -45,7 +45,7 @@ static void print_score(const gnn_run_result *r, double value, double spread, do
 }
 
 static gnn_status add_row(Watch *w, const gnn_run_result *r, double seconds, gnn_error *error) {
-    bool is_comparable = w->rows++ && strcmp(r->metric, w->before.metric) == 0;
+    bool is_comparable = w->rows++ && strcmp(r->metric_name, w->before.metric_name) == 0;
     double val_change = is_comparable ? r->val_metric - w->before.val_metric : NAN;
     double test_change = is_comparable ? r->test_metric - w->before.test_metric : NAN;
     w->before = *r;
@@ -57,7 +57,7 @@ static gnn_status add_row(Watch *w, const gnn_run_result *r, double seconds, gnn
         return print_json(object, error);
     }
     if (!is_comparable || w->needs_heading) {
-        const char *metric = *r->metric ? r->metric : "metric";
+        const char *metric = *r->metric_name ? r->metric_name : "metric";
         int pad = 15 - (int)strlen(metric);
         printf("run %10s %*s%s %7s %*s%s %7s %8s %8s\n", "parameters", pad, "val ", metric,
                "change", pad, "test ", metric, "change", "loss", "time");

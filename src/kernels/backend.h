@@ -1,11 +1,13 @@
 // What a backend is given: a flat list of steps over memory that the runtime has laid out.
 #pragma once
 
+#include <math.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 #include "kernels/dtype.h"
+#include "kernels/hash.h"
 #include "kernels/ops.h"
 #include "kernels/work.h"
 
@@ -16,6 +18,7 @@ enum {
     // read and, in an output, overwritten.
     ARRAY_SLACK = 128,
     NOT_LOCAL = -1,
+    MAX_PARAMETER_GROUPS = 17,
 };
 
 // Returns a row stride that keeps rows on cache lines and spares the kernels masked stores. The
@@ -58,7 +61,8 @@ static inline size_t operand_bytes(const Operand *x) {
 typedef struct Link {
     const int32_t *start;
     const int32_t *index;
-    const int32_t *entry; // the argmax value that stands for entry j; only for OP_SUM_AT_ARGMAX
+    // Only under READS_LINK_ENTRY. For OP_SUM_AT_ARGMAX, it is the argmax that stands for entry j.
+    const int32_t *entry;
 } Link;
 
 typedef struct Step {
@@ -71,7 +75,7 @@ typedef struct Step {
     Operand argmax;
     Link link;
     bool over_entries;       // the step runs over the entries of Group.entry_start, not the rows
-    const uint32_t *row_ids; // OP_DROPOUT: each row's number in the user's order; NULL means r
+    const uint32_t *row_ids; // for random draws: each row's number in the user's order, or NULL
     const void *packed;      // what Backend.pack made of a weight that does not change; or NULL
     // Only on a device, for the steps that walk a link row by row.
     const Work *work;
@@ -123,7 +127,7 @@ typedef struct Optimizer {
 typedef struct RunState {
     uint64_t seed;
     int64_t step; // counted from 1
-    Optimizer optimizer;
+    Optimizer optimizers[MAX_PARAMETER_GROUPS];
     int threads;
     bool tf32; // a device's Tensor Cores may round their inputs to 10 bits
     void *workspace;
@@ -182,6 +186,48 @@ static inline int32_t heads_of(const Step *step) {
 static inline bool has_general_messages(const Step *step) {
     return heads_of(step) > 1 || step->attributes.variant == ADDS_EDGE_WEIGHTS ||
            step->op == OP_ADDITIVE_GRADIENT;
+}
+
+// The matrices in a row of an OP_ROW_PRODUCT. Element (i, j) of x is at i * x_down + j * x_across,
+// and so on.
+typedef struct RowMatrices {
+    int height, depth, width; // the result is height x width
+    int x_down, x_across, y_down, y_across;
+} RowMatrices;
+
+static inline RowMatrices row_matrices(const Step *step) {
+    int64_t variant = step->attributes.variant;
+    int depth = (int)lround(sqrt((double)step->in[0].width * step->in[1].width / step->out.width));
+    int height = step->in[0].width / depth, width = step->in[1].width / depth;
+    RowMatrices m = {height, depth, width, depth, 1, width, 1};
+    if (variant == X_TRANSPOSED) m.x_down = 1, m.x_across = height;
+    if (variant == Y_TRANSPOSED) m.y_down = 1, m.y_across = depth;
+    return m;
+}
+
+typedef struct AttentionSizes {
+    int heads;
+    int keys, values; // the columns that one head has of each
+} AttentionSizes;
+
+static inline AttentionSizes attention_sizes(const Step *step) {
+    int values = step->in[2].width;
+    int heads = step->op == OP_ATTEND ? step->out.width - values : (step->in[3].width - values) / 2;
+    AttentionSizes sizes = {heads, step->in[0].width / heads, values / heads};
+    return sizes;
+}
+
+static inline double count_pairs(const Step *attention) {
+    const Link *link = &attention->link;
+    double pairs = 0;
+    for (int64_t r = 0; r < attention->out.rows; r++)
+        pairs += link->start[link->entry[r] + 1] - link->start[link->entry[r]];
+    return pairs;
+}
+
+// The row of a table that a code names, or -1.
+ALSO_ON_DEVICE static inline int64_t row_of_code(double code, int64_t rows) {
+    return code >= 0 && code < (double)rows && (double)(int64_t)code == code ? (int64_t)code : -1;
 }
 
 // A float32 backend takes bfloat16 for any operand that has a row for each node, edge or graph, and

@@ -37,6 +37,10 @@ enum {
     IS_OPTIMIZER = 1 << 8,
     READS_NO_BF16 = 1 << 9,
     WRITES_NO_BF16 = 1 << 10,
+    DRAWS = 1 << 11, // random numbers, from a stream of its own
+    MIXES_ALL_ROWS = 1 << 12,
+    READS_LINK_ENTRY = 1 << 13,
+    IS_ATTENTION = 1 << 14,
 };
 
 // The variants of a product or an aggregate.
@@ -44,6 +48,8 @@ enum {
     THEN_RELU = 1,
     WITH_SELF = 2,         // one more input s, a number: row r also gets s x[r], if x has that row
     ADDS_EDGE_WEIGHTS = 3, // a maximum's or minimum's messages are w[j] + x[link.index[j]]
+    X_TRANSPOSED = 4,      // these two are of OP_ROW_PRODUCT
+    Y_TRANSPOSED = 5,
 };
 
 typedef struct ParameterRef {
@@ -58,7 +64,8 @@ typedef struct Attributes {
         int64_t input_kind; // an InputKind of runtime/batch/rows.h
         int64_t argument;   // its number, from 0
         int64_t stream;     // of random numbers
-        int64_t first_column, block_width;
+        int64_t group;      // of parameters, which has an optimizer of its own
+        int64_t first_column, first_number, block_width;
         ParameterRef parameter;
     };
 } Attributes;

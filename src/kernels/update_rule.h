@@ -16,8 +16,8 @@ typedef struct UpdateRule {
     Real unbias, epsilon;
 } UpdateRule;
 
-static inline UpdateRule update_rule(const RunState *state) {
-    const Optimizer *o = &state->optimizer;
+static inline UpdateRule update_rule(const RunState *state, int64_t group) {
+    const Optimizer *o = &state->optimizers[group];
     double step = state->step ? (double)state->step : 1;
     UpdateRule rule = {
         .rate = (Real)o->rate,

@@ -135,7 +135,8 @@ static void read_figures(lua_State *L, gnn_run_result *r) {
         .val_accuracy_baseline = number_field(L, -1, "val_accuracy_baseline", NAN),
     };
     const char *metric = string_field(L, -1, "metric");
-    snprintf(r->metric, sizeof r->metric, "%s", metric ? metric : "");
+    snprintf(r->metric_name, sizeof r->metric_name, "%s", metric ? metric : "");
+    memcpy(r->metric, r->metric_name, sizeof r->metric - 1);
 }
 
 static int run(lua_State *L) {
@@ -204,7 +205,8 @@ static int predict(lua_State *L) {
 
 gnn_status shell_predict(Shell *shell, const char *path, const gnn_predict_options *options,
                          gnn_predict_result *result, gnn_error *error) {
-    gnn_run_options run = {sizeof run, .load = path, .output = options->output};
+    gnn_run_options run = {sizeof run, .load = path, .output = options->output,
+                           .output_layer = options->output_layer};
     shell->host.path = path;
     return protect(shell, predict, (Request){.top = options->top, .predicted = result}, &run,
                    error);

@@ -55,6 +55,24 @@ const Case CASES[] = {
     {OP_ELU_GRADIENT, R_W, {R_W, R_W}, SIGNED, {.a = 1.5}, false},
     CASE(OP_ROW_SUM, R_1, SIGNED, R_W),
     CASE(OP_ROW_MAX, R_1, EXTREME, R_W),
+    CASE(OP_ROW_MAX, R_W, EXTREME, R_W_BY_K),
+    {OP_NOISE, R_W, {ABSENT}, SIGNED, {.stream = 3}, false},
+    CASE(OP_SHUFFLE, R_W, EXTREME, R_W),
+    {OP_SHUFFLE, R_W, {R_W}, SIGNED, {.b = 1}, false},
+    CASE(OP_ROW_PRODUCT, R_W_BY_3, SIGNED, R_W_BY_K, R_3_BY_K),
+    CASE(OP_ROW_PRODUCT, R_W_BY_3, SIGNED, R_3_BY_K, R_W_BY_K),
+    {OP_ROW_PRODUCT, R_W_BY_3, {R_W_BY_K, R_3_BY_K}, SIGNED, {.variant = X_TRANSPOSED}, false},
+    {OP_ROW_PRODUCT, R_W_BY_3, {R_3_BY_K, R_W_BY_K}, SIGNED, {.variant = Y_TRANSPOSED}, false},
+    CASE(OP_LOOKUP, R_W, SIGNED, CODES, K_W),
+    CASE(OP_SUM_BY_CODE, K_W, SIGNED, CODES, R_W),
+    CASE(OP_ATTEND, R_4_BY_K, SMALL, R_W_BY_K, R_W_BY_K, R_3_BY_K),
+    {OP_ATTEND, R_4_BY_K, {R_W_BY_K, R_W_BY_K, R_3_BY_K}, SMALL, {.a = 0.3}, false},
+    {OP_ATTEND_GRADIENT,
+     R_2W_3_BY_K,
+     {R_W_BY_K, R_W_BY_K, R_3_BY_K, R_5_BY_K},
+     SMALL,
+     {.a = 0.3},
+     false},
     CASE(OP_CONCAT, R_WK, SIGNED, R_W, R_K),
     {OP_SLICE, R_W, {R_WK}, SIGNED, {.first_column = 1}, false},
     CASE(OP_CROSS_ENTROPY, R_1, SIGNED, R_W, LABELS),
@@ -145,6 +163,7 @@ static double draw(Trial *t, Values values, int64_t row, int column) {
                                             : extremes[random_below(&t->random, COUNT(extremes))];
     case NOT_FINITE: return random_below(&t->random, 150) ? value : extremes[2 + column % 3];
     case MASKED: return random_below(&t->random, 4) ? 1000 + 8 * value : -INFINITY;
+    case SMALL: return value / (2 * sqrt(t->size.width));
     case TIES: return round(value);
     case THIN: return random_below(&t->random, 5) ? 0 : value;
     case DEAD_COLUMNS: return (column + row / 18) % 5 < 2 ? 0 : value;
@@ -154,7 +173,7 @@ static double draw(Trial *t, Values values, int64_t row, int column) {
 
 static bool has_own_rows(Shape shape) {
     return shape == R_W || shape == R_1 || shape == R_K || shape == R_WK || shape == R_W_BY_K ||
-           shape == LABELS || shape == PICKS;
+           shape == LABELS || shape == PICKS || shape >= CODES;
 }
 
 // Under DTYPE_BF16 every value is one that a bfloat16 holds, so only the result is rounded.
@@ -183,6 +202,12 @@ static Operand make_operand(Trial *t, Shape shape, Values values, bool unpadded,
         [PICKS] = {r, w},
         [S_1] = {SOURCE_ROWS, 1},
         [ARGMAX] = {SOURCE_ROWS, w},
+        [CODES] = {r, 1},
+        [R_3_BY_K] = {r, 3 * few},
+        [R_4_BY_K] = {r, 4 * few},
+        [R_5_BY_K] = {r, 5 * few},
+        [R_W_BY_3] = {r, 3 * w},
+        [R_2W_3_BY_K] = {r, (2 * w + 3) * few},
     };
     Operand operand = {.rows = sizes[shape][0], .width = sizes[shape][1], .local = NOT_LOCAL};
     bool has_ids = shape == LABELS || shape == ARGMAX || shape == PICKS;
@@ -203,6 +228,7 @@ static Operand make_operand(Trial *t, Shape shape, Values values, bool unpadded,
             double value =
                 has_ids ? random_below(&t->random, shape == LABELS ? w : 3) - (shape == PICKS)
                         : draw(t, values, row, c);
+            if (shape == CODES) value = random_below(&t->random, k + 2) - 1;
             if (t->dtype == DTYPE_BF16 && !has_ids) value = from_bf16(to_bf16((float)value));
             set_number(numbers_of(&operand, row), c, value);
         }
@@ -210,7 +236,24 @@ static Operand make_operand(Trial *t, Shape shape, Values values, bool unpadded,
     return operand;
 }
 
+// The rows in a random order, and cut into graphs. A shuffle gets the order and its inverse.
+static Link make_graphs(Trial *t, Op op) {
+    int rows = t->size.rows;
+    int32_t *start = must_have(pool_zeros(&t->pool, rows + 1, sizeof *start));
+    int32_t *index = must_have(pool_array(&t->pool, rows, sizeof *index));
+    int32_t *entry = must_have(pool_array(&t->pool, rows, sizeof *entry));
+    for (int r = 0; r < rows; r++) index[r] = r;
+    random_shuffle(&t->random, index, rows);
+    for (int r = 0, graph = 0; r < rows; r++) {
+        entry[index[r]] = op == OP_SHUFFLE ? r : graph;
+        start[graph + 1] = r + 1;
+        graph += !random_below(&t->random, rows > 1000 ? 8 : 40);
+    }
+    return (Link){start, index, entry};
+}
+
 static Link make_link(Trial *t, Op op) {
+    if (op_has(op, MIXES_ALL_ROWS)) return make_graphs(t, op);
     int rows = t->size.rows;
     int32_t *start = must_have(pool_zeros(&t->pool, rows + 1, sizeof *start));
     for (int r = 0; r < rows; r++) {
@@ -276,6 +319,8 @@ Trial make_trial(const Case *c, DType dtype, Size size, int variant) {
     step->out.by_row |= op_has(c->op, IS_SCORE);
     step->in[0].by_row &= !op_has(c->op, IS_SCORE) && c->op != OP_RESHAPE;
     step->in[2].by_row &= c->op != OP_ADDITIVE_GRADIENT;
+    for (int k = 0; k < step->input_count; k++)
+        step->in[k].by_row &= !op_has(c->op, MIXES_ALL_ROWS);
     step->argmax = make_operand(&t, c->has_argmax ? PICKS : LABELS, SIGNED, false, false);
     if (odd) {
         uint32_t *ids = must_have(pool_array(&t.pool, t.size.rows, sizeof *ids));
@@ -283,7 +328,7 @@ Trial make_trial(const Case *c, DType dtype, Size size, int variant) {
         step->row_ids = ids;
     }
     Optimizer optimizer = {0.1, 0.05, 0.9, odd, 0.9, 0.99, 1e-8, odd};
-    t.state = (RunState){.seed = 5, .step = 3, .optimizer = optimizer, .threads = 1};
+    t.state = (RunState){.seed = 5, .step = 3, .optimizers = {optimizer}, .threads = 1};
     t.rows = op_has(c->op, IS_SCORE) ? t.entries : size.rows;
     return t;
 }
@@ -360,8 +405,10 @@ bool steps_agree(const Step *got, const Step *want, double tolerance) {
 
 static double float_tolerance(const Case *c, Size size) {
     if (op_has(c->op, SUMS_OVER_ROWS)) return 4e-6 * sqrt(size.rows + 1);
-    bool sums = op_has(c->op, IS_PRODUCT | IS_AGGREGATE) || c->op == OP_ROW_SUM ||
-                c->op == OP_FOLD || c->op == OP_SOFTMAX_GRADIENT || op_has(c->op, IS_SCORE);
+    if (op_has(c->op, IS_ATTENTION)) return 2e-4;
+    bool sums = op_has(c->op, IS_PRODUCT | IS_AGGREGATE) || c->op == OP_ROW_PRODUCT ||
+                c->op == OP_NOISE || c->op == OP_ROW_SUM || c->op == OP_FOLD ||
+                c->op == OP_SOFTMAX_GRADIENT || op_has(c->op, IS_SCORE);
     return sums ? 5e-5 : c->op == OP_EXP || c->op == OP_TANH ? 1e-37 : 2e-6;
 }
 

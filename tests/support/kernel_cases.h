@@ -30,6 +30,12 @@ typedef enum Shape {
     ARGMAX,
     PICKS,
     S_1,
+    CODES,    // of K rows, with some that name none
+    R_3_BY_K, // these have the K of R_W_BY_K
+    R_4_BY_K,
+    R_5_BY_K,
+    R_W_BY_3,
+    R_2W_3_BY_K, // (2 W + 3) x K wide
 } Shape;
 
 typedef enum Values {
@@ -41,7 +47,8 @@ typedef enum Values {
     THIN,
     DEAD_COLUMNS,
     THIN_THIRD, // input, and not the first
-    MASKED
+    MASKED,
+    SMALL, // so that a dot product of a row's width is about 1
 } Values;
 
 typedef struct Case { // NOLINT(clang-analyzer-optin.performance.Padding): in reading order

@@ -1,4 +1,4 @@
-// Kernels that broadcast or sum along one of a row's axes, and the reshaping of weights.
+// Kernels that broadcast, sum or multiply along one of a row's axes, and the reshaping of weights.
 #include "kernels/cpu/spreading.h"
 #include "kernels/cpu/tier.h"
 
@@ -68,6 +68,44 @@ static void fold(const Block *block) {
     (block->step->attributes.block_width == 1 ? fold_heads : fold_blocks)(block);
 }
 
+// Each row of the result is a sum of rows of y. Its last vector spills into the next, which is
+// written later.
+static void combine_rows(RowMatrices m, const Real *x, const Real *y, Real *to) {
+    for (int i = 0; i < m.height; i++, x += m.x_down, to += m.width) {
+        for (int j = 0; j < m.width; j += LANES) {
+            Vec sum = {0};
+            for (ptrdiff_t k = 0; k < m.depth; k++)
+                sum += x[k * m.x_across] * load(y + k * m.y_down + j);
+            store(to + j, sum);
+        }
+    }
+}
+
+static void dot_rows(RowMatrices m, const Real *x, const Real *y, Real *to) {
+    for (int i = 0; i < m.height; i++, x += m.depth) {
+        for (const Real *row = y; row < y + (ptrdiff_t)m.width * m.depth; row += m.depth) {
+            Vec sum = {0};
+            for (int k = 0; k < m.depth; k += LANES)
+                sum += keep_where(columns_before(m.depth, k), load(x + k) * load(row + k));
+            *to++ = sum_lanes(sum);
+        }
+    }
+}
+
+static void row_product(const Block *block) {
+    RowMatrices m = row_matrices(block->step);
+    for (int r = 0; r < block->rows; r++) {
+        (m.y_across == 1 ? combine_rows : dot_rows)(m, row_of(block->in[0], r),
+                                                    row_of(block->in[1], r), block->scratch);
+        memcpy(row_of(block->out, r), block->scratch, (size_t)block->out.width * sizeof(Real));
+    }
+}
+
+static size_t one_row(const Step *step, int block_rows) {
+    (void)block_rows;
+    return (size_t)step->out.width + LANES;
+}
+
 // Only weights are reshaped.
 static void reshape(const Block *block) {
     View x = block->in[0], out = block->out;
@@ -85,5 +123,6 @@ static void reshape(const Block *block) {
 const Kernel *const TIERED(axis_kernels)[OP_COUNT] = {
     [OP_REPEAT] = &(const Kernel){.run = repeat},
     [OP_FOLD] = &(const Kernel){.run = fold},
+    [OP_ROW_PRODUCT] = &(const Kernel){.run = row_product, .scratch_reals = one_row},
     [OP_RESHAPE] = &(const Kernel){.run = reshape},
 };

@@ -89,7 +89,7 @@ typedef struct Kernel {
 
 // The backend for one instruction set. Each family holds a Kernel for each Op, or NULL where the
 // operation belongs to another family. The first that has one is used.
-enum { KERNEL_FAMILIES = 9 };
+enum { KERNEL_FAMILIES = 11 };
 typedef struct CpuTier {
     Backend backend;
     const Kernel *const *families[KERNEL_FAMILIES];

@@ -1,7 +1,6 @@
 // out[r][c] = f(x[r][c], y[r][c]), where an input of one row or one column is broadcast.
 #include "kernels/cpu/tier.h"
 #include "kernels/cpu/vector_math.h"
-#include "kernels/dropout.h"
 
 typedef struct Lanes {
     Vec x, y, a, b;
@@ -80,6 +79,7 @@ ELEMENTWISE(subtract, 2, in.x - in.y)
 ELEMENTWISE(multiply, 2, (in.x * in.y))
 ELEMENTWISE(divide, 2, in.x / in.y)
 ELEMENTWISE(maximum, 2, spread_nan(larger(in.y, in.x), in.y))
+ELEMENTWISE(greater, 2, keep_where(in.x > in.y, splat(1)))
 ELEMENTWISE(relu, 1, larger(splat(0), in.x))
 ELEMENTWISE(leaky_relu, 1, choose(in.x > 0, in.x, (in.a * in.x)))
 ELEMENTWISE(elu, 1, choose(in.x > 0, in.x, (in.a * vec_expm1_negative(smaller(splat(0), in.x)))))
@@ -87,6 +87,8 @@ ELEMENTWISE(sigmoid, 1, 1 / (1 + vec_exp(-in.x)))
 ELEMENTWISE(hyperbolic_tangent, 1, vec_tanh(in.x))
 ELEMENTWISE(error_function, 1, vec_erf(in.x))
 ELEMENTWISE(softplus, 1, larger(splat(0), in.x) + log_one_plus(vec_exp(-magnitude(in.x))))
+ELEMENTWISE(sine, 1, vec_sine(in.x, 0))
+ELEMENTWISE(cosine, 1, vec_sine(in.x, 1))
 ELEMENTWISE(exponential, 1, vec_exp(in.x))
 ELEMENTWISE(logarithm, 1, vec_log(in.x))
 ELEMENTWISE(root, 1, square_root(in.x))
@@ -102,46 +104,6 @@ static void gate(const Block *block) {
     (factors->a != 0 && factors->b == 0 ? one_way_gate : two_way_gate)(block);
 }
 
-INLINE Vec dropped(Vec x, DrawVec positions, Dropout dropout) {
-    DROPOUT_DRAW(positions, dropout);
-    return keep_where(~__builtin_convertvector((IdVec)positions < dropout.threshold, IntVec),
-                      x * dropout.scale);
-}
-
-static void drop(const Block *block) {
-    Dropout dropout = dropout_for(block->step, block->state);
-    const uint32_t *ids = block->step->row_ids;
-    View x = block->in[0], out = block->out;
-    DrawVec lanes = __builtin_convertvector(lane_numbers(), DrawVec);
-    int rows = block->rows;
-    int64_t first = block->first;
-    if (out.width == 1) {
-        for (int r = 0; r < rows; r += LANES) {
-            DrawVec positions =
-                ids ? (DrawVec) * (const IdVec *)(ids + first + r) : lanes + (uint32_t)(first + r);
-            store(out.data + r, dropped(load(x.data + r), positions, dropout));
-        }
-        return;
-    }
-    int r = 0;
-#if LANES == 16
-    for (; out.stride == 8 && x.stride == 8 && r + 2 <= rows; r += 2) { // two rows to a vector
-        DrawVec pair = ids ? (DrawVec)pick_lanes(load(ids + first + r), lane_numbers() >> 3)
-                           : (lanes >> 3) + (uint32_t)(first + r);
-        store(row_of(out, r),
-              dropped(load(row_of(x, r)), (lanes & 7) + pair * (uint32_t)out.width, dropout));
-    }
-#endif
-    for (; r < rows; r++) {
-        uint32_t id = ids ? ids[first + r] : (uint32_t)(first + r);
-        DrawVec positions = lanes + id * (uint32_t)out.width;
-        for (int c = 0; c < out.width; c += LANES, positions += LANES) {
-            Vec kept = dropped(load(row_of(x, r) + c), positions, dropout);
-            store_narrow(row_of(out, r) + c, kept, LANES > 8 ? out.stride : LANES);
-        }
-    }
-}
-
 const Kernel *const TIERED(elementwise_kernels)[OP_COUNT] = {
     [OP_COPY] = &(const Kernel){.run = copy},
     [OP_ADD] = &(const Kernel){.run = add},
@@ -149,6 +111,7 @@ const Kernel *const TIERED(elementwise_kernels)[OP_COUNT] = {
     [OP_MULTIPLY] = &(const Kernel){.run = multiply},
     [OP_DIVIDE] = &(const Kernel){.run = divide},
     [OP_MAXIMUM] = &(const Kernel){.run = maximum},
+    [OP_GREATER] = &(const Kernel){.run = greater},
     [OP_RELU] = &(const Kernel){.run = relu},
     [OP_LEAKY_RELU] = &(const Kernel){.run = leaky_relu},
     [OP_ELU] = &(const Kernel){.run = elu},
@@ -156,6 +119,8 @@ const Kernel *const TIERED(elementwise_kernels)[OP_COUNT] = {
     [OP_TANH] = &(const Kernel){.run = hyperbolic_tangent},
     [OP_ERF] = &(const Kernel){.run = error_function},
     [OP_SOFTPLUS] = &(const Kernel){.run = softplus},
+    [OP_SIN] = &(const Kernel){.run = sine},
+    [OP_COS] = &(const Kernel){.run = cosine},
     [OP_EXP] = &(const Kernel){.run = exponential},
     [OP_LOG] = &(const Kernel){.run = logarithm},
     [OP_SQRT] = &(const Kernel){.run = root},
@@ -164,5 +129,4 @@ const Kernel *const TIERED(elementwise_kernels)[OP_COUNT] = {
     [OP_AT_LEAST] = &(const Kernel){.run = at_least},
     [OP_GATE] = &(const Kernel){.run = gate},
     [OP_ELU_GRADIENT] = &(const Kernel){.run = elu_gradient},
-    [OP_DROPOUT] = &(const Kernel){.run = drop},
 };

@@ -1,9 +1,11 @@
 # One template, compiled for each instruction set. C11 alone would forbid fused multiply-adds.
 tier_sources = files(
   'aggregate.c',
+  'attention.c',
   'axes.c',
   'chunk.c',
   'dot.c',
+  'draws.c',
   'elementwise.c',
   'gated_product.c',
   'groups.c',

@@ -18,12 +18,14 @@ static void row_sum(const Block *block) {
 }
 
 static void row_max(const Block *block) {
-    View x = block->in[0];
+    int heads = block->out.width, size = block->in[0].width / heads;
     for (int r = 0; r < block->rows; r++) {
-        const Real *row = row_of(x, r);
-        Real best = row[0];
-        for (int c = 1; c < x.width; c++) best = row[c] > best || isnan(row[c]) ? row[c] : best;
-        block->out.data[r] = best;
+        const Real *x = row_of(block->in[0], r);
+        for (int h = 0; h < heads; h++, x += size) {
+            Real best = x[0];
+            for (int c = 1; c < size; c++) best = x[c] > best || isnan(x[c]) ? x[c] : best;
+            row_of(block->out, r)[h] = best;
+        }
     }
 }
 
@@ -173,6 +175,26 @@ static void pick(const Block *block) {
     }
 }
 
+static void look_up(const Block *block) {
+    View out = block->out;
+    for (int r = 0; r < block->rows; r++) {
+        int64_t row = row_of_code(*row_of(block->in[0], r), block->step->in[1].rows);
+        for (int c = 0; c < out.width; c += LANES)
+            store_narrow(row_of(out, r) + c,
+                         row < 0 ? splat(NAN) : load(row_of(block->in[1], row) + c), out.stride);
+    }
+}
+
+static void sum_by_code(const Block *block) {
+    for (int r = 0; r < block->rows; r++) {
+        int64_t row = row_of_code(*row_of(block->in[0], r), block->step->out.rows);
+        for (int c = 0; row >= 0 && c < block->out.width; c += LANES) {
+            Real *total = row_of(block->out, row) + c;
+            store(total, load(total) + load(row_of(block->in[1], r) + c));
+        }
+    }
+}
+
 static void densify(const Block *block) {
     const int32_t *start = block->step->link.start + block->first;
     for (int r = 0; r < block->rows; r++) {
@@ -195,5 +217,7 @@ const Kernel *const TIERED(row_kernels)[OP_COUNT] = {
     [OP_PAD] = &(const Kernel){.run = pad},
     [OP_GATHER] = &(const Kernel){.run = gather},
     [OP_PICK] = &(const Kernel){.run = pick},
+    [OP_LOOKUP] = &(const Kernel){.run = look_up},
+    [OP_SUM_BY_CODE] = &(const Kernel){.run = sum_by_code},
     [OP_DENSIFY] = &(const Kernel){.run = densify},
 };

@@ -41,6 +41,8 @@ static void add_rough_cost(Schedule *s, const Step *step) {
         s->row_cycles += 10 + vectors;
     } else if (op_has(step->op, IS_PRODUCT)) {
         s->row_cycles += vectors * step->in[0].width / 2;
+    } else if (op_has(step->op, IS_ATTENTION)) {
+        s->row_cycles += plain * count_pairs(step) / (double)(s->group->rows + 1) / 4;
     } else {
         s->row_cycles += plain;
     }

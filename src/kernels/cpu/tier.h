@@ -4,7 +4,9 @@
 #include "kernels/cpu/block.h"
 
 extern const Kernel *const TIERED(aggregate_kernels)[OP_COUNT];
+extern const Kernel *const TIERED(attention_kernels)[OP_COUNT];
 extern const Kernel *const TIERED(dot_kernels)[OP_COUNT];
+extern const Kernel *const TIERED(drawing_kernels)[OP_COUNT];
 extern const Kernel *const TIERED(elementwise_kernels)[OP_COUNT];
 extern const Kernel *const TIERED(axis_kernels)[OP_COUNT];
 extern const Kernel *const TIERED(product_kernels)[OP_COUNT];
@@ -33,4 +35,4 @@ extern const CpuTier cpu_tier_avx2;
 #define TIER_FAMILIES                                                                              \
     TIERED(aggregate_kernels), TIERED(dot_kernels), TIERED(axis_kernels), TIERED(softmax_kernels), \
         TIERED(elementwise_kernels), TIERED(product_kernels), TIERED(row_kernels),                 \
-        TIERED(update_kernels)
+        TIERED(update_kernels), TIERED(drawing_kernels), TIERED(attention_kernels)

@@ -12,7 +12,7 @@ static void assign(const Block *block) {
 }
 
 static void sgd(const Block *block) {
-    const UpdateRule u = update_rule(block->state);
+    const UpdateRule u = update_rule(block->state, block->step->attributes.group);
     Real *weights = block->out.data, *velocities = block->in[2].data;
     const Real *gradients = block->in[1].data;
     for (size_t i = 0, count = reals_in(block); i < count; i += LANES) {
@@ -24,7 +24,7 @@ static void sgd(const Block *block) {
 }
 
 static void adam(const Block *block) {
-    const UpdateRule u = update_rule(block->state);
+    const UpdateRule u = update_rule(block->state, block->step->attributes.group);
     Real *weights = block->out.data, *means = block->in[2].data, *squares = block->in[3].data;
     const Real *gradients = block->in[1].data;
     for (size_t i = 0, count = reals_in(block); i < count; i += LANES) {

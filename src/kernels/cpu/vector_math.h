@@ -83,3 +83,24 @@ INLINE Vec vec_erf(Vec x) {
     series = ((series * t + 1.421413741F) * t - 0.284496736F) * t + 0.254829592F;
     return with_sign_of(magnitude(1 - series * t * vec_exp(-x * x)), x);
 }
+
+// sin(x + turns pi / 2). In float32, x is written as n pi / 2 + r, with pi / 2 in three parts whose
+// products with n are exact. Larger numbers, and float64, are left to the C library.
+INLINE Vec vec_sine(Vec x, int turns) {
+    const Real shift = (Real)((Word)3 << (FRACTION_BITS - 1)), largest = IS_DOUBLE ? -1 : 8192;
+    Vec shifted = x * (Real)M_2_PI + shift, n = shifted - shift;
+    IntVec quadrant = (IntVec)((BitVec)shifted + (Bits)turns);
+    Vec r = x - n * 1.5703125F - n * 4.837512969970703125e-4F - n * 7.54978995489188216e-8F;
+    Vec r2 = r * r, odd = splat(1), even = splat(1);
+    UNROLL for (int k = 10; k >= 2; k -= 2) {
+        odd = 1 - odd * r2 * ((Real)1 / (Real)(k * (k + 1)));
+        even = 1 - even * r2 * ((Real)1 / (Real)(k * (k - 1)));
+    }
+    Vec result = choose((quadrant & 1) != 0, even, odd * r);
+    result = choose((quadrant & 2) != 0, -result, result);
+    if (sum_lanes(keep_where(magnitude(x) > largest, splat(1))) == 0) return result;
+    for (int i = 0; i < LANES; i++) {
+        if (fabs(x[i]) > largest) result[i] = (Real)(turns ? cos(x[i]) : sin(x[i]));
+    }
+    return result;
+}

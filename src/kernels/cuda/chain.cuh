@@ -3,7 +3,7 @@
 #pragma once
 
 #include "kernels/cuda/launch.cuh"
-#include "kernels/dropout.h"
+#include "kernels/draws.h"
 
 struct Action {
     Op op;
@@ -34,18 +34,42 @@ template <class Formula> DEVICE Quad each(Quad x, Quad y, Formula formula) {
     return x;
 }
 
+DEVICE Real dropped(Real x, uint32_t position, Dropout dropout) {
+    DROPOUT_DRAW(position, dropout);
+    return static_cast<int32_t>(position) >= dropout.threshold ? x * dropout.scale : 0;
+}
+
 DEVICE Quad drop(const Chain &chain, const Action &action, Quad x, int64_t row, int column) {
     Dropout dropout = with_keys(action.dropout, fetch(&chain.state->dropout_key), action.stream);
     uint32_t id = action.row_ids ? fetch(action.row_ids + row) : static_cast<uint32_t>(row);
     UNROLL for (int i = 0; i < QUAD; i++) {
         uint32_t bits = id * static_cast<uint32_t>(chain.width) + static_cast<uint32_t>(column + i);
-        DROPOUT_DRAW(bits, dropout);
-        x.at[i] = static_cast<int32_t>(bits) >= dropout.threshold ? x.at[i] * dropout.scale : 0;
+        x.at[i] = dropped(x.at[i], bits, dropout);
     }
     return x;
 }
 
+// The library's sine keeps a table in local memory for huge angles, which every chain would pay
+// for. This takes whole turns off in double precision instead.
+DEVICE double half_turns(Real angle) {
+    double turns = angle * (0.5 * M_1_PI), lost = fma(double{angle}, 0.5 * M_1_PI, -turns);
+    return 2 * ((turns - rint(turns)) + fma(double{angle}, -9.839338337591243e-18, lost));
+}
+
+namespace in_chains {
+
+DEVICE Real sin(Real x) {
+    return sinpi(static_cast<Real>(half_turns(x)));
+}
+
+DEVICE Real cos(Real x) {
+    return cospi(static_cast<Real>(half_turns(x)));
+}
+
+} // namespace in_chains
+
 DEVICE Quad compute(Op op, Quad first, Quad second, Real a, Real b) {
+    using in_chains::cos, in_chains::sin;
     switch (op) {
 #define OPERATION(...)
 #define ELEMENTWISE(op, inputs, attributes, flags, gradient, name, description, formula) \

@@ -21,7 +21,7 @@ constexpr unsigned WHOLE_WARP = 0xffffffff;
 // What changes from one replay to the next, and so is in the device's memory.
 struct StepState {
     uint64_t dropout_key;
-    UpdateRule rule;
+    UpdateRule rules[MAX_PARAMETER_GROUPS];
 };
 
 // Remembers the first failure, so that a list of groups is checked once.

@@ -1,5 +1,5 @@
-// Kernels that move rows: out[r] = chain(source[index[r]]); the regrouping of columns; the argmax'
-// ids; and the expansion of sparse rows.
+// Kernels that move rows: out[r] = chain(source[index[r]]); the regrouping of columns; the product
+// of each row's matrices; the argmax' ids; and the expansion of sparse rows.
 #include "kernels/cuda/steps.cuh"
 
 static KERNEL map_rows(Spread spread, Matrix source, int64_t source_rows, const int32_t *index,
@@ -27,6 +27,12 @@ static KERNEL regroup(Spread spread, Op op, int size, Matrix x, Matrix out) {
         value = fetch_at(x, position / x.width, static_cast<int>(position % x.width));
     } else if (op == OP_REPEAT) {
         value = fetch_at(x, seat.item, c / size / (out.width / x.width) * size + c % size);
+    } else if (op == OP_ROW_MAX) {
+        int times = x.width / out.width;
+        value = -INFINITY;
+        for_each_loaded(
+            c * times, (c + 1) * times, 1, [&](int at) { return fetch_at(x, seat.item, at); },
+            [&](Real term) { value = term > value || isnan(term) ? term : value; });
     } else {
         int times = x.width / out.width;
         int first = c / size * times * size + c % size;
@@ -42,6 +48,23 @@ void launch_regrouping(Launcher &launcher, const Step &step) {
     launcher.launch(regroup, spread.blocks(), spread, step.op,
                     static_cast<int>(step.attributes.block_width), matrix_of(step.in[0]),
                     matrix_of(step.out));
+}
+
+static KERNEL multiply_in_rows(Spread spread, RowMatrices m, Matrix x, Matrix y, Matrix out) {
+    Seat seat = take_seat(spread);
+    int c = seat.panel * spread.team + seat.lane;
+    if (!seat.has_item || c >= out.width) return;
+    int in_x = c / m.width * m.x_down, in_y = c % m.width * m.y_across;
+    Real sum = 0;
+    for (int k = 0; k < m.depth; k++, in_x += m.x_across, in_y += m.y_down)
+        sum += fetch_at(x, seat.item, in_x) * fetch_at(y, seat.item, in_y);
+    store_at(out, seat.item, c, sum);
+}
+
+void launch_row_product(Launcher &launcher, const Step &step) {
+    Spread spread = spread_columns(step.out.rows, step.out.width);
+    launcher.launch(multiply_in_rows, spread.blocks(), spread, row_matrices(&step),
+                    matrix_of(step.in[0]), matrix_of(step.in[1]), matrix_of(step.out));
 }
 
 static KERNEL pick(Spread spread, Matrix argmax, Matrix x, Matrix out) {

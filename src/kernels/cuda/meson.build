@@ -1,4 +1,5 @@
-cuda_names = ['aggregate', 'columns', 'dot', 'map', 'module', 'product', 'rows', 'softmax', 'steps', 'update']
+cuda_names = ['aggregate', 'attention', 'columns', 'dot', 'draws', 'lookup', 'map', 'module', 'product', 'rows']
+cuda_names += ['softmax', 'steps', 'update']
 
 # The same source makes a module for each type that kernels compute in.
 cuda_variants = {

@@ -191,10 +191,12 @@ Launcher launcher_for(const Device *device) {
 }
 
 gnn_status send_state(Device *device, const RunState *state) {
-    StepState now = {key_of_step(state), update_rule(state)};
-    // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): the rule has no padding
-    bool same_rule = memcmp(&now.rule, &device->sent.rule, sizeof now.rule) == 0;
-    if (device->has_sent && same_rule && now.dropout_key == device->sent.dropout_key) return GNN_OK;
+    StepState now = {key_of_step(state), {}};
+    for (int i = 0; i < MAX_PARAMETER_GROUPS; i++) now.rules[i] = update_rule(state, i);
+    // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): the rules have no padding
+    bool same_rules = memcmp(now.rules, device->sent.rules, sizeof now.rules) == 0;
+    if (device->has_sent && same_rules && now.dropout_key == device->sent.dropout_key)
+        return GNN_OK;
     device->sent = now;
     device->has_sent = true;
     return upload(device, device->state, &now, sizeof now);

@@ -97,8 +97,16 @@ void launch_group(Launcher &launcher, const Group &group) {
     const Step &step = group.steps[0];
     const Operand &x = step.in[0], &y = step.in[1], &out = step.out;
     switch (step.op) {
-    case OP_ROW_SUM:
+    case OP_NOISE:
+    case OP_SHUFFLE: return launch_draws(launcher, step);
+    case OP_LOOKUP: return launch_lookup(launcher, step);
+    case OP_SUM_BY_CODE: return launch_sum_by_code(launcher, step);
+    case OP_ATTEND:
+    case OP_ATTEND_GRADIENT: return launch_attention(launcher, step);
+    case OP_ROW_PRODUCT: return launch_row_product(launcher, step);
     case OP_ROW_MAX:
+        return (out.width > 1 ? launch_regrouping : launch_row_reduction)(launcher, step);
+    case OP_ROW_SUM:
     case OP_CROSS_ENTROPY:
     case OP_CROSS_ENTROPY_GRADIENT: return launch_row_reduction(launcher, step);
     case OP_CONCAT: // in this order, as the last quad of x may spill over

@@ -11,10 +11,21 @@ size_t group_workspace_bytes(const Group &group);
 // map.cu. Row r is source[index[r]], or source[r] without an index, or zeros from `source_rows` on.
 void launch_map(Launcher &launcher, int64_t rows, Matrix source, int64_t source_rows,
                 const int32_t *index, const Chain &chain);
-void launch_regrouping(Launcher &launcher, const Step &step); // repeat, fold or reshape
+void launch_regrouping(Launcher &launcher, const Step &step); // or each head's maximum
+void launch_row_product(Launcher &launcher, const Step &step);
 void launch_pick(Launcher &launcher, const Step &step);
 void launch_densify(Launcher &launcher, const Step &step);
 void launch_row_copy(Launcher &launcher, const RowCopy &copy);
+
+// draws.cu
+void launch_draws(Launcher &launcher, const Step &step); // noise or a shuffle
+
+// lookup.cu
+void launch_lookup(Launcher &launcher, const Step &step);
+void launch_sum_by_code(Launcher &launcher, const Step &step);
+
+// attention.cu
+void launch_attention(Launcher &launcher, const Step &step);
 
 // rows.cu
 void launch_row_reduction(Launcher &launcher, const Step &step);

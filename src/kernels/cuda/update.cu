@@ -11,6 +11,7 @@ struct Update {
     Real *first_moments, *second_moments;
     int64_t count;
     unsigned first_block;
+    int group;
 };
 
 struct Updates {
@@ -25,7 +26,7 @@ KERNEL update(const __grid_constant__ Updates updates, const StepState *state) {
     const Update &own = updates.items[which];
     int64_t i = int64_t{blockIdx.x - own.first_block} * THREADS + threadIdx.x;
     if (i >= own.count) return;
-    const UpdateRule u = load(&state->rule);
+    const UpdateRule u = load(&state->rules[own.group]);
     Real p = load(own.weights + i), g = fetch(own.gradients + i),
          first = load(own.first_moments + i);
     if (updates.is_adam) {
@@ -52,8 +53,13 @@ void launch_updates(Launcher &launcher, const Group &group) {
         const Step &step = group.steps[i];
         auto input = [&](int k) { return static_cast<Real *>(step.in[k].data); };
         int64_t count = step.out.rows * step.out.stride;
-        updates.items[i] = {input(0), input(1), input(2),
-                            input(3), count,    static_cast<unsigned>(blocks)};
+        updates.items[i] = {input(0),
+                            input(1),
+                            input(2),
+                            input(3),
+                            count,
+                            static_cast<unsigned>(blocks),
+                            static_cast<int>(step.attributes.group)};
         blocks += parts_of(count, THREADS);
     }
     launcher.launch(update, blocks, updates, launcher.state);

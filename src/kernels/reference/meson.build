@@ -1,2 +1,2 @@
 # The plain kernels that the tests take as the oracle.
-fast_sources += files('reference.c')
+fast_sources += files('attention.c', 'reference.c')

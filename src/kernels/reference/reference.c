@@ -2,20 +2,11 @@
 #include <float.h>
 #include <math.h>
 
-#include "kernels/backend.h"
 #include "kernels/clock.h"
-#include "kernels/dropout.h"
-
-static double at(const Operand *x, int64_t row, int64_t column) {
-    return number_at(numbers_of(x, row), column);
-}
+#include "kernels/reference/elements.h"
 
 static int32_t id_at(const Operand *x, int64_t row, int64_t column) {
     return (int32_t)at(x, row, column);
-}
-
-static void put(const Operand *x, int64_t row, int64_t column, double value) {
-    set_number(numbers_of(x, row), column, value);
 }
 
 static double broadcast(const Operand *x, int64_t row, int column) {
@@ -37,14 +28,23 @@ static double elementwise(const Step *step, int64_t row, int column) {
     }
 }
 
-static double drop(const Step *step, const RunState *state, int64_t row, int column) {
-    Dropout dropout = dropout_for(step, state);
-    uint32_t id = step->row_ids ? step->row_ids[row] : (uint32_t)row;
-    uint32_t bits = id * (uint32_t)step->out.width + (uint32_t)column;
-    DROPOUT_DRAW(bits, dropout);
-    return (int32_t)bits >= dropout.threshold
-               ? at(&step->in[0], row, column) / (1 - step->attributes.a)
-               : 0;
+static uint32_t position_of(const Step *step, int64_t row, int column) {
+    return id_of_row(step, row) * (uint32_t)step->out.width + (uint32_t)column;
+}
+
+static double noise(const Step *step, const RunState *state, int64_t row, int column) {
+    Dropout first = dropout_for(step, state), second = second_draw(first);
+    uint32_t radius = position_of(step, row, column), angle = radius;
+    DROPOUT_DRAW(radius, first);
+    DROPOUT_DRAW(angle, second);
+    return sqrt(-2 * log(UNIFORM_OF((double)(radius >> UNIFORM_SHIFT)))) *
+           cos(2 * M_PI * UNIFORM_OF((double)(angle >> UNIFORM_SHIFT)));
+}
+
+static double shuffle(const Step *step, const RunState *state, int64_t row, int column) {
+    uint32_t place = shuffled_place(dropout_for(step, state), (uint32_t)step->link.index[row],
+                                    (uint32_t)step->out.rows, step->attributes.b != 0);
+    return at(&step->in[0], step->link.entry[place], column);
 }
 
 static double row_sum(const Operand *x, int64_t row) {
@@ -53,9 +53,9 @@ static double row_sum(const Operand *x, int64_t row) {
     return sum;
 }
 
-static double row_max(const Operand *x, int64_t row) {
+static double row_max(const Operand *x, int64_t row, int head, int heads) {
     double best = -INFINITY;
-    for (int c = 0; c < x->width; c++) {
+    for (int size = x->width / heads, c = head * size; c < (head + 1) * size; c++) {
         if (at(x, row, c) > best || isnan(at(x, row, c))) best = at(x, row, c);
     }
     return best;
@@ -79,7 +79,7 @@ static double reshape(const Operand *x, int64_t position) {
 }
 
 static double log_softmax(const Operand *x, int64_t row, int column) {
-    double top = row_max(x, row), sum = 0;
+    double top = row_max(x, row, 0, 1), sum = 0;
     for (int c = 0; c < x->width; c++) sum += exp(at(x, row, c) - top);
     return at(x, row, column) - top - log(sum);
 }
@@ -102,6 +102,29 @@ static double sum_over_rows(const Step *step, int64_t rows, int64_t row, int col
     double sum = 0;
     for (int64_t r = 0; r < rows; r++) {
         sum += step->op == OP_OUTER ? at(x, r, row) * at(y, r, column) : at(x, r, column);
+    }
+    return sum;
+}
+
+static double row_product(const Step *step, int64_t row, int column) {
+    RowMatrices m = row_matrices(step);
+    double sum = 0;
+    for (int k = 0; k < m.depth; k++) {
+        sum += at(&step->in[0], row, column / m.width * m.x_down + k * m.x_across) *
+               at(&step->in[1], row, k * m.y_down + column % m.width * m.y_across);
+    }
+    return sum;
+}
+
+static double look_up(const Step *step, int64_t row, int column) {
+    int64_t found = row_of_code(at(&step->in[0], row, 0), step->in[1].rows);
+    return found < 0 ? NAN : at(&step->in[1], found, column);
+}
+
+static double sum_by_code(const Step *step, int64_t rows, int64_t code, int column) {
+    double sum = 0;
+    for (int64_t r = 0; r < rows; r++) {
+        if (at(&step->in[0], r, 0) == (double)code) sum += at(&step->in[1], r, column);
     }
     return sum;
 }
@@ -186,7 +209,7 @@ static double sgd(const Step *step, const Optimizer *o, int64_t row, int column)
 }
 
 static double adam(const Step *step, const RunState *state, int64_t row, int column) {
-    const Optimizer *o = &state->optimizer;
+    const Optimizer *o = &state->optimizers[step->attributes.group];
     double p = at(&step->in[0], row, column), g = at(&step->in[1], row, column);
     if (o->decoupled) {
         p *= 1 - o->rate * o->weight_decay;
@@ -205,9 +228,14 @@ static double adam(const Step *step, const RunState *state, int64_t row, int col
 static double evaluate(const Step *step, int64_t rows, const RunState *state, int64_t r, int c) {
     const Operand *x = &step->in[0], *y = &step->in[1];
     switch (step->op) {
-    case OP_DROPOUT: return drop(step, state, r, c);
+    case OP_DROPOUT: return drop(step, state, position_of(step, r, c), at(x, r, c));
+    case OP_NOISE: return noise(step, state, r, c);
+    case OP_SHUFFLE: return shuffle(step, state, r, c);
+    case OP_ROW_PRODUCT: return row_product(step, r, c);
+    case OP_LOOKUP: return look_up(step, r, c);
+    case OP_SUM_BY_CODE: return sum_by_code(step, rows, r, c);
     case OP_ROW_SUM: return row_sum(x, r);
-    case OP_ROW_MAX: return row_max(x, r);
+    case OP_ROW_MAX: return row_max(x, r, c, step->out.width);
     case OP_CONCAT: return c < x->width ? at(x, r, c) : at(y, r, c - x->width);
     case OP_SLICE: return at(x, r, c + step->attributes.first_column);
     case OP_REPEAT: return repeat(step, r, c);
@@ -233,7 +261,7 @@ static double evaluate(const Step *step, int64_t rows, const RunState *state, in
     case OP_DOT:
     case OP_ADDITIVE: return score(step, r, c);
     case OP_ASSIGN: return at(y, r, c);
-    case OP_SGD: return sgd(step, &state->optimizer, r, c);
+    case OP_SGD: return sgd(step, &state->optimizers[step->attributes.group], r, c);
     case OP_ADAM: return adam(step, state, r, c);
     default: return elementwise(step, r, c);
     }
@@ -261,29 +289,38 @@ static void softmax_in_row(const Step *step, int64_t row, int c) {
     }
 }
 
+static void run_step(const Step *step, int64_t rows, const RunState *state) {
+    bool is_softmax = op_has(step->op, IS_SOFTMAX);
+    for (int64_t r = 0; r < (is_softmax ? rows : step->out.rows); r++) {
+        for (int c = 0; c < step->out.width; c++) {
+            if (is_softmax) {
+                softmax_in_row(step, r, c);
+            } else {
+                put(&step->out, r, c, evaluate(step, rows, state, r, c));
+            }
+        }
+    }
+}
+
 static void run(const Backend *backend, const Group *groups, int group_count,
                 const RunState *state) {
     (void)backend;
     for (int i = 0; i < group_count; i++) {
         const Step *step = groups[i].steps;
         double start = clock_seconds();
-        for (int64_t r = 0; r < (op_has(step->op, IS_SOFTMAX) ? groups[i].rows : step->out.rows);
-             r++) {
-            for (int c = 0; c < step->out.width; c++) {
-                if (op_has(step->op, IS_SOFTMAX)) {
-                    softmax_in_row(step, r, c);
-                } else {
-                    put(&step->out, r, c, evaluate(step, groups[i].rows, state, r, c));
-                }
-            }
+        if (op_has(step->op, IS_ATTENTION)) {
+            reference_attention(step, state);
+        } else {
+            run_step(step, groups[i].rows, state);
         }
         if (state->step_seconds) state->step_seconds[i] += clock_seconds() - start;
     }
 }
 
 static size_t workspace_bytes(const Backend *backend, const Group *group, int threads) {
-    (void)backend, (void)group, (void)threads;
-    return 0;
+    (void)backend, (void)threads;
+    const Step *step = group->steps;
+    return op_has(step->op, IS_ATTENTION) ? (size_t)step->out.width * sizeof(double) : 0;
 }
 
 const Backend *reference_backend(DType real) {

@@ -70,10 +70,7 @@ static int components(lua_State *L) {
     RowTable table = {0};
     Scatter scatter = {0};
     raise_on_failure(L, scatter_result(instance, scratch_of(L), &table, &scatter));
-    Rows rows = table.type.rows;
-    bool are_examples = dataset->per_graph
-                            ? rows.kind == ROWS_GRAPHS
-                            : rows.kind == ROWS_NODES && rows.type == dataset->target_type;
+    bool are_examples = same_rows(table.type.rows, rows_of_examples(dataset));
     push_scatter(L, &scatter, are_examples ? dataset->labels : NULL);
     set_integer(L, "rows", table.rows);
     set_integer(L, "width", table.type.width);

@@ -234,7 +234,7 @@ static int dataset_features(lua_State *L) {
 
 static int dataset_targets(lua_State *L) {
     const Dataset *dataset = check_dataset(L);
-    Rows rows = dataset->per_graph ? all_rows(ROWS_GRAPHS) : node_rows(dataset->target_type);
+    Rows rows = rows_of_examples(dataset);
     RowTable shape = {
         row_type(rows, dataset->target_width), dataset->examples, {NULL, dataset->targets.dtype}};
     copy_numbers(push_table(L, shape)->numbers, dataset->targets, shape.rows * shape.type.width);

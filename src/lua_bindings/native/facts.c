@@ -73,7 +73,10 @@ void push_run_options(lua_State *L, const Host *host) {
     if (options->checkpoint_every > 0)
         set_integer(L, "checkpoint_every", options->checkpoint_every);
     set_string(L, "resume", options->resume);
-    set_boolean(L, "weights_only", options->weights_only);
+    set_boolean(L, "weights_only", options->weights_only || options->partial);
+    set_boolean(L, "partial", options->partial);
+    set_string(L, "output_layer", options->output_layer);
+    set_string(L, "log", options->log);
     set_arguments(L, options->arguments);
 }
 
@@ -111,13 +114,15 @@ static void set_column_names(lua_State *L, const char *key, const Header *header
     set_string(L, key, names.characters);
 }
 
-static void set_types(lua_State *L, const Schema *schema) {
+static void set_types(lua_State *L, const Schema *schema, const Dataset *dataset) {
     lua_createtable(L, schema->type_count, 0);
     for (int32_t t = 0; t < schema->type_count; t++) {
         lua_newtable(L);
         set_integer(L, "number", t);
         set_string(L, "name", schema->types[t].name);
         set_integer(L, "nodes", schema->types[t].count);
+        set_integer(L, "dimensions", dataset->types[t].dimensions);
+        set_string(L, "positions_fault", dataset->types[t].positions_fault);
         const InputSchema *features = &schema->types[t].features;
         set_integer(L, "features", encoded_width(&features->header, features->width));
         set_column_names(L, "columns", &features->header);
@@ -188,7 +193,7 @@ void push_dataset_facts(lua_State *L, const Dataset *dataset) {
     set_integer(L, "edges", whole_start(dataset)[dataset->nodes]);
     if (dataset->share.ranks) set_integer(L, "ranks", dataset->share.ranks->job.count);
     set_boolean(L, "is_in_parts", !has_all_edges(dataset));
-    set_types(L, &schema);
+    set_types(L, &schema, dataset);
     set_edge_sets(L, &schema, dataset);
     set_boolean(L, "is_typed", has_node_types(&schema));
     set_boolean(L, "is_for_saved_model", dataset->trained_on != NULL);
@@ -216,11 +221,18 @@ void push_dataset_facts(lua_State *L, const Dataset *dataset) {
     if (dataset->labels && dataset->classes == 2)
         set_integer(L, "positive", positive_class(dataset));
     set_boolean(L, "is_set", dataset->is_set);
-    set_boolean(L, "per_graph", dataset->per_graph);
-    set_boolean(L, "has_graph_targets",
-                dataset->trained_on && dataset->trained_on->targets.task
-                    ? dataset->trained_on->targets.per_graph
-                    : dataset->per_graph);
+    static const char *const levels[] = {
+        [PER_NODE] = "node", [PER_GRAPH] = "graph", [PER_EDGE] = "edge"};
+    const Schema *model = dataset->trained_on;
+    bool is_learnt = model && model->targets.task;
+    set_string(L, "examples", levels[dataset->target_level]);
+    set_string(L, "learnt_examples",
+               levels[is_learnt ? model->targets.level : dataset->target_level]);
+    set_integer(L, "target_set",
+                is_learnt && !dataset->target_kind ? model->targets.edge_set : dataset->target_set);
+    set_boolean(L, "has_target_gaps", dataset->has_target_gaps);
+    set_boolean(L, "is_periodic", dataset->is_periodic);
+    set_boolean(L, "is_outline", dataset->is_outline);
     set_boolean(L, "has_split", dataset->roles != NULL);
     set_boolean(L, "is_split_chosen", dataset->is_split_chosen);
     set_boolean(L, "weighted", is_weighted);
@@ -261,6 +273,8 @@ void push_limits(lua_State *L, const Host *host) {
     set_integer(L, "exact_ids", (int64_t)1 << (host->compute.dtype == DTYPE_F64 ? 53 : 24));
     lua_pushnumber(L, host->compute.dtype == DTYPE_F64 ? DBL_MIN : FLT_MIN);
     lua_setfield(L, -2, "tiniest");
+    set_real(L, "largest", host->compute.dtype == DTYPE_F64 ? DBL_MAX : 0x1.fep127); // of bfloat16
+    set_integer(L, "groups", MAX_PARAMETER_GROUPS - 1);
     set_integer(L, "layers", MAX_LAYERS);
     set_integer(L, "heads", MAX_HEADS);
     set_integer(L, "hops", MAX_LAYER_HOPS);

@@ -15,7 +15,7 @@ static int protect_file(lua_State *L) {
 }
 
 static int check_files(lua_State *L) {
-    static const char *const keys[] = {"save", "output", "report", "checkpoint"};
+    static const char *const keys[] = {"save", "output", "report", "log", "checkpoint"};
     Host *host = host_of(L);
     const char *paths[DESTINATIONS];
     for (int i = 0; i < DESTINATIONS; i++) {
@@ -72,26 +72,28 @@ static int read_script(lua_State *L) {
     return 1;
 }
 
-static int save_report(lua_State *L) {
-    const char *path = luaL_checkstring(L, 1), *page = luaL_checkstring(L, 2);
+static int save_text(lua_State *L) {
+    const char *path = luaL_checkstring(L, 1), *text = luaL_checkstring(L, 2);
     if (is_first_rank(host_of(L)->ranks))
-        raise_on_failure(L, write_report(page, path, scratch_of(L)));
+        raise_on_failure(L, write_text_file(text, path, scratch_of(L)));
     return 0;
 }
 
 const luaL_Reg FILE_FUNCTIONS[] = {{"read_text", read_text},       {"read_script", read_script},
                                    {"protect_file", protect_file}, {"check_files", check_files},
-                                   {"write_report", save_report},  {NULL, NULL}};
+                                   {"write_text", save_text},      {NULL, NULL}};
 
 static int save_output(lua_State *L) {
     Trainer *trainer = check_trainer(L);
     const char *path = luaL_checkstring(L, 2);
     Pool *scratch = scratch_of(L);
     Locale locale = enter_utf8(); // which a guest has not
-    gnn_status status = write_output(trainer, path, scratch);
+    int64_t rows = 0;
+    gnn_status status = write_output(trainer, path, scratch, &rows);
     leave_locale(locale);
     raise_on_failure(L, status);
-    return 0;
+    lua_pushinteger(L, rows);
+    return 1;
 }
 
 static int save_predictions(lua_State *L) {

@@ -5,6 +5,7 @@ small_sources += files(
   'facts.c',
   'files.c',
   'functions.c',
+  'losses.c',
   'models.c',
   'modules.c',
   'samples.c',

@@ -164,9 +164,9 @@ static void push_native(lua_State *L, const Host *host) {
                                          {"caller", find_caller},
                                          {"site_of_function", find_definition},
                                          {NULL, NULL}};
-    const luaL_Reg *const methods[] = {
-        TRACING_METHODS, TRAINING_METHODS,    STEP_METHODS, FILE_METHODS,
-        CHART_METHODS,   SAVED_MODEL_METHODS, NULL};
+    const luaL_Reg *const methods[] = {TRACING_METHODS,     LOSS_METHODS, TRAINING_METHODS,
+                                       STEP_METHODS,        FILE_METHODS, CHART_METHODS,
+                                       SAVED_MODEL_METHODS, NULL};
     luaL_newmetatable(L, TRAINER_TYPE);
     for (size_t i = 0; methods[i]; i++) luaL_setfuncs(L, methods[i], 0);
     lua_pushvalue(L, -1);

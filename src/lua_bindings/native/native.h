@@ -24,12 +24,19 @@ static inline Trainer *check_trainer(lua_State *L) {
     return luaL_checkudata(L, 1, TRAINER_TYPE);
 }
 
+Program *check_program(lua_State *L); // of the trainer
+Value check_value(lua_State *L, int index);
+int push_built(lua_State *L, Value value); // or raises the program's failure
+
+// The numbers of a list, in a userdata that stays on the stack.
+const double *push_numbers(lua_State *L, int index);
+
 // The functions of the module `native`, and the methods of its trainers. lua/types/native.lua
 // documents them.
 extern const luaL_Reg DATASET_FUNCTIONS[], FILE_FUNCTIONS[], MODEL_FUNCTIONS[], SAMPLE_FUNCTIONS[],
     SAVED_MODEL_FUNCTIONS[];
-extern const luaL_Reg TRACING_METHODS[], TRAINING_METHODS[], STEP_METHODS[], FILE_METHODS[],
-    CHART_METHODS[], SAVED_MODEL_METHODS[];
+extern const luaL_Reg TRACING_METHODS[], LOSS_METHODS[], TRAINING_METHODS[], STEP_METHODS[],
+    FILE_METHODS[], CHART_METHODS[], SAVED_MODEL_METHODS[];
 int new_trainer(lua_State *L);
 void push_host_functions(lua_State *L, const Host *host);
 void add_tables(lua_State *L); // to the module on top of the stack

@@ -112,7 +112,18 @@ static int stored_shape(lua_State *L) {
     return 1;
 }
 
+static int has_tensor(lua_State *L) {
+    const char *name = luaL_checkstring(L, 1);
+    const TensorSet *weights = &host_of(L)->weights;
+    bool has_it = false;
+    for (int i = 0; i < weights->count; i++)
+        has_it |= is_same_tensor(name, weights->tensors[i].name);
+    lua_pushboolean(L, has_it);
+    return 1;
+}
+
 const luaL_Reg SAVED_MODEL_FUNCTIONS[] = {
+    {"has_tensor", has_tensor},
     {"read_weights", read_weights},
     {"locate_checkpoint", locate_checkpoint},
     {"offer_parameters", offer_parameters},
@@ -135,8 +146,17 @@ static int match_weights(lua_State *L) {
         if (status) name_subject(&host->error, path);
         raise_on_failure(L, status);
     }
-    raise_on_failure(L, parameters_match(trainer->parameters, &set, path, &notes));
+    raise_on_failure(
+        L, parameters_match(trainer->parameters, &set, path, lua_toboolean(L, 4), &notes));
     lua_newtable(L);
+    lua_newtable(L);
+    for (int32_t i = 0; i < trainer->parameters->count; i++) {
+        const Parameter *parameter = &trainer->parameters->items[i];
+        if (parameter->loaded.data || parameter->kind >= KIND_COUNTER) continue;
+        lua_pushboolean(L, true);
+        lua_rawseti(L, -2, i);
+    }
+    lua_setfield(L, -2, "fresh");
     set_string(L, "renamed", notes.characters);
     set_string(L, "link_split", set.link_split);
     set_integer(L, "new_ids", counts.unknown);
@@ -160,7 +180,8 @@ static int add_target_scale(lua_State *L) {
     trainer->fits_target_scale = lua_toboolean(L, 3);
     raise_on_failure(L,
                      declare_target_scale(trainer->parameters, (int32_t)luaL_checkinteger(L, 2)));
-    if (saved && saved->targets.means)
+    if (saved && saved->targets.means &&
+        (!trainer->fits_target_scale || saved->targets.width == lua_tointeger(L, 2)))
         raise_on_failure(L, load_target_scale(trainer->parameters, &saved->targets));
     return 0;
 }

@@ -117,7 +117,6 @@ static int send(lua_State *L) {
 
 static int run_step(lua_State *L) {
     Instance *instance = &check_trainer(L)->instance;
-    instance->state.optimizer.rate = luaL_checknumber(L, 2);
     raise_on_failure(L, instance_run(instance, main_stage(plan_of(instance))));
     note_work(L);
     return 0;

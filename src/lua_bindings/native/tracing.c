@@ -2,19 +2,32 @@
 #include <string.h>
 
 #include "lua_bindings/native/native.h"
+#include "runtime/ir/formula.h"
 #include "runtime/ir/ops.h"
 #include "runtime/plan/layers.h"
+#include "runtime/train/codes.h"
 #include "runtime/train/column_scale.h"
-#include "runtime/train/target_scale.h"
 
-static Program *check_program(lua_State *L) {
+Program *check_program(lua_State *L) {
     return &check_trainer(L)->executable.program;
 }
 
-static Value check_value(lua_State *L, int index) {
+Value check_value(lua_State *L, int index) {
     lua_Integer value = luaL_checkinteger(L, index);
     luaL_argcheck(L, value >= 0 && value < check_program(L)->count, index, "not a value");
     return (Value)value;
+}
+
+const double *push_numbers(lua_State *L, int index) {
+    luaL_checktype(L, index, LUA_TTABLE);
+    size_t count = lua_rawlen(L, index);
+    double *numbers = lua_newuserdatauv(L, count * sizeof *numbers, 0);
+    for (size_t i = 0; i < count; i++) {
+        lua_rawgeti(L, index, (lua_Integer)i + 1);
+        numbers[i] = lua_tonumber(L, -1);
+        lua_pop(L, 1);
+    }
+    return numbers;
 }
 
 static int push_value(lua_State *L, gnn_status status, const Value *value) {
@@ -23,7 +36,7 @@ static int push_value(lua_State *L, gnn_status status, const Value *value) {
     return 1;
 }
 
-static int push_built(lua_State *L, Value value) {
+int push_built(lua_State *L, Value value) {
     return push_value(L, GNN_OK, &value);
 }
 
@@ -44,8 +57,11 @@ void push_tensor_methods(lua_State *L) {
     }
 }
 
-// A graph is a table with an optional loop_weight, relation and is_pairs.
+// A graph is a table with an optional loop_weight, relation and is_pairs, or else with
+// complete_type.
 static MatrixRef check_graph(lua_State *L, int index) {
+    int32_t complete_type = (int32_t)number_field(L, index, "complete_type", -1);
+    if (complete_type >= 0) return matrix_for(MATRIX_COMPLETE, complete_type);
     MatrixRef graph = {.kind =
                            lua_getfield(L, index, "loop_weight") ? MATRIX_LOOPED : MATRIX_EDGES};
     graph.loop_weight = lua_tonumber(L, -1);
@@ -100,6 +116,7 @@ static int edges_of(lua_State *L) {
     Rows rows = type_of(check_program(L), check_value(L, 2)).rows;
     if (rows.kind != ROWS_ENTRIES) return 0;
     lua_newtable(L);
+    if (rows.matrix.kind == MATRIX_COMPLETE) set_integer(L, "complete_type", rows.matrix.senders);
     if (rows.matrix.relation) {
         lua_pushinteger(L, rows.matrix.relation - 1);
         lua_setfield(L, -2, "relation");
@@ -115,8 +132,56 @@ static int features(lua_State *L) {
     return push_built(L, formula_features(check_program(L), (int32_t)luaL_checkinteger(L, 2)));
 }
 
+static int positions(lua_State *L) {
+    Program *program = check_program(L);
+    int32_t type = (int32_t)luaL_checkinteger(L, 2);
+    LinkRef link = link_between(matrix_for(MATRIX_STORED, type), SIDE_ROWS, SIDE_ROWS);
+    return push_built(
+        L, ir_input(program, INPUT_POSITIONS, link,
+                    row_type(node_rows(type), program->dataset->types[type].dimensions)));
+}
+
 static int constant(lua_State *L) {
     return push_built(L, ir_constant(check_program(L), luaL_checknumber(L, 2)));
+}
+
+static int literal(lua_State *L) {
+    int32_t width = (int32_t)luaL_checkinteger(L, 3);
+    const double *numbers = push_numbers(L, 2);
+    return push_built(
+        L, ir_literal(check_program(L), numbers, (int32_t)lua_rawlen(L, 2) / width, width));
+}
+
+// A value without rows, once for each row of another, at some width.
+static int broadcast(lua_State *L) {
+    Program *program = check_program(L);
+    Type type = with_width(type_of(program, check_value(L, 3)), (int32_t)luaL_checkinteger(L, 4));
+    return push_built(L, ir_broadcast(program, check_value(L, 2), type));
+}
+
+static int row_product(lua_State *L) {
+    Value result;
+    gnn_status status = formula_row_product(check_program(L), check_value(L, 2), check_value(L, 3),
+                                            (int32_t)luaL_checkinteger(L, 4), &result);
+    return push_value(L, status, &result);
+}
+
+static int edge_rows(lua_State *L) {
+    Value result;
+    gnn_status status =
+        formula_edge_rows(check_program(L), check_graph(L, 3), check_value(L, 2), &result);
+    return push_value(L, status, &result);
+}
+
+static int codes(lua_State *L) {
+    CodeSurvey survey;
+    raise_on_failure(L, survey_codes(check_program(L), check_value(L, 2), scratch_of(L), &survey));
+    if (!survey.is_stored) return 0;
+    lua_newtable(L);
+    set_integer(L, "column", survey.column);
+    set_real(L, "largest", survey.largest);
+    set_real(L, "improper", survey.improper);
+    return 1;
 }
 
 static int row_count(lua_State *L) {
@@ -176,12 +241,6 @@ static int gradient(lua_State *L) {
     return push_built(L, formula_gradient(check_program(L), check_value(L, 2), check_value(L, 3)));
 }
 
-static int examples(lua_State *L) {
-    static const char *const names[] = {"targets", "known", "classes", "roles", NULL};
-    InputKind kind = (InputKind)(INPUT_TARGETS + luaL_checkoption(L, 2, NULL, names));
-    return push_built(L, formula_examples(check_program(L), kind));
-}
-
 // Of the type that a value has rows of.
 static MatrixRef members_for(lua_State *L, int index) {
     return matrix_for(MATRIX_MEMBERS, type_of(check_program(L), check_value(L, index)).rows.type);
@@ -189,6 +248,11 @@ static MatrixRef members_for(lua_State *L, int index) {
 
 static int pool(lua_State *L) {
     return follow(L, check_op(L, 4), link_between(members_for(L, 3), SIDE_ROWS, SIDE_COLUMNS));
+}
+
+static int unpool(lua_State *L) {
+    MatrixRef members = matrix_for(MATRIX_MEMBERS, (int32_t)luaL_checkinteger(L, 4));
+    return follow(L, OP_GATHER, link_between(members, SIDE_COLUMNS, SIDE_ROWS));
 }
 
 static int push_graph_input(lua_State *L, InputKind kind, MatrixRef matrix) {
@@ -201,9 +265,14 @@ static int push_graph_input(lua_State *L, InputKind kind, MatrixRef matrix) {
 }
 
 static int graph_input(lua_State *L) {
-    static const char *const names[] = {"degree", "none", "sym", "both", "right", "left", NULL};
+    static const char *const names[] = {"degree", "none", "sym", "both",
+                                        "right",  "left", "out", NULL};
     InputKind kind = (InputKind)(INPUT_ENTRY_COUNTS + luaL_checkoption(L, 2, NULL, names));
     return push_graph_input(L, kind, check_graph(L, 3));
+}
+
+static int loops(lua_State *L) {
+    return push_graph_input(L, INPUT_LOOPS, check_graph(L, 2));
 }
 
 static int edge_features(lua_State *L) {
@@ -244,10 +313,8 @@ static int32_t check_parameter(lua_State *L) {
 }
 
 static int parameter_value(lua_State *L) {
-    int32_t index = check_parameter(L);
-    const Parameter *parameter = &check_trainer(L)->parameters->items[index];
-    return push_built(L, ir_parameter(check_program(L), index, SLOT_VALUE,
-                                      parameter_type(parameter), parameter->kind == KIND_WEIGHT));
+    return push_built(
+        L, trace_parameter(check_program(L), check_trainer(L)->parameters, check_parameter(L)));
 }
 
 static int add_name(lua_State *L) {
@@ -262,45 +329,6 @@ static int assign(lua_State *L) {
     gnn_status status =
         formula_assign(check_program(L), check_value(L, 2), check_value(L, 3), &result);
     return push_value(L, status, &result);
-}
-
-static int set_loss(lua_State *L) {
-    static const char *const names[] = {"cross_entropy", "mse", "mae", "binary_cross_entropy",
-                                        NULL};
-    static const char *const metrics[] = {"mean", "roc_auc", "f1", "macro_f1", "hits", "mrr", NULL};
-    check_trainer(L)->hits_at = (int32_t)luaL_optinteger(L, 4, 0);
-    check_trainer(L)->metric = (Metric)luaL_checkoption(L, 3, NULL, metrics);
-    check_trainer(L)->loss = (Loss)luaL_checkoption(L, 2, NULL, names);
-    return 0;
-}
-
-static int push_loss(lua_State *L, Value (*formula)(Program *, Loss, Value, const TargetScale *)) {
-    const Trainer *trainer = check_trainer(L);
-    TargetScale scale;
-    bool is_scaled = trace_target_scale(check_program(L), trainer->parameters, &scale);
-    return push_built(
-        L, formula(check_program(L), trainer->loss, check_value(L, 2), is_scaled ? &scale : NULL));
-}
-
-static int loss(lua_State *L) {
-    return push_loss(L, formula_mean_loss);
-}
-
-static int example_losses(lua_State *L) {
-    return push_loss(L, formula_example_losses);
-}
-
-static int to_target_units(lua_State *L) {
-    return push_built(
-        L, in_target_units(check_program(L), check_trainer(L)->parameters, check_value(L, 2)));
-}
-
-static int is_free(lua_State *L) {
-    bool answer = false;
-    raise_on_failure(L,
-                     is_freely_learnt(check_program(L), check_value(L, 2), scratch_of(L), &answer));
-    lua_pushboolean(L, answer);
-    return 1;
 }
 
 static int depends_on_parameters(lua_State *L) {
@@ -331,7 +359,15 @@ const luaL_Reg TRACING_METHODS[] = {
     {"hops", hops},
     {"edges_of", edges_of},
     {"features", features},
+    {"positions", positions},
     {"constant", constant},
+    {"literal", literal},
+    {"broadcast", broadcast},
+    {"row_product", row_product},
+    {"edge_rows", edge_rows},
+    {"codes", codes},
+    {"unpool", unpool},
+    {"loops", loops},
     {"row_count", row_count},
     {"apply", apply},
     {"rearrange", rearrange},
@@ -347,14 +383,8 @@ const luaL_Reg TRACING_METHODS[] = {
     {"parameter", parameter_value},
     {"argmax", argmax},
     {"gradient", gradient},
-    {"examples", examples},
     {"add_name", add_name},
     {"assign", assign},
-    {"set_loss", set_loss},
-    {"loss", loss},
-    {"example_losses", example_losses},
-    {"in_target_units", to_target_units},
-    {"is_freely_learnt", is_free},
     {"reads_parameters", depends_on_parameters},
     {"operation", operation},
     {"checksum", checksum},

@@ -74,6 +74,7 @@ static ValueList values_field(lua_State *L, const char *key) {
 
 static Optimizer read_optimizer(lua_State *L, int index) {
     return (Optimizer){
+        .rate = number_field(L, index, "lr", 0),
         .weight_decay = number_field(L, index, "weight_decay", 0),
         .momentum = number_field(L, index, "momentum", 0),
         .nesterov = boolean_field(L, index, "nesterov"),
@@ -82,6 +83,28 @@ static Optimizer read_optimizer(lua_State *L, int index) {
         .epsilon = number_field(L, index, "eps", 0),
         .decoupled = boolean_field(L, index, "decoupled"),
     };
+}
+
+// Its items stay on the stack.
+static const int8_t *groups_field(lua_State *L, int32_t parameters) {
+    if (lua_getfield(L, 2, "groups") == LUA_TNIL) return NULL;
+    int8_t *groups = lua_newuserdatauv(L, (size_t)parameters, 0);
+    for (int32_t i = 0; i < parameters; i++) {
+        lua_rawgeti(L, -2, i);
+        lua_Integer group = lua_tointeger(L, -1);
+        luaL_argcheck(L, group >= FROZEN && group < MAX_PARAMETER_GROUPS, 2, "not a group");
+        groups[i] = (int8_t)group;
+        lua_pop(L, 1);
+    }
+    return groups;
+}
+
+// From a list with the settings of each group of parameters.
+static int set_optimizers(lua_State *L) {
+    luaL_checktype(L, 2, LUA_TTABLE);
+    for (int i = 0; i < MAX_PARAMETER_GROUPS && lua_rawgeti(L, 2, i + 1); i++)
+        check_instance(L)->state.optimizers[i] = read_optimizer(L, lua_gettop(L)), lua_settop(L, 2);
+    return 0;
 }
 
 static InstanceOptions instance_options(lua_State *L) {
@@ -101,11 +124,13 @@ static int compile(lua_State *L) {
                            .fixed_data = !trainer->batch_size,
                            .evaluates_often = boolean_field(L, 2, "evaluates_often")};
     int optimizer = lua_gettop(L);
-    request.optimizer = request.minimizes && lua_getfield(L, optimizer, "beta1") ? OP_ADAM : OP_SGD;
+    request.optimizer = request.minimizes && lua_getfield(L, optimizer, "betas") ? OP_ADAM : OP_SGD;
     request.outputs[STAGE_TRAIN] = values_field(L, "training");
     request.outputs[STAGE_EVALUATE] = values_field(L, "evaluation");
     request.outputs[STAGE_GRADIENTS] = values_field(L, "gradients");
     request.updates = values_field(L, "updates");
+    request.groups = groups_field(L, trainer->parameters->count);
+    request.clip = number_field(L, 2, "clip", 0);
     InstanceOptions options = instance_options(L);
     const char *settings = string_field(L, 2, "settings");
     if (lua_getfield(L, 2, "sampling")) {
@@ -117,7 +142,6 @@ static int compile(lua_State *L) {
         // A host's model has no instance but its contexts.
         if (!host_of(L)->loading) raise_on_failure(L, trainer_start(trainer, options));
     }
-    if (request.minimizes) trainer->instance.state.optimizer = read_optimizer(L, optimizer);
     note_work(L);
     lua_pushinteger(L, count_weights(trainer->parameters));
     return 1;
@@ -161,7 +185,7 @@ static int fit_column_scale(lua_State *L) {
     ColumnScale scale = {trainer->parameters,
                          trainer->dataset,
                          (int32_t)number_field(L, 2, "means", 0),
-                         (int32_t)number_field(L, 2, "scales", 0),
+                         (int32_t)number_field(L, 2, "scales", -1),
                          boolean_field(L, 2, "keeps_flags"),
                          read_standings(L, trainer->dataset, lua_gettop(L), scratch)};
     if (lua_isinteger(L, 3)) {
@@ -212,12 +236,11 @@ static bool was_interrupted(lua_State *L, gnn_status status) {
 static int train_epoch(lua_State *L) {
     Trainer *trainer = check_trainer(L);
     int64_t epoch = luaL_checkinteger(L, 2);
-    trainer->instance.state.optimizer.rate = luaL_checknumber(L, 3);
     EpochProgress progress = {0};
-    if (lua_istable(L, 4)) {
+    if (lua_istable(L, 3)) {
         progress =
-            (EpochProgress){(int32_t)number_field(L, 4, "batches", 0),
-                            {number_field(L, 4, "total", 0), number_field(L, 4, "examples", 0)}};
+            (EpochProgress){(int32_t)number_field(L, 3, "batches", 0),
+                            {number_field(L, 3, "total", 0), number_field(L, 3, "examples", 0)}};
     }
     Interruption interruption = start_interruption(L);
     trainer->interruption = &interruption;
@@ -334,6 +357,7 @@ const luaL_Reg TRAINING_METHODS[] = {
     {"__gc", free_trainer},
     {"close", free_trainer},
     {"compile", compile},
+    {"set_optimizers", set_optimizers},
     {"split", split},
     {"untrained_classes", untrained_classes},
     {"fit_column_scale", fit_column_scale},

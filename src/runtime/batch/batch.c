@@ -100,7 +100,7 @@ static gnn_status group_nodes(Batch *batch, Selection selection, const int32_t *
     const Dataset *dataset = batch->dataset;
     int32_t *keys;
     TRY_ZEROS(&batch->filling, keys, batch->node_count);
-    if (selection.focus && !dataset->per_graph)
+    if (selection.focus && dataset->target_level == PER_NODE)
         TRY((has_halo(dataset) ? measure_hops_across : measure_hops)(batch, selection, nodes,
                                                                      keys));
     for (int32_t i = 0, type = 0; dataset->type_count > 1 && i < batch->node_count; i++) {
@@ -216,11 +216,27 @@ static gnn_status group_pairs(Batch *batch) {
                      &batch->pair_rows);
 }
 
+static gnn_status list_examples(Batch *batch) {
+    Rows rows = rows_of_examples(batch->dataset);
+    int64_t count = 0;
+    if (rows.kind == ROWS_NODES || !batch->sample) {
+        TRY(batch_count(batch, rows, &count));
+        TRY(batch_user_ids(batch, rows, &batch->examples));
+    }
+    batch->focus_count = batch->example_count = (int32_t)count;
+    if (rows.kind == ROWS_NODES) batch->focus_count = batch->types[rows.type].reach[0];
+    for (int64_t i = 0; rows.kind == ROWS_ENTRIES && batch->focus && i < count; i++)
+        batch->focus_count -= !(batch->roles[batch->examples[i]] & batch->focus);
+    if (batch->pairs) batch->focus_count = batch->pairs->count;
+    return GNN_OK;
+}
+
 gnn_status batch_fill(Batch *batch, Selection selection) {
     bool is_done = batch->is_handed_on && holds_already(batch, selection);
     batch->is_handed_on = false;
     batch->roles = selection.roles;
-    if (is_done) return GNN_OK;
+    batch->focus = selection.focus;
+    if (is_done) return list_examples(batch);
     pool_clear(&batch->filling);
     batch->prepared = NULL;
     batch->is_whole = false;
@@ -228,5 +244,6 @@ gnn_status batch_fill(Batch *batch, Selection selection) {
     batch->pairs = selection.pairs;
     TRY(selection.sample ? take_sample(batch, selection.sample) : take_graphs(batch, selection));
     if (batch->pairs) TRY(group_pairs(batch));
-    return has_halo(batch->dataset) ? find_halos(batch) : GNN_OK;
+    if (has_halo(batch->dataset)) TRY(find_halos(batch));
+    return list_examples(batch);
 }

@@ -46,6 +46,10 @@ typedef struct Batch {
     BatchNodes *types;
     int32_t *graphs; // their ids
     const uint8_t *roles;
+    uint8_t focus;
+    const int32_t *examples; // the dataset's number for each row of rows_of_examples
+    int32_t example_count;
+    int32_t focus_count;   // of the examples that have a loss, or of all ranks' pairs
     const Sample *sample;  // or NULL
     int32_t *sample_place; // each sampled node's row within its type; NULL without types
     const Pairs *pairs;    // or NULL
@@ -89,7 +93,13 @@ gnn_status batch_count(Batch *batch, Rows rows, int64_t *count);
 // Counts the rows on all ranks together. Every rank must make this call.
 gnn_status batch_whole_count(Batch *batch, Rows rows, int64_t *count);
 
-gnn_status batch_link(Batch *batch, LinkRef link, bool with_entries, Link *arrays);
+// What a step does with its link. One that follows an argmax also gets Link.entry.
+typedef enum LinkUse { ONLY_FOLLOWS, FINDS_ARGMAX, FOLLOWS_ARGMAX } LinkUse;
+
+gnn_status batch_link(Batch *batch, LinkRef link, LinkUse use, Link *arrays);
+
+// The link of OP_SHUFFLE, on one process: each row's place in the user's order, and the inverse.
+gnn_status batch_places(Batch *batch, Rows rows, Link *arrays);
 
 // For a softmax: the entries of each row of the link's `to` side, without an index if they are in
 // order.
@@ -107,17 +117,13 @@ gnn_status batch_user_ids(Batch *batch, Rows rows, const int32_t **ids);
 // Sets the operand's data and stride.
 gnn_status batch_input(Batch *batch, InputKind kind, LinkRef link, Operand *operand);
 
-// The dataset's ids of the batch's examples.
-static inline const int32_t *batch_examples(const Batch *batch) {
-    return batch->dataset->per_graph ? batch->graphs
-                                     : batch->types[batch->dataset->target_type].ids;
-}
-
-// The number of examples that have a loss, which come first. Pairs are counted over all ranks.
-static inline int32_t batch_focus_count(const Batch *batch) {
-    const Dataset *dataset = batch->dataset;
-    if (batch->pairs) return batch->pairs->count;
-    return dataset->per_graph ? batch->graph_count : batch->types[dataset->target_type].reach[0];
+// The rows that have the targets. Nodes in focus come first, while edges in focus lie anywhere.
+static inline Rows rows_of_examples(const Dataset *dataset) {
+    if (dataset->target_level == PER_GRAPH) return all_rows(ROWS_GRAPHS);
+    if (dataset->target_level == PER_NODE) return node_rows(dataset->target_type);
+    const EdgeSet *set = &dataset->edge_sets[dataset->target_set];
+    return entries_of((MatrixRef){MATRIX_EDGES, 0, is_typed(dataset) ? dataset->target_set + 1 : 0,
+                                  (int16_t)set->receivers, (int16_t)set->senders});
 }
 
 static inline int32_t nodes_in(const Batch *batch, int32_t type) {

@@ -15,7 +15,7 @@ static bool lacks_edges(const Batch *batch) {
 }
 
 static bool uses_out(InputKind norm) {
-    return norm == INPUT_NORM_LEFT || norm == INPUT_NORM_BOTH;
+    return norm == INPUT_NORM_LEFT || norm == INPUT_NORM_BOTH || norm == INPUT_NORM_OUT;
 }
 
 static gnn_status new_degrees(Pool *pool, Degrees *degrees, InputKind kind) {
@@ -44,8 +44,8 @@ static gnn_status invert(const Batch *batch, int32_t type, double *degrees, int3
 
 static gnn_status invert_for(const Batch *batch, MatrixRef matrix, InputKind norm,
                              Degrees degrees) {
-    bool root = norm == INPUT_NORM_SYM || norm == INPUT_NORM_BOTH;
-    if (norm != INPUT_NORM_LEFT)
+    bool root = norm != INPUT_NORM_LEFT && norm != INPUT_NORM_RIGHT;
+    if (norm != INPUT_NORM_LEFT && norm != INPUT_NORM_OUT)
         TRY(invert(batch, matrix.receivers, degrees.in, degrees.rows, root, "incoming"));
     return invert(batch, matrix.senders, degrees.out, degrees.columns, root, "outgoing");
 }
@@ -119,7 +119,8 @@ gnn_status normalize_edges(Batch *batch, MatrixRef matrix, const Csr *edges, Inp
     const double *of_sender = uses_out(norm) ? degrees.out : degrees.in;
     for (int32_t r = 0; r < edges->rows; r++) {
         int32_t row = lacks_edges(batch) ? batch->types[matrix.receivers].ids[r] : r;
-        double receiver = norm == INPUT_NORM_LEFT ? 1 : degrees.in[row];
+        double receiver =
+            norm == INPUT_NORM_LEFT ? 1 : (norm == INPUT_NORM_OUT ? degrees.out : degrees.in)[row];
         for (int32_t j = edges->start[r]; j < edges->start[r + 1]; j++) {
             double sender =
                 norm == INPUT_NORM_RIGHT ? 1 : of_sender[ids ? ids[senders[j]] : senders[j]];

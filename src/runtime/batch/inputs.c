@@ -18,22 +18,25 @@ static double example_input(const Batch *batch, InputKind kind, int64_t example,
     const Dataset *dataset = batch->dataset;
     // An unlabelled example has a loss too, which nobody reads.
     if (kind == INPUT_LABELS) return dataset->labels[example] < 0 ? 0 : dataset->labels[example];
-    if (kind == INPUT_CLASSES) return dataset->labels[example] == column;
+    if (kind >= INPUT_TRAINING_TARGETS && !(batch->roles && batch->roles[example] & ROLE_TRAIN))
+        return 0;
+    if (kind == INPUT_CLASSES || kind == INPUT_TRAINING_CLASSES)
+        return dataset->labels[example] == column;
+    if (kind == INPUT_FOCUS) return !batch->focus || batch->roles[example] & batch->focus;
     if (kind == INPUT_ROLES) return batch->roles[example] >> column & 1;
     double target = number_at(dataset->targets, example * dataset->target_width + column);
     return isnan(target) ? 0 : kind == INPUT_KNOWN ? 1 : target;
 }
 
 static gnn_status gather_examples(Batch *batch, InputKind kind, int32_t width, Numbers *rows) {
-    const Dataset *dataset = batch->dataset;
-    int64_t count = dataset->per_graph ? batch->graph_count : nodes_in(batch, dataset->target_type);
+    int64_t count = batch->example_count;
     TRY(new_reals(batch, count * width, rows));
     if (kind == INPUT_LABELS) rows->dtype = DTYPE_I32;
-    if (batch->sample) count = batch_focus_count(batch); // no other row is read
+    if (batch->sample && kind < INPUT_TRAINING_TARGETS)
+        count = batch->focus_count; // no other row is read
     for (int64_t i = 0; i < count; i++) {
         for (int32_t c = 0; c < width; c++) {
-            set_number(*rows, i * width + c,
-                       example_input(batch, kind, batch_examples(batch)[i], c));
+            set_number(*rows, i * width + c, example_input(batch, kind, batch->examples[i], c));
         }
     }
     return GNN_OK;
@@ -44,9 +47,15 @@ static gnn_status gather_examples(Batch *batch, InputKind kind, int32_t width, N
 // Each entry's id within its EdgeSet. The loops of MATRIX_LOOPED follow the set's edges.
 static gnn_status list_edge_ids(Batch *batch, MatrixRef matrix, int64_t *count, int32_t **ids) {
     const Dataset *dataset = batch->dataset;
-    TRY(batch_count(batch, entries_of(matrix), count));
+    if (matrix.kind == MATRIX_COMPLETE) {
+        return FAIL(batch->pool.error, GNN_ERROR_SCRIPT,
+                    "the pairs of g:complete() have no ids and no order; reduce them to node rows");
+    }
+    Csr csr;
+    TRY(matrix_of(batch, matrix, &csr));
+    *count = csr_entries(&csr);
     TRY_ARRAY(&batch->filling, *ids, *count);
-    fill_entries(batch, matrix, (Entries){.ids = (uint32_t *)*ids});
+    fill_entries(batch, matrix, &csr, (Entries){.ids = (uint32_t *)*ids});
     if (matrix.kind == MATRIX_PAIRS) return GNN_OK;
     if (!batch->edge_ids) TRY(dataset_edge_ids(dataset, &batch->pool, &batch->edge_ids));
     const EdgeSet *set = edge_set_of(dataset, matrix.relation);
@@ -113,22 +122,65 @@ static gnn_status read_matrix(Batch *batch, InputKind kind, MatrixRef matrix, Nu
     TRY(new_reals(batch, kind == INPUT_ENTRY_COUNTS ? csr.rows : csr_entries(&csr), values));
     if (kind == INPUT_ENTRY_COUNTS) return count_entries(batch, matrix, &csr, *values);
     if (kind == INPUT_SCALES) {
-        fill_entries(batch, matrix, (Entries){.scales = *values});
+        fill_entries(batch, matrix, &csr, (Entries){.scales = *values});
     } else if (kind == INPUT_SENDER_IDS) {
         const int32_t *ids = column_ids(batch, matrix.senders);
         for (int32_t j = 0; j < csr_entries(&csr); j++) set_number(*values, j, ids[csr.index[j]]);
     } else {
-        fill_entries(batch, matrix, (Entries){.values = *values});
+        fill_entries(batch, matrix, &csr, (Entries){.values = *values});
     }
     return kind >= INPUT_NORM_SYM ? normalize_edges(batch, matrix, &csr, kind, *values) : GNN_OK;
 }
 
+static gnn_status mark_loops(Batch *batch, MatrixRef matrix, Numbers *marks) {
+    Csr csr;
+    TRY(matrix_of(batch, matrix, &csr));
+    TRY(new_reals(batch, csr_entries(&csr), marks));
+    const int32_t *senders = csr.index, *ids = column_ids(batch, matrix.senders);
+    if (batch->sample) TRY(stored_senders(batch, matrix, &senders));
+    for (int32_t r = 0; matrix.senders == matrix.receivers && r < csr.rows; r++) {
+        for (int32_t j = csr.start[r]; j < csr.start[r + 1]; j++) {
+            int32_t sender = batch->sample ? senders[j] : ids[senders[j]];
+            set_number(*marks, j, sender == batch->types[matrix.receivers].ids[r]);
+        }
+    }
+    return GNN_OK;
+}
+
+static gnn_status list_outgoing_ids(Batch *batch, InputKind kind, MatrixRef matrix, Numbers *ids) {
+    Link outgoing;
+    int32_t *edges;
+    int64_t count;
+    TRY(outgoing_edges(batch, matrix, &outgoing));
+    TRY(list_user_edge_ids(batch, matrix, &count, &edges));
+    TRY(new_reals(batch, count, ids));
+    for (int64_t j = 0; j < count; j++)
+        set_number(*ids, j,
+                   kind == INPUT_EDGE_IDS ? edges[outgoing.entry[j]]
+                                          : batch->types[matrix.receivers].ids[outgoing.index[j]]);
+    pool_release(&batch->filling, edges);
+    return GNN_OK;
+}
+
 // ---- Any ----
 
-static gnn_status make_input(Batch *batch, InputKind kind, MatrixRef matrix, const Operand *shape,
+static gnn_status gather_positions(Batch *batch, int32_t type, Numbers *rows) {
+    const NodeType *nodes = &batch->dataset->types[type];
+    int64_t width = nodes->dimensions;
+    TRY(new_reals(batch, nodes_in(batch, type) * width, rows));
+    for (int64_t r = 0; r < nodes_in(batch, type); r++)
+        copy_numbers(numbers_from(*rows, r * width),
+                     numbers_from(nodes->positions, batch->types[type].ids[r] * width), width);
+    return GNN_OK;
+}
+
+static gnn_status make_input(Batch *batch, InputKind kind, LinkRef link, const Operand *shape,
                              Numbers *array) {
-    if (kind >= INPUT_LABELS && kind <= INPUT_ROLES)
-        return gather_examples(batch, kind, shape->width, array);
+    MatrixRef matrix = link.matrix;
+    if (kind == INPUT_LOOPS) return mark_loops(batch, matrix, array);
+    if (kind == INPUT_POSITIONS) return gather_positions(batch, matrix.receivers, array);
+    if (link.to == SIDE_COLUMNS) return list_outgoing_ids(batch, kind, matrix, array);
+    if (is_of_examples(kind)) return gather_examples(batch, kind, shape->width, array);
     if (kind == INPUT_EDGE_IDS || kind == INPUT_EDGE_FEATURES)
         return gather_by_edge_id(batch, kind, matrix, shape->stride, array);
     return read_matrix(batch, kind, matrix, array);
@@ -194,12 +246,11 @@ gnn_status batch_input(Batch *batch, InputKind kind, LinkRef link, Operand *oper
     bool counts = kind == INPUT_ROW_COUNT;
     Prepared *record;
     TRY(look_up(batch, counts ? SUBJECT_ROW_COUNT : SUBJECT_INPUT, link.matrix,
-                counts ? link.from * RINGS + link.hops : kind, &record));
+                counts ? link.from * RINGS + link.hops : link.to * INPUT_KINDS + kind, &record));
     if (!record->array) {
         Numbers array;
         if (counts) TRY(batch_whole_count(batch, rows_of_side(link, link.from), &count));
-        TRY(counts ? new_reals(batch, 1, &array)
-                   : make_input(batch, kind, link.matrix, operand, &array));
+        TRY(counts ? new_reals(batch, 1, &array) : make_input(batch, kind, link, operand, &array));
         if (counts) set_number(array, 0, (double)count);
         record->array = array.data;
     }

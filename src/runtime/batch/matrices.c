@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "kernels/draws.h"
+#include "runtime/base/free_memory.h"
 #include "runtime/batch/halo.h"
 
 static inline void add_entry(Entries *entries, int32_t column, double value, uint32_t id) {
@@ -125,6 +127,49 @@ static inline void add_members(const Batch *batch, int32_t type, int32_t row, En
     }
 }
 
+// Each of a graph's nodes gets them all. With no arrays to fill, this only counts the rows'
+// entries.
+static void add_complete_rows(const Batch *batch, int32_t type, Entries entries, int32_t *start) {
+    const Dataset *dataset = batch->dataset;
+    const NodeType *nodes = &dataset->types[type];
+    const int32_t *members = dataset->members.index, *first = dataset->members.start;
+    bool only_counts = !entries.index && !entries.values.data && !entries.ids;
+    for (const int32_t *g = batch->graphs; g < batch->graphs + batch->graph_count; g++) {
+        int32_t size = 0;
+        for (int32_t j = first[*g]; j < first[*g + 1]; j++) size += is_of_type(nodes, members[j]);
+        for (int32_t i = first[*g]; i < first[*g + 1]; i++) {
+            if (!is_of_type(nodes, members[i])) continue;
+            int32_t row = batch->place[members[i]];
+            if (only_counts) start[row + 1] = size;
+            entries.count = only_counts ? 0 : start[row];
+            for (int32_t j = first[*g]; !only_counts && j < first[*g + 1]; j++) {
+                if (!is_of_type(nodes, members[j])) continue;
+                add_entry(&entries, batch->place[members[j]], 1,
+                          id_of_pair((uint32_t)(members[i] - nodes->first),
+                                     (uint32_t)(members[j] - nodes->first)));
+            }
+        }
+    }
+}
+
+static gnn_status build_complete(Batch *batch, int32_t type, Csr *csr) {
+    int64_t pairs = 0;
+    TRY_ZEROS(&batch->filling, csr->start, (int64_t)csr->rows + 1);
+    add_complete_rows(batch, type, (Entries){0}, csr->start);
+    for (int32_t r = 1; r <= csr->rows; r++) csr->start[r] = (int32_t)(pairs += csr->start[r]);
+    const char *advice = "; only attention by dot products runs without a list of them";
+    if (pairs > MAX_ENTRIES) {
+        return FAIL(batch->pool.error, GNN_ERROR_DATA,
+                    "%s: g:complete() has %lld pairs, over the limit of %d%s", batch->dataset->name,
+                    (long long)pairs, MAX_ENTRIES, advice);
+    }
+    TRY(require_free_memory(batch->pool.allocator, (size_t)pairs * sizeof *csr->index,
+                            "the pairs of g:complete() need", advice, batch->pool.error));
+    TRY_ARRAY(&batch->filling, csr->index, pairs);
+    add_complete_rows(batch, type, (Entries){.index = csr->index}, csr->start);
+    return GNN_OK;
+}
+
 // Of a matrix that has one entry in each row.
 static inline int32_t only_column(const Batch *batch, MatrixRef matrix, int32_t row) {
     int32_t type = matrix.receivers;
@@ -208,6 +253,7 @@ gnn_status build_matrix(Batch *batch, MatrixRef matrix, Csr *csr) {
     if (matrix.kind == MATRIX_STORED) csr->columns = type->count;
     if (batch->halos && (crosses_ranks(matrix) || matrix.kind == MATRIX_OWN))
         csr->columns = extended_before(batch, matrix.senders, RINGS);
+    if (matrix.kind == MATRIX_COMPLETE) return build_complete(batch, matrix.senders, csr);
     int64_t most = most_entries(batch, matrix);
     TRY_ZEROS(&batch->filling, csr->start, (int64_t)csr->rows + 1);
     TRY_ARRAY(&batch->filling, csr->index, most);
@@ -217,6 +263,10 @@ gnn_status build_matrix(Batch *batch, MatrixRef matrix, Csr *csr) {
     return GNN_OK;
 }
 
-void fill_entries(const Batch *batch, MatrixRef matrix, Entries entries) {
-    add_rows(batch, matrix, entries, NULL);
+void fill_entries(const Batch *batch, MatrixRef matrix, const Csr *csr, Entries entries) {
+    if (matrix.kind == MATRIX_COMPLETE) {
+        add_complete_rows(batch, matrix.senders, entries, csr->start);
+    } else {
+        add_rows(batch, matrix, entries, NULL);
+    }
 }

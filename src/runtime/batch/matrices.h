@@ -17,7 +17,8 @@ typedef struct Entries {
     int32_t count;
 } Entries;
 
-void fill_entries(const Batch *batch, MatrixRef matrix, Entries entries);
+// `csr` is what build_matrix made.
+void fill_entries(const Batch *batch, MatrixRef matrix, const Csr *csr, Entries entries);
 
 // Whether one of the dataset's entries is of the matrix's relation.
 static inline bool is_in(const Dataset *dataset, MatrixRef matrix, int32_t entry) {
@@ -30,7 +31,8 @@ double loop_weight_of(const Dataset *dataset, MatrixRef matrix, int32_t node);
 // ---- From degrees.c ----
 
 // Divides edge weights in place, by the degrees that one of the INPUT_NORM kinds names. A sample or
-// a rank uses the whole graph's degrees. INPUT_NORM_SYM needs senders and receivers of one type.
+// a rank uses the whole graph's degrees. INPUT_NORM_SYM and INPUT_NORM_OUT need senders and
+// receivers of one type.
 gnn_status normalize_edges(Batch *batch, MatrixRef matrix, const Csr *edges, InputKind norm,
                            Numbers weights);
 

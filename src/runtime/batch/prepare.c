@@ -1,4 +1,4 @@
-// Answers a plan's requests for counts and links, and caches the answers on the batch.
+// The cache of a batch, and its matrices, counts and ids.
 #include "runtime/batch/prepare.h"
 
 #include "runtime/batch/halo.h"
@@ -56,7 +56,7 @@ gnn_status stored_senders(Batch *batch, MatrixRef matrix, const int32_t **sender
         Csr csr;
         TRY(matrix_of(batch, matrix, &csr));
         TRY_POOL(record->array, pool_array(&batch->filling, csr_entries(&csr), sizeof **senders));
-        fill_entries(batch, matrix, (Entries){.senders = record->array});
+        fill_entries(batch, matrix, &csr, (Entries){.senders = record->array});
     }
     *senders = record->array;
     return GNN_OK;
@@ -85,80 +85,6 @@ gnn_status batch_whole_count(Batch *batch, Rows rows, int64_t *count) {
                         batch->pool.error);
 }
 
-static gnn_status transpose_of(Batch *batch, LinkRef link, bool with_entries, Link *arrays) {
-    Prepared *record;
-    int32_t rows = rows_in_reach(batch, link.matrix, link.hops);
-    TRY(look_up(batch, SUBJECT_TRANSPOSE, link.matrix, rows, &record));
-    if (!record->csr.index || (with_entries && !record->array)) {
-        Csr csr, transposed;
-        int32_t *entry = NULL;
-        TRY(matrix_of(batch, link.matrix, &csr));
-        TRY(csr_transpose(&batch->filling, &csr, rows, &transposed, with_entries ? &entry : NULL));
-        record->array = entry;
-        if (record->csr.index) { // steps already point at the first copy
-            pool_release(&batch->filling, transposed.start);
-            pool_release(&batch->filling, transposed.index);
-        } else {
-            record->csr = transposed;
-        }
-    }
-    *arrays = (Link){record->csr.start, record->csr.index, record->array};
-    return GNN_OK;
-}
-
-static gnn_status entry_numbers(Batch *batch, Subject subject, MatrixRef matrix, const Csr *csr,
-                                const int32_t **numbers) {
-    Prepared *record;
-    TRY(look_up(batch, subject, matrix, 0, &record));
-    if (!record->array) {
-        int32_t *made, entries = csr_entries(csr);
-        TRY_ZEROS(&batch->filling, made, (int64_t)entries + 1);
-        for (int32_t r = 0; r < csr->rows; r++) {
-            for (int32_t j = csr->start[r]; j < csr->start[r + 1]; j++) {
-                made[j] = subject == SUBJECT_COUNTING ? j : r;
-            }
-        }
-        if (subject == SUBJECT_COUNTING) made[entries] = entries;
-        record->array = made;
-    }
-    *numbers = record->array;
-    return GNN_OK;
-}
-
-gnn_status batch_link(Batch *batch, LinkRef link, bool with_entries, Link *arrays) {
-    if (link.to == SIDE_COLUMNS || link.to == SIDE_ENTRIES_BY_COLUMN) {
-        TRY(transpose_of(batch, link, with_entries || link.from == SIDE_ENTRIES, arrays));
-        if (link.from == SIDE_ENTRIES) arrays->index = arrays->entry;
-        return GNN_OK;
-    }
-    Csr csr;
-    TRY(matrix_of(batch, link.matrix, &csr));
-    *arrays = (Link){.start = csr.start, .index = csr.index};
-    if (link.from == SIDE_STORED) {
-        TRY(stored_senders(batch, link.matrix, &arrays->index));
-    } else if (link.from == SIDE_ENTRIES) {
-        TRY(entry_numbers(batch, SUBJECT_COUNTING, link.matrix, &csr, &arrays->index));
-    } else if (link.from == SIDE_ROWS) {
-        TRY(entry_numbers(batch, SUBJECT_ROW_OF_ENTRY, link.matrix, &csr, &arrays->index));
-    }
-    if (link.to == SIDE_ENTRIES) {
-        arrays->start = NULL; // a gather has one entry in each row
-        if (with_entries) {
-            TRY(entry_numbers(batch, SUBJECT_COUNTING, link.matrix, &csr, &arrays->start));
-            arrays->entry = arrays->start;
-        }
-    }
-    return GNN_OK;
-}
-
-gnn_status batch_segments(Batch *batch, LinkRef link, Link *arrays) {
-    if (link.to == SIDE_COLUMNS) return batch_link(batch, link, false, arrays);
-    Csr csr;
-    TRY(matrix_of(batch, link.matrix, &csr));
-    *arrays = (Link){.start = csr.start};
-    return GNN_OK;
-}
-
 // From the entries of a part to those of the whole, where the loops follow the edges too.
 static void number_as_whole(const Batch *batch, MatrixRef matrix, const Csr *csr, uint32_t *ids) {
     const Dataset *dataset = batch->dataset;
@@ -184,7 +110,7 @@ gnn_status batch_row_ids(Batch *batch, Rows rows, const uint32_t **ids) {
         Csr csr;
         TRY(matrix_of(batch, rows.matrix, &csr));
         TRY_POOL(record->array, pool_array(&batch->filling, csr_entries(&csr), sizeof **ids));
-        fill_entries(batch, rows.matrix, (Entries){.ids = record->array});
+        fill_entries(batch, rows.matrix, &csr, (Entries){.ids = record->array});
         if (is_graph_matrix(rows.matrix) && !has_all_edges(batch->dataset))
             number_as_whole(batch, rows.matrix, &csr, record->array);
     }

@@ -6,15 +6,19 @@
 typedef enum Subject {
     SUBJECT_MATRIX,
     SUBJECT_TRANSPOSE, // `detail` is the number of rows that it covers
+    SUBJECT_OUTGOING,
+    SUBJECT_POSITIONS, // of the entries in one of those two
+    SUBJECT_PARENT,    // `detail` is the side that the link leads to
     SUBJECT_ROW_OF_ENTRY,
     SUBJECT_COUNTING, // 0, 1, 2, ... for the entries
     SUBJECT_IDS,
     SUBJECT_EDGE_IDS,
     SUBJECT_SENDERS,
-    SUBJECT_GATHERED,   // `detail` is the hops
-    SUBJECT_USER_ORDER, // `detail` is the RowKind
-    SUBJECT_INPUT,      // `detail` is the InputKind
-    SUBJECT_ROW_COUNT,  // `detail` is the side and the hops
+    SUBJECT_GATHERED,     // `detail` is the hops
+    SUBJECT_USER_ORDER,   // `detail` is the RowKind
+    SUBJECT_ROW_OF_PLACE, // the inverse of that
+    SUBJECT_INPUT,        // `detail` is the InputKind, and the side that its link leads to
+    SUBJECT_ROW_COUNT,    // `detail` is the side and the hops
 } Subject;
 
 struct Prepared {
@@ -39,3 +43,7 @@ gnn_status find_record(Pool *pool, Prepared **list, Subject subject, MatrixRef m
 gnn_status stored_senders(Batch *batch, MatrixRef matrix, const int32_t **senders);
 
 gnn_status matrix_of(Batch *batch, MatrixRef matrix, Csr *csr);
+
+// The transpose with its entries, where each sender's edges are in the order of their ids. So the
+// lowest id wins a tie on the reversed graph too.
+gnn_status outgoing_edges(Batch *batch, MatrixRef matrix, Link *arrays);

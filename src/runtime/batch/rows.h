@@ -15,6 +15,7 @@ typedef enum MatrixKind {
     MATRIX_MEMBERS,  // graphs x nodes
     MATRIX_STORED,   // nodes x the dataset's rows, with one entry in each row
     MATRIX_PAIRS,    // receivers x senders that are to be scored; all of them are in focus
+    MATRIX_COMPLETE, // receivers x senders, with every pair of nodes that are in one graph
     // These two are for a graph that ranks share, and have one entry in each row. There, the
     // columns of the edges and of the pairs are ROWS_EXTENDED.
     MATRIX_SENT, // ROWS_SENT x nodes
@@ -61,9 +62,13 @@ typedef enum Side {
     SIDE_ENTRIES,
     SIDE_ENTRIES_BY_COLUMN,
     SIDE_STORED, // a sample's senders, as the dataset's rows; a link only leads from there
+    // The entries of parent_of(matrix). A link between those and SIDE_ENTRIES joins each edge to
+    // itself.
+    SIDE_PARENT_ENTRIES,
 } Side;
 
-// Leads from one side of a matrix to another. Swapping the two gives the transpose.
+// Leads from one side of a matrix to another. Swapping the two gives the transpose. A link from the
+// columns of MATRIX_MEMBERS to themselves is that of OP_ATTEND.
 typedef struct LinkRef {
     MatrixRef matrix;
     Side to, from;
@@ -79,12 +84,19 @@ typedef enum InputKind {
     INPUT_FEATURES,
     INPUT_GATHERED, // the same rows, of the batch's nodes within the link's hops
     INPUT_LABELS,
-    INPUT_TARGETS,    // 0 where a target is missing
-    INPUT_KNOWN,      // 0 where a target is missing, and 1 elsewhere
-    INPUT_CLASSES,    // 1 in the label's column, and 0 elsewhere
-    INPUT_ROLES,      // a column for each part of the split, with 1 for its examples
-    INPUT_SENDER_IDS, // these two as the user counts them
+    INPUT_TARGETS,          // 0 where a target is missing
+    INPUT_KNOWN,            // 0 where a target is missing, and 1 elsewhere
+    INPUT_CLASSES,          // 1 in the label's column, and 0 elsewhere
+    INPUT_ROLES,            // a column for each part of the split, with 1 for its examples
+    INPUT_FOCUS,            // 1 for an example in focus, and 0 for another
+    INPUT_TRAINING_TARGETS, // these two are 0 outside the training set
+    INPUT_TRAINING_CLASSES,
+    // These two are as the user counts them. With a link to the columns they are of the reversed
+    // graph, in the order that its argmax counts in.
+    INPUT_SENDER_IDS,
     INPUT_EDGE_IDS,
+    INPUT_LOOPS,         // 1 for an edge from a node to itself, and 0 for another
+    INPUT_POSITIONS,     // of nodes
     INPUT_EDGE_FEATURES, // 0 for an added loop
     INPUT_SCALES,        // how many edges a sampled edge stands for
     INPUT_PAIR_LABELS,   // 1 for a pair that is an edge, and 0 for another
@@ -96,7 +108,13 @@ typedef enum InputKind {
     INPUT_NORM_BOTH,  // the root of the sender's out-degree and the receiver's in-degree
     INPUT_NORM_RIGHT, // the receiver's in-degree
     INPUT_NORM_LEFT,  // the sender's out-degree
+    INPUT_NORM_OUT,   // the root of both ends' out-degrees, which is "sym" on the reversed graph
+    INPUT_KINDS
 } InputKind;
+
+static inline bool is_of_examples(InputKind kind) {
+    return kind >= INPUT_LABELS && kind <= INPUT_TRAINING_CLASSES;
+}
 
 static inline bool is_graph_matrix(MatrixRef matrix) {
     return matrix.kind == MATRIX_EDGES || matrix.kind == MATRIX_LOOPED;
@@ -138,6 +156,16 @@ static inline MatrixRef matrix_for(MatrixKind kind, int32_t type) {
     return (MatrixRef){.kind = kind, .receivers = (int16_t)type, .senders = (int16_t)type};
 }
 
+// The graph that this one is made from: the same without added loops, or else with all relations.
+static inline MatrixRef parent_of(MatrixRef matrix) {
+    return (MatrixRef){MATRIX_EDGES, 0, matrix.kind == MATRIX_LOOPED ? matrix.relation : 0,
+                       matrix.receivers, matrix.senders};
+}
+
+static inline bool is_of_entries(Side side) {
+    return side == SIDE_ENTRIES || side == SIDE_ENTRIES_BY_COLUMN || side == SIDE_PARENT_ENTRIES;
+}
+
 static inline LinkRef link_between(MatrixRef matrix, Side to, Side from) {
     return (LinkRef){matrix, to, from, ALL_HOPS};
 }
@@ -151,6 +179,7 @@ static inline Rows rows_of_side(LinkRef link, Side side) {
     int16_t hops = (int16_t)link.hops;
     if (side == SIDE_ENTRIES) return (Rows){ROWS_ENTRIES, matrix, hops, 0};
     if (side == SIDE_ENTRIES_BY_COLUMN) return (Rows){ROWS_ENTRIES_BY_COLUMN, matrix, hops, 0};
+    if (side == SIDE_PARENT_ENTRIES) return (Rows){ROWS_ENTRIES, parent_of(matrix), hops, 0};
     Rows rows = node_rows(side == SIDE_ROWS ? matrix.receivers : matrix.senders);
     if (matrix.kind == MATRIX_MEMBERS) return side == SIDE_ROWS ? all_rows(ROWS_GRAPHS) : rows;
     if (matrix.kind == MATRIX_SENT || matrix.kind == MATRIX_OWN) {
@@ -162,7 +191,7 @@ static inline Rows rows_of_side(LinkRef link, Side side) {
     if (side == SIDE_COLUMNS && matrix.kind == MATRIX_FEATURES) return all_rows(ROWS_NONE);
     if (side == SIDE_STORED || (side == SIDE_COLUMNS && matrix.kind == MATRIX_STORED)) {
         rows.kind = ROWS_STORED;
-    } else if (hops < ALL_HOPS) {
+    } else if (hops < ALL_HOPS && (side == SIDE_ROWS || matrix.kind != MATRIX_COMPLETE)) {
         rows.hops = (int16_t)(hops + (side == SIDE_COLUMNS && matrix.kind != MATRIX_PAIRS));
     }
     return rows;

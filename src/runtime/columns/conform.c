@@ -32,12 +32,15 @@ static gnn_status catch_up(Dataset *dataset, const Preparation *wanted) {
 static gnn_status prepare_as(Dataset *dataset, const Schema *schema, Changes scripted) {
     int32_t changed = dataset->changed_edges;
     bool has_degrees = dataset->preparation.features.kind == FEATURES_DEGREE;
+    bool has_walks = dataset->preparation.features.kind == FEATURES_RANDOM_WALK;
     TRY(catch_up(dataset, &schema->opening));
     for (int32_t t = 0; has_degrees && changed != dataset->changed_edges && t < dataset->type_count;
          t++) {
         if (dataset->types[t].has_degrees)
             TRY(dataset_make_features_of(dataset, t, dataset->preparation.features));
     }
+    if (has_walks && changed != dataset->changed_edges)
+        TRY(dataset_make_features(dataset, dataset->preparation.features));
     dataset->opening = dataset->preparation;
     if (schema->opening.features.is_chosen) scripted.features = (FeatureChoice){0};
     dataset->opening.features.is_chosen |= schema->opening.features.is_chosen;
@@ -268,7 +271,7 @@ static gnn_status conform_weights(Dataset *dataset, const Schema *schema) {
 
 static void drop_targets(Dataset *dataset, const TargetSchema *known) {
     dataset->target_kind = TARGETS_NONE;
-    dataset->per_graph = false;
+    dataset->target_level = PER_NODE;
     dataset->target_type = known->node_type;
     dataset->examples = dataset->types[known->node_type].count;
     dataset->target_width = dataset->classes = dataset->split_count = 0;
@@ -316,7 +319,8 @@ static void note_other_name(Dataset *dataset, const Header *known) {
 
 static gnn_status conform_targets(Dataset *dataset, const TargetSchema *known, Purpose purpose,
                                   Pool *scratch) {
-    if (purpose == TO_PREDICT || dataset->target_kind == TARGETS_NONE) drop_targets(dataset, known);
+    if ((purpose == TO_PREDICT && !known->is_read) || dataset->target_kind == TARGETS_NONE)
+        drop_targets(dataset, known);
     if (dataset->target_kind == TARGETS_NONE || known->task == TASK_NONE ||
         known->task == TASK_LINK)
         return GNN_OK;

@@ -176,7 +176,7 @@ static gnn_status fit_edges(Dataset *dataset, EdgeSet *set, const uint8_t *stand
              j++) {
             int32_t e = ids[j] - set->first;
             if (e >= 0 && e < set->count)
-                marks[e] = 1 + is_training_edge(standings, edges->index[j], node);
+                marks[e] = 1 + is_training_edge(dataset, standings, set, e, edges->index[j], node);
         }
     }
     for (int64_t e = 0; e < set->count; e++) {

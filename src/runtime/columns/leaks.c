@@ -57,10 +57,11 @@ static gnn_status draw_examples(Trial *t) {
     for (int32_t i = 0; i < dataset->examples; i++) {
         int32_t c = class_of(t, i);
         if (c < 0 || seen[c]++ % (sizes[c] / MOST_OF_A_CLASS + 1)) continue;
-        if (!dataset->per_graph)
+        bool per_graph = dataset->target_level == PER_GRAPH;
+        if (dataset->target_level == PER_NODE)
             t->place_of_node[dataset->types[dataset->target_type].first + i] = t->count;
-        for (int32_t j = dataset->per_graph ? dataset->members.start[i] : 0;
-             dataset->per_graph && j < dataset->members.start[i + 1]; j++)
+        for (int32_t j = per_graph ? dataset->members.start[i] : 0;
+             per_graph && j < dataset->members.start[i + 1]; j++)
             t->place_of_node[dataset->members.index[j]] = t->count;
         t->class_of[t->count] = c;
         t->examples[t->count++] = i;
@@ -210,7 +211,7 @@ static double feature_at(const Features *x, int64_t id, int32_t place) {
 static bool gather_from_nodes(const Trial *t, const NodeType *type, const InputColumn *column,
                               int32_t place) {
     const Csr *members = &t->dataset->members;
-    bool per_graph = t->dataset->per_graph;
+    bool per_graph = t->dataset->target_level == PER_GRAPH;
     for (int32_t i = 0; i < t->count; i++) {
         int32_t example = t->examples[i],
                 count = per_graph ? members->start[example + 1] - members->start[example] : 1;
@@ -292,11 +293,29 @@ static gnn_status try_edges(const Trial *t, const EdgeSet *set) {
     return GNN_OK;
 }
 
+// Where the examples are these edges.
+static gnn_status try_own_columns(const Trial *t, const EdgeSet *set) {
+    for (int32_t c = 0, place = 0; c < set->header.count; place += set->header.columns[c++].width) {
+        const InputColumn *column = &set->header.columns[c];
+        if (!is_on_trial(t, column)) continue;
+        for (int32_t i = 0; i < t->count; i++) {
+            int64_t cell = (int64_t)t->examples[i] * set->attr_width + place;
+            t->values[i] = value_of(column, number_at(set->attr, cell),
+                                    number_at(set->attr, cell + column->width - 1));
+        }
+        TRY(judge(t, column, ""));
+    }
+    return GNN_OK;
+}
+
 static gnn_status try_columns(Trial *t) {
     const Dataset *dataset = t->dataset;
     TRY(draw_examples(t));
+    if (dataset->target_level == PER_EDGE)
+        return try_own_columns(t, &dataset->edge_sets[dataset->target_set]);
     for (int32_t k = 0; k < dataset->type_count; k++) {
-        if (dataset->per_graph || k == dataset->target_type) TRY(try_nodes(t, &dataset->types[k]));
+        if (dataset->target_level == PER_GRAPH || k == dataset->target_type)
+            TRY(try_nodes(t, &dataset->types[k]));
     }
     for (int32_t s = 0; s < dataset->set_count; s++) TRY(try_edges(t, &dataset->edge_sets[s]));
     return GNN_OK;

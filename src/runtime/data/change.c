@@ -30,6 +30,8 @@ gnn_status dataset_take_out_edges(Dataset *dataset, Edges *lists) {
     for (int32_t r = 0; r < dataset->set_count; r++) {
         TRY(dataset_list_edges(dataset, r, &dataset->pool, &lists[r]));
         if (!has_all_edges(dataset)) TRY(join_edges(dataset, r, &lists[r]));
+        if (dataset->target_level == PER_EDGE && r == dataset->target_set)
+            TRY(number_examples(dataset, &lists[r]));
         dataset_release(dataset, dataset->edge_sets[r].attr.data);
         for (int k = 0; k < CHANCE_KINDS; k++)
             dataset_release(dataset, dataset->edge_sets[r].chances[k]);

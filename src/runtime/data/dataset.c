@@ -78,6 +78,24 @@ gnn_status dataset_edge_ids(const Dataset *dataset, Pool *pool, const int32_t **
     return GNN_OK;
 }
 
+gnn_status dataset_edge_ends(const Dataset *dataset, int32_t set, Pool *pool, int32_t **senders,
+                             int32_t **receivers) {
+    const EdgeSet *own = &dataset->edge_sets[set];
+    const Csr *edges = &dataset->edges;
+    const int32_t *ids;
+    TRY(dataset_edge_ids(dataset, pool, &ids));
+    TRY_ARRAY(pool, *senders, own->count);
+    TRY_ARRAY(pool, *receivers, own->count);
+    for (int32_t node = 0; node < edges->rows; node++) {
+        for (int32_t j = edges->start[node]; j < edges->start[node + 1]; j++) {
+            int32_t e = ids[j] - own->first;
+            if (e >= 0 && e < own->count) (*senders)[e] = edges->index[j], (*receivers)[e] = node;
+        }
+    }
+    if (ids != dataset->edge_id) pool_release(pool, (void *)ids);
+    return GNN_OK;
+}
+
 // From the order of the edge ids to that of the entries.
 static gnn_status sort_by_receiver(Dataset *dataset, Numbers given, void **sorted) {
     const int32_t *ids;

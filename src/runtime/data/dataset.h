@@ -20,6 +20,9 @@ typedef enum TargetKind {
     TARGETS_MULTI_LABEL, // several columns of 0 and 1
 } TargetKind;
 
+// What has the targets.
+typedef enum TargetLevel { PER_NODE, PER_GRAPH, PER_EDGE } TargetLevel;
+
 // An example's parts in a split, as bits.
 enum { ROLE_TRAIN = 1, ROLE_VAL = 2, ROLE_TEST = 4 };
 
@@ -46,6 +49,9 @@ typedef struct NodeType {
     bool has_degrees; // its features are one-hot degrees
     Names ids;
     Header header;
+    Numbers positions; // a point for each node
+    int32_t dimensions;
+    const char *positions_fault; // why they were left out, or NULL
 } NodeType;
 
 // Numbers for each edge that only sampling reads: edge_mask and edge_prob.
@@ -114,6 +120,7 @@ typedef enum FeatureKind {
     FEATURES_DEGREE,
     FEATURES_ONE_HOT,
     FEATURES_RANDOM,
+    FEATURES_RANDOM_WALK, // after the stored ones
     FEATURE_KINDS
 } FeatureKind;
 
@@ -162,6 +169,7 @@ typedef struct Dataset {
     int32_t nodes, type_count;
     NodeType *types;
     bool has_infinite_features;
+    bool is_periodic;          // its positions lie in a cell that repeats
     bool maps_features;        // the features stay in their mapped file
     bool keeps_features_dense; // sparse features are stored dense too
 
@@ -182,10 +190,11 @@ typedef struct Dataset {
     Csr members; // each graph's nodes
     Names graph_ids;
 
-    // An example is what has a target: a graph where `per_graph`, else a node of `target_type`.
+    // An example is what has a target: a node of `target_type`, a graph, or an edge of
+    // `target_set`.
     TargetKind target_kind;
-    bool per_graph;
-    int32_t target_type;
+    TargetLevel target_level;
+    int32_t target_type, target_set;
     int32_t examples, target_width, classes;
     Numbers targets;
     bool has_target_gaps; // some row has only some of its targets
@@ -213,7 +222,8 @@ typedef struct EdgeList {
     bool is_given_up; // the dataset may reuse or release both id arrays, which are in its pool
 } EdgeList;
 
-enum { OF_GRAPHS = -1 }; // in place of a node type
+// In place of a node type. For OF_EDGES, `target_set` and `examples` must be set before.
+enum { OF_GRAPHS = -1, OF_EDGES = -2 };
 
 // Call these in order. Arrays that are not const must come from the dataset's pool, and become
 // its own; their reals have its dtype. Only the nodes, the edges and the graphs are required.
@@ -230,6 +240,9 @@ gnn_status dataset_set_sparse_features(Dataset *dataset, int32_t type, Csr struc
                                        int32_t count);
 gnn_status dataset_set_targets(Dataset *dataset, int32_t type, const double *y, int32_t width,
                                bool integers);
+
+// Gives each example the targets and the parts of the one that `origins` names, or none for -1.
+gnn_status dataset_move_examples(Dataset *dataset, const int32_t *origins, int32_t count);
 
 // Sets an example's label, and raises `classes` to include it. Too many classes is an error only
 // for a script that classifies.
@@ -250,6 +263,12 @@ gnn_status dataset_split(Dataset *dataset, const char *name, uint8_t **roles);
 // Releases an array that the dataset was read with, unless the dataset is a derived one.
 static inline void dataset_release(Dataset *dataset, void *array) {
     if (!dataset->is_derived) pool_release(&dataset->pool, array);
+}
+
+static inline void release_features(Dataset *dataset, Features old) {
+    dataset_release(dataset, old.values.data);
+    dataset_release(dataset, old.sparse.start);
+    dataset_release(dataset, old.sparse.index);
 }
 
 static inline bool is_typed(const Dataset *dataset) {
@@ -289,11 +308,15 @@ static inline int32_t type_of_node(const Dataset *dataset, int32_t node) {
 // The node's number among the examples, or -1 if it is not one.
 static inline int32_t example_of(const Dataset *dataset, int32_t node) {
     const NodeType *type = &dataset->types[dataset->target_type];
-    return !dataset->per_graph && is_of_type(type, node) ? node - type->first : -1;
+    return dataset->target_level == PER_NODE && is_of_type(type, node) ? node - type->first : -1;
 }
 
 // Each entry's edge id, from the dataset itself or in a new array.
 gnn_status dataset_edge_ids(const Dataset *dataset, Pool *pool, const int32_t **ids);
+
+// The two ends of each edge of a set, by the dataset's numbers for its nodes.
+gnn_status dataset_edge_ends(const Dataset *dataset, int32_t set, Pool *pool, int32_t **senders,
+                             int32_t **receivers);
 
 gnn_status dataset_graph_of_node(const Dataset *dataset, Pool *pool, int32_t **graph_of_node);
 

@@ -22,6 +22,13 @@ void release_edge_arrays(Pool *pool, Edges *edges) {
     EdgeArray arrays[EDGE_ARRAYS];
     list_edge_arrays(edges, DTYPE_F32, arrays);
     for (int i = 0; i < EDGE_ARRAYS; i++) pool_release(pool, *arrays[i].data);
+    pool_release(pool, edges->origins);
+}
+
+gnn_status number_examples(Dataset *dataset, Edges *edges) {
+    TRY_ARRAY(&dataset->pool, edges->origins, edges->count);
+    for (int32_t e = 0; e < edges->count; e++) edges->origins[e] = e;
+    return GNN_OK;
 }
 
 static int by_name(const void *left, const void *right) {
@@ -62,17 +69,21 @@ gnn_status dataset_take_edges(Dataset *dataset, Edges *lists, int32_t count) {
         memcpy(dataset->edge_sets[r].chances, e->chances, sizeof e->chances);
         for (int k = 0; e->chances_faults && k < CHANCE_KINDS; k++)
             dataset->edge_sets[r].chances_faults[k] = e->chances_faults[k];
+        if (e->origins) TRY(dataset_move_examples(dataset, e->origins, e->count));
+        if (e->origins) dataset->target_set = r;
+        pool_release(pool, e->origins);
         pool_release(pool, e->types);
         pool_release(pool, e->weights);
     }
     return GNN_OK;
 }
 
-// Gives `edges` new arrays, of the kinds that the flags and its own chances ask for.
+// Gives `edges` new arrays, of the kinds that the flags and its present arrays ask for.
 static gnn_status allocate(Pool *pool, DType dtype, bool typed, bool weighted, Edges *edges) {
     TRY_ARRAY(pool, edges->senders, edges->count);
     TRY_ARRAY(pool, edges->receivers, edges->count);
     if (typed) TRY_ARRAY(pool, edges->types, edges->count);
+    if (edges->origins) TRY_ARRAY(pool, edges->origins, edges->count);
     if (weighted) TRY_POOL(edges->weights, pool_array(pool, edges->count, dtype_bytes(dtype)));
     for (int k = 0; k < CHANCE_KINDS; k++) {
         if (edges->chances[k])
@@ -125,6 +136,7 @@ void copy_edge(DType dtype, Edges *to, int64_t place, const Edges *from, int64_t
     to->senders[place] = ends[reversed];
     to->receivers[place] = ends[!reversed];
     if (from->types) to->types[place] = from->types[e];
+    if (from->origins && to->origins) to->origins[place] = reversed ? -1 : from->origins[e];
     int64_t size = (int64_t)dtype_bytes(dtype), row = size * from->attr_width;
     char *const reals[][2] = {{to->weights, from->weights},
                               {to->chances[CHANCE_MASK], from->chances[CHANCE_MASK]},
@@ -243,6 +255,14 @@ static void merge_features(DType dtype, const Edges *into, int64_t place, const 
     }
 }
 
+static gnn_status merge_origins(Dataset *dataset, int32_t *origin, int32_t other) {
+    if (*origin < 0) *origin = other;
+    if (*origin == other || other < 0) return GNN_OK;
+    return FAIL(dataset->pool.error, GNN_ERROR_DATA,
+                "%s has targets on its edges, so edges %d and %d cannot be merged", dataset->name,
+                *origin, other);
+}
+
 gnn_status merge_duplicates(Dataset *dataset, Edges *edges) {
     static const Key keys[] = {TYPE, RECEIVER, SENDER};
     int32_t *order, count = 0;
@@ -252,6 +272,8 @@ gnn_status merge_duplicates(Dataset *dataset, Edges *edges) {
     for (int32_t i = 0; i < edges->count; i++) {
         int32_t e = order[i];
         if (i > 0 && are_alike(edges, keys, order[i - 1], e)) {
+            if (edges->origins)
+                TRY(merge_origins(dataset, &merged.origins[count - 1], edges->origins[e]));
             add_row(dataset->dtype, merged.weights, count - 1, edges->weights, e, 1);
             merge_features(dataset->dtype, &merged, count - 1, edges, e);
             for (int k = 0; k < CHANCE_KINDS; k++)
@@ -339,7 +361,9 @@ gnn_status mirror_relations(Dataset *dataset, Pool *pool, Edges **lists, int32_t
         for (int32_t other = 0; other < given; other++)
             exists |= strcmp((*lists)[other].name, name) == 0;
         if (exists) continue;
-        TRY(allocate_edges_like(dataset, edges, edges->count, reverse));
+        Edges unlabelled = *edges;
+        unlabelled.origins = NULL;
+        TRY(allocate_edges_like(dataset, &unlabelled, edges->count, reverse));
         reverse->name = name;
         reverse->sender_type = edges->receiver_type;
         reverse->receiver_type = edges->sender_type;

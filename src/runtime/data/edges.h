@@ -17,6 +17,7 @@ typedef struct Edges {
     void *chances[CHANCE_KINDS];       // or NULL
     const char *const *chances_faults; // or NULL
     Header header;
+    int32_t *origins; // where the examples are these edges: which each is, or -1; otherwise NULL
 } Edges;
 
 // One of a list's arrays, which it may lack.
@@ -42,6 +43,10 @@ gnn_status make_empty_edges(Dataset *dataset, const struct EdgeSchema *relation,
 // Copies edge `e` of `from`, with all its values, to `place` in `to`. The lists may be the same.
 void copy_edge(DType dtype, Edges *to, int64_t place, const Edges *from, int64_t e, bool reversed);
 
+// Makes these edges the dataset's examples, in their present order, so that the targets follow
+// them.
+gnn_status number_examples(Dataset *dataset, Edges *edges);
+
 // Hands the lists and their arrays to a dataset whose nodes are counted.
 gnn_status dataset_take_edges(Dataset *dataset, Edges *lists, int32_t count);
 
@@ -60,7 +65,8 @@ typedef enum Mirroring {
     MIRROR_ALL,
 } Mirroring;
 
-// Appends reverse edges, which have the weights, types and features of their originals.
+// Appends reverse edges, which have the weights, types and features of their originals, but no
+// targets.
 gnn_status mirror_edges(Dataset *dataset, Edges *edges, Mirroring which);
 
 // Mirrors each relation within one node type. One between two types gets a reverse relation, named

@@ -7,13 +7,14 @@
 
 #include "runtime/base/limits.h"
 #include "runtime/base/random.h"
+#include "runtime/data/random_walks.h"
 #include "runtime/data/schema.h"
 #include "runtime/data/share.h"
 
 enum { DEFAULT_CLASSES = 10 };
 
-const char *const FEATURE_NAMES[] = {"stored",  "attributes", "constant", "degree",
-                                     "one-hot", "random",     NULL};
+const char *const FEATURE_NAMES[] = {"stored",  "attributes", "constant",    "degree",
+                                     "one-hot", "random",     "random-walk", NULL};
 
 // Reads ":N", and returns what follows; or NULL.
 static const char *read_size(const char *text, int32_t *size) {
@@ -27,8 +28,10 @@ static const char *read_size(const char *text, int32_t *size) {
 gnn_status parse_features(const char *text, FeatureChoice *choice, gnn_error *error) {
     static const struct {
         int least_sizes, most_sizes;
-    } kinds[FEATURE_KINDS] = {
-        [FEATURES_CONSTANT] = {0, 1}, [FEATURES_DEGREE] = {0, 1}, [FEATURES_RANDOM] = {1, 2}};
+    } kinds[FEATURE_KINDS] = {[FEATURES_CONSTANT] = {0, 1},
+                              [FEATURES_DEGREE] = {0, 1},
+                              [FEATURES_RANDOM] = {1, 2},
+                              [FEATURES_RANDOM_WALK] = {1, 1}};
     *choice = (FeatureChoice){0};
     if (!text) return GNN_OK;
     for (; choice->kind < COUNT(kinds); choice->kind++) {
@@ -40,12 +43,12 @@ gnn_status parse_features(const char *text, FeatureChoice *choice, gnn_error *er
             rest = read_size(rest, sizes++ ? &choice->classes : &choice->size);
         if (rest && !*rest && sizes >= kinds[choice->kind].least_sizes) return GNN_OK;
     }
-    return FAIL(
-        error, GNN_ERROR_USAGE,
-        "the features must be degree, degree:MOST, constant, constant:WIDTH, one-hot, "
-        "attributes, stored, random:WIDTH or random:WIDTH:CLASSES, with numbers from 1 to %d, "
-        "not '%s'",
-        MAX_WIDTH, text);
+    return FAIL(error, GNN_ERROR_USAGE,
+                "the features must be degree, degree:MOST, constant, constant:WIDTH, one-hot, "
+                "attributes, stored, random-walk:STEPS, random:WIDTH or random:WIDTH:CLASSES, with "
+                "numbers from 1 to %d, "
+                "not '%s'",
+                MAX_WIDTH, text);
 }
 
 static gnn_status add_labels(Dataset *dataset, int32_t classes) {
@@ -59,12 +62,6 @@ static gnn_status add_labels(Dataset *dataset, int32_t classes) {
     dataset->classes = classes; // even if a small graph drew none of the last
     pool_release(&dataset->pool, labels);
     return GNN_OK;
-}
-
-static void release_features(Dataset *dataset, Features old) {
-    dataset_release(dataset, old.values.data);
-    dataset_release(dataset, old.sparse.start);
-    dataset_release(dataset, old.sparse.index);
 }
 
 static gnn_status make_dense(Dataset *dataset, int32_t type, FeatureChoice choice) {
@@ -226,9 +223,13 @@ static gnn_status replace_features(Dataset *dataset, FeatureChoice choice) {
 }
 
 gnn_status dataset_make_features(Dataset *dataset, FeatureChoice choice) {
+    FeatureChoice earlier = dataset->preparation.features;
     if (choice.kind > FEATURES_ATTRIBUTES || (choice.kind && !dataset->preparation.features.kind))
         dataset->preparation.features = choice;
     if (choice.kind <= FEATURES_ATTRIBUTES) return GNN_OK;
+    if (choice.kind == FEATURES_RANDOM_WALK)
+        return add_random_walks(dataset, choice.size,
+                                earlier.kind == choice.kind ? earlier.size : 0);
     if (choice.kind != FEATURES_RANDOM) return replace_features(dataset, choice);
     bool has_targets = dataset->target_kind != TARGETS_NONE;
     if (has_targets && choice.classes) {
@@ -243,7 +244,9 @@ gnn_status dataset_make_features(Dataset *dataset, FeatureChoice choice) {
                        : add_labels(dataset, choice.classes ? choice.classes : DEFAULT_CLASSES);
 }
 
-gnn_status dataset_count_degrees_again(Dataset *dataset) {
+gnn_status dataset_update_features(Dataset *dataset) {
+    if (dataset->preparation.features.kind == FEATURES_RANDOM_WALK)
+        return dataset_make_features(dataset, dataset->preparation.features);
     for (int32_t t = 0; t < dataset->type_count; t++) {
         const NodeType *type = &dataset->types[t];
         if (type->has_degrees)

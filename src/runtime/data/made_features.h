@@ -21,5 +21,5 @@ static inline FeatureChoice degrees_of_width(int32_t width) {
     return (FeatureChoice){FEATURES_DEGREE, .size = width > 1 ? width - 1 : ONLY_DEGREE_ZERO};
 }
 
-// Recomputes degree features after edges were removed, and keeps their width.
-gnn_status dataset_count_degrees_again(Dataset *dataset);
+// Makes degrees and random walks again after edges were removed, and keeps their width.
+gnn_status dataset_update_features(Dataset *dataset);

@@ -12,6 +12,7 @@ fast_sources += files(
   'names.c',
   'pairs.c',
   'partition.c',
+  'random_walks.c',
   'schema.c',
   'share.c',
   'statistics.c',

@@ -23,7 +23,8 @@ static int32_t degree_of(const Dataset *dataset, int32_t node) {
 // ---- Dealing out whole groups of nodes ----
 
 static bool trains_group(const Dataset *dataset, const Csr *groups, int32_t group) {
-    bool trains = dataset->is_set && dataset->per_graph && trains_example(dataset, group);
+    bool trains =
+        dataset->is_set && dataset->target_level == PER_GRAPH && trains_example(dataset, group);
     for (int32_t j = groups->start[group]; j < groups->start[group + 1]; j++)
         trains |= trains_node(dataset, groups->index[j]);
     return trains;
@@ -141,7 +142,7 @@ static int32_t count_training_graphs(const Dataset *dataset, const int32_t *part
                                      int32_t part) {
     const Csr *graphs = &dataset->members;
     int32_t count = 0;
-    for (int32_t g = 0; dataset->per_graph && g < graphs->rows; g++) {
+    for (int32_t g = 0; dataset->target_level == PER_GRAPH && g < graphs->rows; g++) {
         bool is_empty = graphs->start[g] == graphs->start[g + 1];
         count += trains_example(dataset, g) &&
                  part == (is_empty ? 0 : part_of_node[graphs->index[graphs->start[g]]]);

@@ -51,9 +51,11 @@ extern const char *const TASK_NAMES[TASKS + 1], *const ENCODING_NAMES[ENCODINGS 
 typedef struct TargetSchema {
     Task task;
     TargetKind kind;
-    bool per_graph;
+    TargetLevel level;
+    bool is_read;      // by the model itself, which then needs the training labels to predict
     bool has_gaps;     // in the dataset at hand; a file does not store it
     int32_t node_type; // the node type that has the targets
+    int32_t edge_set;  // or the one that has them
     int32_t link_set;
     int32_t width, classes;
     Header header;

@@ -14,8 +14,10 @@ static inline bool owns_graph(const Dataset *dataset, int32_t graph) {
                                : is_first_rank(dataset->share.ranks);
 }
 
+// Ranks take no targets on edges.
 static inline bool owns_example(const Dataset *dataset, int32_t example) {
-    return dataset->per_graph
+    if (dataset->target_level == PER_EDGE) return true;
+    return dataset->target_level == PER_GRAPH
                ? owns_graph(dataset, example)
                : owns_node(dataset, dataset->types[dataset->target_type].first + example);
 }

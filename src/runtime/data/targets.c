@@ -32,9 +32,11 @@ static gnn_status doubt_classes(Dataset *dataset, const double *y) {
 gnn_status dataset_set_targets(Dataset *dataset, int32_t type, const double *y, int32_t width,
                                bool integers) {
     Pool *pool = &dataset->pool;
-    dataset->per_graph = type == OF_GRAPHS;
-    dataset->target_type = dataset->per_graph ? 0 : type;
-    int64_t rows = dataset->per_graph ? dataset->members.rows : dataset->types[type].count;
+    dataset->target_level = type == OF_GRAPHS ? PER_GRAPH : type == OF_EDGES ? PER_EDGE : PER_NODE;
+    dataset->target_type = type < 0 ? 0 : type;
+    int64_t rows = type == OF_GRAPHS  ? dataset->members.rows
+                   : type == OF_EDGES ? dataset->examples
+                                      : dataset->types[type].count;
     dataset->examples = (int32_t)rows;
     dataset->target_width = width;
     dataset->target_kind = kind_of_targets(y, rows * width, width, integers);
@@ -53,6 +55,40 @@ gnn_status dataset_set_targets(Dataset *dataset, int32_t type, const double *y, 
     TRY_ARRAY(pool, dataset->labels, rows);
     for (int64_t i = 0; i < rows; i++) set_label(dataset, i, y[i]);
     return doubt_classes(dataset, y);
+}
+
+// The old arrays stay, since they may be those of the dataset that this one is derived from.
+static gnn_status move_splits(Dataset *dataset, const int32_t *origins, int32_t count) {
+    const Split *old = dataset->splits;
+    TRY_ARRAY(&dataset->pool, dataset->splits, dataset->split_count);
+    for (Split *split = dataset->splits; split < dataset->splits + dataset->split_count;
+         split++, old++) {
+        split->name = old->name;
+        TRY_ARRAY(&dataset->pool, split->roles, count);
+        for (int32_t i = 0; i < count; i++)
+            split->roles[i] = origins[i] < 0 ? 0 : old->roles[origins[i]];
+        if (dataset->roles == old->roles) dataset->roles = split->roles;
+    }
+    return GNN_OK;
+}
+
+gnn_status dataset_move_examples(Dataset *dataset, const int32_t *origins, int32_t count) {
+    Numbers targets = dataset->targets;
+    int32_t *labels = dataset->labels;
+    int64_t width = dataset->target_width;
+    TRY_POOL(dataset->targets.data,
+             pool_array(&dataset->pool, count * width, dtype_bytes(targets.dtype)));
+    if (labels) TRY_ARRAY(&dataset->pool, dataset->labels, count);
+    for (int32_t i = 0; i < count; i++) {
+        for (int64_t c = 0; c < width; c++)
+            set_number(dataset->targets, i * width + c,
+                       origins[i] < 0 ? NAN : number_at(targets, origins[i] * width + c));
+        if (labels) dataset->labels[i] = origins[i] < 0 ? -1 : labels[origins[i]];
+    }
+    dataset_release(dataset, targets.data);
+    dataset_release(dataset, labels);
+    dataset->examples = count;
+    return move_splits(dataset, origins, count);
 }
 
 gnn_status dataset_split(Dataset *dataset, const char *name, uint8_t **roles) {

@@ -37,9 +37,12 @@ gnn_status agree_on_start(const Instance *instance, const uint8_t *roles) {
 
 uint64_t subject_of(const Instance *instance, StageId id) {
     const RunState *state = &instance->state;
-    const Optimizer *o = &state->optimizer;
-    double numbers[] = {
-        id,       (double)state->step, o->rate, o->weight_decay, o->momentum, o->beta1,
-        o->beta2, o->epsilon};
-    return add_checksum(mix64(instance->plan_hash) + state->seed, numbers, sizeof numbers);
+    uint64_t sum = mix64(mix64(instance->plan_hash) + state->seed) +
+                   (uint64_t)(state->step * STAGE_COUNT + id);
+    for (const Optimizer *o = state->optimizers; o < state->optimizers + MAX_PARAMETER_GROUPS;
+         o++) {
+        double numbers[] = {o->rate, o->weight_decay, o->momentum, o->beta1, o->beta2, o->epsilon};
+        sum = add_checksum(sum, numbers, sizeof numbers);
+    }
+    return sum;
 }

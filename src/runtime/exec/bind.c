@@ -25,7 +25,12 @@ gnn_status bind_operand(Instance *instance, StageId id, Value value, Operand *op
                           : instance->moments + (slot - SLOT_FIRST_MOMENT) * all->slot_bytes;
         operand->data = first + all->items[attributes->parameter.index].offset;
     } else if (node->op == OP_CONSTANT) {
-        operand->data = numbers_from(instance->executable->constants, value).data;
+        operand->data = numbers_from(instance->executable->constants,
+                                     program_of(instance)->literal_count + value)
+                            .data;
+    } else if (node->op == OP_LITERAL) {
+        operand->data =
+            numbers_from(instance->executable->constants, attributes->first_number).data;
     } else if (node->op == OP_ARGUMENT) {
         void **array = &instance->arguments[attributes->argument];
         if (!*array)
@@ -65,9 +70,14 @@ static gnn_status bind_step(Instance *instance, StageId id, Value value, Step *s
     if (op_has(node->op, IS_SOFTMAX)) {
         TRY(batch_segments(&instance->batch, node->link, &step->link));
     } else if (class == CLASS_LINKED) {
-        TRY(batch_link(&instance->batch, node->link, node->op == OP_SUM_AT_ARGMAX, &step->link));
+        LinkUse use = node->op == OP_SUM_AT_ARGMAX ? FOLLOWS_ARGMAX
+                      : step->has_argmax           ? FINDS_ARGMAX
+                                                   : ONLY_FOLLOWS;
+        TRY(batch_link(&instance->batch, node->link, use, &step->link));
+    } else if (node->op == OP_SHUFFLE) {
+        TRY(batch_places(&instance->batch, node->type.rows, &step->link));
     }
-    if (node->op == OP_DROPOUT)
+    if (op_has(node->op, DRAWS | IS_ATTENTION))
         TRY(batch_row_ids(&instance->batch, node->type.rows, &step->row_ids));
     return GNN_OK;
 }

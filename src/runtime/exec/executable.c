@@ -20,9 +20,12 @@ static gnn_status list_constants(Executable *executable, DType dtype) {
     Numbers *constants = &executable->constants;
     constants->dtype = dtype;
     TRY_POOL(constants->data,
-             pool_array(&executable->plan.pool, program->count, dtype_bytes(dtype)));
+             pool_array(&executable->plan.pool, program->literal_count + program->count,
+                        dtype_bytes(dtype)));
+    for (int64_t i = 0; i < program->literal_count; i++)
+        set_number(*constants, i, program->literals[i]);
     for (Value v = 0; v < program->count; v++)
-        set_number(*constants, v, program->nodes[v].attributes.a);
+        set_number(*constants, program->literal_count + v, program->nodes[v].attributes.a);
     return GNN_OK;
 }
 

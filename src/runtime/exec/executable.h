@@ -9,7 +9,7 @@
 typedef struct Executable {
     Program program;
     Plan plan;
-    Numbers constants; // the number of each OP_CONSTANT, at its value's index
+    Numbers constants; // the program's literals, and then a number for each of its values
 } Executable;
 
 // Starts an empty program for data of this dataset's schema. Call executable_free even if it fails.

@@ -148,7 +148,7 @@ static gnn_status translate_step(Instance *instance, const Node *node, Step *ste
     TRANSLATE(instance, step->out.data);
     TRANSLATE(instance, step->link.start);
     TRANSLATE(instance, step->link.index);
-    if (step->op == OP_SUM_AT_ARGMAX) TRANSLATE(instance, step->link.entry);
+    if (op_has(step->op, READS_LINK_ENTRY)) TRANSLATE(instance, step->link.entry);
     TRANSLATE(instance, step->row_ids);
     return GNN_OK;
 }

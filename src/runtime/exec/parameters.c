@@ -21,6 +21,23 @@ Type parameter_type(const Parameter *parameter) {
     return matrix_type((int32_t)height, rank ? (int32_t)parameter->shape[rank - 1] : 1);
 }
 
+Value trace_parameter(Program *program, const Parameters *parameters, int32_t index) {
+    const Parameter *parameter = &parameters->items[index];
+    return ir_parameter(program, index, SLOT_VALUE, parameter_type(parameter),
+                        parameter->kind == KIND_WEIGHT);
+}
+
+gnn_status reserve_loaded(Parameters *parameters, int32_t index) {
+    Parameter *parameter = &parameters->items[index];
+    Type type = parameter_type(parameter);
+    parameter->loaded.dtype = parameters->dtype;
+    if (parameter->loaded.data) return GNN_OK;
+    TRY_POOL(parameter->loaded.data,
+             pool_array(&parameters->pool, (int64_t)type.height * type.width,
+                        dtype_bytes(parameters->dtype)));
+    return GNN_OK;
+}
+
 gnn_status parameters_add(Parameters *parameters, Parameter parameter) {
     TRY_RESERVE(&parameters->pool, parameters->items, parameters->count + 1);
     TRY(parameters_add_name(parameters, parameters->count, parameter.name));
@@ -44,8 +61,7 @@ int64_t count_weights(const Parameters *parameters) {
 
 int32_t count_saved_names(const Parameters *parameters) {
     int32_t count = parameters->name_count;
-    while (count &&
-           parameters->items[parameters->names[count - 1].parameter].kind == KIND_TARGET_SCALE)
+    while (count && parameters->items[parameters->names[count - 1].parameter].kind == KIND_OF_LOSS)
         count--;
     return count;
 }

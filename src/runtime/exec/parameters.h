@@ -10,7 +10,8 @@ typedef enum ParameterKind {
     KIND_WEIGHT,
     KIND_BUFFER,
     KIND_COUNTER,
-    KIND_TARGET_SCALE, // these come last, and are no tensors of a weights file
+    KIND_OF_LOSS, // such as the targets' scale. These come last, and are no tensors of a weights
+                  // file
 } ParameterKind;
 
 typedef enum InitKind { INIT_CONSTANT, INIT_UNIFORM, INIT_NORMAL } InitKind;
@@ -75,6 +76,11 @@ void parameter_set(const Parameters *parameters, int32_t index, void *slot, Numb
 gnn_status parameter_export(const Parameters *parameters, int32_t index, const void *slot,
                             Pool *pool, NamedTensor *tensor);
 
+Value trace_parameter(Program *program, const Parameters *parameters, int32_t index);
+
+// Makes room for `loaded`, for a parameter whose values are found from the data.
+gnn_status reserve_loaded(Parameters *parameters, int32_t index);
+
 int32_t find_parameter(const Parameters *parameters, const char *name); // or -1
 
 // Sets every value to its loaded or initial one. A parameter's random
@@ -93,8 +99,8 @@ gnn_status parameters_take_snapshot(Parameters *parameters, const Parameters *ot
 const char *first_not_finite(const Parameters *parameters);
 
 // Matches a file's tensors to the parameters, for parameters_reset. The set must outlive them.
-// The notes tell which were found under other names.
+// The notes tell which were found under other names, and which a partial match leaves out.
 gnn_status parameters_match(Parameters *parameters, const TensorSet *set, const char *path,
-                            Text *notes);
+                            bool is_partial, Text *notes);
 
 gnn_status parameters_export(const Parameters *parameters, Pool *pool, TensorSet *set);

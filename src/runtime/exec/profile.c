@@ -97,6 +97,11 @@ static double arithmetic(const Step *step) {
     }
     if (op_has(step->op, IS_PRODUCT)) return 2 * elements(&step->in[0]) * step->out.width;
     switch (step->op) {
+    case OP_ATTEND: return 2 * count_pairs(step) * (step->in[0].width + step->in[2].width);
+    case OP_ATTEND_GRADIENT:
+        return 2 * count_pairs(step) * (4 * step->in[0].width + 3 * step->in[2].width);
+    case OP_ROW_PRODUCT: return 2 * elements(&step->out) * row_matrices(step).depth;
+    case OP_SUM_BY_CODE: return elements(&step->in[1]);
     case OP_DOT:
     case OP_ADDITIVE: return 2.0 * (double)step->out.rows * step->in[0].width;
     case OP_ROW_SUM:
@@ -115,6 +120,8 @@ static double arithmetic(const Step *step) {
     case OP_PAD:
     case OP_GATHER:
     case OP_PICK:
+    case OP_LOOKUP:
+    case OP_SHUFFLE:
     case OP_DENSIFY:
     case OP_ASSIGN: return 0;
     default: return elements(&step->out);
@@ -135,7 +142,7 @@ static bool is_touched_before(const Group *group, const Step *step, const void *
 static double array_bytes(const Group *group, const Step *step) {
     int64_t rows = rows_of_step(group, step);
     double bytes = 0, rows_read = (double)rows;
-    if (step->link.start && !op_has(step->op, IS_SCORE) && step->op != OP_GATHER)
+    if (step->link.start && !op_has(step->op, IS_SCORE | IS_ATTENTION) && step->op != OP_GATHER)
         rows_read = step->link.start[rows];
     if (step->link.index) bytes += rows_read * sizeof(int32_t);
     for (int k = 0; k <= step->input_count; k++) {

@@ -117,6 +117,38 @@ static void pair_rows(Matching *m) {
     m->row_count = kept;
 }
 
+// Tells of the tensors that are left out, and keeps only the rows that a partial load cannot
+// forgive.
+static void forgive(Matching *m) {
+    static const char *const faults[] = {"missing", "misshapen", "extra"};
+    static const char *const titles[] = {"not in the file, so new", "of another shape, so new",
+                                         "not in the model"};
+    for (size_t f = 0; f < COUNT(faults); f++) {
+        int kept = 0, count = 0;
+        for (const Row *row = m->rows; row < m->rows + m->row_count; row++) {
+            if (strcmp(row->fault, faults[f]) != 0) {
+                m->rows[kept++] = *row;
+            } else if (++count <= MOST_RENAMINGS_SHOWN) {
+                if (count == 1)
+                    text_add(m->notes, "%s%s:", m->notes->length ? "; " : "", titles[f]);
+                text_add(m->notes, "%s %s", count > 1 ? "," : "",
+                         row->parameter ? row->parameter->name : row->tensor->name);
+            }
+        }
+        if (count > MOST_RENAMINGS_SHOWN)
+            text_add(m->notes, " and %d more", count - MOST_RENAMINGS_SHOWN);
+        m->row_count = kept;
+    }
+}
+
+static bool has_taken_any(const Parameters *parameters) {
+    for (int32_t i = 0; i < parameters->count; i++) {
+        if (parameters->items[i].kind < KIND_COUNTER && parameters->items[i].loaded.data)
+            return true;
+    }
+    return false;
+}
+
 static gnn_status refuse(Matching *m, const char *path) {
     pair_rows(m);
     Text table = {.pool = &m->parameters->pool};
@@ -144,7 +176,7 @@ static gnn_status refuse(Matching *m, const char *path) {
 }
 
 gnn_status parameters_match(Parameters *parameters, const TensorSet *set, const char *path,
-                            Text *notes) {
+                            bool is_partial, Text *notes) {
     Matching m = {parameters, set, .notes = notes};
     TRY_ZEROS(&parameters->pool, m.is_named, parameters->count);
     TRY_ZEROS(&parameters->pool, m.is_by_alias, parameters->count);
@@ -165,5 +197,6 @@ gnn_status parameters_match(Parameters *parameters, const TensorSet *set, const 
         text_add(notes, ", and %d more under other names", m.renamings - MOST_RENAMINGS_SHOWN);
     if (set->key)
         text_add(notes, "%sthey are the checkpoint's '%s'", notes->length ? "; " : "", set->key);
+    if (is_partial && has_taken_any(parameters)) forgive(&m);
     return m.row_count ? refuse(&m, path) : notes->status;
 }

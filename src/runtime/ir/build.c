@@ -1,5 +1,7 @@
 #include "runtime/ir/build.h"
 
+#include <string.h>
+
 Value ir_node(Program *program, Op op, Type type, Attributes attributes, int count,
               const Value *inputs) {
     Node node = {.op = op, .input_count = count, .attributes = attributes, .type = type};
@@ -9,6 +11,42 @@ Value ir_node(Program *program, Op op, Type type, Attributes attributes, int cou
 
 Value ir_constant(Program *program, double number) {
     return ir_node(program, OP_CONSTANT, matrix_type(1, 1), (Attributes){.a = number}, 0, NULL);
+}
+
+static gnn_status add_literals(Program *program, const double *numbers, Type type) {
+    int64_t stride = padded_stride(type.width), first = program->literal_count;
+    program->literal_count += (type.height * stride + 15) / 16 * 16; // so that the next is aligned
+    TRY_RESERVE(&program->pool, program->literals, program->literal_count);
+    for (int64_t i = 0; i < program->literal_count - first; i++) {
+        bool is_padding = i % stride >= type.width || i / stride >= type.height;
+        program->literals[first + i] =
+            is_padding ? 0 : numbers[i / stride * type.width + i % stride];
+    }
+    return GNN_OK;
+}
+
+Value ir_literal(Program *program, const double *numbers, int32_t height, int32_t width) {
+    Type type = matrix_type(height, width);
+    uint64_t hash = 0, bits;
+    for (int64_t i = 0; i < (int64_t)height * width; i++) {
+        memcpy(&bits, numbers + i, sizeof bits);
+        hash = mix64(hash + bits + 1);
+    }
+    Attributes place = {.a = (double)(hash >> 11), .first_number = program->literal_count};
+    if (!program->status) program->status = add_literals(program, numbers, type);
+    if (program->status) return 0;
+    size_t bytes = (size_t)(program->literal_count - place.first_number) * sizeof *numbers;
+    for (Value v = 0; v < program->count; v++) {
+        const Node *old = &program->nodes[v];
+        if (old->op != OP_LITERAL || !same_type(old->type, type) ||
+            memcmp(program->literals + old->attributes.first_number,
+                   program->literals + place.first_number, bytes) != 0) {
+            continue;
+        }
+        program->literal_count = place.first_number;
+        return v;
+    }
+    return ir_node(program, OP_LITERAL, type, place, 0, NULL);
 }
 
 Value ir_input(Program *program, InputKind kind, LinkRef link, Type type) {
@@ -36,22 +74,47 @@ Value ir_unary(Program *program, Op op, Value x, double a) {
     return ir_node(program, op, type_of(program, x), (Attributes){.a = a}, 1, &x);
 }
 
-Value ir_binary(Program *program, Op op, Value x, Value y) {
+static Type broadcast_type(const Program *program, Value x, Value y) {
     Type type = type_of(program, x), other = type_of(program, y);
     if (has_rows(other)) type.rows = other.rows;
     if (other.height > type.height) type.height = other.height;
     if (other.width > type.width) type.width = other.width;
-    return ir_node(program, op, type, (Attributes){0}, 2, (Value[]){x, y});
+    return type;
+}
+
+Value ir_binary(Program *program, Op op, Value x, Value y) {
+    return ir_node(program, op, broadcast_type(program, x, y), (Attributes){0}, 2, (Value[]){x, y});
 }
 
 Value ir_scale(Program *program, Value x, double factor) {
     return ir_binary(program, OP_MULTIPLY, x, ir_constant(program, factor));
 }
 
+Value ir_broadcast(Program *program, Value x, Type type) {
+    return ir_node(program, OP_COPY, type, (Attributes){0}, 1, &x);
+}
+
+Value ir_gate(Program *program, Value x, Value y, double positive, double otherwise) {
+    return ir_node(program, OP_GATE, broadcast_type(program, x, y),
+                   (Attributes){.a = positive, .b = otherwise}, 2, (Value[]){x, y});
+}
+
 Value ir_row_sum(Program *program, Value x) {
     Type type = type_of(program, x);
     if (type.width == 1) return x;
     return ir_node(program, OP_ROW_SUM, with_width(type, 1), (Attributes){0}, 1, &x);
+}
+
+Value ir_row_max(Program *program, Value x, int32_t heads) {
+    Type type = with_width(type_of(program, x), heads);
+    return ir_node(program, OP_ROW_MAX, type, (Attributes){0}, 1, &x);
+}
+
+Value ir_log_softmax(Program *program, Value x) {
+    Value top = ir_unary(program, OP_DETACHED, ir_row_max(program, x, 1), 0);
+    Value shifted = ir_binary(program, OP_SUBTRACT, x, top);
+    Value total = ir_row_sum(program, ir_unary(program, OP_EXP, shifted, 0));
+    return ir_binary(program, OP_SUBTRACT, shifted, ir_unary(program, OP_LOG, total, 0));
 }
 
 Value ir_column_sum(Program *program, Value x) {
@@ -63,8 +126,7 @@ Value ir_regroup(Program *program, Op op, Value x, int32_t width, int32_t size) 
     Type type = type_of(program, x);
     if (type.width == width) return x;
     if (width == 1) return ir_row_sum(program, x);
-    if (type.width == 1)
-        return ir_node(program, OP_COPY, with_width(type, width), (Attributes){0}, 1, &x);
+    if (type.width == 1) return ir_broadcast(program, x, with_width(type, width));
     return ir_node(program, op, with_width(type, width), (Attributes){.block_width = size}, 1, &x);
 }
 
@@ -90,6 +152,11 @@ Value ir_concat(Program *program, Value x, Value y) {
 Value ir_linear(Program *program, Value x, Value w) {
     Type type = with_width(type_of(program, x), type_of(program, w).height);
     return ir_node(program, OP_LINEAR, type, (Attributes){0}, 2, (Value[]){x, w});
+}
+
+Value ir_outer(Program *program, Value x, Value y) {
+    Type type = matrix_type(type_of(program, x).width, type_of(program, y).width);
+    return ir_node(program, OP_OUTER, type, (Attributes){0}, 2, (Value[]){x, y});
 }
 
 Value ir_take(Program *program, Value x, int32_t hops) {

@@ -11,6 +11,7 @@ static Phrase describe_rows(const Schema *schema, Rows rows) {
                                       : phrase("node rows");
     if (rows.kind == ROWS_GRAPHS) return phrase("graph rows");
     if (rows.matrix.kind == MATRIX_PAIRS) return phrase("pair rows");
+    if (rows.matrix.kind == MATRIX_COMPLETE) return phrase("edge rows of g:complete()");
     int32_t relation = rows.matrix.relation - 1;
     Phrase edges = relation < 0 ? phrase("edge rows")
                    : has_node_types(schema)
@@ -52,12 +53,20 @@ static bool broadcasts(int32_t a, int32_t b) {
     return a == b || a == 1 || b == 1;
 }
 
+static const char *how_to_match(Rows x, Rows y) {
+    if (x.kind == ROWS_GRAPHS || y.kind == ROWS_GRAPHS)
+        return "they need the same rows; g:unpool carries graph rows to the nodes, and g:pool "
+               "carries them back";
+    if (x.kind == ROWS_ENTRIES && y.kind == ROWS_ENTRIES)
+        return "they need the same rows; h:edge_rows(e) carries edge rows to a graph h that is "
+               "made from theirs";
+    return "they need the same rows; g:src and g:dst carry node rows to g's edges, and g:sum "
+           "carries them back";
+}
+
 static gnn_status check_elementwise(Program *program, const char *verb, Type x, Type y) {
-    if (has_rows(x) && has_rows(y) && !same_rows(x.rows, y.rows)) {
-        return misfit(program, verb, x, y,
-                      "they need the same rows; g:src and g:dst carry node rows to g's edges, "
-                      "and g:sum carries them back");
-    }
+    if (has_rows(x) && has_rows(y) && !same_rows(x.rows, y.rows))
+        return misfit(program, verb, x, y, how_to_match(x.rows, y.rows));
     if (!broadcasts(x.width, y.width)) {
         return misfit(program, verb, x, y, "the widths must be equal, or one of them 1");
     }
@@ -77,6 +86,17 @@ static gnn_status apply_to_two(Program *program, Op op, Value x, Value y, double
                           describe_type(program, right).text);
         }
         *result = ir_linear(program, x, y);
+    } else if (op == OP_OUTER) {
+        if (!same_type(with_width(left, 1), with_width(right, 1)))
+            return misfit(program, "take the outer sum of", left, right, "they need the same rows");
+        *result = ir_outer(program, x, y);
+    } else if (op == OP_LOOKUP) {
+        if (has_rows(right)) {
+            return REFUSE(program, "lookup needs a weight of shape { codes, width }, not %s",
+                          describe_type(program, right).text);
+        }
+        *result = ir_node(program, op, with_width(left, right.width), (Attributes){0}, 2,
+                          (Value[]){x, y});
     } else if (op == OP_CONCAT) {
         if (!same_type(with_width(left, 1), with_width(right, 1))) {
             return misfit(program, "concatenate", left, right, "they need the same rows");
@@ -86,10 +106,11 @@ static gnn_status apply_to_two(Program *program, Op op, Value x, Value y, double
         }
         *result = ir_concat(program, x, y);
     } else {
-        TRY(check_elementwise(program, op == OP_MAXIMUM ? "compare" : OPS[op].name, left, right));
-        Node node = node_of(program, ir_binary(program, op, x, y));
-        if (op == OP_GATE) node.attributes = (Attributes){.a = a, .b = 1 - a};
-        *result = program_add(program, node);
+        const char *verb = op == OP_MAXIMUM || op == OP_GREATER ? "compare"
+                           : op == OP_GATE                      ? "choose by"
+                                                                : OPS[op].name;
+        TRY(check_elementwise(program, verb, left, right));
+        *result = op == OP_GATE ? ir_gate(program, x, y, a, 1 - a) : ir_binary(program, op, x, y);
     }
     return program->status;
 }
@@ -97,13 +118,14 @@ static gnn_status apply_to_two(Program *program, Op op, Value x, Value y, double
 gnn_status formula_apply(Program *program, Op op, Value x, Value y, double a, Value *result) {
     if (y != NO_VALUE) return apply_to_two(program, op, x, y, a, result);
     Type type = type_of(program, x);
-    if (op == OP_DROPOUT) {
-        Attributes draw = {.a = a, .stream = program->dropout_streams++};
-        *result = ir_node(program, op, type, draw, 1, &x);
+    if (op == OP_SHUFFLE && !has_rows(type))
+        return REFUSE(program, "shuffle_rows needs rows, not %s",
+                      describe_type(program, type).text);
+    if (op_has(op, DRAWS)) {
+        Attributes draw = {.a = a, .stream = program->streams++};
+        *result = ir_node(program, op, type, draw, op != OP_NOISE, &x);
     } else if (op == OP_ROW_SUM) {
         *result = ir_row_sum(program, x);
-    } else if (op == OP_ROW_MAX) {
-        *result = ir_node(program, op, with_width(type, 1), (Attributes){0}, 1, &x);
     } else {
         *result = op == OP_COLUMN_SUM ? ir_column_sum(program, x) : ir_unary(program, op, x, a);
     }
@@ -114,11 +136,40 @@ Value formula_rearrange(Program *program, Op op, Value x, int32_t width, int32_t
     Type type = type_of(program, x);
     switch (op) {
     case OP_SLICE: return ir_slice(program, x, number, width);
+    case OP_ROW_MAX: return ir_row_max(program, x, width);
     case OP_RESHAPE: return ir_reshape(program, x, number, width);
     case OP_TRANSPOSE:
         return ir_node(program, op, matrix_type(type.width, type.height), (Attributes){0}, 1, &x);
     default: return ir_regroup(program, op, x, width, number);
     }
+}
+
+gnn_status formula_row_product(Program *program, Value x, Value y, int32_t width, Value *result) {
+    Type left = type_of(program, x), right = type_of(program, y);
+    if (!same_rows(left.rows, right.rows))
+        return misfit(program, "multiply", left, right, how_to_match(left.rows, right.rows));
+    *result = ir_node(program, OP_ROW_PRODUCT, with_width(left, width), (Attributes){0}, 2,
+                      (Value[]){x, y});
+    return program->status;
+}
+
+gnn_status formula_edge_rows(Program *program, MatrixRef matrix, Value x, Value *result) {
+    Type type = type_of(program, x);
+    MatrixRef parent = parent_of(matrix);
+    *result = x;
+    if (same_rows(type.rows, entries_of(matrix))) return GNN_OK;
+    if (!is_graph_matrix(matrix) || type.rows.kind != ROWS_ENTRIES || same_matrix(parent, matrix) ||
+        (matrix.kind == MATRIX_EDGES && has_node_types(program->schema))) {
+        return REFUSE(
+            program,
+            "g:edge_rows takes the edge rows of g, or of the graph that g was made from by "
+            "with_self_loops or relation, but got %s",
+            describe_type(program, type).text);
+    }
+    TRY(formula_edge_rows(program, parent, x, &x));
+    *result = ir_aggregate(program, OP_AGGREGATE_SUM,
+                           link_between(matrix, SIDE_ENTRIES, SIDE_PARENT_ENTRIES), x, NO_VALUE);
+    return program->status;
 }
 
 Value formula_node_rows(Program *program, int32_t node_type, Value table) {
@@ -133,7 +184,8 @@ gnn_status formula_follow(Program *program, const char *method, Op op, LinkRef l
     Rows wanted = rows_of_side(link, link.from);
     if (!same_rows(type.rows, wanted)) {
         bool forgot_gather = wanted.kind == ROWS_ENTRIES && type.rows.kind == ROWS_NODES;
-        bool is_other_end = op == OP_GATHER && type.rows.kind == ROWS_NODES;
+        bool is_other_end =
+            op == OP_GATHER && type.rows.kind == ROWS_NODES && wanted.kind == ROWS_NODES;
         return REFUSE(program, "%s takes %s, but got %s%s", method,
                       describe_rows(program->schema, wanted).text,
                       describe_type(program, type).text,
@@ -148,7 +200,8 @@ gnn_status formula_follow(Program *program, const char *method, Op op, LinkRef l
 }
 
 Value formula_argmax(Program *program, Value extreme, InputKind ids) {
-    LinkRef link = relink(node_of(program, extreme).link, SIDE_ROWS, SIDE_COLUMNS);
+    LinkRef link = node_of(program, extreme).link;
+    link.from = link.to == SIDE_ROWS ? SIDE_COLUMNS : SIDE_ROWS;
     Value inputs[] = {extreme, ir_input(program, ids, link, row_type(entries_of(link.matrix), 1))};
     return ir_node(program, OP_PICK, type_of(program, extreme), (Attributes){0}, 2, inputs);
 }
@@ -158,18 +211,6 @@ Value formula_gradient(Program *program, Value y, Value x) {
     if (has_rows(type) || type.height > 1) y = ir_column_sum(program, y);
     return ir_node(program, OP_GRADIENT, type_of(program, x), (Attributes){0}, 2,
                    (Value[]){ir_row_sum(program, y), x});
-}
-
-Value formula_examples(Program *program, InputKind kind) {
-    const TargetSchema *targets = &program->schema->targets;
-    int32_t width = kind == INPUT_LABELS    ? 1
-                    : kind == INPUT_CLASSES ? targets->classes
-                    : kind == INPUT_ROLES   ? 3
-                                            : targets->width;
-    Type type =
-        row_type(targets->per_graph ? all_rows(ROWS_GRAPHS) : node_rows(targets->node_type), width);
-    if (kind == INPUT_LABELS) type.content = CONTENT_IDS;
-    return ir_input(program, kind, (LinkRef){0}, type);
 }
 
 gnn_status formula_assign(Program *program, Value buffer, Value x, Value *result) {
@@ -183,71 +224,4 @@ gnn_status formula_assign(Program *program, Value buffer, Value x, Value *result
     if (node_of(program, x).op == OP_PARAMETER) x = ir_unary(program, OP_COPY, x, 0);
     *result = ir_node(program, OP_ASSIGN, type, (Attributes){0}, 2, (Value[]){buffer, x});
     return program->status;
-}
-
-// For y of 0 or 1, this is log(1 + exp x) - x y, and stays exact where x is large or infinite.
-static Value binary_cross_entropy(Program *p, Value x, Value y) {
-    Value sign = ir_binary(p, OP_SUBTRACT, ir_constant(p, 1), ir_scale(p, y, 2));
-    return ir_unary(p, OP_SOFTPLUS, ir_binary(p, OP_MULTIPLY, x, sign), 0);
-}
-
-static bool is_of_pairs(const Program *program, Value output) {
-    return type_of(program, output).rows.matrix.kind == MATRIX_PAIRS;
-}
-
-// 1 where a target is known and 0 elsewhere, or NO_VALUE where all are known.
-static Value known_targets(Program *program, Loss loss, Value output, int32_t hops) {
-    bool may_lack_some = loss == LOSS_BINARY
-                             ? !is_of_pairs(program, output)
-                             : loss != LOSS_CROSS_ENTROPY && program->schema->targets.has_gaps;
-    return may_lack_some ? ir_take(program, formula_examples(program, INPUT_KNOWN), hops)
-                         : NO_VALUE;
-}
-
-// The loss of each target, in the rows within so many hops of the focus.
-static Value target_losses(Program *program, Loss loss, Value output, const TargetScale *scale,
-                           int32_t hops) {
-    Type type = type_of(program, output);
-    InputKind kind = loss == LOSS_CROSS_ENTROPY ? INPUT_LABELS : INPUT_TARGETS;
-    Value y = is_of_pairs(program, output)
-                  ? ir_input(program, INPUT_PAIR_LABELS,
-                             link_between(type.rows.matrix, SIDE_ROWS, SIDE_COLUMNS), type)
-                  : formula_examples(program, kind);
-    Value x = ir_take(program, output, hops), each;
-    y = ir_take(program, y, hops);
-    if (loss == LOSS_CROSS_ENTROPY)
-        return ir_node(program, OP_CROSS_ENTROPY, with_width(type_of(program, x), 1),
-                       (Attributes){0}, 2, (Value[]){x, y});
-    if (loss == LOSS_BINARY) {
-        each = binary_cross_entropy(program, x, y);
-    } else {
-        if (scale)
-            y = ir_binary(program, OP_DIVIDE, ir_binary(program, OP_SUBTRACT, y, scale->means),
-                          scale->scales);
-        Value miss = ir_binary(program, OP_SUBTRACT, x, y);
-        each = loss == LOSS_MSE ? ir_binary(program, OP_MULTIPLY, miss, miss)
-                                : ir_unary(program, OP_ABS, miss, 0);
-    }
-    Value known = known_targets(program, loss, output, hops);
-    if (known == NO_VALUE) return each;
-    // A gate gives 0 even for an infinite loss, where a product would give NaN.
-    return ir_node(program, OP_GATE, type_of(program, each), (Attributes){.a = 1}, 2,
-                   (Value[]){each, known});
-}
-
-Value formula_example_losses(Program *program, Loss loss, Value output, const TargetScale *scale) {
-    return ir_row_sum(program, target_losses(program, loss, output, scale, ALL_HOPS));
-}
-
-Value formula_mean_loss(Program *program, Loss loss, Value output, const TargetScale *scale) {
-    Value each = target_losses(program, loss, output, scale, 0);
-    Value known = known_targets(program, loss, output, 0), count;
-    if (known != NO_VALUE) {
-        count = ir_row_sum(program, ir_column_sum(program, known));
-    } else {
-        Type type = type_of(program, each);
-        count = ir_row_count(program, type.rows);
-        if (loss == LOSS_MSE || loss == LOSS_MAE) count = ir_scale(program, count, type.width);
-    }
-    return ir_binary(program, OP_DIVIDE, ir_row_sum(program, ir_column_sum(program, each)), count);
 }

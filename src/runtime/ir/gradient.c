@@ -22,8 +22,7 @@ gnn_status differentiate(Program *program, Value loss, Value *gradients) {
         program->site = d.node.site;
         for (; d.input < d.node.input_count; d.input++) {
             Value input = d.node.in[d.input];
-            // A gradient that happens not to depend on a weight is refused like any other.
-            if (!node_of(program, input).learns && d.node.op != OP_DERIVED) continue;
+            if (!node_of(program, input).learns) continue;
             Value g = GRADIENT_RULES[d.node.op](&d);
             if (g == NO_VALUE) continue;
             g = undo_broadcast(program, g, type_of(program, input));

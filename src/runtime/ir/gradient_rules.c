@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "runtime/ir/build.h"
+#include "runtime/ir/linked_rules.h"
 
 static Value times_g(const Derivation *d, Value factor) {
     return ir_binary(d->program, OP_MULTIPLY, d->g, factor);
@@ -47,11 +48,8 @@ static Value of_gate(const Derivation *d) {
                     : gate_g(d, d->node.in[1], d->node.attributes.a, d->node.attributes.b);
 }
 
-// Only the steps of a backward pass have no rule.
 static Value refuse(const Derivation *d) {
-    program_refuse(d->program, d->node.site,
-                   "this gradient is differentiated again, and there are no second derivatives; "
-                   "x:detach() makes it a constant");
+    program_refuse(d->program, d->node.site, "this step has no gradient");
     return NO_VALUE;
 }
 
@@ -67,6 +65,12 @@ static Value of_leaky_relu(const Derivation *d) {
 
 static Value of_elu(const Derivation *d) {
     Value inputs[] = {d->g, d->self};
+    return ir_node(d->program, OP_ELU_GRADIENT, d->node.type, d->node.attributes, 2, inputs);
+}
+
+static Value of_elu_gradient(const Derivation *d) {
+    if (d->input == 1) return ir_gate(d->program, times_g(d, d->node.in[0]), d->node.in[1], 0, 1);
+    Value inputs[] = {d->g, d->node.in[1]};
     return ir_node(d->program, OP_ELU_GRADIENT, d->node.type, d->node.attributes, 2, inputs);
 }
 
@@ -88,6 +92,14 @@ static Value of_softplus(const Derivation *d) {
     return times_g(d, ir_unary(d->program, OP_SIGMOID, d->node.in[0], 0));
 }
 
+static Value of_sin(const Derivation *d) {
+    return times_g(d, ir_unary(d->program, OP_COS, d->node.in[0], 0));
+}
+
+static Value of_cos(const Derivation *d) {
+    return ir_scale(d->program, times_g(d, ir_unary(d->program, OP_SIN, d->node.in[0], 0)), -1);
+}
+
 static Value of_exp(const Derivation *d) {
     return times_g(d, d->self);
 }
@@ -104,9 +116,10 @@ static Value of_abs(const Derivation *d) {
     return times_g(d, ir_unary(d->program, OP_SIGN, d->node.in[0], 0));
 }
 
+// At the bound the gradient passes, as in torch.
 static Value of_at_least(const Derivation *d) {
     Value floor = ir_constant(d->program, d->node.attributes.a);
-    return gate_g(d, ir_binary(d->program, OP_SUBTRACT, d->node.in[0], floor), 1, 0);
+    return gate_g(d, ir_binary(d->program, OP_SUBTRACT, floor, d->node.in[0]), 0, 1);
 }
 
 // The same stream draws the same mask again.
@@ -127,6 +140,26 @@ static Value of_take(const Derivation *d) {
     return reshape_g(d, OP_PAD, (Attributes){0});
 }
 
+static Value of_pad(const Derivation *d) {
+    return reshape_g(d, OP_TAKE, (Attributes){0});
+}
+
+static Value of_shuffle(const Derivation *d) {
+    Attributes inverse = d->node.attributes;
+    inverse.b = 1 - inverse.b;
+    return reshape_g(d, OP_SHUFFLE, inverse);
+}
+
+static Value of_row_max(const Derivation *d) {
+    Program *p = d->program;
+    int32_t width = type_of(p, d->node.in[0]).width;
+    Value is_less =
+        ir_binary(p, OP_GREATER, ir_regroup(p, OP_REPEAT, d->self, width, 1), d->node.in[0]);
+    Value ties = ir_regroup(p, OP_FOLD, one_minus(p, is_less), d->node.type.width, 1);
+    Value share = ir_regroup(p, OP_REPEAT, ir_binary(p, OP_DIVIDE, d->g, ties), width, 1);
+    return ir_gate(p, share, is_less, 0, 1);
+}
+
 static Value of_transpose(const Derivation *d) {
     return reshape_g(d, OP_TRANSPOSE, (Attributes){0});
 }
@@ -142,8 +175,7 @@ static Value of_reshape(const Derivation *d) {
 // g, with `count` columns of zeros before or after it.
 static Value beside_zeros(Program *p, Value g, int32_t count, bool zeros_first) {
     if (!count) return g;
-    Value zero = ir_constant(p, 0);
-    Value zeros = ir_node(p, OP_COPY, with_width(type_of(p, g), count), (Attributes){0}, 1, &zero);
+    Value zeros = ir_broadcast(p, ir_constant(p, 0), with_width(type_of(p, g), count));
     return zeros_first ? ir_concat(p, zeros, g) : ir_concat(p, g, zeros);
 }
 
@@ -164,94 +196,57 @@ static Value of_cross_entropy(const Derivation *d) {
     return ir_node(d->program, OP_CROSS_ENTROPY_GRADIENT, type, (Attributes){0}, 3, inputs);
 }
 
+static Value of_cross_entropy_gradient(const Derivation *d) {
+    Program *p = d->program;
+    Value x = d->node.in[0];
+    if (d->input == 2) {
+        Value inputs[] = {x, d->node.in[1], ir_constant(p, 1)};
+        return times_g(d, ir_node(p, d->node.op, d->node.type, (Attributes){0}, 3, inputs));
+    }
+    Value chances = ir_unary(p, OP_EXP, ir_log_softmax(p, x), 0);
+    Value centred = ir_binary(p, OP_SUBTRACT, d->g, ir_row_sum(p, times_g(d, chances)));
+    return ir_binary(p, OP_MULTIPLY, ir_binary(p, OP_MULTIPLY, chances, centred), d->node.in[2]);
+}
+
+// The operation `op` on x and y, with the type of the input.
+static Value product_of(const Derivation *d, Op op, int64_t variant, Value x, Value y) {
+    return ir_node(d->program, op, type_of(d->program, d->node.in[d->input]),
+                   (Attributes){.variant = variant}, 2, (Value[]){x, y});
+}
+
 static Value of_linear(const Derivation *d) {
-    Type type = type_of(d->program, d->node.in[d->input]);
-    Value inputs[] = {d->g, d->node.in[1 - d->input]};
-    return ir_node(d->program, d->input ? OP_OUTER : OP_MATMUL, type, (Attributes){0}, 2, inputs);
+    return product_of(d, d->input ? OP_OUTER : OP_MATMUL, 0, d->g, d->node.in[1 - d->input]);
 }
 
-// Values on a link's entries, in the order of its transpose.
-static Value by_column(Program *p, LinkRef link, Value values) {
-    return ir_gather(p, relink(link, SIDE_ENTRIES_BY_COLUMN, SIDE_ENTRIES), values);
+static Value of_matmul(const Derivation *d) {
+    return d->input ? product_of(d, OP_OUTER, 0, d->node.in[0], d->g)
+                    : product_of(d, OP_LINEAR, 0, d->g, d->node.in[1]);
 }
 
-static Value of_dot(const Derivation *d) {
-    Program *p = d->program;
-    LinkRef link = d->node.link;
-    if (d->input == 0) return ir_aggregate(p, OP_AGGREGATE_SUM, link, d->node.in[1], d->g);
-    return ir_aggregate(p, OP_AGGREGATE_SUM, relink(link, SIDE_COLUMNS, SIDE_ROWS), d->node.in[0],
-                        by_column(p, link, d->g));
+static Value of_outer(const Derivation *d) {
+    return product_of(d, d->input ? OP_MATMUL : OP_LINEAR, 0, d->node.in[1 - d->input], d->g);
 }
 
-// For one end of the entries: the sum over them of g times leaky_relu's slope.
-static Value gradient_at_end(const Derivation *d, int end) {
-    const Node *node = &d->node;
-    Node sum = {.op = OP_ADDITIVE_GRADIENT,
-                .input_count = 3,
-                .in = {node->in[1 - end], end ? by_column(d->program, node->link, d->g) : d->g,
-                       node->in[end]},
-                .attributes = node->attributes,
-                .link = end ? relink(node->link, SIDE_COLUMNS, SIDE_ROWS) : node->link,
-                .type = type_of(d->program, node->in[end])};
-    return program_add(d->program, sum);
-}
-
-// leaky_relu(x + y) is its slope times x + y, so those two sums give the gradient of w as well.
-static Value of_additive(const Derivation *d) {
-    Program *p = d->program;
-    if (d->input < 2) return ir_binary(p, OP_MULTIPLY, gradient_at_end(d, d->input), d->node.in[2]);
-    Value parts[2];
-    for (int end = 0; end < 2; end++)
-        parts[end] =
-            ir_column_sum(p, ir_binary(p, OP_MULTIPLY, gradient_at_end(d, end), d->node.in[end]));
-    return ir_binary(p, OP_ADD, parts[0], parts[1]);
-}
-
-static Value of_softmax(const Derivation *d) {
-    return ir_softmax(d->program, d->node.link, d->self, d->g);
-}
-
-// Sends g from the link's `to` side to another. That of a maximum goes only to its argmax.
-static Node sent_back(const Derivation *d, Side to, Type type) {
-    const Node *node = &d->node;
-    Node back = {.op = to == SIDE_ENTRIES ? OP_GATHER : OP_AGGREGATE_SUM,
-                 .input_count = 1,
-                 .in = {d->g},
-                 .link = relink(node->link, to, node->link.to),
-                 .type = type};
-    if (node->op == OP_AGGREGATE_MAX || node->op == OP_AGGREGATE_MIN) {
-        back.op = OP_SUM_AT_ARGMAX;
-        back.in[back.input_count++] = program_add(d->program, argmax_node(d->program, d->self));
+static Value of_row_product(const Derivation *d) {
+    Value x = d->node.in[0], y = d->node.in[1];
+    int64_t variant = d->node.attributes.variant;
+    if (d->input == 0) {
+        return variant == X_TRANSPOSED
+                   ? product_of(d, OP_ROW_PRODUCT, Y_TRANSPOSED, y, d->g)
+                   : product_of(d, OP_ROW_PRODUCT, variant ? 0 : Y_TRANSPOSED, d->g, y);
     }
-    return back;
+    return variant == Y_TRANSPOSED
+               ? product_of(d, OP_ROW_PRODUCT, X_TRANSPOSED, d->g, x)
+               : product_of(d, OP_ROW_PRODUCT, variant ? 0 : X_TRANSPOSED, x, d->g);
 }
 
-// The gradient of an edge weight is the dot product of the two rows that its entry joins. Where
-// that has no kernel, these steps on the entries fuse.
-static Value of_edge_weights(const Derivation *d) {
-    Program *p = d->program;
-    const Node *node = &d->node;
-    Type edge_weights = type_of(p, node->in[1]);
-    if (node->op == OP_AGGREGATE_SUM && edge_weights.width < node->type.width) {
-        return ir_dot(p, node->link, d->g, node->in[0], edge_weights.width);
-    }
-    Value each =
-        program_add(p, sent_back(d, SIDE_ENTRIES, with_width(edge_weights, node->type.width)));
-    if (node->attributes.variant != ADDS_EDGE_WEIGHTS) {
-        each = ir_binary(p, OP_MULTIPLY, each,
-                         ir_gather(p, relink(node->link, SIDE_ENTRIES, SIDE_COLUMNS), node->in[0]));
-    }
-    return ir_regroup(p, OP_FOLD, each, edge_weights.width, 1);
+// Nothing flows to a code.
+static Value of_lookup(const Derivation *d) {
+    return d->input ? product_of(d, OP_SUM_BY_CODE, 0, d->node.in[0], d->g) : NO_VALUE;
 }
 
-static Value of_linked(const Derivation *d) {
-    if (d->input == 1) return of_edge_weights(d);
-    const Node *node = &d->node;
-    Node back = sent_back(d, node->link.from, type_of(d->program, node->in[0]));
-    if (node->input_count == 2 && node->attributes.variant != ADDS_EDGE_WEIGHTS) {
-        back.in[back.input_count++] = by_column(d->program, node->link, node->in[1]);
-    }
-    return program_add(d->program, back);
+static Value of_sum_by_code(const Derivation *d) {
+    return d->input ? product_of(d, OP_LOOKUP, 0, d->node.in[0], d->g) : NO_VALUE;
 }
 
 #define ZERO NULL

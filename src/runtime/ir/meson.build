@@ -4,6 +4,8 @@ small_sources += files(
   'formula.c',
   'gradient.c',
   'gradient_rules.c',
+  'linked_rules.c',
+  'losses.c',
   'ops.c',
   'program.c',
   'verify.c',

@@ -16,6 +16,9 @@ typedef enum ShapeRule {
     SHAPE_OUTER_PRODUCT,
     SHAPE_SAME_COUNT,
     SHAPE_HEADS,
+    SHAPE_LAST_WIDTH, // as the last input, beside a first of one column
+    SHAPE_MATRICES_IN_ROWS,
+    SHAPE_ATTENTION,
 } ShapeRule;
 
 // The members of Attributes.
@@ -29,6 +32,8 @@ enum {
     USES_FIRST_COLUMN = 1 << 6,
     USES_BLOCK_WIDTH = 1 << 7,
     USES_PARAMETER = 1 << 8,
+    USES_FIRST_NUMBER = 1 << 9,
+    USES_GROUP = 1 << 10,
 };
 
 typedef struct OpInfo {

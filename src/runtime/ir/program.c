@@ -50,7 +50,7 @@ Value program_add(Program *program, Node node) {
     if (*slot != NO_VALUE) return *slot;
     node.site = program->site;
     node.backward = program->backward;
-    if (node.op != OP_PARAMETER) node.learns = node.op == OP_WATCHED || node.op == OP_DERIVED;
+    if (node.op != OP_PARAMETER) node.learns = node.op == OP_WATCHED;
     for (int k = 0; k < node.input_count && GRADIENT_RULES[node.op]; k++) {
         node.learns |= program->nodes[node.in[k]].learns;
     }

@@ -44,7 +44,9 @@ typedef struct Program {
     uint32_t table_size;
     char **sites;
     int32_t site_count;
-    int64_t dropout_streams;
+    double *literals; // the matrices of OP_LITERAL, with padded strides
+    int64_t literal_count;
+    int64_t streams; // of random numbers, that its nodes have taken
     // What new nodes are marked with.
     int32_t site;
     bool backward;

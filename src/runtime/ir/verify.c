@@ -44,6 +44,17 @@ static bool has_its_shape(const Program *program, const Node *node) {
         return !has_rows(out) && out.height == x.width && out.width == y.width;
     case SHAPE_SAME_COUNT: return (int64_t)out.height * out.width == (int64_t)x.height * x.width;
     case SHAPE_HEADS: return x.width == y.width && x.width % out.width == 0;
+    case SHAPE_LAST_WIDTH: return x.width == 1 && out.width == y.width;
+    case SHAPE_MATRICES_IN_ROWS: {
+        int64_t depth = lround(sqrt((double)x.width * y.width / out.width));
+        return depth > 0 && x.width % depth == 0 && y.width % depth == 0 &&
+               x.width / depth * (y.width / depth) == out.width;
+    }
+    case SHAPE_ATTENTION: {
+        int32_t values = type_of(program, node->in[2]).width, heads = out.width - values;
+        if (node->op == OP_ATTEND_GRADIENT) return out.width == 2 * x.width + values;
+        return x.width == y.width && heads > 0 && x.width % heads == 0 && values % heads == 0;
+    }
     }
     return false;
 }

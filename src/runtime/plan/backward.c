@@ -23,51 +23,93 @@ static bool is_other_view(const Node *x, const Node *other) {
            (relation == its_relation || !relation || !its_relation);
 }
 
-static gnn_status refuse_other_views(const Rewriter *r) {
-    Program *program = r->program;
-    Value y = r->node.in[0];
-    const Node *x = &program->nodes[node_of(program, r->node.in[1]).in[0]];
-    bool *feeds_y, found = false;
-    TRY_ZEROS(&r->plan->pool, feeds_y, y + 1);
-    feeds_y[y] = true;
+// Marks what y is computed from, other than through x:detach().
+static gnn_status mark_sources(Plan *plan, Value y, bool **feeds_y) {
+    TRY_ZEROS(&plan->pool, *feeds_y, plan->program->count);
+    (*feeds_y)[y] = true;
     for (Value v = y; v >= 0; v--) {
-        const Node *node = &program->nodes[v];
-        if (!feeds_y[v] || node->op == OP_DETACHED) continue;
-        found |= is_other_view(x, node);
-        for (int k = 0; k < node->input_count; k++) feeds_y[node->in[k]] = true;
+        const Node *node = &plan->program->nodes[v];
+        if (!(*feeds_y)[v] || node->op == OP_DETACHED) continue;
+        for (int k = 0; k < node->input_count; k++) (*feeds_y)[node->in[k]] = true;
     }
+    return GNN_OK;
+}
+
+// This looks at the formula as it was written, since an inner gradient may not depend on x.
+static gnn_status check_path(const Rewriter *r) {
+    Program *program = r->program;
+    Node asked = node_of(program, r->old);
+    const Node *x = &program->nodes[node_of(program, asked.in[1]).in[0]];
+    bool *feeds_y, has_other_view = false;
+    TRY(mark_sources(r->plan, asked.in[0], &feeds_y));
+    bool has_path = feeds_y[asked.in[1]];
+    for (Value v = 0; v <= asked.in[0]; v++)
+        has_other_view |= feeds_y[v] && is_other_view(x, &program->nodes[v]);
     pool_release(&r->plan->pool, feeds_y);
-    if (!found) return GNN_OK;
-    return program_refuse(program, r->node.site,
-                          "gnn.gradient(y, x) would miss a part: y also reads x's numbers through "
-                          "a norm, a relation or "
-                          "a graph with self-loops, which have edge rows of their own");
+    if (has_other_view) {
+        return program_refuse(
+            program, asked.site,
+            "gnn.gradient(y, x) would miss a part: y also reads x's numbers "
+            "through a norm, a relation or a graph with self-loops, which have "
+            "edge rows of their own; g:with_weights(x) and g:edge_rows(x) carry x "
+            "itself there");
+    }
+    if (has_path) return GNN_OK;
+    return program_refuse(
+        program, asked.site,
+        "gnn.gradient(y, x) has no path from x to y; y must be computed from this very x");
 }
 
 static gnn_status find_gradient(const Rewriter *r, Value *found) {
     Program *program = r->program;
     Value *gradients, y = r->node.in[0], x = r->node.in[1];
-    TRY(refuse_other_views(r));
+    TRY(check_path(r));
     TRY_ARRAY(&r->plan->pool, gradients, y + 1);
     TRY(differentiate(program, y, gradients));
     *found = x <= y ? gradients[x] : NO_VALUE;
     pool_release(&r->plan->pool, gradients);
-    if (*found != NO_VALUE) return GNN_OK;
-    return program_refuse(
-        program, r->node.site,
-        "gnn.gradient(y, x) has no path from x to y; y must be computed from this very x");
+    program->site = r->node.site;
+    if (*found == NO_VALUE) *found = ir_broadcast(program, ir_constant(program, 0), r->node.type);
+    return program->status;
 }
 
 static Value derive(const Rewriter *r) {
     if (r->node.op != OP_GRADIENT) return NO_VALUE;
     Value gradient = 0;
     r->program->status = find_gradient(r, &gradient);
-    r->program->site = r->node.site;
-    return r->program->status ? 0 : ir_unary(r->program, OP_DERIVED, gradient, 0);
+    return r->program->status ? 0 : gradient;
 }
 
 gnn_status add_asked_gradients(Plan *plan) {
     return rewrite(plan, derive);
+}
+
+static int group_of(const Plan *plan, const Node *weight) {
+    return plan->request.groups ? plan->request.groups[weight->attributes.parameter.index] : 0;
+}
+
+static bool is_trained(const Plan *plan, const Value *gradients, Value value) {
+    const Node *node = &plan->program->nodes[value];
+    return node->op == OP_PARAMETER && gradients[value] != NO_VALUE &&
+           group_of(plan, node) != FROZEN;
+}
+
+// As torch.nn.utils.clip_grad_norm_ does.
+static void clip_gradients(const Plan *plan, Value loss, Value *gradients) {
+    Program *p = plan->program;
+    Value squares = ir_constant(p, 0);
+    for (Value v = 0; v < loss; v++) {
+        if (!is_trained(plan, gradients, v)) continue;
+        Value each = ir_binary(p, OP_MULTIPLY, gradients[v], gradients[v]);
+        if (type_of(p, each).height > 1) each = ir_column_sum(p, each);
+        squares = ir_binary(p, OP_ADD, squares, ir_row_sum(p, each));
+    }
+    Value norm = ir_binary(p, OP_ADD, ir_unary(p, OP_SQRT, squares, 0), ir_constant(p, 1e-6));
+    Value excess = ir_unary(p, OP_AT_LEAST, ir_scale(p, norm, 1 / plan->request.clip), 1);
+    for (Value v = 0; v < loss; v++) {
+        if (is_trained(plan, gradients, v))
+            gradients[v] = ir_binary(p, OP_DIVIDE, gradients[v], excess);
+    }
 }
 
 gnn_status add_optimizer_steps(Plan *plan, Value loss) {
@@ -75,9 +117,11 @@ gnn_status add_optimizer_steps(Plan *plan, Value loss) {
     Value *gradients;
     TRY_ARRAY(&plan->pool, gradients, loss + 1);
     TRY(differentiate(program, loss, gradients));
+    program->site = node_of(program, loss).site;
+    if (plan->request.clip > 0) clip_gradients(plan, loss, gradients);
     for (Value v = 0; v < loss; v++) {
+        if (!is_trained(plan, gradients, v)) continue;
         Node weight = node_of(program, v);
-        if (weight.op != OP_PARAMETER || gradients[v] == NO_VALUE) continue;
         program->site = weight.site;
         int64_t index = weight.attributes.parameter.index;
         Value inputs[] = {v, gradients[v],
@@ -85,7 +129,8 @@ gnn_status add_optimizer_steps(Plan *plan, Value loss) {
                           ir_parameter(program, index, SLOT_SECOND_MOMENT, weight.type, false)};
         Op op = plan->request.optimizer;
         Value update =
-            ir_node(program, op, weight.type, (Attributes){0}, op == OP_ADAM ? 4 : 3, inputs);
+            ir_node(program, op, weight.type, (Attributes){.group = group_of(plan, &weight)},
+                    op == OP_ADAM ? 4 : 3, inputs);
         TRY(add_root(plan, update, STAGE_TRAIN));
     }
     pool_release(&plan->pool, gradients);

@@ -26,8 +26,7 @@ static Value aggregate(Program *p, Node node) {
     Value result = program_add(p, node), one = ir_constant(p, 1);
     if (node.op != OP_AGGREGATE_MAX) return result;
     node.op = OP_AGGREGATE_SUM;
-    node.in[0] =
-        ir_node(p, OP_COPY, with_width(type_of(p, node.in[0]), 1), (Attributes){0}, 1, &one);
+    node.in[0] = ir_broadcast(p, one, with_width(type_of(p, node.in[0]), 1));
     node.type.width = 1;
     Value has_any = ir_unary(p, OP_SIGN, program_add(p, node), 0);
     return ir_binary(p, OP_ADD, result,
@@ -96,9 +95,28 @@ static Value cross_ranks(const Rewriter *r) {
     return at_owners(r->program, node);
 }
 
+// Why a step cannot run on rows that ranks share out, or NULL.
+static const char *why_not_shared(const Program *p, const Node *node) {
+    if (node->op == OP_SHUFFLE && are_rows_shared_out(p->dataset, node->type.rows))
+        return "x:shuffle_rows() needs all the rows in one process, so it cannot run on ranks";
+    if (!has_halo(p->dataset)) return NULL;
+    if (op_has(node->op, IS_ATTENTION) || node->link.matrix.kind == MATRIX_COMPLETE)
+        return "g:complete() needs a whole graph in one process, so ranks cannot share one";
+    if (node->op != OP_AGGREGATE_MAX && node->op != OP_AGGREGATE_MIN) return NULL;
+    if (node->link.matrix.kind == MATRIX_MEMBERS)
+        return "a graph that ranks share can be pooled by sum or mean, but not by max or min, and "
+               "has no softmax over its nodes";
+    return node->link.to == SIDE_COLUMNS
+               ? "the reverse of a graph that ranks share has sum and mean, but no max or min, "
+                 "since a sender's edges are on several ranks"
+               : NULL;
+}
+
 static Value distribute_one(const Rewriter *r) {
     Program *p = r->program;
     Node node = r->node;
+    const char *why_not = why_not_shared(p, &node);
+    if (why_not) program_refuse(p, node.site, why_not);
     if (gathers_stored_rows(p, &node)) {
         node.link.matrix.relation = OWN_ROWS;
         return program_add(p, node);
@@ -109,11 +127,6 @@ static Value distribute_one(const Rewriter *r) {
         !are_rows_shared_out(p->dataset, type_of(p, node.in[0]).rows) ||
         are_rows_shared_out(p->dataset, node.type.rows)) {
         return NO_VALUE;
-    }
-    if (node.op == OP_AGGREGATE_MAX || node.op == OP_AGGREGATE_MIN) {
-        program_refuse(
-            p, node.site,
-            "a graph that ranks share can be pooled by sum or mean, but not by max or min");
     }
     return ir_unary(p, OP_ALL_REDUCE, program_add(p, node), 0);
 }

@@ -23,7 +23,7 @@ static Value self_weight(const Program *program, Node term, Value x) {
 static Value absorb_self_term(const Rewriter *r, int k) {
     Node sum = node_of(r->program, r->node.in[k]);
     if (r->node.op != OP_ADD || sum.op != OP_AGGREGATE_SUM || sum.attributes.variant == WITH_SELF ||
-        !is_graph_matrix(sum.link.matrix) || sum.link.from == SIDE_ENTRIES ||
+        !is_graph_matrix(sum.link.matrix) || is_of_entries(sum.link.from) ||
         has_heads(r->program, &sum) || !is_expendable(r, k)) {
         return NO_VALUE;
     }

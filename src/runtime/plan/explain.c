@@ -17,7 +17,9 @@ static Phrase describe_gather(LinkRef link) {
     if (link.matrix.kind == MATRIX_STORED) return phrase("rows in the planned order");
     if (link.matrix.kind == MATRIX_SENT) return phrase("rows for other ranks' halos");
     if (link.matrix.kind == MATRIX_OWN) return phrase("rows without the halo");
-    if (link.to == SIDE_ENTRIES_BY_COLUMN) return phrase("reorder for the transpose");
+    if (link.matrix.kind == MATRIX_MEMBERS) return phrase("from each graph to its nodes");
+    if (is_of_entries(link.from))
+        return phrase("reorder %s the transpose", link.from == SIDE_ENTRIES ? "for" : "from");
     if (link.matrix.kind == MATRIX_FEATURES) return phrase("spread over each node's features");
     return phrase("%s's row to each %s", link.from == SIDE_ROWS ? "receiver" : "sender",
                   link.matrix.kind == MATRIX_PAIRS ? "pair" : "edge");
@@ -37,6 +39,7 @@ static Phrase describe_aggregate(const Node *node) {
         return link.to == SIDE_ROWS ? phrase("%s over each graph", reducer)
                                     : phrase("from each graph to its nodes");
     }
+    if (is_of_entries(link.to) && is_of_entries(link.from)) return phrase("the same edges' rows");
     if (link.to == SIDE_ENTRIES) return phrase("receiver's row to the winning edges");
     const char *weighted =
         has_edge_weights(node->op, node->attributes, node->input_count) ? "weighted " : "";
@@ -80,8 +83,7 @@ int site_column_width(const Program *program) {
 
 static gnn_status explain_loops(Batch *batch, MatrixRef looped, Text *text) {
     int64_t before, after;
-    MatrixRef plain = {MATRIX_EDGES, 0, looped.relation, looped.receivers, looped.senders};
-    TRY(batch_count(batch, entries_of(plain), &before));
+    TRY(batch_count(batch, entries_of(parent_of(looped)), &before));
     TRY(batch_count(batch, entries_of(looped), &after));
     text_add(text, "  self-loops of weight %g added where missing: %lld edges become %lld\n",
              looped.loop_weight, (long long)before, (long long)after);
@@ -136,7 +138,7 @@ static void explain_share(const Batch *batch, Text *text) {
 }
 
 static gnn_status explain_graph(const Plan *plan, Batch *batch, Text *text) {
-    static const char *const norms[] = {"sym", "both", "right", "left"};
+    static const char *const norms[] = {"sym", "both", "right", "left", "sym"};
     const char *when = plan->request.fixed_data ? "once" : "once for each batch";
     text_add(text, "Graph\n  %d nodes%s\n", batch->node_count,
              plan->request.fixed_data ? "" : " in the batch that these sizes are from");
@@ -169,7 +171,7 @@ static const char *row_noun(Rows rows) {
     if (rows.kind == ROWS_NODES || rows.kind == ROWS_EXTENDED || rows.kind == ROWS_SENT)
         return "nodes";
     if (rows.kind == ROWS_GRAPHS) return "graphs";
-    if (rows.matrix.kind == MATRIX_PAIRS) return "pairs";
+    if (rows.matrix.kind == MATRIX_PAIRS || rows.matrix.kind == MATRIX_COMPLETE) return "pairs";
     return rows.matrix.kind == MATRIX_FEATURES ? "non-zero features" : "edges";
 }
 
@@ -209,7 +211,8 @@ static gnn_status cost_of_site(const Plan *plan, const Stage *stage, int32_t sit
         const Node *node = &plan->program->nodes[stage->steps[i]];
         RowKind kind = node->type.rows.kind;
         if (node->site != site || (kind != ROWS_ENTRIES && kind != ROWS_ENTRIES_BY_COLUMN) ||
-            node->type.width == 1 || stage->places[stage->steps[i]].buffer == NO_BUFFER) {
+            (node->type.width == 1 && node->type.rows.matrix.kind != MATRIX_COMPLETE) ||
+            stage->places[stage->steps[i]].buffer == NO_BUFFER) {
             continue;
         }
         int64_t rows;

@@ -23,7 +23,9 @@ static const char *why_not_sampled(const Program *program, const Node *node, Cou
     if (op_has(node->op, IS_SOFTMAX) && node->link.to == SIDE_COLUMNS) return "a softmax by sender";
     if (reads_edges(node) && node->link.to == SIDE_COLUMNS) return "a sum over a reversed graph";
     if (node->link.matrix.kind == MATRIX_MEMBERS) return "pooling";
+    if (node->link.matrix.kind == MATRIX_COMPLETE) return "g:complete()";
     if (counting == FOR_TRAINING) return NULL;
+    if (node->op == OP_SHUFFLE) return "x:shuffle_rows() outside training";
     bool sums_rows = op_has(node->op, SUMS_OVER_ROWS) && has_rows(type_of(program, node->in[0]));
     bool counts_rows = node->op == OP_INPUT && node->attributes.input_kind == INPUT_ROW_COUNT;
     return sums_rows || counts_rows ? "a sum, mean or count of all rows" : NULL;
@@ -74,6 +76,7 @@ gnn_status count_hops(Program *program, Value value, bool is_training, Pool *scr
 static gnn_status copy_node(const Program *from, Value value, Value *copies, Program *to) {
     Node node = node_of(from, value);
     TRY(program_set_site(to, from->sites[node.site]));
+    to->literals = from->literals, to->literal_count = from->literal_count; // a copy adds none
     for (int k = 0; k < node.input_count; k++) node.in[k] = copies[node.in[k]];
     copies[value] = program_add(to, node);
     return to->status;

@@ -1,5 +1,6 @@
 # The passes that rewrite a program, and its schedule.
 small_sources += files(
+  'attention.c',
   'backward.c',
   'distribute.c',
   'edge_groups.c',

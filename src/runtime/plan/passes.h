@@ -8,6 +8,7 @@
 gnn_status watch_values(Plan *plan);
 gnn_status scale_sums(Plan *plan);
 gnn_status raise_messages(Plan *plan);
+gnn_status raise_attention(Plan *plan); // the last part of raise_messages
 gnn_status keep_features_sparse(Plan *plan, bool products);
 gnn_status order_products(Plan *plan);
 gnn_status prune_rows(Plan *plan);

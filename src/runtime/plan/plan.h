@@ -35,11 +35,16 @@ typedef struct ValueList {
     int count;
 } ValueList;
 
+enum { FROZEN = -1 };
+
 typedef struct PlanRequest {
     ValueList outputs[STAGE_COUNT]; // of each entry point
     ValueList updates;              // the OP_ASSIGNs of a training step
     bool minimizes;                 // the first output of STAGE_TRAIN, with this optimizer
     Op optimizer;
+    const int8_t *groups;   // of each parameter, or FROZEN; NULL puts them all in group 0. Only
+                            // plan_make reads it.
+    double clip;            // the largest norm of all gradients together, or 0 for any
     bool fixed_data;        // every step sees the same batch
     bool evaluates_often;   // so that work saved in evaluation counts too
     bool shares_parameters; // with a plan that may change any of them
@@ -61,10 +66,11 @@ typedef struct Root {
 
 typedef struct Facts {
     int32_t uses;
-    uint8_t stages; // a bit for each stage whose roots depend on it
-    bool hoisted;   // belongs in STAGE_PREPARE
-    bool watched;   // its gradient is asked for
-    bool is_bf16;   // where it is stored
+    uint8_t stages;  // a bit for each stage whose roots depend on it
+    bool hoisted;    // belongs in STAGE_PREPARE
+    bool watched;    // its gradient is asked for
+    bool is_derived; // a gradient that is asked for may flow through it
+    bool is_bf16;    // where it is stored
 } Facts;
 
 enum { NO_BUFFER = -1 };

@@ -32,6 +32,21 @@ static bool match_twins(Plan *plan) {
     return changed;
 }
 
+// A code may have more digits than a bfloat16, and so may all that it is computed from.
+static gnn_status keep_codes_whole(Plan *plan) {
+    bool *makes_code;
+    TRY_ZEROS(&plan->pool, makes_code, plan->program->count);
+    for (Value v = plan->program->count - 1; v >= 0; v--) {
+        const Node *node = &plan->program->nodes[v];
+        if (!plan->facts[v].stages) continue;
+        if (node->op == OP_LOOKUP) makes_code[node->in[0]] = true;
+        if (makes_code[v]) keep_whole(plan, v);
+        for (int k = 0; makes_code[v] && k < node->input_count; k++) makes_code[node->in[k]] = true;
+    }
+    pool_release(&plan->pool, makes_code);
+    return GNN_OK;
+}
+
 gnn_status choose_bf16(Plan *plan) {
     const Program *program = plan->program;
     bool *holds_ids; // which have more digits than a bfloat16
@@ -53,6 +68,7 @@ gnn_status choose_bf16(Plan *plan) {
                                  !gathers_stored_rows(program, node);
     }
     pool_release(&plan->pool, holds_ids);
+    TRY(keep_codes_whole(plan));
     for (int32_t i = 0; i < plan->root_count; i++) keep_whole(plan, plan->roots[i].value);
     while (match_twins(plan)) continue;
     return GNN_OK;

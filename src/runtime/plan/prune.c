@@ -9,12 +9,14 @@ static Node narrowed(Node node, int32_t hops) {
     if ((kind != ROWS_NODES && kind != ROWS_ENTRIES) || hops > node.type.rows.hops) return node;
     // A sender's edges lie all over the matrix.
     if (class_of_op(node.op) == CLASS_LINKED && node.link.to == SIDE_COLUMNS) return node;
+    if (op_has(node.op, MIXES_ALL_ROWS)) return node;
     node.type.rows.hops = (int16_t)hops;
     if (class_of_op(node.op) == CLASS_LINKED) node.link.hops = hops;
     return node;
 }
 
 static int32_t hops_needed_of(const Program *program, const Node *node, int k) {
+    if (op_has(node->op, MIXES_ALL_ROWS)) return ALL_HOPS;
     if (op_has(node->op, IS_SCORE))
         return rows_of_side(node->link, k ? SIDE_COLUMNS : SIDE_ROWS).hops;
     if (class_of_op(node->op) == CLASS_LINKED) {

@@ -62,8 +62,7 @@ static Value raise_product(Program *program, Op op, LinkRef link, Value messages
     if (message.x == NO_VALUE) return NO_VALUE;
     if (message.edge_weights != NO_VALUE && !has_rows(type_of(program, message.edge_weights))) {
         Type type = row_type(rows_of_side(link, SIDE_ENTRIES), 1);
-        message.edge_weights =
-            ir_node(program, OP_COPY, type, (Attributes){0}, 1, &message.edge_weights);
+        message.edge_weights = ir_broadcast(program, message.edge_weights, type);
     }
     Node product = node_of(program, ir_aggregate(program, op, relink(link, SIDE_ROWS, SIDE_COLUMNS),
                                                  message.x, message.edge_weights));
@@ -180,5 +179,6 @@ static Value raise_one(const Rewriter *r) {
 }
 
 gnn_status raise_messages(Plan *plan) {
-    return rewrite(plan, raise_one);
+    TRY(rewrite(plan, raise_one));
+    return raise_attention(plan);
 }

@@ -42,7 +42,7 @@ static bool is_worth_keeping(const Node *node) {
 }
 
 static bool changes_by_itself(const Plan *plan, const Node *node) {
-    return node->learns || node->op == OP_DROPOUT || node->op == OP_ARGUMENT ||
+    return node->learns || op_has(node->op, DRAWS) || node->op == OP_ARGUMENT ||
            (node->op == OP_PARAMETER && plan->request.shares_parameters);
 }
 
@@ -84,6 +84,8 @@ gnn_status find_facts(Plan *plan) {
             plan->facts[node->in[k]].stages |= plan->facts[v].stages;
             plan->facts[node->in[k]].uses++;
             plan->facts[node->in[k]].watched |= node->op == OP_GRADIENT && k == 1;
+            plan->facts[node->in[k]].is_derived |=
+                node->op == OP_GRADIENT || plan->facts[v].is_derived;
         }
     }
     if (plan->request.fixed_data && runs_pass(plan, PASS_HOIST)) find_hoisted(plan);

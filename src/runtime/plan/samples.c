@@ -19,7 +19,7 @@ static bool is_weighed_by_softmax(const Program *program, Value value, int depth
 static Value scale_one(const Rewriter *r) {
     Node sum = r->node;
     if (sum.op != OP_AGGREGATE_SUM || !is_graph_matrix(sum.link.matrix) ||
-        is_weighed_by_softmax(r->program, sum.in[0], 0)) {
+        sum.link.from != SIDE_ENTRIES || is_weighed_by_softmax(r->program, sum.in[0], 0)) {
         return NO_VALUE;
     }
     Value scales = ir_input(r->program, INPUT_SCALES, relink(sum.link, SIDE_ROWS, SIDE_COLUMNS),

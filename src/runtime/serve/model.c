@@ -121,7 +121,7 @@ gnn_status model_parameter(const Model *model, int64_t index, gnn_parameter *par
 
 static gnn_status find(const Parameters *all, const char *name, int32_t *index, gnn_error *error) {
     *index = find_parameter(all, name);
-    if (*index >= 0 && all->items[*index].kind != KIND_TARGET_SCALE) return GNN_OK;
+    if (*index >= 0 && all->items[*index].kind != KIND_OF_LOSS) return GNN_OK;
     return FAIL(error, GNN_ERROR_USAGE, "the model has no parameter '%s'%s%s", name,
                 all->name_count ? "; its first is " : "",
                 all->name_count ? all->names[0].text : "");

@@ -1,5 +1,6 @@
 #include "runtime/split/example_hashes.h"
 
+#include "runtime/data/encoding.h"
 #include "runtime/data/share.h"
 
 // As a float32, so that the run's number type plays no part; nor do zeros, so that sparse and dense
@@ -71,7 +72,7 @@ gnn_status hash_nodes(const Dataset *dataset, Pool *pool, Hashes *nodes) {
     TRY(join_ranks(dataset, features, pool->error));
     *nodes = (Hashes){{ids, features}};
     // A graph often has nothing else to be known by.
-    Csr transposed, *reverses = dataset->per_graph ? &transposed : NULL;
+    Csr transposed, *reverses = dataset->target_level == PER_GRAPH ? &transposed : NULL;
     int32_t *entries;
     if (reverses) TRY(csr_transpose(pool, &dataset->edges, dataset->nodes, reverses, &entries));
     TRY(add_neighbours(dataset, reverses, features, pool, &one_hop));
@@ -90,6 +91,23 @@ gnn_status hash_graphs(const Dataset *dataset, const Hashes *nodes, Pool *pool, 
             sum += nodes->of[TRAIT_NEIGHBOURHOOD][members->index[j]];
         graphs->of[TRAIT_ID][g] = hash_name(dataset->graph_ids, g);
         graphs->of[TRAIT_NEIGHBOURHOOD][g] = mix64(sum);
+    }
+    return GNN_OK;
+}
+
+gnn_status hash_edges(const Dataset *dataset, const Hashes *nodes, Pool *pool, Hashes *edges) {
+    const EdgeSet *set = &dataset->edge_sets[dataset->target_set];
+    Features row = {set->attr_width, .values.dtype = DTYPE_F64};
+    int32_t *senders, *receivers;
+    TRY(dataset_edge_ends(dataset, dataset->target_set, pool, &senders, &receivers));
+    TRY_POOL(row.values.data, pool_array(pool, row.width, sizeof(double)));
+    for (Trait trait = 0; trait < TRAITS; trait++) TRY_ARRAY(pool, edges->of[trait], set->count);
+    for (int32_t e = 0; e < set->count; e++) {
+        if (row.width) copy_edge_features(set, e, row.values);
+        uint64_t own = hash_row(&row, 0, 0);
+        for (Trait trait = 0; trait < TRAITS; trait++)
+            edges->of[trait][e] =
+                mix64(own + nodes->of[trait][senders[e]] + nodes->of[trait][receivers[e]]);
     }
     return GNN_OK;
 }

@@ -11,7 +11,7 @@ typedef enum Trait {
     TRAITS
 } Trait;
 
-// For each trait, an array with a hash for each node or graph.
+// For each trait, an array with a hash for each node, graph or edge.
 typedef struct Hashes {
     uint64_t *of[TRAITS];
 } Hashes;
@@ -19,6 +19,9 @@ typedef struct Hashes {
 // Ranks make these calls together, and each gets all the hashes.
 gnn_status hash_nodes(const Dataset *dataset, Pool *pool, Hashes *nodes);
 gnn_status hash_graphs(const Dataset *dataset, const Hashes *nodes, Pool *pool, Hashes *graphs);
+
+// Of the edges that have the targets: by their ends, in either order, and their own features.
+gnn_status hash_edges(const Dataset *dataset, const Hashes *nodes, Pool *pool, Hashes *edges);
 
 // Sets to 0 the hashes that occur more than once, since those identify no single example.
 gnn_status clear_repeats(Pool *pool, uint64_t *hashes, int32_t count);

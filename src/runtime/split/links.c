@@ -250,7 +250,7 @@ static gnn_status split_links(Dataset *dataset, LinkSplit split, Pool *scratch) 
         add_pair(&held_out, joined.pairs.senders[order[i]], joined.pairs.receivers[order[i]]);
     dataset->links = links;
     TRY(dataset_change(dataset, (Changes){.dropped = &held_out}));
-    return dataset_count_degrees_again(dataset);
+    return dataset_update_features(dataset);
 }
 
 gnn_status dataset_split_links(Dataset *dataset, LinkSplit split) {

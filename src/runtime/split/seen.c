@@ -21,8 +21,10 @@ static gnn_status hash_subjects(const Dataset *dataset, const Pairs *pairs, Pool
                                 Subjects *subjects) {
     *subjects = (Subjects){dataset, .pairs = pairs};
     TRY(hash_nodes(dataset, pool, &subjects->nodes));
-    if (dataset->per_graph && !pairs)
-        return hash_graphs(dataset, &subjects->nodes, pool, &subjects->examples);
+    if (dataset->target_level != PER_NODE && !pairs) {
+        return (dataset->target_level == PER_GRAPH ? hash_graphs : hash_edges)(
+            dataset, &subjects->nodes, pool, &subjects->examples);
+    }
     for (Trait trait = 0; trait < TRAITS; trait++) {
         subjects->examples.of[trait] =
             subjects->nodes.of[trait] + dataset->types[dataset->target_type].first;
@@ -67,11 +69,11 @@ static bool is_more_than_a_count(Names ids, int32_t count) {
 
 static bool has_own_ids(const Subjects *subjects) {
     const Dataset *dataset = subjects->dataset;
-    if (dataset->per_graph && !subjects->pairs)
+    if (dataset->target_level == PER_GRAPH && !subjects->pairs)
         return is_more_than_a_count(dataset->graph_ids, dataset->members.rows);
     bool has_some = false;
     for (int32_t t = 0; t < dataset->type_count; t++) {
-        if (subjects->pairs || t == dataset->target_type)
+        if (subjects->pairs || dataset->target_level == PER_EDGE || t == dataset->target_type)
             has_some |= is_more_than_a_count(dataset->types[t].ids, dataset->types[t].count);
     }
     return has_some;
@@ -121,7 +123,7 @@ static gnn_status do_ids_compare(const Subjects *subjects, bool *compare, gnn_er
     const Schema *model = subjects->dataset->trained_on;
     *compare = model->seen.has_own_ids || has_own_ids(subjects);
     // The graphs of two sets may well have the same edges, with the nodes counted alike.
-    if (subjects->dataset->per_graph && !subjects->pairs) return GNN_OK;
+    if (subjects->dataset->target_level == PER_GRAPH && !subjects->pairs) return GNN_OK;
     for (int32_t t = 0; t < model->type_count; t++)
         *compare |= model->types[t].ids_kept != IDS_NONE;
     for (int s = 0; s < model->seen.sketch_count && !*compare; s++)
@@ -165,7 +167,8 @@ static gnn_status record_examples(Subjects *subjects, const uint8_t *roles, Pool
     for (int32_t i = 0; i < dataset->examples; i++)
         seen->digest += digest_term(subjects, i, roles[i]);
     // Two equal graphs are one example, while two nodes that look alike need not be.
-    for (Trait trait = TRAIT_FEATURES; trait < TRAITS && !dataset->per_graph; trait++)
+    for (Trait trait = TRAIT_FEATURES; trait < TRAITS && dataset->target_level != PER_GRAPH;
+         trait++)
         TRY(clear_repeats(pool, subjects->examples.of[trait], dataset->examples));
     // Test examples are kept only so that a split that is drawn again can give them back.
     uint8_t kept = dataset->roles ? ROLE_TRAIN | ROLE_VAL : UINT8_MAX;

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "runtime/base/dictionary.h"
 #include "runtime/base/random.h"
 #include "runtime/split/seen.h"
 
@@ -29,15 +30,38 @@ static gnn_status copy_stored_split(const Dataset *dataset, SplitOptions options
     return GNN_OK;
 }
 
+// The edges between two nodes go into one part, since a reverse or a repeat often has the same
+// target. This gives each example the first that has a target and the same ends.
+static gnn_status find_leaders(const Dataset *dataset, SplitOptions options, Pool *scratch,
+                               int32_t **leaders) {
+    int32_t *senders, *receivers, *first_of_pair;
+    Dictionary pairs = {.pool = scratch};
+    TRY(dataset_edge_ends(dataset, dataset->target_set, scratch, &senders, &receivers));
+    TRY_ARRAY(scratch, first_of_pair, dataset->examples);
+    *leaders = senders;
+    for (int32_t e = 0; e < dataset->examples; e++) {
+        int64_t low = senders[e] < receivers[e] ? senders[e] : receivers[e];
+        int64_t high = senders[e] < receivers[e] ? receivers[e] : senders[e];
+        int32_t pair, known = pairs.count;
+        (*leaders)[e] = e;
+        if (!has_target(dataset, e, options)) continue;
+        TRY(dictionary_add_number(&pairs, high << 32 | low, &pair));
+        if (pairs.count > known) first_of_pair[pair] = e;
+        (*leaders)[e] = first_of_pair[pair];
+    }
+    dictionary_clear(&pairs);
+    return GNN_OK;
+}
+
 // The examples class after class, in random order within each. Dealing them out in turn then
 // gives every part its share of every class.
-static gnn_status shuffled_by_class(const Dataset *dataset, SplitOptions options, Pool *scratch,
-                                    Csr *deck) {
+static gnn_status shuffled_by_class(const Dataset *dataset, SplitOptions options,
+                                    const int32_t *leaders, Pool *scratch, Csr *deck) {
     int32_t *examples, *classes, count = 0;
     TRY_ARRAY(scratch, examples, dataset->examples);
     TRY_ZEROS(scratch, classes, dataset->examples);
     for (int32_t i = 0; i < dataset->examples; i++) {
-        if (has_target(dataset, i, options)) examples[count++] = i;
+        if (has_target(dataset, i, options) && (!leaders || leaders[i] == i)) examples[count++] = i;
     }
     Random random = random_stream(options.seed, "split", 0);
     random_shuffle(&random, examples, count);
@@ -55,7 +79,9 @@ static gnn_status deal_roles(const Dataset *dataset, SplitOptions options, Pool 
         return copy_stored_split(dataset, options, scratch->error, roles);
     }
     Csr deck;
-    TRY(shuffled_by_class(dataset, options, scratch, &deck));
+    int32_t *leaders = NULL;
+    if (dataset->target_level == PER_EDGE) TRY(find_leaders(dataset, options, scratch, &leaders));
+    TRY(shuffled_by_class(dataset, options, leaders, scratch, &deck));
     if (options.folds > csr_entries(&deck)) {
         return FAIL(scratch->error, GNN_ERROR_DATA,
                     "%s: %d folds need at least as many examples with targets, but there are %d",
@@ -72,6 +98,7 @@ static gnn_status deal_roles(const Dataset *dataset, SplitOptions options, Pool 
             *role = rest++ % 10 == 5 ? ROLE_VAL : ROLE_TRAIN;
         }
     }
+    for (int32_t i = 0; leaders && i < dataset->examples; i++) roles[i] = roles[leaders[i]];
     return GNN_OK;
 }
 

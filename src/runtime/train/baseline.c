@@ -65,7 +65,7 @@ static gnn_status best_of_questions(Pool *scratch, const Outputs *o, Metric metr
     int32_t width = o->dataset->target_width;
     Question *questions, all = {0}, said = {0};
     double right = 0, f1_sum = 0, with_yeses = 0, best_f1 = NAN;
-    bool has_both = false;
+    double with_both = 0, shares = 0;
     TRY_ZEROS(scratch, questions, width);
     for (int64_t i = 0; i < (int64_t)o->dataset->examples * width; i++) {
         double target = number_at(o->dataset->targets, i);
@@ -76,23 +76,26 @@ static gnn_status best_of_questions(Pool *scratch, const Outputs *o, Metric metr
     qsort(questions, (size_t)width, sizeof *questions, likeliest_first);
     for (const Question *q = questions; q < questions + width; q++) {
         right += fmax(q->yeses, q->known - q->yeses);
-        has_both |= q->yeses > 0 && q->yeses < q->known;
+        if (q->yeses > 0 && q->yeses < q->known) shares += q->yeses / q->known, with_both++;
         if (q->yeses == 0) continue;
         f1_sum += 2 * q->yeses / (q->yeses + q->known), with_yeses++;
         said = (Question){said.yeses + q->yeses, said.known + q->known};
         best_f1 = fmax(best_f1, 2 * said.yeses / (said.known + all.yeses));
     }
-    *result = metric == METRIC_F1         ? best_f1
-              : metric == METRIC_ROC_AUC  ? has_both ? 0.5 : NAN
-              : metric == METRIC_MACRO_F1 ? with_yeses > 0 ? f1_sum / with_yeses : NAN
-              : all.known > 0             ? right / all.known
-                                          : NAN;
+    *result = metric == METRIC_F1                  ? best_f1
+              : metric == METRIC_ROC_AUC           ? with_both > 0 ? 0.5 : NAN
+              : metric == METRIC_AVERAGE_PRECISION ? with_both > 0 ? shares / with_both : NAN
+              : metric == METRIC_MACRO_F1          ? with_yeses > 0 ? f1_sum / with_yeses : NAN
+              : all.known > 0                      ? right / all.known
+                                                   : NAN;
     return GNN_OK;
 }
 
 gnn_status measure_baseline(Pool *scratch, const Outputs *examples, Loss loss, Metric metric,
                             double *result) {
-    if (loss == LOSS_MSE || loss == LOSS_MAE) return least_error(scratch, examples, result);
+    if (is_regression(loss))
+        return metric == METRIC_MEAN ? least_error(scratch, examples, result)
+                                     : measure(scratch, examples, metric, result);
     bool is_of_classes =
         examples->is_one_class && (metric == METRIC_MEAN || metric == METRIC_MACRO_F1);
     return (is_of_classes ? best_of_classes : best_of_questions)(scratch, examples, metric, result);
@@ -102,5 +105,6 @@ gnn_status measure_baseline(Pool *scratch, const Outputs *examples, Loss loss, M
 double baseline_of_links(int32_t positives, int32_t negatives, Metric metric) {
     if (!positives || (!negatives && metric != METRIC_MEAN)) return NAN;
     if (metric == METRIC_MEAN) return fmax(positives, negatives) / ((double)positives + negatives);
+    if (metric == METRIC_AVERAGE_PRECISION) return positives / ((double)positives + negatives);
     return metric == METRIC_HITS ? 0 : metric == METRIC_MRR ? 1 / (1 + negatives / 2.0) : 0.5;
 }

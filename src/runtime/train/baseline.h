@@ -1,7 +1,7 @@
 // What the best constant answer scores: the mark that a model must beat to have learnt anything.
 #pragma once
 
-#include "runtime/ir/formula.h"
+#include "runtime/ir/losses.h"
 #include "runtime/train/metrics.h"
 
 // Of the examples with the role. It is NaN where the metric is not defined on them.

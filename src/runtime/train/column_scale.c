@@ -50,6 +50,7 @@ static gnn_status load_buffer(Parameters *parameters, int32_t index, const doubl
 static gnn_status fit(const ColumnScale *scale, const TrainingRows *rows, Pool *scratch) {
     double *means, *scales;
     TRY(add_up(rows, NULL, false, scratch, &means));
+    if (scale->scales < 0) return load_buffer(scale->parameters, scale->means, means, rows->width);
     TRY(add_up(rows, means, true, scratch, &scales));
     for (int32_t c = 0; c < rows->width; c++) {
         double mean = means[c], variance = scales[c], deviation = sqrt(variance);
@@ -83,11 +84,18 @@ static gnn_status list_training_edges(Batch *batch, MatrixRef matrix, const uint
     const NodeType *types = batch->dataset->types;
     const int32_t *senders = column_ids(batch, matrix.senders),
                   *receivers = batch->types[matrix.receivers].ids;
+    const int32_t *ids = NULL;
+    const EdgeSet *set = NULL;
     Csr csr;
     TRY(matrix_of(batch, matrix, &csr));
+    if (batch->dataset->target_level == PER_EDGE && is_graph_matrix(matrix)) {
+        set = edge_set_of(batch->dataset, matrix.relation);
+        TRY(batch_user_ids(batch, entries_of(matrix), &ids));
+    }
     for (int32_t r = 0; r < csr.rows; r++) {
         for (int32_t j = csr.start[r]; j < csr.start[r + 1]; j++) {
-            if (is_training_edge(standings, types[matrix.senders].first + senders[csr.index[j]],
+            if (is_training_edge(batch->dataset, standings, set, ids ? ids[j] : 0,
+                                 types[matrix.senders].first + senders[csr.index[j]],
                                  types[matrix.receivers].first + receivers[r]))
                 rows->list[rows->count++] = j;
         }

@@ -6,7 +6,7 @@
 typedef struct ColumnScale {
     Parameters *parameters; // whose next reset sets them
     const Dataset *dataset;
-    int32_t means, scales;    // the two buffers
+    int32_t means, scales;    // the two buffers; -1 for no scales
     bool keeps_flags;         // of 0 and 1 as they are, and makes a constant column one of ones
     const uint8_t *standings; // of the dataset's nodes
 } ColumnScale;

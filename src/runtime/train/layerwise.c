@@ -130,7 +130,8 @@ static gnn_status run_chunk(Layerwise *layers, Instance *instance, int32_t seeds
     TRY(check_interruption(layers->interruption, layers->sampler.ranks, layers->pool.error));
     layers->sampler.how.layers = plan_of(instance)->request.layers;
     TRY(sampler_draw(&layers->sampler, draw, &layers->sample));
-    TRY(instance_select(instance, (Selection){.sample = &layers->sample, .pairs = pairs}));
+    TRY(instance_select(
+        instance, (Selection){.roles = layers->roles, .sample = &layers->sample, .pairs = pairs}));
     return instance_run(instance, STAGE_EVALUATE);
 }
 

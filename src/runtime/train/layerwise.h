@@ -21,6 +21,7 @@ typedef struct Layerwise {
     Features *kept;
     Sampler sampler;
     Sample sample;
+    const uint8_t *roles;       // of the split in use, for a model that reads the training labels
     Interruption *interruption; // or NULL
 } Layerwise;
 

@@ -3,6 +3,8 @@ fast_sources += files(
   'baseline.c',
   'charts.c',
   'checkpoint.c',
+  'class_weights.c',
+  'codes.c',
   'column_scale.c',
   'layerwise.c',
   'loader.c',

@@ -62,6 +62,20 @@ static double area_under_curve(Answer *answers, int32_t count) {
     return noes > 0 && noes < count ? ordered_pairs / (noes * (count - noes)) : NAN;
 }
 
+// The mean, over the yeses, of the precision among all that score at least as high.
+static double average_precision(Answer *answers, int32_t count) {
+    qsort(answers, (size_t)count, sizeof *answers, by_score);
+    double yeses = 0, sum = 0;
+    for (int32_t end = count, first = count; end > 0; end = first) {
+        double tied_yeses = 0;
+        for (; first > 0 && answers[first - 1].score == answers[end - 1].score; first--)
+            tied_yeses += answers[first - 1].truth;
+        yeses += tied_yeses;
+        sum += tied_yeses * yeses / (count - first);
+    }
+    return yeses > 0 && yeses < count ? sum / yeses : NAN;
+}
+
 typedef struct Counts {
     double hits, said, meant;
 } Counts;
@@ -108,6 +122,8 @@ static gnn_status measure_questions(Pool *scratch, const Outputs *o, Metric metr
         }
         all = (Counts){all.hits + own.hits, all.said + own.said, all.meant + own.meant};
         if (metric == METRIC_ROC_AUC) add_if_defined(mean, area_under_curve(answers, count));
+        if (metric == METRIC_AVERAGE_PRECISION)
+            add_if_defined(mean, average_precision(answers, count));
         if (metric == METRIC_MACRO_F1) add_if_defined(mean, f1_of(own));
     }
     if (metric == METRIC_F1) add_if_defined(mean, f1_of(all));
@@ -115,11 +131,35 @@ static gnn_status measure_questions(Pool *scratch, const Outputs *o, Metric metr
     return GNN_OK;
 }
 
+static void measure_amounts(const Outputs *o, Metric metric, Mean *mean) {
+    const Dataset *dataset = o->dataset;
+    for (int32_t column = 0; column < dataset->target_width; column++) {
+        double count = 0, centre = 0, spread = 0, error = 0; // the first three by Welford's method
+        for (int64_t i = 0; i < dataset->examples; i++) {
+            double target = number_at(dataset->targets, i * dataset->target_width + column);
+            if (!(o->roles[i] & o->role) || isnan(target)) continue;
+            double step = target - centre;
+            centre += step / ++count;
+            spread += step * (target - centre);
+            if (o->values.data)
+                error += pow(number_at(o->values, i * o->width + column) - target, 2);
+        }
+        if (!o->values.data) error = spread;
+        add_if_defined(mean, metric == METRIC_RMSE ? sqrt(error / count)
+                             : spread > 0          ? 1 - error / spread
+                                                   : NAN);
+    }
+}
+
 gnn_status measure(Pool *scratch, const Outputs *outputs, Metric metric, double *result) {
     Mean mean = {0};
-    TRY(metric == METRIC_MACRO_F1 && outputs->is_one_class
-            ? f1_over_classes(scratch, outputs, &mean)
-            : measure_questions(scratch, outputs, metric, &mean));
+    if (metric == METRIC_RMSE || metric == METRIC_R2) {
+        measure_amounts(outputs, metric, &mean);
+    } else if (metric == METRIC_MACRO_F1 && outputs->is_one_class) {
+        TRY(f1_over_classes(scratch, outputs, &mean));
+    } else {
+        TRY(measure_questions(scratch, outputs, metric, &mean));
+    }
     *result = mean.count > 0 ? mean.sum / mean.count : NAN;
     return GNN_OK;
 }
@@ -171,12 +211,16 @@ double rank_links(double *scores, int32_t positives, int32_t negatives, Metric m
     if (!positives || !negatives || (metric == METRIC_HITS && negatives < hits_at)) return NAN;
     double *others = scores + positives, sum = 0;
     qsort(others, (size_t)negatives, sizeof *others, highest_first);
+    bool wants_precision = metric == METRIC_AVERAGE_PRECISION;
+    if (wants_precision) qsort(scores, (size_t)positives, sizeof *scores, highest_first);
     for (int32_t i = 0; i < positives; i++) {
         double not_below = count_above(others, negatives, scores[i], true);
         double ahead = (count_above(others, negatives, scores[i], false) + not_below) / 2;
-        sum += metric == METRIC_HITS  ? not_below < hits_at
-               : metric == METRIC_MRR ? 1 / (1 + ahead)
-                                      : 1 - ahead / negatives;
+        double found = wants_precision ? count_above(scores, positives, scores[i], true) : 0;
+        sum += wants_precision         ? found / (found + not_below)
+               : metric == METRIC_HITS ? not_below < hits_at
+               : metric == METRIC_MRR  ? 1 / (1 + ahead)
+                                       : 1 - ahead / negatives;
     }
     return sum / positives;
 }

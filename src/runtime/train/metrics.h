@@ -8,6 +8,9 @@ typedef enum Metric {
     METRIC_ROC_AUC, // the mean over the labels that have both answers; ties count half
     METRIC_F1,      // of all the labels' yes-answers together
     METRIC_MACRO_F1,
+    METRIC_AVERAGE_PRECISION, // the mean over the labels that have both answers
+    METRIC_RMSE,              // these two are means over the targets
+    METRIC_R2,
     METRIC_HITS, // these two, of links
     METRIC_MRR,
 } Metric;
@@ -25,7 +28,8 @@ typedef struct Outputs {
 // The first of the largest scores.
 int32_t best_class(Numbers scores, int32_t width);
 
-// NaN where it is not defined.
+// NaN where it is not defined. In a regression, outputs without values stand for each target's
+// mean.
 gnn_status measure(Pool *scratch, const Outputs *outputs, Metric metric, double *result);
 
 typedef struct CurvePoint {
@@ -37,7 +41,7 @@ typedef struct CurvePoint {
 gnn_status trace_precision(Pool *pool, const Outputs *outputs, int32_t most, CurvePoint **points,
                            int32_t *count, double *area);
 
-// Ranks each positive among all the negatives, which follow them, and which it sorts. A tie costs
+// Ranks each positive among all the negatives, which follow them. It may sort either. A tie costs
 // half a place, but is no hit. NaN without both kinds, or with fewer negatives than `hits_at`.
 double rank_links(double *scores, int32_t positives, int32_t negatives, Metric metric,
                   int32_t hits_at);

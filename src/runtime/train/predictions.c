@@ -12,6 +12,28 @@ typedef struct Sheet {
     DType dtype;
 } Sheet;
 
+static const char *const ID_COLUMNS[] = {
+    [PER_NODE] = "node", [PER_GRAPH] = "graph", [PER_EDGE] = "source,target"};
+
+static void begin_row(FILE *file, const Predictions *p, int64_t row) {
+    fputc('\n', file);
+    csv_write_name(file, p->ids, p->senders ? p->senders[row] : row);
+    if (!p->senders) return;
+    fputc(',', file);
+    csv_write_name(file, p->receiver_ids, p->receivers[row]);
+}
+
+void write_outputs(FILE *file, const Predictions *p) {
+    fputs(ID_COLUMNS[p->level], file);
+    for (int32_t c = 0; c < p->width; c++) fprintf(file, ",output_%d", c);
+    for (int64_t r = 0; r < p->rows; r++) {
+        begin_row(file, p, r);
+        for (int32_t c = 0; c < p->width; c++)
+            csv_write_number(file, number_at(p->values, r * p->width + c), p->values.dtype);
+    }
+    fputc('\n', file);
+}
+
 static double sigmoid(double logit) {
     return logit < 0 ? exp(logit) / (1 + exp(logit)) : 1 / (1 + exp(-logit));
 }
@@ -57,9 +79,9 @@ static gnn_status write_labels(const Sheet *sheet, Numbers logits, Text *chosen)
 
 gnn_status write_predictions(FILE *file, const Predictions *p, const TargetSchema *targets,
                              Pool *scratch) {
-    const char *id_name = p->per_graph ? "graph" : "node", **columns;
+    const char **columns;
     if (targets->task == TASK_NONE) {
-        csv_write(file, id_name, p->ids, p->values, p->rows, p->width);
+        write_outputs(file, p);
         return GNN_OK;
     }
     TRY(name_places(&targets->header, scratch, &columns));
@@ -73,12 +95,11 @@ gnn_status write_predictions(FILE *file, const Predictions *p, const TargetSchem
                     sheet.count);
     }
     Text chosen = {.pool = scratch};
-    fputs(id_name, file);
+    fputs(ID_COLUMNS[p->level], file);
     write_header(&sheet);
     for (int64_t r = 0; r < p->rows; r++) {
         Numbers row = numbers_from(p->values, r * p->width);
-        fputc('\n', file);
-        csv_write_name(file, p->ids, r);
+        begin_row(file, p, r);
         if (predicts_classes(targets)) write_class(&sheet, row);
         if (targets->task == TASK_MULTI_LABEL) TRY(write_labels(&sheet, row, &chosen));
         for (int32_t c = 0; targets->task == TASK_REGRESSION && c < sheet.count; c++)

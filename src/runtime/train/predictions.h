@@ -1,10 +1,13 @@
-// The CSV of `gnnrun predict`: a saved model's output, in the user's ids, classes and units.
+// A model's output as CSV, under the user's ids.
 #pragma once
 
 #include <stdio.h>
 
 #include "runtime/train/trainer.h"
 
+void write_outputs(FILE *file, const Predictions *predictions); // the raw numbers
+
+// In the classes and units of a saved model.
 gnn_status write_predictions(FILE *file, const Predictions *predictions,
                              const TargetSchema *targets, Pool *scratch);
 

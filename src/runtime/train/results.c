@@ -5,12 +5,11 @@
 
 #include "runtime/io/stream/files.h"
 #include "runtime/io/stream/staged_file.h"
-#include "runtime/io/text/csv.h"
 #include "runtime/io/weights/safetensors.h"
 #include "runtime/train/predictions.h"
 
 static gnn_status open_all(Pool *pool, const char *const *paths, StagedFile *files) {
-    static const char *const contents[] = {"weights", "output", "report", "checkpoint"};
+    static const char *const contents[] = {"weights", "output", "report", "log", "checkpoint"};
     const char *output = paths[TO_OUTPUT];
     if (output && !ends_with(output, ".npy") && !ends_with(output, ".csv")) {
         return FAIL(pool->error, GNN_ERROR_USAGE, "%s: the output's name must end in .npy or .csv",
@@ -50,24 +49,25 @@ static void write_raw(FILE *file, const char *path, const Predictions *p) {
     if (ends_with(path, ".npy")) {
         npy_write(file, p->values, p->rows, p->width);
     } else {
-        csv_write(file, p->per_graph ? "graph" : "node", p->ids, p->values, p->rows, p->width);
+        write_outputs(file, p);
     }
 }
 
-gnn_status write_output(Trainer *trainer, const char *path, Pool *pool) {
+gnn_status write_output(Trainer *trainer, const char *path, Pool *pool, int64_t *rows) {
     Predictions predictions = {0};
     StagedFile file;
     TRY(trainer_predict(trainer, pool, &predictions));
+    *rows = predictions.rows;
     if (!is_first_rank(trainer->dataset->share.ranks)) return GNN_OK;
     gnn_status status = staged_open(&file, pool, path);
     if (!status) write_raw(file.stream, path, &predictions);
     return staged_close(&file, status);
 }
 
-gnn_status write_report(const char *page, const char *path, Pool *pool) {
+gnn_status write_text_file(const char *text, const char *path, Pool *pool) {
     StagedFile file;
     gnn_status status = staged_open(&file, pool, path);
-    if (!status) fputs(page, file.stream);
+    if (!status) fputs(text, file.stream);
     return staged_close(&file, status);
 }
 
@@ -76,10 +76,13 @@ static gnn_status check_finite(const Predictions *p, gnn_error *error) {
         double value = number_at(p->values, i);
         Phrase room;
         if (!isnan(value) && value != INFINITY) continue; // a logit may be -infinity
-        return FAIL(error, GNN_ERROR_NUMERIC, "the output for the %s '%s' is %s",
-                    p->per_graph ? "graph" : "node",
-                    shown_phrase(name_at(p->ids, i / p->width, &room)).text,
-                    isnan(value) ? "NaN" : "infinite");
+        return FAIL(
+            error, GNN_ERROR_NUMERIC, "the output for the %s '%s' is %s",
+            p->level == PER_GRAPH ? "graph"
+            : p->senders          ? "edge"
+                                  : "node",
+            shown_phrase(name_at(p->senders ? (Names){0} : p->ids, i / p->width, &room)).text,
+            isnan(value) ? "NaN" : "infinite");
     }
     return GNN_OK;
 }

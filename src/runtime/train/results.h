@@ -8,6 +8,7 @@ typedef enum Destination {
     TO_WEIGHTS,
     TO_OUTPUT,
     TO_REPORT,
+    TO_LOG,
     TO_CHECKPOINT,
     DESTINATIONS
 } Destination;
@@ -19,8 +20,8 @@ gnn_status check_destinations(const Pool *like, const char *const paths[DESTINAT
 // The parameters must be up to date. These use the pool as scratch.
 gnn_status write_weights(const Parameters *parameters, SchemaText schema, const char *link_split,
                          const char *path, Pool *pool);
-gnn_status write_output(Trainer *trainer, const char *path, Pool *pool);
-gnn_status write_report(const char *page, const char *path, Pool *pool);
+gnn_status write_output(Trainer *trainer, const char *path, Pool *pool, int64_t *rows);
+gnn_status write_text_file(const char *text, const char *path, Pool *pool);
 
 // As a saved model's schema names them. A model of links ranks `top` for each sender.
 gnn_status write_named_output(Trainer *trainer, int32_t top, const char *path, Pool *pool,

@@ -94,7 +94,7 @@ gnn_status sampled_predict(Trainer *trainer, Pool *pool, Predictions *prediction
     shrink_if_large(&trainer->instance);
     sampled->evaluation.interruption = NULL;
     if (sampled->embeddings == NO_VALUE) return predict(&sampled->evaluation, pool, predictions);
-    Layerwise encoder = {0};
+    Layerwise encoder = {.roles = trainer->roles};
     gnn_status status =
         layerwise_init(&encoder, &trainer->executable.program, (ValueList){&sampled->embeddings, 1},
                        &trainer->instance, sampled->settings);

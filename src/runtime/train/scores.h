@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/exec/instance.h"
-#include "runtime/ir/formula.h"
+#include "runtime/ir/losses.h"
 
 typedef struct Score {
     double loss;

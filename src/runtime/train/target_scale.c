@@ -6,6 +6,7 @@ static bool is_free_node(const Program *program, const Node *node, const bool *i
     const Node *first = &program->nodes[node->in[0]], *second = &program->nodes[node->in[1]];
     switch (node->op) {
     case OP_PARAMETER: return node->learns;
+    case OP_LOOKUP: return second->learns;
     case OP_LINEAR: return second->learns || is_free[node->in[0]];
     case OP_ADD:
     case OP_SUBTRACT:
@@ -49,46 +50,36 @@ gnn_status is_freely_learnt(const Program *program, Value output, Pool *scratch,
 
 // A script's own names have no spaces.
 gnn_status declare_target_scale(Parameters *parameters, int32_t width) {
-    Parameter means = {KIND_TARGET_SCALE, 1, {width}, .name = "target means"},
-              scales = {KIND_TARGET_SCALE, 1, {width}, .scale = 1, .name = "target scales"};
+    Parameter means = {KIND_OF_LOSS, 1, {width}, .name = "target means"},
+              scales = {KIND_OF_LOSS, 1, {width}, .scale = 1, .name = "target scales"};
     TRY(parameters_add(parameters, means));
     return parameters_add(parameters, scales);
 }
 
 int32_t find_target_scale(const Parameters *parameters) {
-    int32_t index = parameters->count - 2;
-    return index >= 0 && parameters->items[index].kind == KIND_TARGET_SCALE ? index : -1;
+    return find_parameter(parameters, "target means");
 }
 
-static Value value_of(Program *program, const Parameters *parameters, int32_t index) {
-    return ir_parameter(program, index, SLOT_VALUE, parameter_type(&parameters->items[index]),
-                        false);
-}
-
-bool trace_target_scale(Program *program, const Parameters *parameters, TargetScale *scale) {
+void trace_target_scale(Program *program, const Parameters *parameters, LossFormula *formula) {
     int32_t means = find_target_scale(parameters);
-    if (means >= 0)
-        *scale = (TargetScale){value_of(program, parameters, means),
-                               value_of(program, parameters, means + 1)};
-    return means >= 0;
+    if (means < 0) return;
+    formula->means = trace_parameter(program, parameters, means);
+    formula->scales = trace_parameter(program, parameters, means + 1);
 }
 
 Value in_target_units(Program *program, const Parameters *parameters, Value output) {
-    TargetScale scale;
-    if (!trace_target_scale(program, parameters, &scale)) return output;
+    LossFormula scale = plain_loss(LOSS_MSE);
+    trace_target_scale(program, parameters, &scale);
+    if (scale.means == NO_VALUE) return output;
     Value spread = ir_binary(program, OP_MULTIPLY, output, scale.scales);
     return ir_binary(program, OP_ADD, spread, scale.means);
 }
 
 static gnn_status make_room(Parameters *parameters, Parameter **means) {
-    *means = &parameters->items[find_target_scale(parameters)];
-    for (Parameter *each = *means; each < *means + 2; each++) {
-        each->loaded.dtype = parameters->dtype;
-        if (each->loaded.data) continue;
-        TRY_POOL(each->loaded.data,
-                 pool_array(&parameters->pool, each->shape[0], dtype_bytes(parameters->dtype)));
-    }
-    return GNN_OK;
+    int32_t index = find_target_scale(parameters);
+    *means = &parameters->items[index];
+    TRY(reserve_loaded(parameters, index));
+    return reserve_loaded(parameters, index + 1);
 }
 
 gnn_status fit_target_scale(Parameters *parameters, const Dataset *dataset, const uint8_t *roles) {

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "runtime/exec/parameters.h"
-#include "runtime/ir/formula.h"
+#include "runtime/ir/losses.h"
 
 // Whether a weight decides where this output lies and how widely it spreads. That is not so for
 // one that the script bounds or rescales.
@@ -16,8 +16,8 @@ gnn_status declare_target_scale(Parameters *parameters, int32_t width);
 // The index of the means, which the scales follow; or -1.
 int32_t find_target_scale(const Parameters *parameters);
 
-// Returns false where there is none.
-bool trace_target_scale(Program *program, const Parameters *parameters, TargetScale *scale);
+// Sets the formula's means and scales, if there are any.
+void trace_target_scale(Program *program, const Parameters *parameters, LossFormula *formula);
 
 // Returns the value itself where there is no scale.
 Value in_target_units(Program *program, const Parameters *parameters, Value output);

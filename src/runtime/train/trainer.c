@@ -7,6 +7,7 @@
 #include "runtime/exec/transfer.h"
 #include "runtime/split/links.h"
 #include "runtime/train/baseline.h"
+#include "runtime/train/class_weights.h"
 #include "runtime/train/sampled.h"
 #include "runtime/train/target_scale.h"
 
@@ -35,9 +36,20 @@ void trainer_follow(Trainer *step, const Trainer *model, int64_t number) {
     enum { STREAMS_OF_A_STEP = 200000 }; // a seed's dropout depends on this number
     step->parameters = model->parameters;
     step->loss = model->loss;
+    step->smoothing = model->smoothing;
     step->roles = model->roles;
     step->positive = model->positive;
-    step->executable.program.dropout_streams = number * STREAMS_OF_A_STEP;
+    step->executable.program.streams = number * STREAMS_OF_A_STEP;
+}
+
+LossFormula trainer_loss(Trainer *trainer, Value own) {
+    Program *program = &trainer->executable.program;
+    LossFormula formula = plain_loss(trainer->loss);
+    formula.own = own;
+    formula.smoothing = trainer->smoothing;
+    formula.class_weights = trace_class_weights(program, trainer->parameters);
+    trace_target_scale(program, trainer->parameters, &formula);
+    return formula;
 }
 
 gnn_status trainer_compile(Trainer *trainer, PlanRequest request, const char *settings) {
@@ -63,6 +75,8 @@ gnn_status trainer_split(Trainer *trainer, const SplitOptions *options, int64_t 
     if (!trainer->roles) {
         TRY_ARRAY(&instance->pool, trainer->graphs, dataset->members.rows);
         TRY_ZEROS(&instance->pool, trainer->roles, dataset->examples);
+        if (dataset->target_level == PER_EDGE)
+            TRY(dataset_edge_ids(dataset, &instance->pool, &trainer->edge_ids));
     }
     trainer->is_scored = options != NULL;
     trainer->positive = positive_class(dataset);
@@ -74,7 +88,10 @@ gnn_status trainer_split(Trainer *trainer, const SplitOptions *options, int64_t 
         TRY(status);
         if (trainer->fits_target_scale)
             TRY(fit_target_scale(trainer->parameters, dataset, trainer->roles));
+        if (trainer->balances_classes)
+            TRY(balance_classes(trainer->parameters, dataset, trainer->roles));
     }
+    if (trainer->sampled) trainer->sampled->evaluation.roles = trainer->roles;
     if (dataset->links) trainer->recognized = (Recognized){.kept = dataset->links->recognized};
     for (int part = 0; part < PART_COUNT; part++) {
         sizes[part] = dataset->links ? dataset->links->parts[part].positives : 0;
@@ -86,13 +103,23 @@ gnn_status trainer_split(Trainer *trainer, const SplitOptions *options, int64_t 
     return instance_select(instance, (Selection){.roles = trainer->roles, .focus = focus});
 }
 
+static bool receives_example(const Trainer *trainer, int32_t node, uint8_t roles) {
+    const Dataset *dataset = trainer->dataset;
+    for (int32_t j = dataset->edges.start[node]; j < dataset->edges.start[node + 1]; j++) {
+        int32_t e = trainer->edge_ids[j] - dataset->edge_sets[dataset->target_set].first;
+        if (e >= 0 && e < dataset->examples && trainer->roles[e] & roles) return true;
+    }
+    return false;
+}
+
 static bool has_example_in(const Trainer *trainer, int32_t graph, uint8_t roles) {
     const Dataset *dataset = trainer->dataset;
-    if (dataset->per_graph) return trainer->roles[graph] & roles;
+    if (dataset->target_level == PER_GRAPH) return trainer->roles[graph] & roles;
     const Csr *members = &dataset->members;
     for (int32_t j = members->start[graph]; j < members->start[graph + 1]; j++) {
         int32_t example = example_of(dataset, members->index[j]);
         if (example >= 0 && trainer->roles[example] & roles) return true;
+        if (trainer->edge_ids && receives_example(trainer, members->index[j], roles)) return true;
     }
     return false;
 }
@@ -142,7 +169,7 @@ gnn_status trainer_select_example(Trainer *trainer) {
 
 gnn_status add_step_loss(Instance *instance, MeanLoss *mean) {
     Operand output;
-    double count = batch_focus_count(&instance->batch);
+    double count = instance->batch.focus_count;
     TRY(instance_output(instance, STAGE_TRAIN, 0, &output));
     if (!instance->batch.pairs)
         TRY(ranks_add(instance->dataset->share.ranks, (Numbers){&count, DTYPE_F64}, 1,
@@ -221,8 +248,7 @@ static gnn_status score_batches(Trainer *trainer, uint8_t roles, Score sums[PART
         if (!trainer->is_scored) continue;
         TRY(fetch_rows(instance, STAGE_EVALUATE, EXAMPLE_LOSSES, rows_of_losses(trainer), BY_ID));
         TRY(start_scoring(instance, trainer->loss, trainer->metric != METRIC_MEAN, &scorer));
-        TRY(score_rows(trainer, &scorer, batch_examples(&instance->batch), roles, sums,
-                       nan_example));
+        TRY(score_rows(trainer, &scorer, instance->batch.examples, roles, sums, nan_example));
     }
     return GNN_OK;
 }
@@ -305,6 +331,8 @@ gnn_status trainer_evaluate(Trainer *trainer, uint8_t roles, Evaluation parts[PA
     for (int part = 0; part < PART_COUNT; part++) {
         double weight = sums[part].weight > 0 ? sums[part].weight : NAN;
         parts[part].mean = (Score){sums[part].loss / weight, sums[part].metric / weight, weight};
+        parts[part].mean.loss /= mean_class_weight(trainer->parameters, trainer->dataset,
+                                                   trainer->roles, (uint8_t)(ROLE_TRAIN << part));
         parts[part].metric = parts[part].mean.metric;
         if (trainer->metric == METRIC_MEAN || isnan(parts[part].metric) || *nan_example >= 0)
             continue;
@@ -315,16 +343,31 @@ gnn_status trainer_evaluate(Trainer *trainer, uint8_t roles, Evaluation parts[PA
     return instance_wait(instance);
 }
 
+static gnn_status name_rows(const Dataset *dataset, Rows rows, Pool *pool, Predictions *p) {
+    if (rows.kind != ROWS_ENTRIES) {
+        bool of_graphs = rows.kind == ROWS_GRAPHS;
+        p->level = of_graphs ? PER_GRAPH : PER_NODE;
+        p->rows = of_graphs ? dataset->members.rows : dataset->types[rows.type].count;
+        p->ids = of_graphs ? dataset->graph_ids : dataset->types[rows.type].ids;
+        return GNN_OK;
+    }
+    const EdgeSet *set = edge_set_of(dataset, rows.matrix.relation);
+    const NodeType *from = &dataset->types[set->senders], *to = &dataset->types[set->receivers];
+    p->level = PER_EDGE, p->rows = set->count, p->ids = from->ids, p->receiver_ids = to->ids;
+    TRY(dataset_edge_ends(dataset, (int32_t)(set - dataset->edge_sets), pool, &p->senders,
+                          &p->receivers));
+    for (int32_t e = 0; e < set->count; e++)
+        p->senders[e] -= from->first, p->receivers[e] -= to->first;
+    return GNN_OK;
+}
+
 gnn_status trainer_predict(Trainer *trainer, Pool *pool, Predictions *predictions) {
     if (trainer->sampled) return sampled_predict(trainer, pool, predictions);
     Instance *instance = &trainer->instance;
     Type type = output_type(trainer);
-    bool per_graph = type.rows.kind == ROWS_GRAPHS;
-    int64_t rows = per_graph ? instance->dataset->members.rows
-                             : instance->dataset->types[type.rows.type].count;
-    *predictions = (Predictions){.rows = rows, .width = type.width, .per_graph = per_graph};
-    predictions->ids =
-        per_graph ? instance->dataset->graph_ids : instance->dataset->types[type.rows.type].ids;
+    *predictions = (Predictions){.width = type.width};
+    TRY(name_rows(instance->dataset, type.rows, pool, predictions));
+    int64_t rows = predictions->rows;
     predictions->values.dtype = instance->parameters->dtype;
     TRY_POOL(predictions->values.data,
              pool_zeros(pool, rows * type.width, dtype_bytes(predictions->values.dtype)));

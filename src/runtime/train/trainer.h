@@ -33,16 +33,19 @@ typedef struct Trainer {
     Parameters own_parameters;
     Instance instance; // zeros until trainer_start
     Loss loss;
+    double smoothing; // of the labels
     Metric metric;
-    double *losses;     // of each example, in the latest evaluation
-    Numbers outputs;    // of each example, for a metric that needs them all
-    int32_t batch_size; // in graphs; 0: the whole dataset, selected once
-    bool is_scored;     // or it only predicts
-    uint8_t *roles;     // of each example
-    int32_t *graphs;    // of the pass in progress
+    double *losses;          // of each example, in the latest evaluation
+    Numbers outputs;         // of each example, for a metric that needs them all
+    int32_t batch_size;      // in graphs; 0: the whole dataset, selected once
+    bool is_scored;          // or it only predicts
+    uint8_t *roles;          // of each example
+    int32_t *graphs;         // of the pass in progress
+    const int32_t *edge_ids; // of the dataset's entries, where the examples are edges
     int32_t hits_at;
     int32_t positive;           // of two classes
     bool fits_target_scale;     // to each split's training examples
+    bool balances_classes;      // of each split's training examples
     Recognized recognized;      // in the last split
     Interruption *interruption; // of the pass in progress, or NULL
     Sampled *sampled; // where it trains on samples, whose seeds batch_size then counts; or NULL
@@ -62,6 +65,9 @@ void trainer_free(Trainer *trainer);
 // Makes a new trainer one for a script's step, on the parameters and the split of the model's,
 // which must outlive it. Each step's number gives it dropout masks of its own.
 void trainer_follow(Trainer *step, const Trainer *model, int64_t number);
+
+// The formula of its loss. `own` is a script's loss of each example, or NO_VALUE.
+LossFormula trainer_loss(Trainer *trainer, Value own);
 
 // Ends tracing: compiles the executable, and allocates the trainer's own parameters.
 gnn_status trainer_compile(Trainer *trainer, PlanRequest request, const char *settings);
@@ -101,13 +107,15 @@ gnn_status trainer_baseline(Trainer *trainer, int part, Pool *scratch, Evaluatio
 // The examples of a role, with these outputs.
 Outputs outputs_of(const Trainer *trainer, Numbers values, int32_t width, uint8_t role);
 
-// The model's output for every node or graph, in the user's order. Every rank gets all of it.
+// The model's output for every node, graph or edge, in the user's order. Every rank gets all of it.
 typedef struct Predictions {
     Numbers values;
     int64_t rows;
     int32_t width;
-    bool per_graph;
-    Names ids;
+    TargetLevel level;
+    Names ids;                    // of the nodes, the graphs or the senders
+    Names receiver_ids;           // these three are for edges
+    int32_t *senders, *receivers; // within their types
 } Predictions;
 
 gnn_status trainer_predict(Trainer *trainer, Pool *pool, Predictions *predictions);

@@ -23,6 +23,13 @@
 using std::erf, std::exp, std::expm1, std::fabs, std::fma, std::fmax, std::isfinite, std::isnan,
     std::log, std::min, std::sqrt, std::tanh;
 
+template <class T> T sinpi(T x) {
+    return static_cast<T>(std::sin(M_PIl * x));
+}
+template <class T> T cospi(T x) {
+    return static_cast<T>(std::cos(M_PIl * x));
+}
+
 struct dim3 {
     unsigned x, y, z;
     dim3(unsigned across = 1) : x(across), y(1), z(1) {}

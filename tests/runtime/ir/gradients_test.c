@@ -1,7 +1,10 @@
-// Checks every gradient rule against central differences, in float64.
+// Checks every gradient rule against central differences, in float64. Each case is checked again
+// with its gradient as the loss, which tries the rules of the operations that rules make.
 #include <math.h>
 #include <stdio.h>
 
+#include "runtime/ir/formula.h"
+#include "runtime/ir/gradient.h"
 #include "runtime/ir/gradient_rules.h"
 #include "runtime/ir/ops.h"
 #include "support.h"
@@ -77,7 +80,7 @@ static Value gate(Trainer *s, const Case *c, Value x) {
 
 static Value loss(Trainer *s, const Case *c, Value x) {
     (void)c;
-    return formula_mean_loss(&s->executable.program, LOSS_CROSS_ENTROPY, x, NULL);
+    return formula_mean_loss(&s->executable.program, plain_loss(LOSS_CROSS_ENTROPY), x);
 }
 
 static Value over_senders(Trainer *s, const Case *c, Value x) {
@@ -150,7 +153,72 @@ static Value over_graphs(Trainer *s, const Case *c, Value x) {
     return ir_aggregate(&s->executable.program, c->op, MEMBERS, x, NO_VALUE);
 }
 
+static Value row_maximum(Trainer *s, const Case *c, Value x) {
+    return ir_row_max(&s->executable.program, project(s, x, 6), (int32_t)c->a);
+}
+
+static Value shuffled(Trainer *s, const Case *c, Value x) {
+    Value result;
+    must(formula_apply(&s->executable.program, c->op, x, NO_VALUE, 0, &result));
+    return ir_binary(&s->executable.program, OP_MULTIPLY, result, positive(s, x));
+}
+
+static Value row_product(Trainer *s, const Case *c, Value x) {
+    Value inputs[] = {project(s, x, 6), project(s, x, 12)};
+    return ir_node(&s->executable.program, c->op, with_width(type_of(&s->executable.program, x), 8),
+                   (Attributes){.variant = (int64_t)c->a}, 2, inputs);
+}
+
+// The weight depends on x, so that a second derivative passes through it.
+static Value outer_sum(Trainer *s, const Case *c, Value x) {
+    Program *p = &s->executable.program;
+    Value weight = ir_scale(p, ir_outer(p, project(s, x, 2), x), 0.2), result;
+    if (c->op == OP_OUTER) return ir_linear(p, x, weight);
+    Value codes =
+        ir_binary(p, OP_GREATER, ir_slice(p, formula_features(p, 0), 0, 1), ir_constant(p, 0));
+    must(formula_apply(p, OP_LOOKUP, codes, weight, 0, &result));
+    return result;
+}
+
+static Value to_senders(Trainer *s, const Case *c, Value x) {
+    Program *p = &s->executable.program;
+    Value received = ir_gather(p, relink(EDGES, SIDE_ENTRIES, SIDE_ROWS), positive(s, x));
+    return ir_aggregate(p, c->op, relink(EDGES, SIDE_COLUMNS, SIDE_ENTRIES), received, NO_VALUE);
+}
+
+static Value onto_loops(Trainer *s, const Case *c, Value x) {
+    (void)c;
+    Program *p = &s->executable.program;
+    Value result, sent = ir_gather(p, relink(EDGES, SIDE_ENTRIES, SIDE_COLUMNS), x);
+    must(formula_edge_rows(p, (MatrixRef){MATRIX_LOOPED, .loop_weight = 1}, sent, &result));
+    return result;
+}
+
+static Value attention(Trainer *s, const Case *c, Value x) {
+    Program *p = &s->executable.program;
+    Node node = {.op = c->op,
+                 .input_count = 3,
+                 .in = {project(s, x, 4), project(s, x, 4), project(s, x, 6)},
+                 .attributes.a = c->a,
+                 .link = relink(MEMBERS, SIDE_COLUMNS, SIDE_COLUMNS),
+                 .type = with_width(type_of(p, x), 8)};
+    return ir_slice(p, program_add(p, node), 0, 6);
+}
+
 static const Case CASES[] = {
+    {row_maximum, OP_ROW_MAX, 1},
+    {row_maximum, OP_ROW_MAX, 2},
+    {shuffled, OP_SHUFFLE, 0},
+    {row_product, OP_ROW_PRODUCT, 0},
+    {row_product, OP_ROW_PRODUCT, X_TRANSPOSED},
+    {row_product, OP_ROW_PRODUCT, Y_TRANSPOSED},
+    {outer_sum, OP_OUTER, 0},
+    {outer_sum, OP_LOOKUP, 0},
+    {to_senders, OP_AGGREGATE_SUM, 0},
+    {to_senders, OP_AGGREGATE_MAX, 0},
+    {onto_loops, OP_AGGREGATE_SUM, 0},
+    {attention, OP_ATTEND, 0},
+    {attention, OP_ATTEND, 0.3},
     {unary, OP_LEAKY_RELU, 0.2},
     {unary, OP_LEAKY_RELU, -0.5},
     {unary, OP_ELU, 1.5},
@@ -201,7 +269,7 @@ static const Case CASES[] = {
 static double step_from(Trainer *s, double *moved, double by, double rate) {
     must(instance_reset(&s->instance, 1));
     *moved += by;
-    s->instance.state.optimizer.rate = rate;
+    s->instance.state.optimizers[0].rate = rate;
     Operand output;
     must(instance_run(&s->instance, STAGE_TRAIN));
     must(instance_output(&s->instance, STAGE_TRAIN, 0, &output));
@@ -228,7 +296,14 @@ static bool gradients_agree(Trainer *s) {
     return size > 1e-3 && sqrt(miss / size) < 1e-7;
 }
 
-static bool case_holds(const Dataset *dataset, const Case *c, bool *covered) {
+// With unequal slopes, so that a gradient sent to the wrong row or column shows.
+static Value sum_of_squares(Trainer *s, Value y) {
+    Program *p = &s->executable.program;
+    Value shifted = ir_binary(p, OP_ADD, y, add_weight(s, 1, type_of(p, y).width, 1));
+    return ir_row_sum(p, ir_column_sum(p, ir_binary(p, OP_MULTIPLY, shifted, shifted)));
+}
+
+static bool case_holds(const Dataset *dataset, const Case *c, int order, bool *covered) {
     Pool pool = test_pool();
     Trainer s;
     must(trainer_init(&s, dataset,
@@ -239,10 +314,12 @@ static bool case_holds(const Dataset *dataset, const Case *c, bool *covered) {
                       &pool));
     Program *p = &s.executable.program;
     Value x = project(&s, formula_features(p, 0), WIDTH);
-    Value y = c->build(&s, c, x);
-    // Unequal slopes, so that a gradient sent to the wrong row or column shows.
-    Value shifted = ir_binary(p, OP_ADD, y, add_weight(&s, 1, type_of(p, y).width, 1));
-    Value total = ir_row_sum(p, ir_column_sum(p, ir_binary(p, OP_MULTIPLY, shifted, shifted)));
+    Value total = sum_of_squares(&s, c->build(&s, c, x));
+    if (order == 2) {
+        Value *gradients = must_have(pool_array(&pool, total + 1, sizeof *gradients));
+        must(differentiate(p, total, gradients));
+        total = sum_of_squares(&s, gradients[x]);
+    }
     for (Value v = 0; v < p->count; v++) covered[p->nodes[v].op] |= p->nodes[v].learns;
     PlanRequest request = {
         .outputs[STAGE_TRAIN] = {&total, 1}, .minimizes = true, .optimizer = OP_SGD};
@@ -251,7 +328,16 @@ static bool case_holds(const Dataset *dataset, const Case *c, bool *covered) {
     must(instance_select(&s.instance, (Selection){.roles = dataset->roles, .focus = ROLE_TRAIN}));
     bool holds = gradients_agree(&s);
     trainer_free(&s);
+    pool_clear(&pool);
     return holds;
+}
+
+// The planner makes no OP_ATTEND where a gradient of it is asked for.
+static void check_case(const Dataset *dataset, const Case *c, bool *covered) {
+    for (int order = 1; order <= (c->op == OP_ATTEND ? 1 : 2); order++) {
+        check(case_holds(dataset, c, order, covered), "derivative %d of %s, with %g", order,
+              OPS[c->op].description, c->a);
+    }
 }
 
 int main(void) {
@@ -261,16 +347,15 @@ int main(void) {
         NODES, 4, 2, WIDTH, .weighted = true, .edges_per_node = 2, .train_share = 0.5};
     random_dataset(&dataset, shape, &random);
     bool covered[OP_COUNT] = {0}, all = true;
-    for (int i = 0; i < COUNT(CASES); i++) {
-        check(case_holds(&dataset, &CASES[i], covered), "case %d: %s", i,
-              OPS[CASES[i].op].description);
-    }
+    for (int i = 0; i < COUNT(CASES); i++) check_case(&dataset, &CASES[i], covered);
     for (Op op = 0; op < OP_COUNT; op++) {
-        bool has_rule = GRADIENT_RULES[op] && GRADIENT_RULES[op] != GRADIENT_RULES[OP_DERIVED];
+        bool has_rule = GRADIENT_RULES[op] && GRADIENT_RULES[op] != GRADIENT_RULES[OP_GRADIENT];
         bool is_unary = class_of_op(op) == CLASS_ELEMENTWISE && !OP_TRAITS[op].inputs[1];
         if (has_rule && is_unary && !covered[op])
-            check(case_holds(&dataset, &(Case){unary, op, 0}, covered), "%s", OPS[op].description);
-        all &= covered[op] || !has_rule || class_of_op(op) == CLASS_MARK;
+            check_case(&dataset, &(Case){unary, op, 0}, covered);
+        if (covered[op] || !has_rule || class_of_op(op) == CLASS_MARK) continue;
+        printf("# no case has %s\n", OPS[op].name);
+        all = false;
     }
     check(all, "every gradient rule has a case");
     pool_clear(&dataset.pool);

@@ -1,10 +1,12 @@
 // Trains random programs on random graphs. Whatever passes run, on whatever tier, the result must
 // be that of the unplanned program on the reference; at any thread count it must be the same bits.
+// A third of the programs hold a gradient, and their second derivatives meet central differences.
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "runtime/ir/formula.h"
 #include "support.h"
 
 // From these seeds on, programs are run on several threads, and are made of attention.
@@ -19,6 +21,7 @@ typedef struct Builder {
     int count;
     Value updates[MOST_VALUES];
     int update_count;
+    int place_of_force; // among the layers, or -1
 } Builder;
 
 static int pick(Builder *b, int bound) {
@@ -160,10 +163,65 @@ static Value normalize(Builder *b, Value x) {
                  apply(b, OP_SQRT, apply(b, OP_AT_LEAST, size, NO_VALUE, 0.1), NO_VALUE, 0), 0);
 }
 
+// Along the reversed edges, within each graph, or among the rows.
+static Value mix(Builder *b, Value x) {
+    Program *p = b->p;
+    LinkRef edges = link_between((MatrixRef){.kind = MATRIX_EDGES}, SIDE_COLUMNS, SIDE_ENTRIES);
+    LinkRef members = link_between(matrix_for(MATRIX_MEMBERS, 0), SIDE_ROWS, SIDE_COLUMNS);
+    LinkRef all = link_between(matrix_for(MATRIX_COMPLETE, 0), SIDE_ROWS, SIDE_ENTRIES);
+    int32_t width = width_of(b, x);
+    switch (pick(b, b->trainer->dataset->nodes < 300 ? 7 : 6)) {
+    case 0:
+        return ir_aggregate(p, (Op)(OP_AGGREGATE_SUM + pick(b, 3)), edges,
+                            bounded_at(b, edges, SIDE_ROWS, x), NO_VALUE);
+    case 1: {
+        Value pooled = ir_aggregate(p, OP_AGGREGATE_MAX, members, x, NO_VALUE);
+        return apply(
+            b, OP_SUBTRACT, x,
+            ir_gather(p, relink(members, SIDE_COLUMNS, SIDE_ROWS), ir_scale(p, pooled, 0.3)), 0);
+    }
+    case 2:
+        return apply(b, OP_ADD, x, apply(b, pick(b, 2) ? OP_SHUFFLE : OP_NOISE, x, NO_VALUE, 0), 0);
+    case 3: return apply(b, OP_SUBTRACT, apply(b, OP_SIN, x, NO_VALUE, 0), ir_row_max(p, x, 1), 0);
+    case 4: {
+        Value bounded = apply(b, OP_COS, project(b, x, 8), NO_VALUE, 0);
+        return ir_linear(
+            p, x,
+            ir_scale(p, ir_outer(p, bounded, normalize(b, x)), 1.0 / b->trainer->dataset->nodes));
+    }
+    case 5: {
+        Value product;
+        must(formula_row_product(p, apply(b, OP_TANH, project(b, x, 6), NO_VALUE, 0),
+                                 project(b, x, 12), 8, &product));
+        return product;
+    }
+    default: {
+        Value products = apply(b, OP_MULTIPLY, bounded_at(b, all, SIDE_ROWS, x),
+                               bounded_at(b, all, SIDE_COLUMNS, x), 0);
+        Value shares =
+            ir_softmax(p, all, ir_scale(p, ir_row_sum(p, products), 1 / sqrt(width)), NO_VALUE);
+        if (pick(b, 2)) shares = apply(b, OP_DROPOUT, shares, NO_VALUE, 0.2);
+        Value sent = ir_gather(p, relink(all, SIDE_ENTRIES, SIDE_COLUMNS), x);
+        return ir_aggregate(p, OP_AGGREGATE_SUM, all, apply(b, OP_MULTIPLY, shares, sent, 0),
+                            NO_VALUE);
+    }
+    }
+}
+
+// The gradient of a few layers' energy, as a force is. Training then needs second derivatives.
+static Value force(Builder *b, Value x) {
+    static Value (*const layers[])(Builder *, Value) = {any_linear, propagate, propagate,
+                                                        activate,   normalize, mix};
+    Value point = apply(b, OP_TANH, project(b, x, 1 + pick(b, 20)), NO_VALUE, 0), y = point;
+    for (int i = 1 + pick(b, 3); i > 0; i--) y = layers[pick(b, COUNT(layers))](b, y);
+    y = apply(b, OP_SIN, ir_scale(b->p, y, 0.5), NO_VALUE, 0);
+    return apply(b, OP_TANH, formula_gradient(b->p, y, point), NO_VALUE, 0);
+}
+
 static Value random_model(Builder *b, int length) {
     static Value (*const layers[])(Builder *, Value) = {
-        any_linear, any_linear, any_linear, propagate, propagate, propagate,
-        activate,   activate,   combine,    combine,   normalize, centre,
+        any_linear, any_linear, any_linear, propagate, propagate, propagate, activate,
+        activate,   combine,    combine,    normalize, centre,    mix,       mix,
     };
     const Dataset *dataset = b->trainer->dataset;
     Value x = formula_features(b->p, 0);
@@ -171,9 +229,11 @@ static Value random_model(Builder *b, int length) {
     for (int i = 0; i < length; i++) {
         b->values[b->count++] = x;
         Value (*layer)(Builder *, Value) = layers[pick(b, COUNT(layers))];
-        x = length > 20 && (layer == propagate || layer == centre) ? normalize(b, x) : layer(b, x);
+        if (i == b->place_of_force) layer = force;
+        x = length > 20 && (layer == propagate || layer == centre || layer == mix) ? normalize(b, x)
+                                                                                   : layer(b, x);
     }
-    if (dataset->per_graph) {
+    if (dataset->target_level == PER_GRAPH) {
         LinkRef members =
             link_between((MatrixRef){.kind = MATRIX_MEMBERS}, SIDE_ROWS, SIDE_COLUMNS);
         x = ir_scale(b->p,
@@ -226,31 +286,89 @@ static void record(Pool *pool, Outcome *outcome, int part, double number) {
     for (; part < 3; part++) outcome->ends[part]++;
 }
 
-static Outcome train(Pool *pool, const Dataset *dataset, uint64_t seed, Compute compute) {
-    Trainer t;
+static bool has_force(uint64_t seed) {
+    return seed % 3 == 2 && seed < LARGE_SEEDS;
+}
+
+static void start(Trainer *t, Pool *pool, const Dataset *dataset, uint64_t seed, Compute compute) {
     compute.verifies_plans = true;
-    must(trainer_init(&t, dataset, compute, pool));
-    t.loss = dataset->classes ? LOSS_CROSS_ENTROPY : LOSS_MSE;
-    Builder b = {
-        .trainer = &t, .p = &t.executable.program, .random = random_stream(seed, "model", 0)};
+    must(trainer_init(t, dataset, compute, pool));
+    t->loss = dataset->classes ? LOSS_CROSS_ENTROPY : LOSS_MSE;
+    Builder b = {.trainer = t,
+                 .p = &t->executable.program,
+                 .random = random_stream(seed, "model", 0),
+                 .place_of_force = has_force(seed) ? (int)(seed / 3 % 2) : -1};
     Value output = seed >= ATTENTION_SEEDS
                        ? attention_model(&b)
-                       : random_model(&b, seed % 25 == 24 ? 40 : 1 + pick(&b, 9));
-    Value loss = formula_mean_loss(b.p, t.loss, output, NULL);
+                       : random_model(&b, seed % 25 == 24 ? 40 : 1 + has_force(seed) + pick(&b, 9));
+    Value loss = formula_mean_loss(b.p, plain_loss(t->loss), output);
     PlanRequest request = {.outputs = {[STAGE_TRAIN] = {&loss, 1}, [STAGE_EVALUATE] = {&output, 1}},
                            .updates = {b.updates, b.update_count},
                            .minimizes = true,
                            .optimizer = OP_SGD};
-    t.batch_size = dataset->per_graph || (dataset->is_set && pick(&b, 2)) ? 3 : 0;
-    request.fixed_data = !t.batch_size;
+    t->batch_size = dataset->target_level == PER_GRAPH || (dataset->is_set && pick(&b, 2)) ? 3 : 0;
+    request.fixed_data = !t->batch_size;
     request.evaluates_often = pick(&b, 2);
-    must(trainer_compile(&t, request, NULL));
-    must(trainer_start(&t, (InstanceOptions){0}));
+    must(trainer_compile(t, request, NULL));
+    must(trainer_start(t, (InstanceOptions){0}));
     int64_t sizes[PART_COUNT];
-    must(trainer_split(&t, &(SplitOptions){.by_class = dataset->classes}, sizes));
-    must(instance_reset(&t.instance, seed));
-    t.instance.state.optimizer.rate = 0.05;
+    must(trainer_split(t, &(SplitOptions){.by_class = dataset->classes}, sizes));
+    must(instance_reset(&t->instance, seed));
+    t->instance.state.optimizers[0].rate = 0.05;
+}
 
+// The loss of a first step from the seed's weights, moved by `distance` along a direction.
+static double loss_at(Trainer *t, uint64_t seed, const double *direction, double distance,
+                      double rate) {
+    double *weights = (double *)t->parameters->values;
+    Operand loss;
+    must(instance_reset(&t->instance, seed));
+    for (size_t i = 0; direction && i < t->parameters->slot_bytes / sizeof(double); i++)
+        weights[i] += distance * direction[i];
+    t->instance.state.optimizers[0].rate = rate;
+    must(instance_run(&t->instance, STAGE_TRAIN));
+    must(instance_output(&t->instance, STAGE_TRAIN, 0, &loss));
+    return *(const double *)loss.data;
+}
+
+// Whether a step's gradient has the slope that central differences find, along a random direction.
+static bool slope_agrees(Pool *pool, const Dataset *dataset, uint64_t seed, Compute compute) {
+    const double nudge = 1e-7;
+    Trainer t;
+    Random random = random_stream(seed, "direction", 0);
+    start(&t, pool, dataset, seed, compute);
+    must(trainer_select_example(&t));
+    int64_t count = (int64_t)(t.parameters->slot_bytes / sizeof(double));
+    double *first = must_have(pool_array(pool, count, sizeof *first)),
+           *weights = (double *)t.parameters->values;
+    double *direction = must_have(pool_zeros(pool, count, sizeof *direction)), slope = 0, size = 0;
+    memcpy(first, weights, t.parameters->slot_bytes);
+    loss_at(&t, seed, NULL, 0, 1);
+    for (int32_t p = 0; p < t.parameters->count; p++) {
+        Type type = parameter_type(&t.parameters->items[p]);
+        int64_t offset = (double *)parameter_data(t.parameters, p) - weights;
+        for (int64_t cell = 0;
+             t.parameters->items[p].kind == KIND_WEIGHT && cell < (int64_t)type.height * type.width;
+             cell++) {
+            int64_t i = offset + cell / type.width * padded_stride(type.width) + cell % type.width;
+            direction[i] = 2 * random_uniform(&random) - 1;
+            slope += (first[i] - weights[i]) * direction[i];
+            size += pow(first[i] - weights[i], 2);
+        }
+    }
+    double measured =
+        (loss_at(&t, seed, direction, nudge, 0) - loss_at(&t, seed, direction, -nudge, 0)) /
+        (2 * nudge);
+    trainer_free(&t);
+    if (fabs(measured - slope) <= 1e-5 * sqrt(size) + 1e-7) return true;
+    printf("# seed %llu has the slope %.9g, and differences give %.9g\n", (unsigned long long)seed,
+           slope, measured);
+    return false;
+}
+
+static Outcome train(Pool *pool, const Dataset *dataset, uint64_t seed, Compute compute) {
+    Trainer t;
+    start(&t, pool, dataset, seed, compute);
     TensorSet before, after;
     Predictions outputs;
     Outcome outcome = {0};
@@ -361,6 +479,10 @@ static bool program_holds(uint64_t seed, DType dtype, const Compute *device) {
             }
         }
     }
+    if (holds && !device && dtype == DTYPE_F64 && has_force(seed))
+        holds = slope_agrees(
+            &pool, &dataset, seed,
+            (Compute){.backend = tuned_backend(dtype, 0), .dtype = dtype, .threads = 1});
     pool_clear(&pool);
     pool_clear(&dataset.pool);
     return holds;

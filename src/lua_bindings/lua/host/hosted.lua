@@ -27,7 +27,7 @@ local kept ---@type { described: Model, trainer: Trainer, outline: Source, known
 ---@return Build
 ---@return Traced
 local function trace_evaluation(described)
-  local build = model.new_build()
+  local build = model.new_build(described)
   local evaluation = model.trace_once(described, build, false)
   if not build.reads_mode then return build, evaluation end
   build.trainer:close()

@@ -32,7 +32,7 @@ end
 
 ---@param sizes Shape
 ---@return integer
-local function checked_count(sizes)
+function axes.checked_count(sizes)
   local count = shape.count(sizes)
   if count > native.limits.width then
     errors.fail("the shape %s holds over the limit of %d numbers", shape.text(sizes), native.limits.width)
@@ -44,7 +44,7 @@ end
 ---@param x Shaped
 ---@return Value
 function axes.flat(x)
-  return x.has_rows and x.value or trace.program():rearrange("reshape", x.value, checked_count(x.shape), 1)
+  return x.has_rows and x.value or trace.program():rearrange("reshape", x.value, axes.checked_count(x.shape), 1)
 end
 
 ---Gives a value a shape that holds as many numbers.
@@ -69,7 +69,7 @@ function axes.spread(x, wanted)
   if shape.count(sizes) == 1 then return value end
   for axis = #wanted, 1, -1 do
     sizes[axis] = wanted[axis]
-    value = trace.program():rearrange("repeat", value, checked_count(sizes), shape.count(sizes, axis + 1))
+    value = trace.program():rearrange("repeat", value, axes.checked_count(sizes), shape.count(sizes, axis + 1))
   end
   return value
 end

@@ -1,4 +1,4 @@
--- The formula of gnn.standardize. train/column_statistics.lua fits its means and scales.
+-- Buffers that hold statistics of the training rows, as gnn.standardize has. train/column_statistics.lua fits them.
 local errors = require "util.errors"
 local native = require "native"
 local scope = require "language.scope"
@@ -11,8 +11,8 @@ local column_scales = {}
 ---@field input Tensor
 ---@field node_type integer? whose stored features that is
 ---@field means integer the buffer's index
----@field scales integer
----@field keeps_flags boolean
+---@field scales integer?
+---@field keeps_flags boolean?
 ---@field split Split?
 
 ---@param value Value
@@ -24,11 +24,9 @@ function column_scales.type_of_features(value)
   return is_stored and program:features(number) == value and number or nil
 end
 
----@param p Scope
 ---@param x Tensor
----@param keeps_flags boolean
----@return Tensor
-function column_scales.apply(p, x, keeps_flags)
+---@param scale table a ColumnScale, but for its input
+local function ask_for(x, scale)
   local active, value = trace.active(), tensor.value(x, "gnn.standardize")
   local _, _, rows = trace.program():describe(value)
   if not rows or rows == "pairs" or #x.shape > 1 then
@@ -37,17 +35,31 @@ function column_scales.apply(p, x, keeps_flags)
   if trace.program():reads_parameters(value) then
     errors.fail "it takes the data's columns, or a formula of them without weights; gnn.batch_norm takes what is learnt"
   end
-  local mean, scale = p:buffer("mean", { x.width }, "zeros"), p:buffer("scale", { x.width }, "ones")
-  local means = scope.index_of(p, "mean")
   local is_new = not active.training
-  for _, known in ipairs(active.column_scales) do is_new = is_new and known.means ~= means end
-  if is_new then
-    table.insert(active.column_scales, {
-      input = x, node_type = column_scales.type_of_features(value), means = means,
-      scales = scope.index_of(p, "scale"), keeps_flags = keeps_flags,
-    })
-  end
+  for _, known in ipairs(active.column_scales) do is_new = is_new and known.means ~= scale.means end
+  scale.input, scale.node_type = x, column_scales.type_of_features(value)
+  if is_new then table.insert(active.column_scales, scale) end
+end
+
+---@param p Scope
+---@param x Tensor
+---@param keeps_flags boolean
+---@return Tensor
+function column_scales.apply(p, x, keeps_flags)
+  local mean, scale = p:buffer("mean", { x.width }, "zeros"), p:buffer("scale", { x.width }, "ones")
+  ask_for(x, { means = scope.index_of(p, "mean"), scales = scope.index_of(p, "scale"), keeps_flags = keeps_flags })
   return (x - mean) / scale
+end
+
+---A buffer with each column's mean.
+---@param p Scope
+---@param name string
+---@param x Tensor
+---@return Tensor
+function column_scales.mean(p, name, x)
+  local mean = p:buffer(name, { x.width }, "ones")
+  ask_for(x, { means = scope.index_of(p, name) })
+  return mean
 end
 
 return column_scales

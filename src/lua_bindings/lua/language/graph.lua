@@ -2,6 +2,7 @@
 local errors = require "util.errors"
 local handle = require "util.handle"
 local native = require "native"
+local on_edges = require "language.edges"
 local options = require "util.options"
 local reducers = require "language.reducers"
 local schema = require "language.schema"
@@ -21,20 +22,12 @@ local class = handle.class("a graph", "g")
 ---@field relations integer
 ---@field types string[]
 ---@field target_type string? the node type that has the targets
+---@field target_relation string? or the relation whose edges have them
 ---@field name string? of a typed graph's relation
 ---@field senders string? its node types
 ---@field receivers string?
 ---@field weighted boolean whether any edge's weight may differ from 1
 local Graph = class.methods
-
----Which of the dataset's edges a graph has.
----@class Edges
----@field loop_weight number? of the self-loops that it adds
----@field relation integer? the only edge type that it keeps
----@field node_type NodeType? in place of any edges
----@field is_reversed boolean? so that each edge runs from its receiver
----@field is_pairs boolean? those to be scored, between the relation's types
----@field facts DatasetFacts? for a graph that is only looked at
 
 local graph = {
   NORMS = { "sym", "both", "right", "left", "none" },
@@ -58,7 +51,7 @@ end
 local function edges_of(g)
   local edges = class.state(g)
   if edges.is_pairs then errors.fail "pairs are not edges, and have only src and dst" end
-  if edges.relation or not dataset.is_typed then return edges end
+  if edges.relation or edges.complete_type or not dataset.is_typed then return edges end
   if edges.node_type then errors.fail("this graph is the node type %s, which has no edges", edges.node_type.name) end
   return errors.fail("%s has node types, so its edges are those of a relation: take g:relation(name), "
     .. "or wrap the layer in gnn.per_relation { ... }", dataset.name)
@@ -69,11 +62,11 @@ end
 ---@return NodeType
 local function node_type_of(edges)
   if edges.node_type then return edges.node_type end
-  if edges.relation or not dataset.is_typed then return (select(2, schema.ends_of(edges))) end
+  if edges.relation or edges.complete_type or not dataset.is_typed then return (select(2, schema.ends_of(edges))) end
   return errors.fail("%s has node types, so take one with g:type(name)", dataset.name)
 end
 
----@param array "edge_attr"|"edge_type"
+---@param array "edge_attr"|"edge_type"|"pos"
 ---@param size integer what the dataset has of it
 ---@param fault string?
 ---@param holder string?
@@ -89,6 +82,7 @@ function class.meta.__tostring(g)
   local edges = class.state(g)
   local facts = edges.facts or dataset
   if edges.node_type then return ("a graph of the %d %s nodes"):format(edges.node_type.nodes, edges.node_type.name) end
+  if edges.complete_type then return "a graph of all pairs of nodes" end
   local loops = edges.loop_weight and ", with a self-loop at each node" or ""
   if edges.relation then return ("a graph of the relation %s%s"):format(g.name or edges.relation, loops) end
   return ("a graph of %s and %s, %s%s"):format(show.count(facts.nodes, "node"),
@@ -109,6 +103,10 @@ function class.fields.types()
   local names = {}
   for i, node_type in ipairs(dataset.types) do names[i] = node_type.name end
   return names
+end
+
+function class.fields.target_relation()
+  return dataset.learnt_examples == "edge" and dataset.edge_sets[dataset.target_set + 1].name or nil
 end
 
 function class.fields.target_type()
@@ -134,6 +132,7 @@ end
 
 function class.fields.weighted(state)
   if (state.loop_weight or 1) ~= 1 then return true end
+  if state.weights or state.complete_type then return state.weights ~= nil and state.weights.values ~= 1 end
   -- Built-in layers compute the same either way, but a script may not.
   if not errors.caller(trace.enter) then return dataset.weighted or dataset.may_be_weighted or false end
   graph.arrays_used.weighted = true
@@ -146,10 +145,8 @@ function Graph:with_self_loops(weight)
   weight = options.value("with_self_loops", 1, weight, options.real(1))
   local edges = class.state(self)
   if edges.is_pairs then edges_of(self) end
-  if edges.loop_weight or self.senders ~= self.receivers then return self end
-  return graph.new {
-    loop_weight = weight, relation = edges.relation, node_type = edges.node_type, is_reversed = edges.is_reversed,
-  }
+  if edges.loop_weight or edges.complete_type or self.senders ~= self.receivers then return self end
+  return graph.new(on_edges.with(edges, { loop_weight = weight }))
 end
 
 ---Its edge rows are the same ones.
@@ -157,18 +154,66 @@ end
 function Graph:reverse()
   local edges = class.state(self)
   if edges.is_pairs or edges.node_type then edges_of(self) end
-  return graph.new { loop_weight = edges.loop_weight, relation = edges.relation, is_reversed = not edges.is_reversed }
+  return graph.new(on_edges.with(edges, { is_reversed = not edges.is_reversed }))
 end
 
----@param what "features"|"edge_features"|"edge_types"|"graph_targets"
+---@return Graph
+function Graph:complete()
+  return graph.new { complete_type = node_type_of(class.state(self)).number }
+end
+
+---@param weights Tensor|number
+---@return Graph
+function Graph:with_weights(weights)
+  local edges = class.state(self)
+  if type(weights) == "number" then
+    options.value("g:with_weights", 1, weights, options.not_negative())
+  else
+    on_edges.check_rows(edges_of(self), weights, "g:with_weights")
+    if shape.count(weights.shape) > 1 then
+      errors.fail("g:with_weights takes one number for each edge, not the shape %s", shape.text(weights.shape))
+    end
+    weights = weights:flatten()
+  end
+  return graph.new(on_edges.with(edges, { weights = { on = edges, values = weights } }))
+end
+
+---@param features Tensor
+---@return Graph
+function Graph:with_edge_features(features)
+  on_edges.check_rows(edges_of(self), features, "g:with_edge_features")
+  return graph.new(on_edges.with(edges_of(self), { features = features }))
+end
+
+---@param rate number?
+---@return Graph
+function Graph:drop_edges(rate)
+  rate = options.value("g:drop_edges", 1, rate, options.fraction(0.5))
+  local edges = class.state(self)
+  if edges.is_pairs or edges.node_type then edges_of(self) end
+  if rate == 0 or not trace.active().training then return self end
+  return graph.new(on_edges.with(edges, { drop = { on = edges, rate = rate, kept = {} } }))
+end
+
+---@param x Tensor
+---@return Tensor
+function Graph:edge_rows(x) return on_edges.carry(edges_of(self), x, "g:edge_rows") end
+
+---@return Tensor
+function Graph:loops() return on_edges.loops(edges_of(self)) end
+
+---@param what "features"|"edge_features"|"edge_types"|"positions"|"graph_targets"|"edge_targets"
 ---@return boolean
 function Graph:has(what)
   what = options.value("g:has", 1, what, options.required(options.one_of(nil,
-    { "features", "edge_features", "edge_types", "graph_targets" }), "a part of the data"))
-  if what == "graph_targets" then return dataset.has_graph_targets end
+    { "features", "edge_features", "edge_types", "positions", "graph_targets", "edge_targets" }), "a part of the data"))
+  if what:find "targets" then return dataset.learnt_examples .. "_targets" == what end
+  if what == "positions" then return node_type_of(class.state(self)).dimensions > 0 end
   if what == "edge_types" then return dataset.relations > 0 end
   if what == "features" then return node_type_of(class.state(self)).features > 0 end
-  local set = schema.edge_set(edges_of(self).relation)
+  local edges = edges_of(self)
+  if edges.features or edges.complete_type then return edges.features ~= nil end
+  local set = schema.edge_set(edges.relation)
   return set.features > 0 or set.fault ~= nil
 end
 
@@ -177,8 +222,10 @@ end
 function Graph:relation(key)
   local edges = class.state(self)
   if edges.relation then errors.fail "this graph is one relation already" end
+  if edges.complete_type then errors.fail "g:complete() has no relations" end
   local relation = graph.new {
     relation = self.relations and schema.relation("g:relation", key), is_reversed = edges.is_reversed,
+    weights = edges.weights, features = edges.features, drop = edges.drop,
   }
   return edges.loop_weight and relation:with_self_loops(edges.loop_weight) or relation
 end
@@ -197,9 +244,46 @@ end
 
 ---@return Tensor
 function Graph:edge_features()
-  local set = schema.edge_set(edges_of(self).relation)
+  local edges = edges_of(self)
+  if edges.features then return on_edges.carry(edges, edges.features, "g:edge_features") end
+  if edges.complete_type then errors.fail "g:complete() has no edge features; g:with_edge_features gives it some" end
+  local set = schema.edge_set(edges.relation)
   require_array("edge_attr", set.features, set.fault, set.name)
-  return tensor.new(trace.program():edge_features(edges_of(self)))
+  return tensor.new(trace.program():edge_features(edges))
+end
+
+---@return Tensor
+function Graph:positions()
+  local own = node_type_of(class.state(self))
+  if dataset.is_outline then errors.fail "g:positions needs a dataset's pos, which the graph of a context has not" end
+  require_array("pos", own.dimensions, own.positions_fault, own.name)
+  return tensor.new(trace.program():positions(own.number))
+end
+
+---@return Tensor
+function Graph:vectors()
+  if dataset.is_periodic then
+    errors.fail("%s has a periodic cell, which edges may cross, and gnnrun does not read it", dataset.name)
+  end
+  local senders, receivers = schema.ends_of(edges_of(self))
+  return self:src(graph.new({ node_type = senders }):positions())
+    - self:dst(graph.new({ node_type = receivers }):positions())
+end
+
+---@param part "train"
+---@return Tensor
+function Graph:targets(part) -- luacheck: no self
+  if part ~= "train" then
+    errors.fail('g:targets takes "train", not %s; a model that read other labels could not be scored on them',
+      errors.show(part))
+  end
+  local build = trace.active().build
+  if dataset.is_outline then errors.fail "g:targets needs a dataset's labels, which the graph of a context has not" end
+  if dataset.targets == "none" or dataset.link_set then
+    errors.fail("g:targets needs the training labels, and %s has none", dataset.name)
+  end
+  build.reads_targets = true
+  return tensor.new(trace.program():examples(build.has_classes() and "training_classes" or "training_targets"))
 end
 
 ---@param matrix Tensor with a row for each of the dataset's nodes
@@ -221,8 +305,8 @@ end
 ---@return Tensor
 local function gather(g, method, x)
   local edges, at_sender = class.state(g).is_pairs and class.state(g) or edges_of(g), method == "g:src"
+  x = typed.rows_of(x, (select(at_sender and 1 or 2, schema.ends_of(edges))))
   at_sender = at_sender ~= (edges.is_reversed or false)
-  x = typed.rows_of(x, (select(at_sender and 1 or 2, schema.ends(edges.relation))))
   if edges.is_pairs and not at_sender then trace.active().embeddings = trace.active().embeddings or x end
   return tensor.like(x, trace.program():gather(method, tensor.value(x, method), at_sender, edges))
 end
@@ -267,33 +351,44 @@ function Graph:argmax(messages) return reducers.argmax("max", messages, own_edge
 ---@return Argmax
 function Graph:argmin(messages) return reducers.argmax("min", messages, own_edges(self)) end
 
+---@param g Graph
 ---@param scores Tensor
----@param by "receiver"|"sender"|nil
 ---@return Tensor
+local function softmax_in_graphs(g, scores)
+  local text, _, rows, _, _, number = trace.program():describe(tensor.value(scores, "g:softmax"))
+  if rows ~= "nodes" then errors.fail('g:softmax(s, "graph") takes node rows, but got %s', text) end
+  local own = graph.new { node_type = dataset.types[number + 1] }
+  local powers = (scores - own:unpool(g:pool(scores:detach(), "max"):clamp_min(-native.limits.largest))):exp()
+  return powers / own:unpool(g:pool(powers, "sum"):clamp_min(1))
+end
+
+---@param scores Tensor|Tensor[]
+---@param by "receiver"|"sender"|"graph"|nil
+---@return any
 function Graph:softmax(scores, by)
-  by = options.value("g:softmax", 2, by, options.one_of("receiver", { "receiver", "sender" }))
-  local value = tensor.value(scores, "g:softmax")
-  local by_sender = (by == "sender") ~= (edges_of(self).is_reversed or false)
-  return tensor.like(scores, trace.program():softmax("g:softmax", value, by_sender, edges_of(self)))
+  by = options.value("g:softmax", 2, by, options.one_of("receiver", { "receiver", "sender", "graph" }))
+  if by == "graph" then return softmax_in_graphs(self, scores) end
+  local g = by == "sender" and self:reverse() or self
+  if type(scores) == "table" and not getmetatable(scores) then return reducers.softmax(scores, own_edges(g)) end
+  local edges = edges_of(g)
+  if edges.drop then on_edges.check_rows(edges, scores, "g:softmax") end
+  local value = tensor.value(on_edges.penalize(edges, scores, -math.huge), "g:softmax")
+  return tensor.like(scores, trace.program():softmax("g:softmax", value, edges.is_reversed or false, edges))
 end
 
 ---@return Tensor
 function Graph:degree()
-  return reducers.degree(edges_of(self))
+  return on_edges.degree(edges_of(self))
 end
 
 ---@param kind string?
 ---@return Tensor
 function Graph:norm(kind)
   kind = options.value("g:norm", 1, kind, options.one_of("sym", graph.NORMS))
-  if edges_of(self).is_reversed then
-    kind = ({ left = "right", right = "left", both = "both", none = "none" })[kind]
-      or errors.fail 'a reversed graph has no norm "sym"; "both" is the same either way'
-  end
   if kind == "sym" and self.senders ~= self.receivers then
     errors.fail('the norm "sym" needs one node type at both ends, unlike %s; "both" works between types', self.name)
   end
-  return tensor.new(trace.program():graph_input(kind, edges_of(self)))
+  return on_edges.norm(edges_of(self), kind)
 end
 
 ---@return Tensor
@@ -308,6 +403,13 @@ function Graph:pool(x, aggregate) -- luacheck: no self
   local value = tensor.value(x, "g:pool")
   local pooled = tensor.like(x, program:pool("pooling", value, reducer))
   return aggregate == "mean" and pooled / tensor.new(program:graph_sizes(value)):clamp_min(1) or pooled
+end
+
+---@param x Tensor
+---@return Tensor
+function Graph:unpool(x)
+  local value = tensor.value(x, "g:unpool")
+  return tensor.like(x, trace.program():unpool("g:unpool", value, node_type_of(class.state(self)).number))
 end
 
 return graph

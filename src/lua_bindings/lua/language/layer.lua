@@ -1,4 +1,5 @@
 -- Layers: how they are made, called and named.
+require "language.matrices" -- more methods of tensors
 local errors = require "util.errors"
 local graph = require "language.graph"
 local handle = require "util.handle"
@@ -18,6 +19,7 @@ local class = handle.class("a layer", "layer")
 ---@field label string
 ---@field body Body
 ---@field options table
+---@field given table the options that the script has set
 ---@field rules Rules? of a built-in one
 ---@field name string?
 ---@field on_types OnTypes?
@@ -56,16 +58,29 @@ end
 
 ---@param frame Frame
 ---@param body function
----@return Tensor
+---@return Tensor, any ...
 local function run(frame, body, ...)
-  local result = trace.enter(frame, body, ...)
-  if tensor.is(result) then return result end
+  local results = table.pack(trace.enter(frame, body, ...))
+  local result = results[1]
   if typed.is(result) then
-    return trace.enter(frame, typed.map, result, function(rows) return rows end)
+    result = trace.enter(frame, typed.map, result, function(rows) return rows end)
+  elseif not tensor.is(result) then
+    errors.fail_at(site_of_function(body) or frame.site, "this function returned %s; a layer must return a tensor%s",
+      result == nil and "nothing" or errors.show(result), result == nil and ", so is a 'return' missing?" or "")
   end
-  errors.fail_at(site_of_function(body) or frame.site, "this function returned %s; a layer must return a tensor%s",
-    result == nil and "nothing" or errors.show(result), result == nil and ", so is a 'return' missing?" or "")
-  return result
+  return result, table.unpack(results, 2, results.n)
+end
+
+---Tells whoever watches the layers of one that has ended, and returns its results.
+---@param item Layer|function
+---@param name string
+---@param input any
+---@param output any
+---@return Tensor, any ...
+local function note_end(item, name, input, output, ...)
+  local seen = trace.active().seen
+  if seen then seen[#seen + 1] = { layer = item, name = name, input = input, output = output } end
+  return output, ...
 end
 
 ---@param made Layer
@@ -97,9 +112,7 @@ end
 ---@param x Tensor
 ---@return Tensor
 local function run_layer(made, full_name, site, g, x, ...)
-  local result, seen = run_body(made, full_name, site, g, x, ...), trace.active().seen
-  if seen then seen[#seen + 1] = { layer = made, name = full_name, input = x, output = result } end
-  return result
+  return note_end(made, full_name, x, run_body(made, full_name, site, g, x, ...))
 end
 
 ---@param g any
@@ -120,15 +133,31 @@ end
 function layer.call_at(prefix, position, item, g, x, ...)
   local made = class.state(item) ---@type Layer?
   if made then return run_layer(made, prefix .. (made.name or position), made.site, g, x, ...) end
-  local site, seen = site_of_function(item), trace.active().seen
-  local result = run({
+  local site = site_of_function(item)
+  return note_end(item, prefix .. position, x, run({
     site = site or trace.active().frame.site,
     label = site and "function" or "activation",
     named_prefix = prefix,
     unnamed_prefix = prefix .. position .. ".",
-  }, item, g, x, ...)
-  if seen then seen[#seen + 1] = { layer = item, name = prefix .. position, input = x, output = result } end
-  return result
+  }, item, g, x, ...))
+end
+
+---Runs layers one after another, under their positions. What one returns after its output goes to each later one, until
+---another returns more than its output.
+---@param prefix string
+---@param items AnyLayer[]
+---@param g Graph
+---@param x Tensor
+---@return Tensor, any ...
+function layer.chain(prefix, items, g, x, ...)
+  local more, has_returned = table.pack(x, ...), false
+  for i, item in ipairs(items) do
+    local results = table.pack(layer.call_at(prefix, i - 1, item, g, x, table.unpack(more, 2, more.n)))
+    x = results[1]
+    -- On a relation, the first layer's third argument is the receivers' rows.
+    if results.n > 1 or g.name and not has_returned then more, has_returned = results, true end
+  end
+  return x, table.unpack(more, 2, has_returned and more.n or 1)
 end
 
 ---Runs a layer with a set of weights that belongs to this key, and is named under it.
@@ -261,7 +290,7 @@ local function new_constructor(owner, label, body, on_types, rules, check)
     local checked = check(given)
     local name = options.value(owner, "name", given.name, scope.NAME)
     return class.new {
-      label = label, body = body, options = checked, rules = rules, name = name, on_types = on_types,
+      label = label, body = body, options = checked, given = given, rules = rules, name = name, on_types = on_types,
       site = errors.caller(),
     }
   end)

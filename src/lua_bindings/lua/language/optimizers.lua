@@ -1,6 +1,7 @@
 -- Optimizers, with torch.optim's options, and schedules for their learning rate.
 local errors = require "util.errors"
 local handle = require "util.handle"
+local native = require "native"
 local options = require "util.options"
 local show = require "util.show"
 
@@ -11,10 +12,11 @@ local class = handle.class("an optimizer", "optimizer")
 ---@field weight_decay number
 ---@field momentum number?
 ---@field nesterov boolean?
----@field beta1 number? set for Adam and AdamW
----@field beta2 number?
+---@field betas number[]? set for Adam and AdamW
 ---@field eps number?
 ---@field decoupled boolean?
+---@field groups table<string, table>? other options, by a pattern of names
+---@field site Site?
 ---@field text string as a script has it
 
 ---@alias Schedule fun(epoch: integer, epochs: integer): number a factor on the learning rate; epochs count from 1
@@ -47,6 +49,27 @@ local function read_options(owner, first, rules, ...)
   return checked
 end
 
+---@param owner string
+---@param rules Rules of the options that a group may set too
+---@return table
+local function read_optimizer(owner, rules, ...)
+  local all = { groups = { expects = 'a table, such as { ["0.*"] = { lr = 0.1 } }', accepts = options.is_plain_table } }
+  for name, rule in pairs(rules) do all[name] = rule end
+  local o, count = read_options(owner, "lr", all, ...), 0
+  for pattern, group in pairs(o.groups or {}) do
+    if type(pattern) ~= "string" or not options.is_plain_table(group) then
+      errors.fail_at(options.site_of "groups", "%s: groups must be %s", owner, all.groups.expects)
+    end
+    options.check(('%s: the group "%s"'):format(owner, pattern), group, rules)
+    count = count + 1
+  end
+  if count > native.limits.groups then
+    errors.fail_at(options.site_of "groups", "%s takes at most %d groups", owner, native.limits.groups)
+  end
+  o.site = options.site_of "groups"
+  return o
+end
+
 ---@param beta any
 ---@return boolean
 local function is_beta(beta)
@@ -57,7 +80,7 @@ end
 ---@param decoupled boolean
 ---@return any
 local function adam(owner, decoupled, ...)
-  local o = read_options(owner, "lr", {
+  local o = read_optimizer(owner, {
     lr = options.not_negative(0.001),
     weight_decay = options.not_negative(decoupled and 0.01 or 0),
     eps = options.positive(1e-8),
@@ -67,7 +90,7 @@ local function adam(owner, decoupled, ...)
       accepts = function(v) return type(v) == "table" and #v == 2 and is_beta(v[1]) and is_beta(v[2]) end,
     },
   }, ...)
-  o.beta1, o.beta2, o.decoupled = o.betas[1], o.betas[2], decoupled
+  o.decoupled = decoupled
   return class.new(o)
 end
 
@@ -79,7 +102,7 @@ function public.adamw(...) return adam("gnn.adamw", true, ...) end
 
 ---@return any
 function public.sgd(...)
-  local o = read_options("gnn.sgd", "lr", {
+  local o = read_optimizer("gnn.sgd", {
     lr = options.not_negative(0.001),
     weight_decay = options.not_negative(0),
     momentum = options.not_negative(0),
@@ -113,6 +136,27 @@ function public.cosine_decay(...)
   end
   show.names[schedule] = o.text
   return schedule
+end
+
+---@class Plateau
+---@field factor number
+---@field patience integer
+---@field least number
+
+local plateaus = handle.class("a schedule", "schedule")
+
+function plateaus.meta.__tostring(self) return plateaus.state(self).text end
+
+---@type fun(value: any): Plateau?
+optimizers.plateau = plateaus.state
+
+---@return any
+function public.plateau(...)
+  return plateaus.new(read_options("gnn.plateau", "factor", {
+    factor = options.number(0.1, "a number between 0 and 1", function(v) return v > 0 and v < 1 end),
+    patience = options.integer(10, 0),
+    least = options.fraction(0),
+  }, ...))
 end
 
 return optimizers

@@ -66,6 +66,8 @@ end
 ---@return NodeType senders
 ---@return NodeType receivers
 function schema.ends_of(edges)
+  local alike = edges.complete_type and dataset.types[edges.complete_type + 1]
+  if alike then return alike, alike end
   local senders, receivers = schema.ends(edges.relation)
   if edges.is_reversed then return receivers, senders end
   return senders, receivers

@@ -173,4 +173,16 @@ function Scope:update(name, x)
   active.updates[buffer] = tensor.new(value, buffer.sizes)
 end
 
+---@param x Tensor
+function Scope:add_loss(x) -- luacheck: no self
+  local given, active = tensor.shaped(x, "p:add_loss"), trace.active()
+  if given.has_rows or shape.count(given.shape) > 1 then
+    errors.fail("p:add_loss takes one number, not %s; %s makes one", tostring(x),
+      not given.has_rows and "x:flatten():sum()" or shape.count(given.shape) > 1 and "x:flatten():sum():mean_rows()"
+      or "x:mean_rows()")
+  end
+  x = tensor.new(given.value)
+  active.added_loss = active.added_loss and active.added_loss + x or x
+end
+
 return scope

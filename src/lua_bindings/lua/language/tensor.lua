@@ -21,7 +21,7 @@ local class = handle.class("a tensor", "x")
 ---@operator unm: Tensor
 local Tensor = class.methods
 
-local tensor = {}
+local tensor = { methods = Tensor }
 
 ---@param value Value
 ---@param sizes Shape? by default, the value's own
@@ -48,6 +48,8 @@ local function shaped(x, owner)
   end
   return state
 end
+
+tensor.shaped = shaped
 
 ---A tensor that may be passed along, but not used.
 ---@param why string
@@ -93,6 +95,8 @@ local function plain_value(x, owner)
     shape.text(state.shape))
 end
 
+tensor.plain_value = plain_value
+
 ---@param op string
 ---@param x Tensor
 ---@param attribute number?
@@ -127,12 +131,13 @@ local function binary(op, x, y, attribute)
   return class.new(axes.shaped(trace.program():apply(op, first, second, attribute), both))
 end
 
----x where the condition is positive, and y elsewhere. Nothing of the other side comes through, not even NaN.
+---gnn.where: x where the condition is positive, and y elsewhere. Nothing of the other side comes through, not even NaN.
 ---@param condition Tensor
 ---@param x Tensor|number
 ---@param y Tensor|number
 ---@return Tensor
 function tensor.where(condition, x, y)
+  for i = 1, 3 do shaped((select(i, condition, x, y)), "gnn.where") end
   return binary("gate", x, condition, 1) + binary("gate", y, condition, 0)
 end
 
@@ -200,7 +205,8 @@ function class.meta.__concat()
 end
 
 function class.meta.__lt()
-  errors.fail "a tensor cannot be compared: it has no numbers yet while the model is traced"
+  errors.fail "a tensor cannot be compared: it has no numbers yet while the model is traced; x:greater(y) and \z
+    gnn.where choose by elements"
 end
 class.meta.__le = class.meta.__lt
 
@@ -233,27 +239,18 @@ function Tensor:clamp_min(least)
   return unary("at_least", self, options.value("clamp_min", 1, least, options.required(options.real(), "a bound")))
 end
 
+---@param most number
+---@return Tensor
+function Tensor:clamp_max(most)
+  return -(-self):clamp_min(-options.value("clamp_max", 1, most, options.required(options.real(), "a bound")))
+end
+
 ---@param rate number?
 ---@return Tensor
 function Tensor:dropout(rate)
   rate = options.value("dropout", 1, rate, options.fraction(0.5))
   if rate == 0 or not trace.active().training then return self end
   return rate == 1 and self * 0 or unary("dropout", self, rate)
-end
-
----@return Tensor
-function Tensor:log_softmax()
-  plain_value(self, "log_softmax")
-  local shifted = self - on_matrices("row_max", self)
-  return shifted - shifted:exp():sum():log()
-end
-
----@param weight Tensor outputs x inputs
----@param bias Tensor?
----@return Tensor
-function Tensor:linear(weight, bias)
-  local product = on_matrices("linear", self, weight or false)
-  return bias and product + bias or product
 end
 
 ---@param ... Tensor
@@ -285,6 +282,48 @@ function Tensor:mean(...)
   return self:sum() / self.width
 end
 
+---@param method "max"|"min"
+local function refuse_other(method, ...)
+  if select("#", ...) == 0 then return end
+  errors.fail("x:%s() takes nothing: it works along the last axis; x:%simum(y) compares two tensors", method, method)
+end
+
+---@return Tensor
+function Tensor:max(...)
+  refuse_other("max", ...)
+  local x = shaped(self, "max")
+  local sizes = shape.with_last(x.shape, 1)
+  return class.new(axes.shaped(trace.program():rearrange("row_max", axes.flat(x), shape.count(sizes)), sizes))
+end
+
+---@return Tensor
+function Tensor:min(...)
+  refuse_other("min", ...)
+  return -(-self):max()
+end
+
+---@param x Tensor
+---@param method string
+---@return Tensor
+local function less_its_maximum(x, method, ...)
+  if select("#", ...) > 0 then
+    errors.fail("x:%s() takes no axis: it works along the last axis, and g:softmax(s) over edges or nodes", method)
+  end
+  return x - x:max():detach()
+end
+
+---@return Tensor
+function Tensor:softmax(...)
+  local powers = less_its_maximum(self, "softmax", ...):exp()
+  return powers / powers:sum()
+end
+
+---@return Tensor
+function Tensor:log_softmax(...)
+  local shifted = less_its_maximum(self, "log_softmax", ...)
+  return shifted - shifted:exp():sum():log()
+end
+
 ---@return Tensor
 function Tensor:row_count() return tensor.new(trace.program():row_count(tensor.value(self, "row_count"))) end
 
@@ -305,6 +344,25 @@ function Tensor:dot(y) return binary("multiply", self, y):sum() end
 ---@param y Tensor|number
 ---@return Tensor
 function Tensor:maximum(y) return binary("maximum", self, y) end
+
+---@param y Tensor|number
+---@return Tensor
+function Tensor:minimum(y) return -binary("maximum", -self, binary("multiply", y, -1)) end
+
+---@param y Tensor|number
+---@return Tensor
+function Tensor:greater(y) return binary("greater", self, y) end
+
+---@param number number
+---@param width integer?
+---@return Tensor
+function Tensor:fill(number, width)
+  number = options.value("x:fill", 1, number, options.required(options.real(), "a number"))
+  width = options.value("x:fill", 2, width, options.integer(nil, 1, native.limits.width))
+  local x, program = shaped(self, "x:fill"), trace.program()
+  local filled = program:broadcast(program:constant(number), x.value, width or select(2, program:size(x.value)))
+  return tensor.new(filled, not width and x.shape or nil)
+end
 
 -- ---- Axes ----
 

@@ -3,7 +3,10 @@ local errors = require "util.errors"
 
 ---What a model's traces share.
 ---@class Build
----@field program Trainer
+---@field trainer Trainer
+---@field has_classes fun(): boolean whether the task takes the targets as classes
+---@field reads_targets boolean? through g:targets
+---@field surveys table<Value, CodeSurvey|false>?
 ---@field owners table<string, Layer|Parameter> of each full name
 ---@field orders table<string, table<Layer|"count", integer>> the unnamed layers that each function has called
 ---@field parameters table<Layer, table<string, table<string, Parameter>>> for each copy of each layer
@@ -31,6 +34,7 @@ local errors = require "util.errors"
 ---@field updates table<Parameter, Tensor>
 ---@field embeddings Tensor? the first node rows that went to the receivers of pairs
 ---@field updated Parameter[] in order
+---@field added_loss Tensor? the sum of all from p:add_loss
 ---@field column_scales ColumnScale[] in order, outside training
 ---@field seen { layer: Layer|function, name: string, input: any, output: any }[]? gets each layer as it ends
 
@@ -62,15 +66,15 @@ end
 ---Runs a layer's body. On the stack it marks where the lines of outer layers begin.
 ---@param frame Frame
 ---@param body function
----@return any
+---@return any ...
 function trace.enter(frame, body, ...)
   local active = trace.active()
   local outer = active.frame
   frame.copy = frame.copy or outer.copy
   active.frame = frame
-  local result = body(...)
+  local results = table.pack(body(...))
   active.frame = outer
-  return result
+  return table.unpack(results, 1, results.n)
 end
 
 ---The script line that is responsible for what happens now.

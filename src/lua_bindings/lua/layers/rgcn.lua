@@ -3,6 +3,7 @@
 --   W_r is a mixture of that many matrices. `relations` defaults to the dataset's number.
 -- Parameters: `weight`, `comp`, `root`, `bias`
 local errors = require "util.errors"
+local formulas = require "language.formulas"
 local layer = require "language.layer"
 local options = require "util.options"
 local trace = require "language.trace"
@@ -50,7 +51,7 @@ return layer.define("rgcn", {
       end
     end
     out = out or own:linear(side_by_side:slice(0, inputs) * 0)
-    return o.bias and out + p:weight("bias", { o[1] }, "zeros") or out
+    return formulas.add_bias(p, out, o.bias)
   end
   return typed.is(x) and typed.map(x, convolve) or convolve(x)
 end)

@@ -12,7 +12,7 @@ return layer.define("sgc", {
   self_loops = options.boolean(true),
   bias = options.boolean(true),
 }, function(p, g, x, o)
-  if o.self_loops then g = g:with_self_loops() end
+  g = formulas.loop_unless_dgl(p, g, o, "fc.weight")
   for _ = 1, o.hops do x = g:sum(g:norm "sym" * g:src(x)) end
   return formulas.linear(p, "lin.", x, o[1], o.bias)
 end)

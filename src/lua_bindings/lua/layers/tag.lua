@@ -18,5 +18,5 @@ return layer.define("tag", {
     x = g:sum(g:norm(o.normalize and "sym" or "none") * g:src(x))
     out = out + formulas.linear(p, ("lins.%d."):format(k), x, o[1], false)
   end
-  return o.bias and out + p:weight("bias", { o[1] }, "zeros") or out
+  return formulas.add_bias(p, out, o.bias)
 end)

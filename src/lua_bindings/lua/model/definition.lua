@@ -4,10 +4,13 @@ local errors = require "util.errors"
 local graph = require "language.graph"
 local handle = require "util.handle"
 local layer = require "language.layer"
+local losses = require "language.losses"
 local native = require "native"
 local optimizers = require "language.optimizers"
 local options = require "util.options"
+local scope = require "language.scope"
 local show = require "util.show"
+local task = require "model.task"
 local tensor = require "language.tensor"
 local trace = require "language.trace"
 local typed = require "language.typed"
@@ -18,7 +21,7 @@ local class = handle.class("a model", "model")
 ---@field epochs integer
 ---@field loop fun(run: Run)?
 ---@field optimizer Optimizer
----@field schedule Schedule?
+---@field schedule any a Schedule, or what gnn.plateau made
 ---@field patience integer?
 ---@field batch_size integer?
 ---@field eval_every integer
@@ -26,7 +29,10 @@ local class = handle.class("a model", "model")
 ---@field task "classification"|"binary"|"multi_label"|"regression"|"link"|nil
 ---@field sample SampleOptions?
 ---@field link LinkOptions? set wherever the task is "link"
----@field loss "cross_entropy"|"binary_cross_entropy"|"mse"|"mae"|nil
+---@field loss "cross_entropy"|"binary_cross_entropy"|"mse"|"mae"|"huber"|nil
+---@field cross_entropy CrossEntropy?
+---@field own_loss (fun(out: Tensor, y: Tensor, g: Graph, ...: any): any)?
+---@field clip number?
 ---@field metric string?
 ---@field standardize boolean? by default, where the output is freely learnt
 
@@ -46,19 +52,10 @@ local model = {}
 ---@type fun(value: any): Model?
 model.state = class.state
 
----@param value any
----@return boolean
-local function is_lua_function(value)
-  return type(value) == "function" and debug.getinfo(value, "S").what == "Lua"
-end
+local is_lua_function, is_plain_table = options.is_lua_function, options.is_plain_table
 
----@param value any
----@return boolean
-local function is_plain_table(value)
-  return type(value) == "table" and not getmetatable(value)
-end
-
-local METRIC = options.one_of(nil, { "accuracy", "roc_auc", "f1", "macro_f1", "mae", "mrr" })
+local METRIC = options.one_of(nil,
+  { "accuracy", "roc_auc", "average_precision", "f1", "macro_f1", "mae", "rmse", "r2", "mrr" })
 
 ---@type Rules
 local TRAIN_RULES = {
@@ -66,7 +63,7 @@ local TRAIN_RULES = {
   optimizer = optimizers.rule(optimizers.public.adam(0.01)),
   schedule = {
     expects = "a schedule, such as gnn.step_decay(50), or a function of (epoch, epochs)",
-    accepts = is_lua_function,
+    accepts = function(v) return is_lua_function(v) or optimizers.plateau(v) end,
   },
   loop = { expects = "a function of (run)", accepts = is_lua_function },
   patience = options.integer(nil, 1),
@@ -76,7 +73,8 @@ local TRAIN_RULES = {
   task = options.one_of(nil, { "classification", "binary", "multi_label", "regression", "link" }),
   sample = { expects = "a table, such as { fanout = { 15, 10 } }", accepts = is_plain_table },
   link = { expects = "a table, such as { negatives = 2 }", accepts = is_plain_table },
-  loss = options.one_of(nil, { "cross_entropy", "binary_cross_entropy", "mse", "mae" }),
+  loss = losses.RULE,
+  clip = options.positive(),
   standardize = options.boolean(),
   metric = {
     expects = METRIC.expects:gsub(" or", ', "hits@K" with a number for K, or'),
@@ -134,10 +132,13 @@ function model.new(...)
   local layers = layer.list("gnn.model", checked)
   if #layers == 0 then errors.fail "gnn.model needs at least one layer" end
   local train = options.check("train", checked.train, TRAIN_RULES)
-  if train.patience and train.eval_every == 0 then
-    errors.fail_at(options.site_of "patience", "train: patience needs evaluations, but eval_every is 0")
+  local watcher = train.patience and "patience" or optimizers.plateau(train.schedule) and "schedule"
+  if watcher and train.eval_every == 0 then
+    errors.fail_at(options.site_of(watcher), "train: %s needs evaluations, but eval_every is 0",
+      train.patience and "patience" or "gnn.plateau")
   end
-  local built_in = { "optimizer", "schedule", "patience", "eval_every", "select", "sample", "standardize" }
+  losses.read(train)
+  local built_in = { "optimizer", "schedule", "clip", "patience", "eval_every", "select", "sample", "standardize" }
   for _, name in ipairs(train.loop and built_in or {}) do
     if checked.train[name] ~= nil then
       errors.fail_at(options.site_of(name), "train: %s is for the built-in loop, and this model has its own", name)
@@ -199,6 +200,8 @@ end
 ---@field updates Value[]
 ---@field site Site? of the last layer
 ---@field embeddings Value? see Trace
+---@field own_loss Value? of each example
+---@field added_loss Value?
 ---@field column_scales ColumnScale[]
 
 ---@param node_type NodeType
@@ -228,17 +231,20 @@ end
 ---@param described Model
 ---@param g Graph
 ---@param x any
----@return Tensor
+---@return Tensor, any ... the output, and what else the layers have returned
 function model.apply(described, g, x)
   local dataset = native.dataset
   layer.check_arguments(g, x)
-  for i, item in ipairs(described.layers) do x = layer.call_at("", i - 1, item, g, x) end
-  if typed.is(x) and (dataset.targets == "none" and not dataset.is_for_saved_model or dataset.per_graph) then
+  local results = table.pack(layer.chain("", described.layers, g, x))
+  x = results[1]
+  local level = dataset.examples
+  if typed.is(x) and (dataset.targets == "none" and not dataset.is_for_saved_model or level ~= "node") then
     errors.fail_at(layer.site_of(described.layers[#described.layers]), "the model ends with several node types; %s",
-      dataset.per_graph and 'add gnn.pool "sum"' or "add a function of (g, x) that returns one, such as x."
+      level == "edge" and "add a function of (g, x) that returns the edge rows of g:relation(g.target_relation)"
+      or level == "graph" and 'add gnn.pool "sum"' or "add a function of (g, x) that returns one, such as x."
       .. errors.sorted_names(x)[1])
   end
-  return typed.rows_of(x, dataset.types[dataset.target_type + 1])
+  return typed.rows_of(x, dataset.types[dataset.target_type + 1]), table.unpack(results, 2, results.n)
 end
 
 ---Whether a regression from fresh weights would learn standardized targets.
@@ -248,14 +254,46 @@ end
 ---@return boolean
 function model.standardizes(train, trainer, output)
   if train.loop then return false end
-  return train.standardize or train.standardize == nil and trainer:is_freely_learnt(output)
+  return train.standardize or train.standardize == nil and not train.own_loss and trainer:is_freely_learnt(output)
 end
 
 ---A regression that was standardized gives its output in other units than the targets have.
 ---@param output Tensor
----@return Tensor
-function model.in_target_units(output)
-  return tensor.like(output, trace.program():in_target_units(tensor.value(output, "gnn.model")))
+---@return Tensor, any ...
+function model.in_target_units(output, ...)
+  return tensor.like(output, trace.program():in_target_units(tensor.value(output, "gnn.model"))), ...
+end
+
+---Calls the script's loss. In training it sees no other labels than the training set's.
+---@param own function
+---@param chosen Task
+---@param g Graph
+---@param output Tensor in the targets' units
+---@return Value
+function model.own_loss(own, chosen, g, output, ...)
+  local site, value = errors.site_of_function(own), tensor.value(output, "the loss")
+  local kind = (trace.active().training and "training_" or "") .. (chosen.kind == "classification" and "classes"
+    or "targets")
+  local y = tensor.new(chosen.kind == "link" and trace.program():pair_labels(value) or trace.program():examples(kind))
+  if trace.active().training and native.dataset.examples == "edge" and chosen.kind ~= "link" then
+    -- The other edges are computed too. A target of 0 could make their gradients NaN, though they count for nothing.
+    local is_training = tensor.new(trace.program():examples "roles"):slice(0, 1)
+    y = tensor.where(is_training, y, y:sum_rows() / is_training:sum_rows())
+  end
+  local frame = { site = site, label = "loss", named_prefix = "", unnamed_prefix = "loss." }
+  local each = trace.enter(frame, own, output, y, g, ...)
+  if not tensor.is(each) then
+    errors.fail_at(site, "the loss returned %s, and not a tensor", each == nil and "nothing" or errors.show(each))
+  end
+  local has_gaps, width = native.dataset.has_target_gaps, chosen.kind == "classification" and 1 or chosen.width
+  local function fits(wanted) return tostring(each) == tostring(output:fill(0, wanted)) end
+  if not fits(width) and (has_gaps or not fits(1)) then
+    errors.fail_at(site, "the loss must give %s, as %s, but gives %s%s", has_gaps
+      and "a number for each target, since some are missing" or "a number for each example",
+      tostring(output:fill(0, has_gaps and width or 1)), tostring(each),
+      fits(each.width) and "; x:sum() or x:mean() makes one of each row" or "; gnnrun takes the mean itself")
+  end
+  return tensor.value(each, "the loss")
 end
 
 ---@param active Trace
@@ -271,29 +309,40 @@ end
 ---@param described Model
 ---@param build Build
 ---@param training boolean
+---@param chosen Task?
 ---@return Traced
-local function trace_unconfined(described, build, training)
+local function trace_unconfined(described, build, training, chosen)
   local active <close> = trace.begin(build, training, { site = described.site, label = "input" })
-  local output = tensor.value(model.apply(described, model.inputs()), "gnn.model")
+  local g, x = model.inputs()
+  local results = table.pack(model.apply(described, g, x))
+  local output, own = tensor.value(results[1], "gnn.model"), described.train.own_loss
+  local own_loss = chosen and own and model.own_loss(own, chosen, g, model.in_target_units(table.unpack(results, 1,
+    results.n)))
   local updates = model.updates_of(active)
   return {
     output = output, updates = updates, site = layer.site_of(described.layers[#described.layers]),
     embeddings = active.embeddings and tensor.value(active.embeddings, "gnn.model"),
-    column_scales = active.column_scales,
+    column_scales = active.column_scales, own_loss = own_loss,
+    added_loss = active.added_loss and tensor.value(active.added_loss, "p:add_loss"),
   }
 end
 
+---@param described Model
 ---@return Build
-function model.new_build()
-  return { trainer = native.trainer(), owners = {}, orders = {}, parameters = {}, shapes = {} }
+function model.new_build(described)
+  local function has_classes() return (task.choose(described) or {}).kind == "classification" end
+  return {
+    trainer = native.trainer(), owners = {}, orders = {}, parameters = {}, shapes = {}, has_classes = has_classes,
+  }
 end
 
 ---@param described Model
 ---@param build Build
 ---@param training boolean
+---@param chosen Task? with which a script's own loss is traced too
 ---@return Traced
-function model.trace_once(described, build, training)
-  return native.confined(trace.handle_error, trace_unconfined, described, build, training)
+function model.trace_once(described, build, training, chosen)
+  return native.confined(trace.handle_error, trace_unconfined, described, build, training, chosen)
 end
 
 ---Traces the model in both modes, so that it has the same parameters whether or not it is trained.
@@ -302,9 +351,28 @@ end
 ---@return Traced training
 ---@return Traced evaluation
 function model.trace(described)
-  local build = model.new_build()
+  local build = model.new_build(described)
   local training = model.trace_once(described, build, true)
   return build, training, model.trace_once(described, build, false)
+end
+
+---Traces it again, now with the script's own loss.
+---@param described Model
+---@param build Build
+---@param chosen Task
+---@return Traced training
+---@return Traced evaluation
+function model.trace_with_loss(described, build, chosen)
+  local known = scope.parameters(build)
+  local training, evaluation = model.trace_once(described, build, true, chosen),
+    model.trace_once(described, build, false, chosen)
+  for _, name in ipairs(errors.sorted_names(scope.parameters(build))) do
+    if not known[name] then
+      errors.fail_at(errors.site_of_function(described.train.own_loss --[[@as function]]),
+        "the loss has the weight %s of its own; a layer can return what the loss needs, after its output", name)
+    end
+  end
+  return training, evaluation
 end
 
 return model

@@ -7,6 +7,9 @@ local show = require "util.show"
 ---@type table<string, any>
 local members = {
   gradient = native.public(require("language.tensor").gradient),
+  where = native.public(require("language.tensor").where),
+  constant = native.public(require("language.matrices").constant),
+  cross_entropy = native.public(require("language.losses").cross_entropy),
   compact = native.public(function(ids) return require("model.subgraphs").compact(ids) end),
   ids_by_layer = native.public(function(...) return require("model.subgraphs").ids_by_layer(...) end),
   layer = native.public(require("language.layer").from_formula),

@@ -60,8 +60,8 @@ local function what_is_predicted(chosen)
   if dataset.positive and not kinds[chosen.kind] then
     detail = detail .. "; positive: " .. names[dataset.positive + 1]
   end
-  return ("%s of each %s (%s)"):format(dataset.target_columns or "the label", dataset.per_graph and "graph"
-    or dataset.types[dataset.target_type + 1].name or "node", detail)
+  return ("%s of each %s (%s)"):format(dataset.target_columns or "the label",
+    dataset.examples == "node" and dataset.types[dataset.target_type + 1].name or dataset.examples, detail)
 end
 
 ---Only columns have names to tell.
@@ -123,6 +123,10 @@ function progress.dataset(compiled)
     if is_used and #lacking > 0 then
       say("without %s, and so filled with %g: %s", name, compiled.model.train.sample.fill, table.concat(lacking, ", "))
     end
+  end
+  for _, own in ipairs(compiled.model.train.loop and {} or dataset.types) do
+    local name = own.name and own.name .. "/pos" or "pos"
+    if (own.dimensions > 0 or own.positions_fault) and not graph.arrays_used[name] then unused[#unused + 1] = name end
   end
   if #unused > 0 then say("not used: %s", table.concat(unused, ", ")) end
 end
@@ -196,7 +200,7 @@ end
 local function score_text(task, part, metric)
   if not metric or metric ~= metric then return "" end
   if task.classifies then return ("  %s %s %.2f%%"):format(part, task.metric, 100 * metric) end
-  return ("  %s MAE %.4g"):format(part, metric)
+  return ("  %s %s %.4g"):format(part, task.metric:upper(), metric)
 end
 
 ---@param log Log

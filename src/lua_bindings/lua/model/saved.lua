@@ -43,7 +43,7 @@ end
 ---@param described Model
 ---@return string
 local function fingerprint(described)
-  local build = model.new_build()
+  local build = model.new_build(described)
   local _ <close> = setmetatable({}, { __close = function() build.trainer:close() end })
   return build.trainer:checksum(model.trace_once(described, build, false).output) .. show.settings(described.data)
 end
@@ -80,7 +80,8 @@ end
 ---@param trainer Trainer
 ---@return Match
 function saved.match(trainer)
-  local match, split = trainer:match_weights(options.load, options.saved ~= nil), native.dataset.link_split
+  local match, split = trainer:match_weights(options.load, options.saved ~= nil, options.partial),
+    native.dataset.link_split
   if match.link_split and split and match.link_split ~= split and not options.loaded then
     progress.warn(("the weights were trained on another split of links (%s), and may have seen those held out here")
       :format(match.link_split))

@@ -70,7 +70,7 @@ local function probe(known, relations)
     tried[name], probes[name] = known[name] or prime, not known[name] and prime or nil
   end
   sizes.use(tried)
-  local build = model.new_build()
+  local build = model.new_build(loaded.described)
   local is_done, failure = pcall(model.trace_once, loaded.described, build, false)
   build.trainer:close()
   if not is_done then

@@ -29,11 +29,17 @@ end
 
 ---Each kind of task's losses and metrics. The first of each is its default.
 local KINDS = {
-  classification = { loss = { "cross_entropy" }, metric = { "accuracy", "macro_f1", "roc_auc", "f1" } },
-  binary = { loss = { "binary_cross_entropy" }, metric = { "roc_auc", "accuracy", "f1" } },
-  multi_label = { loss = { "binary_cross_entropy" }, metric = { "f1", "macro_f1", "roc_auc", "accuracy" } },
-  link = { loss = { "binary_cross_entropy" }, metric = { "roc_auc", "mrr", "hits@K", "accuracy" } },
-  regression = { loss = { "mse", "mae" }, metric = { "mae" } },
+  classification = {
+    loss = { "cross_entropy" }, metric = { "accuracy", "macro_f1", "roc_auc", "f1", "average_precision" },
+  },
+  binary = { loss = { "binary_cross_entropy" }, metric = { "roc_auc", "accuracy", "f1", "average_precision" } },
+  multi_label = {
+    loss = { "binary_cross_entropy" }, metric = { "f1", "macro_f1", "roc_auc", "accuracy", "average_precision" },
+  },
+  link = {
+    loss = { "binary_cross_entropy" }, metric = { "roc_auc", "mrr", "hits@K", "accuracy", "average_precision" },
+  },
+  regression = { loss = { "mse", "mae", "huber" }, metric = { "mae", "rmse", "r2" } },
 }
 local KIND_OF_TARGETS = { integer = "classification", real = "regression", multi_label = "multi_label" }
 
@@ -41,7 +47,7 @@ local KIND_OF_TARGETS = { integer = "classification", real = "regression", multi
 ---@return string?
 local function kind_of_loss(loss)
   if loss == "binary_cross_entropy" then return dataset.target_width > 1 and "multi_label" or "binary" end
-  return ({ cross_entropy = "classification", mse = "regression", mae = "regression" })[loss]
+  return ({ cross_entropy = "classification", mse = "regression", mae = "regression", huber = "regression" })[loss]
 end
 
 ---The kind that the script calls for, if it does.
@@ -94,7 +100,7 @@ local function check_targets(described, chosen)
   if chosen.kind == "binary" then
     need(dataset.classes <= 2, "binary needs labels of only 0 and 1")
     need(dataset.has_class_zero or dataset.unlabelled == 0, "-1 means unlabelled, so binary needs labels of 0")
-  elseif chosen.metric == "roc_auc" or chosen.metric == "f1" then
+  elseif chosen.metric ~= "accuracy" and chosen.metric ~= "macro_f1" then
     need(dataset.classes == 2, ('the metric "%s", unlike "macro_f1", needs two classes'):format(chosen.metric))
   end
 end
@@ -127,20 +133,54 @@ function task.choose(described)
   return chosen
 end
 
+---Whether edge rows are those of a whole list of the dataset's edges, which have ids to be written under.
+---@param edges Edges?
+---@return boolean
+function task.are_stored(edges)
+  return edges ~= nil and not edges.loop_weight and not edges.complete_type and (dataset.is_typed or not edges.relation)
+end
+
+---Fails unless a value has rows that can be scored and written.
+---@param trainer Trainer
+---@param value Value
+---@param site Site?
+---@param is_sampled boolean?
+function task.check_rows(trainer, value, site, is_sampled)
+  local text, _, rows = trainer:describe(value)
+  if rows == "nodes" or rows == "graphs" then return end
+  if rows ~= "edges" or not task.are_stored(trainer:edges_of(value)) then
+    errors.fail_at(site, "the model's output is %s; it needs node rows or graph rows, or the edge rows of %s", text,
+      dataset.is_typed and "a relation" or "g itself")
+  elseif is_sampled or dataset.ranks then
+    errors.fail_at(site, "an output of edge rows needs all the edges at once, so it cannot go with %s",
+      is_sampled and "sample" or "ranks")
+  end
+end
+
+local REMEDIES = {
+  graph = 'add gnn.pool "sum"',
+  edge = "end it with a function of (g, x) that returns edge rows, such as g:src(x) * g:dst(x)",
+}
+
 ---Returns why the model's output cannot be held against the targets, or nil if it can.
 ---@param chosen Task
----@param rows string?
----@param width integer
----@param node_type integer
+---@param trainer Trainer
+---@param output Value
 ---@return string?
-function task.misfit(chosen, rows, width, node_type)
+function task.misfit(chosen, trainer, output)
+  local text, width, rows, _, _, node_type = trainer:describe(output)
+  local edges = trainer:edges_of(output)
   if chosen.kind == "link" then
     return (rows ~= "pairs" or width ~= 1)
       and 'a model of links gives one number for each pair; end it with gnn.link "dot"' or nil
-  elseif dataset.per_graph and rows ~= "graphs" then
-    return dataset.name .. ' has a target for each graph, but the model gives node rows; add gnn.pool "sum"'
-  elseif not dataset.per_graph and rows ~= "nodes" then
+  elseif dataset.examples == "node" and rows == "graphs" then
     return ("%s has a target for each node, but the model pools them into graphs"):format(dataset.name)
+  elseif rows ~= dataset.examples .. "s" then
+    return ("%s has a target for each %s, but the model gives %s; %s"):format(dataset.name, dataset.examples,
+      rows and rows:sub(1, -2) .. " rows" or text, REMEDIES[dataset.examples] or "g:sum carries edge rows to the nodes")
+  elseif edges and (not task.are_stored(edges) or (edges.relation or 0) ~= dataset.target_set) then
+    return ("%s has its targets on the edges of %s, but the model gives %s"):format(dataset.name,
+      dataset.edge_sets[dataset.target_set + 1].name or "g itself", text)
   elseif rows == "nodes" and node_type ~= dataset.target_type then
     return ("%s has its targets on the node type %s, but the model gives rows of %s"):format(dataset.name,
       dataset.types[dataset.target_type + 1].name, dataset.types[node_type + 1].name)

@@ -94,7 +94,9 @@ function class.meta.__tostring(self)
   for _, part in ipairs { "val", "test" } do
     local value, spread = figures[part .. "_metric"], figures[part .. "_metric_std"]
     local scale, format = 100, figures.runs > 1 and "%s %s %.2f%% +- %.2f" or "%s %s %.2f%%"
-    if figures.metric == "mae" then scale, format = 1, figures.runs > 1 and "%s %s %.4g +- %.2g" or "%s %s %.4g" end
+    if state.compiled.task and not state.compiled.task.classifies then
+      scale, format = 1, figures.runs > 1 and "%s %s %.4g +- %.2g" or "%s %s %.4g"
+    end
     if value then parts[#parts + 1] = format:format(part, figures.metric, scale * value, scale * spread) end
   end
   if figures.loss then parts[#parts + 1] = ("loss %.4f"):format(figures.loss) end

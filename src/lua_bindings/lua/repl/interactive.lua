@@ -84,7 +84,8 @@ local RULES = {
   runs = options.integer(1, 1, 1 << 30), folds = options.integer(0, 2, 1 << 30),
   load = path_rule(), save = path_rule(), output = path_rule(), report = path_rule(),
   explain = options.boolean(false), profile = options.boolean(false), quiet = options.boolean(false),
-  weights_only = options.boolean(false),
+  weights_only = options.boolean(false), partial = options.boolean(false), log = path_rule(),
+  output_layer = options.text "a layer's name",
 }
 
 ---@param chosen any a model
@@ -100,6 +101,7 @@ local function train(chosen, data, settings)
     errors.fail "gnn.train takes a model, a dataset from gnn.dataset, and options, as in gnn.train(model, { runs = 5 })"
   end
   local source, given = dataset.state(data) or latest "gnn.train", options.check("gnn.train", settings or {}, RULES)
+  given.weights_only = given.weights_only or given.partial
   given.script = described.site and described.site.file
   return native.unguarded(nil, as_command, given, function()
     collectgarbage() -- earlier fits hold much that Lua does not count

@@ -2,6 +2,8 @@
 local errors = require "util.errors"
 local layer = require "language.layer"
 local model = require "model.definition"
+local native = require "native"
+local task = require "model.task"
 local tensor = require "language.tensor"
 local trace = require "language.trace"
 local typed = require "language.typed"
@@ -25,7 +27,7 @@ end
 local function watch_layers(compiled, g, x)
   local seen = {}
   trace.active().seen = seen
-  return model.apply(compiled.model, g, x), seen
+  return (model.apply(compiled.model, g, x)), seen
 end
 
 ---@param compiled Compiled
@@ -41,7 +43,7 @@ function inspect.output(compiled, which)
   return function(g, x)
     local output, seen = watch_layers(compiled, g, x)
     if which == nil then
-      return compiled.model.train.link and trace.active().embeddings or model.in_target_units(output)
+      return compiled.model.train.link and trace.active().embeddings or (model.in_target_units(output))
     end
     local names = {}
     for _, ended in ipairs(seen) do
@@ -53,6 +55,19 @@ function inspect.output(compiled, which)
     if type(which) ~= "string" then errors.fail("the model does not call %s", errors.show(which)) end
     return errors.fail("the model has no layer named %s; %s", errors.show(which), errors.suggest(which, names))
   end
+end
+
+---Fails unless the layer gives rows that can be written.
+---@param compiled Compiled
+---@param name string
+function inspect.check_output(compiled, name)
+  local build = model.new_build(compiled.model)
+  local _ <close> = setmetatable({}, { __close = function() build.trainer:close() end })
+  native.confined(trace.handle_error, function()
+    local _ <close> = trace.begin(build, false, { site = compiled.model.site, label = "input" })
+    local rows = inspect.output(compiled, name)(model.inputs())
+    task.check_rows(build.trainer, tensor.value(rows, "--output-layer"), compiled.model.site)
+  end)
 end
 
 ---What goes into the last layer that has weights, where that is learnt and has the output's rows. Otherwise the output.

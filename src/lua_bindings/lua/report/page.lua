@@ -52,7 +52,7 @@ local function headline(trained)
     if ... then items[#items + 1] = tag("div", { tag("dt", { name }), tag("dd", { format:format(...) }) }) end
   end
   for _, part in ipairs { "test", "val" } do
-    local is_share, value = figures.metric ~= "mae", figures[part .. "_metric"]
+    local is_share, value = trained.compiled.task and trained.compiled.task.classifies, figures[part .. "_metric"]
     local scale, spread = is_share and 100 or 1, figures.runs > 1 and (is_share and " ± %.2f" or " ± %.2g") or ""
     if value then
       add(("%s %s"):format(part, figures.metric), (is_share and "%.2f%%" or "%.4g") .. spread, scale * value,

@@ -3,6 +3,7 @@ local checkpoint = require "train.checkpoint"
 local native = require "native"
 local progress = require "model.progress"
 local saved = require "model.saved"
+local trace = require "language.trace"
 
 local options = native.options
 
@@ -11,7 +12,7 @@ local outputs = {}
 ---@param input string?
 ---@param except string? the kind of file that may replace it
 local function protect(input, except)
-  for _, kind in ipairs { "save", "output", "report" } do
+  for _, kind in ipairs { "save", "output", "report", "log" } do
     if kind ~= except then native.protect_file(options[kind], input) end
   end
   if except ~= "checkpoint" then native.protect_file(checkpoint.path(), input) end
@@ -19,12 +20,13 @@ end
 
 ---Before the script runs, so that a wrong path costs no time.
 function outputs.check()
+  if options.output_layer and not options.output then native.fail("usage", "--output-layer needs --output FILE") end
   protect(options.script)
   protect(options.load, "save")
   protect(options.resume, "checkpoint")
   native.check_files {
     save = options.save, output = options.output, report = options.report, checkpoint = options.checkpoint,
-    implied = checkpoint.path(),
+    log = options.log, implied = checkpoint.path(),
   }
 end
 
@@ -41,6 +43,7 @@ end
 ---@param compiled Compiled
 function outputs.check_model(compiled)
   for _, path in ipairs(scripts_of(compiled.model.origin)) do protect(path) end
+  if options.output_layer then require("report.inspect").check_output(compiled, options.output_layer) end
   if checkpoint.path() then compiled.trainer:check_saving(saved.about(compiled, false)) end
 end
 
@@ -55,20 +58,35 @@ function outputs.save(trained, path)
   end
 end
 
+---@param compiled Compiled
+---@param path string
+---@return integer rows
+function outputs.write_rows(compiled, path)
+  if not options.output_layer then return compiled.trainer:write_output(path) end
+  local formula = require("report.inspect").output(compiled, options.output_layer)
+  return native.confined(trace.handle_error, require("train.step").once, compiled, formula, function(planned)
+    return planned.trainer:write_output(path)
+  end)
+end
+
 ---@type { option: string, holds: string, write: fun(trained: Trained, path: string) }[]
 local FILES = {
   { option = "save", holds = "weights", write = outputs.save },
   {
+    option = "log", holds = "log",
+    write = function(trained) require("train.epoch_log").write(trained.epoch_log --[[@as EpochLog]]) end,
+  },
+  {
     option = "output", holds = "output",
-    write = function(trained, path) trained.compiled.trainer:write_output(path) end,
+    write = function(trained, path) outputs.write_rows(trained.compiled, path) end,
   },
   {
     option = "report", holds = "report",
-    write = function(trained, path) native.write_report(path, require "report.page" (trained)) end,
+    write = function(trained, path) native.write_text(path, require "report.page" (trained)) end,
   },
 }
 
----A run that was stopped leaves only its weights, since its other files would pass for a whole run's.
+---A run that was stopped leaves only its weights and its log, since its other files would pass for a whole run's.
 ---@param trained Trained
 ---@return Failure? failure which tells of a stop too, and names what was kept
 function outputs.write(trained)
@@ -77,14 +95,15 @@ function outputs.write(trained)
     first = first or failure
     table.insert(causes, cause)
   end
-  for _, file in ipairs(trained.stop and { FILES[1] } or FILES) do
+  for _, file in ipairs(trained.stop and { FILES[1], FILES[2] } or FILES) do
     local path = options[file.option]
     local failure = path and native.attempt(file.write, trained, path)
     if failure then
       note(failure, failure.message:find(path, 1, true) and failure.message
         or ("%s was not written: %s"):format(path, failure.message))
     elseif path then
-      table.insert(kept, ("%s has the %s"):format(path, trained.stop and "best weights so far" or file.holds))
+      local holds = trained.stop and file.option == "save" and "best weights so far" or file.holds
+      table.insert(kept, ("%s has the %s"):format(path, holds))
     end
   end
   local late = trained.can_resume ~= nil and checkpoint.failure()

@@ -9,6 +9,7 @@ local outputs = require "run.outputs"
 local progress = require "model.progress"
 local saved = require "model.saved"
 local script = require "model.script"
+local splits = require "model.splits"
 
 local options = native.options
 
@@ -33,8 +34,10 @@ return function(given, source, top)
     native.fail("usage", described.train.link and "--top writes a .csv" or "--top is for a model that predicts links")
   end
   local compiled = compile(described, data.use(source, described))
+  if options.output_layer then require("report.inspect").check_output(compiled, options.output_layer) end
   progress.dataset(compiled)
-  compiled.trainer:split()
+  compiled.trainer:split(compiled.build.reads_targets and splits.at(compiled.task, 1) or nil)
   compiled.trainer:reset(options.saved.seed)
+  if options.output_layer then return outputs.write_rows(compiled, options.output), compiled.new_ids end
   return compiled.trainer:write_predictions(options.output, top > 0 and top or DEFAULT_TOP), compiled.new_ids
 end

@@ -3,6 +3,7 @@ local checkpoint = require "train.checkpoint"
 local compile = require "train.compile"
 local data = require "model.data"
 local native = require "native"
+local optimizers = require "language.optimizers"
 local outputs = require "run.outputs"
 local progress = require "model.progress"
 local splits = require "model.splits"
@@ -15,6 +16,7 @@ local options = native.options
 ---@field compiled Compiled whose trainer has the weights of the trial that validated best
 ---@field figures table<string, number|string|nil> the fields of gnn_run_result
 ---@field curves table[]? of that trial
+---@field epoch_log EpochLog?
 ---@field outcome Outcome?
 ---@field stop string? where it was stopped
 ---@field can_resume boolean? nil for a run that has no checkpoints
@@ -54,7 +56,8 @@ local function warn_of_undefined(outcomes, metric)
     end
     if count > 0 then
       progress.warn(("%s %s is undefined in %d of %d runs, where that set has %s; %s"):format(part[1], metric,
-        count, #outcomes, metric:find "^hits" and "too few negatives" or "only one class", part[2]))
+        count, #outcomes, metric:find "^hits" and "too few negatives"
+        or metric == "r2" and "only one value" or "only one class", part[2]))
     end
   end
 end
@@ -106,8 +109,10 @@ local function split(compiled, fold, is_first)
     native.fail("data", native.dataset.name .. " has nothing to train on: "
       .. (compiled.model.train.link and "it has no links" or "no training example has a target"))
   end
-  if is_first and val_size == 0 and compiled.model.train.patience and compiled.epochs > 0 then
-    progress.warn "there is no validation set, so patience has no effect"
+  local settings = compiled.model.train
+  local watcher = settings.patience and "patience" or optimizers.plateau(settings.schedule) and "gnn.plateau"
+  if is_first and val_size == 0 and watcher and compiled.epochs > 0 then
+    progress.warn(("there is no validation set, so %s has no effect"):format(watcher))
   end
   return val_size > 0
 end
@@ -196,9 +201,14 @@ local function run_all(compiled, given)
     resume(compiled, standing)
   end
   local outcomes = standing.outcomes
+  log.file = options.log and require("train.epoch_log").open(compiled.task.metric, function(run, fold, epoch)
+    local trial = (fold - 1) * options.runs + run
+    return trial <= #outcomes or trial == #outcomes + 1 and epoch <= standing.epoch
+  end)
   while #outcomes < trials and not log.was_stopped do
     log.trial, log.curves = #outcomes + 1, options.report and {}
     local fold, run = place_of(log.trial)
+    log.place = ("%d,%d,"):format(run, fold)
     move_to(fold)
     if standing.epoch == 0 and not standing.partial then trainer:reset(options.seed + run - 1) end
     trainer:agree()
@@ -216,7 +226,10 @@ local function run_all(compiled, given)
       standing.best_trial, curves = log.trial, log.curves
       if trials > 1 then trainer:remember "run" end
     end
-    if not log.was_stopped then standing.epoch, standing.loss, standing.best, standing.best_epoch = 0, nil, nil, 0 end
+    if not log.was_stopped then
+      standing.epoch, standing.best_epoch = 0, 0
+      standing.loss, standing.best, standing.factor, standing.lowered_at = nil, nil, nil, nil
+    end
     if compiled.epochs == 0 and (log.was_stopped or log.trial < trials and train.should_stop()) then
       native.fail("stopped", "stopped")
     end
@@ -231,7 +244,7 @@ local function run_all(compiled, given)
   local has_begun = standing.epoch > 0 or standing.partial
   return {
     compiled = compiled, figures = figures_of(compiled, outcomes, log.epoch_seconds), curves = curves,
-    outcome = outcomes[standing.best_trial], can_resume = log.can_resume or false,
+    outcome = outcomes[standing.best_trial], can_resume = log.can_resume or false, epoch_log = log.file,
     stop = log.was_stopped and (has_begun and "stopped " .. place_in(standing) or "stopped") or nil,
   }
 end
@@ -279,6 +292,10 @@ function run.train(described, source)
   if (options.checkpoint or options.resume) and (described.train.loop or compiled.epochs == 0) then
     native.fail("usage", described.train.loop and "a script's own loop has no checkpoints; --load starts from weights"
       or "a run of 0 epochs has no checkpoints; --load evaluates weights")
+  end
+  if options.log and (described.train.loop or compiled.epochs == 0) then
+    native.fail("usage", described.train.loop and "a script's own loop has no log; it can print what it wants"
+      or "a run of 0 epochs has no log")
   end
   outputs.check_model(compiled)
   progress.dataset(compiled)

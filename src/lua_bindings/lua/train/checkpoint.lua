@@ -21,6 +21,8 @@ local SECONDS_BETWEEN = 60
 ---@field partial PartialEpoch? what has been trained of the next
 ---@field best Validation?
 ---@field best_epoch integer
+---@field factor number? on the learning rate, once gnn.plateau has lowered it
+---@field lowered_at integer? the epoch after which it last did
 
 ---What a run must share with the checkpoint that it goes on from.
 ---@param compiled Compiled
@@ -159,6 +161,8 @@ local function is_sound(standing, trials)
   if not partial and not has_numbers(standing, "loss") then return false end
   if partial and not (has_numbers(partial, "batches", "total", "examples") and partial.batches >= 0
     and partial.batches < 1 << 31) then return false end
+  local is_lowered = standing.factor or standing.lowered_at
+  if is_lowered and not has_numbers(standing, "factor", "lowered_at") then return false end
   standing.outcomes = standing.outcomes or {}
   for _, outcome in ipairs(type(standing.outcomes) == "table" and standing.outcomes or { false }) do
     if not has_numbers(outcome, "val_loss", "val", "test", "val_mean", "test_mean", "epoch") then return false end

@@ -18,7 +18,7 @@ return function(compiled, split)
     model.apply(compiled.model, g, x)
     local inputs = {}
     for _, scale in ipairs(trace.active().column_scales) do
-      if not scale.node_type then inputs[#inputs + 1] = scale.input end
+      if scale.means == (computed[#inputs + 1] or {}).means then inputs[#inputs + 1] = scale.input end
     end
     return table.unpack(inputs)
   end

@@ -2,6 +2,7 @@
 local arguments = require "language.arguments"
 local errors = require "util.errors"
 local graph = require "language.graph"
+local groups = require "train.groups"
 local model = require "model.definition"
 local native = require "native"
 local progress = require "model.progress"
@@ -18,8 +19,9 @@ local DEFAULT_BATCH_SIZE, DEFAULT_SEEDS = 32, 1024
 local function choose_batch_size(described)
   local size = described.train.batch_size
   if described.train.sample or described.train.link then
-    if dataset.per_graph and not described.train.link then
-      errors.fail_at(described.site, "sample is for targets on nodes, and %s has them on graphs", dataset.name)
+    if dataset.examples ~= "node" and not described.train.link then
+      errors.fail_at(described.site, "sample is for targets on nodes, and %s has them on %ss", dataset.name,
+        dataset.examples)
     end
     return math.min(size or DEFAULT_SEEDS, 1 << 30)
   elseif not dataset.is_set then
@@ -30,7 +32,7 @@ local function choose_batch_size(described)
     return 0
   end
   size = math.min(size or DEFAULT_BATCH_SIZE, dataset.graphs)
-  return size == dataset.graphs and not dataset.per_graph and 0 or size
+  return size == dataset.graphs and dataset.examples ~= "graph" and 0 or size
 end
 
 ---Returns why the output cannot be scored, or nil if it can.
@@ -40,14 +42,13 @@ end
 ---@param chosen Task?
 ---@return string?
 local function check_output(trainer, traced, described, chosen)
-  local text, width, rows, _, _, node_type = trainer:describe(traced.output)
-  if rows ~= "nodes" and rows ~= "graphs" and not described.train.link then
-    errors.fail_at(traced.site or described.site, "the model's output is %s; it needs node rows or graph rows", text)
+  if not described.train.link then
+    task.check_rows(trainer, traced.output, traced.site or described.site, described.train.sample ~= nil)
   end
   if chosen and chosen.loss == "binary_cross_entropy" and trainer:operation(traced.output) == "sigmoid" then
     return "the model ends with a sigmoid, which the loss and the metrics apply themselves; leave it out"
   end
-  return chosen and task.misfit(chosen, rows, width, node_type)
+  return chosen and task.misfit(chosen, trainer, traced.output)
 end
 
 ---Stops a run whose score could not be believed.
@@ -91,8 +92,8 @@ end
 ---@param chosen Task?
 ---@param output Value
 ---@param epochs integer
-local function scale_targets(trainer, described, chosen, output, epochs)
-  local is_fresh = not options.load or options.is_fresh
+---@param is_fresh boolean? whether some weights are
+local function scale_targets(trainer, described, chosen, output, epochs, is_fresh)
   local is_scaled
   if chosen and chosen.classifies then
     return
@@ -106,6 +107,24 @@ local function scale_targets(trainer, described, chosen, output, epochs)
   trainer:add_target_scale(width, chosen and is_fresh or false)
 end
 
+---@param trainer Trainer
+---@param settings CrossEntropy?
+---@param chosen Task
+---@param output Value
+local function add_class_weights(trainer, settings, chosen, output)
+  if not settings then return end
+  local _, width = trainer:describe(output)
+  local weights = type(settings.weights) == "table" and settings.weights or nil
+  ---@cast weights number[]?
+  if weights and #weights ~= width then
+    errors.fail_at(settings.site, "gnn.cross_entropy has %d weights, but there are %d classes", #weights, width)
+  end
+  if settings.weights and width > chosen.width then
+    errors.fail_at(settings.site, "class weights need an output of width %d, as gnn.classes is", chosen.width)
+  end
+  if settings.weights then trainer:add_class_weights(width, weights) end
+end
+
 ---@class Compiled: Savable
 ---@field trainer Trainer
 ---@field model Model
@@ -114,6 +133,7 @@ end
 ---@field batch_size integer 0 for the whole dataset
 ---@field why_unscored string?
 ---@field task Task? nil where the output cannot be scored
+---@field grouping Grouping? of the built-in loop's optimizer
 ---@field epochs integer
 ---@field parameters integer
 ---@field column_scales ColumnScale[] that are still to be fitted
@@ -128,7 +148,6 @@ return function(described, source)
   saved.check_arguments(described, epochs > 0)
   local build, training, evaluation = model.trace(described)
   local trainer = build.trainer
-  if not train.loop and (epochs == 0 or not train.schedule) then arguments.refuse_unread() end
 
   local chosen, why_not = task.choose(described)
   local site = chosen and evaluation.site or described.site
@@ -140,7 +159,8 @@ return function(described, source)
     chosen = nil
   else
     local metric, hits_at = chosen.metric:match "^([^@]+)@?(.*)"
-    trainer:set_loss(chosen.loss, (metric == "accuracy" or metric == "mae") and "mean" or metric, tonumber(hits_at))
+    trainer:set_loss(chosen.loss, (metric == "accuracy" or metric == "mae") and "mean" or metric, tonumber(hits_at),
+      train.cross_entropy and train.cross_entropy.smoothing)
     local _, width = trainer:describe(evaluation.output)
     if width > chosen.width then
       progress.warn(errors.locate(site, ("the output has width %d, but %s has only %d classes; is gnn.classes meant?")
@@ -149,30 +169,46 @@ return function(described, source)
   end
 
   if epochs > 0 then check_training_data(described, chosen) end
-  scale_targets(trainer, described, chosen, evaluation.output, epochs)
-  local batch_size, loss = choose_batch_size(described), nil
+  local match = options.load and saved.match(trainer)
+  local fresh = match and not options.is_fresh and match.fresh -- or else all are
+  scale_targets(trainer, described, chosen, evaluation.output, epochs, not fresh or next(fresh) ~= nil)
+  if chosen then add_class_weights(trainer, train.cross_entropy, chosen, evaluation.output) end
+  if chosen and train.own_loss then -- which needs the task and the targets' scale
+    training, evaluation = model.trace_with_loss(described, build, chosen)
+  end
+  if not train.loop and (epochs == 0 or type(train.schedule) ~= "function") and (chosen or not train.own_loss) then
+    arguments.refuse_unread()
+  end
+  local batch_size, loss, grouping = choose_batch_size(described), nil, nil
   if epochs > 0 and build.norm_of_graphs and (batch_size == 1 or dataset.graphs == 1) then
     errors.fail_at(build.norm_of_graphs, "batch norm needs two rows or more, and here each batch is one graph; "
       .. "raise batch_size, or use gnn.layer_norm")
   end
   if epochs > 0 and not train.loop then
-    if not select(4, trainer:describe(training.output)) then
+    if not select(4, trainer:describe(training.output)) and not training.added_loss then
       errors.fail_at(described.site, "the model has no weights to train; --epochs 0 only runs it")
     end
     trainer:set_site "loss"
-    loss = trainer:loss(training.output)
+    loss, grouping = trainer:loss(training.output, training.own_loss), groups.assign(train.optimizer, build)
+    if training.added_loss then loss = trainer:apply("add", loss, training.added_loss) end
+    if not select(4, trainer:describe(loss)) then
+      errors.fail_at(errors.site_of_function(train.own_loss), "the loss depends on no weight; it must use the output")
+    end
+    if grouping.is_frozen then errors.fail_at(train.optimizer.site, "the groups freeze every weight") end
   end
   local sampling = (train.sample or train.link) and require("model.sampling").for_model(described,
-    math.max(trainer:hops(training.output, true), trainer:hops(evaluation.output)))
+    math.max(trainer:hops(loss or training.output, true), trainer:hops(evaluation.output),
+      evaluation.own_loss and trainer:hops(evaluation.own_loss) or 0))
   if train.link then check_links(trainer, evaluation, described) end
-  local match = options.load and saved.match(trainer)
   local outputs = { trainer:in_target_units(evaluation.output) }
   trainer:set_site "loss"
-  outputs[2] = chosen and trainer:example_losses(evaluation.output)
+  outputs[2] = chosen and trainer:example_losses(evaluation.output, evaluation.own_loss)
   local parameters = trainer:compile {
     evaluation = outputs,
     training = { loss },
     optimizer = loss and train.optimizer,
+    groups = grouping and grouping.numbers,
+    clip = train.clip,
     updates = loss and training.updates,
     batch_size = batch_size,
     sampling = sampling or nil,
@@ -183,11 +219,15 @@ return function(described, source)
     settings = described.plan,
     profiling = options.profile or options.report ~= nil,
   }
+  local column_scales = {}
+  for _, scale in ipairs(evaluation.column_scales) do
+    if not fresh or fresh[scale.means] then table.insert(column_scales, scale) end
+  end
   return {
     trainer = trainer, model = described, build = build, task = chosen, why_unscored = why_not, epochs = epochs,
     batch_size = batch_size, parameters = parameters, source = source, output = evaluation.output,
     reads_weighted = graph.arrays_used.weighted, split_seed = options.split_seed,
-    column_scales = (not options.load or options.is_fresh) and evaluation.column_scales or {},
-    has_unknown_past = options.has_unknown_past, new_ids = match and match.new_ids or 0,
+    column_scales = column_scales,
+    grouping = grouping, has_unknown_past = options.has_unknown_past, new_ids = match and match.new_ids or 0,
   }
 end

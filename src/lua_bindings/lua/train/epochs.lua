@@ -2,7 +2,9 @@
 local arguments = require "language.arguments"
 local checkpoint = require "train.checkpoint"
 local errors = require "util.errors"
+local groups = require "train.groups"
 local native = require "native"
+local optimizers = require "language.optimizers"
 local progress = require "model.progress"
 local trace = require "language.trace"
 
@@ -32,16 +34,16 @@ function train.is_better(compiled, new, best)
   if not best or (best.val_loss ~= best.val_loss and new.val_loss == new.val_loss) then return true end
   local is_undecided = new.val == best.val or new.val ~= new.val or best.val ~= best.val
   if compiled.model.train.select == "loss" or is_undecided then return new.val_loss < best.val_loss end
-  if compiled.task.classifies then return new.val > best.val end
+  if compiled.task.classifies or compiled.task.metric == "r2" then return new.val > best.val end
   return new.val < best.val
 end
 
 ---@param compiled Compiled
 ---@param epoch integer
 ---@return number
-local function learning_rate(compiled, epoch)
+local function scheduled_factor(compiled, epoch)
   local settings = compiled.model.train
-  if not settings.schedule then return settings.optimizer.lr end
+  if type(settings.schedule) ~= "function" then return 1 end
   -- A stop waits for a place where there is a checkpoint to write.
   local factor = native.limited(trace.handle_error, settings.schedule, epoch, compiled.epochs)
   if type(factor) ~= "number" or not (factor >= 0 and factor < math.huge) then
@@ -49,14 +51,14 @@ local function learning_rate(compiled, epoch)
       errors.show(factor), epoch)
   end
   if epoch == 1 then arguments.refuse_unread() end -- the schedule has had its chance to read them
-  return settings.optimizer.lr * factor
+  return factor
 end
 
 ---A schedule may have state of its own, so a resumed run asks it for the epochs that it skips.
 ---@param compiled Compiled
 ---@param epochs integer
 function train.skip_epochs(compiled, epochs)
-  for epoch = 1, compiled.model.train.schedule and epochs or 0 do learning_rate(compiled, epoch) end
+  for epoch = 1, compiled.model.train.schedule and epochs or 0 do scheduled_factor(compiled, epoch) end
 end
 
 ---@param what string
@@ -91,7 +93,7 @@ end
 function train.evaluate(trainer, with_test, epoch, may_stop)
   local val, test, nan_example = trainer:evaluate(with_test, may_stop)
   if nan_example then
-    diverged(("the output for %s %d is NaN"):format(native.dataset.per_graph and "graph" or "node", nan_example), epoch)
+    diverged(("the output for %s %d is NaN"):format(native.dataset.examples, nan_example), epoch)
   end
   return val, test
 end
@@ -133,6 +135,10 @@ end
 ---@field has_validation boolean
 ---@field epoch_seconds number[] of all trials
 ---@field curves Curves? for a report
+---@field file EpochLog?
+---@field place string? the trial's run and fold, as that file has them
+---@field rate number? the learning rate of the last epoch
+---@field seconds number? that it took
 ---@field epoch_bytes integer? that this rank sent in the last epoch
 ---@field was_stopped boolean?
 ---@field can_resume boolean? from where it was stopped
@@ -159,12 +165,16 @@ end
 ---@param log Log
 local function train_epoch(compiled, standing, log)
   local epoch, is_whole = standing.epoch + 1, not standing.partial
-  local rate, start, sent = learning_rate(compiled, epoch), native.clock(), native.sent_bytes()
-  local loss, partial = compiled.trainer:train_epoch(epoch, rate, standing.partial)
+  local optimizer, factor = compiled.model.train.optimizer, standing.factor or scheduled_factor(compiled, epoch)
+  log.rate = optimizer.lr * factor
+  groups.send(compiled.trainer, optimizer, compiled.grouping --[[@as Grouping]], log.rate, factor)
+  local start, sent = native.clock(), native.sent_bytes()
+  local loss, partial = compiled.trainer:train_epoch(epoch, standing.partial)
   standing.partial = partial
   if partial then return stop(compiled, standing, log) end
   standing.loss, standing.epoch = loss, epoch
-  if is_whole then table.insert(log.epoch_seconds, native.clock() - start) end
+  log.seconds = native.clock() - start
+  if is_whole then table.insert(log.epoch_seconds, log.seconds) end
   log.epoch_bytes = native.sent_bytes() - sent
   train.check_loss("loss", loss, epoch)
   if train.should_stop() then return stop(compiled, standing, log) end
@@ -186,6 +196,11 @@ local function validate(compiled, standing, log, keeps_best)
   if train.is_better(compiled, now, standing.best) then
     standing.best, standing.best_epoch = now, standing.epoch
     if keeps_best then compiled.trainer:remember "epoch" end
+  end
+  local plateau = optimizers.plateau(compiled.model.train.schedule)
+  if plateau and standing.epoch - math.max(standing.best_epoch, standing.lowered_at or 0) > plateau.patience then
+    standing.factor = math.max((standing.factor or 1) * plateau.factor, plateau.least)
+    standing.lowered_at = standing.epoch
   end
   return now
 end
@@ -226,6 +241,10 @@ function train.run(compiled, standing, log)
     local is_due = every > 0 and (epoch % every == 0 or epoch == epochs or log.was_stopped)
     local now = is_due and validate(compiled, standing, log, keeps_best) or {}
     progress.epoch(compiled, log, epoch, standing.loss, now)
+    if log.file then
+      require("train.epoch_log").add(log.file, log.place .. epoch, standing.loss, log.rate, now.val_loss, now.val,
+        log.seconds)
+    end
     if log.curves then
       add_point(log.curves, { epoch = epoch, loss = standing.loss, val_loss = now.val_loss, val = now.val })
     end

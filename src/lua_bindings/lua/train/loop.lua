@@ -1,6 +1,8 @@
 -- A script's own training loop, and the `run` that it is given.
 local arguments = require "language.arguments"
 local errors = require "util.errors"
+local graph = require "language.graph"
+local groups = require "train.groups"
 local handle = require "util.handle"
 local model = require "model.definition"
 local native = require "native"
@@ -57,7 +59,7 @@ function Run:compile(formula, given)
   if type(formula) ~= "function" then
     errors.fail("run:compile takes a function of (g, x, ...), not %s", errors.show(formula))
   end
-  local rules = { optimizer = optimizers.rule(), training = options.boolean() }
+  local rules = { optimizer = optimizers.rule(), training = options.boolean(), clip = options.positive() }
   local o = options.check("run:compile", options.of_call("run:compile", given), rules)
   local optimizer = optimizers.settings(o.optimizer)
   if o.training == nil then o.training = optimizer ~= nil end
@@ -66,6 +68,8 @@ function Run:compile(formula, given)
     formula = formula,
     site = errors.site_of_function(formula),
     optimizer = optimizer,
+    grouping = optimizer and groups.assign(optimizer, loop_of(self).compiled.build),
+    clip = o.clip,
     training = o.training,
     lr = optimizer and optimizer.lr or 0,
   }
@@ -83,13 +87,13 @@ end
 
 ---@param output Tensor
 ---@return Tensor
-function Run:loss(output)
+function Run:loss(output, ...)
   local chosen, trainer, value = task_of(self, "run:loss"), trace.program(), tensor.value(output, "run:loss")
-  local _, width, rows, _, _, node_type = trainer:describe(value)
-  local misfit = task.misfit(chosen, rows, width, node_type)
+  local misfit = task.misfit(chosen, trainer, value)
   if misfit then errors.fail("%s", misfit) end
   trace.active().build.step.uses_loss = true
-  return tensor.new(trainer:loss(value))
+  local own = loop_of(self).compiled.model.train.own_loss
+  return tensor.new(trainer:loss(value, own and model.own_loss(own, chosen, graph.new(), output, ...)))
 end
 
 ---@return Tensor

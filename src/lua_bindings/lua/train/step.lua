@@ -1,6 +1,7 @@
 -- A step of a script's own loop: a formula that is traced and planned at its first call, on the model's weights.
 local array = require "train.array"
 local errors = require "util.errors"
+local groups = require "train.groups"
 local handle = require "util.handle"
 local model = require "model.definition"
 local native = require "native"
@@ -17,6 +18,8 @@ local class = handle.class("a step", "step")
 ---@field formula function
 ---@field site Site?
 ---@field optimizer Optimizer?
+---@field grouping Grouping?
+---@field clip number?
 ---@field training boolean
 ---@field lr number
 ---@field planned Planned?
@@ -34,6 +37,18 @@ local step = {}
 step.new = class.new
 
 ---@param self Step
+---@param trainer Trainer
+---@param loss Value
+---@param added Tensor?
+local function check_loss(self, trainer, loss, added)
+  local text, width, rows, learns, height = trainer:describe(loss)
+  if rows or width * height > 1 then
+    errors.fail_at(self.site, "a step with an optimizer returns its loss first, as one number, not %s", text)
+  end
+  if not learns and not added then errors.fail_at(self.site, "this step's loss depends on no weight") end
+end
+
+---@param self Step
 ---@param planned Planned
 ---@param given Held[]
 ---@return Value[] results
@@ -43,6 +58,7 @@ local function trace_formula(self, planned, given)
   ---@type Build
   local build = {
     trainer = trainer, parameters = shared.parameters, owners = shared.owners, orders = {}, shapes = {}, step = planned,
+    has_classes = shared.has_classes,
   }
   local active <close> = trace.begin(build, self.training, { site = self.site, label = "step" })
   local g, x = model.inputs()
@@ -61,18 +77,11 @@ local function trace_formula(self, planned, given)
     values[i] = tensor.value(result, "a step")
     planned.results[i] = { shape = result.shape, has_rows = select(3, trainer:describe(values[i])) ~= nil }
   end
-  return values, model.updates_of(active)
-end
-
----@param self Step
----@param trainer Trainer
----@param loss Value
-local function check_loss(self, trainer, loss)
-  local text, width, rows, learns, height = trainer:describe(loss)
-  if rows or width * height > 1 then
-    errors.fail_at(self.site, "a step with an optimizer returns its loss first, as one number, not %s", text)
+  if self.optimizer then
+    check_loss(self, trainer, values[1], active.added_loss)
+    values[1] = tensor.value(active.added_loss and returned[1] + active.added_loss or returned[1], "a step")
   end
-  if not learns then errors.fail_at(self.site, "this step's loss depends on no weight") end
+  return values, model.updates_of(active)
 end
 
 ---@param self Step
@@ -83,10 +92,11 @@ local function plan(self, given)
   local trainer = loop.trainers:add()
   local planned = { trainer = trainer, arguments = {}, results = {} }
   local results, updates = trace_formula(self, planned, given)
-  if self.optimizer then check_loss(self, trainer, results[1]) end
   trainer:compile {
     [(self.training or self.optimizer or updates[1]) and "training" or "evaluation"] = results,
     optimizer = self.optimizer,
+    groups = self.grouping and self.grouping.numbers,
+    clip = self.clip,
     updates = updates,
     evaluates_often = true,
     batch_size = loop.batch.graphs and loop.compiled.batch_size or 0,
@@ -119,7 +129,7 @@ end
 ---@param planned Planned
 local function select_batch(self, planned)
   local batch = self.loop.batch
-  if planned.uses_loss and (batch.part == "all" or native.dataset.per_graph and not batch.graphs) then
+  if planned.uses_loss and (batch.part == "all" or native.dataset.examples == "graph" and not batch.graphs) then
     errors.fail 'run:loss needs the examples of one part, so call this step inside: for _ in run:batches "train" do'
   end
   if self.batch == batch then return end
@@ -155,7 +165,7 @@ function step.once(compiled, formula, read)
   local once = { loop = loop, formula = formula, site = errors.site_of_function(formula), training = false, lr = 0 }
   local planned = plan(once, {})
   select_batch(once, planned)
-  planned.trainer:run_step(0)
+  planned.trainer:run_step()
   return read(planned, batch)
 end
 
@@ -175,7 +185,11 @@ class.meta.__call = native.public(function(called, ...)
   select_batch(self, planned)
   send_arguments(planned, given, self.batch)
   if is_first and native.options.explain then native.write("report", planned.trainer:explain()) end
-  planned.trainer:run_step(self.lr)
+  if self.optimizer then
+    local factor = self.optimizer.lr > 0 and self.lr / self.optimizer.lr or 1
+    groups.send(planned.trainer, self.optimizer, self.grouping --[[@as Grouping]], self.lr, factor)
+  end
+  planned.trainer:run_step()
   local results = { step.results(planned, self.batch) }
   if self.optimizer then self.loop.note_loss(results[1]) end
   return table.unpack(results)

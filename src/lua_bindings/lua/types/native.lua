@@ -22,6 +22,9 @@
 ---@field resume string?
 ---@field quiet boolean?
 ---@field weights_only boolean?
+---@field partial boolean?
+---@field output_layer string?
+---@field log string?
 ---@field arguments string[]
 ---@field loaded Saved? the schema of the weights, or else of the checkpoint
 ---@field saved Saved? the same, unless only the weights are wanted
@@ -57,6 +60,7 @@
 ---@field link_split string?
 ---@field new_ids integer
 ---@field absent_ids integer
+---@field fresh table<integer, boolean> the parameters that a partial load has left out
 
 ---@alias Status "usage"|"memory"|"file"|"data"|"script"|"numeric"|"unavailable"|"stopped"
 ---@alias Failure { status: Status, message: string }
@@ -70,6 +74,8 @@
 ---@field features integer
 ---@field columns string? the first names of theirs, as a list
 ---@field fault string? why it has no features
+---@field dimensions integer of its positions
+---@field positions_fault string?
 
 ---@class EdgeSet
 ---@field edge_mask boolean whether it has that array
@@ -120,14 +126,18 @@
 ---@field needs_fitting boolean since a table's columns are still as they were read
 ---@field is_conformed boolean to a saved model
 ---@field has_tables boolean
----@field has_graph_targets boolean or, for a saved model, its training data had
 ---@field fault string? why it could not be read, unless a script says how
 ---@field class_fault string? why its classes cannot be told
 ---@field leak string? which column gives its targets away
 ---@field target_columns string?
 ---@field positive integer? of two classes, from 0
 ---@field is_set boolean
----@field per_graph boolean
+---@field examples "node"|"graph"|"edge" what has the targets
+---@field learnt_examples string the same or, for a saved model, what had them in training
+---@field target_set integer the edge set that has them
+---@field has_target_gaps boolean
+---@field is_periodic boolean
+---@field is_outline boolean so that it has no rows
 ---@field has_split boolean
 ---@field is_split_chosen boolean by the user or the script
 ---@field link_split string?
@@ -178,7 +188,7 @@
 ---@field ms number
 ---@field runs integer
 
----@alias Paths { save: string?, output: string?, report: string?, checkpoint: string?, implied: string? }
+---@alias Paths table<"save"|"output"|"report"|"log"|"checkpoint"|"implied", string?>
 
 ---@class CompileRequest
 ---@field sampling Sampling?
@@ -188,6 +198,8 @@
 ---@field evaluation Value[]? the outputs of an evaluation
 ---@field gradients Value[]? the output and then its gradients, for a host
 ---@field optimizer Optimizer? which minimizes the first output of the training step
+---@field groups table<integer, integer>? of each parameter; -1 freezes it
+---@field clip number?
 ---@field updates Value[]?
 ---@field shares_parameters boolean?
 ---@field batch_size integer 0 for the whole dataset
@@ -200,13 +212,13 @@
 ---@field mean number the accuracy, or the mean absolute error
 ---@field metric number the task's
 
----@alias Rearrangement "slice"|"reshape"|"transpose"|"repeat"|"fold"
+---@alias Rearrangement "slice"|"reshape"|"transpose"|"repeat"|"fold"|"row_max"
 
 ---Gives a text, the width, the kind of rows, whether it learns, the height and the node type.
 ---@alias Describe fun(self: Trainer, x: Value): string, integer, string?, boolean, integer, integer
 
 ---Gives the sizes of the three parts, and how many examples kept a saved model's part or were withheld for it.
----@alias Split fun(self: Trainer, fold: integer?, folds: integer?, seed: integer?): ...: integer
+---@alias MakeSplit fun(self: Trainer, split: Split?): ...: integer
 
 ---@class Trainer
 ---@field set_site fun(self: Trainer, site: string)
@@ -216,7 +228,16 @@
 ---@field edges_of fun(self: Trainer, x: Value): Edges? nil unless it has edge rows
 ---@field argmax fun(self: Trainer, extreme: Value, of_senders: boolean): Value
 ---@field gradient fun(self: Trainer, y: Value, x: Value): Value
----@field examples fun(self: Trainer, input: "targets"|"known"|"classes"|"roles"): Value
+---@field examples fun(self: Trainer, input: string): Value by a name in native/losses.c
+---@field pair_labels fun(self: Trainer, pairs: Value): Value
+---@field positions fun(self: Trainer, node_type: integer): Value
+---@field literal fun(self: Trainer, numbers: number[], width: integer): Value
+---@field broadcast fun(self: Trainer, x: Value, rows_of: Value, width: integer): Value
+---@field row_product fun(self: Trainer, x: Value, y: Value, width: integer): Value
+---@field edge_rows fun(self: Trainer, x: Value, edges: Edges): Value
+---@field codes fun(self: Trainer, column: Value): CodeSurvey?
+---@field unpool fun(self: Trainer, method: string, x: Value, node_type: integer): Value
+---@field loops fun(self: Trainer, edges: Edges): Value
 ---@field parameter fun(self: Trainer, index: integer): Value
 ---@field features fun(self: Trainer, node_type: integer): Value
 ---@field constant fun(self: Trainer, number: number): Value
@@ -234,13 +255,15 @@
 ---@field add_parameter fun(s: Trainer, name: string, kind: string, shape: integer[], init: string, n: number): integer
 ---@field add_name fun(self: Trainer, parameter: integer, name: string)
 ---@field assign fun(self: Trainer, buffer: Value, x: Value): Value
----@field set_loss fun(self: Trainer, loss: string, metric: string, hits_at: integer?)
----@field loss fun(self: Trainer, output: Value): Value
+---@field set_loss fun(self: Trainer, loss: string, metric: string, hits_at: integer?, smoothing: number?)
+---@field add_class_weights fun(self: Trainer, classes: integer, weights: number[]?) which by default balance them
+---@field set_optimizers fun(self: Trainer, groups: table[])
+---@field loss fun(self: Trainer, output: Value, own: Value?): Value
 ---@field compile fun(self: Trainer, request: CompileRequest): weights: integer
----@field example_losses fun(self: Trainer, output: Value): Value
----@field split Split
+---@field example_losses fun(self: Trainer, output: Value, own: Value?): Value
+---@field split MakeSplit
 ---@field reset fun(self: Trainer, seed: integer)
----@field train_epoch fun(self: Trainer, epoch: integer, rate: number, from: PartialEpoch?): number, PartialEpoch?
+---@field train_epoch fun(self: Trainer, epoch: integer, from: PartialEpoch?): number, PartialEpoch?
 ---@field evaluate fun(self: Trainer, test: boolean, may_stop: boolean?): Evaluation, Evaluation, nan: integer?
 ---@field remember fun(self: Trainer, best: "epoch"|"run")
 ---@field recall fun(self: Trainer, best: "epoch"|"run")
@@ -250,14 +273,14 @@
 ---@field agree fun(self: Trainer) fails unless all ranks have the same weights, targets and split
 ---@field set_seed fun(self: Trainer, seed: integer)
 ---@field get_parameter fun(self: Trainer, index: integer): Table
----@field match_weights fun(self: Trainer, path: string, follows_ids: boolean): Match
+---@field match_weights fun(self: Trainer, path: string, follows_ids: boolean, is_partial: boolean?): Match
 ---@field add_target_scale fun(self: Trainer, width: integer, fits: boolean) after the last parameter
 ---@field in_target_units fun(self: Trainer, output: Value): Value
 ---@field is_freely_learnt fun(self: Trainer, output: Value): boolean and not bounded or rescaled by the script
 ---@field checksum fun(self: Trainer, x: Value): integer of how it is computed
 ---@field check_saving fun(self: Trainer, about: About)
 ---@field save fun(self: Trainer, path: string, about: About)
----@field write_output fun(self: Trainer, path: string)
+---@field write_output fun(self: Trainer, path: string): rows: integer
 ---@field write_predictions fun(self: Trainer, path: string, top: integer): rows: integer
 ---@field write_checkpoint fun(self: Trainer, path: string, standing: string, about: About)
 ---@field describe_run fun(self: Trainer): data: integer, kernels: string, is_before_changes: boolean, examples: integer
@@ -279,7 +302,7 @@
 ---@field select fun(self: Trainer, part: string, graphs: integer[]?)
 ---@field add_argument fun(self: Trainer, position: integer, like: Table): Value
 ---@field send fun(self: Trainer, argument: Value, numbers: Table)
----@field run_step fun(self: Trainer, rate: number)
+---@field run_step fun(self: Trainer)
 ---@field result fun(self: Trainer, position: integer): Table
 
 ---@class Sampler
@@ -297,6 +320,8 @@
 ---@field arguments integer
 ---@field exact_ids integer
 ---@field tiniest number
+---@field largest number
+---@field groups integer of an optimizer
 ---@field dtype string
 ---@field is_guest boolean in another program's Lua state
 
@@ -304,6 +329,7 @@
 ---@field options RunOptions
 ---@field dataset DatasetFacts
 ---@field stored_shape fun(name: string): integer[] that the file to load gives the parameter; or empty
+---@field has_tensor fun(name: string): boolean whether the file to load has one of just that name
 ---@field read_text fun(path: string): string?
 ---@field read_script fun(path: string): string
 ---@field outline fun(sizes: Sizes, is_saved: boolean): DatasetBox without nodes
@@ -314,7 +340,7 @@
 ---@field host_functions table<string, function>
 ---@field check_files fun(paths: Paths) that they can be written, and are neither one file nor the dataset's
 ---@field protect_file fun(destination: string?, input: string?)
----@field write_report fun(path: string, page: string)
+---@field write_text fun(path: string, text: string)
 ---@field locate_checkpoint fun(path: string): string which may be the one beside it
 ---@field saved_model fun(): Saved?
 ---@field stored_files fun(): ScriptFile[]

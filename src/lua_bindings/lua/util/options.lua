@@ -108,6 +108,34 @@ function options.aggregate(default)
   return options.one_of(default, { "sum", "mean", "max", "min" })
 end
 
+---@param value any
+---@return boolean
+function options.is_lua_function(value)
+  return type(value) == "function" and debug.getinfo(value, "S").what == "Lua"
+end
+
+---@param value any
+---@return boolean
+function options.is_plain_table(value)
+  return type(value) == "table" and not getmetatable(value)
+end
+
+---@param default any[]?
+---@param item Rule
+---@return Rule
+function options.list_of(default, item)
+  local function accepts(list)
+    local count = 0
+    for _, value in pairs(options.is_plain_table(list) and list or {}) do
+      if not item.accepts(value) then return false end
+      count = count + 1
+    end
+    return count > 0 and count == #list
+  end
+  local expects = "a list, of which each is " .. item.expects
+  return { expects = expects, default = default, accepts = accepts, type = ("(%s)[]"):format(item.type) }
+end
+
 ---The line on which the call in progress sets an option.
 ---@param key any
 ---@return Site?

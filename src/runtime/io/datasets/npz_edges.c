@@ -127,14 +127,6 @@ int64_t nodes_named(const Parts *parts, const EdgeList *list, bool at_sender) {
     return (int64_t)largest + 1;
 }
 
-// Most models need neither edge_attr nor edge_type, so a fault in one waits for a script that asks.
-static gnn_status defer_fault(Parts *parts, gnn_status status, const char **fault) {
-    if (status != GNN_ERROR_DATA) return status;
-    Pool *pool = &parts->dataset->pool;
-    TRY_POOL(*fault, pool_string(pool, pool->error->message));
-    return GNN_OK;
-}
-
 static gnn_status set_edge_attr(const Parts *parts, int32_t set) {
     const Array *attr = &parts->of[EDGE_ATTR];
     Dataset *dataset = parts->dataset;

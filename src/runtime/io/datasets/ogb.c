@@ -167,9 +167,8 @@ static gnn_status read_ogb(Reading *reading, File *counts) {
     TRY(read_part(&ogb, "node-feat.csv", real_element(reading), dataset->nodes, "nodes", &x));
     bool are_codes = dataset->is_set && x.columns && !strchr(reading->table.sample->text, '.');
     if (are_codes && !reading->expected)
-        dataset_note(
-            dataset,
-            "its stored features are codes of categories, which --features one-hot encodes");
+        dataset_note(dataset, "its stored features are codes of categories, for gnn.categories or "
+                              "--features one-hot");
     if (x.columns) TRY(give_features(reading, 0, &x, NULL));
     if (!ogb.trees) TRY(read_targets(&ogb));
     if (counts->name == counts->path)

@@ -33,3 +33,6 @@ gnn_status dataset_write_npz(const Dataset *dataset, Pool *scratch, const char *
 
 // Fails if the destination, which may be NULL, is one of the dataset's files.
 gnn_status protect_dataset(const Dataset *dataset, const char *destination, gnn_error *error);
+
+// Prepares a dataset whose name is one such as amazon/photo, and leaves any other as it is.
+gnn_status prepare_as_published(Dataset *dataset);

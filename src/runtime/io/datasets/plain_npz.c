@@ -133,6 +133,7 @@ static gnn_status take_parts(Reading *reading, Parts *parts) {
     bool per_graph =
         y->shape[0] == dataset->members.rows && (dataset->is_set || dataset->nodes != 1);
     if (y->data) TRY(take_targets(parts, per_graph ? OF_GRAPHS : 0));
+    TRY(take_edge_targets(parts, 0, &reading->unused));
     return take_file_parts(parts);
 }
 

@@ -11,13 +11,15 @@ struct Request {
 };
 
 // A file that is no saved model tells nothing. Loading its weights will say what is wrong with it.
-static gnn_status read_expectations(const char *path, Pool *pool, const Schema **expected) {
+static gnn_status read_expectations(const char *path, Pool *pool, const Schema **expected,
+                                    bool *is_version_1) {
     TensorSet set;
     Schema *schema;
     gnn_status status = safetensors_read_metadata(pool, path, &set);
     if (!status && set.schema.json) status = schema_read(pool, &set.schema, false, &schema);
     if (status == GNN_ERROR_MEMORY) return status;
     if (!status && set.schema.json) *expected = schema;
+    *is_version_1 = !status && set.version == 1;
     pool->error->status = GNN_OK;
     return GNN_OK;
 }
@@ -28,19 +30,26 @@ static bool takes_nameless_features(const Schema *model) {
     return features->is_read && !has_named_columns(&features->header);
 }
 
+static gnn_status expect_model(Dataset *dataset, const Request *request, OpenOptions *how) {
+    const Schema *model = how->expected;
+    if (!request->options.features)
+        how->wants_attributes = model->opening.features.kind == FEATURES_ATTRIBUTES;
+    how->is_plain |= takes_nameless_features(model) && !model->targets.class_names.texts;
+    how->leaves_out_targets &= !model->targets.is_read;
+    TableOptions remembered = model->table_options;
+    remembered.of[OPTION_DATES] = NULL; // since each column remembers its own order
+    return add_table_options(&how->tables, &remembered, &dataset->pool);
+}
+
 static gnn_status open_for_model(Dataset *dataset, const Request *request, OpenOptions how,
                                  Pool *scratch) {
+    bool is_version_1 = false; // such weights were trained on a published dataset as it is stored
     if (request->options.model)
-        TRY(read_expectations(request->options.model, scratch, &how.expected));
-    if (!how.expected) return dataset_open(dataset, request->name, how);
-    if (!request->options.features)
-        how.wants_attributes = how.expected->opening.features.kind == FEATURES_ATTRIBUTES;
-    how.is_plain |=
-        takes_nameless_features(how.expected) && !how.expected->targets.class_names.texts;
-    TableOptions remembered = how.expected->table_options;
-    remembered.of[OPTION_DATES] = NULL; // since each column remembers its own order
-    TRY(add_table_options(&how.tables, &remembered, &dataset->pool));
-    return dataset_open(dataset, request->name, how);
+        TRY(read_expectations(request->options.model, scratch, &how.expected, &is_version_1));
+    if (how.expected) TRY(expect_model(dataset, request, &how));
+    TRY(dataset_open(dataset, request->name, how));
+    bool is_by_name = strcmp(dataset->name, request->name) != 0 && !dataset->share.ranks;
+    return is_by_name && !is_version_1 ? prepare_as_published(dataset) : GNN_OK;
 }
 
 static gnn_status read_as_asked(Dataset *dataset, const Request *request) {

@@ -47,7 +47,7 @@ static gnn_status choose(void *state, const char *name, Destination *destination
     if (*name == '/' || strstr(name, "//") || slashes == 2 || slashes > 3) return GNN_OK;
     Part part = !last          ? find_part(name, Y, GRAPH_IDS)
                 : slashes == 1 ? find_part(last + 1, NUM_NODES, TEST_MASK)
-                               : find_part(last + 1, EDGE_INDEX, EDGE_ATTR);
+                               : find_part(last + 1, EDGE_INDEX, EDGE_TEST_MASK);
     if (part == PART_COUNT) return GNN_OK;
     Groups *groups = slashes == 1 ? &file->types : &file->relations;
     if (last) TRY(find_group(file->dataset, groups, name, (size_t)(last - name), &index));
@@ -181,5 +181,12 @@ gnn_status read_typed_npz(Reading *reading, File *archive) {
         TRY(within(&file.types.items[t], take_features(&file.types.items[t], t)));
     reading->unused = file.unused;
     TRY(take_the_targets(&file));
+    for (int32_t r = 0; r < file.relations.count; r++) {
+        Parts *parts = &file.relations.items[r];
+        if (parts->of[EDGE_Y].data && dataset->target_level == PER_EDGE)
+            return REFUSE(reading, "both %s and %s have edge_y; keep the one that is to be learnt",
+                          dataset->edge_sets[dataset->target_set].name, parts->name);
+        TRY(within(parts, take_edge_targets(parts, r, &reading->unused)));
+    }
     return take_file_parts(&file.own);
 }

@@ -93,6 +93,10 @@ static gnn_status write_nodes(const NpzWriter *w, const NodeType *type,
     TRY(write_names(w, group, NODE_IDS, type->ids, type->count));
     if (graph_of_node)
         TRY(write_integers(w, group, BATCH, graph_of_node + type->first, vector(type->count)));
+    // Without their cell, they would pass for points in open space.
+    if (type->dimensions && !((const Dataset *)w->subject)->is_periodic)
+        TRY(write_reals(w, group, POSITIONS, type->positions.data,
+                        (Shape){2, type->count, type->dimensions}));
     if (!x->width) return GNN_OK;
     if (!is_sparse(x))
         return write_reals(w, group, X, x->values.data, (Shape){2, type->count, x->width});
@@ -104,7 +108,7 @@ static gnn_status write_nodes(const NpzWriter *w, const NodeType *type,
 }
 
 // All that are stored, or else the one that the user chose.
-static gnn_status write_splits(const NpzWriter *w, const char *group) {
+static gnn_status write_splits(const NpzWriter *w, const char *group, Part first) {
     const Dataset *d = w->subject;
     const Split *splits = d->splits;
     int32_t count = d->is_split_chosen && !d->uses_all_splits ? 1 : d->split_count;
@@ -113,9 +117,9 @@ static gnn_status write_splits(const NpzWriter *w, const char *group) {
     uint8_t *mask;
     TRY_ARRAY(w->pool, names, count);
     TRY_ARRAY(w->pool, mask, (int64_t)d->examples * count);
-    for (Part part = TRAIN_MASK; part <= TEST_MASK; part++) {
+    for (Part part = first; part < first + 3; part++) {
         for (int64_t i = 0; i < (int64_t)d->examples * count; i++)
-            mask[i] = splits[i % count].roles[i / count] >> (part - TRAIN_MASK) & 1;
+            mask[i] = splits[i % count].roles[i / count] >> (part - first) & 1;
         TRY(begin(w, group, part, "|b1", (Shape){count > 1 ? 2 : 1, d->examples, count}));
         TRY(npz_put(w, mask, (size_t)d->examples * (size_t)count));
     }
@@ -127,7 +131,10 @@ static gnn_status write_splits(const NpzWriter *w, const char *group) {
 
 static gnn_status write_targets(const NpzWriter *w) {
     const Dataset *d = w->subject;
-    const char *group = d->per_graph ? NULL : d->types[d->target_type].name;
+    const char *group = d->target_level == PER_GRAPH  ? NULL
+                        : d->target_level == PER_EDGE ? d->edge_sets[d->target_set].name
+                                                      : d->types[d->target_type].name;
+    Part part = d->target_level == PER_EDGE ? EDGE_Y : Y;
     if (d->target_kind == TARGETS_INTEGER) {
         int32_t *y;
         TRY_ARRAY(w->pool, y, d->examples);
@@ -136,13 +143,13 @@ static gnn_status write_targets(const NpzWriter *w) {
                 number_at(d->targets, i); // which a regression needs where it is negative
             y[i] = target < 0 && target >= INT32_MIN ? (int32_t)target : d->labels[i];
         }
-        TRY(write_integers(w, group, Y, y, vector(d->examples)));
+        TRY(write_integers(w, group, part, y, vector(d->examples)));
         TRY(write_names(w, NULL, CLASS_NAMES, d->class_names, d->classes));
     } else {
-        TRY(write_reals(w, group, Y, d->targets.data,
+        TRY(write_reals(w, group, part, d->targets.data,
                         (Shape){d->target_width > 1 ? 2 : 1, d->examples, d->target_width}));
     }
-    return d->roles ? write_splits(w, group) : GNN_OK;
+    return d->roles ? write_splits(w, group, part + 1) : GNN_OK;
 }
 
 // They also tell the number of graphs, where the last has no node to do so.
@@ -164,7 +171,9 @@ static gnn_status write_arrays(const NpzWriter *w) {
     const Dataset *d = w->subject;
     const char *columns = NULL;
     if (has_headers(d)) TRY(headers_write(d, w->pool, &columns));
-    TRY(write_integers(w, NULL, VERSION, &(int32_t){columns ? FORMAT_VERSION : 1},
+    bool needs_latest = columns || d->target_level == PER_EDGE;
+    for (int32_t t = 0; t < d->type_count; t++) needs_latest |= d->types[t].dimensions > 0;
+    TRY(write_integers(w, NULL, VERSION, &(int32_t){needs_latest ? FORMAT_VERSION : 1},
                        (Shape){0, 1, 1}));
     if (columns) TRY(write_strings(w, NULL, COLUMNS, &columns, (Shape){0, 1, 1}));
     for (int32_t r = 0; r < d->set_count; r++) {

@@ -257,6 +257,9 @@ static void find_facts(Division *d) {
 static gnn_status write_files(Division *d, int32_t parts, Text *json) {
     const Dataset *dataset = d->dataset;
     const char *path;
+    if (dataset->target_level == PER_EDGE)
+        return FAIL(d->pool->error, GNN_ERROR_DATA,
+                    "%s has its targets on edges, which ranks cannot share", dataset->name);
     TRY(claim_folder(d));
     TRY_ARRAY(d->pool, d->part_of_node, dataset->nodes);
     TRY(choose_parts(dataset, parts, d->pool, d->part_of_node));

@@ -1,6 +1,7 @@
 // Checks the shapes of a group's arrays against each other, and hands them to the dataset.
 #include "runtime/io/reading/npz_parts.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "runtime/base/limits.h"
@@ -32,6 +33,12 @@ static const struct {
     [EDGE_MASK] = {"edge_mask", AS_FLOAT},
     [EDGE_PROB] = {"edge_prob", AS_FLOAT},
     [EDGE_ATTR] = {"edge_attr", AS_FLOAT},
+    [EDGE_Y] = {"edge_y", AS_DOUBLE},
+    [EDGE_TRAIN_MASK] = {"edge_train_mask", AS_INT32},
+    [EDGE_VAL_MASK] = {"edge_val_mask", AS_INT32},
+    [EDGE_TEST_MASK] = {"edge_test_mask", AS_INT32},
+    [POSITIONS] = {"pos", AS_FLOAT},
+    [CELL] = {"cell", AS_FLOAT},
     [EDGE_TYPE] = {"edge_type", AS_INT32},
     [BATCH] = {"batch", AS_INT32},
     [SPLIT_NOTE] = {"split_note", AS_TEXT},
@@ -58,8 +65,9 @@ Destination destination_of(Parts *parts, Part part) {
     Element element = MEMBERS[part].element;
     if (element == AS_FLOAT && parts->dataset->dtype == DTYPE_F64) element = AS_DOUBLE;
     bool is_compressed = part >= CSR_INDPTR && part <= CSC_INDICES;
-    bool may_fail = is_compressed || (part >= EDGE_MASK && part <= EDGE_ATTR) ||
-                    part == EDGE_TYPE || part == SPLIT_NAMES || part == CLASS_NAMES;
+    bool may_fail = is_compressed || (part >= EDGE_MASK && part <= EDGE_TEST_MASK) ||
+                    part == POSITIONS || part == CELL || part == EDGE_TYPE || part == SPLIT_NAMES ||
+                    part == CLASS_NAMES;
     return (Destination){&parts->of[part], element, may_fail ? &parts->faults[part] : NULL,
                          part == X && parts->dataset->maps_features};
 }
@@ -95,6 +103,13 @@ int32_t integer_in(const Parts *parts, Part part, int index) {
 void release_part(Parts *parts, Part part) {
     pool_release(&parts->dataset->pool, parts->of[part].data);
     parts->of[part].data = NULL;
+}
+
+gnn_status defer_fault(Parts *parts, gnn_status status, const char **fault) {
+    if (status != GNN_ERROR_DATA) return status;
+    Pool *pool = &parts->dataset->pool;
+    TRY_POOL(*fault, pool_string(pool, pool->error->message));
+    return GNN_OK;
 }
 
 gnn_status check_version(const Parts *parts) {
@@ -156,7 +171,28 @@ static gnn_status take_sparse_features(const Parts *parts, int32_t type) {
                                        (int32_t)parts->of[X_DATA].count);
 }
 
+static gnn_status take_positions(const Parts *parts, NodeType *nodes) {
+    const Array *points = &parts->of[POSITIONS];
+    Numbers numbers = {points->data, parts->dataset->dtype};
+    int32_t width;
+    TRY(matrix_width(parts, POSITIONS, &width));
+    if (points->shape[0] != nodes->count)
+        return wrong_shape(parts, POSITIONS,
+                           phrase("[%d, dimensions]: a point for each node", nodes->count).text);
+    for (int64_t i = 0; i < points->count; i++) {
+        if (isfinite(number_at(numbers, i))) continue;
+        return FAIL(parts->dataset->pool.error, GNN_ERROR_DATA, "pos: row %lld is not finite",
+                    (long long)(i / width));
+    }
+    nodes->positions = numbers, nodes->dimensions = width;
+    return GNN_OK;
+}
+
 gnn_status take_features(Parts *parts, int32_t type) {
+    NodeType *nodes = &parts->dataset->types[type];
+    nodes->positions_fault = parts->faults[POSITIONS];
+    if (parts->of[POSITIONS].data)
+        TRY(defer_fault(parts, take_positions(parts, nodes), &nodes->positions_fault));
     int sparse_parts = 0;
     for (Part part = X_INDPTR; part <= X_SHAPE; part++) {
         sparse_parts += parts->of[part].data != NULL;
@@ -174,9 +210,9 @@ gnn_status take_features(Parts *parts, int32_t type) {
 
 // Several splits stand side by side, as in PyG, or one under the other. A mask that has only one,
 // as WikiCS's test mask does, is for all of them.
-static gnn_status count_splits(Parts *parts, int64_t *splits) {
+static gnn_status count_splits(Parts *parts, Part first, int64_t *splits) {
     int32_t examples = parts->dataset->examples;
-    for (Part part = TRAIN_MASK; part <= TEST_MASK; part++) {
+    for (Part part = first; part < first + 3; part++) {
         Array *mask = &parts->of[part];
         if (!mask->data) continue;
         if (mask->rank == 2 && mask->shape[0] != examples && mask->shape[1] == examples)
@@ -184,7 +220,11 @@ static gnn_status count_splits(Parts *parts, int64_t *splits) {
         int64_t own = mask->rank == 2 && mask->shape[0] == examples && mask->shape[1] > 1
                           ? mask->shape[1]
                           : 1;
-        if (own == 1) TRY(expect_vector(parts, part, examples, "true or false for each row of y"));
+        if (own == 1)
+            TRY(expect_vector(parts, part, examples,
+                              parts->dataset->target_level != PER_EDGE
+                                  ? "true or false for each row of y"
+                                  : "true or false for each edge"));
         if (own > MAX_SPLITS || (own > 1 && *splits > 1 && own != *splits))
             return wrong_shape(
                 parts, part,
@@ -194,14 +234,14 @@ static gnn_status count_splits(Parts *parts, int64_t *splits) {
     return GNN_OK;
 }
 
-static gnn_status take_masks(Parts *parts) {
+static gnn_status take_masks(Parts *parts, Part first) {
     Dataset *dataset = parts->dataset;
     int64_t splits = 0;
-    TRY(count_splits(parts, &splits));
+    TRY(count_splits(parts, first, &splits));
     for (int64_t s = 0; s < splits; s++) {
         uint8_t *roles;
         TRY(dataset_split(dataset, phrase("%d", (int)s).text, &roles));
-        for (Part part = TRAIN_MASK; part <= TEST_MASK; part++) {
+        for (Part part = first; part < first + 3; part++) {
             const int32_t *mask = parts->of[part].data;
             bool is_shared = parts->of[part].count == dataset->examples;
             for (int32_t i = 0; mask && i < dataset->examples; i++) {
@@ -211,11 +251,11 @@ static gnn_status take_masks(Parts *parts) {
                                 "%s[%d] is %d, but a mask holds only true and false",
                                 MEMBERS[part].name, i, value);
                 }
-                roles[i] |= (uint8_t)(value << (part - TRAIN_MASK));
+                roles[i] |= (uint8_t)(value << (part - first));
             }
         }
     }
-    for (Part part = TRAIN_MASK; part <= TEST_MASK; part++) release_part(parts, part);
+    for (Part part = first; part < first + 3; part++) release_part(parts, part);
     return GNN_OK;
 }
 
@@ -238,12 +278,48 @@ gnn_status take_targets(Parts *parts, int32_t type) {
     }
     TRY(dataset_set_targets(dataset, type, y->data, width, y->stored.kind != 'f'));
     release_part(parts, Y);
-    return take_masks(parts);
+    return take_masks(parts, TRAIN_MASK);
+}
+
+static gnn_status check_edge_targets(const Parts *parts, int32_t edges, int32_t *width) {
+    for (Part part = EDGE_Y; part <= EDGE_TEST_MASK; part++) {
+        if (parts->faults[part])
+            return FAIL(parts->dataset->pool.error, GNN_ERROR_DATA, "%s", parts->faults[part]);
+    }
+    TRY(matrix_width(parts, EDGE_Y, width));
+    if (parts->of[EDGE_Y].shape[0] == edges) return GNN_OK;
+    return wrong_shape(parts, EDGE_Y,
+                       phrase("[%d] or [%d, targets]: a row for each edge", edges, edges).text);
+}
+
+gnn_status take_edge_targets(Parts *parts, int32_t set, Text *unused) {
+    Dataset *dataset = parts->dataset;
+    const Array *y = &parts->of[EDGE_Y];
+    bool is_wanted = (y->data || parts->faults[EDGE_Y]) && dataset->target_kind == TARGETS_NONE;
+    Part masks = TRAIN_MASK; // where it has no others
+    for (Part part = EDGE_Y; part <= EDGE_TEST_MASK; part++) {
+        if (!parts->of[part].data) continue;
+        if (part != EDGE_Y) masks = EDGE_TRAIN_MASK;
+        if (is_wanted) continue;
+        text_list(unused, phrase("%s%s%s", parts->name ? parts->name : "", parts->name ? "/" : "",
+                                 part_name(part))
+                              .text);
+        release_part(parts, part);
+    }
+    if (!is_wanted) return GNN_OK;
+    int32_t width, edges = dataset->edge_sets[set].count;
+    gnn_status status = check_edge_targets(parts, edges, &width);
+    if (status) return defer_fault(parts, status, &dataset->class_fault);
+    dataset->target_set = set, dataset->examples = edges;
+    TRY(dataset_set_targets(dataset, OF_EDGES, y->data, width, y->stored.kind != 'f'));
+    release_part(parts, EDGE_Y);
+    return take_masks(parts, masks);
 }
 
 gnn_status take_file_parts(Parts *parts) {
     Dataset *dataset = parts->dataset;
     const Array *splits = &parts->of[SPLIT_NAMES], *classes = &parts->of[CLASS_NAMES];
+    dataset->is_periodic = parts->of[CELL].data || parts->faults[CELL];
     dataset->split_note = parts->of[SPLIT_NOTE].data;
     for (int32_t s = 0;
          holds_strings(splits) && splits->count == dataset->split_count && s < splits->count; s++) {

@@ -6,7 +6,8 @@
 #include "runtime/io/arrays/npz.h"
 #include "runtime/io/reading/reading.h"
 
-// Version 2 adds COLUMNS. A file without that array is written as version 1.
+// Version 2 adds COLUMNS, POSITIONS and the targets of edges. A file without them is written as
+// version 1.
 enum { FORMAT_VERSION = 2 };
 
 typedef enum Part {
@@ -23,6 +24,10 @@ typedef enum Part {
     EDGE_MASK,
     EDGE_PROB,
     EDGE_ATTR,
+    EDGE_Y,
+    EDGE_TRAIN_MASK,
+    EDGE_VAL_MASK,
+    EDGE_TEST_MASK,
     // Of nodes.
     NUM_NODES,
     X,
@@ -31,6 +36,7 @@ typedef enum Part {
     X_DATA,
     X_SHAPE,
     BATCH,
+    POSITIONS,
     NODE_IDS,
     // Of nodes, or of graphs.
     Y,
@@ -43,6 +49,7 @@ typedef enum Part {
     SPLIT_NAMES,
     CLASS_NAMES,
     COLUMNS,
+    CELL,
     GRAPH_IDS,
     // Only of a plain dataset.
     EDGE_TYPE,
@@ -73,6 +80,10 @@ gnn_status matrix_width(const Parts *parts, Part part, int32_t *width);
 int32_t integer_in(const Parts *parts, Part part, int index);
 void release_part(Parts *parts, Part part);
 
+// For an array that most models do without: keeps a fault in the data for a script that asks for
+// it.
+gnn_status defer_fault(Parts *parts, gnn_status status, const char **fault);
+
 gnn_status check_version(const Parts *parts);
 
 // Whether the parts hold edges, in any of the known forms.
@@ -93,9 +104,11 @@ int64_t nodes_named(const Parts *parts, const EdgeList *list, bool at_sender);
 gnn_status take_nodes(Parts *parts, int64_t named);
 gnn_status take_edge_attr(Parts *parts, int32_t set); // and edge_mask and edge_prob
 gnn_status take_edge_types(Parts *parts);
-gnn_status take_features(Parts *parts, int32_t type);
-gnn_status take_targets(Parts *parts, int32_t type); // or OF_GRAPHS
-gnn_status take_file_parts(Parts *parts);            // last
+gnn_status take_features(Parts *parts, int32_t type); // and the positions
+gnn_status take_targets(Parts *parts, int32_t type);  // or OF_GRAPHS
+// Takes edge_y as the targets if the dataset has none yet, and otherwise lists it as unused.
+gnn_status take_edge_targets(Parts *parts, int32_t set, Text *unused);
+gnn_status take_file_parts(Parts *parts); // last
 
 // From typed_npz.c. It reads nothing into the dataset if the file has no relation.
 gnn_status read_typed_npz(Reading *reading, File *archive);

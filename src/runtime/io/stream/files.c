@@ -26,9 +26,9 @@ gnn_status open_container(Files *files, const char *path, Container container) {
     close_stream(files);
     Pool *pool = files->pool;
     if (container == IN_ZIP) {
-        return files->bytes
-                   ? stream_zip_in_memory(pool, files->bytes, files->byte_count, &files->stream)
-                   : stream_zip(pool, path, &files->stream);
+        return files->bytes ? stream_zip_in_memory(pool, files->bytes, files->byte_count,
+                                                   files->ignores_crcs, &files->stream)
+                            : stream_zip(pool, path, files->ignores_crcs, &files->stream);
     }
     TRY(files->bytes ? stream_memory(pool, files->bytes, files->byte_count, &files->stream)
                      : stream_file(pool, path, &files->stream));
@@ -61,7 +61,7 @@ gnn_status file_open_zip(Files *files, File *file, int64_t *packed_bytes) {
     TRY(stream_read_rest(files->stream, INT64_MAX, &bytes, &count));
     *packed_bytes = (int64_t)count;
     close_stream(files);
-    return stream_zip_in_memory(files->pool, bytes, count, &files->stream);
+    return stream_zip_in_memory(files->pool, bytes, count, files->ignores_crcs, &files->stream);
 }
 
 gnn_status file_kind(Files *files, File *file, FileKind *kind) {

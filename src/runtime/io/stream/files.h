@@ -30,6 +30,7 @@ typedef struct Files {
     const File *current; // the one that a failure is about, or NULL
     const void *bytes;   // read in place of the chosen file, or NULL
     size_t byte_count;
+    bool ignores_crcs; // of a zip archive
     Locale locale;
 } Files;
 

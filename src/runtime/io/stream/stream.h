@@ -12,8 +12,9 @@ enum { PEEK_BYTES = 512 };
 // These start a stream. Close it even if they fail.
 gnn_status stream_file(Pool *pool, const char *path, Stream **stream);
 gnn_status stream_memory(Pool *pool, const void *bytes, size_t count, Stream **stream);
-gnn_status stream_zip(Pool *pool, const char *path, Stream **stream);
-gnn_status stream_zip_in_memory(Pool *pool, const void *bytes, size_t count, Stream **stream);
+gnn_status stream_zip(Pool *pool, const char *path, bool ignores_crcs, Stream **stream);
+gnn_status stream_zip_in_memory(Pool *pool, const void *bytes, size_t count, bool ignores_crcs,
+                                Stream **stream);
 
 // These put a new stream on top of `*stream`, and closing it closes both.
 gnn_status stream_tar(Stream **stream);

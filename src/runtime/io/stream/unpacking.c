@@ -50,15 +50,21 @@ static gnn_status check_opened(const Stream *stream, int result) {
                               : "a zip archive ends with a list of its files, and this has none");
 }
 
-gnn_status stream_zip(Pool *pool, const char *path, Stream **stream) {
+static gnn_status push_zip(Pool *pool, bool ignores_crcs, Stream **stream) {
     *stream = NULL;
     TRY(push_archive(pool, archive_read_support_format_zip_seekable, stream));
+    if (ignores_crcs) archive_read_set_format_option((*stream)->archive, "zip", "ignorecrc32", "1");
+    return GNN_OK;
+}
+
+gnn_status stream_zip(Pool *pool, const char *path, bool ignores_crcs, Stream **stream) {
+    TRY(push_zip(pool, ignores_crcs, stream));
     return check_opened(*stream, archive_read_open_filename((*stream)->archive, path, 1 << 18));
 }
 
-gnn_status stream_zip_in_memory(Pool *pool, const void *bytes, size_t count, Stream **stream) {
-    *stream = NULL;
-    TRY(push_archive(pool, archive_read_support_format_zip_seekable, stream));
+gnn_status stream_zip_in_memory(Pool *pool, const void *bytes, size_t count, bool ignores_crcs,
+                                Stream **stream) {
+    TRY(push_zip(pool, ignores_crcs, stream));
     return check_opened(*stream, archive_read_open_memory((*stream)->archive, bytes, count));
 }
 

@@ -25,13 +25,41 @@ static gnn_status give_nodes(Assembly *a) {
     return number_ids(&a->graphs, &dataset->graph_ids);
 }
 
+static gnn_status take_targets(Dataset *dataset, const NodeRows *rows, int32_t type,
+                               const double *y) {
+    dataset->class_names = rows->class_names;
+    dataset->target_header = rows->target_header;
+    dataset->class_fault = rows->class_fault;
+    TRY(dataset_set_targets(dataset, type, y, rows->y_width, rows->are_classes));
+    return rows->are_amounts ? take_as_amounts(dataset) : GNN_OK;
+}
+
+static gnn_status give_edge_targets(Assembly *a, const EdgeFile *file, EdgeRows *rows) {
+    Dataset *dataset = a->reading->dataset;
+    uint8_t *roles;
+    a->reading->files.current = file->file;
+    if (dataset->target_level == PER_EDGE || (file->has_two_kinds && rows->edges.types))
+        return REFUSE(a->reading,
+                      "the edges of only one relation can have labels, and here "
+                      "several have%s",
+                      file->has_two_kinds ? "; leave the relations out with --drop" : "");
+    dataset->examples = rows->edges.count;
+    TRY(take_targets(dataset, rows->labels, OF_EDGES, rows->labels->y));
+    if (rows->labels->parts) {
+        TRY(dataset_split(dataset, "0", &roles));
+        memcpy(roles, rows->labels->parts, (size_t)dataset->examples);
+    }
+    return number_examples(dataset, &rows->edges);
+}
+
 static gnn_status give_edges(Assembly *a) {
     Dataset *dataset = a->reading->dataset;
     Edges *lists;
     int32_t count = a->recipe->edge_files;
     TRY_ARRAY(&a->reading->scratch, lists, count);
     for (int32_t r = 0; r < count; r++) {
-        const EdgeRows *rows = &a->edges[r];
+        EdgeRows *rows = &a->edges[r];
+        if (rows->labels) TRY(give_edge_targets(a, &a->recipe->edges[r], rows));
         lists[r] = rows->edges;
         if (rows->are_places) continue;
         keys_to_places(rows->senders, lists[r].senders, lists[r].count);
@@ -208,7 +236,7 @@ static gnn_status lift_to_graphs(Assembly *a, const NodeRows *rows, double **y, 
     const Schema *model = a->reading->expected;
     const Csr *members = &dataset->members;
     bool may_be = dataset->is_set && rows->type != OF_GRAPHS && a->type_count == 1 &&
-                  !a->reading->is_plain && (!model || model->targets.per_graph);
+                  !a->reading->is_plain && (!model || model->targets.level == PER_GRAPH);
     for (int32_t n = 0; n < a->recipe->node_files; n++)
         may_be &= !a->nodes[n].parts && a->recipe->nodes[n].holds < HOLDS_TRAIN;
     if (!may_be) return GNN_OK;
@@ -248,13 +276,9 @@ static gnn_status give_targets(Assembly *a, const NodeRows *rows) {
         dataset_note(dataset, "%s has no row for %lld of the %lld, which are unlabelled",
                      rows->spec->file->path, (long long)(examples - rows->count),
                      (long long)examples);
-    dataset->class_names = rows->class_names;
-    dataset->target_header = rows->target_header;
-    dataset->class_fault = rows->class_fault;
     int32_t type = rows->type;
     TRY(lift_to_graphs(a, rows, &y, &type));
-    TRY(dataset_set_targets(dataset, type, y, rows->y_width, rows->are_classes));
-    return rows->are_amounts ? take_as_amounts(dataset) : GNN_OK;
+    return take_targets(dataset, rows, type, y);
 }
 
 static gnn_status give_splits(Assembly *a, const NodeRows *labels) {
@@ -277,16 +301,16 @@ static gnn_status give_splits(Assembly *a, const NodeRows *labels) {
 }
 
 gnn_status assemble(Assembly *a) {
-    const NodeRows *labels;
+    const NodeRows *labels = NULL;
+    Dataset *dataset = a->reading->dataset;
     TRY(give_nodes(a));
     TRY(give_edges(a));
     for (int32_t n = 0; n < a->recipe->node_files; n++) TRY(place_rows(a, &a->nodes[n]));
     TRY(give_graphs(a));
     TRY(give_all_features(a));
-    TRY(choose_labels(a, &labels));
+    if (dataset->target_level != PER_EDGE) TRY(choose_labels(a, &labels));
     if (labels) TRY(give_targets(a, labels));
     TRY(give_splits(a, labels));
-    if (!labels) return GNN_OK;
-    return find_leak(a->reading->dataset, a->reading->options.of[OPTION_KEEP],
-                     &a->reading->scratch);
+    if (dataset->target_kind == TARGETS_NONE) return GNN_OK;
+    return find_leak(dataset, a->reading->options.of[OPTION_KEEP], &a->reading->scratch);
 }

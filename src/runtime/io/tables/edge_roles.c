@@ -361,6 +361,17 @@ static gnn_status take_keys(Roles *roles, const EdgeFile *file, bool are_given) 
     return GNN_OK;
 }
 
+// Only an option makes a column of edges the label, since "label" is often a relation's name.
+static gnn_status take_edge_labels(Roles *roles) {
+    const Reading *reading = roles->reading;
+    const TargetSchema *expected = reading->expected ? &reading->expected->targets : NULL;
+    const NodeFile table = {.holds = HOLDS_ANYTHING};
+    TRY(take_given_labels(roles, &table, expected));
+    if (!roles->labels.count) return GNN_OK;
+    if (!reading->leaves_out_targets) settle_label_kind(roles, expected);
+    return take_split(roles, &table);
+}
+
 gnn_status decide_edge_roles(Roles *roles, const void *spec) {
     EdgeFile file = *(const EdgeFile *)spec;
     const Sheet *sheet = &roles->sheet;
@@ -374,6 +385,8 @@ gnn_status decide_edge_roles(Roles *roles, const void *spec) {
     const InputSchema *expected = follow_the_model(roles, &file);
     if (file.relation && !file.has_two_kinds) file.type = (Column){true, NULL, NO_COLUMN};
     TRY(take_keys(roles, &file, true));
+    if (file.may_have_labels) TRY(take_edge_labels(roles));
+    is_explained |= roles->labels.count > 0;
     TRY(take_listed(roles, file.features, COLUMN_FEATURE));
     if (expected && !file.features.is_given)
         TRY(take_expected(roles, &expected->header, COLUMN_FEATURE));

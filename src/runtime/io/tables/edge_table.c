@@ -35,7 +35,7 @@ static bool has_late_header(const EdgeTable *table) {
     return is_one;
 }
 
-// ---- Weights, features and direction ----
+// ---- Weights, features, direction and labels ----
 
 // {} or {'weight': 2.5}, as NetworkX's write_edgelist has it. An edge without a weight has 1.
 static bool parse_dict(const char *cell, double *weight) {
@@ -110,6 +110,15 @@ static gnn_status take_direction(const Roles *roles, EdgeRows *rows) {
             "as it is written, and --mirror too for a reverse of each");
     }
     return GNN_OK;
+}
+
+static gnn_status take_labels_of(const Roles *roles, EdgeRows *rows) {
+    static const NodeFile table = {.holds = HOLDS_ANYTHING};
+    TRY_ARRAY(&roles->reading->scratch, rows->labels, 1);
+    *rows->labels =
+        (NodeRows){&table, .type = OF_EDGES, .count = roles->sheet.rows, .roles = *roles};
+    TRY(take_split_columns(rows->labels));
+    return take_labels(rows->labels);
 }
 
 // ---- All ----
@@ -231,6 +240,7 @@ gnn_status read_edge_table(Reading *reading, const EdgeFile *file, EdgeRows *row
     if (has_role(roles, COLUMN_TYPE))
         TRY(take_keys(roles, COLUMN_TYPE, &rows->types, &edges->types));
     if (has_role(roles, COLUMN_WEIGHT)) TRY(take_weights(roles, edges));
+    if (roles->labels.count && !reading->leaves_out_targets) TRY(take_labels_of(roles, rows));
     if (roles->features.count) TRY(take_features_of(roles, edges));
     TRY(name_keys(roles, &edges->header));
     for (int32_t c = 0; c < roles->sheet.width; c++)

@@ -19,6 +19,8 @@ static inline Doubt doubt_about(const Roles *roles, int32_t column) {
     return (Doubt){roles->file, sheet_line(sheet, 0), shown_phrase(series_text(series, 0, NULL))};
 }
 
+typedef struct NodeRows NodeRows;
+
 typedef struct EdgeRows {
     Edges edges; // in the dataset's pool
     Ids *senders, *receivers;
@@ -28,6 +30,7 @@ typedef struct EdgeRows {
     Ids types;
     Names type_names;
     Doubt doubt;
+    NodeRows *labels; // with only the edges' targets and split; or NULL
 } EdgeRows;
 
 gnn_status read_edge_file(Reading *reading, const EdgeFile *file, EdgeRows *rows);
@@ -51,7 +54,7 @@ gnn_status split_by_type(Reading *reading, const EdgeRows *rows, Edges **lists, 
 // Makes room for at least `count` edges. `room` gets how many then fit.
 gnn_status make_edge_room(Reading *reading, Edges *edges, int64_t count, int64_t *room);
 
-typedef struct NodeRows {
+struct NodeRows {
     const NodeFile *spec;
     Ids *ids, *graphs;
     bool has_local_ids;
@@ -68,7 +71,7 @@ typedef struct NodeRows {
     uint8_t *parts;      // of a split, as ROLE_ bits; or NULL
     int32_t *graph_keys; // or NULL
     Doubt doubt;
-} NodeRows;
+};
 
 static inline bool has_whole_labels(const NodeRows *rows) {
     for (int64_t i = 0; i < (int64_t)rows->count * rows->y_width; i++) {
@@ -96,6 +99,7 @@ static inline void want_ids_of(Roles *roles, ColumnRole role, const Ids *ids) {
 }
 
 gnn_status read_node_file(Reading *reading, NodeRows *rows);
+gnn_status take_split_columns(NodeRows *rows);
 
 // From table_labels.c. For name_classes, `rows->y` must hold keys of `classes`, or NaN.
 gnn_status take_labels(NodeRows *rows);

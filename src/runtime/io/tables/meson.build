@@ -11,6 +11,7 @@ fast_sources += files(
 )
 small_sources += files(
   'edge_roles.c',
+  'label_roles.c',
   'node_features.c',
   'node_roles.c',
   'recipe.c',

@@ -41,7 +41,7 @@ static gnn_status take_mask(const Roles *roles, int part, uint8_t *parts) {
     return GNN_OK;
 }
 
-static gnn_status take_parts(NodeRows *rows) {
+gnn_status take_split_columns(NodeRows *rows) {
     const Roles *roles = &rows->roles;
     for (ColumnRole role = COLUMN_SPLIT; role <= COLUMN_TEST_MASK; role++) {
         if (!has_role(roles, role)) continue;
@@ -78,7 +78,7 @@ static gnn_status read_node_table(Reading *reading, NodeRows *rows) {
     if (id != NO_COLUMN)
         TRY(take_ids(rows->ids, sheet, id, rows->has_local_ids ? graph : NO_COLUMN, &rows->keys));
     if (graph != NO_COLUMN) TRY(take_ids(rows->graphs, sheet, graph, NO_COLUMN, &rows->graph_keys));
-    if (!reading->leaves_out_targets) TRY(take_parts(rows));
+    if (!reading->leaves_out_targets) TRY(take_split_columns(rows));
     if (!reading->leaves_out_targets && roles->labels.count) TRY(take_labels(rows));
     return check_features(roles);
 }

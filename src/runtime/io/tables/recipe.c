@@ -132,7 +132,17 @@ static gnn_status read_nodes(Assembly *a, NodeFile *spec, NodeRows *rows) {
                : count_rows(a, rows, rows->count);
 }
 
-static gnn_status read_edges(Assembly *a, const EdgeFile *spec, EdgeRows *rows) {
+// A table of nodes has the first claim to a column that --label names.
+static bool are_labels_left_for_edges(const Assembly *a) {
+    const Schema *model = a->reading->expected;
+    for (int32_t n = 0; n < a->recipe->node_files; n++) {
+        if (a->nodes[n].roles.labels.count && !model) return false;
+    }
+    return model ? model->targets.level == PER_EDGE : a->reading->options.of[OPTION_LABEL] != NULL;
+}
+
+static gnn_status read_edges(Assembly *a, EdgeFile *spec, EdgeRows *rows) {
+    spec->may_have_labels = are_labels_left_for_edges(a);
     const char *name = spec->relation, *last = name ? strrchr(name, '/') + 1 : NULL;
     Edges *edges = &rows->edges;
     edges->sender_type = find_type(a, name, name ? strcspn(name, "/") : 0);

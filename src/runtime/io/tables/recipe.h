@@ -21,6 +21,7 @@ typedef struct EdgeFile {
     File *file;
     const char *relation; // "author/writes/paper", or NULL
     bool has_two_kinds;   // its ends are two inferred node types; each edge type becomes a relation
+    bool may_have_labels; // since no table of nodes has the ones that are asked for
     Dialect dialect;
     Column sender, receiver, weight, type, graph;
     ColumnList features;

@@ -116,6 +116,13 @@ bool may_hold_ids(const Series *series);
 // A plain reading of edges takes only those that are named as features.
 gnn_status choose_features(Roles *roles, bool takes_free, bool is_of_edges);
 
+// ---- From label_roles.c. `expected` is a saved model's, or NULL. ----
+
+gnn_status take_given_labels(Roles *roles, const NodeFile *file, const TargetSchema *expected);
+gnn_status guess_labels(Roles *roles, const NodeFile *file);
+void settle_label_kind(Roles *roles, const TargetSchema *expected);
+gnn_status take_split(Roles *roles, const NodeFile *file);
+
 // ---- From table_features.c ----
 
 // Some features of one table. `rows` has the table's row for each row of the result, or -1; NULL

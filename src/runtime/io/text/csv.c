@@ -36,16 +36,3 @@ void csv_write_name(FILE *file, Names names, int64_t i) {
 void csv_write_number(FILE *file, double number, DType dtype) {
     fprintf(file, ",%.*g", dtype == DTYPE_F64 ? 17 : 9, number);
 }
-
-void csv_write(FILE *file, const char *id_name, Names ids, Numbers matrix, int64_t rows,
-               int32_t width) {
-    fputs(id_name, file);
-    for (int32_t c = 0; c < width; c++) fprintf(file, ",output_%d", c);
-    for (int64_t r = 0; r < rows; r++) {
-        fputc('\n', file);
-        csv_write_name(file, ids, r);
-        for (int32_t c = 0; c < width; c++)
-            csv_write_number(file, number_at(matrix, r * width + c), matrix.dtype);
-    }
-    fputc('\n', file);
-}

@@ -13,9 +13,5 @@ void csv_write_name(FILE *file, Names names, int64_t i);
 // Writes a comma and the number, with enough digits to give back the same number of that type.
 void csv_write_number(FILE *file, double number, DType dtype);
 
-// Writes a header, and then each row's id and its values.
-void csv_write(FILE *file, const char *id_name, Names ids, Numbers matrix, int64_t rows,
-               int32_t width);
-
 // Takes off the apostrophe that a cell has been given to keep it from being a formula.
 const char *without_text_mark(const char *cell);

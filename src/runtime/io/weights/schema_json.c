@@ -61,7 +61,7 @@ static void code_preparation(Coder *coder, cJSON *object, void *item) {
     FeatureChoice *features = &preparation->features;
     code_set(coder, object, "edges", &preparation->edges, CLEAN_UPS);
     code_choice(coder, object, "features", &features->kind, FEATURE_NAMES);
-    code_int(coder, object, "size", &features->size, features->kind == FEATURES_RANDOM, MAX_WIDTH);
+    code_int(coder, object, "size", &features->size, features->kind >= FEATURES_RANDOM, MAX_WIDTH);
     code_int(coder, object, "classes", &features->classes, 0, MAX_WIDTH);
     code_flag(coder, object, "overrules_script", &features->is_chosen);
 }
@@ -106,7 +106,7 @@ bool has_headers(const Dataset *dataset) {
     int32_t count = dataset->target_header.count + dataset->named_relations + !!dataset->positive;
     for (int32_t t = 0; t < dataset->type_count; t++) count |= dataset->types[t].header.count;
     for (int32_t s = 0; s < dataset->set_count; s++) count |= dataset->edge_sets[s].header.count;
-    return count > 0;
+    return count > 0 || dataset->preparation.features.kind == FEATURES_RANDOM_WALK;
 }
 
 gnn_status headers_write(const Dataset *dataset, Pool *pool, const char **json) {
@@ -185,7 +185,12 @@ static void code_targets(Coder *coder, cJSON *object, void *item) {
     TargetSchema *targets = item;
     code_choice(coder, object, "task", &targets->task, TASK_NAMES);
     code_choice(coder, object, "kind", &targets->kind, kinds);
-    code_flag(coder, object, "per_graph", &targets->per_graph);
+    bool per_graph = targets->level == PER_GRAPH, per_edge = targets->level == PER_EDGE;
+    code_flag(coder, object, "per_graph", &per_graph);
+    code_flag(coder, object, "per_edge", &per_edge);
+    targets->level = per_graph ? PER_GRAPH : per_edge ? PER_EDGE : PER_NODE;
+    code_flag(coder, object, "is_read", &targets->is_read);
+    code_int(coder, object, "relation", &targets->edge_set, 0, MAX_RELATIONS);
     code_int(coder, object, "node_type", &targets->node_type, 0, MAX_NODE_TYPES);
     code_int(coder, object, "link_relation", &targets->link_set, 0, MAX_RELATIONS);
     code_sized_header(coder, object, &targets->header, &targets->width);
@@ -254,6 +259,7 @@ static void check_types(Coder *coder, const Schema *schema) {
     }
     code_check(coder, !is_typed || schema->relations == schema->set_count, "relations");
     code_check(coder, schema->targets.node_type < schema->type_count, "node_type");
+    code_check(coder, schema->targets.edge_set < schema->set_count, "relation");
     code_check(coder, schema->targets.link_set < schema->set_count, "link_relation");
 }
 

@@ -11,7 +11,15 @@ static gnn_status read_file(Pool *pool, Files *files, const char *path, DType dt
     TRY(files_choose(files, path));
     TRY(file_open(files, files->chosen));
     TRY(stream_peek(files->stream, &head));
-    if (memcmp(head, "PK\3\4", 4) == 0) return torch_read_zip(pool, files, dtype, set);
+    if (memcmp(head, "PK\3\4", 4) == 0) {
+        gnn_status status = torch_read_zip(pool, files, dtype, set);
+        // torch.save can be told to write 0 for every CRC.
+        files->ignores_crcs =
+            status == GNN_ERROR_DATA && strstr(pool->error->message, "should be 0x0");
+        if (!files->ignores_crcs) return status;
+        pool->error->status = GNN_OK;
+        return torch_read_zip(pool, files, dtype, set);
+    }
     // A safetensors file starts with a length, which may look like a pickle's first bytes.
     if (*head == '\x80' && head[8] != '{') return torch_read_old(pool, files, dtype, set);
     return safetensors_read(pool, files->stream, dtype, set);
@@ -87,8 +95,25 @@ static bool starts_with_parts(const char *name, const char *parts) {
     return strncmp(name, parts, length) == 0 && (!name[length] || name[length] == '.');
 }
 
+// A relation's layer is convs.<a___writes___p> to HeteroConv, convs.a__writes__p to its older
+// versions, and a__writes__p to to_hetero, which also writes _ for a space, a dash or a colon.
+static bool skip_shared_relation(const char **own, const char **stored) {
+    static const char start[] = "convs.<";
+    if (strncmp(*own, start, strlen(start)) != 0) return false;
+    const char *a = *own + strlen(start), *b = *stored;
+    if (starts_with_parts(b, "convs") && b[strlen("convs")]) b += strlen("convs.");
+    for (; *a && *a != '>'; a++, b++) {
+        if (strncmp(a, "___", 3) == 0 && strncmp(b, "__", 2) == 0) a += 2, b++;
+        if (*a != *b && !(*b == '_' && strchr(" -:", *a))) return false;
+    }
+    if (strncmp(a, ">.", 2) != 0 || *b != '.') return false;
+    *own = unwrap(a + 2), *stored = unwrap(b + 1);
+    return true;
+}
+
 // Moves both names past a first part that they share.
 static bool skip_shared_part(const char **own, const char **stored) {
+    if (skip_shared_relation(own, stored)) return true;
     size_t length = strcspn(*own, ".");
     if (!(*own)[length] || strncmp(*own, *stored, length + 1) != 0) return false;
     *own = unwrap(*own + length + 1);
@@ -96,7 +121,8 @@ static bool skip_shared_part(const char **own, const char **stored) {
     return true;
 }
 
-static bool are_the_same(const char *own, const char *stored) {
+bool is_same_tensor(const char *own, const char *stored) {
+    own = unwrap(own), stored = unwrap(stored);
     while (skip_shared_part(&own, &stored)) continue;
     return strcmp(own, stored) == 0;
 }
@@ -105,11 +131,11 @@ const Alias *find_alias(const char *own, const char *stored) {
     static const Alias unwrapped = {"", "", false};
     own = unwrap(own);
     stored = unwrap(stored);
-    if (are_the_same(own, stored)) return &unwrapped;
+    if (is_same_tensor(own, stored)) return &unwrapped;
     while (skip_shared_part(&own, &stored)) continue;
     for (const Alias *alias = ALIASES; alias < ALIASES + COUNT(ALIASES); alias++) {
         if (starts_with_parts(own, alias->own) && starts_with_parts(stored, alias->stored) &&
-            are_the_same(own + strlen(alias->own), stored + strlen(alias->stored))) {
+            is_same_tensor(own + strlen(alias->own), stored + strlen(alias->stored))) {
             return alias;
         }
     }

@@ -38,3 +38,6 @@ typedef struct Alias {
 
 // The rule by which the stored name stands for the model's, or NULL.
 const Alias *find_alias(const char *own, const char *stored);
+
+// Whether the names differ only in their wrappers, and in how a relation is spelt.
+bool is_same_tensor(const char *own, const char *stored);

@@ -2,13 +2,17 @@
 """Train a model of models/ in PyG, with the same settings, and print its mean test accuracy.
 
 accuracy.py MODEL GRAPH.npz [--runs 20]
+
+GRAPH.npz is as `gnnrun convert` writes it. If it has several splits, the runs take them in turn.
 """
 
 import argparse
 import json
 import statistics
+import sys
 import warnings
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import torch
@@ -60,12 +64,31 @@ def sgc(features: int, classes: int) -> tuple[ModuleList, Forward]:
     return net, lambda x, edges, _: net[0](x.to_dense(), edges)
 
 
+def residual(
+    conv: type[nn.MessagePassing], features: int, classes: int
+) -> tuple[ModuleList, Forward]:
+    """models/residual.lua, with its defaults."""
+    blocks = [
+        ModuleList([conv(width, 256), Linear(width, 256), torch.nn.BatchNorm1d(256)])
+        for width in (features, 256, 256, 256)
+    ]
+    net = ModuleList([*blocks, Linear(256, classes)])
+
+    def forward(x: Tensor, edges: Tensor, training: bool) -> Tensor:
+        for convolve, skip, normalize in blocks:
+            x = F.dropout(normalize(convolve(x, edges) + skip(x)).relu(), 0.7, training)
+        return net[-1](x)
+
+    return net, forward
+
+
 class Settings(NamedTuple):
     build: Callable[[int, int], tuple[ModuleList, Forward]]
     epochs: int
     rate: float
     decay: float
     patience: int | None = None  # with one, the best epoch is that of the lowest loss
+    normalizes: bool = True
 
 
 MODELS = {
@@ -73,12 +96,15 @@ MODELS = {
     "agnn": Settings(agnn, 1000, 0.01, 5e-4),
     "appnp": Settings(appnp, 200, 0.01, 5e-4),
     "sgc": Settings(sgc, 100, 0.2, 1.3e-5),
+    "residual": Settings(partial(residual, nn.GCNConv), 500, 0.01, 5e-4, normalizes=False),
+    "residual-gat": Settings(partial(residual, nn.GATConv), 500, 0.01, 5e-4, normalizes=False),
 }
 
 
-def test_accuracy(settings: Settings, data: dict[str, Tensor]) -> float:
+def test_accuracy(settings: Settings, data: dict[str, Tensor], run: int) -> float:
     x, y, edges = data["x"], data["y"], data["edge_index"]
-    train, val, test = data["train_mask"], data["val_mask"], data["test_mask"]
+    masks = [data[f"{part}_mask"].reshape(len(y), -1) for part in ("train", "val", "test")]
+    train, val, test = (mask[:, run % mask.shape[1]] for mask in masks)
     net, forward = settings.build(x.shape[1], int(y.max()) + 1)
     optimizer = torch.optim.Adam(net.parameters(), settings.rate, weight_decay=settings.decay)
     best, best_epoch, accuracy = (-1.0, 0.0), 0, 0.0
@@ -108,11 +134,14 @@ def main() -> None:
     args = parser.parse_args()
     warnings.simplefilter("ignore")
     data = {name: torch.from_numpy(array) for name, array in read_graph(args.graph).items()}
-    data["x"] = F.normalize(data["x"], p=1, dim=1).to_sparse_csr()
+    if MODELS[args.model].normalizes:
+        data["x"] = F.normalize(data["x"], p=1, dim=1)
+    data["x"] = data["x"].to_sparse_csr()
     results = []
     for seed in range(args.runs):
         torch.manual_seed(seed)
-        results.append(test_accuracy(MODELS[args.model], data))
+        results.append(test_accuracy(MODELS[args.model], data, seed))
+        print(f"run {seed}: {results[-1]:.4f}", file=sys.stderr)
     mean, spread = statistics.mean(results), statistics.pstdev(results)
     print(json.dumps({"model": args.model, "test_accuracy": mean, "test_accuracy_std": spread}))
 

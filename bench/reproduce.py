@@ -1,10 +1,10 @@
 #!/usr/bin/env python3
-"""Train the shipped models with the papers' settings, and print each mean beside the published one.
+"""Train the shipped models with the papers' settings, and print our means beside theirs.
 
     reproduce.py GNNRUN [--only TEXT...] [--data FOLDER] [--threads N]
 
-A dataset comes from FOLDER if a file or folder of its name is anywhere in it. Otherwise gnnrun takes
-it from its data folder, or downloads it. Exits 1 if a mean is worse than the published one by more
+A dataset comes from FOLDER if that holds a file or folder of its name. Otherwise gnnrun takes it
+from its data folder, or downloads it. Exits 1 if a mean is worse than the published one by more
 than the published spread, or by more than our own where the paper gives none.
 """
 

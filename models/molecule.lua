@@ -30,8 +30,8 @@ end)
 return gnn.model {
   network { name = "gin" }, gnn.pool { "mean", name = "molecules" }, gnn.linear { gnn.classes, name = "output" },
   train = {
-    task = args.task, metric = args.metric or gnn.classes == 1 and "rmse" or "roc_auc", standardize = args.standardize,
+    task = args.task, metric = args.metric or { "rmse", "roc_auc", "accuracy" }, standardize = args.standardize,
     epochs = args.epochs or 100, batch_size = args.batch_size or 32,
-    optimizer = gnn.adam { lr = args.lr or 0.001 },
+    optimizer = gnn.adam { lr = args.lr or 0.001, weight_decay = args.weight_decay or 0 },
   },
 }

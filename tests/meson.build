@@ -56,11 +56,11 @@ scripts = {}
 foreach folder, names : {
   'cli': ['command_line', 'fetch', 'manuals', 'sweep', 'watch'],
   'kernels': ['cuda_build', 'cuda_module', 'cuda', 'dtypes'],
-  'lua_bindings': ['dgl', 'errors', 'language', 'loops', 'messages', 'reducers', 'repl', 'report', 'semantics', 'typed'],
+  'lua_bindings': ['dgl', 'errors', 'language', 'loops', 'messages', 'primitives', 'reducers', 'repl', 'report', 'semantics', 'typed'],
   'project': ['dev', 'docs', 'first_model', 'install', 'layering'],
   'runtime/base': ['faults', 'limits'],
   'runtime/columns': ['features', 'labels', 'scaling', 'schemas'],
-  'runtime/data': ['changes'],
+  'runtime/data': ['changes', 'edge_targets'],
   'runtime/exec': ['rank_faults', 'ranks'],
   'runtime/io': ['checkpoints', 'datasets', 'formats', 'partition', 'roles', 'tables', 'weights'],
   'runtime/order': ['tiles'],
@@ -68,7 +68,7 @@ foreach folder, names : {
   'runtime/sample': ['sampled', 'sampler'],
   'runtime/serve': ['contexts', 'models', 'saved_contexts'],
   'runtime/split': ['held_out', 'links'],
-  'runtime/train': ['kept_files', 'metrics', 'predict', 'resume', 'training'],
+  'runtime/train': ['kept_files', 'losses', 'metrics', 'outputs', 'predict', 'resume', 'training'],
 }
   foreach name : names
     scripts += {name: files(folder / name + '_test.py')}
@@ -110,7 +110,7 @@ foreach path : ['/usr/bin/python3', 'python3']
 endforeach
 
 # These run again on the emulator.
-on_every_device = ['dtypes', 'links', 'loops', 'messages', 'predict', 'reducers', 'report', 'resume', 'sampled', 'scaling', 'schemas', 'typed']
+on_every_device = ['dtypes', 'edge_targets', 'links', 'loops', 'losses', 'messages', 'predict', 'primitives', 'reducers', 'report', 'resume', 'sampled', 'scaling', 'schemas', 'typed']
 
 # These need more than the command, and are declared further down.
 special = ['contexts', 'cuda', 'cuda_build', 'cuda_module', 'dev', 'docs', 'faults', 'install', 'models', 'partition']

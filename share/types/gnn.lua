@@ -176,7 +176,7 @@
 ---@field loop? fun(run: gnn.Run)
 ---@field task? "classification"|"binary"|"multi_label"|"regression"|"link"
 ---@field loss? "cross_entropy"|"binary_cross_entropy"|"mse"|"mae"|"huber"|gnn.Loss|gnn.OwnLoss
----@field metric? "accuracy"|"roc_auc"|"average_precision"|"f1"|"macro_f1"|"mae"|"rmse"|"r2"|"mrr"|"hits@50"|string
+---@field metric? "accuracy"|"roc_auc"|"average_precision"|"f1"|"macro_f1"|"mae"|"rmse"|"r2"|"hits@50"|string|string[]
 
 ---@class gnn.DataOptions
 ---@field drop_loops? boolean
@@ -901,8 +901,11 @@ function gnn.cosine_decay(options) end
 ---@field split_seed? integer
 ---@field load? string
 ---@field weights_only? boolean
+---@field partial? boolean
 ---@field save? string
 ---@field output? string
+---@field output_layer? string
+---@field log? string
 ---@field report? string
 ---@field explain? boolean
 ---@field profile? boolean

@@ -125,6 +125,19 @@ def the_cache_is_xdgs():
 
 
 @test
+def a_name_is_prepared_as_published_and_a_path_is_not():
+    starts = np.r_[0, np.full(7650, 2)]
+    parts = {"indptr": starts, "indices": [0, 1], "data": [3.0, 4.0], "shape": [7650, 7650]}
+    arrays = {f"{m}_{name}": part for m in ("adj", "attr") for name, part in parts.items()}
+    write({"amazon/amazon_electronics_photo.npz": arrays | {"attr_shape": [7650, 2]}}, "data")
+    gnnrun("convert", "amazon/photo", "a.npz", "--offline", env=settings())
+    gnnrun("convert", stored()[0], "b.npz")
+    named, plain = np.load("a.npz"), np.load("b.npz")
+    assert named["edge_index"].tolist() == [[0, 1], [1, 0]] and named["x"][0].tolist() == [1, 1]
+    assert plain["edge_index"].tolist() == [[0, 0], [0, 1]] and plain["x"][0].tolist() == [3, 4]
+
+
+@test
 def a_proxy_is_honoured():
     pages = {}
     with server({}) as (mirror, direct), server(pages) as (proxy, _):

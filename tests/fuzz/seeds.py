@@ -182,7 +182,8 @@ def columns() -> Seeds:
 
     nodes = {"edges.csv": EDGES, "nodes.csv": table("id", *"0123")}
     yield folder(nodes, "", "e")
-    yield folder(nodes, "", "se", "", "flag", "label,day", "zip", "shop_id", "?", "y")
+    yield folder(nodes, "", "se", "", "label", "flag,day", "zip", "shop_id", "unknown", "1")
+    yield folder({"e.csv": table("from,to", *EDGES.split())}, "e.csv", "m", "", "label")
     yield folder(nodes, "", "de", "", "sum,euros", "label")
     yield folder({"e.csv": table("from,to", "0,1", "0,1", "1,1", "2,0")}, "e.csv", "mj")
     yield folder({"e.csv": table("a,b", *EDGES.split())}, "e.csv", "", *[""] * 7, "b", "a")

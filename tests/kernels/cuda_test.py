@@ -258,7 +258,7 @@ def a_step_is_one_graph_and_the_data_stays_on_the_device():
     assert (
         " ".join(call[0] for call in step) == "upload graph end download range graph end download"
     )
-    assert int(step[0][1]) < 100 and step[3] == ["download", "4"]
+    assert int(step[0][1]) < 1000 and step[3] == ["download", "4"]  # the optimizers, and the loss
     assert int(step[-1][1]) == 4 * len(node_data()["y"])  # each example's loss
     counts = collections.Counter(line.split()[0] for line in log[start:])
     assert counts["allocate"] == counts["instantiate"] == 0

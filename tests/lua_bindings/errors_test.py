@@ -88,7 +88,7 @@ def in_layer(statement):
             in_function("return g:sum(g:src(x), g:weights())"),
             "g:sum takes one argument, not 2",
         ),
-        "an axis": (in_function("return x:log_softmax(0)"), "takes no arguments"),
+        "an axis": (in_function("return x:log_softmax(0)"), "takes no axis"),
         "tensors joined as strings": (in_function("return x .. x"), "x:concat(y)"),
         "a schedule never called": (
             in_model("train = { schedule = gnn.cosine_decay }"),

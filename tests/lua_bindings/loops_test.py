@@ -252,10 +252,6 @@ TRAINS = "{ optimizer = gnn.sgd(1) }"
             step_of("return (run.model(g, x) * 0 - 1):log():sum():sum_rows()", TRAINS) + "()",
             "loss is NaN",
         ),
-        "a second derivative": (
-            step_of("return gnn.gradient(run.model(g, x), x):sum():sum_rows()", TRAINS) + "()",
-            "no second derivatives",
-        ),
         "no path": (step_of("return gnn.gradient(x, x * 2)") + "()", "no path from x to y"),
         "another copy of the weights": (
             step_of("return gnn.gradient(run.model(g, x) + g:sum(g:weights()), g:weights())")

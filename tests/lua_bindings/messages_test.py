@@ -293,6 +293,8 @@ SHIPPED = (
 @table({path.stem: (path,) for path in SHIPPED})
 def every_shipped_model_learns(path):
     data = node_data() if path.stem == "table" or "pool" not in path.read_text() else graph_data()
+    if path.stem == "molecule":
+        data["x"] = np.abs(data["x"]).round()
     edges = data["edge_index"].shape[1]
     np.savez("data.npz", **data, edge_attr=np.ones((edges, 2)), edge_type=np.arange(edges) % 3)
     done = gnnrun(path, "--dataset", "data.npz", "--epochs", 50)
@@ -305,12 +307,12 @@ def every_shipped_model_learns(path):
         "shapes that do not fit": ("x:heads(2) + x:heads(3)", "{ 2, 3 } and { 3, 2 }"),
         "unequal heads": ("x:heads(4)", "width of 6 into 4"),
         "a reshape of another size": ("x:reshape { 2, 2 }", "{ 6 } into { 2, 2 }"),
-        "a product of heads": ('x:heads(2):linear(p:weight("w", { 3, 3 }))', "x:flatten()"),
+        "a product of heads": ('x:heads(2):linear(p:weight("w", { 3, 4 }))', "width 3"),
         "no heads": ("x:mean_heads()", "x has no heads"),
         "a softmax over nodes": ("g:softmax(x)", "takes edge rows, but got node rows"),
         "node and edge rows": ("x:heads(2) * g:src(x):heads(2)", "need the same rows"),
         "a slice past the end": ("x:slice(4, 3)", "from 1 to 2"),
-        "log_softmax of heads": ("x:heads(2):log_softmax()", "log_softmax needs one axis"),
+        "a slice of heads": ("x:heads(2):slice(0, 1)", "x:slice needs one axis"),
         "a table of three axes": ('g:node_rows(p:weight("w", { 30, 2, 2 }))', "{ 30, 2, 2 }"),
         "transposed rows": ("x:transpose()", "is for weights"),
         "too many numbers": ('x:heads(6) * p:weight("w", { 4000, 1, 4000 })', "over the limit"),

@@ -83,7 +83,7 @@ def a_run_hands_over_to_the_prompt_which_completes_and_remembers():
         t.ask("fit.par\t", "23063")
         t.ask("fit.model:la\t(2)", r"gnn.gcn \{ 16 \}")
         t.type("gnn.ga\t\t")
-        t.expect("gat +gatv2")
+        t.expect("gat +gated_graph +gatv2")
         t.ask("v\t(3)", r"gnn.gatv2 \{ 3 \}")
         t.type("function f(g, x) return g:with_s\t")
         t.expect("elf_loops")

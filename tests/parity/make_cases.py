@@ -188,6 +188,72 @@ def models(f, h):
     yield "typed-rgcn-bases", typed, pair("rgcn", pyg.RGCNConv, ", bases = 2", **bases)
 
 
+class Call(nn.Module):
+    """Gives a module the named arrays of the graph after x, and keeps its parameters' names."""
+
+    def __init__(self, module, *arrays):
+        super().__init__()
+        self._modules, self._parameters = module._modules, module._parameters
+        self._buffers, self.arrays, self.inner = module._buffers, arrays, [module]
+
+    def train(self, mode=True):
+        self.inner[0].train(mode)
+
+    def forward(self, x, data):
+        return self.inner[0](x, *[data[name] for name in self.arrays])
+
+
+def further_models(f, h):
+    """The layers that take more than the edges, with options that are not their defaults."""
+    stem, tanh = (f"gnn.linear({h})", nn.Linear(f, h)), ("gnn.tanh", nn.Tanh())
+
+    def case(name, lua, module, arrays, width=h, **options):
+        head = ("gnn.linear(gnn.classes)", nn.Linear(width, CLASSES))
+        options |= dict.fromkeys(arrays.split(), True) | (
+            {"graphs": 1} if "batch" in arrays else {}
+        )
+        pool = [('gnn.pool "mean"', Pool("mean"))] * ("batch" in arrays and "pools" not in options)
+        layers = [stem, (lua, Call(module, *arrays.split())), tanh, *pool, head]
+        return f"layer-{name}", options, layers
+
+    e, weighted, featured = EDGE_FEATURES, "edge_index edge_weight", "edge_index edge_attr"
+    lua = f'gnn.graph_conv {{ {h}, aggregate = "max" }}'
+    yield case("graph-conv", lua, pyg.GraphConv(h, h, "max"), weighted)
+    yield case("cheb", f"gnn.cheb {{ {h}, k = 4 }}", pyg.ChebConv(h, h, 4), weighted)
+    lua = f"gnn.gcn {{ {h}, normalize = false }}"
+    yield case("gcn-unnormalized", lua, pyg.GCNConv(h, h, normalize=False), weighted)
+    lua = f'gnn.gcn {{ {h}, edge_weights = "none" }}'
+    yield case("gcn-unweighted", lua, pyg.GCNConv(h, h), "edge_index", edge_weight=True)
+    yield case("light-gcn", "gnn.light_gcn()", pyg.LGConv(), weighted)
+    lua = f"gnn.res_gated {{ {h}, edge_features = true }}"
+    yield case("res-gated", lua, pyg.ResGatedGraphConv(h, h, edge_dim=e), featured)
+    lua = f'gnn.gated_graph {{ {h + 2}, steps = 3, aggregate = "mean" }}'
+    yield case("gated-graph", lua, pyg.GatedGraphConv(h + 2, 3, "mean"), weighted, h + 2)
+    lua = "gnn.gen { 5, learn_t = true, t = 0.5, edge_features = true, layers = 3 }"
+    module = pyg.GENConv(h, 5, learn_t=True, t=0.5, edge_dim=e, num_layers=3)
+    yield case("gen", lua, module, featured, 5)
+    lua = "gnn.transformer { 4, heads = 2, edge_features = true }"
+    yield case("transformer", lua, pyg.TransformerConv(h, 4, 2, edge_dim=e), featured, 8)
+    for name, conv in (("gat", pyg.GATConv), ("gatv2", pyg.GATv2Conv)):
+        lua = f"gnn.{name} {{ 4, heads = 2, edge_features = true, residual = true }}"
+        yield case(f"{name}-edges", lua, conv(h, 4, 2, edge_dim=e, residual=True), featured, 8)
+    lua = f'gnn.nn_conv {{ 3, gnn.linear({3 * h}), aggregate = "mean" }}'
+    yield case("nn-conv", lua, pyg.NNConv(h, 3, nn.Linear(e, 3 * h), "mean"), featured, 3)
+    lua = f"""gnn.pna {{ {h}, towers = 2, divide_input = true, edge_features = true,
+    aggregators = {{ "sum", "max", "var" }}, scalers = {{ "linear", "attenuation" }} }}"""
+    lists = ["sum", "max", "var"], ["linear", "attenuation"], torch.tensor([1, 5, 9, 4])
+    yield case("pna", lua, pyg.PNAConv(h, h, *lists, e, 2, divide_input=True), featured)
+    lua = f"gnn.gps {{ gnn.sage({h}), heads = 2 }}"
+    yield case("gps", lua, pyg.GPSConv(h, pyg.SAGEConv(h, h), 2), "edge_index batch")
+    yield case("graph-norm", "gnn.graph_norm()", pyg.GraphNorm(h), "batch")
+    yield case("layer-norm", 'gnn.layer_norm { mode = "graph" }', pyg.LayerNorm(h), "batch")
+    lua = "gnn.attention_pool { gnn.linear(1), values = gnn.linear(5) }"
+    module = pyg.aggr.AttentionalAggregation(nn.Linear(h, 1), nn.Linear(h, 5))
+    yield case("attention-pool", lua, module, "batch", 5, pools=True)
+    module = pyg.aggr.Set2Set(h, 3)
+    yield case("set2set", "gnn.set2set { steps = 3 }", module, "batch", 2 * h, pools=True)
+
+
 def random_graph(rng, features, options):
     nodes = int(rng.integers(70, 110))
     src, dst = rng.integers(0, nodes - 3, (2, 4 * nodes))  # the last three nodes have no edges
@@ -283,6 +349,8 @@ def forward(layers, data):
     for _, module, *_ in layers:
         if isinstance(module, Pool):
             x = module.reduce(x, data["batch"])
+        elif isinstance(module, Call):
+            x = module(x, data)
         elif isinstance(module, pyg.MessagePassing):
             extra = [data[key] for key in [EDGE_INPUTS.get(type(module))] if key in data]
             x = module(x, data["edge_index"], *extra)
@@ -342,3 +410,7 @@ if __name__ == "__main__":
         write_case(Path(sys.argv[1]) / case, graph, options, copy.deepcopy(layers))
     for case, layers in typed_models(features, hidden):
         write_case(Path(sys.argv[1]) / case, typed_graph(rng, features), {}, layers)
+    narrow = 2 * (hidden % 4 + 3)
+    for case, options, layers in further_models(features, narrow):
+        graph = random_graph(rng, features, options)
+        write_case(Path(sys.argv[1]) / case, graph, options, copy.deepcopy(layers))

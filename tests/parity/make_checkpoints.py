@@ -1,11 +1,15 @@
 #!/usr/bin/env python3
-"""Write checkpoints with torch.save, and the outputs that they give: make_checkpoints.py pyg|dgl
+"""Write checkpoints with torch.save, and the outputs that they give.
+
+make_checkpoints.py pyg|pyg-types|dgl|dgl-options
 
 Each framework trains a small model on one graph. checkpoints_test.py has it in Lua.
 """
 
 import argparse
+import datetime
 import sys
+import types
 from pathlib import Path
 
 import numpy as np
@@ -65,6 +69,44 @@ def with_pyg():
     return outputs
 
 
+def with_pyg_types():
+    import torch_geometric.nn as pyg
+
+    class Net(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.conv = pyg.SAGEConv(4, 3)
+
+        def forward(self, x, edge_index):
+            return self.conv(x, edge_index)
+
+    x, edges = {"a": X, "b": -X}, {("a", "to", "b"): EDGES, ("b", "is near", "a"): EDGES.flip(0)}
+    attention = {key: pyg.GATConv(4, 3, add_self_loops=False) for key in edges}
+    converted = pyg.to_hetero(Net(), (list(x), list(edges)))
+    wrapped = nn.ModuleDict({"conv": pyg.HeteroConv(attention)})
+    extras = {"day": datetime.date(2020, 1, 2), "args": types.SimpleNamespace(rate=0.1)}
+    torch.save(extras | {"model": converted.state_dict()}, OUT / "to-hetero.pt")
+    torch.serialization.set_crc32_options(False)
+    torch.save(wrapped.state_dict(), OUT / "hetero-conv.pt")
+    arrays = {"/".join(key) + "/edge_index": value for key, value in edges.items()}
+    np.savez(OUT / "typed-graph.npz", **arrays, **{"a/x": X, "b/x": -X, "b/y": Y})
+    return {"to-hetero": converted(x, edges)["b"], "hetero-conv": wrapped.conv(x, edges)["b"]}
+
+
+def with_dgl_options():
+    import dgl
+
+    graph, d, weights = dgl.graph(tuple(EDGES)), dgl.nn, TYPES + 0.5
+    net = nn.ModuleList([d.GraphConv(4, 4), d.SGConv(4, 4, 2), d.GATConv(4, 3, 2)])
+
+    def forward():
+        return net[2](graph, net[1](graph, net[0](graph, X, edge_weight=weights))).mean(1)
+
+    train(net, forward)
+    torch.save(net.state_dict(), OUT / "dgl-options.pt")
+    return {"output": forward(), "weights": weights}
+
+
 def with_dgl():
     import dgl
 
@@ -94,5 +136,5 @@ def with_dgl():
 if __name__ == "__main__":
     torch.manual_seed(0)
     OUT.mkdir(exist_ok=True)
-    results = {"pyg": with_pyg, "dgl": with_dgl}[sys.argv[1]]()
+    results = globals()["with_" + sys.argv[1].replace("-", "_")]()
     np.savez(OUT / f"{sys.argv[1]}.npz", **{k: v.detach().numpy() for k, v in results.items()})

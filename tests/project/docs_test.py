@@ -16,7 +16,18 @@ from pathlib import Path
 
 import numpy as np
 from files import info, write
-from harness import ROOT, Skip, figures, gnnrun, main, node_data, table, test, typed_data
+from harness import (
+    ROOT,
+    Skip,
+    figures,
+    gnnrun,
+    graph_data,
+    main,
+    node_data,
+    table,
+    test,
+    typed_data,
+)
 from terminal import terminal
 
 BLOCK = r"(?:<!-- ([^\n]*) -->\n)?```(\w+)\n(.*?)```"
@@ -55,6 +66,8 @@ def run_lua(mark, text):
         Path(edit[1]).write_text("\n".join(lines))
         return
     data = typed_data() if mark.endswith("typed graph") else "mutag" if "pool" in text else "cora"
+    if mark == "with positions":
+        data = graph_data() | {"pos": np.random.default_rng(0).random((200, 3))}
     assert figures(text, data, "--epochs", 1, "--save", "weights.pt")["loss"] > 0
 
 

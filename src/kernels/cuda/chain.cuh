@@ -49,11 +49,22 @@ DEVICE Quad drop(const Chain &chain, const Action &action, Quad x, int64_t row, 
     return x;
 }
 
+// The exact product, less the nearest whole number.
+DEVICE double part_of_turn(double angle, double factor) {
+    double turns = angle * factor, lost = fma(angle, factor, -turns);
+    return (turns - rint(turns)) + (lost - rint(lost));
+}
+
 // The library's sine keeps a table in local memory for huge angles, which every chain would pay
-// for. This takes whole turns off in double precision instead.
+// for. This takes whole turns off in double precision instead. The four factors add up to
+// 1 / 2π, with enough digits for angles of up to 10^47.
 DEVICE double half_turns(Real angle) {
-    double turns = angle * (0.5 * M_1_PI), lost = fma(double{angle}, 0.5 * M_1_PI, -turns);
-    return 2 * ((turns - rint(turns)) + fma(double{angle}, -9.839338337591243e-18, lost));
+    double turns =
+        part_of_turn(angle, 0x1.45f306dc9c883p-3) + part_of_turn(angle, -0x1.6b01ec5417056p-57);
+    if (fabs(angle) > 0x1p40)
+        turns += part_of_turn(angle, -0x1.6447e493ad4cep-111) +
+                 part_of_turn(angle, 0x1.e21c820ff28b2p-165);
+    return 2 * (turns - rint(turns));
 }
 
 namespace in_chains {

@@ -52,11 +52,12 @@ static gnn_status find_depth(Program *program, Value value, Counting counting, P
         const Node *node = &program->nodes[v];
         const char *why = is_used[v] ? why_not_sampled(program, node, counting) : NULL;
         if (why) {
-            return program_refuse(program, node->site,
-                                  phrase("a model that is trained on samples cannot use %s, which "
-                                         "needs the whole graph at once",
-                                         why)
-                                      .text);
+            const char *message;
+            TRY_POOL(message, pool_format(pool,
+                                          "a model that is trained on samples cannot use %s, which "
+                                          "needs the whole graph at once",
+                                          why));
+            return program_refuse(program, node->site, message);
         }
         depths[v] = reads_edges(node);
         for (int k = 0; k < node->input_count; k++) {

@@ -136,8 +136,7 @@ def a_reversed_graph_trains_as_reversed_edges_do(text):
 
 
 @test
-def what_a_reversed_graph_cannot_do_is_refused():
-    assert_says(run(formula("g:reverse():max(g:src(x))"), DATA, status=1).stderr, "no g:max")
+def a_reversed_graph_is_refused_on_samples():
     sampled = (
         formula("g:reverse():sum(g:dst(x))")
         + ", gnn.linear(3), train = { sample = { fanout = { 2 } } }"

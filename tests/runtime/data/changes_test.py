@@ -150,6 +150,18 @@ def info_tells_what_to_know_before_training():
 
 
 @test
+def random_walks_are_added_to_the_features():
+    rng = np.random.default_rng(0)
+    edges, x = rng.integers(0, 12, (2, 40)), rng.random((13, 2), np.float32)
+    step = np.zeros((13, 13))
+    np.add.at(step, tuple(edges), 1)
+    step /= np.maximum(step.sum(1, keepdims=True), 1)
+    returns = [np.diag(np.linalg.matrix_power(step, k)) for k in (1, 2, 3)]
+    got = load(saved({"edge_index": edges, "x": x}), "--features", "random-walk:3")["x"]
+    np.testing.assert_allclose(got, np.c_[x, np.transpose(returns)], rtol=1e-6)
+
+
+@test
 def convert_keeps_doubles_and_its_input():
     path = saved(DATA | {"x": np.full((5, 2), 0.1)})
     got = load(path, "--dtype", "f64")

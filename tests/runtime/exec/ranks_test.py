@@ -106,6 +106,17 @@ return gnn.model { function(g, x)
   for _, branch in pairs(branches) do sum = sum + branch(g, x):dropout(0.3) end
   return sum
 end }"""
+OWN_LOSS = """loss = function(out, y) return ((out - y) ^ 2):sum() end, clip = 0.01,
+  optimizer = gnn.sgd { lr = 5, groups = { ["*.bias"] = { lr = 1 } } }"""
+ON_ANY_PART = {
+    "a reversed graph": "g:reverse():sum(g:reverse():norm 'sym' * g:dst(x))",
+    "learned weights": "g:sum(g:with_weights(g:src(x):dot(g:dst(x)):sigmoid()):norm() * g:src(x))",
+    "dropped edges": "g:drop_edges(0.4):with_self_loops():degree() * x",
+    "noise": "x + x:noise()",
+    "the training labels": "x:concat(g:sum(g:src(g:targets 'train')))",
+    "an outer sum": "x:linear(x:outer_sum(x)) / 100",
+    "unpooling": "x - g:unpool(g:pool(x, 'mean'))",
+}
 CASES = {
     "weighted edges": (
         "gnn.gcn { 8, norm = 'both' }, gnn.relu, gnn.gcn { 3, norm = 'left' }",
@@ -128,12 +139,31 @@ CASES = {
         sampled(f"{TYPED}, gnn.link 'dot'", "by = 'edge_mask'", LINKS),
         masked_typed(),
     ),
+    **{name: (between(text), RICH) for name, text in ON_ANY_PART.items()},
+    "an own loss, clipping and groups": (f"gnn.gcn(3), train = {{ {OWN_LOSS} }}", RICH),
+    "a gradient penalty": (between("x + gnn.gradient(g:sum(g:src(x) * g:dst(x)):sin(), x)"), RICH),
+    "all pairs in batches": (
+        "gnn.linear(4), gnn.gps { gnn.gcn(4) }, gnn.graph_norm(), gnn.set2set { steps = 2 }, "
+        "gnn.linear(2), train = { batch_size = 8 }",
+        graph_data(),
+    ),
     "layers in the order of pairs": (BRANCHES, RICH),
     "a rank without nodes": (
         "gnn.gin { gnn.mlp { 4, 4 } }, gnn.pool 'mean', gnn.linear(2), train = { batch_size = 2 }",
         graph_data(graphs=10),
     ),
 }
+
+
+@table(
+    {
+        "a shuffle": ("x:shuffle_rows()", "cannot run on ranks"),
+        "all pairs": ("g:complete():max(g:complete():src(x))", "cannot share one"),
+        "a reversed maximum": ("g:reverse():max(g:dst(x))", "no max or min"),
+    }
+)
+def what_needs_one_process_is_refused(text, reason):
+    assert_says(run(between(text), RICH, ranks=2, status=1).stderr, reason)
 
 
 @table(CASES, one_in=3)

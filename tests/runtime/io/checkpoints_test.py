@@ -43,6 +43,34 @@ def dgls_outputs():
     assert_close(got, np.load(FOLDER / "dgl.npz")["dgl"], 1e-4)
 
 
+@table({"to-hetero": ("to-hetero", "gnn.sage(3)"), "hetero-conv": ("hetero-conv", "gnn.gat(3)")})
+def a_typed_models_outputs(name, layer):
+    script = f'gnn.per_relation {{ {layer}, name = "conv" }}'
+    got = predict(script, FOLDER / "typed-graph.npz", "--load", FOLDER / f"{name}.pt")
+    assert_close(got, np.load(FOLDER / "pyg-types.npz")[name], 1e-4)
+
+
+@test
+def dgls_weights_load_only_with_the_options_that_give_its_outputs():
+    script = """local sgc = gnn.sgc { 4, hops = 2, self_loops = false, name = "1" }
+    return gnn.model {
+      gnn.gcn { 4, norm = "both", self_loops = false, edge_weights = "messages" },
+      function(g, x) return sgc(g:with_weights(1), x) end,
+      gnn.gat { 3, heads = 2, concat = false, self_loops = false },
+    }"""
+    want, given = np.load(FOLDER / "dgl-options.npz"), ("--load", FOLDER / "dgl-options.pt")
+    data = dict(np.load(GRAPH)) | {"edge_weight": want["weights"]}
+    assert_close(predict(script, data, *given), want["output"], 1e-4)
+    for option in (
+        ', edge_weights = "messages"',
+        "2, self_loops = false",
+        "false, self_loops = false",
+    ):
+        kept, _, name = option.partition(", ")
+        said = run(script.replace(option, kept), data, "--epochs", 0, *given, status=1).stderr
+        assert_says(said, "DGL's", name.split()[0])
+
+
 def todays_weights():
     return trained(PYG, GRAPH, "--load", FOLDER / "plain.pt", "--epochs", 0)
 

@@ -322,10 +322,16 @@ def a_saved_model_remembers_the_options():
     assert rows[5]["node"] == "n5"
 
 
+@test
+def roles_that_never_settle_are_refused():
+    write({"e.csv": "graph_id,u,v\na,2,1\n", "nodes.csv": "\na,0,1\na,1,2\nb,0,3\n"})
+    assert_refused("d", "give the table a header")
+
+
 @table(
     {
         "a misspelt column": (("--drop", "x,gnoe"), 1, "no column 'gnoe' for --drop", "gone"),
-        "a label on the edges": (("--label", "source"), 1, "nodes or graphs"),
+        "the senders as the label": (("--label", "source"), 1, "needs a column of senders"),
         "a list given twice": (("--drop", "x", "--drop", "gone"), 2, "once"),
         "an order of dates": (("--dates", "american"), 2, "day-first or month-first"),
         "a class that is none": (("--label", "churn", "--positive", "maybe"), 2, "'n', 'y'"),

@@ -72,6 +72,12 @@ MODELS = {
     "embedding": ("gnn.embedding(4), gnn.sage(3)", 1),
     "jumping": ("gnn.jumping_knowledge { gnn.gcn(4), gnn.sage(4), gnn.gat(4) }, gnn.linear(3)", 3),
     "degrees": (formula("x / (g:degree() + 1)") + ", gnn.sage(3)", 1),
+    "transformer": (two("transformer", "edge_features = true"), 2),
+    "pna": ("gnn.pna(3)", 1),
+    "gated": ("gnn.res_gated(4), gnn.gated_graph { 4, steps = 1 }, gnn.linear(3)", 2),
+    "labels": (formula('x:concat(g:targets "train")') + ", gnn.sage(3)", 1),
+    "noise": (formula("g.training and x + x:noise() or x") + ", gnn.sage(3)", 1),
+    "dropped edges": ("gnn.linear(3), " + formula("g:drop_edges(0.5):mean(g:src(x))"), 1),
     "no edges": ("gnn.linear(3)", 0),
 }
 CASES = {name: (rich_data, *model) for name, model in MODELS.items()}
@@ -219,6 +225,11 @@ def mapped_features_give_the_same_results(data, layers):
         "all rows": (
             script("gnn.linear(3), " + formula("x - x:mean_rows()"), fanout()),
             "all rows",
+        ),
+        "all pairs": (script("gnn.linear(3), gnn.gps {}", fanout()), "g:complete"),
+        "a shuffle": (
+            script("gnn.linear(3), " + formula("x:shuffle_rows()"), fanout()),
+            "graph at once",
         ),
         "an own loop": (f"gnn.gcn(3), train = {{ loop = print, {fanout(1)} }}", "sample"),
     }

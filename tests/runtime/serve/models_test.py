@@ -165,6 +165,8 @@ def a_shipped_model_loads_its_weights(path):
     data = RICH
     if "pool" in path.read_text():
         data = graph_data() | {"edge_attr": np.ones((160, 2), np.float32)}
+    if path.stem == "molecule":
+        data["x"] = np.abs(data["x"]).round()
     trained(path.read_text(), data, "--epochs", 1, "--output", "want.npy")
     assert_close(
         Model(script=path, weights="trained.safetensors").predict(data), np.load("want.npy"), 1e-4

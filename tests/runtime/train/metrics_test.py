@@ -42,6 +42,27 @@ def tested(data, train):
 
 
 @test
+def average_precision_counts_tied_scores_together():
+    data = answers(1)
+    x, y = data["x"][::2, 0], data["y"][::2, 0]
+    want = np.mean([y[x >= score].mean() for score in x[y == 1]])
+    assert_close(tested(data, 'task = "binary", metric = "average_precision"')[1], want)
+
+
+@test
+def rmse_and_r2_have_their_definitions():
+    data = answers(1)
+    data["y"] = data["x"] * 2 + data["y"] + 0.25
+    errors, y = (data["x"] - data["y"])[::2], data["y"][::2]
+    assert_close(
+        tested(data, 'metric = "rmse", standardize = false')[1], np.sqrt((errors**2).mean())
+    )
+    assert_close(
+        tested(data, 'metric = "r2", standardize = false')[1], 1 - (errors**2).mean() / y.var()
+    )
+
+
+@test
 def a_binary_task_has_one_output():
     data = answers(1)
     x, y = data["x"][::2, 0], data["y"][::2, 0]

@@ -33,7 +33,7 @@ local class = handle.class("a model", "model")
 ---@field cross_entropy CrossEntropy?
 ---@field own_loss (fun(out: Tensor, y: Tensor, g: Graph, ...: any): any)?
 ---@field clip number?
----@field metric string?
+---@field metric string|string[]|nil
 ---@field standardize boolean? by default, where the output is freely learnt
 
 ---@class Model
@@ -57,6 +57,22 @@ local is_lua_function, is_plain_table = options.is_lua_function, options.is_plai
 local METRIC = options.one_of(nil,
   { "accuracy", "roc_auc", "average_precision", "f1", "macro_f1", "mae", "rmse", "r2", "mrr" })
 
+---@param v any
+---@return boolean
+local function is_metric(v)
+  return METRIC.accepts(v) or type(v) == "string" and v:find "^hits@[1-9]%d*$" ~= nil and #v < 15
+end
+
+---@param v any
+---@return boolean
+local function are_metrics(v)
+  if not is_plain_table(v) then return is_metric(v) end
+  for key, name in pairs(v) do
+    if math.type(key) ~= "integer" or not is_metric(name) then return false end
+  end
+  return #v > 0
+end
+
 ---@type Rules
 local TRAIN_RULES = {
   epochs = options.integer(200, 0),
@@ -77,8 +93,8 @@ local TRAIN_RULES = {
   clip = options.positive(),
   standardize = options.boolean(),
   metric = {
-    expects = METRIC.expects:gsub(" or", ', "hits@K" with a number for K, or'),
-    accepts = function(v) return METRIC.accepts(v) or type(v) == "string" and v:find "^hits@[1-9]%d*$" and #v < 15 end,
+    expects = METRIC.expects:gsub(" or", ",") .. ', "hits@K" with a number for K, or a list of those',
+    accepts = are_metrics,
   },
 }
 

@@ -48,6 +48,7 @@ end
 ---@param classes integer?
 ---@return Loaded
 local function load_model(from, classes)
+  if dataset.class_fault then return script.run(from, classes, ("%s: %s"):format(dataset.name, dataset.class_fault)) end
   return script.run(from, classes, ("%s has no targets, and no weights were loaded%s"):format(dataset.name,
     dataset.types[1].features == 0 and "; --features random:64 makes up features and labels" or ""))
 end

@@ -66,19 +66,31 @@ function task.likely_width(facts)
   return may_be_classes and facts.classes or facts.target_width
 end
 
+---@param metric string
+---@return boolean
+local function needs_two_classes(metric)
+  return metric ~= "accuracy" and metric ~= "macro_f1"
+end
+
+---Of a list, the first that suits the task and the data.
 ---@param described Model
 ---@param kind string
 ---@param option "loss"|"metric"
 ---@return string
 local function chosen_for(described, kind, option)
-  local given, choices = described.train[option], KINDS[kind][option]
-  local fits = not given
-  for _, choice in ipairs(choices) do fits = fits or choice == (given or ""):gsub("@%d+", "@K") end
-  if not fits then
-    errors.fail_at(described.site, 'train: the %s "%s" is not for %s, which takes "%s"', option, given, kind,
-      table.concat(choices, '" or "'))
+  local choices, fitting = KINDS[kind][option], nil
+  local given = described.train[option] or choices[1]
+  given = type(given) == "table" and given or { given }
+  for _, name in ipairs(given) do
+    for _, choice in ipairs(choices) do
+      if choice == name:gsub("@%d+", "@K") then
+        if kind ~= "classification" or dataset.classes == 2 or not needs_two_classes(name) then return name end
+        fitting = fitting or name
+      end
+    end
   end
-  return given or choices[1]
+  return fitting or errors.fail_at(described.site, 'train: the %s "%s" is not for %s, which takes "%s"', option,
+    given[1], kind, table.concat(choices, '" or "'))
 end
 
 ---Fails unless y holds what this kind of task needs.
@@ -100,7 +112,7 @@ local function check_targets(described, chosen)
   if chosen.kind == "binary" then
     need(dataset.classes <= 2, "binary needs labels of only 0 and 1")
     need(dataset.has_class_zero or dataset.unlabelled == 0, "-1 means unlabelled, so binary needs labels of 0")
-  elseif chosen.metric ~= "accuracy" and chosen.metric ~= "macro_f1" then
+  elseif needs_two_classes(chosen.metric) then
     need(dataset.classes == 2, ('the metric "%s", unlike "macro_f1", needs two classes'):format(chosen.metric))
   end
 end

@@ -235,7 +235,8 @@ static bool take_split_links(Guess *guess, EdgeFile *edges) {
     Recipe *recipe = &guess->recipe;
     File *parts[3] = {NULL, NULL, NULL};
     int32_t kept = 0;
-    for (const NodeFile *file = recipe->nodes; file < recipe->nodes + recipe->node_files; file++) {
+    for (int32_t n = 0; n < recipe->node_files; n++) {
+        const NodeFile *file = &recipe->nodes[n];
         if (file->holds < HOLDS_TRAIN) continue;
         if (parts[file->holds - HOLDS_TRAIN]) return false;
         parts[file->holds - HOLDS_TRAIN] = file->file;

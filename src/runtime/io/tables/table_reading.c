@@ -5,7 +5,7 @@
 #include "runtime/base/limits.h"
 #include "runtime/io/tables/roles.h"
 
-enum { PREVIEW_ROWS = 200 };
+enum { PREVIEW_ROWS = 200, MOST_PASSES = 24 };
 
 static gnn_status decide_anew(Roles *roles, Decide *decide, const void *spec) {
     const Sheet *sheet = &roles->sheet;
@@ -57,7 +57,14 @@ static gnn_status begin_roles(Reading *reading, File *file, Dialect *dialect, Ro
 static gnn_status settle(Roles *roles, Dialect dialect, int32_t most_rows, Decide *decide,
                          const void *spec, size_t notes, gnn_status *decision) {
     Reading *reading = roles->reading;
+    int passes = 0;
     do {
+        // A column's role depends on its form and the reverse, so the two may never agree.
+        if (++passes > MOST_PASSES) {
+            *decision = REFUSE(reading, "its columns' roles are unclear; give the table a header, "
+                                        "and name its ids with --id");
+            break;
+        }
         if (reading->table.rows) {
             text_shorten(&reading->dataset->notes, notes);
             TRY(open_table(reading, roles->file, dialect));
@@ -86,7 +93,7 @@ static void note_matches(const Roles *roles, bool is_of_edges) {
     Reading *reading = roles->reading;
     for (int32_t c = 0; c < roles->sheet.width; c++) {
         for (TableOption option = 0; option < OPTION_UNKNOWN; option++) {
-            bool is_for_edges = option >= OPTION_SENDER,
+            bool is_for_edges = option >= OPTION_SENDER || roles->of[c] == COLUMN_LABEL,
                  is_for_nodes = option < OPTION_SENDER || option >= OPTION_DROP;
             if (!is_in_option(roles, option, c) || !(is_of_edges ? is_for_edges : is_for_nodes))
                 continue;

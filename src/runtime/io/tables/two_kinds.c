@@ -76,7 +76,8 @@ gnn_status find_two_kinds(Reading *reading, const Roles *preview, Recipe *recipe
     }
     TRY_POOL(edges->relation, pool_format(&reading->scratch, "%s/to/%s", kinds[0], kinds[1]));
     edges->has_two_kinds = true;
-    for (NodeFile *file = recipe->nodes; file < recipe->nodes + recipe->node_files; file++) {
+    for (int32_t n = 0; n < recipe->node_files; n++) {
+        NodeFile *file = &recipe->nodes[n];
         if (!file->type && file->file && !file->is_of_graphs && file->holds < HOLDS_TRAIN)
             TRY(find_kind_of(reading, columns, kinds, file));
     }

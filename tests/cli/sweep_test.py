@@ -106,7 +106,8 @@ def wrong_usage(arguments, cause):
 def a_shipped_model_takes_its_main_settings(path):
     line = f"gnn.script('{path}', {{ epochs = 7, lr = 0.25, weight_decay = 0.125 }})"
     typed = np.arange(180) % 2
-    np.savez("d.npz", **node_data(), edge_type=typed, edge_attr=typed[:, None] * 1.0)
+    codes = {"x": np.ones((60, 2))}
+    np.savez("d.npz", **node_data() | codes, edge_type=typed, edge_attr=typed[:, None] * 1.0)
     text = gnnrun("repl", "--dataset", "d.npz", input=line).stdout
     assert_says(text, "epochs = 7", "lr = 0.25", "weight_decay = 0.125")
 

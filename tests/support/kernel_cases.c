@@ -243,6 +243,7 @@ static Link make_graphs(Trial *t, Op op) {
     int32_t *index = must_have(pool_array(&t->pool, rows, sizeof *index));
     int32_t *entry = must_have(pool_array(&t->pool, rows, sizeof *entry));
     for (int r = 0; r < rows; r++) index[r] = r;
+    t->entries = rows;
     random_shuffle(&t->random, index, rows);
     for (int r = 0, graph = 0; r < rows; r++) {
         entry[index[r]] = op == OP_SHUFFLE ? r : graph;

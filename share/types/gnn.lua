@@ -101,6 +101,7 @@
 ---@field edge_rows fun(self: gnn.Graph, x: gnn.Tensor): gnn.Tensor
 ---@field unpool fun(self: gnn.Graph, x: gnn.Tensor): gnn.Tensor
 ---@field loops fun(self: gnn.Graph): gnn.Tensor
+---@field matmul_by_type fun(self: gnn.Graph, messages: gnn.Tensor, weights: gnn.Tensor): gnn.Tensor
 ---@field positions fun(self: gnn.Graph): gnn.Tensor
 ---@field vectors fun(self: gnn.Graph): gnn.Tensor
 ---@field targets fun(self: gnn.Graph, part: "train"): gnn.Tensor

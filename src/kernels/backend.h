@@ -12,7 +12,7 @@
 #include "kernels/work.h"
 
 enum {
-    MAX_GROUP_STEPS = 48,
+    MAX_GROUP_STEPS = 256,
     MAX_CHAIN_STEPS = 8,
     // Kernels work in whole vectors, so every array is followed by this many bytes that may be
     // read and, in an output, overwritten.
@@ -44,6 +44,8 @@ typedef struct Operand {
     // A local exists only for the block of rows in progress. This is its first column among the
     // group's locals, or NOT_LOCAL.
     int32_t local;
+    // In a sweep, a gather may be left to those who read it: their row r is row index[r] of `data`.
+    const int32_t *index;
     bool is_lent;   // a caller's own array, which only OP_GATHER reads, and which has no slack
     bool is_mapped; // from a file, which may not be in memory
 } Operand;
@@ -75,6 +77,7 @@ typedef struct Step {
     Operand argmax;
     Link link;
     bool over_entries;       // the step runs over the entries of Group.entry_start, not the rows
+    bool is_in_order;        // its link's index never falls, so the processor fetches ahead itself
     const uint32_t *row_ids; // for random draws: each row's number in the user's order, or NULL
     const void *packed;      // what Backend.pack made of a weight that does not change; or NULL
     // Only on a device, for the steps that walk a link row by row.
@@ -108,6 +111,9 @@ typedef struct Group {
     // go through the graph's communities in the same order, so rows at the same fraction of each
     // have the same neighbours.
     int64_t second_sweep;
+    // Its rows are edges, which go through the steps in tiles that fit the fastest cache. Only
+    // FUSES_ROWS has such groups.
+    bool is_sweep;
     const char *name; // for a device's profiler, or NULL
 } Group;
 
@@ -165,6 +171,12 @@ static inline bool writes_by_row(Op op) {
     return !op_has(op, SUMS_OVER_ROWS | IS_SOFTMAX) && class_of_op(op) != CLASS_BETWEEN_RANKS;
 }
 
+// Whether it is an aggregate in a sweep, which takes the group's rows as its entries. The second
+// input of such a sum is as wide as the first.
+static inline bool reduces_tiles(const Step *step) {
+    return op_has(step->op, IS_AGGREGATE) && step->in[0].by_row;
+}
+
 // The position of an aggregate's edge weights among its inputs.
 static inline int edge_weight_input(Op op) {
     return input_with_role(op, 'e');
@@ -186,6 +198,12 @@ static inline int32_t heads_of(const Step *step) {
 static inline bool has_general_messages(const Step *step) {
     return heads_of(step) > 1 || step->attributes.variant == ADDS_EDGE_WEIGHTS ||
            step->op == OP_ADDITIVE_GRADIENT;
+}
+
+// Whether the matrix in a product of these widths is too large for a core's cache. The CPU wants such a
+// step in a group of its own, and without bfloat16.
+static inline bool is_wide_product(int32_t inputs, int32_t outputs) {
+    return (int64_t)inputs * outputs > 400 << 10 && inputs >= 128 && outputs >= 128;
 }
 
 // The matrices in a row of an OP_ROW_PRODUCT. Element (i, j) of x is at i * x_down + j * x_across,

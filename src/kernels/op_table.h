@@ -65,21 +65,21 @@ ELEMENTWISE(COPY, "r", 0, 0, pass_on, NULL, "broadcast", x)
 ELEMENTWISE(ADD, "rr", 0, HAS_BOUNDED_GRADIENT, pass_on, "add", "add", x + y)
 ELEMENTWISE(SUBTRACT, "rr", 0, HAS_BOUNDED_GRADIENT, of_subtract, "subtract", "subtract", x - y)
 ELEMENTWISE(MULTIPLY, "rr", 0, HAS_BOUNDED_GRADIENT, of_multiply, "multiply", "multiply", (x * y))
-ELEMENTWISE(DIVIDE, "rr", 0, 0, of_divide, "divide", "divide", x / y)
+ELEMENTWISE(DIVIDE, "rr", 0, IS_COSTLY, of_divide, "divide", "divide", x / y)
 ELEMENTWISE(MAXIMUM, "rr", 0, HAS_BOUNDED_GRADIENT, of_maximum, "maximum", "larger of two", y > x || isnan(y) ? y : x)
 ELEMENTWISE(GREATER, "rr", 0, HAS_BOUNDED_GRADIENT, ZERO, "greater", "compare", x > y ? 1 : 0)
 ELEMENTWISE(RELU, "r", 0, IS_METHOD | KEEPS_ZERO | HAS_BOUNDED_GRADIENT, of_relu, "relu", "relu", x < 0 ? 0 : x)
 ELEMENTWISE(LEAKY_RELU, "r", USES_A, KEEPS_ZERO | HAS_BOUNDED_GRADIENT, of_leaky_relu, "leaky_relu", "leaky relu", x > 0 ? x : a * x)
-ELEMENTWISE(ELU, "r", USES_A, KEEPS_ZERO | HAS_BOUNDED_GRADIENT, of_elu, "elu", "elu", x > 0 ? x : a * expm1(x))
-ELEMENTWISE(SIGMOID, "r", 0, IS_METHOD | HAS_BOUNDED_GRADIENT, of_sigmoid, "sigmoid", "sigmoid", 1 / (1 + exp(-x)))
-ELEMENTWISE(TANH, "r", 0, IS_METHOD | KEEPS_ZERO | HAS_BOUNDED_GRADIENT, of_tanh, "tanh", "tanh", tanh(x))
-ELEMENTWISE(ERF, "r", 0, KEEPS_ZERO | HAS_BOUNDED_GRADIENT, of_erf, "erf", "erf", erf(x))
-ELEMENTWISE(SOFTPLUS, "r", 0, IS_METHOD | HAS_BOUNDED_GRADIENT, of_softplus, "softplus", "softplus", (x > 0 ? x : 0) + log1p(exp(-fabs(x))))
-ELEMENTWISE(SIN, "r", 0, IS_METHOD | KEEPS_ZERO | HAS_BOUNDED_GRADIENT, of_sin, "sin", "sine", sin(x))
-ELEMENTWISE(COS, "r", 0, IS_METHOD | HAS_BOUNDED_GRADIENT, of_cos, "cos", "cosine", cos(x))
-ELEMENTWISE(EXP, "r", 0, IS_METHOD, of_exp, "exp", "exp", exp(x))
-ELEMENTWISE(LOG, "r", 0, IS_METHOD, of_log, "log", "log", log(x))
-ELEMENTWISE(SQRT, "r", 0, IS_METHOD | KEEPS_ZERO, of_sqrt, "sqrt", "square root", sqrt(x))
+ELEMENTWISE(ELU, "r", USES_A, IS_COSTLY | KEEPS_ZERO | HAS_BOUNDED_GRADIENT, of_elu, "elu", "elu", x > 0 ? x : a * expm1(x))
+ELEMENTWISE(SIGMOID, "r", 0, IS_COSTLY | IS_METHOD | HAS_BOUNDED_GRADIENT, of_sigmoid, "sigmoid", "sigmoid", 1 / (1 + exp(-x)))
+ELEMENTWISE(TANH, "r", 0, IS_COSTLY | IS_METHOD | KEEPS_ZERO | HAS_BOUNDED_GRADIENT, of_tanh, "tanh", "tanh", tanh(x))
+ELEMENTWISE(ERF, "r", 0, IS_COSTLY | KEEPS_ZERO | HAS_BOUNDED_GRADIENT, of_erf, "erf", "erf", erf(x))
+ELEMENTWISE(SOFTPLUS, "r", 0, IS_COSTLY | IS_METHOD | HAS_BOUNDED_GRADIENT, of_softplus, "softplus", "softplus", (x > 0 ? x : 0) + log1p(exp(-fabs(x))))
+ELEMENTWISE(SIN, "r", 0, IS_COSTLY | IS_METHOD | KEEPS_ZERO | HAS_BOUNDED_GRADIENT, of_sin, "sin", "sine", sin(x))
+ELEMENTWISE(COS, "r", 0, IS_COSTLY | IS_METHOD | HAS_BOUNDED_GRADIENT, of_cos, "cos", "cosine", cos(x))
+ELEMENTWISE(EXP, "r", 0, IS_COSTLY | IS_METHOD, of_exp, "exp", "exp", exp(x))
+ELEMENTWISE(LOG, "r", 0, IS_COSTLY | IS_METHOD, of_log, "log", "log", log(x))
+ELEMENTWISE(SQRT, "r", 0, IS_COSTLY | IS_METHOD | KEEPS_ZERO, of_sqrt, "sqrt", "square root", sqrt(x))
 ELEMENTWISE(ABS, "r", 0, IS_METHOD | KEEPS_ZERO | HAS_BOUNDED_GRADIENT, of_abs, "abs", "absolute value", fabs(x))
 ELEMENTWISE(SIGN, "r", 0, KEEPS_ZERO, ZERO, NULL, "sign", x > 0 ? 1 : x < 0 ? -1 : 0)
 ELEMENTWISE(AT_LEAST, "r", USES_A, 0, of_at_least, "at_least", "bound from below", x < a ? a : x)
@@ -128,6 +128,15 @@ OPERATION(COLUMN_SUM, OTHER, "r", SAME_WIDTH, 0, SUMS_OVER_ROWS, of_sum, "column
 OPERATION(OUTER, OTHER, "rr", OUTER_PRODUCT, 0, IS_PRODUCT | SUMS_OVER_ROWS, of_outer, "outer_sum", "dense product over rows")
 // (code, g): row i is the sum of the rows of g whose code is i.
 OPERATION(SUM_BY_CODE, OTHER, "rr", LAST_WIDTH, 0, SUMS_OVER_ROWS, of_sum_by_code, NULL, "sum by code")
+
+// ---- Products with a matrix for each edge type. w holds those, one below another. ----
+
+// The planner sorts the edges by type, so that those of type t are the rows from link.start[t] up to
+// link.start[t + 1]. These two are x w_t and x w_t^T.
+OPERATION(TYPED_MATMUL, OTHER, "rw", TIMES_TYPED, 0, BY_EDGE_TYPE | READS_NO_BF16 | WRITES_NO_BF16, of_typed_matmul, "matmul_by_type", "product by edge type")
+OPERATION(TYPED_LINEAR, OTHER, "rw", TIMES_TYPED, 0, BY_EDGE_TYPE | READS_NO_BF16 | WRITES_NO_BF16, of_typed_linear, NULL, "product by edge type")
+// x^T y over the edges of each type, as such a w.
+OPERATION(TYPED_OUTER, OTHER, "rr", TIMES_TYPED, 0, BY_EDGE_TYPE | SUMS_OVER_ROWS | READS_NO_BF16, of_typed_outer, NULL, "product over each type's edges")
 
 // ---- Steps in which any row may depend on any other, so that all must be in one batch ----
 

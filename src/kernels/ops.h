@@ -41,6 +41,8 @@ enum {
     MIXES_ALL_ROWS = 1 << 12,
     READS_LINK_ENTRY = 1 << 13,
     IS_ATTENTION = 1 << 14,
+    BY_EDGE_TYPE = 1 << 15,
+    IS_COSTLY = 1 << 16, // an element takes many instructions
 };
 
 // The variants of a product or an aggregate.
@@ -71,7 +73,7 @@ typedef struct Attributes {
 } Attributes;
 
 typedef struct OpTraits {
-    uint16_t flags;
+    uint32_t flags;
     uint8_t op_class;
     char inputs[MAX_OP_INPUTS + 1];
 } OpTraits;

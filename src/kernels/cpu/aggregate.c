@@ -218,6 +218,10 @@ static void aggregate_min(const Block *block) {
 
 static void aggregate(const Block *block) {
     Op op = block->step->op;
+    if (reduces_tiles(block->step)) {
+        TIERED(reduce_tile)(block);
+        return;
+    }
     void (*plain)(const Block *) = op == OP_AGGREGATE_SUM   ? aggregate_sum
                                    : op == OP_AGGREGATE_MAX ? aggregate_max
                                    : op == OP_AGGREGATE_MIN ? aggregate_min

@@ -25,10 +25,15 @@ typedef struct View {
     int width;
     // Only in an input that is not read by row, as the driver converts the others.
     bool is_bf16;
+    const int32_t *index; // only for elementwise steps and reducers: see Operand.index
 } View;
 
 INLINE Real *row_of(View view, int64_t row) {
     return view.data + (size_t)row * view.stride;
+}
+
+INLINE const Real *row_at(View view, int64_t row) {
+    return row_of(view, view.index ? view.index[row] : row);
 }
 
 INLINE int32_t *ids_of(View view, int64_t row) {
@@ -64,6 +69,12 @@ static inline bool takes_entries_in_pairs(const Step *step) {
            step->in[0].stride == 8 && step->in[step->input_count - 1].stride == 8;
 }
 
+// The segments that a block's rows lie in; see segments.h.
+typedef struct Segments {
+    int64_t first, end;
+    int64_t chunk_first; // a row
+} Segments;
+
 typedef struct Block {
     const Step *step;
     const RunState *state;
@@ -76,6 +87,8 @@ typedef struct Block {
     const Real *packed;  // what Kernel.pack wrote
     Real *scratch;       // this thread's own
     Lookahead *lookahead;
+    Segments segments;
+    Real *carry; // the chunk's partial result, for a step that sums segments
 } Block;
 
 typedef struct Kernel {
@@ -89,7 +102,7 @@ typedef struct Kernel {
 
 // The backend for one instruction set. Each family holds a Kernel for each Op, or NULL where the
 // operation belongs to another family. The first that has one is used.
-enum { KERNEL_FAMILIES = 11 };
+enum { KERNEL_FAMILIES = 12 };
 typedef struct CpuTier {
     Backend backend;
     const Kernel *const *families[KERNEL_FAMILIES];
@@ -104,4 +117,21 @@ void TIERED(cpu_run)(const Backend *backend, const Group *groups, int group_coun
 
 static inline size_t round_up(size_t count, size_t unit) {
     return (count + unit - 1) / unit * unit;
+}
+
+static inline bool sums_segments(const Step *step) {
+    return reduces_tiles(step) || step->op == OP_TYPED_OUTER;
+}
+
+// The rows of the result that belong to each segment.
+static inline int64_t segment_height(const Step *step) {
+    return step->op == OP_TYPED_OUTER ? step->in[0].width : 1;
+}
+
+static inline size_t partial_stride(const Step *step) {
+    return round_up((size_t)step->out.width, CACHE_LINE_REALS);
+}
+
+static inline int32_t *carried_argmax(Real *carry, const Step *step) {
+    return (int32_t *)(carry + partial_stride(step));
 }

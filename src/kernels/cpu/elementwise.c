@@ -11,7 +11,7 @@ typedef Vec (*Formula)(Lanes in);
 INLINE void map_rows(Formula formula, Lanes lanes, View out, View x, View y, int rows,
                      bool repeat_x, bool repeat_y) {
     for (int r = 0; r < rows; r++) {
-        const Real *x_row = row_of(x, r), *y_row = row_of(y, r);
+        const Real *x_row = row_at(x, r), *y_row = row_at(y, r);
         Real *out_row = row_of(out, r);
         if (repeat_x) lanes.x = splat(*x_row);
         if (repeat_y) lanes.y = splat(*y_row);
@@ -28,7 +28,7 @@ static bool is_scalar(View x) {
 }
 
 static bool lines_up(View x, View out) {
-    return is_scalar(x) || (x.width == out.width && x.stride == out.stride);
+    return is_scalar(x) || (x.width == out.width && x.stride == out.stride && !x.index);
 }
 
 INLINE void map(const Block *block, Formula formula, int arity) {

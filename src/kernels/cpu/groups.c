@@ -16,7 +16,8 @@ static void add_reals(Real *restrict total, const Real *restrict part, int count
 static void add_partials(const Schedule *s, const RunState *state, int worker, int workers) {
     for (int i = 0; i < s->step_count; i++) {
         const Step *step = &s->group->steps[i];
-        if (!op_has(step->op, SUMS_OVER_ROWS)) continue;
+        if (sums_segments(step) && i % workers == worker) TIERED(add_carries)(s, state, i);
+        if (sums_segments(step) || !op_has(step->op, SUMS_OVER_ROWS)) continue;
         int64_t end = step->out.rows * (worker + 1) / workers;
         for (int64_t r = step->out.rows * worker / workers; r < end; r++) {
             Real *total = (Real *)step->out.data + r * step->out.stride;
@@ -107,11 +108,23 @@ static void run_timed_group(const Schedule *s, const RunState *state, double *st
     }
 }
 
+static void run_wide_group(const Group *group, const RunState *state, double *step_seconds) {
+    double start = step_seconds ? clock_seconds() : 0;
+    if (state->overlap) state->overlap->pause(state->overlap);
+    TIERED(run_wide_product)(group->steps, state);
+    if (step_seconds) *step_seconds += clock_seconds() - start;
+}
+
 void TIERED(cpu_run)(const Backend *backend, const Group *groups, int group_count,
                      const RunState *state) {
     FloatMode mode = flush_subnormals();
     double *step_seconds = state->step_seconds;
     for (int g = 0; g < group_count; g++) {
+        if (TIERED(is_wide_group)(&groups[g])) {
+            run_wide_group(&groups[g], state, step_seconds);
+            if (step_seconds) step_seconds++;
+            continue;
+        }
         Schedule s;
         TIERED(make_schedule)(&s, backend, &groups[g]);
         if (step_seconds) {

@@ -6,7 +6,7 @@ static const int64_t CACHED_BYTES = 2 << 20;
 static void add_stream(Lookahead *lookahead, const Operand *operand, int64_t first, int64_t end) {
     int64_t row_bytes = operand->stride * (int64_t)dtype_bytes(operand->dtype);
     if (end > operand->rows) end = operand->rows;
-    if (operand->local != NOT_LOCAL || operand->rows * row_bytes <= CACHED_BYTES || first >= end) {
+    if (operand->local != NOT_LOCAL || operand->index || operand->rows * row_bytes <= CACHED_BYTES || first >= end) {
         return;
     }
     const char *data = operand->data;
@@ -25,7 +25,7 @@ void plan_lookahead(Lookahead *lookahead, const Group *group, int64_t first, int
     float multiplies = 0, bytes = 0;
     for (int i = 0; i < group->step_count; i++) {
         const Step *step = &group->steps[i];
-        if (!op_has(step->op, IS_PRODUCT)) continue;
+        if (!op_has(step->op, IS_PRODUCT | BY_EDGE_TYPE)) continue;
         multiplies += (float)rows * (float)step->in[0].width * (float)step->out.width;
     }
     if (multiplies == 0) return;

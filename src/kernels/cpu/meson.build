@@ -3,6 +3,7 @@ tier_sources = files(
   'aggregate.c',
   'attention.c',
   'axes.c',
+  'carries.c',
   'chunk.c',
   'dot.c',
   'draws.c',
@@ -11,13 +12,16 @@ tier_sources = files(
   'groups.c',
   'messages.c',
   'product.c',
+  'reducers.c',
   'rows.c',
   'schedule.c',
   'softmax.c',
   'staging.c',
   'thin_product.c',
   'tier.c',
+  'typed_product.c',
   'update.c',
+  'wide_product.c',
 )
 # Tracking variables through their unrolled loops would take a third of the time to compile them.
 tier_args = [cc.get_supported_arguments('-fno-var-tracking'), '-ffp-contract=fast', '-fno-math-errno', '-Wno-psabi']

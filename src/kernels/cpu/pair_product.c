@@ -63,7 +63,7 @@ static size_t packed_weight_reals(const Step *step) {
 }
 
 static void pack_weights(const Step *step, Real *packed) {
-    View w = {step->in[1].data, (size_t)step->in[1].stride, step->in[1].width, false};
+    View w = {step->in[1].data, (size_t)step->in[1].stride, step->in[1].width, false, NULL};
     int depth = step->in[0].width;
     for (int first = 0; first < step->out.width;
          first += PANEL, packed += pairs_in(depth) * PANEL) {

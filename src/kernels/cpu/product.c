@@ -128,22 +128,28 @@ static size_t packed_weight_reals(const Step *step) {
     return panel_reals(step) * (may_skip_gated(step) ? 2 : 1);
 }
 
-static void pack_weights(const Step *step, Real *packed) {
-    const Real *w = step->in[1].data;
-    size_t stride = (size_t)step->in[1].stride, depth = (size_t)step->in[0].width;
-    for (int first = 0; first < step->out.width; first += PANEL, packed += depth * PANEL) {
-        size_t columns = (size_t)at_most(step->out.width - first, PANEL);
-        if (columns < PANEL) memset(packed, 0, depth * PANEL * sizeof(Real));
-        if (step->op == OP_MATMUL) {
-            for (size_t k = 0; k < depth; k++) {
-                memcpy(packed + k * PANEL, w + k * stride + first, columns * sizeof(Real));
-            }
+void TIERED(pack_panels)(Real *packed, View from, bool is_transposed, int depth) {
+    for (int first = 0; first < from.width; first += PANEL, packed += (size_t)depth * PANEL) {
+        size_t columns = (size_t)at_most(from.width - first, PANEL);
+        if (columns < PANEL) memset(packed, 0, (size_t)depth * PANEL * sizeof(Real));
+        if (is_transposed) {
+            transpose_reals(packed, PANEL, row_of(from, first), from.stride, columns, (size_t)depth);
+        } else if (columns == PANEL) {
+            for (int k = 0; k < depth; k++)
+                memcpy(packed + (size_t)k * PANEL, row_of(from, k) + first, PANEL * sizeof(Real));
         } else {
-            transpose_reals(packed, PANEL, w + (size_t)first * stride, stride, columns, depth);
+            for (int k = 0; k < depth; k++)
+                memcpy(packed + (size_t)k * PANEL, row_of(from, k) + first, columns * sizeof(Real));
         }
     }
+}
+
+static void pack_weights(const Step *step, Real *packed) {
+    View w = {step->in[1].data, (size_t)step->in[1].stride, step->out.width, false, NULL};
+    size_t depth = (size_t)step->in[0].width;
+    TIERED(pack_panels)(packed, w, step->op == OP_LINEAR, (int)depth);
     if (may_skip_gated(step))
-        transpose_reals(packed, depth, w, stride, depth, (size_t)step->out.width);
+        transpose_reals(packed + panel_reals(step), depth, w.data, w.stride, depth, (size_t)w.width);
 }
 
 static size_t product_scratch_reals(const Step *step, int block_rows) {
@@ -203,6 +209,15 @@ static size_t outer_scratch_reals(const Step *step, int block_rows) {
     return dense > thin ? dense : thin;
 }
 
+void TIERED(pack_tiles)(Real *packed, View x, int depth) {
+    for (int first = 0; first < x.width; first += TILE_ROWS) {
+        const Real *from = x.data + first;
+        _Pragma("GCC unroll 4") for (int r = 0; r < depth; r++, packed += TILE_ROWS, from += x.stride) {
+            *(Eight *)packed = *(const Eight *)from; // the next row overwrites the excess
+        }
+    }
+}
+
 // Both operands are packed: a tile would otherwise read a new cache line of each at every step.
 static void outer(const Block *block) {
     View x = block->in[0], y = block->in[1];
@@ -212,13 +227,7 @@ static void outer(const Block *block) {
         return;
     }
     Real *packed_x = block->scratch, *panel = packed_x + packed_x_reals(x.width, rows);
-    Real *to = packed_x;
-    for (int first = 0; first < x.width; first += TILE_ROWS) {
-        const Real *from = x.data + first;
-        _Pragma("GCC unroll 4") for (int r = 0; r < rows; r++, to += TILE_ROWS, from += x.stride) {
-            *(Eight *)to = *(const Eight *)from; // the next row overwrites the excess
-        }
-    }
+    TIERED(pack_tiles)(packed_x, x, rows);
     Tile tile = {
         .b = panel, .depth = rows, .lookahead = block->lookahead, .epilogue = epilogue_of(block)};
     for (int c = 0; c < y.width; c += PANEL) {
@@ -231,6 +240,27 @@ static void outer(const Block *block) {
         for (int first = 0; first < x.width; first += TILE_ROWS) {
             tile.a = packed_x + (size_t)first * (size_t)rows;
             multiply_rows(&tile, first, c, true, at_most(x.width - first, TILE_ROWS));
+        }
+    }
+}
+
+// The next tile's rows of a and of the result are far apart, so no prefetcher would find them.
+void TIERED(multiply_packed)(View a, bool is_packed, const Real *b, int rows, int depth, Epilogue epilogue) {
+    Lookahead ahead = {0};
+    Tile tile = {.a_stride = a.stride, .depth = depth, .lookahead = &ahead, .epilogue = epilogue};
+    int width = epilogue.out.width;
+    ahead.pieces_per_multiply = 1.2F * (float)sizeof(Real) * (float)(width + depth) / PIECE_BYTES / (float)width / (float)depth;
+    for (int r = 0; r < rows; r += TILE_ROWS) {
+        ahead.count = 0;
+        for (int next = r + TILE_ROWS; next < at_most(r + 2 * TILE_ROWS, rows); next++) {
+            const Real *out = row_of(epilogue.out, next), *own = is_packed ? a.data + (size_t)next * (size_t)depth : row_of(a, next);
+            ahead.streams[ahead.count++] = (Stream){(const char *)out, (const char *)(out + width)};
+            ahead.streams[ahead.count++] = (Stream){(const char *)own, (const char *)(own + depth)};
+        }
+        for (int c = 0; c < width; c += PANEL) {
+            tile.a = is_packed ? a.data + (size_t)r * (size_t)depth : row_of(a, r);
+            tile.b = b + (size_t)c * (size_t)depth;
+            multiply_rows(&tile, r, c, is_packed, at_most(rows - r, TILE_ROWS));
         }
     }
 }

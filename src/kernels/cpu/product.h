@@ -72,6 +72,15 @@ INLINE int at_most(int count, int limit) {
     return count < limit ? count : limit;
 }
 
+// From product.c: packs `depth` rows of b, or of its transpose, whose width is that of `from`.
+void TIERED(pack_panels)(Real *packed, View from, bool is_transposed, int depth);
+
+// Packs the transpose of `depth` rows of x as a, for the register tiles.
+void TIERED(pack_tiles)(Real *packed, View x, int depth);
+
+// a b, where b is packed and a may be. A packed a needs the finish ADD.
+void TIERED(multiply_packed)(View a, bool is_packed, const Real *b, int rows, int depth, Epilogue epilogue);
+
 // From thin_product.c: the same steps, for a first input that is mostly zeros.
 void TIERED(thin_linear)(const Block *block);
 void TIERED(thin_outer)(const Block *block);

@@ -1,10 +1,12 @@
 #include "kernels/cpu/schedule.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 enum {
     // That a block's steps touch, counting rereads: about an L2 cache.
     BLOCK_REALS = (640 << 10) / sizeof(Real),
+    TILE_REALS = (24 << 10) / sizeof(Real),
     CHUNK_CYCLES = 30000, // less work costs more to hand to another core than it takes
     MAX_SUMMING_CHUNKS = 64,
     MIN_SUMMING_CHUNKS = 24,
@@ -25,7 +27,7 @@ static const Kernel *find_kernel(const Backend *backend, const Step *step) {
 
 size_t TIERED(cpu_pack)(const Backend *backend, const Step *step, void *to) {
     const Kernel *kernel = find_kernel(backend, step);
-    if (!op_has(step->op, IS_PRODUCT) || !kernel->pack) return 0;
+    if (!op_has(step->op, IS_PRODUCT | BY_EDGE_TYPE) || !kernel->pack) return 0;
     if (to) kernel->pack(step, to);
     return kernel->packed_reals(step) * sizeof(Real);
 }
@@ -34,12 +36,12 @@ static void add_rough_cost(Schedule *s, const Step *step) {
     double vectors = step->out.width / 8.0 + 0.1, plain = 2 * (vectors + step->in[0].width / 8.0);
     if (step->over_entries) {
         s->entry_cycles += plain;
-    } else if (op_has(step->op, IS_AGGREGATE | IS_SOFTMAX)) {
+    } else if (op_has(step->op, IS_AGGREGATE | IS_SOFTMAX) && !s->group->is_sweep) {
         if (!s->start) s->start = step->link.start;
         double entries = step->link.start[s->group->rows];
         s->entry_cycles += (2 + vectors) * (entries + 1) / (s->start[s->group->rows] + 1.0);
         s->row_cycles += 10 + vectors;
-    } else if (op_has(step->op, IS_PRODUCT)) {
+    } else if (op_has(step->op, IS_PRODUCT | BY_EDGE_TYPE)) {
         s->row_cycles += vectors * step->in[0].width / 2;
     } else if (op_has(step->op, IS_ATTENTION)) {
         s->row_cycles += plain * count_pairs(step) / (double)(s->group->rows + 1) / 4;
@@ -72,6 +74,20 @@ static int choose_block_size(const Group *group, bool of_entries) {
     return rows < BLOCK_UNIT ? BLOCK_UNIT : (int)rows;
 }
 
+// The locals of a tile are to stay in the first cache, unless a product's weight pushes them out.
+static int choose_tile_size(const Group *group) {
+    enum { UNIT = 16, MOST = 192 };
+    int64_t largest_weight = 0;
+    for (const Step *step = group->steps; step < group->steps + group->step_count; step++) {
+        int64_t weight = (int64_t)step->in[0].width * step->out.width;
+        if (op_has(step->op, IS_PRODUCT | BY_EDGE_TYPE) && weight > largest_weight) largest_weight = weight;
+    }
+    if (getenv("TILE")) return atoi(getenv("TILE"));
+    if (largest_weight > TILE_REALS / 4) return largest_weight > TILE_REALS ? 2 * BLOCK_UNIT : BLOCK_UNIT;
+    int rows = TILE_REALS / (group->local_width + UNIT) / UNIT * UNIT;
+    return rows < UNIT ? UNIT : rows < MOST ? rows : MOST;
+}
+
 static int choose_chunks(const Schedule *s) {
     // Clearing and adding a chunk's partial sums must stay a small part of its work.
     double least_cycles = CHUNK_CYCLES + 4.0 * (double)s->partial_reals;
@@ -91,11 +107,12 @@ void TIERED(make_schedule)(Schedule *s, const Backend *backend, const Group *gro
     s->tier = (const CpuTier *)backend;
     s->group = group;
     s->step_count = group->step_count;
-    s->block_rows = choose_block_size(group, false);
+    s->block_rows = group->is_sweep ? choose_tile_size(group) : choose_block_size(group, false);
     s->block_entries = group->entry_start ? choose_block_size(group, true) : 0;
     s->packed_reals = s->partial_reals = 0;
     s->row_cycles = s->entry_cycles = 0;
     s->start = group->entry_start;
+    s->segment_start = NULL;
     s->reads_file = false;
     size_t scratch_reals = 0;
     for (int i = 0; i < s->step_count; i++) {
@@ -105,7 +122,11 @@ void TIERED(make_schedule)(Schedule *s, const Backend *backend, const Group *gro
         s->partial_at[i] = s->partial_reals;
         if (kernel->pack && !step->packed)
             s->packed_reals += round_up(kernel->packed_reals(step), CACHE_LINE_REALS);
-        if (op_has(step->op, SUMS_OVER_ROWS)) {
+        if (sums_segments(step)) {
+            s->segment_start = step->link.start;
+            s->segment_count = step->out.rows / segment_height(step);
+            s->partial_reals += (size_t)(segment_height(step) + step->has_argmax) * partial_stride(step);
+        } else if (op_has(step->op, SUMS_OVER_ROWS)) {
             s->partial_reals += (size_t)step->out.rows * partial_stride(step);
         }
         size_t scratch =
@@ -123,6 +144,7 @@ void TIERED(make_schedule)(Schedule *s, const Backend *backend, const Group *gro
 }
 
 size_t TIERED(cpu_workspace_bytes)(const Backend *backend, const Group *group, int threads) {
+    if (TIERED(is_wide_group)(group)) return TIERED(wide_workspace_bytes)(threads);
     Schedule s;
     TIERED(make_schedule)(&s, backend, group);
     size_t reals = s.packed_reals + (size_t)s.chunks * s.partial_reals;

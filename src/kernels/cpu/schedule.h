@@ -22,6 +22,9 @@ typedef struct Schedule {
     double row_cycles, entry_cycles;
     // Of the group's entries, or else of its first aggregate's. They weigh the rows.
     const int32_t *start;
+    // Of the steps that sum segments, which all have the same; or NULL.
+    const int32_t *segment_start;
+    int64_t segment_count;
     int step_count, block_rows, block_entries, chunks;
     bool reads_file;
     Staging staging;
@@ -35,9 +38,13 @@ int TIERED(chunk_for_turn)(const Schedule *s, int turn);
 void TIERED(run_chunk)(const Schedule *s, const RunState *state, int chunk, int thread,
                        double *busy_seconds);
 
-static inline size_t partial_stride(const Step *step) {
-    return round_up((size_t)step->out.width, CACHE_LINE_REALS);
-}
+// From carries.c: adds each chunk's partial result to the segment that began before the chunk.
+void TIERED(add_carries)(const Schedule *s, const RunState *state, int step);
+
+// From wide_product.c, for a group whose one step is_wide_product.
+bool TIERED(is_wide_group)(const Group *group);
+size_t TIERED(wide_workspace_bytes)(int threads);
+void TIERED(run_wide_product)(const Step *step, const RunState *state);
 
 static inline int block_size(const Schedule *s, const Step *step) {
     return step->over_entries ? s->block_entries : s->block_rows;

@@ -12,10 +12,14 @@ extern const Kernel *const TIERED(axis_kernels)[OP_COUNT];
 extern const Kernel *const TIERED(product_kernels)[OP_COUNT];
 extern const Kernel *const TIERED(row_kernels)[OP_COUNT];
 extern const Kernel *const TIERED(softmax_kernels)[OP_COUNT];
+extern const Kernel *const TIERED(typed_kernels)[OP_COUNT];
 extern const Kernel *const TIERED(update_kernels)[OP_COUNT];
 
 // From messages.c: an aggregate that has_general_messages.
 void TIERED(aggregate_messages)(const Block *block);
+
+// From reducers.c: one that reduces_tiles.
+void TIERED(reduce_tile)(const Block *block);
 
 #if LANES == 16 && defined(__AVX512F__)
 extern const CpuTier cpu_tier_avx2;
@@ -35,4 +39,4 @@ extern const CpuTier cpu_tier_avx2;
 #define TIER_FAMILIES                                                                              \
     TIERED(aggregate_kernels), TIERED(dot_kernels), TIERED(axis_kernels), TIERED(softmax_kernels), \
         TIERED(elementwise_kernels), TIERED(product_kernels), TIERED(row_kernels),                 \
-        TIERED(update_kernels), TIERED(drawing_kernels), TIERED(attention_kernels)
+        TIERED(update_kernels), TIERED(drawing_kernels), TIERED(attention_kernels), TIERED(typed_kernels)

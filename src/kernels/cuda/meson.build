@@ -1,5 +1,5 @@
 cuda_names = ['aggregate', 'attention', 'columns', 'dot', 'draws', 'lookup', 'map', 'module', 'product', 'rows']
-cuda_names += ['softmax', 'steps', 'update']
+cuda_names += ['softmax', 'steps', 'typed', 'update']
 
 # The same source makes a module for each type that kernels compute in.
 cuda_variants = {

@@ -101,6 +101,9 @@ void launch_group(Launcher &launcher, const Group &group) {
     case OP_SHUFFLE: return launch_draws(launcher, step);
     case OP_LOOKUP: return launch_lookup(launcher, step);
     case OP_SUM_BY_CODE: return launch_sum_by_code(launcher, step);
+    case OP_TYPED_MATMUL:
+    case OP_TYPED_LINEAR:
+    case OP_TYPED_OUTER: return launch_typed_product(launcher, step);
     case OP_ATTEND:
     case OP_ATTEND_GRADIENT: return launch_attention(launcher, step);
     case OP_ROW_PRODUCT: return launch_row_product(launcher, step);

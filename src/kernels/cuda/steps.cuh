@@ -24,6 +24,9 @@ void launch_draws(Launcher &launcher, const Step &step); // noise or a shuffle
 void launch_lookup(Launcher &launcher, const Step &step);
 void launch_sum_by_code(Launcher &launcher, const Step &step);
 
+// typed.cu
+void launch_typed_product(Launcher &launcher, const Step &step);
+
 // attention.cu
 void launch_attention(Launcher &launcher, const Step &step);
 

@@ -200,6 +200,24 @@ static double additive_gradient(const Step *step, int64_t row, int column) {
     return sum;
 }
 
+static double typed_product(const Step *step, int64_t row, int column) {
+    const Operand *x = &step->in[0], *w = &step->in[1];
+    int64_t height = step->op == OP_TYPED_MATMUL ? x->width : step->out.width;
+    int64_t first = height * row_of_entry(step->link.start, w->rows / height, row);
+    double sum = 0;
+    for (int k = 0; k < x->width; k++)
+        sum += at(x, row, k) * (step->op == OP_TYPED_MATMUL ? at(w, first + k, column) : at(w, first + column, k));
+    return sum;
+}
+
+static double typed_outer(const Step *step, int64_t row, int column) {
+    const Operand *x = &step->in[0];
+    const int32_t *start = step->link.start + row / x->width;
+    double sum = 0;
+    for (int32_t j = start[0]; j < start[1]; j++) sum += at(x, j, row % x->width) * at(&step->in[1], j, column);
+    return sum;
+}
+
 static double sgd(const Step *step, const Optimizer *o, int64_t row, int column) {
     double p = at(&step->in[0], row, column);
     double g = at(&step->in[1], row, column) + o->weight_decay * p;
@@ -246,6 +264,9 @@ static double evaluate(const Step *step, int64_t rows, const RunState *state, in
         return broadcast(&step->in[2], r, 0) * (exp(log_softmax(x, r, c)) - (c == id_at(y, r, 0)));
     case OP_LINEAR:
     case OP_MATMUL: return product(step, r, c);
+    case OP_TYPED_MATMUL:
+    case OP_TYPED_LINEAR: return typed_product(step, r, c);
+    case OP_TYPED_OUTER: return typed_outer(step, r, c);
     case OP_TRANSPOSE: return at(x, c, r);
     case OP_COLUMN_SUM:
     case OP_OUTER: return sum_over_rows(step, rows, r, c);

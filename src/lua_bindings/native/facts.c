@@ -277,6 +277,7 @@ void push_limits(lua_State *L, const Host *host) {
     set_integer(L, "groups", MAX_PARAMETER_GROUPS - 1);
     set_integer(L, "layers", MAX_LAYERS);
     set_integer(L, "heads", MAX_HEADS);
+    set_integer(L, "relations", MAX_RELATIONS);
     set_integer(L, "hops", MAX_LAYER_HOPS);
     set_integer(L, "negatives", MAX_NEGATIVES);
     set_integer(L, "axes", MAX_ARRAY_RANK);

@@ -59,16 +59,20 @@ static double free_bytes(void) {
     return fmax(room, 0);
 }
 
-gnn_status require_free_memory(const Allocator *allocator, size_t bytes, const char *subject,
-                               const char *advice, gnn_error *error) {
+double memory_for(const Allocator *allocator, double bytes) {
     double given = (double)allocator->limits.given[LIMIT_MEMORY];
     bool is_measured =
         bytes >= LEAST_CHECKED_BYTES && allocator->allocate == system_allocator.allocate;
-    double room = given > 0 ? given : is_measured ? free_bytes() : INFINITY;
+    return given > 0 ? given : is_measured ? free_bytes() : INFINITY;
+}
+
+gnn_status require_free_memory(const Allocator *allocator, size_t bytes, const char *subject,
+                               const char *advice, gnn_error *error) {
+    double room = memory_for(allocator, (double)bytes);
     if ((double)bytes <= room) return GNN_OK;
     return FAIL(error, GNN_ERROR_MEMORY, "out of memory: %s %s, and %s %s%s", subject,
                 bytes_phrase((double)bytes).text, bytes_phrase(room).text,
-                given > 0 ? "is the limit 'memory'" : "is free", advice);
+                allocator->limits.given[LIMIT_MEMORY] ? "is the limit 'memory'" : "is free", advice);
 }
 
 gnn_status require_spare_memory(const Allocator *allocator, const char *things, gnn_error *error) {

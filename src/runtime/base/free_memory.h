@@ -4,6 +4,9 @@
 
 #include "runtime/base/allocator.h"
 
+// The limit 'memory', or else the free memory. That is not looked up for a small need.
+double memory_for(const Allocator *allocator, double bytes);
+
 // Fails if `bytes`, which are about to be written in full, exceed the limit 'memory' or else the
 // free memory. The subject starts the message, and `advice`, which may be empty, ends it.
 gnn_status require_free_memory(const Allocator *allocator, size_t bytes, const char *subject,

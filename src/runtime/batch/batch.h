@@ -105,6 +105,9 @@ gnn_status batch_places(Batch *batch, Rows rows, Link *arrays);
 // order.
 gnn_status batch_segments(Batch *batch, LinkRef link, Link *arrays);
 
+// For a step that is BY_EDGE_TYPE: where each of the MAX_RELATIONS types starts among the rows.
+gnn_status batch_type_segments(Batch *batch, Rows rows, Link *arrays);
+
 // The rows' numbers in the dataset, which key their random draws; NULL for 0, 1, 2, ...
 gnn_status batch_row_ids(Batch *batch, Rows rows, const uint32_t **ids);
 

@@ -149,7 +149,36 @@ static gnn_status positions_by_column(Batch *batch, LinkRef link, bool is_outgoi
     return invert(batch, &key, transposed.entry, count, positions);
 }
 
+// A step on the entries in the order of their columns, which reads one of their two ends.
+static gnn_status link_to_transpose(Batch *batch, LinkRef link, LinkUse use, Link *arrays) {
+    TRY(transpose_of(batch, link, use == FOLLOWS_ARGMAX, arrays));
+    if (link.from == SIDE_COLUMNS) {
+        Prepared *record;
+        Csr csr;
+        TRY(matrix_of(batch, link.matrix, &csr));
+        TRY(look_up(batch, SUBJECT_COLUMN_OF_ENTRY, link.matrix, link.hops, &record));
+        if (!record->array) {
+            int32_t *columns;
+            TRY_ZEROS(&batch->filling, columns, arrays->start[csr.columns]);
+            for (int32_t c = 0; c < csr.columns; c++) {
+                for (int32_t j = arrays->start[c]; j < arrays->start[c + 1]; j++) columns[j] = c;
+            }
+            record->array = columns;
+        }
+        arrays->index = record->array;
+    }
+    arrays->start = NULL;
+    if (use != FOLLOWS_ARGMAX) return GNN_OK;
+    Csr csr;
+    TRY(matrix_of(batch, link.matrix, &csr));
+    return entry_numbers(batch, SUBJECT_COUNTING, link.matrix, &csr, &arrays->start);
+}
+
 gnn_status batch_link(Batch *batch, LinkRef link, LinkUse use, Link *arrays) {
+    if (link.to == SIDE_ENTRIES_BY_TYPE || link.from == SIDE_ENTRIES_BY_TYPE)
+        return link_by_type(batch, link, arrays);
+    if (link.to == SIDE_ENTRIES_BY_COLUMN && link.from != SIDE_ENTRIES)
+        return link_to_transpose(batch, link, use, arrays);
     if (link.to == SIDE_PARENT_ENTRIES || link.from == SIDE_PARENT_ENTRIES)
         return link_to_parent(batch, link, arrays);
     if (link.to == link.from) return link_within_graphs(batch, link, arrays);

@@ -99,7 +99,27 @@ static void number_as_whole(const Batch *batch, MatrixRef matrix, const Csr *csr
     }
 }
 
+static gnn_status ids_by_column(Batch *batch, Rows rows, const uint32_t **ids) {
+    Prepared *record;
+    TRY(look_up(batch, SUBJECT_IDS, rows.matrix, rows.hops + 1, &record));
+    if (!record->array) {
+        Link entries;
+        int64_t count;
+        uint32_t *made;
+        LinkRef link = {rows.matrix, SIDE_ENTRIES_BY_COLUMN, SIDE_ENTRIES, rows.hops};
+        TRY(batch_link(batch, link, ONLY_FOLLOWS, &entries));
+        TRY(batch_row_ids(batch, entries_of(rows.matrix), ids));
+        TRY(batch_count(batch, rows, &count));
+        TRY_ARRAY(&batch->filling, made, count);
+        for (int64_t j = 0; j < count; j++) made[j] = (*ids)[entries.index[j]];
+        record->array = made;
+    }
+    *ids = record->array;
+    return GNN_OK;
+}
+
 gnn_status batch_row_ids(Batch *batch, Rows rows, const uint32_t **ids) {
+    if (rows.kind == ROWS_ENTRIES_BY_COLUMN) return ids_by_column(batch, rows, ids);
     *ids = NULL;
     if (rows.kind == ROWS_NODES) *ids = (const uint32_t *)batch->types[rows.type].ids;
     if (rows.kind == ROWS_GRAPHS) *ids = (const uint32_t *)batch->graphs;

@@ -10,8 +10,10 @@ typedef enum Subject {
     SUBJECT_POSITIONS, // of the entries in one of those two
     SUBJECT_PARENT,    // `detail` is the side that the link leads to
     SUBJECT_ROW_OF_ENTRY,
+    SUBJECT_COLUMN_OF_ENTRY, // in the transpose; `detail` is the hops
+    SUBJECT_BY_TYPE,         // `detail` is the hops, and the sides of a link
     SUBJECT_COUNTING, // 0, 1, 2, ... for the entries
-    SUBJECT_IDS,
+    SUBJECT_IDS, // `detail` is 0, or for those by column 1 more than the hops
     SUBJECT_EDGE_IDS,
     SUBJECT_SENDERS,
     SUBJECT_GATHERED,     // `detail` is the hops
@@ -47,3 +49,11 @@ gnn_status matrix_of(Batch *batch, MatrixRef matrix, Csr *csr);
 // The transpose with its entries, where each sender's edges are in the order of their ids. So the
 // lowest id wins a tie on the reversed graph too.
 gnn_status outgoing_edges(Batch *batch, MatrixRef matrix, Link *arrays);
+
+// ---- From edge_types.c ----
+
+// A link to or from SIDE_ENTRIES_BY_TYPE.
+gnn_status link_by_type(Batch *batch, LinkRef link, Link *arrays);
+
+// Writes the values of INPUT_TYPE_SHARES.
+gnn_status find_type_shares(Batch *batch, MatrixRef matrix, Numbers shares);

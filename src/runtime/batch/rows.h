@@ -43,6 +43,7 @@ typedef enum RowKind {
     ROWS_GRAPHS,
     ROWS_ENTRIES, // of a matrix, row after row
     ROWS_ENTRIES_BY_COLUMN,
+    ROWS_ENTRIES_BY_TYPE,
     ROWS_EXTENDED, // a rank's nodes and its halo: the other ranks' nodes that send to them
     ROWS_SENT,     // a rank's nodes, once for each halo that they are in
 } RowKind;
@@ -61,10 +62,12 @@ typedef enum Side {
     SIDE_COLUMNS,
     SIDE_ENTRIES,
     SIDE_ENTRIES_BY_COLUMN,
+    SIDE_ENTRIES_BY_TYPE,
     SIDE_STORED, // a sample's senders, as the dataset's rows; a link only leads from there
     // The entries of parent_of(matrix). A link between those and SIDE_ENTRIES joins each edge to
     // itself.
     SIDE_PARENT_ENTRIES,
+    SIDES
 } Side;
 
 // Leads from one side of a matrix to another. Swapping the two gives the transpose. A link from the
@@ -99,6 +102,7 @@ typedef enum InputKind {
     INPUT_POSITIONS,     // of nodes
     INPUT_EDGE_FEATURES, // 0 for an added loop
     INPUT_SCALES,        // how many edges a sampled edge stands for
+    INPUT_TYPE_SHARES,   // 1 over the number of edges that have its receiver and its type
     INPUT_PAIR_LABELS,   // 1 for a pair that is an edge, and 0 for another
     INPUT_ROW_COUNT,     // one number: the size of the link's `from` side
     INPUT_ENTRY_COUNTS,  // of each row of the link's matrix; in a sample, the sum of its scales
@@ -163,7 +167,15 @@ static inline MatrixRef parent_of(MatrixRef matrix) {
 }
 
 static inline bool is_of_entries(Side side) {
-    return side == SIDE_ENTRIES || side == SIDE_ENTRIES_BY_COLUMN || side == SIDE_PARENT_ENTRIES;
+    return side == SIDE_ENTRIES || side == SIDE_ENTRIES_BY_COLUMN || side == SIDE_ENTRIES_BY_TYPE || side == SIDE_PARENT_ENTRIES;
+}
+
+static inline bool are_entries(Rows rows) {
+    return rows.kind == ROWS_ENTRIES || rows.kind == ROWS_ENTRIES_BY_COLUMN || rows.kind == ROWS_ENTRIES_BY_TYPE;
+}
+
+static inline Side side_of_entries(Rows rows) {
+    return rows.kind == ROWS_ENTRIES ? SIDE_ENTRIES : rows.kind == ROWS_ENTRIES_BY_COLUMN ? SIDE_ENTRIES_BY_COLUMN : SIDE_ENTRIES_BY_TYPE;
 }
 
 static inline LinkRef link_between(MatrixRef matrix, Side to, Side from) {
@@ -179,6 +191,7 @@ static inline Rows rows_of_side(LinkRef link, Side side) {
     int16_t hops = (int16_t)link.hops;
     if (side == SIDE_ENTRIES) return (Rows){ROWS_ENTRIES, matrix, hops, 0};
     if (side == SIDE_ENTRIES_BY_COLUMN) return (Rows){ROWS_ENTRIES_BY_COLUMN, matrix, hops, 0};
+    if (side == SIDE_ENTRIES_BY_TYPE) return (Rows){ROWS_ENTRIES_BY_TYPE, matrix, hops, 0};
     if (side == SIDE_PARENT_ENTRIES) return (Rows){ROWS_ENTRIES, parent_of(matrix), hops, 0};
     Rows rows = node_rows(side == SIDE_ROWS ? matrix.receivers : matrix.senders);
     if (matrix.kind == MATRIX_MEMBERS) return side == SIDE_ROWS ? all_rows(ROWS_GRAPHS) : rows;

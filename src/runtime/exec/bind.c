@@ -2,6 +2,16 @@
 #include "runtime/exec/offload.h"
 #include "runtime/ir/ops.h"
 
+static gnn_status bind_in_place(Instance *instance, StageId id, const Node *gather, Operand *operand) {
+    Link link;
+    int64_t rows = operand->rows;
+    TRY(batch_link(&instance->batch, gather->link, ONLY_FOLLOWS, &link));
+    TRY(bind_operand(instance, id, gather->in[0], operand));
+    operand->rows = rows;
+    operand->index = link.index;
+    return GNN_OK;
+}
+
 gnn_status bind_operand(Instance *instance, StageId id, Value value, Operand *operand) {
     const Plan *plan = plan_of(instance);
     Type type = type_of(program_of(instance), value);
@@ -39,6 +49,7 @@ gnn_status bind_operand(Instance *instance, StageId id, Value value, Operand *op
         operand->data = *array;
     } else {
         Place place = plan->stages[plan->facts[value].hoisted ? STAGE_PREPARE : id].places[value];
+        if (place.local == READ_IN_PLACE) return bind_in_place(instance, id, node, operand);
         operand->local = place.local;
         if (place.local != NOT_LOCAL) operand->dtype = plan->request.backend->real;
         if (place.buffer != NO_BUFFER) {
@@ -60,20 +71,25 @@ static gnn_status bind_step(Instance *instance, StageId id, Value value, Step *s
         step->in[k].by_row = reads_by_row(program, node, k);
     }
     TRY(bind_operand(instance, id, class == CLASS_UPDATE ? node->in[0] : value, &step->out));
-    step->out.by_row = writes_by_row(node->op);
+    step->out.by_row = gives_rows_in_turn(node);
 
     Value argmax = argmax_of(plan_of(instance), value);
     if (argmax != NO_VALUE && plan_of(instance)->stages[id].places[argmax].buffer != NO_BUFFER) {
         TRY(bind_operand(instance, id, argmax, &step->argmax));
-        step->has_argmax = step->argmax.by_row = true;
+        step->has_argmax = true;
+        step->argmax.by_row = step->out.by_row;
     }
-    if (op_has(node->op, IS_SOFTMAX)) {
+    if (op_has(node->op, IS_SOFTMAX) || ends_sweep(node)) {
         TRY(batch_segments(&instance->batch, node->link, &step->link));
+    } else if (op_has(node->op, BY_EDGE_TYPE)) {
+        TRY(batch_type_segments(&instance->batch, type_of(program, node->in[0]).rows, &step->link));
     } else if (class == CLASS_LINKED) {
         LinkUse use = node->op == OP_SUM_AT_ARGMAX ? FOLLOWS_ARGMAX
                       : step->has_argmax           ? FINDS_ARGMAX
                                                    : ONLY_FOLLOWS;
         TRY(batch_link(&instance->batch, node->link, use, &step->link));
+        step->is_in_order = (node->link.to == SIDE_ENTRIES && node->link.from == SIDE_ROWS) ||
+                            (node->link.to == SIDE_ENTRIES_BY_COLUMN && node->link.from == SIDE_COLUMNS);
     } else if (node->op == OP_SHUFFLE) {
         TRY(batch_places(&instance->batch, node->type.rows, &step->link));
     }
@@ -86,7 +102,7 @@ static gnn_status bind_step(Instance *instance, StageId id, Value value, Step *s
 static gnn_status pack_weight(Instance *instance, Value value, Step *step, void **packed) {
     const Backend *backend = instance->compute.backend;
     const Node *nodes = program_of(instance)->nodes;
-    if (!backend->pack || !op_has(step->op, IS_PRODUCT) ||
+    if (!backend->pack || !op_has(step->op, IS_PRODUCT | BY_EDGE_TYPE) ||
         nodes[storage_of(program_of(instance), nodes[value].in[1])].op != OP_PARAMETER) {
         return GNN_OK;
     }
@@ -118,7 +134,8 @@ static gnn_status bind_group(Instance *instance, StageId id, Span span, Group *g
     *group = (Group){.steps = steps,
                      .step_count = span.count,
                      .local_width = span.local_width,
-                     .entry_local_width = span.edge_local_width};
+                     .entry_local_width = span.edge_local_width,
+ .is_sweep = program_of(instance)->nodes[stage->steps[span.first]].sweep != 0};
     TRY(count_rows(&instance->batch, over, &group->rows));
     if (over.rows.kind == ROWS_NODES && instance->batch.order.nodes) {
         group->second_sweep = instance->batch.types[over.rows.type].reach[0];

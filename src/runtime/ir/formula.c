@@ -90,6 +90,9 @@ static gnn_status apply_to_two(Program *program, Op op, Value x, Value y, double
         if (!same_type(with_width(left, 1), with_width(right, 1)))
             return misfit(program, "take the outer sum of", left, right, "they need the same rows");
         *result = ir_outer(program, x, y);
+    } else if (op == OP_TYPED_MATMUL) { // whose caller has checked the shapes
+        *result = ir_node(program, op, with_width(left, right.width), (Attributes){0}, 2,
+                          (Value[]){x, y});
     } else if (op == OP_LOOKUP) {
         if (has_rows(right)) {
             return REFUSE(program, "lookup needs a weight of shape { codes, width }, not %s",

@@ -227,6 +227,19 @@ static Value of_outer(const Derivation *d) {
     return product_of(d, d->input ? OP_MATMUL : OP_LINEAR, 0, d->node.in[1 - d->input], d->g);
 }
 
+static Value of_typed_matmul(const Derivation *d) {
+    return d->input ? product_of(d, OP_TYPED_OUTER, 0, d->node.in[0], d->g)
+                    : product_of(d, OP_TYPED_LINEAR, 0, d->g, d->node.in[1]);
+}
+
+static Value of_typed_linear(const Derivation *d) {
+    return product_of(d, d->input ? OP_TYPED_OUTER : OP_TYPED_MATMUL, 0, d->g, d->node.in[1 - d->input]);
+}
+
+static Value of_typed_outer(const Derivation *d) {
+    return product_of(d, d->input ? OP_TYPED_MATMUL : OP_TYPED_LINEAR, 0, d->node.in[1 - d->input], d->g);
+}
+
 static Value of_row_product(const Derivation *d) {
     Value x = d->node.in[0], y = d->node.in[1];
     int64_t variant = d->node.attributes.variant;

@@ -13,6 +13,7 @@ typedef enum ShapeRule {
     SHAPE_IN_BLOCKS,
     SHAPE_TIMES_TRANSPOSED,
     SHAPE_TIMES_MATRIX,
+    SHAPE_TIMES_TYPED,
     SHAPE_OUTER_PRODUCT,
     SHAPE_SAME_COUNT,
     SHAPE_HEADS,
@@ -49,6 +50,16 @@ Type iteration_type(const Program *program, const Node *node);
 
 // Whether it is an aggregate or a score with more than one number for each entry.
 bool has_heads(const Program *program, const Node *node);
+
+// Whether it is a reducer in a sweep, which runs over the edges and not over their ends.
+static inline bool ends_sweep(const Node *node) {
+    return node->sweep && op_has(node->op, IS_AGGREGATE) && is_of_entries(node->link.from);
+}
+
+// Whether row r of its step gives row r of its result.
+static inline bool gives_rows_in_turn(const Node *node) {
+    return writes_by_row(node->op) && !ends_sweep(node);
+}
 
 // Whether the step reads only row r of its input k for its own row r.
 bool reads_by_row(const Program *program, const Node *node, int k);

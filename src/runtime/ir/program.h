@@ -23,7 +23,8 @@ typedef struct Type {
 
 typedef struct Node {
     Op op;
-    int32_t input_count;
+    int32_t input_count : 4;
+    int32_t sweep : 28; // the one whose step it is, counted from 1; or 0
     Value in[MAX_OP_INPUTS];
     Attributes attributes;
     LinkRef link;

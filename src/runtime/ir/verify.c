@@ -40,6 +40,10 @@ static bool has_its_shape(const Program *program, const Node *node) {
                (node->op == OP_REPEAT ? out.width % x.width : x.width % out.width) == 0;
     case SHAPE_TIMES_TRANSPOSED: return !has_rows(y) && x.width == y.width && out.width == y.height;
     case SHAPE_TIMES_MATRIX: return !has_rows(y) && x.width == y.height && out.width == y.width;
+    case SHAPE_TIMES_TYPED:
+        if (node->op == OP_TYPED_OUTER) return out.height % x.width == 0 && out.width == y.width;
+        return node->op == OP_TYPED_MATMUL ? y.height % x.width == 0 && out.width == y.width
+                                           : y.height % out.width == 0 && x.width == y.width;
     case SHAPE_OUTER_PRODUCT:
         return !has_rows(out) && out.height == x.width && out.width == y.width;
     case SHAPE_SAME_COUNT: return (int64_t)out.height * out.width == (int64_t)x.height * x.width;
@@ -70,7 +74,7 @@ static bool has_its_rows(const Program *program, const Node *node) {
     Rows over = iteration_type(program, node).rows;
     for (int k = 0; k < node->input_count; k++) {
         Type input = type_of(program, node->in[k]);
-        if (input_role(node->op, k) == 'r' && has_rows(input) && !covers(input.rows, over))
+        if ((input_role(node->op, k) == 'r' || ends_sweep(node)) && has_rows(input) && !covers(input.rows, over))
             return false;
     }
     if (class_of_op(node->op) != CLASS_LINKED) return true;

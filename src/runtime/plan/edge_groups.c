@@ -46,7 +46,7 @@ static bool all_run_along(const Plan *plan, const Stage *stage, Span span, Rows 
         Rows over = iteration_type(plan->program, node).rows;
         bool fits = same_rows(over, edges) ? may_run_inside(plan, stage->steps[i])
                                            : same_rows(over, receivers_of(edges));
-        if (!fits || class_of_op(node->op) == CLASS_BETWEEN_RANKS) return false;
+        if (!fits || node->sweep || runs_alone(plan, node) || class_of_op(node->op) == CLASS_BETWEEN_RANKS) return false;
     }
     return true;
 }
@@ -78,7 +78,7 @@ static Rows edges_between(const Plan *plan, const Stage *stage, Span before, Spa
 
 static bool can_join(const Plan *plan, const Stage *stage, Span before, Span after, Span *both) {
     *both = (Span){.first = before.first, .count = before.count + after.count};
-    if (both->count > MAX_GROUP_STEPS) return false;
+    if (both->count > MOST_ROW_STEPS) return false;
     both->edges = edges_between(plan, stage, before, after);
     return both->edges.kind != ROWS_NONE && all_run_along(plan, stage, *both, both->edges);
 }

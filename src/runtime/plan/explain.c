@@ -19,7 +19,7 @@ static Phrase describe_gather(LinkRef link) {
     if (link.matrix.kind == MATRIX_OWN) return phrase("rows without the halo");
     if (link.matrix.kind == MATRIX_MEMBERS) return phrase("from each graph to its nodes");
     if (is_of_entries(link.from))
-        return phrase("reorder %s the transpose", link.from == SIDE_ENTRIES ? "for" : "from");
+        return phrase("reorder the edges by %s", link.to == SIDE_ENTRIES ? "receiver" : link.to == SIDE_ENTRIES_BY_COLUMN ? "sender" : "type");
     if (link.matrix.kind == MATRIX_FEATURES) return phrase("spread over each node's features");
     return phrase("%s's row to each %s", link.from == SIDE_ROWS ? "receiver" : "sender",
                   link.matrix.kind == MATRIX_PAIRS ? "pair" : "edge");
@@ -40,12 +40,12 @@ static Phrase describe_aggregate(const Node *node) {
                                     : phrase("from each graph to its nodes");
     }
     if (is_of_entries(link.to) && is_of_entries(link.from)) return phrase("the same edges' rows");
-    if (link.to == SIDE_ENTRIES) return phrase("receiver's row to the winning edges");
+    if (is_of_entries(link.to)) return phrase("receiver's row to the winning edges");
     const char *weighted =
         has_edge_weights(node->op, node->attributes, node->input_count) ? "weighted " : "";
     if (node->attributes.variant == ADDS_EDGE_WEIGHTS) weighted = "shifted ";
-    if (link.from == SIDE_ENTRIES) {
-        return phrase("%s over %s edges", reducer, link.to == SIDE_ROWS ? "incoming" : "outgoing");
+    if (is_of_entries(link.from)) {
+        return phrase("%s%s over %s edges", weighted, reducer, link.to == SIDE_ROWS ? "incoming" : "outgoing");
     }
     if (link.from == SIDE_STORED)
         return phrase("%s%s over senders, read where stored", weighted, reducer);
@@ -175,6 +175,10 @@ static const char *row_noun(Rows rows) {
     return rows.matrix.kind == MATRIX_FEATURES ? "non-zero features" : "edges";
 }
 
+static const char *order_of(Rows rows) {
+    return rows.kind == ROWS_ENTRIES_BY_COLUMN ? ", by sender" : rows.kind == ROWS_ENTRIES_BY_TYPE ? ", by type" : "";
+}
+
 static gnn_status explain_group(const Plan *plan, const Stage *stage, Span span, Batch *batch,
                                 Text *text) {
     const Program *program = plan->program;
@@ -183,7 +187,7 @@ static gnn_status explain_group(const Plan *plan, const Stage *stage, Span span,
         Type over = group_type(plan, stage, span);
         TRY(count_rows(batch, over, &rows));
         Phrase extent = phrase(" over %lld %s%s", (long long)rows, row_noun(over.rows),
-                               span.edges.kind == ROWS_NONE ? "" : " and their edges");
+                               span.edges.kind != ROWS_NONE ? " and their edges" : order_of(over.rows));
         text_add(text, "  fused%s:\n", has_rows(over) ? extent.text : "");
     }
     for (int32_t i = span.first; i < span.first + span.count; i++) {
@@ -209,8 +213,7 @@ static gnn_status cost_of_site(const Plan *plan, const Stage *stage, int32_t sit
     *cost = (EdgeCost){0};
     for (int32_t i = 0; i < stage->step_count; i++) {
         const Node *node = &plan->program->nodes[stage->steps[i]];
-        RowKind kind = node->type.rows.kind;
-        if (node->site != site || (kind != ROWS_ENTRIES && kind != ROWS_ENTRIES_BY_COLUMN) ||
+        if (node->site != site || !are_entries(node->type.rows) ||
             (node->type.width == 1 && node->type.rows.matrix.kind != MATRIX_COMPLETE) ||
             stage->places[stage->steps[i]].buffer == NO_BUFFER) {
             continue;
@@ -225,7 +228,7 @@ static gnn_status cost_of_site(const Plan *plan, const Stage *stage, int32_t sit
     return GNN_OK;
 }
 
-// What the planner could not make a sparse product of is what most often fills the memory.
+// Values on the edges are what most often fill the memory.
 static gnn_status explain_edge_memory(const Plan *plan, Batch *batch, Text *text) {
     const Program *program = plan->program;
     const Stage *stage = &plan->stages[main_stage(plan)];
@@ -245,7 +248,7 @@ static gnn_status explain_edge_memory(const Plan *plan, Batch *batch, Text *text
 gnn_status explain_plan(const Plan *plan, Batch *batch, Text *text) {
     const Program *program = plan->program;
     TRY(explain_graph(plan, batch, text));
-    if (plan->note_count) text_add(text, "Products\n");
+    if (plan->note_count) text_add(text, "Choices\n");
     for (int32_t site = 0; site < program->site_count; site++) {
         for (int32_t i = 0; i < plan->note_count; i++) {
             if (plan->notes[i].site != site) continue;

@@ -2,8 +2,11 @@
 small_sources += files(
   'attention.c',
   'backward.c',
+  'costs.c',
   'distribute.c',
+  'edge_algebra.c',
   'edge_groups.c',
+  'edge_types.c',
   'epilogue.c',
   'explain.c',
   'layers.c',
@@ -21,4 +24,6 @@ small_sources += files(
   'sparse.c',
   'sparse_kernels.c',
   'storage.c',
+  'sweep_steps.c',
+  'sweeps.c',
 )

@@ -7,6 +7,7 @@
 
 gnn_status watch_values(Plan *plan);
 gnn_status scale_sums(Plan *plan);
+gnn_status rearrange_edge_formulas(Plan *plan);
 gnn_status raise_messages(Plan *plan);
 gnn_status raise_attention(Plan *plan); // the last part of raise_messages
 gnn_status keep_features_sparse(Plan *plan, bool products);
@@ -19,6 +20,8 @@ gnn_status drop_marks(Plan *plan);
 gnn_status simplify(Plan *plan);
 gnn_status distribute(Plan *plan);
 gnn_status fuse_epilogues(Plan *plan);
+gnn_status sort_edges_by_type(Plan *plan);
+gnn_status make_sweeps(Plan *plan);
 gnn_status choose_bf16(Plan *plan);
 gnn_status schedule_stage(Plan *plan, StageId id);
 void join_edge_groups(Plan *plan, StageId id);
@@ -55,6 +58,21 @@ static inline bool is_step_of(const Stage *stage, Span span, Value value) {
 static inline bool runs_pass(const Plan *plan, Pass pass) {
     return !(plan->request.skipped >> pass & 1);
 }
+
+// Whether it is a product whose weight outgrows the cache, so that it is cut in its own way.
+static inline bool runs_alone(const Plan *plan, const Node *node) {
+    return op_has(node->op, IS_PRODUCT) && !node->sweep && plan->fusion == FUSES_ROWS &&
+           is_wide_product(type_of(plan->program, node->in[0]).width, node->type.width);
+}
+
+static inline bool has_sweeps(const Plan *plan) {
+    return plan->fusion == FUSES_ROWS && runs_pass(plan, PASS_SWEEP);
+}
+
+enum { MOST_ROW_STEPS = 48 }; // of a group that is no sweep, whose blocks must fit the cache
+
+// Up to this width, attention's scores are stored, since their own kernels beat a sweep.
+enum { MOST_STORED_HEADS = 16 };
 
 // Recomputes plan->facts from the roots.
 gnn_status find_facts(Plan *plan);

@@ -1,4 +1,5 @@
 // Runs the passes.
+#include <stdio.h>
 #include <string.h>
 
 #include "runtime/ir/verify.h"
@@ -8,21 +9,21 @@ static const char *const PASS_NAMES[PASS_COUNT] = {
     [PASS_RAISE] = "raise",       [PASS_SPARSE] = "sparse",     [PASS_ORDER] = "order",
     [PASS_PRUNE] = "prune",       [PASS_HOIST] = "hoist",       [PASS_FUSE] = "fuse",
     [PASS_SIMPLIFY] = "simplify", [PASS_EPILOGUE] = "epilogue", [PASS_REUSE] = "reuse",
-    [PASS_REORDER] = "reorder",
+    [PASS_REORDER] = "reorder", [PASS_ALGEBRA] = "algebra", [PASS_SWEEP] = "sweep",
 };
 
 gnn_status parse_passes(const char *list, unsigned *passes, gnn_error *error) {
     *passes = 0;
     while (list && *list) {
         size_t length = strcspn(list, ",");
-        Phrase name = phrase("%.*s", (int)length, list), known = phrase("all");
+        Phrase name = phrase("%.*s", (int)length, list);
+        char known[PASS_COUNT * 12] = "all";
         int pass = 0;
-        for (; pass < PASS_COUNT && strcmp(name.text, PASS_NAMES[pass]) != 0; pass++) {
-            known = phrase("%s, %s", known.text, PASS_NAMES[pass]);
-        }
+        for (size_t used = 3; pass < PASS_COUNT && strcmp(name.text, PASS_NAMES[pass]) != 0; pass++)
+            used += (size_t)snprintf(known + used, sizeof known - used, ", %s", PASS_NAMES[pass]);
         if (pass == PASS_COUNT && strcmp(name.text, "all") != 0) {
             return FAIL(error, GNN_ERROR_USAGE, "there is no pass '%s'; choose from %s", name.text,
-                        known.text);
+                        known);
         }
         *passes |= pass == PASS_COUNT ? (1U << PASS_COUNT) - 1 : 1U << pass;
         list += length + (list[length] == ',');
@@ -62,6 +63,8 @@ static gnn_status rewrite_program(Plan *plan) {
     if (plan->request.is_sampled) RUN_PASS(read_stored_rows(plan));
     if (plan->program->dataset->share.ranks) RUN_PASS(distribute(plan));
     if (runs_pass(plan, PASS_EPILOGUE)) RUN_PASS(fuse_epilogues(plan));
+    if (uses_op(plan, OP_TYPED_MATMUL) || uses_op(plan, OP_TYPED_LINEAR) || uses_op(plan, OP_TYPED_OUTER)) RUN_PASS(sort_edges_by_type(plan));
+    if (has_sweeps(plan)) RUN_PASS(make_sweeps(plan));
     return plan->request.stores_bf16 ? choose_bf16(plan) : GNN_OK;
 }
 
@@ -97,6 +100,7 @@ gnn_status arrange_program(Plan *plan, Program *program, PlanRequest request) {
     RUN_PASS(find_facts(plan));
     if (uses_op(plan, OP_GRADIENT)) RUN_PASS(watch_values(plan));
     if (request.is_sampled && request.minimizes) RUN_PASS(scale_sums(plan));
+    if (runs_pass(plan, PASS_ALGEBRA)) RUN_PASS(rearrange_edge_formulas(plan));
     if (runs_pass(plan, PASS_RAISE)) RUN_PASS(raise_messages(plan));
     if (runs_pass(plan, PASS_SPARSE)) RUN_PASS(keep_features_sparse(plan, false));
     if (runs_pass(plan, PASS_ORDER)) RUN_PASS(order_products(plan));

@@ -17,12 +17,14 @@ typedef enum StageId {
 
 // No result depends on any of these, beyond rounding.
 typedef enum Pass {
+    PASS_ALGEBRA,
     PASS_RAISE,
     PASS_SPARSE,
     PASS_ORDER,
     PASS_PRUNE,
     PASS_SIMPLIFY,
     PASS_EPILOGUE,
+    PASS_SWEEP,
     PASS_HOIST,
     PASS_FUSE,
     PASS_REUSE,
@@ -73,7 +75,10 @@ typedef struct Facts {
     bool is_bf16;    // where it is stored
 } Facts;
 
-enum { NO_BUFFER = -1 };
+enum {
+    NO_BUFFER = -1,
+    READ_IN_PLACE = -2, // as Place.local, of a gather whose readers follow its index themselves
+};
 
 // Where a value lives during one stage: in a buffer, or among its group's locals.
 typedef struct Place {

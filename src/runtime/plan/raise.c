@@ -55,11 +55,18 @@ static Message split_sum(Program *program, Node node) {
     return NOT_A_MESSAGE;
 }
 
-static Value raise_product(Program *program, Op op, LinkRef link, Value messages) {
+// Edge weights are stored, so a sweep is better where there are many for each edge.
+static bool are_few(const Plan *plan, Value edge_weights, int32_t width) {
+    int32_t heads = edge_weights == NO_VALUE ? 1 : type_of(plan->program, edge_weights).width;
+    return !has_sweeps(plan) || heads == 1 || (heads <= MOST_STORED_HEADS && heads < width);
+}
+
+static Value raise_product(const Plan *plan, Op op, LinkRef link, Value messages) {
+    Program *program = plan->program;
     Message message = split_message(program, messages, 0);
     bool adds = message.x == NO_VALUE && op != OP_AGGREGATE_SUM;
     if (adds) message = split_sum(program, node_of(program, messages));
-    if (message.x == NO_VALUE) return NO_VALUE;
+    if (message.x == NO_VALUE || !are_few(plan, message.edge_weights, type_of(program, messages).width)) return NO_VALUE;
     if (message.edge_weights != NO_VALUE && !has_rows(type_of(program, message.edge_weights))) {
         Type type = row_type(rows_of_side(link, SIDE_ENTRIES), 1);
         message.edge_weights = ir_broadcast(program, message.edge_weights, type);
@@ -84,10 +91,11 @@ static Value sum_of_term(Program *program, LinkRef link, Value term) {
 }
 
 // A sum goes inside an addition, if that makes a sparse product of either term.
-static Value raise_terms(Program *program, LinkRef link, Value messages, int depth) {
+static Value raise_terms(const Plan *plan, LinkRef link, Value messages, int depth) {
+    Program *program = plan->program;
     Node node = node_of(program, messages);
     if (depth == DEEPEST || (node.op != OP_ADD && node.op != OP_SUBTRACT)) {
-        return raise_product(program, OP_AGGREGATE_SUM, link, messages);
+        return raise_product(plan, OP_AGGREGATE_SUM, link, messages);
     }
     Value sums[2];
     for (int k = 0; k < 2; k++) {
@@ -95,7 +103,7 @@ static Value raise_terms(Program *program, LinkRef link, Value messages, int dep
         Node term = node_of(program, node.in[k]);
         if (term.op == OP_GATHER && term.link.from == SIDE_ROWS) return NO_VALUE;
         sums[k] =
-            has_rows(term.type) ? raise_terms(program, link, node.in[k], depth + 1) : NO_VALUE;
+            has_rows(term.type) ? raise_terms(plan, link, node.in[k], depth + 1) : NO_VALUE;
     }
     if (sums[0] == NO_VALUE && sums[1] == NO_VALUE) return NO_VALUE;
     for (int k = 0; k < 2; k++) {
@@ -174,8 +182,8 @@ static Value raise_one(const Rewriter *r) {
     }
     if (!op_has(node->op, IS_AGGREGATE) || node->link.from != SIDE_ENTRIES) return NO_VALUE;
     if (node->link.to == SIDE_COLUMNS) return raise_reversed(r->program, *node);
-    if (node->op == OP_AGGREGATE_SUM) return raise_terms(r->program, node->link, node->in[0], 0);
-    return raise_product(r->program, node->op, node->link, node->in[0]);
+    if (node->op == OP_AGGREGATE_SUM) return raise_terms(r->plan, node->link, node->in[0], 0);
+    return raise_product(r->plan, node->op, node->link, node->in[0]);
 }
 
 gnn_status raise_messages(Plan *plan) {

@@ -30,10 +30,11 @@ typedef struct Scheduler {
     int member_count;
 } Scheduler;
 
-static bool can_follow_in_group(const Program *program, const Node *node, int k) {
-    Value source = source_of(program, node, k);
-    return source == node->in[k] && has_rows(type_of(program, source)) &&
-           writes_by_row(program->nodes[source].op) && reads_by_row(program, node, k);
+static bool can_follow_in_group(const Scheduler *s, const Node *node, int k) {
+    const Program *program = s->program;
+    const Node *source = &program->nodes[node->in[k]];
+    return class_of_op(source->op) != CLASS_VIEW && has_rows(source->type) && gives_rows_in_turn(source) && reads_by_row(program, node, k) &&
+           source->sweep == node->sweep && !runs_alone(s->plan, source) && !runs_alone(s->plan, node);
 }
 
 static bool runs_over_rows(const Scheduler *s, Value value) {
@@ -70,11 +71,11 @@ static gnn_status find_steps(Scheduler *s, StageId id) {
         if (!s->entries[v].uses) continue;
         const Node *node = &s->program->nodes[v];
         set_state(s, v, PENDING);
-        s->entries[v].is_anchor |= !writes_by_row(node->op);
+        s->entries[v].is_anchor |= !gives_rows_in_turn(node);
         for (int k = 0; k < node->input_count; k++) {
             Value source = source_of(s->program, node, k);
             TRY(require(s, id, source));
-            s->entries[source].is_anchor |= !can_follow_in_group(s->program, node, k);
+            s->entries[source].is_anchor |= !can_follow_in_group(s, node, k);
             s->entries[source].feeds_rows |= s->entries[v].feeds_rows || runs_over_rows(s, v);
         }
     }
@@ -214,15 +215,15 @@ static void add_ready_rowless_steps(Scheduler *s) {
 // Adds a step and the pending steps that it needs. On failure, some of those may have joined.
 static bool join(Scheduler *s, Value value, int depth) {
     const Node *node = &s->program->nodes[value];
-    if (depth > MAX_GROUP_STEPS) return false;
+    if (depth > MOST_ROW_STEPS || node->sweep) return false;
     for (int k = 0; k < node->input_count; k++) {
         Value source = source_of(s->program, node, k);
         State state = s->entries[source].state;
         if (state != PENDING && state != MEMBER) continue;
-        if (!can_follow_in_group(s->program, node, k)) return false;
+        if (!can_follow_in_group(s, node, k)) return false;
         if (state == PENDING && !join(s, source, depth + 1)) return false;
     }
-    if (s->member_count == MAX_GROUP_STEPS) return false;
+    if (s->member_count == MOST_ROW_STEPS) return false;
     s->members[s->member_count++] = value;
     set_state(s, value, MEMBER);
     return true;
@@ -277,13 +278,27 @@ static bool join_reader_of_edges(Scheduler *s) {
     return false;
 }
 
+// The first pending step belongs to a sweep, and all that the sweep needs comes before that. One
+// that is too long for a group takes several.
+static void add_sweep(Scheduler *s) {
+    const Node *nodes = s->program->nodes;
+    int32_t sweep = nodes[s->first_over_rows].sweep;
+    for (Value v = s->first_over_rows; v < s->program->count && nodes[v].sweep <= sweep && s->member_count < MAX_GROUP_STEPS; v++) {
+        if (nodes[v].sweep == sweep && s->entries[v].state == PENDING) s->members[s->member_count++] = v;
+    }
+    add_group(s, s->members, s->member_count);
+}
+
 static void add_fused_group(Scheduler *s) {
     s->member_count = 0;
     if (!join_reader_of_edges(s) &&
-        (!advance(s, &s->first_anchor, true) || !join_or_leave(s, s->first_anchor)))
-        join(s, s->first_over_rows, 0);
+        (!advance(s, &s->first_anchor, true) || !join_or_leave(s, s->first_anchor)) &&
+        !join(s, s->first_over_rows, 0)) {
+        add_sweep(s);
+        return;
+    }
     int required = s->member_count;
-    for (Value v = NO_VALUE; s->member_count < MAX_GROUP_STEPS &&
+    for (Value v = NO_VALUE; s->member_count < MOST_ROW_STEPS &&
                              (v = next_user(s, s->members, s->member_count, v)) != NO_VALUE;) {
         join_or_leave(s, v);
     }

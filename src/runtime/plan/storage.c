@@ -81,7 +81,7 @@ static gnn_status new_buffer(Allocation *a, Value value) {
 
 static bool take_over(Allocation *a, Value value, int32_t step, bool as_local) {
     const Node *node = &a->program->nodes[value];
-    if (!runs_pass(a->plan, PASS_REUSE) || !has_rows(node->type) || is_kept(a, value)) return false;
+    if (!runs_pass(a->plan, PASS_REUSE) || !has_rows(node->type) || is_kept(a, value) || ends_sweep(node)) return false;
     // Only these may write where they read. A softmax of one column writes into the next row.
     bool works_in_place = class_of_op(node->op) == CLASS_ELEMENTWISE ||
                           (op_has(node->op, IS_SOFTMAX) && node->type.width > 1);
@@ -95,7 +95,7 @@ static bool take_over(Allocation *a, Value value, int32_t step, bool as_local) {
                     stride_of(a->plan, type) == stride_of(a->plan, node->type);
         bool is_free =
             a->lives[old].last_step <= free_after && a->lives[old].last_whole_read != a->group;
-        bool same_kind = as_local ? place.local != NOT_LOCAL
+        bool same_kind = as_local ? place.local >= 0
                                   : place.buffer != NO_BUFFER &&
                                         dtype_of(a->plan, old) == dtype_of(a->plan, value);
         if (!fits || !is_free || !same_kind) continue;
@@ -121,6 +121,20 @@ static bool ends_with_its_block(const Allocation *a, Span span, int32_t step) {
     return true;
 }
 
+// Narrow rows are better copied, since steps then take several to a vector.
+static bool can_be_read_in_place(const Allocation *a, int32_t step) {
+    Value value = a->stage->steps[step];
+    const Node *gather = &a->program->nodes[value];
+    bool can = gather->sweep && gather->op == OP_GATHER && gather->type.width > 8 &&
+               dtype_of(a->plan, gather->in[0]) != DTYPE_BF16;
+    while (can && ++step <= a->lives[value].last_step) {
+        const Node *node = &a->program->nodes[a->stage->steps[step]];
+        bool follows_index = ends_sweep(node) || (class_of_op(node->op) == CLASS_ELEMENTWISE && !op_has(node->op, DRAWS));
+        for (int k = 0; k < node->input_count; k++) can &= follows_index || node->in[k] != value;
+    }
+    return can;
+}
+
 static gnn_status place_step(Allocation *a, Span *span, int32_t step) {
     Value value = a->stage->steps[step];
     const Node *node = &a->program->nodes[value];
@@ -134,9 +148,11 @@ static gnn_status place_step(Allocation *a, Span *span, int32_t step) {
     Fusion fusion = a->plan->fusion;
     bool may_be_local =
         fusion == FUSES_ROWS || (fusion == FUSES_CHAINS && !op_has(node->op, IS_PRODUCT));
-    bool is_local = may_be_local && writes_by_row(node->op) && has_rows(node->type) &&
+    bool is_local = may_be_local && gives_rows_in_turn(node) && has_rows(node->type) &&
                     ends_with_its_block(a, *span, step);
-    if (!take_over(a, value, step, is_local)) {
+    if (is_local && can_be_read_in_place(a, step)) {
+        a->stage->places[value].local = READ_IN_PLACE;
+    } else if (!take_over(a, value, step, is_local)) {
         if (is_local) {
             int32_t *width = runs_over_edges(a->plan, *span, node) ? &span->edge_local_width
                                                                    : &span->local_width;

@@ -230,6 +230,34 @@ function Graph:relation(key)
   return edges.loop_weight and relation:with_self_loops(edges.loop_weight) or relation
 end
 
+---Whether it has the dataset's edges of all types, as they are.
+---@param g Graph
+---@return boolean
+function graph.has_typed_edges(g)
+  local edges = class.state(g)
+  return not (dataset.is_typed or edges.relation or edges.loop_weight or edges.complete_type or edges.is_pairs
+    or edges.is_reversed or edges.drop)
+end
+
+---@param messages Tensor
+---@param weights Tensor
+---@return Tensor
+function Graph:matmul_by_type(messages, weights)
+  local edges, owner = edges_of(self), "g:matmul_by_type"
+  if dataset.is_typed or edges.loop_weight or edges.complete_type then
+    errors.fail("%s needs a graph whose edges all have an edge_type, without node types or added self-loops", owner)
+  end
+  on_edges.check_rows(edges, messages, owner)
+  local w = tensor.shaped(weights or false, owner)
+  if w.has_rows or #w.shape ~= 3 or w.shape[1] < self.relations or w.shape[1] > native.limits.relations
+    or w.shape[2] ~= messages.width then
+    errors.fail("%s needs a weight of shape { %d, %d, outputs }, not %s", owner, self.relations, messages.width,
+      shape.text(w.shape))
+  end
+  local stacked = tensor.value(weights:reshape { w.shape[1] * w.shape[2], w.shape[3] }, owner)
+  return tensor.new(trace.program():apply("matmul_by_type", tensor.plain_value(messages, owner), stacked))
+end
+
 ---@return Graph
 function Graph:pairs() -- luacheck: no self
   if not dataset.link_set then errors.fail 'there are pairs to score only under train = { task = "link" }' end

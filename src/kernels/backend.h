@@ -200,8 +200,8 @@ static inline bool has_general_messages(const Step *step) {
            step->op == OP_ADDITIVE_GRADIENT;
 }
 
-// Whether the matrix in a product of these widths is too large for a core's cache. The CPU wants such a
-// step in a group of its own, and without bfloat16.
+// Whether the matrix in a product of these widths is too large for a core's cache. The CPU wants
+// such a step in a group of its own, and without bfloat16.
 static inline bool is_wide_product(int32_t inputs, int32_t outputs) {
     return (int64_t)inputs * outputs > 400 << 10 && inputs >= 128 && outputs >= 128;
 }

@@ -85,8 +85,10 @@ ELEMENTWISE(SIGN, "r", 0, KEEPS_ZERO, ZERO, NULL, "sign", x > 0 ? 1 : x < 0 ? -1
 ELEMENTWISE(AT_LEAST, "r", USES_A, 0, of_at_least, "at_least", "bound from below", x < a ? a : x)
 // x times a where y is positive, and times b elsewhere. A factor of 0 gives 0, even for an infinite x.
 ELEMENTWISE(GATE, "rr", USES_A | USES_B, 0, of_gate, "gate", "pass where active", (y > 0 ? a : b) == 0 ? 0 : (y > 0 ? a : b) * x)
-// Carries the gradient x back through an elu whose result was y.
+// These three carry the gradient x back through a function whose result was y.
 ELEMENTWISE(ELU_GRADIENT, "rr", USES_A, 0, of_elu_gradient, NULL, "elu's gradient", y > 0 ? x : x * (y + a))
+ELEMENTWISE(SIGMOID_GRADIENT, "rr", 0, 0, of_sigmoid_gradient, NULL, "sigmoid's gradient", (x * y * (1 - y)))
+ELEMENTWISE(TANH_GRADIENT, "rr", 0, 0, of_tanh_gradient, NULL, "tanh's gradient", (x * (1 - y * y)))
 // 0 with probability a, and otherwise x / (1 - a).
 OPERATION(DROPOUT, ELEMENTWISE, "r", SAME_WIDTH, USES_A | USES_STREAM, KEEPS_ZERO | DRAWS, of_dropout, "dropout", "dropout")
 

@@ -65,7 +65,9 @@ def run_lua(mark, text):
         lines[first : first + len(new)] = new
         Path(edit[1]).write_text("\n".join(lines))
         return
-    data = typed_data() if mark.endswith("typed graph") else "mutag" if "gnn.pool" in text else "cora"
+    data = (
+        typed_data() if mark.endswith("typed graph") else "mutag" if "gnn.pool" in text else "cora"
+    )
     if mark == "with positions":
         data = graph_data() | {"pos": np.random.default_rng(0).random((200, 3))}
     assert figures(text, data, "--epochs", 1, "--save", "weights.pt")["loss"] > 0

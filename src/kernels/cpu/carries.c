@@ -25,7 +25,8 @@ void TIERED(add_carries)(const Schedule *s, const RunState *state, int step) {
     for (int chunk = 1; chunk < s->chunks; chunk++) {
         int64_t first = TIERED(chunk_start)(s, chunk);
         int64_t segment = row_of_entry(s->segment_start, s->segment_count, first);
-        if (first == TIERED(chunk_start)(s, chunk + 1) || s->segment_start[segment] == first) continue;
+        if (first == TIERED(chunk_start)(s, chunk + 1) || s->segment_start[segment] == first)
+            continue;
         Real *carry = partials_of(s, state, chunk) + s->partial_at[step];
         if (own->op == OP_AGGREGATE_MAX || own->op == OP_AGGREGATE_MIN) {
             compare(own, segment, carry);

@@ -61,12 +61,8 @@ static void run_step(const Schedule *s, int i, Block *block, Real *locals, int c
                     s->staging.is_reread[i]);
 }
 
-static int rows_until(int64_t first, int64_t end, int most) {
-    return end - first < most ? (int)(end - first) : most;
-}
-
-static void run_steps(const Schedule *s, int first, int end, Block *block, Real *locals, int chunk,
-                      double *busy_seconds) {
+void TIERED(run_steps)(const Schedule *s, int first, int end, Block *block, Real *locals, int chunk,
+                       double *busy_seconds) {
     for (int i = first; i < end; i++) {
         double start = busy_seconds ? clock_seconds() : 0;
         run_step(s, i, block, locals, chunk);
@@ -85,7 +81,7 @@ static void run_block(const Schedule *s, Block *block, Real *locals, int chunk,
     for (int first = 0, end = 0; first < s->step_count; first = end) {
         while (end < s->step_count && steps[end].over_entries == steps[first].over_entries) end++;
         if (!steps[first].over_entries) {
-            run_steps(s, first, end, block, locals, chunk, busy_seconds);
+            TIERED(run_steps)(s, first, end, block, locals, chunk, busy_seconds);
             continue;
         }
         Block entries = *block;
@@ -93,7 +89,7 @@ static void run_block(const Schedule *s, Block *block, Real *locals, int chunk,
         for (entries.first = s->start[block->first]; entries.first < last;
              entries.first += entries.rows) {
             entries.rows = rows_until(entries.first, last, s->block_entries);
-            run_steps(s, first, end, &entries, locals, chunk, busy_seconds);
+            TIERED(run_steps)(s, first, end, &entries, locals, chunk, busy_seconds);
         }
     }
 }
@@ -109,62 +105,6 @@ static void ask_for_mapped_rows(const Group *group, int64_t first, int64_t end) 
     }
 }
 
-// ---- Sweeps ----
-
-// Moves on from the segments of the block before.
-static void find_segments(const Schedule *s, Block *block) {
-    const int32_t *start = s->segment_start;
-    Segments *segments = &block->segments;
-    int64_t end = block->first + block->rows;
-    if (block->first == segments->chunk_first && block->first > 0)
-        segments->end = row_of_entry(start, s->segment_count, block->first - 1) + 1;
-    segments->first = segments->end - (start[segments->end] > block->first);
-    if (end == s->group->rows) segments->end = s->segment_count;
-    while (start[segments->end] < end) segments->end++;
-}
-
-// The steps that read rows from all over an array, which a tile fetches for the next.
-typedef struct Gathers {
-    struct {
-        const char *data;
-        const int32_t *index;
-        size_t stride, bytes;
-    } items[MAX_STREAMS];
-    int count;
-} Gathers;
-
-static void list_gathers(const Group *group, Gathers *gathers) {
-    gathers->count = 0;
-    for (const Step *step = group->steps; step < group->steps + group->step_count; step++) {
-        int inputs = step->op == OP_GATHER ? 1 : step->op == OP_SUM_AT_ARGMAX ? 2 : 0;
-        for (const Operand *in = step->in; in < step->in + inputs; in++) {
-            size_t size = dtype_bytes(in->dtype);
-            if (step->is_in_order || operand_bytes(in) < 256 << 10 || gathers->count == MAX_STREAMS) continue;
-            gathers->items[gathers->count].data = in->data;
-            gathers->items[gathers->count].index = step->link.index;
-            gathers->items[gathers->count].stride = (size_t)in->stride * size;
-            gathers->items[gathers->count++].bytes = (size_t)in->width * size;
-        }
-    }
-}
-
-static void fetch_rows(const Gathers *gathers, int64_t first, int64_t end) {
-    for (int g = 0; g < gathers->count; g++) {
-        for (int64_t j = first; j < end; j++) {
-            const char *row = gathers->items[g].data + (size_t)gathers->items[g].index[j] * gathers->items[g].stride;
-            for (size_t at = 0; at < gathers->items[g].bytes; at += CACHE_LINE) __builtin_prefetch(row + at, 0, 2);
-        }
-    }
-}
-
-static void run_tile(const Schedule *s, Block *block, Real *locals, int chunk, const Gathers *gathers, int next_rows, double *busy_seconds) {
-    int64_t next = block->first + block->rows;
-    for (int i = 0; i < s->step_count; i++) {
-        fetch_rows(gathers, next + next_rows * i / s->step_count, next + next_rows * (i + 1) / s->step_count);
-        if (!s->group->steps[i].out.index) run_steps(s, i, i + 1, block, locals, chunk, busy_seconds);
-    }
-}
-
 void TIERED(run_chunk)(const Schedule *s, const RunState *state, int chunk, int thread,
                        double *busy_seconds) {
     Real *partials = partials_of(s, state, chunk);
@@ -174,21 +114,16 @@ void TIERED(run_chunk)(const Schedule *s, const RunState *state, int chunk, int 
     Block block = {.state = state, .scratch = locals + s->scratch_at, .lookahead = &lookahead};
     int64_t end = TIERED(chunk_start)(s, chunk + 1);
     if (s->reads_file) ask_for_mapped_rows(s->group, TIERED(chunk_start)(s, chunk), end);
-    Gathers gathers;
-    if (s->group->is_sweep) list_gathers(s->group, &gathers);
     block.first = block.segments.chunk_first = TIERED(chunk_start)(s, chunk);
-    // Without any rows, each segment's result must still be cleared.
-    for (bool is_due = s->segment_start && !s->group->rows; is_due || block.first < end; is_due = false) {
+    if (s->group->is_sweep || s->segment_start) {
+        TIERED(run_tiles)(s, &block, end, locals, chunk, busy_seconds);
+        return;
+    }
+    for (; block.first < end; block.first += s->block_rows) {
         block.rows = rows_until(block.first, end, s->block_rows);
         int64_t next = block.first + block.rows;
-        int next_rows = rows_until(next, end, s->block_rows);
-        if (s->segment_start) find_segments(s, &block);
-        plan_lookahead(block.lookahead, s->group, next, next + next_rows, block.rows);
-        if (s->group->is_sweep) {
-            run_tile(s, &block, locals, chunk, &gathers, next_rows, busy_seconds);
-        } else {
-            run_block(s, &block, locals, chunk, busy_seconds);
-        }
-        block.first = next;
+        plan_lookahead(block.lookahead, s->group, next, next + rows_until(next, end, s->block_rows),
+                       block.rows);
+        run_block(s, &block, locals, chunk, busy_seconds);
     }
 }

@@ -1,4 +1,10 @@
 // out[r][c] = f(x[r][c], y[r][c]), where an input of one row or one column is broadcast.
+
+// A long formula is a chain that the processor cannot see past, unless several are interleaved.
+#if defined(__GNUC__) && !defined(__clang__) && LANES == 16
+#pragma GCC optimize("schedule-insns", "sched-pressure")
+#endif
+
 #include "kernels/cpu/tier.h"
 #include "kernels/cpu/vector_math.h"
 
@@ -23,6 +29,25 @@ INLINE void map_rows(Formula formula, Lanes lanes, View out, View x, View y, int
     }
 }
 
+enum { RUN_VECTORS = 4, RUN = RUN_VECTORS * LANES };
+
+// The usual rows, of whole runs of vectors. A run's formulas are independent, so they overlap.
+INLINE void map_runs(Formula formula, Lanes lanes, View out, View x, View y, int rows) {
+    for (int r = 0; r < rows; r++) {
+        const Real *x_row = row_at(x, r), *y_row = row_at(y, r);
+        Real *out_row = row_of(out, r), *end = out_row + out.width;
+        do {
+            Vec results[RUN_VECTORS];
+            UNROLL for (size_t v = 0; v < RUN_VECTORS; v++) {
+                lanes.x = load(x_row + v * LANES), lanes.y = load(y_row + v * LANES);
+                results[v] = formula(lanes);
+            }
+            UNROLL for (size_t v = 0; v < RUN_VECTORS; v++) store(out_row + v * LANES, results[v]);
+            x_row += RUN, y_row += RUN, out_row += RUN;
+        } while (out_row < end);
+    }
+}
+
 static bool is_scalar(View x) {
     return x.width == 1 && x.stride == 0;
 }
@@ -44,7 +69,9 @@ INLINE void map(const Block *block, Formula formula, int arity) {
         out.stride = LANES;
         rows = 1;
     }
-    if (!repeat_x && !repeat_y) {
+    if (!IS_LEAN && !repeat_x && !repeat_y && out.width % RUN == 0) {
+        map_runs(formula, lanes, out, x, y, rows);
+    } else if (!repeat_x && !repeat_y) {
         map_rows(formula, lanes, out, x, y, rows, false, false);
     } else if (arity == 2 && !repeat_x) {
         map_rows(formula, lanes, out, x, y, rows, false, true);
@@ -83,7 +110,7 @@ ELEMENTWISE(greater, 2, keep_where(in.x > in.y, splat(1)))
 ELEMENTWISE(relu, 1, larger(splat(0), in.x))
 ELEMENTWISE(leaky_relu, 1, choose(in.x > 0, in.x, (in.a * in.x)))
 ELEMENTWISE(elu, 1, choose(in.x > 0, in.x, (in.a * vec_expm1_negative(smaller(splat(0), in.x)))))
-ELEMENTWISE(sigmoid, 1, 1 / (1 + vec_exp(-in.x)))
+ELEMENTWISE(sigmoid, 1, vec_sigmoid(in.x))
 ELEMENTWISE(hyperbolic_tangent, 1, vec_tanh(in.x))
 ELEMENTWISE(error_function, 1, vec_erf(in.x))
 ELEMENTWISE(softplus, 1, larger(splat(0), in.x) + log_one_plus(vec_exp(-magnitude(in.x))))
@@ -97,6 +124,8 @@ ELEMENTWISE(sign, 1, keep_where(magnitude(in.x) > 0, with_sign_of(splat(1), in.x
 ELEMENTWISE(at_least, 1, larger(in.a, in.x))
 ELEMENTWISE(two_way_gate, 2, gated(in.x, choose(in.y > 0, in.a, in.b)))
 ELEMENTWISE(one_way_gate, 2, keep_where(in.y > 0, (in.a * in.x)))
+ELEMENTWISE(sigmoid_gradient, 2, (in.x * in.y * (1 - in.y)))
+ELEMENTWISE(tanh_gradient, 2, (in.x * (1 - in.y * in.y)))
 ELEMENTWISE(elu_gradient, 2, choose(in.y > 0, in.x, (in.x * (in.y + in.a))))
 
 static void gate(const Block *block) {
@@ -128,5 +157,7 @@ const Kernel *const TIERED(elementwise_kernels)[OP_COUNT] = {
     [OP_SIGN] = &(const Kernel){.run = sign},
     [OP_AT_LEAST] = &(const Kernel){.run = at_least},
     [OP_GATE] = &(const Kernel){.run = gate},
+    [OP_SIGMOID_GRADIENT] = &(const Kernel){.run = sigmoid_gradient},
+    [OP_TANH_GRADIENT] = &(const Kernel){.run = tanh_gradient},
     [OP_ELU_GRADIENT] = &(const Kernel){.run = elu_gradient},
 };

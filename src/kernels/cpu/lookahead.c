@@ -6,7 +6,8 @@ static const int64_t CACHED_BYTES = 2 << 20;
 static void add_stream(Lookahead *lookahead, const Operand *operand, int64_t first, int64_t end) {
     int64_t row_bytes = operand->stride * (int64_t)dtype_bytes(operand->dtype);
     if (end > operand->rows) end = operand->rows;
-    if (operand->local != NOT_LOCAL || operand->index || operand->rows * row_bytes <= CACHED_BYTES || first >= end) {
+    if (operand->local != NOT_LOCAL || operand->index ||
+        operand->rows * row_bytes <= CACHED_BYTES || first >= end) {
         return;
     }
     const char *data = operand->data;

@@ -17,6 +17,7 @@ tier_sources = files(
   'schedule.c',
   'softmax.c',
   'staging.c',
+  'sweep.c',
   'thin_product.c',
   'tier.c',
   'typed_product.c',

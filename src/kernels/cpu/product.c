@@ -133,7 +133,8 @@ void TIERED(pack_panels)(Real *packed, View from, bool is_transposed, int depth)
         size_t columns = (size_t)at_most(from.width - first, PANEL);
         if (columns < PANEL) memset(packed, 0, (size_t)depth * PANEL * sizeof(Real));
         if (is_transposed) {
-            transpose_reals(packed, PANEL, row_of(from, first), from.stride, columns, (size_t)depth);
+            transpose_reals(packed, PANEL, row_of(from, first), from.stride, columns,
+                            (size_t)depth);
         } else if (columns == PANEL) {
             for (int k = 0; k < depth; k++)
                 memcpy(packed + (size_t)k * PANEL, row_of(from, k) + first, PANEL * sizeof(Real));
@@ -149,7 +150,8 @@ static void pack_weights(const Step *step, Real *packed) {
     size_t depth = (size_t)step->in[0].width;
     TIERED(pack_panels)(packed, w, step->op == OP_LINEAR, (int)depth);
     if (may_skip_gated(step))
-        transpose_reals(packed + panel_reals(step), depth, w.data, w.stride, depth, (size_t)w.width);
+        transpose_reals(packed + panel_reals(step), depth, w.data, w.stride, depth,
+                        (size_t)w.width);
 }
 
 static size_t product_scratch_reals(const Step *step, int block_rows) {
@@ -212,7 +214,8 @@ static size_t outer_scratch_reals(const Step *step, int block_rows) {
 void TIERED(pack_tiles)(Real *packed, View x, int depth) {
     for (int first = 0; first < x.width; first += TILE_ROWS) {
         const Real *from = x.data + first;
-        _Pragma("GCC unroll 4") for (int r = 0; r < depth; r++, packed += TILE_ROWS, from += x.stride) {
+        _Pragma("GCC unroll 4") for (int r = 0; r < depth;
+                                     r++, packed += TILE_ROWS, from += x.stride) {
             *(Eight *)packed = *(const Eight *)from; // the next row overwrites the excess
         }
     }
@@ -245,15 +248,18 @@ static void outer(const Block *block) {
 }
 
 // The next tile's rows of a and of the result are far apart, so no prefetcher would find them.
-void TIERED(multiply_packed)(View a, bool is_packed, const Real *b, int rows, int depth, Epilogue epilogue) {
+void TIERED(multiply_packed)(View a, bool is_packed, const Real *b, int rows, int depth,
+                             Epilogue epilogue) {
     Lookahead ahead = {0};
     Tile tile = {.a_stride = a.stride, .depth = depth, .lookahead = &ahead, .epilogue = epilogue};
     int width = epilogue.out.width;
-    ahead.pieces_per_multiply = 1.2F * (float)sizeof(Real) * (float)(width + depth) / PIECE_BYTES / (float)width / (float)depth;
+    ahead.pieces_per_multiply = 1.2F * (float)sizeof(Real) * (float)(width + depth) / PIECE_BYTES /
+                                (float)width / (float)depth;
     for (int r = 0; r < rows; r += TILE_ROWS) {
         ahead.count = 0;
         for (int next = r + TILE_ROWS; next < at_most(r + 2 * TILE_ROWS, rows); next++) {
-            const Real *out = row_of(epilogue.out, next), *own = is_packed ? a.data + (size_t)next * (size_t)depth : row_of(a, next);
+            const Real *out = row_of(epilogue.out, next),
+                       *own = is_packed ? a.data + (size_t)next * (size_t)depth : row_of(a, next);
             ahead.streams[ahead.count++] = (Stream){(const char *)out, (const char *)(out + width)};
             ahead.streams[ahead.count++] = (Stream){(const char *)own, (const char *)(own + depth)};
         }

@@ -79,7 +79,8 @@ void TIERED(pack_panels)(Real *packed, View from, bool is_transposed, int depth)
 void TIERED(pack_tiles)(Real *packed, View x, int depth);
 
 // a b, where b is packed and a may be. A packed a needs the finish ADD.
-void TIERED(multiply_packed)(View a, bool is_packed, const Real *b, int rows, int depth, Epilogue epilogue);
+void TIERED(multiply_packed)(View a, bool is_packed, const Real *b, int rows, int depth,
+                             Epilogue epilogue);
 
 // From thin_product.c: the same steps, for a first input that is mostly zeros.
 void TIERED(thin_linear)(const Block *block);

@@ -1,4 +1,5 @@
-// The reducers of a sweep: out[r] = reduce over the edges j of row r of x[j], or the sum of x[j] y[j].
+// The reducers of a sweep: out[r] = reduce over the edges j of row r of x[j], or the sum of x[j]
+// y[j].
 #include "kernels/cpu/segments.h"
 #include "kernels/cpu/tier.h"
 
@@ -33,9 +34,9 @@ INLINE void reduce_panel(const Block *block, int column, Reducer reducer, int ve
     const int32_t first = (int32_t)block->first;
     for (Part part = before_parts(block); next_part(block, &part);) {
         Real *to = (part.is_carried ? block->carry : row_of(out, part.segment)) + column;
-        int32_t *ids = !has_argmax        ? NULL
+        int32_t *ids = !has_argmax       ? NULL
                        : part.is_carried ? carried_argmax(block->carry, block->step) + column
-                                          : ids_of(block->argmax, part.segment) + column;
+                                         : ids_of(block->argmax, part.segment) + column;
         bool is_empty = part.first == part.end;
         Real identity = reducer < MAX || is_empty ? 0 : reducer == MAX ? -INFINITY : INFINITY;
         Totals totals;

@@ -1,12 +1,11 @@
 #include "kernels/cpu/schedule.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum {
     // That a block's steps touch, counting rereads: about an L2 cache.
     BLOCK_REALS = (640 << 10) / sizeof(Real),
-    TILE_REALS = (24 << 10) / sizeof(Real),
+    TILE_REALS = (32 << 10) / sizeof(Real),
     CHUNK_CYCLES = 30000, // less work costs more to hand to another core than it takes
     MAX_SUMMING_CHUNKS = 64,
     MIN_SUMMING_CHUNKS = 24,
@@ -74,18 +73,14 @@ static int choose_block_size(const Group *group, bool of_entries) {
     return rows < BLOCK_UNIT ? BLOCK_UNIT : (int)rows;
 }
 
-// The locals of a tile are to stay in the first cache, unless a product's weight pushes them out.
-static int choose_tile_size(const Group *group) {
-    enum { UNIT = 16, MOST = 192 };
-    int64_t largest_weight = 0;
-    for (const Step *step = group->steps; step < group->steps + group->step_count; step++) {
-        int64_t weight = (int64_t)step->in[0].width * step->out.width;
-        if (op_has(step->op, IS_PRODUCT | BY_EDGE_TYPE) && weight > largest_weight) largest_weight = weight;
-    }
-    if (getenv("TILE")) return atoi(getenv("TILE"));
-    if (largest_weight > TILE_REALS / 4) return largest_weight > TILE_REALS ? 2 * BLOCK_UNIT : BLOCK_UNIT;
-    int rows = TILE_REALS / (group->local_width + UNIT) / UNIT * UNIT;
-    return rows < UNIT ? UNIT : rows < MOST ? rows : MOST;
+// A tile's locals are to stay in the first cache. Products do better on more rows, from the second.
+static int choose_tile_size(const Schedule *s) {
+    enum { LEAST = 32, MOST = 4 * BLOCK_UNIT, VECTOR = 16 };
+    int unit = s->has_products ? BLOCK_UNIT : VECTOR;
+    int rows = (s->has_products ? BLOCK_REALS / 3 : TILE_REALS) /
+               (s->group->local_width + s->staging.width + VECTOR);
+    rows = rows < LEAST ? LEAST : rows < MOST ? rows : MOST;
+    return rows < unit ? unit : rows / unit * unit;
 }
 
 static int choose_chunks(const Schedule *s) {
@@ -107,7 +102,11 @@ void TIERED(make_schedule)(Schedule *s, const Backend *backend, const Group *gro
     s->tier = (const CpuTier *)backend;
     s->group = group;
     s->step_count = group->step_count;
-    s->block_rows = group->is_sweep ? choose_tile_size(group) : choose_block_size(group, false);
+    s->has_products = false;
+    for (int i = 0; i < s->step_count; i++)
+        s->has_products |= op_has(group->steps[i].op, IS_PRODUCT | BY_EDGE_TYPE);
+    TIERED(plan_staging)(&s->staging, group);
+    s->block_rows = group->is_sweep ? choose_tile_size(s) : choose_block_size(group, false);
     s->block_entries = group->entry_start ? choose_block_size(group, true) : 0;
     s->packed_reals = s->partial_reals = 0;
     s->row_cycles = s->entry_cycles = 0;
@@ -125,7 +124,8 @@ void TIERED(make_schedule)(Schedule *s, const Backend *backend, const Group *gro
         if (sums_segments(step)) {
             s->segment_start = step->link.start;
             s->segment_count = step->out.rows / segment_height(step);
-            s->partial_reals += (size_t)(segment_height(step) + step->has_argmax) * partial_stride(step);
+            s->partial_reals +=
+                (size_t)(segment_height(step) + step->has_argmax) * partial_stride(step);
         } else if (op_has(step->op, SUMS_OVER_ROWS)) {
             s->partial_reals += (size_t)step->out.rows * partial_stride(step);
         }
@@ -135,10 +135,11 @@ void TIERED(make_schedule)(Schedule *s, const Backend *backend, const Group *gro
         add_rough_cost(s, step);
         s->reads_file |= step->in[0].is_mapped;
     }
-    TIERED(plan_staging)(&s->staging, group);
     s->entry_locals_at = (size_t)(group->local_width + s->staging.width) * (size_t)s->block_rows;
     s->spare_at = s->entry_locals_at + (size_t)group->entry_local_width * (size_t)s->block_entries;
-    s->scratch_at = s->spare_at + (size_t)s->block_entries * NARROW_STRIDE;
+    s->blocks_at = s->spare_at + (size_t)s->block_entries * NARROW_STRIDE;
+    size_t blocks = group->is_sweep || s->segment_start ? (size_t)s->step_count : 0;
+    s->scratch_at = s->blocks_at + round_up(blocks * sizeof(Block), CACHE_LINE) / sizeof(Real);
     s->thread_reals = round_up(s->scratch_at + scratch_reals + ARRAY_SLACK, CACHE_LINE_REALS);
     s->chunks = choose_chunks(s);
 }

@@ -1,6 +1,6 @@
 // A step that sums segments takes a block of a group's rows, and adds each to the result of its
-// segment: an edge to its receiver, say. A long segment, such as a hub's, is cut wherever a block or
-// a chunk ends. A chunk adds the rest of a segment that began before it to a partial result.
+// segment: an edge to its receiver, say. A long segment, such as a hub's, is cut wherever a block
+// or a chunk ends. A chunk adds the rest of a segment that began before it to a partial result.
 #pragma once
 
 #include "kernels/cpu/block.h"
@@ -8,7 +8,7 @@
 // The part of one segment that lies in the block.
 typedef struct Part {
     int64_t segment;
-    int first, end; // counted from the block's first row
+    int first, end;  // counted from the block's first row
     bool is_carried; // its result is the chunk's partial one
     bool is_fresh;   // that result holds nothing yet
 } Part;

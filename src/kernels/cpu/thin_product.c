@@ -7,8 +7,9 @@
 enum {
     WIDE_VECTORS = 8,
     WIDE = WIDE_VECTORS * LANES,
-    // The depth of one pass: its part of b stays in a 32 kB cache, and a k fits a byte.
-    PASS_DEPTH = LANES == 16 ? 56 : 96,
+    // The depth of one pass, at which a k fits a byte, and its part of b stays in a 32 kB cache.
+    PASS_DEPTH = LANES == 16 ? 64 : 96,
+    WIDE_PASS_DEPTH = LANES == 16 ? 56 : 96,
     LIST_BYTES = PASS_DEPTH + 16,
 };
 
@@ -30,8 +31,8 @@ size_t TIERED(thin_scratch_reals)(const Step *step, int block_rows) {
 }
 
 // Cuts a depth into even passes.
-static int pass_depth(int depth) {
-    int passes = (depth + PASS_DEPTH - 1) / PASS_DEPTH;
+static int pass_depth(int depth, int width) {
+    int most = width > PANEL ? WIDE_PASS_DEPTH : PASS_DEPTH, passes = (depth + most - 1) / most;
     return (int)round_up((size_t)((depth + passes - 1) / passes), 8);
 }
 
@@ -106,7 +107,8 @@ static NOINLINE void run_outer_pass(const Pass *pass) {
 void TIERED(thin_linear)(const Block *block) {
     View x = block->in[0];
     List *lists = (List *)block->scratch;
-    for (int first = 0, depth = pass_depth(x.width); first < x.width; first += depth) {
+    for (int first = 0, depth = pass_depth(x.width, block->out.width); first < x.width;
+         first += depth) {
         Pass pass = {.lists = lists,
                      .rows = block->rows,
                      .depth = at_most(x.width - first, depth),
@@ -156,7 +158,8 @@ static void list_columns(List *lists, const Real *x, size_t stride, int rows) {
 void TIERED(thin_outer)(const Block *block) {
     View x = block->in[0], y = block->in[1];
     List *lists = (List *)block->scratch;
-    for (int first = 0, depth = pass_depth(block->rows); first < block->rows; first += depth) {
+    for (int first = 0, depth = pass_depth(block->rows, y.width); first < block->rows;
+         first += depth) {
         Pass pass = {.lists = lists,
                      .rows = x.width,
                      .depth = at_most(block->rows - first, depth),

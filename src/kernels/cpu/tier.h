@@ -39,4 +39,5 @@ extern const CpuTier cpu_tier_avx2;
 #define TIER_FAMILIES                                                                              \
     TIERED(aggregate_kernels), TIERED(dot_kernels), TIERED(axis_kernels), TIERED(softmax_kernels), \
         TIERED(elementwise_kernels), TIERED(product_kernels), TIERED(row_kernels),                 \
-        TIERED(update_kernels), TIERED(drawing_kernels), TIERED(attention_kernels), TIERED(typed_kernels)
+        TIERED(update_kernels), TIERED(drawing_kernels), TIERED(attention_kernels),                \
+        TIERED(typed_kernels)

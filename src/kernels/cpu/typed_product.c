@@ -5,7 +5,9 @@
 // That product, with the weight of the first type.
 static Step plain_step(const Step *typed) {
     Step step = *typed;
-    step.op = step.op == OP_TYPED_MATMUL ? OP_MATMUL : step.op == OP_TYPED_LINEAR ? OP_LINEAR : OP_OUTER;
+    step.op = step.op == OP_TYPED_MATMUL   ? OP_MATMUL
+              : step.op == OP_TYPED_LINEAR ? OP_LINEAR
+                                           : OP_OUTER;
     return step;
 }
 
@@ -19,7 +21,8 @@ static int64_t weight_height(const Step *step) {
 
 static size_t packed_reals(const Step *step) {
     Step plain = plain_step(step);
-    return kernel_of(&plain)->packed_reals(&plain) * (size_t)(step->in[1].rows / weight_height(step));
+    return kernel_of(&plain)->packed_reals(&plain) *
+           (size_t)(step->in[1].rows / weight_height(step));
 }
 
 static void pack(const Step *step, Real *packed) {
@@ -42,7 +45,8 @@ static void multiply(const Block *block) {
     Block run = *block;
     run.step = &plain;
     int64_t types = plain.in[1].rows / weight_height(block->step);
-    for (int64_t type = row_of_entry(start, types, block->first), done = 0; done < block->rows; type++) {
+    for (int64_t type = row_of_entry(start, types, block->first), done = 0; done < block->rows;
+         type++) {
         int64_t end = start[type + 1] - block->first;
         run.rows = (int)((end < block->rows ? end : block->rows) - done);
         run.in[0].data = row_of(block->in[0], done);

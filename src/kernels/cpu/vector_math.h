@@ -39,6 +39,30 @@ INLINE Vec power_of_two(IntVec n) {
     return (Vec)(((BitVec)n + (Bits)BIAS) << (Bits)FRACTION_BITS);
 }
 
+#if LANES == 16 && defined(__AVX512F__)
+// One instruction scales by any power of two. The polynomial has the least largest relative error,
+// and its terms are paired so that they run side by side.
+INLINE Vec exp_up_to(Vec x, Real most) {
+    x = smaller(splat(most), larger(splat(LOG_OF_ZERO), x));
+    const Real shift = (Real)(3 << (FRACTION_BITS - 1));
+    Vec whole = (x * (Real)M_LOG2E + shift) - shift;
+    Vec r = x - whole * LN2_HIGH - whole * LN2_LOW, r2 = r * r;
+    Vec high = (r2 * 0.00138146003F + (r * 0.00836871585F + 0.041668388F)) * r2 +
+               (r * 0.166665206F + 0.499999934F);
+    return _mm512_scalef_ps(high * r2 + r + 1, whole);
+}
+
+INLINE Vec vec_exp(Vec x) {
+    return exp_up_to(x, LOG_OF_INFINITY);
+}
+
+// One step of Newton's method makes the estimate as good as a quotient. The sum stays finite for
+// that step, and the result still becomes 0, as subnormal numbers are flushed.
+INLINE Vec vec_sigmoid(Vec x) {
+    Vec sum = 1 + exp_up_to(-x, LOG_OF_INFINITY - 1), estimate = _mm512_rcp14_ps(sum);
+    return estimate + estimate * (1 - sum * estimate);
+}
+#else
 INLINE Vec vec_exp(Vec x) {
     IntVec n;
     Vec fraction =
@@ -46,6 +70,11 @@ INLINE Vec vec_exp(Vec x) {
     // Two factors, so that the ends of the range reach 0 and infinity.
     return fraction * power_of_two(n >> 1) * power_of_two(n - (n >> 1));
 }
+
+INLINE Vec vec_sigmoid(Vec x) {
+    return 1 / (1 + vec_exp(-x));
+}
+#endif
 
 // exp x - 1, for x <= 0.
 INLINE Vec vec_expm1_negative(Vec x) {

@@ -1,6 +1,6 @@
 // Products whose matrix outgrows a core's cache. The result is cut into rectangles, and one thread
-// computes each whole, so there are no partial results and the threads change no bit. As in BLIS, it
-// packs a block of the second factor that fits the cache, and takes all its rows past that.
+// computes each whole, so there are no partial results and the threads change no bit. As in BLIS,
+// it packs a block of the second factor that fits the cache, and takes all its rows past that.
 #include <omp.h>
 
 #include "kernels/cpu/product.h"
@@ -40,7 +40,8 @@ static View part_of(const Operand *x, int64_t row, int64_t column, int width) {
 
 // Every block of the depth but the first adds to the result, and the last applies any relu.
 static Epilogue epilogue_for(const Step *step, Rectangle r, int64_t k, int64_t depth) {
-    Epilogue e = {.finish = k ? ADD : STORE, .out = part_of(&step->out, r.row, r.column, r.columns)};
+    Epilogue e = {.finish = k ? ADD : STORE,
+                  .out = part_of(&step->out, r.row, r.column, r.columns)};
     e.other = e.out;
     if (k == 0 && step->op == OP_LINEAR && step->input_count == 3)
         e.finish = ADD, e.other = part_of(&step->in[2], r.row, r.column, r.columns);
@@ -65,10 +66,12 @@ static void compute(const Step *step, Rectangle r, Real *packed_b) {
     bool is_outer = step->op == OP_OUTER;
     int64_t depth = is_outer ? x->rows : x->width;
     for (int i = 0; is_outer && i < r.rows; i++)
-        memset(part_of(&step->out, r.row + i, r.column, 0).data, 0, (size_t)r.columns * sizeof(Real));
+        memset(part_of(&step->out, r.row + i, r.column, 0).data, 0,
+               (size_t)r.columns * sizeof(Real));
     for (int64_t k = 0; k < depth; k += DEPTH) {
         int own_depth = depth - k < DEPTH ? (int)(depth - k) : DEPTH;
-        View a = part_of(x, is_outer ? k : r.row, is_outer ? r.row : k, is_outer ? r.rows : own_depth);
+        View a =
+            part_of(x, is_outer ? k : r.row, is_outer ? r.row : k, is_outer ? r.rows : own_depth);
         if (is_outer) {
             TIERED(pack_tiles)(packed_b + PACKED_B, a, own_depth);
             a.data = packed_b + PACKED_B;
@@ -76,9 +79,12 @@ static void compute(const Step *step, Rectangle r, Real *packed_b) {
         for (int c = 0; c < r.columns; c += COLUMNS) {
             Rectangle part = {r.row, r.column + c, r.rows, at_most(r.columns - c, COLUMNS)};
             bool is_transposed = step->op == OP_LINEAR;
-            View b = part_of(y, is_transposed ? part.column : k, is_transposed ? k : part.column, part.columns);
+            View b = part_of(y, is_transposed ? part.column : k, is_transposed ? k : part.column,
+                             part.columns);
             TIERED(pack_panels)(packed_b, b, is_transposed, own_depth);
-            TIERED(multiply_packed)(a, is_outer, packed_b, r.rows, own_depth, epilogue_for(step, part, k + is_outer, depth));
+            TIERED(multiply_packed)
+            (a, is_outer, packed_b, r.rows, own_depth,
+             epilogue_for(step, part, k + is_outer, depth));
         }
     }
     if (step->op == OP_MATMUL && step->input_count == 3) apply_gate(step, r);
@@ -90,7 +96,9 @@ void TIERED(run_wide_product)(const Step *step, const RunState *state) {
     int64_t height = (int64_t)round_up((size_t)((rows + down - 1) / down), BLOCK_UNIT);
     // Wide rectangles repay the packing of x, and narrow ones keep more threads busy.
     int columns = step->op == OP_OUTER ? MOST_COLUMNS : COLUMNS;
-    while (columns > PANEL && down * ((width + columns - 1) / columns) < 4 * (int64_t)state->threads) columns /= 2;
+    while (columns > PANEL &&
+           down * ((width + columns - 1) / columns) < 4 * (int64_t)state->threads)
+        columns /= 2;
     int64_t across = (width + columns - 1) / columns;
 #pragma omp parallel num_threads(state->threads)
     {

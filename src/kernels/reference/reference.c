@@ -206,7 +206,8 @@ static double typed_product(const Step *step, int64_t row, int column) {
     int64_t first = height * row_of_entry(step->link.start, w->rows / height, row);
     double sum = 0;
     for (int k = 0; k < x->width; k++)
-        sum += at(x, row, k) * (step->op == OP_TYPED_MATMUL ? at(w, first + k, column) : at(w, first + column, k));
+        sum += at(x, row, k) *
+               (step->op == OP_TYPED_MATMUL ? at(w, first + k, column) : at(w, first + column, k));
     return sum;
 }
 
@@ -214,7 +215,8 @@ static double typed_outer(const Step *step, int64_t row, int column) {
     const Operand *x = &step->in[0];
     const int32_t *start = step->link.start + row / x->width;
     double sum = 0;
-    for (int32_t j = start[0]; j < start[1]; j++) sum += at(x, j, row % x->width) * at(&step->in[1], j, column);
+    for (int32_t j = start[0]; j < start[1]; j++)
+        sum += at(x, j, row % x->width) * at(&step->in[1], j, column);
     return sum;
 }
 

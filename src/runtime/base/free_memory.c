@@ -72,7 +72,8 @@ gnn_status require_free_memory(const Allocator *allocator, size_t bytes, const c
     if ((double)bytes <= room) return GNN_OK;
     return FAIL(error, GNN_ERROR_MEMORY, "out of memory: %s %s, and %s %s%s", subject,
                 bytes_phrase((double)bytes).text, bytes_phrase(room).text,
-                allocator->limits.given[LIMIT_MEMORY] ? "is the limit 'memory'" : "is free", advice);
+                allocator->limits.given[LIMIT_MEMORY] ? "is the limit 'memory'" : "is free",
+                advice);
 }
 
 gnn_status require_spare_memory(const Allocator *allocator, const char *things, gnn_error *error) {

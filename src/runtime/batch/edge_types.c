@@ -7,7 +7,9 @@ static gnn_status list_types(Batch *batch, MatrixRef matrix, const Csr *csr, int
     TRY_ARRAY(&batch->filling, *types, csr_entries(csr));
     fill_entries(batch, matrix, csr, (Entries){.ids = (uint32_t *)*types});
     for (int32_t *type = *types; type < *types + csr_entries(csr); type++)
-        *type = dataset->edge_type && *type < csr_entries(&dataset->edges) ? dataset->edge_type[*type] : 0;
+        *type = dataset->edge_type && *type < csr_entries(&dataset->edges)
+                    ? dataset->edge_type[*type]
+                    : 0;
     return GNN_OK;
 }
 
@@ -41,7 +43,8 @@ gnn_status batch_type_segments(Batch *batch, Rows rows, Link *arrays) {
 }
 
 // The link is the same one for entries in their usual order, with those renumbered.
-static gnn_status renumber(Batch *batch, LinkRef link, const Csr *groups, Link plain, int32_t **index) {
+static gnn_status renumber(Batch *batch, LinkRef link, const Csr *groups, Link plain,
+                           int32_t **index) {
     int32_t count = csr_entries(groups), *places;
     TRY_ZEROS(&batch->filling, *index, count);
     if (link.to == SIDE_ENTRIES_BY_TYPE) {
@@ -50,7 +53,8 @@ static gnn_status renumber(Batch *batch, LinkRef link, const Csr *groups, Link p
     }
     TRY_ARRAY(&batch->filling, places, count);
     for (int32_t j = 0; j < count; j++) places[groups->index[j]] = j;
-    for (int32_t j = 0; j < count; j++) (*index)[j] = places[link.to == SIDE_COLUMNS ? plain.index[j] : j];
+    for (int32_t j = 0; j < count; j++)
+        (*index)[j] = places[link.to == SIDE_COLUMNS ? plain.index[j] : j];
     pool_release(&batch->filling, places);
     return GNN_OK;
 }
@@ -61,7 +65,8 @@ gnn_status link_by_type(Batch *batch, LinkRef link, Link *arrays) {
     *arrays = (Link){.index = groups.index};
     if (link.from == SIDE_ENTRIES) return GNN_OK;
     bool leads_there = link.to == SIDE_ENTRIES_BY_TYPE;
-    LinkRef plain = relink(link, leads_there ? SIDE_ENTRIES : link.to, leads_there ? link.from : SIDE_ENTRIES);
+    LinkRef plain =
+        relink(link, leads_there ? SIDE_ENTRIES : link.to, leads_there ? link.from : SIDE_ENTRIES);
     if (plain.to != plain.from) TRY(batch_link(batch, plain, ONLY_FOLLOWS, arrays));
     Prepared *record;
     TRY(find_link(batch, link, &record));
@@ -85,7 +90,8 @@ gnn_status find_type_shares(Batch *batch, MatrixRef matrix, Numbers shares) {
     if (batch->sample) fill_entries(batch, matrix, &csr, (Entries){.scales = shares});
     for (int32_t r = 0; r < csr.rows; r++) {
         const int32_t first = csr.start[r], end = csr.start[r + 1];
-        for (int32_t j = first; j < end; j++) counts[types[j]] += batch->sample ? number_at(shares, j) : 1;
+        for (int32_t j = first; j < end; j++)
+            counts[types[j]] += batch->sample ? number_at(shares, j) : 1;
         for (int32_t j = first; j < end; j++) set_number(shares, j, 1 / counts[types[j]]);
         for (int32_t j = first; j < end; j++) counts[types[j]] = 0;
     }

@@ -12,8 +12,8 @@ typedef enum Subject {
     SUBJECT_ROW_OF_ENTRY,
     SUBJECT_COLUMN_OF_ENTRY, // in the transpose; `detail` is the hops
     SUBJECT_BY_TYPE,         // `detail` is the hops, and the sides of a link
-    SUBJECT_COUNTING, // 0, 1, 2, ... for the entries
-    SUBJECT_IDS, // `detail` is 0, or for those by column 1 more than the hops
+    SUBJECT_COUNTING,        // 0, 1, 2, ... for the entries
+    SUBJECT_IDS,             // `detail` is 0, or for those by column 1 more than the hops
     SUBJECT_EDGE_IDS,
     SUBJECT_SENDERS,
     SUBJECT_GATHERED,     // `detail` is the hops

@@ -167,15 +167,19 @@ static inline MatrixRef parent_of(MatrixRef matrix) {
 }
 
 static inline bool is_of_entries(Side side) {
-    return side == SIDE_ENTRIES || side == SIDE_ENTRIES_BY_COLUMN || side == SIDE_ENTRIES_BY_TYPE || side == SIDE_PARENT_ENTRIES;
+    return side == SIDE_ENTRIES || side == SIDE_ENTRIES_BY_COLUMN || side == SIDE_ENTRIES_BY_TYPE ||
+           side == SIDE_PARENT_ENTRIES;
 }
 
 static inline bool are_entries(Rows rows) {
-    return rows.kind == ROWS_ENTRIES || rows.kind == ROWS_ENTRIES_BY_COLUMN || rows.kind == ROWS_ENTRIES_BY_TYPE;
+    return rows.kind == ROWS_ENTRIES || rows.kind == ROWS_ENTRIES_BY_COLUMN ||
+           rows.kind == ROWS_ENTRIES_BY_TYPE;
 }
 
 static inline Side side_of_entries(Rows rows) {
-    return rows.kind == ROWS_ENTRIES ? SIDE_ENTRIES : rows.kind == ROWS_ENTRIES_BY_COLUMN ? SIDE_ENTRIES_BY_COLUMN : SIDE_ENTRIES_BY_TYPE;
+    return rows.kind == ROWS_ENTRIES             ? SIDE_ENTRIES
+           : rows.kind == ROWS_ENTRIES_BY_COLUMN ? SIDE_ENTRIES_BY_COLUMN
+                                                 : SIDE_ENTRIES_BY_TYPE;
 }
 
 static inline LinkRef link_between(MatrixRef matrix, Side to, Side from) {

@@ -2,7 +2,8 @@
 #include "runtime/exec/offload.h"
 #include "runtime/ir/ops.h"
 
-static gnn_status bind_in_place(Instance *instance, StageId id, const Node *gather, Operand *operand) {
+static gnn_status bind_in_place(Instance *instance, StageId id, const Node *gather,
+                                Operand *operand) {
     Link link;
     int64_t rows = operand->rows;
     TRY(batch_link(&instance->batch, gather->link, ONLY_FOLLOWS, &link));
@@ -88,8 +89,9 @@ static gnn_status bind_step(Instance *instance, StageId id, Value value, Step *s
                       : step->has_argmax           ? FINDS_ARGMAX
                                                    : ONLY_FOLLOWS;
         TRY(batch_link(&instance->batch, node->link, use, &step->link));
-        step->is_in_order = (node->link.to == SIDE_ENTRIES && node->link.from == SIDE_ROWS) ||
-                            (node->link.to == SIDE_ENTRIES_BY_COLUMN && node->link.from == SIDE_COLUMNS);
+        step->is_in_order =
+            (node->link.to == SIDE_ENTRIES && node->link.from == SIDE_ROWS) ||
+            (node->link.to == SIDE_ENTRIES_BY_COLUMN && node->link.from == SIDE_COLUMNS);
     } else if (node->op == OP_SHUFFLE) {
         TRY(batch_places(&instance->batch, node->type.rows, &step->link));
     }
@@ -135,7 +137,7 @@ static gnn_status bind_group(Instance *instance, StageId id, Span span, Group *g
                      .step_count = span.count,
                      .local_width = span.local_width,
                      .entry_local_width = span.edge_local_width,
- .is_sweep = program_of(instance)->nodes[stage->steps[span.first]].sweep != 0};
+                     .is_sweep = program_of(instance)->nodes[stage->steps[span.first]].sweep != 0};
     TRY(count_rows(&instance->batch, over, &group->rows));
     if (over.rows.kind == ROWS_NODES && instance->batch.order.nodes) {
         group->second_sweep = instance->batch.types[over.rows.type].reach[0];

@@ -95,7 +95,8 @@ static double arithmetic(const Step *step) {
             has_edge_weights(step->op, step->attributes, step->input_count) ? 2 : 1;
         return per_element * step->link.start[step->out.rows] * step->out.width;
     }
-    if (op_has(step->op, IS_PRODUCT | BY_EDGE_TYPE)) return 2 * elements(&step->in[0]) * step->out.width;
+    if (op_has(step->op, IS_PRODUCT | BY_EDGE_TYPE))
+        return 2 * elements(&step->in[0]) * step->out.width;
     switch (step->op) {
     case OP_ATTEND: return 2 * count_pairs(step) * (step->in[0].width + step->in[2].width);
     case OP_ATTEND_GRADIENT:
@@ -142,7 +143,8 @@ static bool is_touched_before(const Group *group, const Step *step, const void *
 static double array_bytes(const Group *group, const Step *step) {
     int64_t rows = rows_of_step(group, step);
     double bytes = 0, rows_read = (double)rows;
-    if (step->link.start && !op_has(step->op, IS_SCORE | IS_ATTENTION | BY_EDGE_TYPE) && !reduces_tiles(step) && step->op != OP_GATHER)
+    if (step->link.start && !op_has(step->op, IS_SCORE | IS_ATTENTION | BY_EDGE_TYPE) &&
+        !reduces_tiles(step) && step->op != OP_GATHER)
         rows_read = step->link.start[rows];
     if (step->link.index) bytes += rows_read * sizeof(int32_t);
     for (int k = 0; k <= step->input_count; k++) {

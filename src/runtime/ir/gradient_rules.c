@@ -75,11 +75,24 @@ static Value of_elu_gradient(const Derivation *d) {
 }
 
 static Value of_sigmoid(const Derivation *d) {
-    return ir_binary(d->program, OP_MULTIPLY, times_g(d, d->self), one_minus(d->program, d->self));
+    return ir_binary(d->program, OP_SIGMOID_GRADIENT, d->g, d->self);
+}
+
+static Value of_sigmoid_gradient(const Derivation *d) {
+    Program *p = d->program;
+    if (d->input == 0) return ir_binary(p, d->node.op, d->g, d->node.in[1]);
+    return ir_binary(p, OP_MULTIPLY, times_g(d, d->node.in[0]),
+                     one_minus(p, ir_scale(p, d->node.in[1], 2)));
 }
 
 static Value of_tanh(const Derivation *d) {
-    return times_g(d, one_minus(d->program, ir_binary(d->program, OP_MULTIPLY, d->self, d->self)));
+    return ir_binary(d->program, OP_TANH_GRADIENT, d->g, d->self);
+}
+
+static Value of_tanh_gradient(const Derivation *d) {
+    Program *p = d->program;
+    if (d->input == 0) return ir_binary(p, d->node.op, d->g, d->node.in[1]);
+    return ir_binary(p, OP_MULTIPLY, times_g(d, d->node.in[0]), ir_scale(p, d->node.in[1], -2));
 }
 
 static Value of_erf(const Derivation *d) {
@@ -233,11 +246,13 @@ static Value of_typed_matmul(const Derivation *d) {
 }
 
 static Value of_typed_linear(const Derivation *d) {
-    return product_of(d, d->input ? OP_TYPED_OUTER : OP_TYPED_MATMUL, 0, d->g, d->node.in[1 - d->input]);
+    return product_of(d, d->input ? OP_TYPED_OUTER : OP_TYPED_MATMUL, 0, d->g,
+                      d->node.in[1 - d->input]);
 }
 
 static Value of_typed_outer(const Derivation *d) {
-    return product_of(d, d->input ? OP_TYPED_MATMUL : OP_TYPED_LINEAR, 0, d->node.in[1 - d->input], d->g);
+    return product_of(d, d->input ? OP_TYPED_MATMUL : OP_TYPED_LINEAR, 0, d->node.in[1 - d->input],
+                      d->g);
 }
 
 static Value of_row_product(const Derivation *d) {

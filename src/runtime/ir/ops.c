@@ -9,7 +9,8 @@ const OpInfo OPS[OP_COUNT] = {
 Type iteration_type(const Program *program, const Node *node) {
     if (op_has(node->op, IS_SOFTMAX))
         return row_type(rows_of_side(node->link, node->link.to), node->type.width);
-    return op_has(node->op, SUMS_OVER_ROWS) || ends_sweep(node) ? type_of(program, node->in[0]) : node->type;
+    return op_has(node->op, SUMS_OVER_ROWS) || ends_sweep(node) ? type_of(program, node->in[0])
+                                                                : node->type;
 }
 
 bool has_heads(const Program *program, const Node *node) {

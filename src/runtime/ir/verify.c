@@ -74,7 +74,8 @@ static bool has_its_rows(const Program *program, const Node *node) {
     Rows over = iteration_type(program, node).rows;
     for (int k = 0; k < node->input_count; k++) {
         Type input = type_of(program, node->in[k]);
-        if ((input_role(node->op, k) == 'r' || ends_sweep(node)) && has_rows(input) && !covers(input.rows, over))
+        if ((input_role(node->op, k) == 'r' || ends_sweep(node)) && has_rows(input) &&
+            !covers(input.rows, over))
             return false;
     }
     if (class_of_op(node->op) != CLASS_LINKED) return true;

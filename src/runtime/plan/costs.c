@@ -24,7 +24,8 @@ double cost_of_moving(int32_t width) {
 }
 
 double cost_of_step(const Program *program, const Node *node) {
-    int32_t in = node->input_count ? type_of(program, node->in[0]).width : 1, out = node->type.width;
+    int32_t in = node->input_count ? type_of(program, node->in[0]).width : 1,
+            out = node->type.width;
     if (op_has(node->op, IS_PRODUCT | BY_EDGE_TYPE)) return cost_of_product(in, out);
     if (class_of_op(node->op) == CLASS_LINKED) return node->input_count * cost_of_gathering(out);
     if (class_of_op(node->op) != CLASS_ELEMENTWISE) return 4 + 2 * vectors_of(in > out ? in : out);

@@ -46,7 +46,9 @@ static bool all_run_along(const Plan *plan, const Stage *stage, Span span, Rows 
         Rows over = iteration_type(plan->program, node).rows;
         bool fits = same_rows(over, edges) ? may_run_inside(plan, stage->steps[i])
                                            : same_rows(over, receivers_of(edges));
-        if (!fits || node->sweep || runs_alone(plan, node) || class_of_op(node->op) == CLASS_BETWEEN_RANKS) return false;
+        if (!fits || node->sweep || runs_alone(plan, node) ||
+            class_of_op(node->op) == CLASS_BETWEEN_RANKS)
+            return false;
     }
     return true;
 }

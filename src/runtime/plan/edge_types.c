@@ -20,7 +20,8 @@ static Value sorted(Program *p, Value value, Rows edges, int depth) {
     if (node.op == OP_GATHER && !is_of_entries(node.link.from))
         return ir_gather(p, link_of(edges, SIDE_ENTRIES_BY_TYPE, node.link.from), node.in[0]);
     LinkRef by_type = link_of(edges, SIDE_ENTRIES_BY_TYPE, SIDE_ENTRIES);
-    if (class_of_op(node.op) != CLASS_ELEMENTWISE || op_has(node.op, DRAWS) || node.type.width == 1 || depth == DEEPEST)
+    if (class_of_op(node.op) != CLASS_ELEMENTWISE || op_has(node.op, DRAWS) ||
+        node.type.width == 1 || depth == DEEPEST)
         return ir_gather(p, by_type, value);
     for (int k = 0; k < node.input_count; k++) node.in[k] = sorted(p, node.in[k], edges, depth + 1);
     node.type.rows = rows_of_side(by_type, SIDE_ENTRIES_BY_TYPE);
@@ -31,7 +32,8 @@ static Value sorted(Program *p, Value value, Rows edges, int depth) {
 static bool scales_product(const Rewriter *r) {
     Node old = node_of(r->program, r->old);
     for (int k = 0; r->node.op == OP_MULTIPLY && k < 2; k++) {
-        if (is_put_back(node_of(r->program, r->node.in[k])) && r->plan->facts[old.in[k]].uses == 1 &&
+        if (is_put_back(node_of(r->program, r->node.in[k])) &&
+            r->plan->facts[old.in[k]].uses == 1 &&
             type_of(r->program, r->node.in[1 - k]).width == 1)
             return true;
     }
@@ -41,8 +43,8 @@ static bool scales_product(const Rewriter *r) {
 static Value sort_one(const Rewriter *r) {
     Program *p = r->program;
     Node node = r->node, input = node_of(p, node.in[0]);
-    if (node.op == OP_AGGREGATE_SUM && node.link.from == SIDE_ENTRIES && !is_of_entries(node.link.to) &&
-        is_put_back(input) && input.link.hops == node.link.hops) {
+    if (node.op == OP_AGGREGATE_SUM && node.link.from == SIDE_ENTRIES &&
+        !is_of_entries(node.link.to) && is_put_back(input) && input.link.hops == node.link.hops) {
         node.in[0] = input.in[0];
         node.link.from = SIDE_ENTRIES_BY_TYPE;
         return program_add(p, node);

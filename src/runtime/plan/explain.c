@@ -19,7 +19,9 @@ static Phrase describe_gather(LinkRef link) {
     if (link.matrix.kind == MATRIX_OWN) return phrase("rows without the halo");
     if (link.matrix.kind == MATRIX_MEMBERS) return phrase("from each graph to its nodes");
     if (is_of_entries(link.from))
-        return phrase("reorder the edges by %s", link.to == SIDE_ENTRIES ? "receiver" : link.to == SIDE_ENTRIES_BY_COLUMN ? "sender" : "type");
+        return phrase("reorder the edges by %s", link.to == SIDE_ENTRIES             ? "receiver"
+                                                 : link.to == SIDE_ENTRIES_BY_COLUMN ? "sender"
+                                                                                     : "type");
     if (link.matrix.kind == MATRIX_FEATURES) return phrase("spread over each node's features");
     return phrase("%s's row to each %s", link.from == SIDE_ROWS ? "receiver" : "sender",
                   link.matrix.kind == MATRIX_PAIRS ? "pair" : "edge");
@@ -45,7 +47,8 @@ static Phrase describe_aggregate(const Node *node) {
         has_edge_weights(node->op, node->attributes, node->input_count) ? "weighted " : "";
     if (node->attributes.variant == ADDS_EDGE_WEIGHTS) weighted = "shifted ";
     if (is_of_entries(link.from)) {
-        return phrase("%s%s over %s edges", weighted, reducer, link.to == SIDE_ROWS ? "incoming" : "outgoing");
+        return phrase("%s%s over %s edges", weighted, reducer,
+                      link.to == SIDE_ROWS ? "incoming" : "outgoing");
     }
     if (link.from == SIDE_STORED)
         return phrase("%s%s over senders, read where stored", weighted, reducer);
@@ -176,7 +179,9 @@ static const char *row_noun(Rows rows) {
 }
 
 static const char *order_of(Rows rows) {
-    return rows.kind == ROWS_ENTRIES_BY_COLUMN ? ", by sender" : rows.kind == ROWS_ENTRIES_BY_TYPE ? ", by type" : "";
+    return rows.kind == ROWS_ENTRIES_BY_COLUMN ? ", by sender"
+           : rows.kind == ROWS_ENTRIES_BY_TYPE ? ", by type"
+                                               : "";
 }
 
 static gnn_status explain_group(const Plan *plan, const Stage *stage, Span span, Batch *batch,
@@ -186,8 +191,9 @@ static gnn_status explain_group(const Plan *plan, const Stage *stage, Span span,
     if (span.count > 1) {
         Type over = group_type(plan, stage, span);
         TRY(count_rows(batch, over, &rows));
-        Phrase extent = phrase(" over %lld %s%s", (long long)rows, row_noun(over.rows),
-                               span.edges.kind != ROWS_NONE ? " and their edges" : order_of(over.rows));
+        Phrase extent =
+            phrase(" over %lld %s%s", (long long)rows, row_noun(over.rows),
+                   span.edges.kind != ROWS_NONE ? " and their edges" : order_of(over.rows));
         text_add(text, "  fused%s:\n", has_rows(over) ? extent.text : "");
     }
     for (int32_t i = span.first; i < span.first + span.count; i++) {

@@ -9,7 +9,7 @@ static const char *const PASS_NAMES[PASS_COUNT] = {
     [PASS_RAISE] = "raise",       [PASS_SPARSE] = "sparse",     [PASS_ORDER] = "order",
     [PASS_PRUNE] = "prune",       [PASS_HOIST] = "hoist",       [PASS_FUSE] = "fuse",
     [PASS_SIMPLIFY] = "simplify", [PASS_EPILOGUE] = "epilogue", [PASS_REUSE] = "reuse",
-    [PASS_REORDER] = "reorder", [PASS_ALGEBRA] = "algebra", [PASS_SWEEP] = "sweep",
+    [PASS_REORDER] = "reorder",   [PASS_ALGEBRA] = "algebra",   [PASS_SWEEP] = "sweep",
 };
 
 gnn_status parse_passes(const char *list, unsigned *passes, gnn_error *error) {
@@ -63,7 +63,9 @@ static gnn_status rewrite_program(Plan *plan) {
     if (plan->request.is_sampled) RUN_PASS(read_stored_rows(plan));
     if (plan->program->dataset->share.ranks) RUN_PASS(distribute(plan));
     if (runs_pass(plan, PASS_EPILOGUE)) RUN_PASS(fuse_epilogues(plan));
-    if (uses_op(plan, OP_TYPED_MATMUL) || uses_op(plan, OP_TYPED_LINEAR) || uses_op(plan, OP_TYPED_OUTER)) RUN_PASS(sort_edges_by_type(plan));
+    if (uses_op(plan, OP_TYPED_MATMUL) || uses_op(plan, OP_TYPED_LINEAR) ||
+        uses_op(plan, OP_TYPED_OUTER))
+        RUN_PASS(sort_edges_by_type(plan));
     if (has_sweeps(plan)) RUN_PASS(make_sweeps(plan));
     return plan->request.stores_bf16 ? choose_bf16(plan) : GNN_OK;
 }

@@ -57,7 +57,8 @@ gnn_status choose_bf16(Plan *plan) {
         holds_ids[v] = node->op == OP_PICK;
         for (int k = 0; k < node->input_count; k++) {
             holds_ids[v] |= holds_ids[node->in[k]];
-            if (!may_read_bf16(node->op, k) || node->op == OP_CROSS_ENTROPY || runs_alone(plan, node))
+            if (!may_read_bf16(node->op, k) || node->op == OP_CROSS_ENTROPY ||
+                runs_alone(plan, node))
                 keep_whole(plan, node->in[k]);
         }
         // Raw features, such as years, may need every digit until they are centred.
@@ -65,7 +66,8 @@ gnn_status choose_bf16(Plan *plan) {
         plan->facts[v].is_bf16 = class != CLASS_LEAF && class != CLASS_VIEW &&
                                  has_rows(node->type) && node->type.width >= LEAST_BF16_WIDTH &&
                                  !op_has(node->op, WRITES_NO_BF16) && !holds_ids[v] &&
-                                 !gathers_stored_rows(program, node) && !ends_sweep(node) && !runs_alone(plan, node);
+                                 !gathers_stored_rows(program, node) && !ends_sweep(node) &&
+                                 !runs_alone(plan, node);
     }
     pool_release(&plan->pool, holds_ids);
     TRY(keep_codes_whole(plan));

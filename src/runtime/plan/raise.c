@@ -66,7 +66,9 @@ static Value raise_product(const Plan *plan, Op op, LinkRef link, Value messages
     Message message = split_message(program, messages, 0);
     bool adds = message.x == NO_VALUE && op != OP_AGGREGATE_SUM;
     if (adds) message = split_sum(program, node_of(program, messages));
-    if (message.x == NO_VALUE || !are_few(plan, message.edge_weights, type_of(program, messages).width)) return NO_VALUE;
+    if (message.x == NO_VALUE ||
+        !are_few(plan, message.edge_weights, type_of(program, messages).width))
+        return NO_VALUE;
     if (message.edge_weights != NO_VALUE && !has_rows(type_of(program, message.edge_weights))) {
         Type type = row_type(rows_of_side(link, SIDE_ENTRIES), 1);
         message.edge_weights = ir_broadcast(program, message.edge_weights, type);
@@ -102,8 +104,7 @@ static Value raise_terms(const Plan *plan, LinkRef link, Value messages, int dep
         // The receiver's row would cancel against the senders' only after rounding.
         Node term = node_of(program, node.in[k]);
         if (term.op == OP_GATHER && term.link.from == SIDE_ROWS) return NO_VALUE;
-        sums[k] =
-            has_rows(term.type) ? raise_terms(plan, link, node.in[k], depth + 1) : NO_VALUE;
+        sums[k] = has_rows(term.type) ? raise_terms(plan, link, node.in[k], depth + 1) : NO_VALUE;
     }
     if (sums[0] == NO_VALUE && sums[1] == NO_VALUE) return NO_VALUE;
     for (int k = 0; k < 2; k++) {

@@ -38,7 +38,8 @@ bool runs_often(const Plan *plan, Value value) {
 
 // A broadcast, or a wide value on edges, is cheaper to make again than to keep.
 static bool is_worth_keeping(const Node *node) {
-    return node->op != OP_COPY && !node->sweep && (!are_entries(node->type.rows) || node->type.width == 1);
+    return node->op != OP_COPY && !node->sweep &&
+           (!are_entries(node->type.rows) || node->type.width == 1);
 }
 
 static bool changes_by_itself(const Plan *plan, const Node *node) {

@@ -33,8 +33,10 @@ typedef struct Scheduler {
 static bool can_follow_in_group(const Scheduler *s, const Node *node, int k) {
     const Program *program = s->program;
     const Node *source = &program->nodes[node->in[k]];
-    return class_of_op(source->op) != CLASS_VIEW && has_rows(source->type) && gives_rows_in_turn(source) && reads_by_row(program, node, k) &&
-           source->sweep == node->sweep && !runs_alone(s->plan, source) && !runs_alone(s->plan, node);
+    return class_of_op(source->op) != CLASS_VIEW && has_rows(source->type) &&
+           gives_rows_in_turn(source) && reads_by_row(program, node, k) &&
+           source->sweep == node->sweep && !runs_alone(s->plan, source) &&
+           !runs_alone(s->plan, node);
 }
 
 static bool runs_over_rows(const Scheduler *s, Value value) {
@@ -283,8 +285,11 @@ static bool join_reader_of_edges(Scheduler *s) {
 static void add_sweep(Scheduler *s) {
     const Node *nodes = s->program->nodes;
     int32_t sweep = nodes[s->first_over_rows].sweep;
-    for (Value v = s->first_over_rows; v < s->program->count && nodes[v].sweep <= sweep && s->member_count < MAX_GROUP_STEPS; v++) {
-        if (nodes[v].sweep == sweep && s->entries[v].state == PENDING) s->members[s->member_count++] = v;
+    for (Value v = s->first_over_rows;
+         v < s->program->count && nodes[v].sweep <= sweep && s->member_count < MAX_GROUP_STEPS;
+         v++) {
+        if (nodes[v].sweep == sweep && s->entries[v].state == PENDING)
+            s->members[s->member_count++] = v;
     }
     add_group(s, s->members, s->member_count);
 }

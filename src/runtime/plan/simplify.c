@@ -52,25 +52,29 @@ static Value pad_before_scaling(Program *program, Node pad) {
                      product.in[1]);
 }
 
-static bool is_often_zero(const Program *program, Value value) {
-    Op op = node_of(program, storage_of(program, value)).op;
-    return op == OP_RELU || op == OP_DROPOUT || op == OP_GATE;
+// Roughly, in percent.
+static int zeros_in(const Program *program, Value value) {
+    Node node = node_of(program, storage_of(program, value));
+    if (node.op == OP_SUM_AT_ARGMAX) return are_entries(node.type.rows) ? 90 : 0;
+    return node.op == OP_RELU || node.op == OP_DROPOUT || node.op == OP_GATE ? 50 : 0;
 }
 
-// A product's kernel skips the zeros of its first input, and x^T y is (y^T x)^T.
-static Value zeros_first(const Rewriter *r) {
+// x^T y is (y^T x)^T. A product's kernel skips the zeros of its first input, and takes the second
+// in whole vectors.
+static Value order_factors(const Rewriter *r) {
     const Value *in = r->node.in;
     Type type = r->node.type;
-    if (is_often_zero(r->program, in[0]) || !is_often_zero(r->program, in[1]) || type.height < 32) {
+    bool is_narrow = type.width <= 8 && type.height >= 32;
+    if (!is_narrow &&
+        (zeros_in(r->program, in[1]) <= zeros_in(r->program, in[0]) || type.height < 32))
         return NO_VALUE;
-    }
     Value swapped = ir_node(r->program, OP_OUTER, matrix_type(type.width, type.height),
                             (Attributes){0}, 2, (Value[]){in[1], in[0]});
     return ir_node(r->program, OP_TRANSPOSE, type, (Attributes){0}, 1, &swapped);
 }
 
 static Value simplify_one(const Rewriter *r) {
-    if (r->node.op == OP_OUTER) return zeros_first(r);
+    if (r->node.op == OP_OUTER) return order_factors(r);
     if (r->node.op == OP_PAD) return pad_before_scaling(r->program, r->node);
     Value gate = r->node.op == OP_GATE ? gate_by_dropout(r) : NO_VALUE;
     return gate == NO_VALUE ? skip_broadcasts(r) : gate;

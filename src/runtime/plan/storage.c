@@ -81,7 +81,9 @@ static gnn_status new_buffer(Allocation *a, Value value) {
 
 static bool take_over(Allocation *a, Value value, int32_t step, bool as_local) {
     const Node *node = &a->program->nodes[value];
-    if (!runs_pass(a->plan, PASS_REUSE) || !has_rows(node->type) || is_kept(a, value) || ends_sweep(node)) return false;
+    if (!runs_pass(a->plan, PASS_REUSE) || !has_rows(node->type) || is_kept(a, value) ||
+        ends_sweep(node))
+        return false;
     // Only these may write where they read. A softmax of one column writes into the next row.
     bool works_in_place = class_of_op(node->op) == CLASS_ELEMENTWISE ||
                           (op_has(node->op, IS_SOFTMAX) && node->type.width > 1);
@@ -129,7 +131,8 @@ static bool can_be_read_in_place(const Allocation *a, int32_t step) {
                dtype_of(a->plan, gather->in[0]) != DTYPE_BF16;
     while (can && ++step <= a->lives[value].last_step) {
         const Node *node = &a->program->nodes[a->stage->steps[step]];
-        bool follows_index = ends_sweep(node) || (class_of_op(node->op) == CLASS_ELEMENTWISE && !op_has(node->op, DRAWS));
+        bool follows_index = ends_sweep(node) || (class_of_op(node->op) == CLASS_ELEMENTWISE &&
+                                                  !op_has(node->op, DRAWS));
         for (int k = 0; k < node->input_count; k++) can &= follows_index || node->in[k] != value;
     }
     return can;

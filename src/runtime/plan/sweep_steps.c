@@ -52,11 +52,12 @@ static bool can_load(const Builder *b, const State *state) {
 // Ranks must all choose alike, so they go by the limit alone.
 static double room_for(Builder *b, double bytes) {
     if (b->room && isfinite(b->room)) return b->room;
-    return b->room = memory_for(b->plan->pool.allocator, b->program->dataset->share.ranks ? 0 : bytes);
+    return b->room =
+               memory_for(b->plan->pool.allocator, b->program->dataset->share.ranks ? 0 : bytes);
 }
 
-// Storing costs time, and memory too. It costs more where the edges outnumber the nodes, and as more
-// is stored, so that the memory stays in proportion to the nodes.
+// Storing costs time, and memory too. It costs more where the edges outnumber the nodes, and as
+// more is stored, so that the memory stays in proportion to the nodes.
 static double cost_of_loading(Builder *b, Value value) {
     const double cached_bytes = 2e6, plentiful_bytes = 4e8, even_degree = 4;
     const State *state = &b->of[value];
@@ -64,7 +65,8 @@ static double cost_of_loading(Builder *b, Value value) {
     Type type = type_of(b->program, state->home);
     double moving = cost_of_moving(type.width), bytes = expected_bytes(b->plan, type);
     double reading = type.rows.kind == b->sweep->rows.kind ? moving : 2 * moving;
-    if (bytes < fmin(cached_bytes, room_for(b, 0) / 64)) return state->is_stored ? reading / 4 : reading / 2;
+    if (bytes < fmin(cached_bytes, room_for(b, 0) / 64))
+        return state->is_stored ? reading / 4 : reading / 2;
     if (state->is_stored) return reading;
     double price = fmax(1, expected_degree(b->plan, type.rows) / even_degree) *
                    (1 + (b->stored_bytes + bytes) / plentiful_bytes);
@@ -95,13 +97,15 @@ static void commit(Builder *b, Value value) {
     for (int k = 0; !state->is_loaded && k < node->input_count; k++)
         commit(b, storage_of(b->program, node->in[k]));
     if (!state->is_loaded && op_has(node->op, IS_PRODUCT))
-        add_note(b->plan, node->site, "computes a product on the edges again, and does not store it");
+        add_note(b->plan, node->site,
+                 "computes a product on the edges again, and does not store it");
     if (!state->is_loaded || state->is_stored) return;
     state->is_stored = true;
     b->stored_bytes += expected_bytes(b->plan, type_of(b->program, state->home));
     add_note(b->plan, node->site,
              phrase("stores width %d on the edges, which costs less than computing it again",
-                    node->type.width).text);
+                    node->type.width)
+                 .text);
 }
 
 static void find_earlier(Builder *b, Value reader) {
@@ -164,7 +168,9 @@ static Value copy_of(Builder *b, Value value);
 static Node on_copies(Builder *b, Value value) {
     Node node = node_of(b->program, value);
     for (int k = 0; k < node.input_count; k++) {
-        node.in[k] = are_entries(type_of(b->program, node.in[k]).rows) ? copy_of(b, storage_of(b->program, node.in[k])) : b->of[node.in[k]].now;
+        node.in[k] = are_entries(type_of(b->program, node.in[k]).rows)
+                         ? copy_of(b, storage_of(b->program, node.in[k]))
+                         : b->of[node.in[k]].now;
     }
     b->program->site = node.site;
     b->program->backward = node.backward;
@@ -211,9 +217,10 @@ static void build_sweep(Builder *b, const Sweep *sweep) {
     b->number++;
     choose_loads(b);
     for (Value v = sweep->first_sink; v != NO_VALUE; v = b->sweeps->of[v].next_sink) {
-        b->of[v].now = b->sweeps->of[v].is_tiled                    ? copy_of(b, v)
-                       : op_has(b->program->nodes[v].op, IS_AGGREGATE) ? add_reducer(b, v)
-                                                                       : add_step(b, on_copies(b, v));
+        b->of[v].now = b->sweeps->of[v].is_tiled ? copy_of(b, v)
+                       : op_has(b->program->nodes[v].op, IS_AGGREGATE)
+                           ? add_reducer(b, v)
+                           : add_step(b, on_copies(b, v));
     }
 }
 

@@ -50,11 +50,12 @@ static bool can_be_tiled(const Finder *f, Value value) {
     if (!is_on_edges(node->type) || f->plan->facts[value].hoisted) return false;
     if (node->op == OP_GATHER) return !is_of_entries(node->link.from);
     if (node->op == OP_SUM_AT_ARGMAX) return node->link.from == SIDE_ROWS && node->input_count == 2;
-    bool is_by_row = class_of_op(node->op) == CLASS_OTHER || class_of_op(node->op) == CLASS_ELEMENTWISE;
+    bool is_by_row =
+        class_of_op(node->op) == CLASS_OTHER || class_of_op(node->op) == CLASS_ELEMENTWISE;
     for (int k = 0; k < node->input_count; k++) {
         Type input = type_of(f->program, node->in[k]);
-        is_by_row &= input.content == CONTENT_REALS &&
-                     (!has_rows(input) || input_role(node->op, k) == 'r');
+        is_by_row &=
+            input.content == CONTENT_REALS && (!has_rows(input) || input_role(node->op, k) == 'r');
     }
     return is_by_row;
 }
@@ -71,7 +72,8 @@ static bool can_end_sweep(const Finder *f, Value value) {
 
 static Member *formula_of(const Finder *f, Value value) {
     Member *all = f->members;
-    while (all[value].formula != value) value = all[value].formula = all[all[value].formula].formula;
+    while (all[value].formula != value)
+        value = all[value].formula = all[all[value].formula].formula;
     return &all[value];
 }
 

@@ -15,7 +15,7 @@ arm_flags += ['-Wall', '-Wextra', '-Werror', '-Wno-format-truncation', '-I' + ro
 arm_flags += '-I' + root / 'tests/support'
 others = files(
   '../../src/kernels/cpu/dispatch.c',
-  '../../src/kernels/cpu/lookahead.c',
+  '../../src/kernels/cpu/base/lookahead.c',
   '../../src/kernels/paging.c',
   '../../src/kernels/reference/attention.c',
   '../../src/kernels/reference/reference.c',

@@ -1,29 +1,10 @@
 # One template, compiled for each instruction set. C11 alone would forbid fused multiply-adds.
-tier_sources = files(
-  'aggregate.c',
-  'attention.c',
-  'axes.c',
-  'carries.c',
-  'chunk.c',
-  'dot.c',
-  'draws.c',
-  'elementwise.c',
-  'gated_product.c',
-  'groups.c',
-  'messages.c',
-  'product.c',
-  'reducers.c',
-  'rows.c',
-  'schedule.c',
-  'softmax.c',
-  'staging.c',
-  'sweep.c',
-  'thin_product.c',
-  'tier.c',
-  'typed_product.c',
-  'update.c',
-  'wide_product.c',
-)
+tier_sources = files('tier.c')
+subdir('base')
+subdir('products')
+subdir('steps')
+subdir('driver')
+
 # Tracking variables through their unrolled loops would take a third of the time to compile them.
 tier_args = [cc.get_supported_arguments('-fno-var-tracking'), '-ffp-contract=fast', '-fno-math-errno', '-Wno-psabi']
 # Nothing unwinds through a kernel, and a debugger has its own tables.
@@ -32,7 +13,6 @@ tier_args += '-fno-asynchronous-unwind-tables'
 if get_option('b_sanitize') != 'none'
   tier_args += '-DWITHOUT_INSTANCES'
 endif
-pair_source = files('pair_product.c')
 baseline_f64 = ['-DLANES=2', '-DINSTRUCTIONS=baseline', '-DIS_DOUBLE=1']
 baseline_f32 = ['-DLANES=4', '-DINSTRUCTIONS=baseline']
 tiers = {'baseline': baseline_f32}
@@ -66,4 +46,4 @@ foreach name, args : tiers
   )
 endforeach
 
-fast_sources += files('dispatch.c', 'lookahead.c')
+fast_sources += files('dispatch.c')

@@ -88,7 +88,7 @@ ELEMENTWISE(GATE, "rr", USES_A | USES_B, 0, of_gate, "gate", "pass where active"
 // These three carry the gradient x back through a function whose result was y.
 ELEMENTWISE(ELU_GRADIENT, "rr", USES_A, 0, of_elu_gradient, NULL, "elu's gradient", y > 0 ? x : x * (y + a))
 ELEMENTWISE(SIGMOID_GRADIENT, "rr", 0, 0, of_sigmoid_gradient, NULL, "sigmoid's gradient", (x * y * (1 - y)))
-ELEMENTWISE(TANH_GRADIENT, "rr", 0, 0, of_tanh_gradient, NULL, "tanh's gradient", (x * (1 - y * y)))
+ELEMENTWISE(TANH_GRADIENT, "rr", 0, 0, of_tanh_gradient, NULL, "tanh's gradient", (x * ((1 - y) * (1 + y))))
 // 0 with probability a, and otherwise x / (1 - a).
 OPERATION(DROPOUT, ELEMENTWISE, "r", SAME_WIDTH, USES_A | USES_STREAM, KEEPS_ZERO | DRAWS, of_dropout, "dropout", "dropout")
 

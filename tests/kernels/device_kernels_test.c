@@ -70,7 +70,7 @@ static int32_t run_on_device(Trial *t, const char *plan) {
     step.out.data =
         is_update ? step.in[0].data : copy_in(host->out.data, operand_bytes(&host->out));
     step.argmax.data = copy_in(host->argmax.data, operand_bytes(&host->argmax));
-    step.link.start = copy_in(host->link.start, ((size_t)t->size.rows + 1) * 4);
+    step.link.start = copy_in(host->link.start, ((size_t)t->size.rows + 1 + !t->size.rows) * 4);
     step.link.index = copy_in(host->link.index, (size_t)t->entries * 4);
     step.link.entry = copy_in(host->link.entry, (size_t)t->entries * 4);
     step.row_ids = copy_in(host->row_ids, (size_t)t->size.rows * 4);

@@ -82,6 +82,9 @@ const Case CASES[] = {
     PRODUCTS(THIN),
     PRODUCTS(DEAD_COLUMNS),
     {OP_MATMUL, R_W, {R_K, K_W, R_W}, THIN_THIRD, {.a = 2}, false},
+    CASE(OP_TYPED_MATMUL, R_W, SIGNED, R_K, TYPED_K_W),
+    CASE(OP_TYPED_LINEAR, R_W, THIN, R_K, TYPED_W_K),
+    CASE(OP_TYPED_OUTER, TYPED_K_W, SIGNED, R_K, R_W),
     CASE(OP_TRANSPOSE, R_W, SIGNED, W_R),
     CASE(OP_COLUMN_SUM, ONE_W, SIGNED, R_W),
     CASE(OP_PAD, R_W, SIGNED, FEWER_W),
@@ -176,6 +179,10 @@ static bool has_own_rows(Shape shape) {
            shape == LABELS || shape == PICKS || shape >= CODES;
 }
 
+static int types_of(const Trial *t) {
+    return t->size.rows < 5 ? 1 : 5;
+}
+
 // Under DTYPE_BF16 every value is one that a bfloat16 holds, so only the result is rounded.
 static Operand make_operand(Trial *t, Shape shape, Values values, bool unpadded, bool as_bf16) {
     int r = t->size.rows, w = t->size.width, k = t->size.inner, few = r > 1000 ? 2 : 1 + k % 9;
@@ -189,6 +196,8 @@ static Operand make_operand(Trial *t, Shape shape, Values values, bool unpadded,
         [W_K] = {w, k},
         [K_W] = {k, w},
         [W_R] = {w, r},
+        [TYPED_W_K] = {types_of(t) * w, k},
+        [TYPED_K_W] = {types_of(t) * k, w},
         [S_W] = {SOURCE_ROWS, w},
         [FEWER_W] = {r / 2, w},
         [ENTRIES] = {t->entries, 1},
@@ -253,7 +262,16 @@ static Link make_graphs(Trial *t, Op op) {
     return (Link){start, index, entry};
 }
 
+// The first and the last types have no rows, and another has few.
+static Link make_types(Trial *t) {
+    int rows = t->size.rows, ends[] = {0, rows / 3, rows / 3 + 1, rows, rows};
+    int32_t *start = must_have(pool_zeros(&t->pool, rows + 2, sizeof *start));
+    for (int type = 0; type < types_of(t); type++) start[type + 1] = rows < 5 ? rows : ends[type];
+    return (Link){.start = start};
+}
+
 static Link make_link(Trial *t, Op op) {
+    if (op_has(op, BY_EDGE_TYPE)) return make_types(t);
     if (op_has(op, MIXES_ALL_ROWS)) return make_graphs(t, op);
     int rows = t->size.rows;
     int32_t *start = must_have(pool_zeros(&t->pool, rows + 1, sizeof *start));
@@ -407,9 +425,9 @@ bool steps_agree(const Step *got, const Step *want, double tolerance) {
 static double float_tolerance(const Case *c, Size size) {
     if (op_has(c->op, SUMS_OVER_ROWS)) return 4e-6 * sqrt(size.rows + 1);
     if (op_has(c->op, IS_ATTENTION)) return 2e-4;
-    bool sums = op_has(c->op, IS_PRODUCT | IS_AGGREGATE) || c->op == OP_ROW_PRODUCT ||
-                c->op == OP_NOISE || c->op == OP_ROW_SUM || c->op == OP_FOLD ||
-                c->op == OP_SOFTMAX_GRADIENT || op_has(c->op, IS_SCORE);
+    bool sums = op_has(c->op, IS_PRODUCT | IS_AGGREGATE | BY_EDGE_TYPE) ||
+                c->op == OP_ROW_PRODUCT || c->op == OP_NOISE || c->op == OP_ROW_SUM ||
+                c->op == OP_FOLD || c->op == OP_SOFTMAX_GRADIENT || op_has(c->op, IS_SCORE);
     return sums ? 5e-5 : c->op == OP_EXP || c->op == OP_TANH ? 1e-37 : 2e-6;
 }
 

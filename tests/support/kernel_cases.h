@@ -17,6 +17,8 @@ typedef enum Shape {
     W_K,
     K_W,
     W_R,
+    TYPED_W_K, // these two have such a matrix for each of a few types
+    TYPED_K_W,
     S_W,
     FEWER_W,
     ENTRIES,

@@ -99,6 +99,9 @@ static void add_edges(Dataset *dataset, DatasetShape shape, Random *random) {
                      .weights.data = shape.weighted ? weights : NULL};
     must(dataset_add_nodes(dataset, NULL, shape.nodes));
     must(dataset_set_edges(dataset, &list, 1));
+    int32_t *types = must_have(pool_array(pool, count, 4));
+    for (int32_t e = 0; e < count; e++) types[e] = e % 7 % EDGE_TYPES == 1 ? 0 : e % 7 % EDGE_TYPES;
+    must(dataset_set_edge_types(dataset, types));
     must(dataset_set_graphs(dataset, shape.graphs ? graph_of : NULL));
 }
 

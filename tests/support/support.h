@@ -36,6 +36,8 @@ typedef struct DatasetShape {
 } DatasetShape;
 
 // A directed multigraph with self-loops, a hub and isolated nodes.
+enum { EDGE_TYPES = 4 }; // of a random dataset, in which no edge has the type 1
+
 void random_dataset(Dataset *dataset, DatasetShape shape, Random *random);
 
 Value add_weight(Trainer *trainer, int32_t height, int32_t width, double bound);

@@ -37,7 +37,8 @@ static gnn_status note_what_is_read(const Program *program, Value output, Pool *
         for (int k = 0; k < node->input_count; k++) is_needed[node->in[k]] = true;
         if (node->op == OP_INPUT) note_input(node, schema);
         schema->reads_edge_types |=
-            is_graph_matrix(node->link.matrix) && node->link.matrix.relation;
+            (is_graph_matrix(node->link.matrix) && node->link.matrix.relation) ||
+            op_has(node->op, BY_EDGE_TYPE);
         if (!takes_node_rows(program, node)) continue;
         NodeSchema *type = &schema->types[node->type.rows.type];
         if (!type->ids_kept) type->ids_kept = has_names(type->ids) ? IDS_LISTED : IDS_COUNTED;

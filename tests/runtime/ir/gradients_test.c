@@ -180,6 +180,18 @@ static Value outer_sum(Trainer *s, const Case *c, Value x) {
     return result;
 }
 
+// The weights depend on x, so that a second derivative passes through them.
+static Value by_edge_type(Trainer *s, const Case *c, Value x) {
+    Program *p = &s->executable.program;
+    Value sent = ir_gather(p, relink(EDGES, SIDE_ENTRIES, SIDE_COLUMNS), x), result;
+    Value weights =
+        ir_binary(p, OP_ADD, add_weight(s, EDGE_TYPES * WIDTH, WIDTH, 1), ir_column_sum(p, x));
+    must(formula_apply(p, c->op, sent, ir_scale(p, weights, 0.2), 0, &result));
+    if (c->a == 0) return result;
+    Value slopes[] = {ir_unary(p, OP_SIN, result, 0), sent};
+    return ir_node(p, OP_TYPED_OUTER, type_of(p, weights), (Attributes){0}, 2, slopes);
+}
+
 static Value to_senders(Trainer *s, const Case *c, Value x) {
     Program *p = &s->executable.program;
     Value received = ir_gather(p, relink(EDGES, SIDE_ENTRIES, SIDE_ROWS), positive(s, x));
@@ -214,6 +226,8 @@ static const Case CASES[] = {
     {row_product, OP_ROW_PRODUCT, Y_TRANSPOSED},
     {outer_sum, OP_OUTER, 0},
     {outer_sum, OP_LOOKUP, 0},
+    {by_edge_type, OP_TYPED_MATMUL, 0},
+    {by_edge_type, OP_TYPED_MATMUL, 1},
     {to_senders, OP_AGGREGATE_SUM, 0},
     {to_senders, OP_AGGREGATE_MAX, 0},
     {onto_loops, OP_AGGREGATE_SUM, 0},

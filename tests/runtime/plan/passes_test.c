@@ -9,8 +9,9 @@
 #include "runtime/ir/formula.h"
 #include "support.h"
 
-// From these seeds on, programs are run on several threads, and are made of attention.
-enum { LARGE_SEEDS = 1000, ATTENTION_SEEDS = 2000, ATTENTION_PROGRAMS = 12 };
+// From these seeds on, programs are made of formulas on the edges; are run on several threads; and
+// are made of attention.
+enum { FORMULA_SEEDS = 500, LARGE_SEEDS = 1000, ATTENTION_SEEDS = 2000, ATTENTION_PROGRAMS = 12 };
 enum { PROGRAMS = 300, LARGE_PROGRAMS = 4, MOST_VALUES = 80, ALL_PASSES = (1 << PASS_COUNT) - 1 };
 
 typedef struct Builder {
@@ -21,6 +22,7 @@ typedef struct Builder {
     int count;
     Value updates[MOST_VALUES];
     int update_count;
+    bool has_formulas;
     int place_of_force; // among the layers, or -1
 } Builder;
 
@@ -208,12 +210,57 @@ static Value mix(Builder *b, Value x) {
     }
 }
 
+// Any formula of an edge's two ends, at the width of x. `known` has those made so far, to share.
+static Value on_edges(Builder *b, LinkRef link, Value x, Value *known, int depth) {
+    int32_t width = width_of(b, x);
+    Value *slot = &known[pick(b, 3)];
+    if (*slot != NO_VALUE && pick(b, 4) == 0) return *slot;
+    if (depth == 0) return bounded_at(b, link, pick(b, 2) ? SIDE_ROWS : SIDE_COLUMNS, x);
+    Value y = on_edges(b, link, x, known, depth - 1),
+          other = on_edges(b, link, x, known, pick(b, depth));
+    Value norm =
+        ir_input(b->p, INPUT_NORM_BOTH, link, row_type(rows_of_side(link, SIDE_ENTRIES), 1));
+    switch (pick(b, 10)) {
+    case 0: return *slot = apply(b, OP_MULTIPLY, y, apply(b, OP_SIGMOID, other, NO_VALUE, 0), 0);
+    case 1: return *slot = activate(b, apply(b, OP_SUBTRACT, y, other, 0));
+    case 2: y = apply(b, OP_CONCAT, apply(b, OP_CONCAT, y, norm, 0), other, 0); break;
+    case 3: y = apply(b, OP_CONCAT, other, apply(b, OP_SUBTRACT, y, other, 0), 0); break;
+    case 4: return *slot = apply(b, OP_ADD, normalize(b, y), other, 0);
+    case 5:
+        return *slot = apply(b, OP_MULTIPLY, y, pick(b, 2) ? norm : ir_row_max(b->p, other, 1), 0);
+    case 6:
+        link = relink(link, pick(b, 3) ? SIDE_ROWS : SIDE_COLUMNS, SIDE_ENTRIES);
+        return *slot = apply(b, OP_MULTIPLY, ir_softmax(b->p, link, y, NO_VALUE), other, 0);
+    case 7:
+        other = add_weight(b->trainer, EDGE_TYPES * width, width, sqrt(3.0 / width));
+        return *slot = apply(b, OP_TYPED_MATMUL, y, other, 0);
+    default: y = activate(b, apply(b, OP_ADD, y, other, 0));
+    }
+    return *slot = apply(b, OP_ADD, project(b, y, width), add_weight(b->trainer, 1, width, 0.5), 0);
+}
+
+// One to three reducers of formulas that have parts in common.
+static Value reduce_formulas(Builder *b, Value x) {
+    static const int32_t widths[] = {1, 5, 16, 24, 64, 70};
+    LinkRef link = link_between((MatrixRef){.kind = MATRIX_EDGES}, SIDE_ROWS, SIDE_COLUMNS);
+    Value known[] = {NO_VALUE, NO_VALUE, NO_VALUE},
+          total = x = project(b, x, widths[pick(b, COUNT(widths))]);
+    for (int reducers = 1 + pick(b, 3); reducers > 0; reducers--) {
+        Value messages = on_edges(b, link, x, known, 1 + pick(b, 3));
+        Op op = pick(b, 2) ? OP_AGGREGATE_SUM : (Op)(OP_AGGREGATE_MAX + pick(b, 2));
+        LinkRef to = relink(link, pick(b, 5) ? SIDE_ROWS : SIDE_COLUMNS, SIDE_ENTRIES);
+        total = apply(b, OP_ADD, total, ir_aggregate(b->p, op, to, messages, NO_VALUE), 0);
+    }
+    return normalize(b, total);
+}
+
 // The gradient of a few layers' energy, as a force is. Training then needs second derivatives.
 static Value force(Builder *b, Value x) {
     static Value (*const layers[])(Builder *, Value) = {any_linear, propagate, propagate,
                                                         activate,   normalize, mix};
     Value point = apply(b, OP_TANH, project(b, x, 1 + pick(b, 20)), NO_VALUE, 0), y = point;
-    for (int i = 1 + pick(b, 3); i > 0; i--) y = layers[pick(b, COUNT(layers))](b, y);
+    for (int i = b->has_formulas ? 1 : 1 + pick(b, 3); i > 0; i--)
+        y = (b->has_formulas ? reduce_formulas : layers[pick(b, COUNT(layers))])(b, y);
     y = apply(b, OP_SIN, ir_scale(b->p, y, 0.5), NO_VALUE, 0);
     return apply(b, OP_TANH, formula_gradient(b->p, y, point), NO_VALUE, 0);
 }
@@ -229,6 +276,7 @@ static Value random_model(Builder *b, int length) {
     for (int i = 0; i < length; i++) {
         b->values[b->count++] = x;
         Value (*layer)(Builder *, Value) = layers[pick(b, COUNT(layers))];
+        if (b->has_formulas) layer = reduce_formulas;
         if (i == b->place_of_force) layer = force;
         x = length > 20 && (layer == propagate || layer == centre || layer == mix) ? normalize(b, x)
                                                                                    : layer(b, x);
@@ -290,6 +338,10 @@ static bool has_force(uint64_t seed) {
     return seed % 3 == 2 && seed < LARGE_SEEDS;
 }
 
+static bool has_formulas(uint64_t seed) {
+    return seed % LARGE_SEEDS >= FORMULA_SEEDS;
+}
+
 static void start(Trainer *t, Pool *pool, const Dataset *dataset, uint64_t seed, Compute compute) {
     compute.verifies_plans = true;
     must(trainer_init(t, dataset, compute, pool));
@@ -297,9 +349,11 @@ static void start(Trainer *t, Pool *pool, const Dataset *dataset, uint64_t seed,
     Builder b = {.trainer = t,
                  .p = &t->executable.program,
                  .random = random_stream(seed, "model", 0),
+                 .has_formulas = has_formulas(seed),
                  .place_of_force = has_force(seed) ? (int)(seed / 3 % 2) : -1};
-    Value output = seed >= ATTENTION_SEEDS
-                       ? attention_model(&b)
+    Value output = seed >= ATTENTION_SEEDS ? attention_model(&b)
+                   : b.has_formulas
+                       ? random_model(&b, 2)
                        : random_model(&b, seed % 25 == 24 ? 40 : 1 + has_force(seed) + pick(&b, 9));
     Value loss = formula_mean_loss(b.p, plain_loss(t->loss), output);
     PlanRequest request = {.outputs = {[STAGE_TRAIN] = {&loss, 1}, [STAGE_EVALUATE] = {&output, 1}},
@@ -450,7 +504,9 @@ static bool program_holds(uint64_t seed, DType dtype, const Compute *device) {
     Random random = random_stream(seed, "data", 0);
     bool is_large = seed >= LARGE_SEEDS;
     DatasetShape shape = random_shape(&random, is_large);
-    if (seed >= ATTENTION_SEEDS) shape.nodes /= 8;
+    if (seed >= ATTENTION_SEEDS || (is_large && has_formulas(seed))) shape.nodes /= 8;
+    if (has_formulas(seed) && !is_large)
+        shape.nodes = 30 + shape.nodes / 4, shape.edges_per_node *= 3;
     Dataset dataset;
     random_dataset(&dataset, shape, &random);
     Pool pool = test_pool();
@@ -488,11 +544,9 @@ static bool program_holds(uint64_t seed, DType dtype, const Compute *device) {
     return holds;
 }
 
-static void test_programs(DType dtype, uint64_t programs, bool on_device) {
-    Compute opened = on_device ? open_test_device(dtype) : (Compute){0};
-    const Compute *device = on_device ? &opened : NULL;
-    int one_in = on_device ? 10 : 4;
-    for (uint64_t first = 0; first < programs; first += 25) {
+static void test_seeds(DType dtype, uint64_t from, uint64_t programs, const Compute *device,
+                       int one_in) {
+    for (uint64_t first = from; first < from + programs; first += 25) {
         bool holds = true;
         int count = 0;
         for (uint64_t seed = first; seed < first + 25; seed++) {
@@ -503,8 +557,18 @@ static void test_programs(DType dtype, uint64_t programs, bool on_device) {
         check(holds, "%d random programs in %s from seed %llu", count, DTYPE_OPTIONS[dtype],
               (unsigned long long)first);
     }
+}
+
+static void test_programs(DType dtype, uint64_t programs, bool on_device) {
+    Compute opened = on_device ? open_test_device(dtype) : (Compute){0};
+    const Compute *device = on_device ? &opened : NULL;
+    int one_in = on_device ? 10 : 4;
+    test_seeds(dtype, 0, programs, device, one_in);
+    test_seeds(dtype, FORMULA_SEEDS, programs / 3, device, one_in);
     for (uint64_t seed = 0; seed < (device || dtype != DTYPE_F32 ? 1 : LARGE_PROGRAMS); seed++) {
         if (!is_in_sample((int64_t)seed + dtype + 1, one_in)) continue;
+        check(program_holds(LARGE_SEEDS + FORMULA_SEEDS + seed, dtype, device),
+              "large formulas %d in %s", (int)seed, DTYPE_OPTIONS[dtype]);
         check(program_holds(LARGE_SEEDS + seed, dtype, device), "large program %d in %s%s",
               (int)seed, DTYPE_OPTIONS[dtype], device ? "" : ", on 1, 2 and 5 threads");
     }

@@ -125,7 +125,7 @@ ELEMENTWISE(at_least, 1, larger(in.a, in.x))
 ELEMENTWISE(two_way_gate, 2, gated(in.x, choose(in.y > 0, in.a, in.b)))
 ELEMENTWISE(one_way_gate, 2, keep_where(in.y > 0, (in.a * in.x)))
 ELEMENTWISE(sigmoid_gradient, 2, (in.x * in.y * (1 - in.y)))
-ELEMENTWISE(tanh_gradient, 2, (in.x * (1 - in.y * in.y)))
+ELEMENTWISE(tanh_gradient, 2, (in.x * ((1 - in.y) * (1 + in.y))))
 ELEMENTWISE(elu_gradient, 2, choose(in.y > 0, in.x, (in.x * (in.y + in.a))))
 
 static void gate(const Block *block) {

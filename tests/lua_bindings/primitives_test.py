@@ -9,6 +9,7 @@ from harness import (
     assert_says,
     figures,
     formula,
+    gnnrun,
     looped,
     main,
     predict,
@@ -150,6 +151,38 @@ def only_the_training_targets_reach_a_model():
     got = predict(formula('g:targets "train"'), data | {"test_mask": ~train}, *ON)
     assert_close(got, np.eye(3)[y] * train[:, None])
     assert_says(run(formula('g:targets "test"'), data, status=1).stderr, 'takes "train"')
+
+
+@test
+def a_saved_model_gets_the_targets_of_the_split_that_it_drew():
+    data = {"x": X, "edge_index": DATA["edge_index"], "y": np.arange(NODES) % 3}
+    data["train_mask"] = np.arange(NODES) < 20
+    layer = formula('g:targets "train" + 0 * p:weight("w", { 1 })')
+    run(layer, data, "--split", "seeded", "--epochs", 1, "--save", "m.safetensors")
+    want = predict(layer, data, "--split", "seeded")
+    assert_close(predict(layer, data, "--load", "m.safetensors"), want)
+    gnnrun("predict", "m.safetensors", "--dataset", "data.npz", "--output", "out.npy")
+    assert_close(np.load("out.npy"), want)
+
+
+@test
+def a_loop_that_was_dropped_is_added_as_a_new_one():
+    data = {"x": X, "edge_index": [np.arange(NODES)] * 2, "edge_weight": np.full(NODES, 5.0)}
+    text = """(function(h, k) return h:degree():concat(k(h):sum(k(h):weights()),
+      k(h):sum(k(h):edge_features())) end)(g:drop_edges(0.5),
+      function(h) return h:with_self_loops(2) end)"""
+    got = drawn(text, data | {"edge_attr": np.ones((NODES, 1))}, 1)[0]
+    kept, weight, feature = got.reshape(-1, 3).T
+    assert 0 < kept.sum() < NODES
+    assert_close([weight, feature], [np.where(kept, 5, 2), kept])
+
+
+@test
+def relations_are_turned_round_with_their_graph():
+    data = {"a/x": X[:3, :2], "b/x": X[3:5, :2], "a/to/b/edge_index": [[0, 0, 2], [0, 1, 1]]}
+    script = """local sum = gnn.per_relation { function(g, x) return g:sum(g:src(x)) end }
+      return gnn.model { function(g, x) return sum(g:reverse(), x).a end }"""
+    assert_close(predict(script, data, *ON), [X[3, :2] + X[4, :2], [0, 0], X[4, :2]])
 
 
 @test

@@ -67,6 +67,7 @@ static int saved_model(lua_State *L) {
     if (script->classes) set_integer(L, "classes", script->classes);
     set_integer(L, "seed", (int64_t)script->seed);
     set_integer(L, "split_seed", (int64_t)schema->split_seed);
+    set_boolean(L, "has_task", schema->targets.task);
     set_boolean(L, "is_scaled", schema->targets.means);
     set_boolean(L, "has_unknown_past", schema->has_unknown_past);
     set_string(L, "features", FEATURE_NAMES[schema->preparation.features.kind]);

@@ -354,8 +354,9 @@ static gnn_status conform_targets(Dataset *dataset, const TargetSchema *known, P
 }
 
 static void choose_the_models_split(Dataset *dataset, const Schema *schema) {
-    for (int32_t s = 0; schema->split_name && !dataset->is_split_chosen && s < dataset->split_count;
-         s++) {
+    if (!schema->split_name || dataset->is_split_chosen) return;
+    if (strcmp(schema->split_name, SEEDED_SPLIT) == 0) dataset->roles = NULL;
+    for (int32_t s = 0; s < dataset->split_count; s++) {
         if (strcmp(dataset->splits[s].name, schema->split_name) == 0)
             dataset->roles = dataset->splits[s].roles;
     }

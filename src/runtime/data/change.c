@@ -86,7 +86,7 @@ static gnn_status change_edges(Dataset *dataset, Changes changes) {
 static gnn_status choose_split(Dataset *dataset, const char *name) {
     dataset->is_split_chosen = true;
     dataset->uses_all_splits = false;
-    if (strcmp(name, "seeded") == 0) {
+    if (strcmp(name, SEEDED_SPLIT) == 0) {
         dataset->roles = NULL;
         return GNN_OK;
     }

@@ -35,6 +35,8 @@ typedef struct Features {
     bool is_own;    // the dense rows are only those of this rank's nodes
 } Features;
 
+#define SEEDED_SPLIT "seeded" // what a user asks for to have a split drawn
+
 typedef struct Split {
     const char *name;
     uint8_t *roles; // of each example

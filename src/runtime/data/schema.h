@@ -95,7 +95,7 @@ struct Schema {
 
     // Only a saved model has these.
     Script script;
-    const char *split_name; // of the stored split that was used, or NULL
+    const char *split_name; // of the stored split that was used, SEEDED_SPLIT, or NULL
     uint64_t split_seed;
     Seen seen;
     bool has_unknown_past; // it started from weights with no record of the examples seen

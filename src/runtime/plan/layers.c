@@ -53,10 +53,11 @@ static gnn_status find_depth(Program *program, Value value, Counting counting, P
         const char *why = is_used[v] ? why_not_sampled(program, node, counting) : NULL;
         if (why) {
             const char *message;
-            TRY_POOL(message, pool_format(pool,
-                                          "a model that is trained on samples cannot use %s, which "
-                                          "needs the whole graph at once",
-                                          why));
+            TRY_POOL(message,
+                     pool_format(pool,
+                                 "a model that is trained on samples, as one of links always is, "
+                                 "cannot use %s, which needs the whole graph at once",
+                                 why));
             return program_refuse(program, node->site, message);
         }
         depths[v] = reads_edges(node);

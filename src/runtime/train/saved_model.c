@@ -74,6 +74,7 @@ static gnn_status describe_training(const Dataset *dataset, const RunFacts *fact
         return GNN_OK;
     }
     schema->split_seed = facts->split_seed;
+    if (dataset->is_split_chosen && !dataset->roles) schema->split_name = SEEDED_SPLIT;
     for (int32_t s = 0; s < dataset->split_count; s++) {
         if (dataset->splits[s].roles == dataset->roles)
             schema->split_name = dataset->splits[s].name;

@@ -38,13 +38,16 @@ static bool is_free_node(const Program *program, const Node *node, const bool *i
 
 gnn_status is_freely_learnt(const Program *program, Value output, Pool *scratch, bool *is_free) {
     bool *each;
+    bool reads_positions = false;
     TRY_ZEROS(scratch, each, output + 1);
     for (Value v = 0; v <= output; v++) {
         Node node = program->nodes[v];
         for (int k = node.input_count; k < 2; k++) node.in[k] = v;
         each[v] = is_free_node(program, &node, each);
+        reads_positions |= node.op == OP_INPUT && node.attributes.input_kind == INPUT_POSITIONS;
     }
-    *is_free = each[output];
+    // Several targets may be a vector, which would no longer turn with the positions.
+    *is_free = each[output] && !(reads_positions && type_of(program, output).width > 1);
     return GNN_OK;
 }
 

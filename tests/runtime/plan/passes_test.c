@@ -420,9 +420,13 @@ static bool slope_agrees(Pool *pool, const Dataset *dataset, uint64_t seed, Comp
     return false;
 }
 
-static Outcome train(Pool *pool, const Dataset *dataset, uint64_t seed, Compute compute) {
+// With `noise`, the first weights are off by as much as a bfloat16 rounds them.
+static Outcome train_from(Pool *pool, const Dataset *dataset, uint64_t seed, Compute compute,
+                          Random *noise) {
     Trainer t;
     start(&t, pool, dataset, seed, compute);
+    for (size_t i = 0; noise && i < t.parameters->slot_bytes / sizeof(float); i++)
+        ((float *)t.parameters->values)[i] *= (float)(1 + (2 * random_uniform(noise) - 1) / 256);
     TensorSet before, after;
     Predictions outputs;
     Outcome outcome = {0};
@@ -447,6 +451,10 @@ static Outcome train(Pool *pool, const Dataset *dataset, uint64_t seed, Compute 
     return outcome;
 }
 
+static Outcome train(Pool *pool, const Dataset *dataset, uint64_t seed, Compute compute) {
+    return train_from(pool, dataset, seed, compute, NULL);
+}
+
 static bool is_close(Outcome got, Outcome want, DType dtype) {
     // In bfloat16 another unit may be active, or another edge win, so only gross faults show.
     static const double tolerances[][4] = {[DTYPE_F32] = {1e-4, 2e-3, 2e-4, 1e-6},
@@ -463,6 +471,19 @@ static bool is_close(Outcome got, Outcome want, DType dtype) {
         return false;
     }
     return true;
+}
+
+// A force jumps where a unit turns on or another edge wins. If noise in the weights alone takes a
+// program past the tolerance in float32, then bfloat16 cannot be held to it.
+static bool is_chaotic(Pool *pool, const Dataset *dataset, uint64_t seed, Outcome want) {
+    Random noise = random_stream(seed, "noise", 0);
+    Compute compute = {.backend = tuned_backend(DTYPE_F32, 0), .threads = 1};
+    for (int trial = 0; trial < 30; trial++) {
+        if (is_close(train_from(pool, dataset, seed, compute, &noise), want, DTYPE_BF16)) continue;
+        printf("# seed %llu is too sensitive for bfloat16\n", (unsigned long long)seed);
+        return true;
+    }
+    return false;
 }
 
 static DatasetShape random_shape(Random *random, bool is_large) {
@@ -522,7 +543,8 @@ static bool program_holds(uint64_t seed, DType dtype, const Compute *device) {
                                .threads = 1,
                                .skipped_passes = choices[i]};
             Outcome got = train(&pool, &dataset, seed, compute);
-            holds = is_close(got, want, dtype);
+            holds = is_close(got, want, dtype) ||
+                    (dtype == DTYPE_BF16 && is_chaotic(&pool, &dataset, seed, want));
             for (compute.threads = 2; holds && is_large && compute.threads < 6;
                  compute.threads += 3) {
                 Outcome threaded = train(&pool, &dataset, seed, compute);

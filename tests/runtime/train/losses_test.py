@@ -1,6 +1,7 @@
 """Own and weighted losses, clipping, groups and plateaus, by one step of gradient descent."""
 
 import csv
+from pathlib import Path
 
 import numpy as np
 from harness import (
@@ -8,8 +9,12 @@ from harness import (
     assert_close,
     assert_says,
     figures,
+    formula,
+    gnnrun,
+    looped,
     main,
     node_data,
+    predict,
     run,
     table,
     test,
@@ -120,6 +125,46 @@ def a_plateau_lowers_the_rate():
 def a_mistake_names_its_line(train, message):
     said = run(f"gnn.linear(3), train = {{\n{train} }}", DATA, status=1).stderr
     assert_says(said, "model.lua:2:", message)
+
+
+@test
+def a_validation_loss_sees_no_test_label():
+    parts = np.arange(60) % 3
+    data = node_data() | {f"{p}_mask": parts == i for i, p in enumerate(("train", "val", "test"))}
+    loss = "function(out, y, g) return ((out - g:mean(g:src(y))) ^ 2 / y):sum() end"
+    logs = []
+    for hidden in (1, 9):
+        y = np.where(parts == 2, hidden, 2 + data["x"][:, 0] ** 2)
+        script = f"gnn.linear(1), train = {{ loss = {loss} }}"
+        run(script, data | {"y": y}, "--epochs", 2, "--log", "log.csv", *ON)
+        logs.append(
+            [row["val_loss"] for row in csv.DictReader(Path("log.csv").read_text().split())]
+        )
+    assert logs[0] == logs[1] and np.isfinite(np.array(logs, float)).all()
+
+
+@test
+def a_vector_that_is_learnt_from_positions_turns_with_them():
+    points = np.random.default_rng(0).standard_normal((60, 3))
+    turn = np.linalg.qr(points[:3])[0]
+    data = node_data() | {"pos": points, "y": points * [1, 5, 20] + 3}
+    layer = formula('g:sum(g:vectors() * g:src(x):linear(p:weight("w", { 1, 5 })))')
+    weights = trained(layer, data, "--epochs", 3, *ON)
+    assert weights["0.w"].any()
+    plain, turned = (
+        predict(layer, data | {"pos": pos}, "--load", "trained.safetensors", *ON)
+        for pos in (points, points @ turn)
+    )
+    assert_close(turned, plain @ turn, 1e-4)
+
+
+@test
+def embeddings_from_a_loop_are_not_taken_for_classes():
+    size = "function(g, x) return (run.model(g, x) ^ 2):sum():mean_rows() end"
+    script = looped("gnn.linear(8)", f"run:compile({size}, {{ optimizer = gnn.sgd() }})()")
+    assert figures(script, DATA, "--save", "model.safetensors").get("test_accuracy") is None
+    gnnrun("predict", "model.safetensors", "--dataset", "data.npz", "--output", "out.csv")
+    assert Path("out.csv").read_text().startswith("node,output_0,")
 
 
 @test

@@ -49,9 +49,11 @@ function edges.carry(own, x, owner)
   return tensor.like(x, trace.program():edge_rows(tensor.value(x, owner), own))
 end
 
+---Also returns where the self-loops of `own` stand in for an edge that is gone, if they were added after the drop.
 ---@param own Edges
 ---@param drop Drop
----@return Tensor
+---@return Tensor kept
+---@return Tensor? replaced
 local function kept_by(own, drop)
   local on, key = drop.on, native.dataset.is_typed and own.relation or 0
   if native.dataset.is_typed and not on.complete_type then
@@ -64,7 +66,22 @@ local function kept_by(own, drop)
     drop.kept[key] = drawn and drawn:greater(0) or edges.loops(on):fill(0)
   end
   local kept = edges.carry(own, drop.kept[key], "g:drop_edges")
-  return own.loop_weight and not on.loop_weight and kept:maximum(edges.loops(own)) or kept
+  if not own.loop_weight or on.loop_weight then return kept end
+  return kept:maximum(edges.loops(own)), edges.loops(own) * (1 - kept)
+end
+
+---A self-loop that was dropped and then added again is a new one, with `value` in place of its own row of x.
+---@param own Edges
+---@param x Tensor
+---@param value number
+---@return Tensor
+function edges.renew_loops(own, x, value)
+  local drop = own.drop
+  while drop do
+    local _, replaced = kept_by(own, drop)
+    x, drop = replaced and tensor.where(replaced, value, x) or x, drop.on.drop
+  end
+  return x
 end
 
 ---1 for each edge that is left, and 0 for one that was dropped; nil where all are left.
@@ -107,7 +124,9 @@ end
 ---@param own Edges
 ---@return Tensor|number
 local function weights_of(own)
-  if not own.weights then return tensor.new(trace.program():graph_input("none", own)) end
+  if not own.weights then
+    return edges.renew_loops(own, tensor.new(trace.program():graph_input("none", own)), own.loop_weight or 1)
+  end
   local on, values = own.weights.on, own.weights.values
   local has_new_loops = own.loop_weight and not on.loop_weight
   if type(values) ~= "number" then
@@ -117,7 +136,8 @@ local function weights_of(own)
   end
   if not has_new_loops then return values end
   local is_old = edges.carry(own, edges.loops({ relation = own.relation }):fill(1), "g:with_weights")
-  return tensor.where(is_old, values, own.loop_weight --[[@as number]])
+  local weight = own.loop_weight --[[@as number]]
+  return edges.renew_loops(own, tensor.where(is_old, values, weight), weight)
 end
 
 ---A degree of 0 gives 0, and a negative one has no root.

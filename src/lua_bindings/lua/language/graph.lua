@@ -277,7 +277,7 @@ function Graph:edge_features()
   if edges.complete_type then errors.fail "g:complete() has no edge features; g:with_edge_features gives it some" end
   local set = schema.edge_set(edges.relation)
   require_array("edge_attr", set.features, set.fault, set.name)
-  return tensor.new(trace.program():edge_features(edges))
+  return on_edges.renew_loops(edges, tensor.new(trace.program():edge_features(edges)), 0)
 end
 
 ---@return Tensor
@@ -414,7 +414,8 @@ end
 function Graph:norm(kind)
   kind = options.value("g:norm", 1, kind, options.one_of("sym", graph.NORMS))
   if kind == "sym" and self.senders ~= self.receivers then
-    errors.fail('the norm "sym" needs one node type at both ends, unlike %s; "both" works between types', self.name)
+    errors.fail('the norm "sym" needs one node type at both ends, unlike %s; a layer with a `norm` takes "both"',
+      self.name)
   end
   return on_edges.norm(edges_of(self), kind)
 end

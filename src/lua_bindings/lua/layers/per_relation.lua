@@ -51,6 +51,7 @@ return layer.define("per_relation", {
   if is_typed and not typed.is(x) then errors.fail("it needs a table of node types, not %s", errors.show(x)) end
   for r = 0, g.relations - 1 do
     local own, relation, senders, receivers = chosen[r] or o[1], g:relation(r), schema.ends(r)
+    if relation.senders ~= senders.name then senders, receivers = receivers, senders end -- the graph is reversed
     if own then
       local key = "convs." .. (is_typed and "<" .. relation.name:gsub("/", "___") .. ">" or r)
       local third = { is_typed and typed.rows_of(x, receivers) or nil }

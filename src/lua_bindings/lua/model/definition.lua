@@ -280,22 +280,30 @@ function model.in_target_units(output, ...)
   return tensor.like(output, trace.program():in_target_units(tensor.value(output, "gnn.model"))), ...
 end
 
----Calls the script's loss. In training it sees no other labels than the training set's.
+---The targets that a script's loss gets. It may carry them along the edges, so it sees only those that it is taken on.
+---@param chosen Task
+---@param value Value the output
+---@return Tensor
+local function targets_for_loss(chosen, value)
+  local active, program = trace.active(), trace.program()
+  if chosen.kind == "link" then return tensor.new(program:pair_labels(value)) end
+  local kind = chosen.kind == "classification" and "classes" or "targets"
+  local y = tensor.new(program:examples(active.training and "training_" .. kind or kind))
+  local function has_role(first, count) return tensor.new(program:examples "roles"):slice(first, count):sum() end
+  if not active.training then return active.build.step and y or tensor.where(has_role(0, 2), y, 0) end
+  if native.dataset.examples ~= "edge" then return y end
+  -- The other edges are computed too. A target of 0 could make their gradients NaN, though they count for nothing.
+  return tensor.where(has_role(0, 1), y, y:sum_rows() / has_role(0, 1):sum_rows())
+end
+
+---Calls the script's loss.
 ---@param own function
 ---@param chosen Task
 ---@param g Graph
 ---@param output Tensor in the targets' units
 ---@return Value
 function model.own_loss(own, chosen, g, output, ...)
-  local site, value = errors.site_of_function(own), tensor.value(output, "the loss")
-  local kind = (trace.active().training and "training_" or "") .. (chosen.kind == "classification" and "classes"
-    or "targets")
-  local y = tensor.new(chosen.kind == "link" and trace.program():pair_labels(value) or trace.program():examples(kind))
-  if trace.active().training and native.dataset.examples == "edge" and chosen.kind ~= "link" then
-    -- The other edges are computed too. A target of 0 could make their gradients NaN, though they count for nothing.
-    local is_training = tensor.new(trace.program():examples "roles"):slice(0, 1)
-    y = tensor.where(is_training, y, y:sum_rows() / is_training:sum_rows())
-  end
+  local site, y = errors.site_of_function(own), targets_for_loss(chosen, tensor.value(output, "the loss"))
   local frame = { site = site, label = "loss", named_prefix = "", unnamed_prefix = "loss." }
   local each = trace.enter(frame, own, output, y, g, ...)
   if not tensor.is(each) then

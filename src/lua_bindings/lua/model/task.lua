@@ -178,8 +178,9 @@ local REMEDIES = {
 ---@param chosen Task
 ---@param trainer Trainer
 ---@param output Value
+---@param needs_exact_width boolean? or else a classifier may have more outputs than classes
 ---@return string?
-function task.misfit(chosen, trainer, output)
+function task.misfit(chosen, trainer, output, needs_exact_width)
   local text, width, rows, _, _, node_type = trainer:describe(output)
   local edges = trainer:edges_of(output)
   if chosen.kind == "link" then
@@ -196,7 +197,7 @@ function task.misfit(chosen, trainer, output)
   elseif rows == "nodes" and node_type ~= dataset.target_type then
     return ("%s has its targets on the node type %s, but the model gives rows of %s"):format(dataset.name,
       dataset.types[dataset.target_type + 1].name, dataset.types[node_type + 1].name)
-  elseif width < chosen.width or (width > chosen.width and chosen.kind ~= "classification") then
+  elseif width < chosen.width or width > chosen.width and (needs_exact_width or chosen.kind ~= "classification") then
     return ("the model's output has width %d, but %s has %d %s; give the last layer the width gnn.classes"):format(
       width, dataset.name, chosen.width, chosen.kind == "classification" and "classes" or "target columns")
   end

@@ -48,7 +48,9 @@ local function check_output(trainer, traced, described, chosen)
   if chosen and chosen.loss == "binary_cross_entropy" and trainer:operation(traced.output) == "sigmoid" then
     return "the model ends with a sigmoid, which the loss and the metrics apply themselves; leave it out"
   end
-  return chosen and task.misfit(chosen, trainer, traced.output)
+  -- A script's own loop may be learning embeddings, whose first columns are no classes.
+  local is_classifier = not described.train.loop or task.stated(described) or options.saved and options.saved.has_task
+  return chosen and task.misfit(chosen, trainer, traced.output, not is_classifier)
 end
 
 ---Stops a run whose score could not be believed.
@@ -105,6 +107,9 @@ local function scale_targets(trainer, described, chosen, output, epochs, is_fres
   if not is_scaled then return end
   local _, width = trainer:describe(output)
   trainer:add_target_scale(width, chosen and is_fresh or false)
+  if epochs == 0 then return end
+  progress.say("loss: on targets that are standardized %s",
+    is_fresh and not options.resume and "by the training set" or "as in the loaded model")
 end
 
 ---@param trainer Trainer

@@ -37,6 +37,7 @@
 ---@field classes integer? what gnn.classes was
 ---@field seed integer
 ---@field split_seed integer
+---@field has_task boolean whether its output was scored
 ---@field is_scaled boolean whether its targets were standardized
 ---@field has_unknown_past boolean
 ---@field features string the kind that was made

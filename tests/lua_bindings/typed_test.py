@@ -258,7 +258,7 @@ def info_counts_all_types():
             "did you mean 'paper'",
         ),
         "an unknown type in a result": (formula("{ papers = x.paper }"), "did you mean 'paper'"),
-        "a symmetric norm": ("gnn.per_relation { gnn.gcn(3) }", '"both" works between types'),
+        "a symmetric norm": ("gnn.per_relation { gnn.gcn(3) }", 'with a `norm` takes "both"'),
         "two widths": ("gnn.rgcn(3)", "not 3 and 20"),
         "two output widths": (
             "gnn.per_relation { gnn.sage(3), relations = { cites = gnn.sage(1) } }",

@@ -26,8 +26,14 @@ static Value of_subtract(const Derivation *d) {
     return d->input == 0 ? d->g : ir_scale(d->program, d->g, -1);
 }
 
+// In a sum of squares, one product does for both factors, since doubling the sum's gradient is
+// free.
 static Value of_multiply(const Derivation *d) {
-    return times_g(d, d->node.in[1 - d->input]);
+    Node g = node_of(d->program, d->g);
+    Value other = d->node.in[1 - d->input];
+    if (d->node.in[0] != d->node.in[1] || g.op != OP_COPY) return times_g(d, other);
+    if (d->input == 1) return NO_VALUE;
+    return ir_binary(d->program, OP_MULTIPLY, ir_scale(d->program, g.in[0], 2), other);
 }
 
 static Value of_divide(const Derivation *d) {

@@ -73,7 +73,23 @@ static Value order_factors(const Rewriter *r) {
     return ir_node(r->program, OP_TRANSPOSE, type, (Attributes){0}, 1, &swapped);
 }
 
+// Values that never change are put in the senders' order once. Drawing their dropout again there
+// costs less than reordering its result in each step.
+static Value draw_in_other_order(const Rewriter *r) {
+    Node gather = r->node, drawn = node_of(r->program, storage_of(r->program, gather.in[0]));
+    if (gather.link.to != SIDE_ENTRIES_BY_COLUMN || gather.link.from != SIDE_ENTRIES ||
+        gather.type.width > 1 || drawn.op != OP_DROPOUT)
+        return NO_VALUE;
+    Node old = node_of(r->program, storage_of(r->program, node_of(r->program, r->old).in[0]));
+    if (!r->plan->facts[old.in[0]].hoisted) return NO_VALUE;
+    gather.in[0] = ir_take(r->program, drawn.in[0], type_of(r->program, gather.in[0]).rows.hops);
+    drawn.in[0] = program_add(r->program, gather);
+    drawn.type = gather.type;
+    return program_add(r->program, drawn);
+}
+
 static Value simplify_one(const Rewriter *r) {
+    if (r->node.op == OP_GATHER) return draw_in_other_order(r);
     if (r->node.op == OP_OUTER) return order_factors(r);
     if (r->node.op == OP_PAD) return pad_before_scaling(r->program, r->node);
     Value gate = r->node.op == OP_GATE ? gate_by_dropout(r) : NO_VALUE;

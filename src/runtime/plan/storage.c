@@ -133,7 +133,8 @@ static bool can_be_read_in_place(const Allocation *a, int32_t step) {
         const Node *node = &a->program->nodes[a->stage->steps[step]];
         bool follows_index = ends_sweep(node) || (class_of_op(node->op) == CLASS_ELEMENTWISE &&
                                                   !op_has(node->op, DRAWS));
-        for (int k = 0; k < node->input_count; k++) can &= follows_index || node->in[k] != value;
+        for (int k = 0; k < node->input_count; k++)
+            can &= follows_index || (node->op == OP_LINEAR && k == 2) || node->in[k] != value;
     }
     return can;
 }

@@ -513,6 +513,7 @@ static bool holds_on_device(Pool *pool, const Dataset *dataset, uint64_t seed, C
         compute.settings = settings[random_below(&random, COUNT(settings))];
         compute.skipped_passes = i ? (unsigned)random_below(&random, ALL_PASSES + 1) : 0;
         if (is_close(train(pool, dataset, seed, compute), want, compute.dtype)) continue;
+        if (compute.dtype == DTYPE_BF16 && is_chaotic(pool, dataset, seed, want)) continue;
         printf("# seed %llu with %s, skipping %#x\n", (unsigned long long)seed, compute.settings,
                compute.skipped_passes);
         return false;

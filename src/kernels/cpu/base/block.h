@@ -25,7 +25,7 @@ typedef struct View {
     int width;
     // Only in an input that is not read by row, as the driver converts the others.
     bool is_bf16;
-    const int32_t *index; // only for elementwise steps and reducers: see Operand.index
+    const int32_t *index; // only for elementwise steps, reducers and addends: see Operand.index
 } View;
 
 INLINE Real *row_of(View view, int64_t row) {

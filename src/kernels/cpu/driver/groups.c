@@ -8,6 +8,8 @@
 #include "kernels/cpu/driver/schedule.h"
 #include "kernels/cpu/products/wide_product.h"
 
+enum { MOST_SUMS_ALONE = 8192 };
+
 static void add_reals(Real *restrict total, const Real *restrict part, int count) {
 #pragma omp simd
     for (int i = 0; i < count; i++) total[i] += part[i];
@@ -85,16 +87,19 @@ static void run_group(const Schedule *s, const RunState *state, double *busy_sec
         return;
     }
     atomic_bool is_taken[MAX_CHUNKS] = {0};
+    // One thread adds a few partial sums sooner than all can meet again.
+    bool shares_sums = s->partial_reals * (size_t)s->chunks > MOST_SUMS_ALONE;
 #pragma omp parallel num_threads(state->threads)
     {
         FloatMode mode = flush_subnormals();
         run_share(s, state, is_taken, busy_seconds);
-        if (s->partial_reals) {
+        if (shares_sums) {
 #pragma omp barrier
             add_partials(s, state, omp_get_thread_num(), omp_get_num_threads());
         }
         set_float_mode(mode);
     }
+    if (!shares_sums) add_partials(s, state, 0, 1);
 }
 
 // Divides the group's time on the clock among its steps, by the time that threads spent in each.

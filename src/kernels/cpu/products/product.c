@@ -235,7 +235,8 @@ static void outer(const Block *block) {
         .b = panel, .depth = rows, .lookahead = block->lookahead, .epilogue = epilogue_of(block)};
     for (int c = 0; c < y.width; c += PANEL) {
         int columns = at_most(y.width - c, PANEL);
-        for (int r = 0; r < rows; r++) {
+        tile.b = y.stride == PANEL ? y.data : panel;
+        for (int r = 0; tile.b == panel && r < rows; r++) {
             UNROLL for (int i = 0; i < PANEL; i += LANES) {
                 if (i < columns) store(panel + (size_t)r * PANEL + i, load(row_of(y, r) + c + i));
             }

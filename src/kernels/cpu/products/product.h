@@ -44,8 +44,9 @@ INLINE Epilogue epilogue_of(const Block *block) {
 INLINE void finish_as(Finish finish, Epilogue e, const Vec *sums, int row, int column, int rows,
                       int vectors) {
     Real *out = row_of(e.out, row) + column;
-    const Real *other = finish == STORE || finish == RELU ? out : row_of(e.other, row) + column;
-    UNROLL for (int m = 0; m < rows; m++, out += e.out.stride, other += e.other.stride) {
+    UNROLL for (int m = 0; m < rows; m++, out += e.out.stride) {
+        const Real *other =
+            finish == STORE || finish == RELU ? out : row_at(e.other, row + m) + column;
         OPAQUE(out);
         UNROLL for (size_t v = 0; v < (size_t)vectors; v++) {
             Vec sum = sums[(size_t)m * (size_t)vectors + v];

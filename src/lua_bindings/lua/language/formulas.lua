@@ -74,13 +74,17 @@ function formulas.batch_norm(p, prefix, x, training, o)
   local mean = p:buffer(prefix .. "running_mean", shape, "zeros")
   local variance = p:buffer(prefix .. "running_var", shape, "ones")
   local batches = p:buffer(prefix .. "num_batches_tracked", {}, "counter")
+  local centred, offset = x - mean, nil
   if training then
     if select(3, trace.program():describe(tensor.value(x, "batch norm"))) == "graphs" then
       trace.active().build.norm_of_graphs = trace.site()
     end
     local old_mean, old_variance, rows = mean, variance, x:row_count()
-    mean = x:mean_rows()
-    variance = ((x - mean) ^ 2):mean_rows()
+    -- Any constant may be taken off first. The gradient then needs one round of sums over the rows, and not two.
+    local shift = x:detach():mean_rows()
+    centred = x - shift
+    offset = centred:mean_rows()
+    mean, variance = shift + offset, ((centred ^ 2):mean_rows() - offset ^ 2):clamp_min(0)
     local unbiased = variance * (rows / (rows - 1):clamp_min(1))
     -- One row has no variance, so such a batch leaves the statistics alone.
     local momentum = (1 - (2 - rows):clamp_min(0)):clamp_min(0) * o.momentum
@@ -89,8 +93,10 @@ function formulas.batch_norm(p, prefix, x, training, o)
     p:update(prefix .. "num_batches_tracked", batches + 1)
   end
   local scale = (variance + o.eps) ^ -0.5
-  if not o.affine then return (x - mean) * scale end
-  return (x - mean) * (scale * p:weight(prefix .. "weight", shape, "ones")) + p:weight(prefix .. "bias", shape, "zeros")
+  if o.affine then scale = scale * p:weight(prefix .. "weight", shape, "ones") end
+  local bias = o.affine and p:weight(prefix .. "bias", shape, "zeros")
+  if offset then bias = (bias or 0) - offset * scale end
+  return bias and centred * scale + bias or centred * scale
 end
 
 ---torch.nn.functional.normalize

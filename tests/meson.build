@@ -45,7 +45,7 @@ foreach folder, names : {
   'kernels': ['device_kernels', 'kernels'],
   'runtime/ir': ['gradients'],
   'runtime/order': ['communities', 'division'],
-  'runtime/plan': ['passes'],
+  'runtime/planner': ['passes'],
   'runtime/serve': ['device_arrays', 'threads'],
 }
   foreach name : names
@@ -64,7 +64,7 @@ foreach folder, names : {
   'runtime/exec': ['rank_faults', 'ranks'],
   'runtime/io': ['checkpoints', 'datasets', 'formats', 'partition', 'roles', 'tables', 'weights'],
   'runtime/order': ['tiles'],
-  'runtime/plan': ['plan'],
+  'runtime/planner': ['plan'],
   'runtime/sample': ['sampled', 'sampler'],
   'runtime/serve': ['contexts', 'models', 'saved_contexts'],
   'runtime/split': ['held_out', 'links'],

@@ -4,7 +4,7 @@
 #include "runtime/base/limits.h"
 #include "runtime/data/made_features.h"
 #include "runtime/exec/compute.h"
-#include "runtime/plan/plan.h"
+#include "runtime/planner/planner.h"
 #include "targets.h"
 
 bool fuzz_options(Bytes input, gnn_error *error) {

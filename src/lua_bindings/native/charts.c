@@ -4,7 +4,7 @@
 #include "lua_bindings/native/native.h"
 #include "runtime/exec/profile.h"
 #include "runtime/order/portrait.h"
-#include "runtime/plan/explain.h"
+#include "runtime/planner/explain.h"
 
 static int confusion(lua_State *L) {
     int32_t side = (int32_t)luaL_checkinteger(L, 3);

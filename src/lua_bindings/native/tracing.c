@@ -4,7 +4,7 @@
 #include "lua_bindings/native/native.h"
 #include "runtime/ir/formula.h"
 #include "runtime/ir/ops.h"
-#include "runtime/plan/layers.h"
+#include "runtime/planner/layers.h"
 #include "runtime/train/codes.h"
 #include "runtime/train/column_scale.h"
 

@@ -1,6 +1,8 @@
 // Turns a plan's symbolic steps into a backend's, with the present batch's sizes and pointers.
 #include "runtime/exec/offload.h"
 #include "runtime/ir/ops.h"
+#include "runtime/schedule/layout.h"
+#include "runtime/schedule/schedule.h"
 
 static gnn_status bind_in_place(Instance *instance, StageId id, const Node *gather,
                                 Operand *operand) {

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "runtime/plan/plan.h"
+#include "runtime/planner/planner.h"
 
 static gnn_status choose_backend(const char *name, Compute *compute, gnn_error *error) {
     Phrase known = {""};

@@ -1,4 +1,5 @@
 #include "runtime/exec/executable.h"
+#include "runtime/planner/planner.h"
 
 gnn_status executable_init(Executable *executable, const Dataset *dataset, const Pool *like) {
     *executable = (Executable){0};

@@ -9,6 +9,7 @@
 #include "runtime/exec/agreement.h"
 #include "runtime/exec/offload.h"
 #include "runtime/ir/ops.h"
+#include "runtime/schedule/schedule.h"
 
 typedef struct Range {
     int64_t first, end;

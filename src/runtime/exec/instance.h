@@ -5,7 +5,7 @@
 #include "runtime/exec/executable.h"
 #include "runtime/exec/pace.h"
 #include "runtime/exec/parameters.h"
-#include "runtime/plan/layout.h"
+#include "runtime/schedule/layout.h"
 
 typedef struct Offload Offload;
 

@@ -1,6 +1,6 @@
 #include "runtime/exec/offload.h"
 
-#include "runtime/plan/explain.h"
+#include "runtime/planner/explain.h"
 
 enum { CHUNK_BYTES = 4 << 20 };
 

@@ -1,7 +1,8 @@
 // Divides each link that a device follows between CUDA cores and Tensor Cores, and says how.
 #include "runtime/exec/offload.h"
 #include "runtime/ir/ops.h"
-#include "runtime/plan/explain.h"
+#include "runtime/planner/explain.h"
+#include "runtime/schedule/layout.h"
 
 // Entries divide without regard to their columns, so only a tiled link needs to know those.
 static Csr matrix_of(const Step *step, int64_t rows) {

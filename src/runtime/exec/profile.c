@@ -1,7 +1,7 @@
 #include "runtime/exec/profile.h"
 
 #include "runtime/exec/offload.h"
-#include "runtime/plan/explain.h"
+#include "runtime/planner/explain.h"
 
 typedef struct Part {
     const char *name;

@@ -142,26 +142,11 @@ static inline StageId main_stage(const Plan *plan) {
     return plan->stages[STAGE_TRAIN].output_count ? STAGE_TRAIN : STAGE_EVALUATE;
 }
 
-// Reads a list such as "prune,fuse", or "all".
-gnn_status parse_passes(const char *list, unsigned *passes, gnn_error *error);
-
-// The caller clears the plan's pool, even on failure.
-gnn_status plan_make(Plan *plan, Program *program, PlanRequest request);
-
 // All but the threads. `has_tiles` says whether the backend has them.
 OrderRequest order_request(const Plan *plan, int64_t nodes, bool has_tiles);
 
 // Why a device is to keep this aggregate or dot product off its Tensor Cores; NULL if it may tile.
 const char *why_untiled(const Plan *plan, const Node *node);
-
-// What a group runs over; for one that has Span.edges, the receivers.
-Type group_type(const Plan *plan, const Stage *stage, Span span);
-
-// Whether a step of the group runs over Span.edges.
-bool runs_over_edges(const Plan *plan, Span span, const Node *node);
-
-// The number of rows of a value of this type.
-gnn_status count_rows(Batch *batch, Type type, int64_t *rows);
 
 static inline int32_t stride_of(const Plan *plan, Type type) {
     return has_rows(type) ? plan->request.backend->row_stride(type.width)

@@ -1,7 +1,7 @@
 // What the passes share: facts about values, notes, and the walk that rewrites a program.
 #include <string.h>
 
-#include "runtime/plan/passes.h"
+#include "runtime/plan/rewrite.h"
 
 gnn_status add_root(Plan *plan, Value value, StageId stage) {
     TRY_RESERVE(&plan->pool, plan->roots, plan->root_count + 1);

@@ -1,6 +1,6 @@
 // What a plan asks of the graph's layout: which of its steps may run on tiles, and what a new order
 // of the nodes could gain.
-#include "runtime/plan/passes.h"
+#include "runtime/plan/rewrite.h"
 
 enum {
     LEAST_TILED_WIDTH = 16, // an mma's features

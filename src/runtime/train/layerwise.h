@@ -3,7 +3,7 @@
 
 #include "runtime/exec/instance.h"
 #include "runtime/exec/interruption.h"
-#include "runtime/plan/layers.h"
+#include "runtime/planner/layers.h"
 
 typedef struct LayerPass {
     Executable executable;

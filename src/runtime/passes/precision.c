@@ -1,11 +1,5 @@
 // Chooses the values that are stored as bfloat16: the wide ones with rows, which fill the memory.
-#include "runtime/plan/passes.h"
-
-DType dtype_of(const Plan *plan, Value value) {
-    if (type_of(plan->program, value).content == CONTENT_IDS) return DTYPE_I32;
-    return plan->facts[storage_of(plan->program, value)].is_bf16 ? DTYPE_BF16
-                                                                 : plan->request.backend->real;
-}
+#include "runtime/passes/passes.h"
 
 static void keep_whole(Plan *plan, Value value) {
     plan->facts[storage_of(plan->program, value)].is_bf16 = false;

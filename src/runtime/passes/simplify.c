@@ -1,5 +1,5 @@
 // Tidies up after differentiation, so that the backward pass stores and reads less.
-#include "runtime/plan/passes.h"
+#include "runtime/passes/passes.h"
 
 // These steps broadcast by themselves.
 static Value skip_broadcasts(const Rewriter *r) {

@@ -1,8 +1,8 @@
-#include "runtime/plan/layout.h"
+#include "runtime/schedule/layout.h"
 
 #include <stdlib.h>
 
-#include "runtime/plan/passes.h"
+#include "runtime/schedule/schedule.h"
 
 enum {
     ALIGNMENT = 64,

@@ -1,7 +1,7 @@
 // Finds the sparse products in a formula, so that no message is ever stored: g:sum(w * g:src(x)),
 // sums of such terms, g:dst(x):dot(g:src(y)), and (g:dst(x) + g:src(y)):leaky_relu():dot(w). This
 // comes before differentiation, which would otherwise keep the messages for the backward pass.
-#include "runtime/plan/passes.h"
+#include "runtime/passes/passes.h"
 
 enum { DEEPEST = 8 };
 

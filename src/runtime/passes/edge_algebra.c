@@ -2,8 +2,8 @@
 // of an edge's ends moves to the nodes, and so does one that only a sum reads.
 #include <float.h>
 
+#include "runtime/passes/passes.h"
 #include "runtime/plan/costs.h"
-#include "runtime/plan/passes.h"
 
 enum { DEEPEST = 12 };
 

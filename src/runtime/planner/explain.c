@@ -1,10 +1,11 @@
-#include "runtime/plan/explain.h"
+#include "runtime/planner/explain.h"
 
 #include <math.h>
 #include <string.h>
 
 #include "runtime/batch/halo.h"
-#include "runtime/plan/passes.h"
+#include "runtime/schedule/layout.h"
+#include "runtime/schedule/schedule.h"
 
 const char *const STAGE_TITLES[STAGE_COUNT] = {
     [STAGE_PREPARE] = "Computed once",

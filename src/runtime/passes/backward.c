@@ -1,6 +1,6 @@
 // The backward pass: the gradients that a script asks for, and those of the optimizer's steps.
 #include "runtime/ir/gradient.h"
-#include "runtime/plan/passes.h"
+#include "runtime/passes/passes.h"
 
 // Behind its mark, no pass can merge a value away, so all that flows back to it flows through it.
 static Value watch(const Rewriter *r) {

@@ -1,6 +1,6 @@
 // Leaves out of a training step the rows that cannot reach the loss. The loss needs the nodes at
 // 0 hops, and each aggregation needs one hop more of its input than is needed of its result.
-#include "runtime/plan/passes.h"
+#include "runtime/passes/passes.h"
 
 enum { UNNEEDED = -1 };
 

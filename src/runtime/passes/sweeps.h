@@ -4,7 +4,7 @@
 // to the reducers. Its sinks are the steps whose results outlast it.
 #pragma once
 
-#include "runtime/plan/passes.h"
+#include "runtime/passes/passes.h"
 
 enum { NO_SWEEP = -1 };
 

@@ -1,6 +1,7 @@
-#include "runtime/plan/layers.h"
+#include "runtime/planner/layers.h"
 
-#include "runtime/plan/passes.h"
+#include "runtime/plan/rewrite.h"
+#include "runtime/planner/planner.h"
 
 // Whether input k is read at other nodes than the row's own.
 static bool is_one_hop_away(const Node *node, int k) {

@@ -1,6 +1,6 @@
 // Chooses between (A x) W and A (x W). Here A is any mixing of rows: sums over neighbours, a
 // factor for each row, and sums of such terms, as in GIN's (1 + eps) x + A x.
-#include "runtime/plan/passes.h"
+#include "runtime/passes/passes.h"
 
 enum { DEEPEST_MIXING = 16 };
 

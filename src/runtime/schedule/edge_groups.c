@@ -1,7 +1,7 @@
 // Joins a group over edges with the groups over their receivers that come before and after it. The
 // backend then takes a block of receivers and its edges through all of them, and attention's scores
 // are still in the cache for their softmax, as its weights are for their sum.
-#include "runtime/plan/passes.h"
+#include "runtime/schedule/schedule.h"
 
 static const Node *node_at(const Plan *plan, const Stage *stage, int32_t step) {
     return &plan->program->nodes[stage->steps[step]];

@@ -3,7 +3,7 @@
 // writes to senders returns the halo's part, and a sum over rows goes on over the ranks.
 #include <float.h>
 
-#include "runtime/plan/passes.h"
+#include "runtime/passes/passes.h"
 
 static LinkRef link_for(MatrixKind kind, Rows nodes, Side to, Side from) {
     return (LinkRef){matrix_for(kind, nodes.type), to, from, nodes.hops};

@@ -14,3 +14,6 @@ typedef struct Layout {
 
 // Leaves the layout as it is if this batch fits it.
 gnn_status lay_out(const Plan *plan, Batch *batch, Pool *scratch, Layout *layout);
+
+// The number of rows of a value of this type.
+gnn_status count_rows(Batch *batch, Type type, int64_t *rows);

@@ -1,6 +1,6 @@
 // Moves a bias, a relu or relu's gradient into the product before it, and GIN's self term into its
 // sum, where they are applied in registers. No gradient rule knows such a step, so this comes last.
-#include "runtime/plan/passes.h"
+#include "runtime/passes/passes.h"
 
 // Whether input k could cease to exist.
 static bool is_expendable(const Rewriter *r, int k) {

@@ -1,39 +1,9 @@
-// The planner's passes, in the order in which plan.c runs them, and what they share.
+// What the passes and the scheduler share.
 #pragma once
 
 #include "runtime/ir/build.h"
 #include "runtime/ir/ops.h"
 #include "runtime/plan/plan.h"
-
-gnn_status watch_values(Plan *plan);
-gnn_status scale_sums(Plan *plan);
-gnn_status rearrange_edge_formulas(Plan *plan);
-gnn_status raise_messages(Plan *plan);
-gnn_status raise_attention(Plan *plan); // the last part of raise_messages
-gnn_status keep_features_sparse(Plan *plan, bool products);
-gnn_status order_products(Plan *plan);
-gnn_status prune_rows(Plan *plan);
-gnn_status read_stored_rows(Plan *plan);
-gnn_status add_asked_gradients(Plan *plan);
-gnn_status add_optimizer_steps(Plan *plan, Value loss);
-gnn_status drop_marks(Plan *plan);
-gnn_status simplify(Plan *plan);
-gnn_status distribute(Plan *plan);
-gnn_status fuse_epilogues(Plan *plan);
-gnn_status sort_edges_by_type(Plan *plan);
-gnn_status make_sweeps(Plan *plan);
-gnn_status choose_bf16(Plan *plan);
-gnn_status schedule_stage(Plan *plan, StageId id);
-void join_edge_groups(Plan *plan, StageId id);
-gnn_status assign_storage(Plan *plan, StageId id);
-
-// Runs those up to order_products, which decide what is computed, on the request's roots.
-gnn_status arrange_program(Plan *plan, Program *program, PlanRequest request);
-
-bool skips_last_hop(const Plan *plan);
-
-// Whether each receiver reads only its own edges of input k.
-bool reads_own_edges(const Node *node, int k);
 
 // Whether it puts the features, or rows that an earlier pass kept, into the batch's order.
 static inline bool gathers_stored_rows(const Program *program, const Node *node) {

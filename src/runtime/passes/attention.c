@@ -1,6 +1,6 @@
 // Finds the sums over g:complete() that need no list of pairs: attention by dot products, and the
 // plain sum of a graph's nodes.
-#include "runtime/plan/passes.h"
+#include "runtime/passes/passes.h"
 
 enum { DEEPEST = 8 };
 

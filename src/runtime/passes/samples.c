@@ -1,5 +1,5 @@
 // The passes that only a plan on samples has.
-#include "runtime/plan/passes.h"
+#include "runtime/passes/passes.h"
 
 // ---- Unbiased sums ----
 

@@ -1,5 +1,5 @@
 // Finds the formulas on the edges, and which of their results can be computed in one sweep.
-#include "runtime/plan/sweeps.h"
+#include "runtime/passes/sweeps.h"
 
 #include <stdlib.h>
 

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "runtime/base/csr.h"
-#include "runtime/plan/passes.h"
+#include "runtime/schedule/schedule.h"
 
 typedef enum State { ELSEWHERE, PENDING, MEMBER, DONE } State;
 

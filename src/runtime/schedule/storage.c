@@ -1,6 +1,6 @@
 // Gives each step's result a place: a local, where only its own group reads it, or else a buffer.
 // A result takes over the place of a value that is no longer needed, since that is in the cache.
-#include "runtime/plan/passes.h"
+#include "runtime/schedule/schedule.h"
 
 enum { FOREVER = INT32_MAX };
 
@@ -20,18 +20,6 @@ typedef struct Allocation {
     Value seen[MAX_GROUP_STEPS * (MAX_OP_INPUTS + 1)];
     int seen_count;
 } Allocation;
-
-Value storage_of(const Program *program, Value value) {
-    while (program->nodes[value].op == OP_TAKE) value = program->nodes[value].in[0];
-    return value;
-}
-
-Value argmax_of(const Plan *plan, Value value) {
-    Node node = node_of(plan->program, value);
-    if (node.op != OP_AGGREGATE_MAX && node.op != OP_AGGREGATE_MIN) return NO_VALUE;
-    Value argmax = program_find(plan->program, argmax_node(plan->program, value));
-    return argmax != NO_VALUE && plan->facts[argmax].stages ? argmax : NO_VALUE;
-}
 
 static bool reads_own_block(const Allocation *a, Span span, const Node *node, int k) {
     return reads_by_row(a->program, node, k) ||

@@ -1,6 +1,6 @@
 // Keeps sparse features sparse. A trace sees them as OP_DENSIFY of their values; this moves that
 // node later, past whatever leaves a zero a zero, until a product absorbs it.
-#include "runtime/plan/passes.h"
+#include "runtime/passes/passes.h"
 
 static LinkRef feature_link(const Rewriter *r, Side to, Side from) {
     return link_between(matrix_for(MATRIX_FEATURES, r->node.type.rows.type), to, from);

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "runtime/base/free_memory.h"
+#include "runtime/passes/sweeps.h"
 #include "runtime/plan/costs.h"
-#include "runtime/plan/sweeps.h"
 
 typedef struct State {
     Value now;  // what the value has become, if it is not a sweep's own

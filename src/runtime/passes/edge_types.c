@@ -1,6 +1,6 @@
 // Runs each product that has a matrix for each edge type on the edges sorted by type. What comes
 // before and after it follows into that order where it can, so that little has to be reordered.
-#include "runtime/plan/passes.h"
+#include "runtime/passes/passes.h"
 
 enum { DEEPEST = 6 };
 

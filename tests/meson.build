@@ -64,7 +64,7 @@ foreach folder, names : {
   'runtime/exec': ['rank_faults', 'ranks'],
   'runtime/io': ['checkpoints', 'datasets', 'formats', 'partition', 'roles', 'tables', 'weights'],
   'runtime/order': ['tiles'],
-  'runtime/planner': ['plan'],
+  'runtime/planner': ['plan', 'sweeps'],
   'runtime/sample': ['sampled', 'sampler'],
   'runtime/serve': ['contexts', 'models', 'saved_contexts'],
   'runtime/split': ['held_out', 'links'],

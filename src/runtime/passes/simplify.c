@@ -32,9 +32,20 @@ static Value padded(Program *program, Node pad, Value x) {
     return program_add(program, pad);
 }
 
+// The receivers are fewer than their edges, whose rows would have to be stored.
+static Value pad_before_gathering(Program *program, Node pad, Node gather) {
+    gather.link.hops = pad.type.rows.hops;
+    gather.type.rows = pad.type.rows;
+    pad.type.rows = rows_of_side(gather.link, SIDE_ROWS);
+    gather.in[0] = padded(program, pad, gather.in[0]);
+    return program_add(program, gather);
+}
+
 // Repeating after padding reads a narrower value.
 static Value pad_before_repeating(Program *program, Node pad, Value x) {
     Node repeat = node_of(program, x);
+    if (repeat.op == OP_GATHER && repeat.link.from == SIDE_ROWS && repeat.link.to == SIDE_ENTRIES)
+        return pad_before_gathering(program, pad, repeat);
     if (repeat.op != OP_REPEAT) return padded(program, pad, x);
     repeat.in[0] = padded(program, pad, repeat.in[0]);
     repeat.type.rows = pad.type.rows;

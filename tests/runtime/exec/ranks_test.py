@@ -126,6 +126,14 @@ CASES = {
     "batch norm": ("gnn.gcn(8), gnn.batch_norm(), gnn.relu, gnn.gcn(3)", RICH),
     "edge features": (between("g:sum(g:src(x) * g:edge_features():sum())"), RICH),
     "edge types": (model("rgcn"), RICH),
+    "many edge types": (
+        model("rgcn"),
+        RICH | {"edge_type": np.arange(len(RICH["edge_type"])) % 40},
+    ),
+    "wide formulas": (
+        "gnn.linear(24), gnn.res_gated(24), gnn.gine { gnn.linear(3) }",
+        RICH,
+    ),
     "GATv2": (model("gatv2"), RICH),
     "a maximum": (between("g:max(g:src(x) - g:dst(x))"), RICH),
     "a softmax by sender": (between("g:sum(g:softmax(g:dst(x), 'sender') * g:src(x))"), RICH),

@@ -220,7 +220,8 @@ static Value on_edges(Builder *b, LinkRef link, Value x, Value *known, int depth
           other = on_edges(b, link, x, known, pick(b, depth));
     Value norm =
         ir_input(b->p, INPUT_NORM_BOTH, link, row_type(rows_of_side(link, SIDE_ENTRIES), 1));
-    switch (pick(b, 10)) {
+    switch (pick(b, 11)) {
+    case 8: return *slot = apply(b, OP_MULTIPLY, other, y, 0);
     case 0: return *slot = apply(b, OP_MULTIPLY, y, apply(b, OP_SIGMOID, other, NO_VALUE, 0), 0);
     case 1: return *slot = activate(b, apply(b, OP_SUBTRACT, y, other, 0));
     case 2: y = apply(b, OP_CONCAT, apply(b, OP_CONCAT, y, norm, 0), other, 0); break;

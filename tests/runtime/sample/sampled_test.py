@@ -55,6 +55,10 @@ def script(layers, *options):
     return f"{layers}, train = {{ {train} }}"
 
 
+def with_many_types(data):
+    return data | {"edge_type": np.arange(len(data["edge_type"])) % 9}
+
+
 MODELS = {
     "gcn": (two("gcn"), 2),
     "sage": (two("sage"), 2),
@@ -78,6 +82,10 @@ MODELS = {
     "labels": (formula('x:concat(g:targets "train")') + ", gnn.sage(3)", 1),
     "noise": (formula("g.training and x + x:noise() or x") + ", gnn.sage(3)", 1),
     "dropped edges": ("gnn.linear(3), " + formula("g:drop_edges(0.5):mean(g:src(x))"), 1),
+    "wide formulas": (
+        "gnn.linear(24), gnn.res_gated(24), gnn.gine { gnn.linear(3) }",
+        2,
+    ),
     "no edges": ("gnn.linear(3)", 0),
 }
 CASES = {name: (rich_data, *model) for name, model in MODELS.items()}
@@ -87,6 +95,7 @@ CASES["typed"] = (
     "gnn.per_relation(gnn.sage(4)), gnn.tanh, gnn.per_relation(gnn.gat(3))",
     2,
 )
+CASES["many edge types"] = (lambda: with_many_types(rich_data()), two("rgcn"), 2)
 CASES["typed rgcn"] = (typed_data, "gnn.linear(4), " + two("rgcn"), 2)
 
 

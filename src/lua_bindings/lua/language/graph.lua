@@ -230,13 +230,14 @@ function Graph:relation(key)
   return edges.loop_weight and relation:with_self_loops(edges.loop_weight) or relation
 end
 
----Whether it has the dataset's edges of all types, as they are.
+---Whether it has the dataset's edges of all types, and no others.
 ---@param g Graph
+---@param as_stored boolean whether they must also be neither reversed nor dropped
 ---@return boolean
-function graph.has_typed_edges(g)
+function graph.has_typed_edges(g, as_stored)
   local edges = class.state(g)
   return not (dataset.is_typed or edges.relation or edges.loop_weight or edges.complete_type or edges.is_pairs
-    or edges.is_reversed or edges.drop)
+    or as_stored and (edges.is_reversed or edges.drop))
 end
 
 ---@param messages Tensor

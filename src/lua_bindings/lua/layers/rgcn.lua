@@ -34,7 +34,8 @@ end
 local function is_cheaper_by_edge(g, aggregate)
   local dataset, usual_degree = native.dataset, 8
   local degree = dataset.is_outline and usual_degree or dataset.edges / math.max(dataset.nodes, 1)
-  return graph.has_typed_edges(g) and (aggregate == "sum" or aggregate == "mean") and g.relations > degree / 2
+  return (aggregate == "sum" or aggregate == "mean") and graph.has_typed_edges(g, aggregate == "mean")
+    and g.relations > degree / 2
 end
 
 return layer.define("rgcn", {

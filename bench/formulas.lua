@@ -9,10 +9,11 @@ local function network(p, name, rows, width)
   return dense(p, name .. ".out", dense(p, name .. ".in", rows, width):relu(), width)
 end
 
-local layer_norm, relational = gnn.layer_norm(), gnn.rgcn { 64, aggregate = "sum", bias = false }
-
-local function normed_network(p, g, name, rows, width)
-  return p:call_copy(name .. ".norm", layer_norm, g, network(p, name, rows, width))
+local function normed_network(p, name, rows, width)
+  local out = network(p, name, rows, width)
+  local centred = out - out:mean()
+  return centred / ((centred ^ 2):mean() + 1e-5):sqrt() * p:weight(name .. ".norm.weight", { width }, "ones")
+    + p:weight(name .. ".norm.bias", { width }, "zeros")
 end
 
 local layers = {}
@@ -24,7 +25,7 @@ end
 
 function layers.gine(p, g, x, width)
   local received = g:sum((g:src(x) + dense(p, "edge", g:edge_features(), width)):relu())
-  return normed_network(p, g, "update", x + received, width):relu()
+  return normed_network(p, "update", x + received, width):relu()
 end
 
 layers["edge-conv"] = function(p, g, x, width)
@@ -44,15 +45,15 @@ function layers.filter(p, g, x, width)
   return x + dense(p, "update", g:sum(filter * g:src(dense(p, "value", x, width))):silu(), width)
 end
 
-function layers.relational(p, g, x)
-  return p:call_copy("conv", relational, g, x):relu()
+function layers.relational(p, g, x, _, own)
+  return p:call("conv", own.rgcn, g, x):relu()
 end
 
 function layers.mesh(p, g, x, width)
   local state = dense(p, "edge", g:edge_features(), width)
   for step = 0, 3 do
-    state = state + normed_network(p, g, "message" .. step, g:src(x):concat(g:dst(x), state), width)
-    x = x + normed_network(p, g, "update" .. step, x:concat(g:sum(state)), width)
+    state = state + normed_network(p, "message" .. step, g:src(x):concat(g:dst(x), state), width)
+    x = x + normed_network(p, "update" .. step, x:concat(g:sum(state)), width)
   end
   return x
 end
@@ -62,9 +63,11 @@ function layers.wide(p, g, x, width)
 end
 
 local args = gnn.args
-local body = layers[args.formula or "gated"]
-local layer = gnn.layer(function(p, g, x) return body(p, g, x, x.width) end)
-local model = { gnn.linear(args.width or 64), train = { optimizer = gnn.adam(0.001), eval_every = 0 } }
-for _ = 1, args.depth or 2 do table.insert(model, layer {}) end
+local body, width = layers[args.formula or "gated"], args.width or 64
+local layer = gnn.layer(function(p, g, x, own) return body(p, g, x, width, own) end)
+local model = { gnn.linear(width), train = { optimizer = gnn.adam(0.001), eval_every = 0 } }
+for _ = 1, args.depth or 2 do
+  table.insert(model, layer { rgcn = gnn.rgcn { width, aggregate = "sum", bias = false } })
+end
 table.insert(model, gnn.linear(gnn.classes))
 return gnn.model(model)

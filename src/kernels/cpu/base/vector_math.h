@@ -39,17 +39,28 @@ INLINE Vec power_of_two(IntVec n) {
     return (Vec)(((BitVec)n + (Bits)BIAS) << (Bits)FRACTION_BITS);
 }
 
-#if LANES == 16 && defined(__AVX512F__)
-// One instruction scales by any power of two. The polynomial has the least largest relative error,
+#if !IS_DOUBLE
+// Writes x as n ln 2 + r, and returns exp r. The polynomial has the least largest relative error,
 // and its terms are paired so that they run side by side.
-INLINE Vec exp_up_to(Vec x, Real most) {
-    x = smaller(splat(most), larger(splat(LOG_OF_ZERO), x));
+INLINE Vec reduced_exp(Vec x, Vec *whole, IntVec *n) {
     const Real shift = (Real)(3 << (FRACTION_BITS - 1));
-    Vec whole = (x * (Real)M_LOG2E + shift) - shift;
-    Vec r = x - whole * LN2_HIGH - whole * LN2_LOW, r2 = r * r;
+    Vec shifted = x * (Real)M_LOG2E + shift;
+    *whole = shifted - shift;
+    *n = (IntVec)((BitVec)shifted - (BitVec)splat(shift));
+    Vec r = x - *whole * LN2_HIGH - *whole * LN2_LOW, r2 = r * r;
     Vec high = (r2 * 0.00138146003F + (r * 0.00836871585F + 0.041668388F)) * r2 +
                (r * 0.166665206F + 0.499999934F);
-    return _mm512_scalef_ps(high * r2 + r + 1, whole);
+    return high * r2 + r + 1;
+}
+#endif
+
+#if LANES == 16 && defined(__AVX512F__)
+// One instruction scales by any power of two.
+INLINE Vec exp_up_to(Vec x, Real most) {
+    Vec whole;
+    IntVec n;
+    Vec fraction = reduced_exp(smaller(splat(most), larger(splat(LOG_OF_ZERO), x)), &whole, &n);
+    return _mm512_scalef_ps(fraction, whole);
 }
 
 INLINE Vec vec_exp(Vec x) {
@@ -72,7 +83,17 @@ INLINE Vec vec_exp(Vec x) {
 }
 
 INLINE Vec vec_sigmoid(Vec x) {
+#if IS_DOUBLE
     return 1 / (1 + vec_exp(-x));
+#else
+    // One factor does here: a tiny power is lost in the sum, and the largest exponent is
+    // infinity's.
+    Vec whole;
+    IntVec n;
+    Vec fraction = reduced_exp(smaller(splat(LOG_OF_INFINITY), larger(splat(LEAST_NORMAL_LOG), -x)),
+                               &whole, &n);
+    return 1 / (fraction * power_of_two(n) + 1);
+#endif
 }
 #endif
 

@@ -2,15 +2,10 @@
 // of an edge's ends moves to the nodes, and so does one that only a sum reads.
 #include <float.h>
 
-#include "runtime/passes/passes.h"
+#include "runtime/passes/edge_formulas.h"
 #include "runtime/plan/costs.h"
 
 enum { DEEPEST = 12 };
-
-static bool is_on_edges(Type type) {
-    return type.rows.kind == ROWS_ENTRIES &&
-           (crosses_ranks(type.rows.matrix) || type.rows.matrix.kind == MATRIX_COMPLETE);
-}
 
 static bool is_of_an_end(Node node) {
     return node.op == OP_GATHER && (node.link.from == SIDE_ROWS || node.link.from == SIDE_COLUMNS);
@@ -199,18 +194,6 @@ static bool reaches_product(const Rewriter *r, Value old, int depth) {
                   : node.op == OP_LINEAR && is_worth_moving(r, node);
 }
 
-static Value plain_sum(const Rewriter *r, Value x, Value factor);
-
-// A factor that was taken out of a sum may be infinite for a node without edges, whose sum is 0.
-static Value times_shared(const Rewriter *r, Value sum, Value shared) {
-    Program *p = r->program;
-    if (has_rows(type_of(p, shared))) {
-        Value inputs[] = {shared, plain_sum(r, ir_constant(p, 1), NO_VALUE)};
-        shared = ir_node(p, OP_GATE, type_of(p, shared), (Attributes){.a = 1}, 2, inputs);
-    }
-    return ir_binary(p, OP_MULTIPLY, sum, shared);
-}
-
 // The sum of x, times one number for each edge unless `factor` is NO_VALUE.
 static Value plain_sum(const Rewriter *r, Value x, Value factor) {
     Program *p = r->program;
@@ -240,7 +223,7 @@ static Value sum_first(const Rewriter *r, Value old, Value factor, int depth) {
     Node other = node_of(p, node.in[1 - k]);
     if (!has_rows(other.type) || other.type.width > 1) {
         Value shared = r->now[has_rows(other.type) ? other.in[0] : node.in[1 - k]];
-        return times_shared(r, sum_first(r, node.in[k], factor, depth + 1), shared);
+        return times_shared(p, r->node.link, sum_first(r, node.in[k], factor, depth + 1), shared);
     }
     factor = factor == NO_VALUE && node.op == OP_MULTIPLY
                  ? r->now[node.in[1 - k]]
@@ -249,49 +232,11 @@ static Value sum_first(const Rewriter *r, Value old, Value factor, int depth) {
     return sum_first(r, node.in[k], factor, depth + 1);
 }
 
-static bool sums_edges(Node node) {
-    return node.op == OP_AGGREGATE_SUM && node.link.from == SIDE_ENTRIES &&
-           !is_of_entries(node.link.to);
-}
-
 static Value move_products_behind_sums(const Rewriter *r) {
     Node sum = node_of(r->program, r->old);
     return sums_edges(sum) && reaches_product(r, sum.in[0], 0)
                ? sum_first(r, sum.in[0], NO_VALUE, 0)
                : NO_VALUE;
-}
-
-// ---- Factors that all of a node's edges share ----
-
-// The old product without its factor that is a row of the summing node, which `shared` then gets.
-// NO_VALUE if it has no such factor.
-static Value without_shared(const Rewriter *r, Value old, Value *shared, int depth) {
-    Program *p = r->program;
-    Node product = node_of(p, old);
-    if (product.op != OP_MULTIPLY || depth == DEEPEST || !is_only_use(r, old)) return NO_VALUE;
-    for (int k = 0; k < 2; k++) {
-        Node factor = node_of(p, product.in[k]);
-        Value other = r->now[product.in[1 - k]];
-        if (!same_type(factor.type, product.type)) continue;
-        if (factor.op == OP_GATHER && factor.link.from == r->node.link.to &&
-            same_type(type_of(p, other), product.type)) {
-            *shared = r->now[factor.in[0]];
-            return other;
-        }
-        Value rest = without_shared(r, product.in[k], shared, depth + 1);
-        if (rest != NO_VALUE) return ir_binary(p, OP_MULTIPLY, rest, other);
-    }
-    return NO_VALUE;
-}
-
-// The sum then need not wait for that factor, so a softmax's two sums share a sweep.
-static Value move_factors_behind_sums(const Rewriter *r) {
-    Node sum = node_of(r->program, r->old);
-    Value shared = NO_VALUE;
-    if (!sums_edges(sum) || sum.type.width == 1 || !is_on_edges(type_of(r->program, sum.in[0])))
-        return NO_VALUE;
-    Value rest = without_shared(r, sum.in[0], &shared, 0);
-    return rest == NO_VALUE ? NO_VALUE : times_shared(r, plain_sum(r, rest, NO_VALUE), shared);
 }
 
 // ---- Wide softmaxes ----
@@ -330,7 +275,7 @@ static bool has_on_edges(const Plan *plan, Op op, int32_t least_width) {
 gnn_status rearrange_edge_formulas(Plan *plan) {
     if (has_sweeps(plan) && has_on_edges(plan, OP_SOFTMAX, MOST_STORED_HEADS + 1))
         TRY(rewrite(plan, spell_out_softmax));
-    if (has_on_edges(plan, OP_MULTIPLY, 2)) TRY(rewrite(plan, move_factors_behind_sums));
+    if (has_on_edges(plan, OP_MULTIPLY, 2)) TRY(move_shared_factors(plan));
     if (!has_on_edges(plan, OP_LINEAR, 1)) return GNN_OK;
     TRY(rewrite(plan, move_products_to_nodes));
     return rewrite(plan, move_products_behind_sums);

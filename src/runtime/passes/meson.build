@@ -11,6 +11,7 @@ small_sources += files(
   'prune.c',
   'raise.c',
   'samples.c',
+  'shared_factors.c',
   'simplify.c',
   'sparse.c',
   'sweep_steps.c',

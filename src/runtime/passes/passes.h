@@ -16,6 +16,7 @@ gnn_status add_asked_gradients(Plan *plan);
 gnn_status add_optimizer_steps(Plan *plan, Value loss);
 gnn_status drop_marks(Plan *plan);
 gnn_status simplify(Plan *plan);
+gnn_status move_shared_factors(Plan *plan); // also a part of rearrange_edge_formulas
 gnn_status distribute(Plan *plan);
 gnn_status fuse_epilogues(Plan *plan);
 gnn_status sort_edges_by_type(Plan *plan);

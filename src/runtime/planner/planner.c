@@ -62,6 +62,8 @@ static gnn_status rewrite_program(Plan *plan) {
     if (trains) RUN_PASS(add_optimizer_steps(plan, plan_output(plan, STAGE_TRAIN, 0)));
     RUN_PASS(drop_marks(plan));
     if ((trains || asks_gradients) && runs_pass(plan, PASS_SIMPLIFY)) RUN_PASS(simplify(plan));
+    if ((trains || asks_gradients) && has_sweeps(plan) && runs_pass(plan, PASS_ALGEBRA))
+        RUN_PASS(move_shared_factors(plan));
     if (plan->request.is_sampled) RUN_PASS(read_stored_rows(plan));
     if (plan->program->dataset->share.ranks) RUN_PASS(distribute(plan));
     if (runs_pass(plan, PASS_EPILOGUE)) RUN_PASS(fuse_epilogues(plan));

@@ -103,6 +103,13 @@ def a_factor_that_is_infinite_where_no_edge_arrives_does_no_harm(message):
 
 
 @test
+def a_gate_takes_one_sweep_in_each_direction():
+    text = run(model(FORMULAS["a gate"]), hub_data(), "--explain", "--epochs", 1).stdout
+    step = text[text.index("Training step") : text.index("Evaluation")]
+    assert re.findall(r"fused over \d+ edges(.*):", step) == ["", ", by sender"]
+
+
+@test
 def the_plan_says_what_it_chose():
     script, data = model(FORMULAS["a network under a maximum"], 64), hub_data(2000, 100_000)
     assert_says(

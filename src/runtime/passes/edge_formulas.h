@@ -1,0 +1,17 @@
+// What the passes that rearrange formulas on the edges share.
+#pragma once
+
+#include "runtime/passes/passes.h"
+
+static inline bool is_on_edges(Type type) {
+    return type.rows.kind == ROWS_ENTRIES &&
+           (crosses_ranks(type.rows.matrix) || type.rows.matrix.kind == MATRIX_COMPLETE);
+}
+
+static inline bool sums_edges(Node node) {
+    return node.op == OP_AGGREGATE_SUM && node.link.from == SIDE_ENTRIES &&
+           !is_of_entries(node.link.to);
+}
+
+// A sum along the link, times a factor that was taken out of it.
+Value times_shared(Program *program, LinkRef link, Value sum, Value shared);

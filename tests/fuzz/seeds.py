@@ -188,7 +188,10 @@ def columns() -> Seeds:
     yield folder({"e.csv": table("from,to", "0,1", "0,1", "1,1", "2,0")}, "e.csv", "mj")
     yield folder({"e.csv": table("a,b", *EDGES.split())}, "e.csv", "", *[""] * 7, "b", "a")
     graphs = {"batch.txt": "0\n1\n2\n3\n", "graphs.csv": table("graph_id", *"0123")}
-    yield folder({"edges.csv": "0,0\n"} | graphs)
+    yield folder({"edges.csv": "0,0\n"} | graphs, "", "e")
+    yield folder(
+        {"edges.csv": EDGES, "y.txt": "0\n1\n0\n1\n", "split.txt": "train\nval\ntest\ntrain\n"}
+    )
     leaking = "".join(f"{i},{i % 2},{i % 2 or ''},{'ab'[i % 2]}\n" for i in range(32))
     yield folder({"edges.csv": EDGES, "nodes.csv": "id,label,closed,kind\n" + leaking})
     ratings = {"ratings.csv": "userId,movieId,rating\n1,1,4.5\n1,2,3\n2,1,5\n"}
@@ -300,6 +303,7 @@ def npz() -> Seeds:
         plain | {"class_names": [b"a", b"b", b"c"], "output_node_ids": list("wxyz"), "z": 0},
         plain | {"edge_weight": X[:, 0], "edge_attr": X, "edge_type": Y, "edge_mask": MASK},
         plain | {"batch": [0, 0, 0, 0], "y": X[:1], "output_graph_ids": [7], "edge_prob": Y},
+        {"edge_index": EDGE_INDEX, "pos": X, "edge_y": Y, "edge_train_mask": MASK, "version": 2},
         {"csr_indptr": [0, 1, 1, 2, 2], "csr_indices": Y[:2]} | csr(WIDE, "x_"),
         {"csc_indptr": [0, 1, 2], "csc_indices": Y[:2], "y": np.eye(2, dtype=bool)},
         {"src_li": Y, "dst_li": Y[::-1], "num_nodes": 5},
@@ -312,6 +316,7 @@ def npz() -> Seeds:
     for arrays in all_arrays:
         yield folder({"a.npz": arrays})
     yield folder({"a.npz": all_arrays[2]}, "a.npz", "dlmj", "degree")
+    yield folder({"a.npz": all_arrays[4]}, "a.npz", "lmj", "random-walk:3")
     yield folder({"a.npz": all_arrays[-2]}, "a.npz", "lmj", "constant:2")
     yield folder(
         {"a.npz": deflated({f"{name}.npy": whole_npy(array) for name, array in plain.items()})}
@@ -442,7 +447,7 @@ SEEN = "MbbbadbEbEb"  # 44 bits, a digest, own ids, no sketch, and three keys
 
 def options() -> Seeds:
     yield b"tiling=on,tile=16x8, threshold = 2.5,group_size=64,reorder=degree,precision=tf32"
-    yield from b"degree:10 random:4:3 constant one-hot prune,fuse all bf16".split()
+    yield from b"degree:10 random-walk:5 random:4:3 constant one-hot prune,fuse all bf16".split()
 
 
 TARGETS = [edges, matrices, tables, columns, manifests, published, planetoid, npz, partition]

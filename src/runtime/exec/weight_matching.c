@@ -106,7 +106,8 @@ static void pair_rows(Matching *m) {
     for (int r = 0; r < m->row_count; r++) {
         Row *row = &m->rows[r], *other = m->rows;
         while (!row->tensor && other < m->rows + kept &&
-               (other->parameter || !shape_fits(row->parameter, other->tensor, false)))
+               (other->parameter || !other->tensor ||
+                !shape_fits(row->parameter, other->tensor, false)))
             other++;
         if (!row->tensor && other < m->rows + kept) {
             *other = (Row){"missing, extra", row->parameter, other->tensor};

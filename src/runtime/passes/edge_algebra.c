@@ -70,8 +70,10 @@ static void multiply_part(Product *product, Value x, int32_t first, bool is_nega
                       depth + 1);
         return;
     }
-    Side side = is_of_an_end(node) && is_cheaper_on_nodes(product, node.type.width) ? node.link.from
-                                                                                    : SIDE_ENTRIES;
+    Side side = is_of_an_end(node) && !may_be_infinite(p, node.in[0]) &&
+                        is_cheaper_on_nodes(product, node.type.width)
+                    ? node.link.from
+                    : SIDE_ENTRIES;
     double cost = cost_of_product(node.type.width, product->outputs);
     if (side != SIDE_ENTRIES) {
         cost /= expected_degree(product->r->plan, product->edges);
@@ -223,7 +225,9 @@ static Value sum_first(const Rewriter *r, Value old, Value factor, int depth) {
     Node other = node_of(p, node.in[1 - k]);
     if (!has_rows(other.type) || other.type.width > 1) {
         Value shared = r->now[has_rows(other.type) ? other.in[0] : node.in[1 - k]];
-        return times_shared(p, r->node.link, sum_first(r, node.in[k], factor, depth + 1), shared);
+        Value sum = sum_first(r, node.in[k], factor, depth + 1);
+        return node.op == OP_DIVIDE ? ir_binary(p, OP_DIVIDE, sum, shared)
+                                    : times_shared(p, r->node.link, sum, shared);
     }
     factor = factor == NO_VALUE && node.op == OP_MULTIPLY
                  ? r->now[node.in[1 - k]]

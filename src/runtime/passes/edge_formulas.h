@@ -15,3 +15,8 @@ static inline bool sums_edges(Node node) {
 
 // A sum along the link, times a factor that was taken out of it.
 Value times_shared(Program *program, LinkRef link, Value sum, Value shared);
+
+// Whether the value comes straight from a quotient or a logarithm that nothing bounds, such as
+// 1 / degree. The row of a node without edges may then be infinite. No edge reads that row, but
+// work that was moved to the nodes would, and its gradient would be NaN.
+bool may_be_infinite(const Program *program, Value value);

@@ -4,6 +4,7 @@ small_sources += files(
   'backward.c',
   'distribute.c',
   'edge_algebra.c',
+  'edge_formulas.c',
   'edge_types.c',
   'epilogue.c',
   'order.c',

@@ -1,4 +1,6 @@
 // Chooses the values that are stored as bfloat16: the wide ones with rows, which fill the memory.
+#include <float.h>
+
 #include "runtime/passes/passes.h"
 
 static void keep_whole(Plan *plan, Value value) {
@@ -41,6 +43,18 @@ static gnn_status keep_codes_whole(Plan *plan) {
     return GNN_OK;
 }
 
+// A softmax takes off its scores' maximum, bounded by the least number. Rounded, that would no
+// longer cancel, and the bound would be -infinity.
+static void keep_shifts_whole(Plan *plan) {
+    for (Value v = 0; v < plan->program->count; v++) {
+        const Node *node = &plan->program->nodes[v];
+        if (!plan->facts[v].stages || node->op != OP_AT_LEAST || node->attributes.a > -FLT_MAX / 2)
+            continue;
+        keep_whole(plan, v);
+        keep_whole(plan, node->in[0]);
+    }
+}
+
 gnn_status choose_bf16(Plan *plan) {
     const Program *program = plan->program;
     bool *holds_ids; // which have more digits than a bfloat16
@@ -64,6 +78,7 @@ gnn_status choose_bf16(Plan *plan) {
                                  !runs_alone(plan, node);
     }
     pool_release(&plan->pool, holds_ids);
+    keep_shifts_whole(plan);
     TRY(keep_codes_whole(plan));
     for (int32_t i = 0; i < plan->root_count; i++) keep_whole(plan, plan->roots[i].value);
     while (match_twins(plan)) continue;

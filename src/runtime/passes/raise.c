@@ -1,7 +1,7 @@
 // Finds the sparse products in a formula, so that no message is ever stored: g:sum(w * g:src(x)),
 // sums of such terms, g:dst(x):dot(g:src(y)), and (g:dst(x) + g:src(y)):leaky_relu():dot(w). This
 // comes before differentiation, which would otherwise keep the messages for the backward pass.
-#include "runtime/passes/passes.h"
+#include "runtime/passes/edge_formulas.h"
 
 enum { DEEPEST = 8 };
 
@@ -157,6 +157,7 @@ static Value compute_before_gathering(Program *program, Node node) {
         if (!has_rows(input.type)) continue;
         if (input.op != OP_GATHER || (link.from != SIDE_ENTRIES && input.link.from != link.from))
             return NO_VALUE;
+        if (may_be_infinite(program, input.in[0])) return NO_VALUE;
         node.in[k] = input.in[0];
         link = input.link;
     }

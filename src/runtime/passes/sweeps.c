@@ -227,6 +227,7 @@ static gnn_status order_values(Finder *f) {
 
 static gnn_status find_and_build(Plan *plan, Pool *scratch) {
     Finder f = {.plan = plan, .program = plan->program, .pool = scratch};
+    TRY_RESERVE(scratch, f.pairs, 1);
     TRY_ARRAY(scratch, f.members, f.program->count);
     TRY_ARRAY(scratch, f.sweeps.of, f.program->count);
     find_formulas(&f);

@@ -220,7 +220,8 @@ static Value on_edges(Builder *b, LinkRef link, Value x, Value *known, int depth
           other = on_edges(b, link, x, known, pick(b, depth));
     Value norm =
         ir_input(b->p, INPUT_NORM_BOTH, link, row_type(rows_of_side(link, SIDE_ENTRIES), 1));
-    switch (pick(b, 11)) {
+    switch (pick(b, 12)) {
+    case 9: return *slot = apply(b, OP_DIVIDE, project(b, y, width), ir_constant(b->p, 1.5), 0);
     case 8: return *slot = apply(b, OP_MULTIPLY, other, y, 0);
     case 0: return *slot = apply(b, OP_MULTIPLY, y, apply(b, OP_SIGMOID, other, NO_VALUE, 0), 0);
     case 1: return *slot = activate(b, apply(b, OP_SUBTRACT, y, other, 0));
@@ -421,13 +422,13 @@ static bool slope_agrees(Pool *pool, const Dataset *dataset, uint64_t seed, Comp
     return false;
 }
 
-// With `noise`, the first weights are off by as much as a bfloat16 rounds them.
+// With `noise`, the first weights are off by as much as four roundings to bfloat16.
 static Outcome train_from(Pool *pool, const Dataset *dataset, uint64_t seed, Compute compute,
                           Random *noise) {
     Trainer t;
     start(&t, pool, dataset, seed, compute);
     for (size_t i = 0; noise && i < t.parameters->slot_bytes / sizeof(float); i++)
-        ((float *)t.parameters->values)[i] *= (float)(1 + (2 * random_uniform(noise) - 1) / 256);
+        ((float *)t.parameters->values)[i] *= (float)(1 + (2 * random_uniform(noise) - 1) / 64);
     TensorSet before, after;
     Predictions outputs;
     Outcome outcome = {0};

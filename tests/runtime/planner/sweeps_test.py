@@ -51,6 +51,7 @@ FORMULAS = {
     "a filter": 'g:mean(linear("b", linear("a", g:edge_features()):silu()) * sent)',
     "three reducers": "g:mean((sent * own) ^ 2) + g:max(sent * own) + g:min((sent - own):sin())",
     "a wide softmax": 'g:sum(g:softmax(linear("a", sent * own)) * sent)',
+    "a product over a number": 'g:sum(linear("a", (sent + own):relu()) / 300)',
     "dropout": "g:mean((sent * own):dropout(0.4))",
     "both ends": "g:mean((sent - own):tanh()) + g:reverse():mean((sent - own):tanh())",
     "a force": 'gnn.gradient(g:mean(linear("a", sent * own):sin()), x) / 100',
@@ -100,6 +101,26 @@ def a_factor_that_is_infinite_where_no_edge_arrives_does_no_harm(message):
     assert_close(
         predict(script, hub_data(80, 400), *ON), predict(script, hub_data(80, 400), *PLAIN)
     )
+
+
+@table(
+    {
+        "a product": ('linear("a", g:src(x:detach() / sends))',),
+        "a part of a product": ('linear("a", own:concat(g:src(x:detach() / sends)))',),
+        "two rows": ("sent * g:src(sends ^ -1)",),
+    }
+)
+def a_row_that_no_edge_reads_may_be_infinite(message):
+    text = f"(function(sends) return g:mean(({message}):tanh()) end)(g:reverse():degree())"
+    assert_trains_as_the_plain_plan(model(text), hub_data(300, 500), "--dtype", "f64")
+
+
+@table({"of edges": ("g:sum(g:softmax(g:src(s)))",), "of a graph": ('g:softmax(s, "graph")',)})
+def a_wide_softmax_in_bfloat16_masks_and_takes_large_scores(text):
+    x = np.repeat([[-1], [1], [1], [1]], 20, 1).astype(np.float32)
+    data = {"x": x, "edge_index": [[0, 1, 2], [0, 3, 3]], "batch": [0, 1, 1, 1]}
+    layer = formula(f"(function(s) return {text} end)(gnn.where(x, x * 1001.7, -math.huge))")
+    assert_close(predict(layer, data, "--dtype", "bf16"), predict(layer, data), 0.01)
 
 
 @test

@@ -70,9 +70,9 @@ void TIERED(run_tiles)(const Schedule *s, Block *tile, int64_t end, Real *locals
                        double *busy_seconds) {
     Gather gathers[MAX_STREAMS];
     Block *blocks = (Block *)(locals + s->blocks_at);
-    int gather_count = list_gathers(s->group, gathers), share = 0;
-    for (int i = 0; i < s->step_count; i++) share += !s->group->steps[i].out.index;
-    share = (s->block_rows + share - 1) / share;
+    int gather_count = list_gathers(s->group, gathers), working = 1; // the last step always is
+    for (int i = 0; i < s->step_count - 1; i++) working += !s->group->steps[i].out.index;
+    int share = (s->block_rows + working - 1) / working;
     // Without any rows, each segment's result must still be cleared.
     for (bool is_first = true; tile->first < end || (is_first && !s->group->rows);
          is_first = false) {

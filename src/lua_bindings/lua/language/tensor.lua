@@ -357,7 +357,7 @@ function Tensor:greater(y) return binary("greater", self, y) end
 ---@param width integer?
 ---@return Tensor
 function Tensor:fill(number, width)
-  number = options.value("x:fill", 1, number, options.required(options.real(), "a number"))
+  number = options.value("x:fill", 1, number, options.required(options.real(), "a value"))
   width = options.value("x:fill", 2, width, options.integer(nil, 1, native.limits.width))
   local x, program = shaped(self, "x:fill"), trace.program()
   local filled = program:broadcast(program:constant(number), x.value, width or select(2, program:size(x.value)))

@@ -79,8 +79,8 @@ end
 ---@return string
 local function chosen_for(described, kind, option)
   local choices, fitting = KINDS[kind][option], nil
-  local given = described.train[option] or choices[1]
-  given = type(given) == "table" and given or { given }
+  local stated = described.train[option] or choices[1] ---@type string|string[]
+  local given = type(stated) == "table" and stated or { stated } ---@type string[]
   for _, name in ipairs(given) do
     for _, choice in ipairs(choices) do
       if choice == name:gsub("@%d+", "@K") then
@@ -89,7 +89,8 @@ local function chosen_for(described, kind, option)
       end
     end
   end
-  return fitting or errors.fail_at(described.site, 'train: the %s "%s" is not for %s, which takes "%s"', option,
+  if fitting then return fitting end
+  return errors.fail_at(described.site, 'train: the %s "%s" is not for %s, which takes "%s"', option,
     given[1], kind, table.concat(choices, '" or "'))
 end
 

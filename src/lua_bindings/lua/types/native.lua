@@ -317,6 +317,7 @@
 ---@field axes integer
 ---@field layers integer of a sample
 ---@field heads integer
+---@field relations integer
 ---@field hops integer of one layer
 ---@field negatives integer
 ---@field arguments integer

@@ -34,7 +34,7 @@ end
 ---@param default number?
 ---@return Rule
 function options.real(default)
-  return options.number(default, "a number", function() return true end)
+  return options.number(default, "a finite number", function() return true end)
 end
 
 ---@param default number?

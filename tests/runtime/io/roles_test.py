@@ -76,6 +76,12 @@ def options_take_numbers_where_there_is_no_header():
 
 
 @test
+def a_split_of_numbers_is_refused():
+    write({"edges.csv": "0,1\n1,2\n", "y.txt": "0\n1\n0\n", "split.txt": "7\n100000\n1\n"})
+    assert_says(gnnrun("info", "d", status=1).stderr, "is '7', but must be train, val, test")
+
+
+@test
 def times_are_no_weights():
     unix = one_file(lines([(i, i + 1, 1_600_000_000 + 977 * i) for i in range(50)], " "))
     assert not info(unix)["weighted"] and "times" in notes(unix)

@@ -422,13 +422,17 @@ static bool slope_agrees(Pool *pool, const Dataset *dataset, uint64_t seed, Comp
     return false;
 }
 
-// With `noise`, the first weights are off by as much as four roundings to bfloat16.
+// The first weights are off by up to the fraction `noise`, as the trial's number draws it.
 static Outcome train_from(Pool *pool, const Dataset *dataset, uint64_t seed, Compute compute,
-                          Random *noise) {
+                          double noise, int trial) {
     Trainer t;
     start(&t, pool, dataset, seed, compute);
-    for (size_t i = 0; noise && i < t.parameters->slot_bytes / sizeof(float); i++)
-        ((float *)t.parameters->values)[i] *= (float)(1 + (2 * random_uniform(noise) - 1) / 64);
+    Random random = random_stream(seed, "noise", (uint64_t)trial);
+    Numbers weights = {t.parameters->values, compute.backend->real};
+    for (int64_t i = 0;
+         noise && i < (int64_t)(t.parameters->slot_bytes / dtype_bytes(weights.dtype)); i++)
+        set_number(weights, i,
+                   number_at(weights, i) * (1 + (2 * random_uniform(&random) - 1) * noise));
     TensorSet before, after;
     Predictions outputs;
     Outcome outcome = {0};
@@ -454,7 +458,7 @@ static Outcome train_from(Pool *pool, const Dataset *dataset, uint64_t seed, Com
 }
 
 static Outcome train(Pool *pool, const Dataset *dataset, uint64_t seed, Compute compute) {
-    return train_from(pool, dataset, seed, compute, NULL);
+    return train_from(pool, dataset, seed, compute, 0, 0);
 }
 
 static bool is_close(Outcome got, Outcome want, DType dtype) {
@@ -475,14 +479,19 @@ static bool is_close(Outcome got, Outcome want, DType dtype) {
     return true;
 }
 
-// A force jumps where a unit turns on or another edge wins. If noise in the weights alone takes a
-// program past the tolerance in float32, then bfloat16 cannot be held to it.
-static bool is_chaotic(Pool *pool, const Dataset *dataset, uint64_t seed, Outcome want) {
-    Random noise = random_stream(seed, "noise", 0);
-    Compute compute = {.backend = tuned_backend(DTYPE_F32, 0), .threads = 1};
-    for (int trial = 0; trial < 30; trial++) {
-        if (is_close(train_from(pool, dataset, seed, compute, &noise), want, DTYPE_BF16)) continue;
-        printf("# seed %llu is too sensitive for bfloat16\n", (unsigned long long)seed);
+// A force jumps where a unit turns on or another edge wins. If a few rounding errors in the weights
+// take the reference backend itself past the tolerance, then no other can be held to it.
+static bool is_chaotic(Pool *pool, const Dataset *dataset, uint64_t seed, Outcome want,
+                       DType dtype) {
+    static const double noise[] = {
+        [DTYPE_F32] = 0x1p-22, [DTYPE_F64] = 0x1p-51, [DTYPE_BF16] = 0x1p-6};
+    Compute compute = {
+        .backend = reference_backend(dtype), .threads = 1, .skipped_passes = ALL_PASSES};
+    for (int trial = 0; seed < LARGE_SEEDS && trial < 30; trial++) {
+        if (is_close(train_from(pool, dataset, seed, compute, noise[dtype], trial), want, dtype))
+            continue;
+        printf("# seed %llu is too sensitive for %s\n", (unsigned long long)seed,
+               DTYPE_OPTIONS[dtype]);
         return true;
     }
     return false;
@@ -515,7 +524,7 @@ static bool holds_on_device(Pool *pool, const Dataset *dataset, uint64_t seed, C
         compute.settings = settings[random_below(&random, COUNT(settings))];
         compute.skipped_passes = i ? (unsigned)random_below(&random, ALL_PASSES + 1) : 0;
         if (is_close(train(pool, dataset, seed, compute), want, compute.dtype)) continue;
-        if (compute.dtype == DTYPE_BF16 && is_chaotic(pool, dataset, seed, want)) continue;
+        if (is_chaotic(pool, dataset, seed, want, compute.dtype)) continue;
         printf("# seed %llu with %s, skipping %#x\n", (unsigned long long)seed, compute.settings,
                compute.skipped_passes);
         return false;
@@ -546,8 +555,7 @@ static bool program_holds(uint64_t seed, DType dtype, const Compute *device) {
                                .threads = 1,
                                .skipped_passes = choices[i]};
             Outcome got = train(&pool, &dataset, seed, compute);
-            holds = is_close(got, want, dtype) ||
-                    (dtype == DTYPE_BF16 && is_chaotic(&pool, &dataset, seed, want));
+            holds = is_close(got, want, dtype) || is_chaotic(&pool, &dataset, seed, want, dtype);
             for (compute.threads = 2; holds && is_large && compute.threads < 6;
                  compute.threads += 3) {
                 Outcome threaded = train(&pool, &dataset, seed, compute);

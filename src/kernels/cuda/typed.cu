@@ -37,10 +37,16 @@ KERNEL outer(Spread spread, const int32_t *start, Matrix x, Matrix y, Matrix out
     if (!seat.has_item || c >= out.width) return;
     start += seat.item / x.width;
     Real sum = 0;
-    for_each_loaded(
-        fetch(start), fetch(start + 1), 1,
-        [&](int j) { return fetch_at(x, j, k) * fetch_at(y, j, c); },
-        [&](Real term) { sum += term; });
+    // In pieces, since one running sum over a common type's edges would lose digits.
+    constexpr int PIECE = 128;
+    for (int first = fetch(start), end = fetch(start + 1); first < end; first += PIECE) {
+        Real piece = 0;
+        for_each_loaded(
+            first, end - first < PIECE ? end : first + PIECE, 1,
+            [&](int j) { return fetch_at(x, j, k) * fetch_at(y, j, c); },
+            [&](Real term) { piece += term; });
+        sum += piece;
+    }
     store_at(out, seat.item, c, sum);
 }
 

@@ -89,9 +89,11 @@ local function chosen_for(described, kind, option)
       end
     end
   end
-  if fitting then return fitting end
-  return errors.fail_at(described.site, 'train: the %s "%s" is not for %s, which takes "%s"', option,
-    given[1], kind, table.concat(choices, '" or "'))
+  if not fitting then
+    errors.fail_at(described.site, 'train: the %s "%s" is not for %s, which takes "%s"', option, given[1], kind,
+      table.concat(choices, '" or "'))
+  end
+  return fitting --[[@as string]]
 end
 
 ---Fails unless y holds what this kind of task needs.

@@ -19,6 +19,7 @@ support = static_library(
   'support',
   'support/hosts.c',
   'support/kernel_cases.c',
+  'support/random_programs.c',
   'support/support.c',
   'support/sweeps.c',
   c_args: is_for_threads ? '-DWITHOUT_PORTABLE_TIERS' : [],
@@ -64,7 +65,7 @@ foreach folder, names : {
   'runtime/exec': ['rank_faults', 'ranks'],
   'runtime/io': ['checkpoints', 'datasets', 'formats', 'partition', 'roles', 'tables', 'weights'],
   'runtime/order': ['tiles'],
-  'runtime/planner': ['plan', 'sweeps'],
+  'runtime/planner': ['plan', 'relations', 'sweeps'],
   'runtime/sample': ['sampled', 'sampler'],
   'runtime/serve': ['contexts', 'models', 'saved_contexts'],
   'runtime/split': ['held_out', 'links'],
@@ -110,7 +111,7 @@ foreach path : ['/usr/bin/python3', 'python3']
 endforeach
 
 # These run again on the emulator.
-on_every_device = ['dtypes', 'edge_targets', 'links', 'loops', 'losses', 'messages', 'predict', 'primitives', 'reducers', 'report', 'resume', 'sampled', 'scaling', 'schemas', 'typed']
+on_every_device = ['dtypes', 'edge_targets', 'links', 'loops', 'losses', 'messages', 'predict', 'primitives', 'reducers', 'relations', 'report', 'resume', 'sampled', 'scaling', 'schemas', 'typed']
 
 # These need more than the command, and are declared further down.
 special = ['contexts', 'cuda', 'cuda_build', 'cuda_module', 'dev', 'docs', 'faults', 'install', 'models', 'partition']

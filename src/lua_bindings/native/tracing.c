@@ -275,10 +275,6 @@ static int loops(lua_State *L) {
     return push_graph_input(L, INPUT_LOOPS, check_graph(L, 2));
 }
 
-static int type_shares(lua_State *L) {
-    return push_graph_input(L, INPUT_TYPE_SHARES, check_graph(L, 2));
-}
-
 static int edge_features(lua_State *L) {
     return push_graph_input(L, INPUT_EDGE_FEATURES, check_graph(L, 2));
 }
@@ -382,7 +378,6 @@ const luaL_Reg TRACING_METHODS[] = {
     {"reduce", reduce},
     {"pool", pool},
     {"graph_input", graph_input},
-    {"type_shares", type_shares},
     {"graph_sizes", graph_sizes},
     {"add_parameter", add_parameter},
     {"parameter", parameter_value},

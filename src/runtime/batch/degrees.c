@@ -152,9 +152,25 @@ static gnn_status count_sampled(Batch *batch, MatrixRef matrix, const Csr *edges
     return GNN_OK;
 }
 
+static gnn_status count_sampled_groups(Batch *batch, MatrixRef matrix, const Csr *groups,
+                                       Numbers counts) {
+    Operand scales = {.width = 1};
+    TRY(batch_input(batch, INPUT_SCALES, link_between(parent_of(matrix), SIDE_ROWS, SIDE_COLUMNS),
+                    &scales));
+    for (int32_t r = 0; r < groups->rows; r++) {
+        double sum = 0;
+        for (int32_t j = groups->start[r]; j < groups->start[r + 1]; j++)
+            sum += number_at((Numbers){scales.data, batch->dtype}, groups->index[j]);
+        set_number(counts, r, sum);
+    }
+    return GNN_OK;
+}
+
 gnn_status count_entries(Batch *batch, MatrixRef matrix, const Csr *edges, Numbers counts) {
     if (batch->sample && is_graph_matrix(matrix))
         return count_sampled(batch, matrix, edges, counts);
+    if (batch->sample && has_groups(matrix))
+        return count_sampled_groups(batch, matrix, edges, counts);
     bool is_of_all_ranks = batch->halos && matrix.kind == MATRIX_MEMBERS;
     for (int32_t r = 0; r < edges->rows; r++)
         set_number(counts, r,

@@ -1,4 +1,5 @@
-// The edges in the order of their types, for products that have a matrix for each type.
+// The edges in the order of their types, for products that have a matrix for each type, and in
+// groups, for reducers over one type.
 #include "runtime/batch/prepare.h"
 
 // Without edge types, or for an added loop, the type is 0.
@@ -79,23 +80,47 @@ gnn_status link_by_type(Batch *batch, LinkRef link, Link *arrays) {
     return GNN_OK;
 }
 
-// A sampled edge counts for those that it stands for.
-gnn_status find_type_shares(Batch *batch, MatrixRef matrix, Numbers shares) {
+gnn_status write_edge_types(Batch *batch, MatrixRef matrix, Numbers values) {
     Csr csr;
     int32_t *types;
-    double *counts;
     TRY(matrix_of(batch, matrix, &csr));
     TRY(list_types(batch, matrix, &csr, &types));
-    TRY_ZEROS(&batch->filling, counts, MAX_RELATIONS);
-    if (batch->sample) fill_entries(batch, matrix, &csr, (Entries){.scales = shares});
-    for (int32_t r = 0; r < csr.rows; r++) {
-        const int32_t first = csr.start[r], end = csr.start[r + 1];
-        for (int32_t j = first; j < end; j++)
-            counts[types[j]] += batch->sample ? number_at(shares, j) : 1;
-        for (int32_t j = first; j < end; j++) set_number(shares, j, 1 / counts[types[j]]);
-        for (int32_t j = first; j < end; j++) counts[types[j]] = 0;
-    }
+    copy_numbers(values, (Numbers){types, DTYPE_I32}, csr_entries(&csr));
     pool_release(&batch->filling, types);
-    pool_release(&batch->filling, counts);
+    return GNN_OK;
+}
+
+// Gives each edge the number of its group, in place of its type. Returns the number of groups.
+static int32_t number_groups(Link edges, int32_t nodes, int32_t *types, int32_t *latest) {
+    int32_t count = 0;
+    for (int32_t node = 0; node < nodes; node++) {
+        int32_t earlier = count;
+        for (int32_t j = edges.start[node]; j < edges.start[node + 1]; j++) {
+            int32_t *type = &types[edges.entry ? edges.entry[j] : j];
+            if (latest[*type] <= earlier) latest[*type] = ++count;
+            *type = latest[*type] - 1;
+        }
+    }
+    return count;
+}
+
+gnn_status build_groups(Batch *batch, MatrixRef matrix, Csr *groups) {
+    Csr csr;
+    int32_t *types, *latest, *keys;
+    TRY(matrix_of(batch, parent_of(matrix), &csr));
+    Link edges = {.start = csr.start};
+    bool is_by_sender = matrix.kind == MATRIX_SENDER_GROUPS;
+    if (is_by_sender) TRY(outgoing_edges(batch, parent_of(matrix), &edges));
+    TRY(list_types(batch, parent_of(matrix), &csr, &types));
+    TRY_ZEROS(&batch->filling, latest, MAX_RELATIONS);
+    TRY_ARRAY(&batch->filling, keys, csr_entries(&csr));
+    int32_t count = number_groups(edges, is_by_sender ? csr.columns : csr.rows, types, latest);
+    for (int32_t j = 0; j < csr_entries(&csr); j++)
+        keys[j] = types[edges.entry ? edges.entry[j] : j];
+    TRY(csr_group(&batch->filling, keys, edges.entry, csr_entries(&csr), count, groups));
+    groups->columns = csr_entries(&csr);
+    pool_release(&batch->filling, types);
+    pool_release(&batch->filling, latest);
+    pool_release(&batch->filling, keys);
     return GNN_OK;
 }

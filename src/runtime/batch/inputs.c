@@ -121,7 +121,7 @@ static gnn_status read_matrix(Batch *batch, InputKind kind, MatrixRef matrix, Nu
     TRY(matrix_of(batch, matrix, &csr));
     TRY(new_reals(batch, kind == INPUT_ENTRY_COUNTS ? csr.rows : csr_entries(&csr), values));
     if (kind == INPUT_ENTRY_COUNTS) return count_entries(batch, matrix, &csr, *values);
-    if (kind == INPUT_TYPE_SHARES) return find_type_shares(batch, matrix, *values);
+    if (kind == INPUT_EDGE_TYPES) return write_edge_types(batch, matrix, *values);
     if (kind == INPUT_SCALES) {
         fill_entries(batch, matrix, &csr, (Entries){.scales = *values});
     } else if (kind == INPUT_SENDER_IDS) {

@@ -3,12 +3,13 @@
 
 static gnn_status transpose_of(Batch *batch, LinkRef link, bool with_entries, Link *arrays) {
     Prepared *record;
-    int32_t rows = rows_in_reach(batch, link.matrix, link.hops);
+    Csr csr;
+    TRY(matrix_of(batch, link.matrix, &csr));
+    int32_t rows = rows_within(batch, link, &csr);
     TRY(look_up(batch, SUBJECT_TRANSPOSE, link.matrix, rows, &record));
     if (!record->csr.index || (with_entries && !record->array)) {
-        Csr csr, transposed;
+        Csr transposed;
         int32_t *entry = NULL;
-        TRY(matrix_of(batch, link.matrix, &csr));
         TRY(csr_transpose(&batch->filling, &csr, rows, &transposed, with_entries ? &entry : NULL));
         record->array = entry;
         if (record->csr.index) { // steps already point at the first copy

@@ -207,8 +207,13 @@ static int32_t copy_sample(const Batch *batch, Entries entries, int32_t *start) 
     return count;
 }
 
+static bool has_every_edge(const Batch *batch, MatrixRef matrix) {
+    return is_graph_matrix(matrix) && !matrix.relation && batch->dataset->type_count == 1;
+}
+
 static int32_t add_rows(const Batch *batch, MatrixRef matrix, Entries entries, int32_t *start) {
-    if (matrix.kind == MATRIX_EDGES && !matrix.relation && batch->sample && !batch->halos)
+    if (matrix.kind == MATRIX_EDGES && has_every_edge(batch, matrix) && batch->sample &&
+        !batch->halos)
         return copy_sample(batch, entries, start);
     for (int32_t row = 0, rows = rows_in(batch, matrix); row < rows; row++) {
         switch (matrix.kind) {
@@ -234,9 +239,10 @@ static int64_t most_entries(const Batch *batch, MatrixRef matrix) {
     if (matrix.kind == MATRIX_MEMBERS) return nodes;
     if (has_one_entry_per_row(matrix)) return rows_in(batch, matrix);
     if (matrix.kind == MATRIX_PAIRS) return batch->pairs ? batch->pairs->count : 0;
-    if (batch->sample && is_graph_matrix(matrix) && !matrix.relation)
+    if (batch->sample && has_every_edge(batch, matrix))
         return entries_in(batch->sample) + (matrix.kind == MATRIX_LOOPED ? (int64_t)nodes : 0);
-    if (matrix.relation) return add_rows(batch, matrix, (Entries){0}, NULL);
+    if (is_graph_matrix(matrix) && !has_every_edge(batch, matrix))
+        return add_rows(batch, matrix, (Entries){0}, NULL);
     const Dataset *dataset = batch->dataset;
     const int32_t *ids = batch->types[type].ids;
     const int32_t *start =

@@ -20,9 +20,11 @@ typedef struct Entries {
 // `csr` is what build_matrix made.
 void fill_entries(const Batch *batch, MatrixRef matrix, const Csr *csr, Entries entries);
 
-// Whether one of the dataset's entries is of the matrix's relation.
+// Whether one of the dataset's entries, in one of the matrix's rows, belongs to it.
 static inline bool is_in(const Dataset *dataset, MatrixRef matrix, int32_t entry) {
-    return !matrix.relation || dataset->edge_type[entry] == matrix.relation - 1;
+    if (matrix.relation) return dataset->edge_type[entry] == matrix.relation - 1;
+    return dataset->type_count == 1 ||
+           is_of_type(&dataset->types[matrix.senders], dataset->edges.index[entry]);
 }
 
 // The weight of a node's self-loop in MATRIX_LOOPED. `node` is the dataset's number.

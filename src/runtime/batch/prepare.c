@@ -44,7 +44,8 @@ gnn_status matrix_of(Batch *batch, MatrixRef matrix, Csr *csr) {
     Prepared *record;
     matrix.loop_weight = 0; // the structure does not depend on it
     TRY(look_up(batch, SUBJECT_MATRIX, matrix, 0, &record));
-    if (!record->csr.index) TRY(build_matrix(batch, matrix, &record->csr));
+    if (!record->csr.index)
+        TRY((has_groups(matrix) ? build_groups : build_matrix)(batch, matrix, &record->csr));
     *csr = record->csr;
     return GNN_OK;
 }
@@ -73,7 +74,8 @@ gnn_status batch_count(Batch *batch, Rows rows, int64_t *count) {
     case ROWS_SENT: *count = before_ring(batch, batch->halos[rows.type].sent, rows.hops + 1); break;
     default:
         TRY(matrix_of(batch, rows.matrix, &csr));
-        *count = csr.start[rows_in_reach(batch, rows.matrix, rows.hops)];
+        *count = rows_within(batch, (LinkRef){rows.matrix, .hops = rows.hops}, &csr);
+        if (rows.kind != ROWS_GROUPS) *count = csr.start[*count];
     }
     return GNN_OK;
 }

@@ -46,6 +46,11 @@ gnn_status stored_senders(Batch *batch, MatrixRef matrix, const int32_t **sender
 
 gnn_status matrix_of(Batch *batch, MatrixRef matrix, Csr *csr);
 
+// How many of a matrix's rows are within some hops of the focus.
+static inline int32_t rows_within(const Batch *batch, LinkRef link, const Csr *csr) {
+    return link.hops == ALL_HOPS ? csr->rows : rows_in_reach(batch, link.matrix, link.hops);
+}
+
 // The transpose with its entries, where each sender's edges are in the order of their ids. So the
 // lowest id wins a tie on the reversed graph too.
 gnn_status outgoing_edges(Batch *batch, MatrixRef matrix, Link *arrays);
@@ -55,5 +60,9 @@ gnn_status outgoing_edges(Batch *batch, MatrixRef matrix, Link *arrays);
 // A link to or from SIDE_ENTRIES_BY_TYPE.
 gnn_status link_by_type(Batch *batch, LinkRef link, Link *arrays);
 
-// Writes the values of INPUT_TYPE_SHARES.
-gnn_status find_type_shares(Batch *batch, MatrixRef matrix, Numbers shares);
+// Builds MATRIX_RECEIVER_GROUPS or MATRIX_SENDER_GROUPS. A group's edges are in the order of their
+// ids.
+gnn_status build_groups(Batch *batch, MatrixRef matrix, Csr *groups);
+
+// Writes the values of INPUT_EDGE_TYPES.
+gnn_status write_edge_types(Batch *batch, MatrixRef matrix, Numbers values);

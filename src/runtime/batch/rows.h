@@ -16,6 +16,10 @@ typedef enum MatrixKind {
     MATRIX_STORED,   // nodes x the dataset's rows, with one entry in each row
     MATRIX_PAIRS,    // receivers x senders that are to be scored; all of them are in focus
     MATRIX_COMPLETE, // receivers x senders, with every pair of nodes that are in one graph
+    // A group is the edges that have one type and one receiver, or one type and one sender. These
+    // two are groups x the entries of parent_of(matrix).
+    MATRIX_RECEIVER_GROUPS,
+    MATRIX_SENDER_GROUPS,
     // These two are for a graph that ranks share, and have one entry in each row. There, the
     // columns of the edges and of the pairs are ROWS_EXTENDED.
     MATRIX_SENT, // ROWS_SENT x nodes
@@ -28,8 +32,9 @@ typedef double PackedDouble __attribute__((aligned(4)));
 
 typedef struct MatrixRef {
     MatrixKind kind;
-    PackedDouble loop_weight;   // of the loops that MATRIX_LOOPED adds; otherwise 0
-    int32_t relation;           // 0 for all edges, or else 1 more than the edge type that it keeps
+    PackedDouble loop_weight; // of the loops that MATRIX_LOOPED adds; otherwise 0
+    // 0 for all edges between the two node types, or else 1 more than the edge type that it keeps.
+    int32_t relation;
     int16_t receivers, senders; // the node types of its rows and of its columns
 } MatrixRef;
 
@@ -44,6 +49,7 @@ typedef enum RowKind {
     ROWS_ENTRIES, // of a matrix, row after row
     ROWS_ENTRIES_BY_COLUMN,
     ROWS_ENTRIES_BY_TYPE,
+    ROWS_GROUPS,   // the rows of MATRIX_RECEIVER_GROUPS or MATRIX_SENDER_GROUPS
     ROWS_EXTENDED, // a rank's nodes and its halo: the other ranks' nodes that send to them
     ROWS_SENT,     // a rank's nodes, once for each halo that they are in
 } RowKind;
@@ -52,7 +58,7 @@ typedef enum RowKind {
 // `hops` of them are its first rows, and their entries are a matrix's first entries.
 typedef struct Rows {
     RowKind kind;
-    MatrixRef matrix; // for entries
+    MatrixRef matrix; // for entries and groups
     int16_t hops;
     int16_t type; // of nodes
 } Rows;
@@ -102,10 +108,10 @@ typedef enum InputKind {
     INPUT_POSITIONS,     // of nodes
     INPUT_EDGE_FEATURES, // 0 for an added loop
     INPUT_SCALES,        // how many edges a sampled edge stands for
-    INPUT_TYPE_SHARES,   // 1 over the number of edges that have its receiver and its type
-    INPUT_PAIR_LABELS,   // 1 for a pair that is an edge, and 0 for another
-    INPUT_ROW_COUNT,     // one number: the size of the link's `from` side
-    INPUT_ENTRY_COUNTS,  // of each row of the link's matrix; in a sample, the sum of its scales
+    INPUT_EDGE_TYPES,
+    INPUT_PAIR_LABELS,  // 1 for a pair that is an edge, and 0 for another
+    INPUT_ROW_COUNT,    // one number: the size of the link's `from` side
+    INPUT_ENTRY_COUNTS, // of each row of the link's matrix; in a sample, the sum of its scales
     INPUT_EDGE_WEIGHTS,
     // Edge weights, divided by weighted degrees.
     INPUT_NORM_SYM,   // the root of both ends' in-degrees
@@ -127,6 +133,10 @@ static inline bool is_graph_matrix(MatrixRef matrix) {
 // Whether the matrix's columns may be other ranks' nodes.
 static inline bool crosses_ranks(MatrixRef matrix) {
     return is_graph_matrix(matrix) || matrix.kind == MATRIX_PAIRS;
+}
+
+static inline bool has_groups(MatrixRef matrix) {
+    return matrix.kind == MATRIX_RECEIVER_GROUPS || matrix.kind == MATRIX_SENDER_GROUPS;
 }
 
 static inline bool has_one_entry_per_row(MatrixRef matrix) {
@@ -197,6 +207,9 @@ static inline Rows rows_of_side(LinkRef link, Side side) {
     if (side == SIDE_ENTRIES_BY_COLUMN) return (Rows){ROWS_ENTRIES_BY_COLUMN, matrix, hops, 0};
     if (side == SIDE_ENTRIES_BY_TYPE) return (Rows){ROWS_ENTRIES_BY_TYPE, matrix, hops, 0};
     if (side == SIDE_PARENT_ENTRIES) return (Rows){ROWS_ENTRIES, parent_of(matrix), hops, 0};
+    if (has_groups(matrix))
+        return side == SIDE_ROWS ? (Rows){ROWS_GROUPS, matrix, ALL_HOPS, 0}
+                                 : entries_of(parent_of(matrix));
     Rows rows = node_rows(side == SIDE_ROWS ? matrix.receivers : matrix.senders);
     if (matrix.kind == MATRIX_MEMBERS) return side == SIDE_ROWS ? all_rows(ROWS_GRAPHS) : rows;
     if (matrix.kind == MATRIX_SENT || matrix.kind == MATRIX_OWN) {

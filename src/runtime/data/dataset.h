@@ -292,9 +292,10 @@ static inline bool has_mapped_features(const Dataset *dataset) {
     return has_some;
 }
 
-// The edge set of a relation, which is numbered as in MatrixRef.
+// The edge set of a relation, which is numbered as in MatrixRef. Edges of several sets are numbered
+// on from the first set's.
 static inline const EdgeSet *edge_set_of(const Dataset *dataset, int32_t relation) {
-    return &dataset->edge_sets[is_typed(dataset) ? relation - 1 : 0];
+    return &dataset->edge_sets[is_typed(dataset) && relation ? relation - 1 : 0];
 }
 
 static inline int32_t type_of_node(const Dataset *dataset, int32_t node) {

@@ -1,7 +1,5 @@
 // Rearranges formulas on the edges so that they do less there. A product that is linear in the rows
 // of an edge's ends moves to the nodes, and so does one that only a sum reads.
-#include <float.h>
-
 #include "runtime/passes/edge_formulas.h"
 #include "runtime/plan/costs.h"
 
@@ -203,10 +201,9 @@ static Value plain_sum(const Rewriter *r, Value x, Value factor) {
         return ir_aggregate(p, OP_AGGREGATE_SUM, r->node.link,
                             factor == NO_VALUE ? x : ir_binary(p, OP_MULTIPLY, x, factor),
                             NO_VALUE);
-    if (factor == NO_VALUE)
-        factor = ir_broadcast(p, ir_constant(p, 1),
-                              row_type(rows_of_side(r->node.link, SIDE_ENTRIES), 1));
-    return ir_binary(p, OP_MULTIPLY, plain_sum(r, factor, NO_VALUE), x);
+    Value total =
+        factor == NO_VALUE ? count_terms(p, r->node.link) : plain_sum(r, factor, NO_VALUE);
+    return ir_binary(p, OP_MULTIPLY, total, x);
 }
 
 static Value sum_first(const Rewriter *r, Value old, Value factor, int depth) {
@@ -256,8 +253,7 @@ static Value spell_out_softmax(const Rewriter *r) {
     LinkRef back = relink(softmax.link, SIDE_ENTRIES, softmax.link.to);
     Value top = ir_aggregate(p, OP_AGGREGATE_MAX, softmax.link,
                              ir_unary(p, OP_DETACHED, softmax.in[0], 0), NO_VALUE);
-    top = ir_unary(p, OP_AT_LEAST, top,
-                   r->plan->request.backend->real == DTYPE_F64 ? -DBL_MAX : -FLT_MAX);
+    top = ir_unary(p, OP_AT_LEAST, top, lowest_real(r->plan));
     Value power =
         ir_unary(p, OP_EXP, ir_binary(p, OP_SUBTRACT, softmax.in[0], ir_gather(p, back, top)), 0);
     Value total = ir_unary(p, OP_AT_LEAST,
@@ -266,20 +262,10 @@ static Value spell_out_softmax(const Rewriter *r) {
                      ir_gather(p, back, ir_binary(p, OP_DIVIDE, ir_constant(p, 1), total)));
 }
 
-static bool has_on_edges(const Plan *plan, Op op, int32_t least_width) {
-    for (Value v = 0; v < plan->program->count; v++) {
-        const Node *node = &plan->program->nodes[v];
-        if (plan->facts[v].stages && node->op == op && is_on_edges(node->type) &&
-            node->type.width >= least_width)
-            return true;
-    }
-    return false;
-}
-
 gnn_status rearrange_edge_formulas(Plan *plan) {
     if (has_sweeps(plan) && has_on_edges(plan, OP_SOFTMAX, MOST_STORED_HEADS + 1))
         TRY(rewrite(plan, spell_out_softmax));
-    if (has_on_edges(plan, OP_MULTIPLY, 2)) TRY(move_shared_factors(plan));
+    TRY(move_shared_factors(plan));
     if (!has_on_edges(plan, OP_LINEAR, 1)) return GNN_OK;
     TRY(rewrite(plan, move_products_to_nodes));
     return rewrite(plan, move_products_behind_sums);

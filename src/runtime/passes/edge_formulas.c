@@ -27,3 +27,18 @@ static bool reaches_pole(const Program *program, Value value, int depth) {
 bool may_be_infinite(const Program *program, Value value) {
     return reaches_pole(program, value, 0);
 }
+
+bool has_on_edges(const Plan *plan, Op op, int32_t least_width) {
+    for (Value v = 0; v < plan->program->count; v++) {
+        const Node *node = &plan->program->nodes[v];
+        if (plan->facts[v].stages && node->op == op && is_on_edges(node->type) &&
+            node->type.width >= least_width)
+            return true;
+    }
+    return false;
+}
+
+Value count_terms(Program *p, LinkRef link) {
+    Value ones = ir_broadcast(p, ir_constant(p, 1), row_type(rows_of_side(link, SIDE_ENTRIES), 1));
+    return ir_aggregate(p, OP_AGGREGATE_SUM, link, ones, NO_VALUE);
+}

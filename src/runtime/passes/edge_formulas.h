@@ -1,10 +1,12 @@
 // What the passes that rearrange formulas on the edges share.
 #pragma once
 
+#include <float.h>
+
 #include "runtime/passes/passes.h"
 
 static inline bool is_on_edges(Type type) {
-    return type.rows.kind == ROWS_ENTRIES &&
+    return (type.rows.kind == ROWS_ENTRIES || type.rows.kind == ROWS_ENTRIES_BY_TYPE) &&
            (crosses_ranks(type.rows.matrix) || type.rows.matrix.kind == MATRIX_COMPLETE);
 }
 
@@ -12,6 +14,15 @@ static inline bool sums_edges(Node node) {
     return node.op == OP_AGGREGATE_SUM && node.link.from == SIDE_ENTRIES &&
            !is_of_entries(node.link.to);
 }
+
+static inline double lowest_real(const Plan *plan) {
+    return plan->request.backend->real == DTYPE_F64 ? -DBL_MAX : -FLT_MAX;
+}
+
+bool has_on_edges(const Plan *plan, Op op, int32_t least_width);
+
+// The number of edges in each of a link's sums. In a sample, that is not INPUT_ENTRY_COUNTS.
+Value count_terms(Program *program, LinkRef link);
 
 // A sum along the link, times a factor that was taken out of it.
 Value times_shared(Program *program, LinkRef link, Value sum, Value shared);

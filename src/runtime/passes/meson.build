@@ -11,6 +11,8 @@ small_sources += files(
   'precision.c',
   'prune.c',
   'raise.c',
+  'relation_formulas.c',
+  'relations.c',
   'samples.c',
   'shared_factors.c',
   'simplify.c',

@@ -5,6 +5,7 @@
 
 gnn_status watch_values(Plan *plan);
 gnn_status scale_sums(Plan *plan);
+gnn_status merge_relations(Plan *plan);
 gnn_status rearrange_edge_formulas(Plan *plan);
 gnn_status raise_messages(Plan *plan);
 gnn_status raise_attention(Plan *plan); // the last part of raise_messages

@@ -7,12 +7,7 @@ enum { DEEPEST = 6 };
 
 // The factor may be infinite for a node without edges, whose sum must stay 0.
 Value times_shared(Program *p, LinkRef link, Value sum, Value shared) {
-    if (has_rows(type_of(p, shared))) {
-        Value ones =
-            ir_broadcast(p, ir_constant(p, 1), row_type(rows_of_side(link, SIDE_ENTRIES), 1));
-        Value inputs[] = {shared, ir_aggregate(p, OP_AGGREGATE_SUM, link, ones, NO_VALUE)};
-        shared = ir_node(p, OP_GATE, type_of(p, shared), (Attributes){.a = 1}, 2, inputs);
-    }
+    if (has_rows(type_of(p, shared))) shared = ir_gate(p, shared, count_terms(p, link), 1, 0);
     return ir_binary(p, OP_MULTIPLY, sum, shared);
 }
 
@@ -60,5 +55,8 @@ static Value move_one(const Rewriter *r) {
 }
 
 gnn_status move_shared_factors(Plan *plan) {
-    return rewrite(plan, move_one);
+    bool has_factors = has_on_edges(plan, OP_MULTIPLY, 2) ||
+                       has_on_edges(plan, OP_SIGMOID_GRADIENT, 2) ||
+                       has_on_edges(plan, OP_TANH_GRADIENT, 2);
+    return has_factors ? rewrite(plan, move_one) : GNN_OK;
 }

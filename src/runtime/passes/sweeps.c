@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "runtime/passes/edge_formulas.h"
+
 enum {
     // A longer chain of steps is cut by a stored value, which bounds the recursion that builds it.
     LONGEST_CHAIN = 400,
@@ -38,18 +40,14 @@ typedef struct Finder {
     Sweeps sweeps;
 } Finder;
 
-static bool is_on_edges(Type type) {
-    MatrixRef matrix = type.rows.matrix;
-    return (type.rows.kind == ROWS_ENTRIES || type.rows.kind == ROWS_ENTRIES_BY_TYPE) &&
-           (crosses_ranks(matrix) || matrix.kind == MATRIX_COMPLETE);
-}
-
 // Whether any tile of edges can compute it, in any order.
 static bool can_be_tiled(const Finder *f, Value value) {
     const Node *node = &f->program->nodes[value];
     if (!is_on_edges(node->type) || f->plan->facts[value].hoisted) return false;
     if (node->op == OP_GATHER) return !is_of_entries(node->link.from);
-    if (node->op == OP_SUM_AT_ARGMAX) return node->link.from == SIDE_ROWS && node->input_count == 2;
+    if (node->op == OP_SUM_AT_ARGMAX)
+        return node->link.to == SIDE_ENTRIES && node->link.from == SIDE_ROWS &&
+               node->input_count == 2;
     bool is_by_row =
         class_of_op(node->op) == CLASS_OTHER || class_of_op(node->op) == CLASS_ELEMENTWISE;
     for (int k = 0; k < node->input_count; k++) {

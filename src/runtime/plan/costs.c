@@ -42,7 +42,14 @@ double expected_degree(const Plan *plan, Rows edges) {
     double receivers = fmax(1, dataset->types[edges.matrix.receivers].count);
     if (!knows_graph(plan) || edges.matrix.kind == MATRIX_PAIRS) return USUAL_DEGREE;
     if (edges.matrix.kind == MATRIX_COMPLETE) return receivers / fmax(1, dataset->members.rows);
-    double count = whole_count(dataset, edge_set_of(dataset, edges.matrix.relation));
+    double count = 0;
+    for (const EdgeSet *set = dataset->edge_sets; set < dataset->edge_sets + dataset->set_count;
+         set++) {
+        bool is_part = edges.matrix.relation ? set == edge_set_of(dataset, edges.matrix.relation)
+                                             : set->senders == edges.matrix.senders &&
+                                                   set->receivers == edges.matrix.receivers;
+        if (is_part) count += whole_count(dataset, set);
+    }
     if (edges.matrix.relation && !is_typed(dataset)) count /= dataset->relations;
     return count / receivers + (edges.matrix.kind == MATRIX_LOOPED);
 }

@@ -93,11 +93,11 @@ gnn_status find_facts(Plan *plan) {
     return GNN_OK;
 }
 
-gnn_status rewrite(Plan *plan, RewriteRule rule) {
+gnn_status rewrite_with(Plan *plan, RewriteRule rule, void *context) {
     Program *program = plan->program;
     Value *now, count = program->count;
     TRY_ARRAY(&plan->pool, now, count);
-    Rewriter r = {.plan = plan, .program = program, .now = now};
+    Rewriter r = {.plan = plan, .program = program, .now = now, .context = context};
     for (r.old = 0; r.old < count && !program->status; r.old++) {
         if (!plan->facts[r.old].stages) continue;
         r.node = node_of(program, r.old);

@@ -60,11 +60,16 @@ typedef struct Rewriter {
     Program *program;
     const Value *now; // what each earlier value has become
     Value old;
-    Node node; // the old value's node, on its inputs as they are now
+    Node node;     // the old value's node, on its inputs as they are now
+    void *context; // the rule's own
 } Rewriter;
 
 // Returns what the value becomes, or NO_VALUE to keep its node.
 typedef Value (*RewriteRule)(const Rewriter *r);
 
 // Applies the rule to every value in use, inputs first, and brings the facts up to date.
-gnn_status rewrite(Plan *plan, RewriteRule rule);
+gnn_status rewrite_with(Plan *plan, RewriteRule rule, void *context);
+
+static inline gnn_status rewrite(Plan *plan, RewriteRule rule) {
+    return rewrite_with(plan, rule, NULL);
+}

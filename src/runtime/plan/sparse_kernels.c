@@ -17,7 +17,7 @@ const char *why_untiled(const Plan *plan, const Node *node) {
     if (plan->request.backend->real == DTYPE_F64) return "they are not used in float64";
     if (node->op != OP_AGGREGATE_SUM && node->op != OP_DOT) return "they only multiply and add";
     if (is_of_entries(node->link.from) || node->link.matrix.kind == MATRIX_MEMBERS ||
-        has_one_entry_per_row(node->link.matrix)) {
+        has_groups(node->link.matrix) || has_one_entry_per_row(node->link.matrix)) {
         return "no two rows share an input";
     }
     if (has_heads(plan->program, node)) return "each head has edge weights of its own";

@@ -42,6 +42,10 @@ static Phrase describe_aggregate(const Node *node) {
         return link.to == SIDE_ROWS ? phrase("%s over each graph", reducer)
                                     : phrase("from each graph to its nodes");
     }
+    if (has_groups(link.matrix)) {
+        return link.to == SIDE_ROWS ? phrase("%s over a node's edges of each type", reducer)
+                                    : phrase("to a node's edges of each type");
+    }
     if (is_of_entries(link.to) && is_of_entries(link.from)) return phrase("the same edges' rows");
     if (is_of_entries(link.to)) return phrase("receiver's row to the winning edges");
     const char *weighted =
@@ -175,6 +179,7 @@ static const char *row_noun(Rows rows) {
     if (rows.kind == ROWS_NODES || rows.kind == ROWS_EXTENDED || rows.kind == ROWS_SENT)
         return "nodes";
     if (rows.kind == ROWS_GRAPHS) return "graphs";
+    if (rows.kind == ROWS_GROUPS) return "groups of edges";
     if (rows.matrix.kind == MATRIX_PAIRS || rows.matrix.kind == MATRIX_COMPLETE) return "pairs";
     return rows.matrix.kind == MATRIX_FEATURES ? "non-zero features" : "edges";
 }

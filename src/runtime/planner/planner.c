@@ -106,6 +106,7 @@ gnn_status arrange_program(Plan *plan, Program *program, PlanRequest request) {
     RUN_PASS(find_facts(plan));
     if (uses_op(plan, OP_GRADIENT)) RUN_PASS(watch_values(plan));
     if (request.is_sampled && request.minimizes) RUN_PASS(scale_sums(plan));
+    if (runs_pass(plan, PASS_ALGEBRA)) RUN_PASS(merge_relations(plan));
     if (runs_pass(plan, PASS_ALGEBRA)) RUN_PASS(rearrange_edge_formulas(plan));
     if (runs_pass(plan, PASS_RAISE)) RUN_PASS(raise_messages(plan));
     if (runs_pass(plan, PASS_SPARSE)) RUN_PASS(keep_features_sparse(plan, false));

@@ -149,44 +149,6 @@ def each_edge_takes_the_matrix_of_its_type():
     assert_close(predict(layer, data, *ON, weights={"0.w": w}), want)
 
 
-RGCN_ON = {
-    "a mean": ("g", "mean"),
-    "a sum": ("g", "sum"),
-    "a reversed graph": ("g:reverse()", "sum"),
-    "dropped edges": ("g:drop_edges(0.3)", "sum"),
-}
-
-
-def rgcn_on(graph, aggregate):
-    options = f'aggregate = "{aggregate}", name = "r", root_weight = false, bias = false'
-    layer = f"gnn.rgcn {{ 3, {options} }}"
-    return (
-        f"local r = {layer} return gnn.model {{ function(g, x) return r({graph}, x) end, {TRAIN} }}"
-    )
-
-
-@table(RGCN_ON)
-def rgcn_by_edge_is_a_sum_over_the_relations(graph, aggregate):
-    loop = f"""return gnn.model {{ gnn.layer(function(p, g, x)
-      local w = p:weight("weight", {{ 11, 5, 3 }}):reshape {{ 55, 3 }}:transpose()
-      local h, out = {graph}, 0
-      for r = 0, 10 do
-        out = out + h:relation(r):{aggregate}(h:relation(r):src(x)):linear(w:slice(5 * r, 5))
-      end
-      return out end) {{ name = "r" }}, {TRAIN} }}"""
-    got, want = (trained(s, hub_data(80, 400), *ON) for s in (rgcn_on(graph, aggregate), loop))
-    assert_close(got["r.weight"], want["r.weight"], 1e-4)
-
-
-@table(RGCN_ON)
-def more_relations_add_no_step(graph, aggregate):
-    data, sizes = hub_data(80, 400), []
-    for types in (10, 300):
-        typed = data | {"edge_type": np.arange(400) % types}
-        sizes.append(run(rgcn_on(graph, aggregate), typed, "--explain").stdout.count("\n"))
-    assert sizes[0] == sizes[1]
-
-
 WIDE = f"gnn.linear(611), gnn.relu, gnn.linear(707), gnn.relu, gnn.linear(3), {TRAIN}"
 
 

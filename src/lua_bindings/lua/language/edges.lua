@@ -120,6 +120,19 @@ function edges.degree(own)
   return tensor.new(program:unpool("g:degree", program:graph_sizes(degree), own.complete_type))
 end
 
+---A dropped edge's message is still computed. Where a node has no edge left, its row may be a count or a sum of 0, so
+---its dropped edges get ones instead, which a script's formula can divide by.
+---@param own Edges
+---@param x Tensor
+---@param at_sender boolean
+---@param owner string
+---@return Tensor
+function edges.guard_rows(own, x, at_sender, owner)
+  trace.program():gather(owner, tensor.value(x, owner), at_sender ~= (own.is_reversed or false), own) -- checks x
+  local counted = at_sender and edges.with(own, { is_reversed = not own.is_reversed }) or own
+  return tensor.where(edges.degree(counted), x, 1)
+end
+
 ---Of dropped edges too. A number stands for the same on every edge.
 ---@param own Edges
 ---@return Tensor|number

@@ -57,6 +57,13 @@ local function edges_of(g)
     .. "or wrap the layer in gnn.per_relation { ... }", dataset.name)
 end
 
+---@param g Graph
+---@return NodeType senders
+---@return NodeType receivers
+function graph.ends(g)
+  return schema.ends_of(edges_of(g))
+end
+
 ---Whose rows its reducers give.
 ---@param edges Edges
 ---@return NodeType
@@ -230,16 +237,6 @@ function Graph:relation(key)
   return edges.loop_weight and relation:with_self_loops(edges.loop_weight) or relation
 end
 
----Whether it has the dataset's edges of all types, and no others.
----@param g Graph
----@param as_stored boolean whether they must also be neither reversed nor dropped
----@return boolean
-function graph.has_typed_edges(g, as_stored)
-  local edges = class.state(g)
-  return not (dataset.is_typed or edges.relation or edges.loop_weight or edges.complete_type or edges.is_pairs
-    or as_stored and (edges.is_reversed or edges.drop))
-end
-
 ---@param messages Tensor
 ---@param weights Tensor
 ---@return Tensor
@@ -335,6 +332,7 @@ end
 local function gather(g, method, x)
   local edges, at_sender = class.state(g).is_pairs and class.state(g) or edges_of(g), method == "g:src"
   x = typed.rows_of(x, (select(at_sender and 1 or 2, schema.ends_of(edges))))
+  if edges.drop and errors.caller(trace.enter) then x = on_edges.guard_rows(edges, x, at_sender, method) end
   at_sender = at_sender ~= (edges.is_reversed or false)
   if edges.is_pairs and not at_sender then trace.active().embeddings = trace.active().embeddings or x end
   return tensor.like(x, trace.program():gather(method, tensor.value(x, method), at_sender, edges))

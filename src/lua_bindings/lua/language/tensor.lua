@@ -138,6 +138,7 @@ end
 ---@return Tensor
 function tensor.where(condition, x, y)
   for i = 1, 3 do shaped((select(i, condition, x, y)), "gnn.where") end
+  if y == 0 then return binary("gate", x, condition, 1) end
   return binary("gate", x, condition, 1) + binary("gate", y, condition, 0)
 end
 

@@ -3,6 +3,7 @@
 --   layer. `relations` gives other layers by name.
 -- Parameters: Those of the layers
 local errors = require "util.errors"
+local graph = require "language.graph"
 local layer = require "language.layer"
 local native = require "native"
 local options = require "util.options"
@@ -50,8 +51,8 @@ return layer.define("per_relation", {
   local is_typed, chosen, outputs = native.dataset.is_typed, layers_by_number(g, o), {}
   if is_typed and not typed.is(x) then errors.fail("it needs a table of node types, not %s", errors.show(x)) end
   for r = 0, g.relations - 1 do
-    local own, relation, senders, receivers = chosen[r] or o[1], g:relation(r), schema.ends(r)
-    if relation.senders ~= senders.name then senders, receivers = receivers, senders end -- the graph is reversed
+    local own, relation = chosen[r] or o[1], g:relation(r)
+    local senders, receivers = graph.ends(relation)
     if own then
       local key = "convs." .. (is_typed and "<" .. relation.name:gsub("/", "___") .. ">" or r)
       local third = { is_typed and typed.rows_of(x, receivers) or nil }

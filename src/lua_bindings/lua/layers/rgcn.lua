@@ -4,11 +4,8 @@
 -- Parameters: `weight`, `comp`, `root`, `bias`
 local errors = require "util.errors"
 local formulas = require "language.formulas"
-local graph = require "language.graph"
 local layer = require "language.layer"
-local native = require "native"
 local options = require "util.options"
-local tensor = require "language.tensor"
 local trace = require "language.trace"
 local typed = require "language.typed"
 
@@ -27,17 +24,6 @@ local function shared_width(x)
   return width
 end
 
----Whether one product for each edge is less work than one for each node and relation.
----@param g Graph
----@param aggregate string
----@return boolean
-local function is_cheaper_by_edge(g, aggregate)
-  local dataset, usual_degree = native.dataset, 8
-  local degree = dataset.is_outline and usual_degree or dataset.edges / math.max(dataset.nodes, 1)
-  return (aggregate == "sum" or aggregate == "mean") and graph.has_typed_edges(g, aggregate == "mean")
-    and g.relations > degree / 2
-end
-
 return layer.define("rgcn", {
   options.width(),
   relations = options.integer(nil, 1),
@@ -54,15 +40,9 @@ return layer.define("rgcn", {
   if o.bases then
     weights = p:weight("comp", { relations, o.bases }):linear(weights:reshape { o.bases, inputs * o[1] }:transpose())
   end
-  local function project_root(own) return own:linear(p:weight("root", { inputs, o[1] }):transpose()) end
-  if is_cheaper_by_edge(g, o.aggregate) and relations <= native.limits.relations then
-    local sent = o.aggregate == "sum" and g:src(x) or g:src(x) * tensor.new(trace.program():type_shares {})
-    local out = g:sum(g:matmul_by_type(sent, weights:reshape { relations, inputs, o[1] }))
-    return formulas.add_bias(p, o.root_weight and project_root(x) + out or out, o.bias)
-  end
-  local side_by_side = weights:reshape { relations * inputs, o[1] }:transpose()
+    local side_by_side = weights:reshape { relations * inputs, o[1] }:transpose()
   local function convolve(own, node_type)
-    local out = o.root_weight and project_root(own) or nil
+    local out = o.root_weight and own:linear(p:weight("root", { inputs, o[1] }):transpose()) or nil
     for r = 0, g.relations - 1 do
       local edges = g:relation(r)
       if edges.receivers == node_type then

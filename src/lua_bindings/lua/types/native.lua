@@ -252,7 +252,6 @@
 ---@field reduce fun(self: Trainer, method: string, x: Value, op: Reducer, edges: Edges): Value
 ---@field pool fun(self: Trainer, method: string, x: Value, op: Reducer): Value
 ---@field graph_input fun(self: Trainer, degree_or_norm: string, edges: Edges): Value
----@field type_shares fun(self: Trainer, edges: Edges): Value
 ---@field graph_sizes fun(self: Trainer, node_rows: Value): Value
 ---@field add_parameter fun(s: Trainer, name: string, kind: string, shape: integer[], init: string, n: number): integer
 ---@field add_name fun(self: Trainer, parameter: integer, name: string)

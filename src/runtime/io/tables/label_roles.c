@@ -156,7 +156,5 @@ gnn_status take_split(Roles *roles, const NodeFile *file) {
                       "is_train, or say --keep %s for a feature",
                       name.text, name.text);
     }
-    if (has_role(roles, COLUMN_SPLIT))
-        roles->is_stale |= want_all_words(series_of(roles, roles->holder[COLUMN_SPLIT]));
     return GNN_OK;
 }

@@ -104,8 +104,6 @@ gnn_status decide_node_roles(Roles *roles, const void *spec) {
     TRY(guess_id(roles, &file));
     ColumnRole only = file.holds == HOLDS_GRAPHS ? COLUMN_GRAPH : COLUMN_SPLIT;
     if (file.holds >= HOLDS_GRAPHS && !has_role(roles, only) && count_free(roles) == 1) {
-        if (only == COLUMN_SPLIT)
-            roles->is_stale |= want_all_words(series_of(roles, first_free(roles)));
         TRY(give_role(roles, first_free(roles), only));
     }
     if (!roles->labels.count && !file.labels.is_given &&

@@ -21,7 +21,8 @@ gnn_status give_role(Roles *roles, int32_t column, ColumnRole role) {
         series->notation.keeps_all_words = true;
         roles->is_stale |= series->unkept_words > 0;
     }
-    if (is_key && (series->kind == CELLS_DATES || series->kind == CELLS_LISTS))
+    if (role == COLUMN_SPLIT ||
+        (is_key && (series->kind == CELLS_DATES || series->kind == CELLS_LISTS)))
         roles->is_stale |= want_all_words(series);
     return GNN_OK;
 }

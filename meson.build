@@ -74,7 +74,7 @@ foreach suffix, objects : cuda_objects
   cuda_module += custom_target(
     input: objects,
     output: 'libgnnrun-cuda@0@.so'.format(suffix),
-    command: [nvcc, nvcc_targets, '-shared', '@INPUT@', '-lcublas', '-o', '@OUTPUT@'],
+    command: [nvcc, nvcc_targets, '-shared', '@INPUT@', '-lcublas', nvcc_run_path, '-o', '@OUTPUT@'],
     build_by_default: true,
     install: true,
     install_dir: folders['lib'],
@@ -172,7 +172,7 @@ alias_target('for-library', shared)
 
 # A module that is asked for by name is made, or the build fails with the reason.
 mpi_lack = ' and '.join((mpi.found() ? [] : ['Open MPI']) + (has_metis ? [] : ['METIS']))
-foreach name, module : {'cuda': [nvcc.found(), cuda_module, 'nvcc on the PATH'], 'mpi': [has_mpi, mpi_module, mpi_lack]}
+foreach name, module : {'cuda': [nvcc.found(), cuda_module, cuda_lack], 'mpi': [has_mpi, mpi_module, mpi_lack]}
   if module[0]
     alias_target('for-' + name, for_cpu, module[1])
     continue

@@ -36,10 +36,13 @@ PROGRAMS = [
 ]
 SOURCES = [
     "bench/*.py",
+    "bench/formulas.lua",
     "bench/models/*",
     "data/*.npz",
     "data/README.md",
     "tests/kernels/cuda_test.py",
+    "tests/kernels/cuda_steps_test.py",
+    "tests/runtime/planner/sweeps_test.py",
     "tests/support/harness.py",
     "tests/runtime/split/links_test.py",
     "tests/runtime/sample/sampled_test.py",

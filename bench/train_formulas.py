@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Train a model of formulas.lua in a peer, from gnnrun's weights, and print a JSON line.
 
-    train_formulas.py torch|dgl FORMULA GRAPH.npz WEIGHTS.safetensors DEPTH EPOCHS
+    train_formulas.py torch|dgl FORMULA GRAPH.npz WEIGHTS.safetensors DEPTH EPOCHS [DEVICE]
 
 `torch` gathers and scatters as PyG's MessagePassing does. `dgl` uses DGL's fused operators.
 """
@@ -160,8 +160,11 @@ def read_weights(path: str) -> dict[str, Tensor]:
     return weights
 
 
-def main(peer: str, formula: str, graph: str, saved: str, depth: str, epochs: str) -> None:
-    arrays = {name: torch.from_numpy(array) for name, array in np.load(graph).items()}
+def main(
+    peer: str, formula: str, graph: str, saved: str, depth: str, epochs: str, device: str = "cpu"
+) -> None:
+    torch.set_default_device(device)
+    arrays = {name: torch.as_tensor(array) for name, array in np.load(graph).items()}
     g, weights = (DglGraph if peer == "dgl" else Graph)(arrays), read_weights(saved)
     optimizer, whole = torch.optim.Adam(weights.values(), 0.001), Scope(weights, "")
     rows, losses, seconds = arrays["train_mask"].nonzero().flatten(), [], []

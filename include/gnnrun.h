@@ -4,7 +4,8 @@
  * gnn_context_set_graph and gnn_context_run for each graph. docs/embedding.md walks through it.
  *
  * Errors. Every call that can fail returns a status and, when `error` is not NULL, fills it in.
- * A handle stays usable after any failure.
+ * A handle stays usable after any failure, except one that CUDA cannot recover from, as its message
+ * says: the handle can then only be closed.
  *
  * Structs that start with `size` may grow: set it to the struct's sizeof, as the _INIT macros do.
  * Zero and NULL choose a field's default, unless it says otherwise. Strings, arrays and structs
@@ -322,7 +323,7 @@ void gnn_dataset_close(gnn_dataset *dataset);
 typedef struct gnn_compute_options {
     size_t size;
     int threads;             /* of the CPU; default: OpenMP's */
-    const char *device;      /* "cpu", or "cuda", which loads libgnnrun-cuda.so */
+    const char *device;      /* "cpu", "cuda" or "cuda:N"; those two load libgnnrun-cuda.so */
     const char *dtype;       /* "f32", "f64" or "bf16" */
     const char *kernels;     /* such as "avx2", "baseline" or "reference"; default: the best */
     const char *skip_passes; /* planner passes to leave out, with commas between, or "all" */
@@ -576,7 +577,8 @@ typedef struct gnn_context_options {
     int threads;         /* default: only the caller's, so that none is created */
     size_t memory_limit; /* default: the host's */
     /* The cudaStream_t that orders the arrays on the device; default: CUDA's default stream. A call
-     * reads them after the work that is in it, and later work in it sees the results. */
+     * reads them after the work that is in it, and later work in it sees the results. It may not be
+     * capturing a graph. */
     void *stream;
 } gnn_context_options;
 

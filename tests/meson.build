@@ -56,7 +56,7 @@ endforeach
 scripts = {}
 foreach folder, names : {
   'cli': ['command_line', 'fetch', 'manuals', 'sweep', 'watch'],
-  'kernels': ['cuda_build', 'cuda_module', 'cuda', 'dtypes'],
+  'kernels': ['cuda_build', 'cuda_module', 'cuda_steps', 'cuda', 'dtypes'],
   'lua_bindings': ['dgl', 'errors', 'language', 'loops', 'messages', 'primitives', 'reducers', 'repl', 'report', 'semantics', 'typed'],
   'project': ['dev', 'docs', 'first_model', 'install', 'layering'],
   'runtime/base': ['faults', 'limits'],
@@ -111,10 +111,10 @@ foreach path : ['/usr/bin/python3', 'python3']
 endforeach
 
 # These run again on the emulator.
-on_every_device = ['dtypes', 'edge_targets', 'links', 'loops', 'losses', 'messages', 'predict', 'primitives', 'reducers', 'relations', 'report', 'resume', 'sampled', 'scaling', 'schemas', 'typed']
+on_every_device = ['dtypes', 'edge_targets', 'links', 'loops', 'losses', 'messages', 'predict', 'primitives', 'reducers', 'relations', 'report', 'resume', 'sampled', 'scaling', 'schemas', 'sweeps', 'typed']
 
 # These need more than the command, and are declared further down.
-special = ['contexts', 'cuda', 'cuda_build', 'cuda_module', 'dev', 'docs', 'faults', 'install', 'models', 'partition']
+special = ['contexts', 'cuda', 'cuda_build', 'cuda_module', 'cuda_steps', 'dev', 'docs', 'faults', 'install', 'models', 'partition']
 special += ['rank_faults', 'ranks', 'sampler', 'saved_contexts']
 foreach name, script : scripts
   if name in special
@@ -179,6 +179,14 @@ foreach dtype : ['f64', 'bf16']
   test('cuda-kernels-' + dtype, programs['device_kernels'], args: '--' + dtype, kwargs: on_emulator + as_sweep)
 endforeach
 test('cuda-arrays', programs['device_arrays'], kwargs: on_emulator)
+cuda_hosts = executable(
+  'cuda_hosts_test',
+  'runtime/serve/cuda_hosts_test.cpp',
+  link_with: emulated_module[0],
+  dependencies: [core_dep, dependency('threads')],
+  kwargs: emulated,
+)
+test('cuda-hosts', cuda_hosts, kwargs: on_emulator)
 foreach name : with_library
   test(
     'cuda-' + name,
@@ -192,6 +200,7 @@ foreach name : with_library
 endforeach
 test('cuda-passes', programs['passes'], args: ['150', 'cuda'], kwargs: on_emulator + as_sweep)
 test('cuda', python, args: [scripts['cuda'], gnnrun], kwargs: on_emulator + as_sweep)
+test('cuda-steps', python, args: [scripts['cuda_steps'], gnnrun], kwargs: on_emulator)
 foreach name : on_every_device
   test(
     'cuda-' + name,
@@ -250,7 +259,7 @@ endif
 # What nvcc makes of it, and whether the emulator can tell a wrong kernel from a right one.
 if get_option('b_sanitize') == 'none'
   assembly = []
-  foreach name : nvcc.found() ? ['aggregate', 'columns', 'dot', 'map', 'rows', 'softmax', 'tiles', 'update'] : []
+  foreach name : nvcc.found() ? cuda_names + 'tiles' : []
     assembly += custom_target(
       input: '../src/kernels/cuda' / name + '.cu',
       output: name + '.ptx',

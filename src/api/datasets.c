@@ -178,7 +178,7 @@ static gnn_status bench(Call *call, const gnn_dataset *dataset, int width,
     TRY(require_whole(call, dataset));
     gnn_compute_options options = GNN_COMPUTE_OPTIONS_INIT;
     TRY(read_options(call, &options, given, "compute options"));
-    TRY(open_compute(&options, compute, &call->error));
+    TRY(open_compute(&options, NULL, compute, &call->error));
     TRY(require(call, compute->dtype != DTYPE_BF16,
                 "the kernels are timed in f32 or f64; --profile times a model's in bf16"));
     gnn_bench_result full;

@@ -14,6 +14,9 @@
 enum {
     MAX_GROUP_STEPS = 256,
     MAX_CHAIN_STEPS = 8,
+    // A device's kernel gets a group's steps as its arguments, which may have 32 KB.
+    MAX_DEVICE_SWEEP_STEPS = 96,
+    MAX_DEVICE_ROW_STEPS = 14,
     // Kernels work in whole vectors, so every array is followed by this many bytes that may be
     // read and, in an output, overwritten.
     ARRAY_SLACK = 128,
@@ -34,6 +37,13 @@ static inline int32_t padded_stride(int32_t width) {
     return stride % 128 == 0 ? stride + 16 : stride;
 }
 
+// Dropout that a device's kernel applies as it reads an operand, after any index.
+typedef struct Thinning {
+    double rate; // 0 for none
+    int64_t stream;
+    const uint32_t *row_ids;
+} Thinning;
+
 typedef struct Operand {
     void *data; // NULL for a local
     DType dtype;
@@ -44,8 +54,13 @@ typedef struct Operand {
     // A local exists only for the block of rows in progress. This is its first column among the
     // group's locals, or NOT_LOCAL.
     int32_t local;
-    // In a sweep, a gather may be left to those who read it: their row r is row index[r] of `data`.
+    // In a sweep or on a device, a gather may be left to those who read it: their row r is row
+    // index[r] of `data`.
     const int32_t *index;
+    Thinning thinning;
+    // Where a device replays one recording for batches of any size, this is in its memory and holds
+    // the present batch's rows. `rows` is then the most that there may be.
+    const int32_t *live_rows;
     bool is_lent;   // a caller's own array, which only OP_GATHER reads, and which has no slack
     bool is_mapped; // from a file, which may not be in memory
 } Operand;
@@ -62,7 +77,7 @@ static inline size_t operand_bytes(const Operand *x) {
 // Output row r is made from the input rows index[j], for start[r] <= j < start[r + 1].
 typedef struct Link {
     const int32_t *start;
-    const int32_t *index;
+    const int32_t *index; // a device's aggregate takes NULL for 0, 1, 2, ...
     // Only under READS_LINK_ENTRY. For OP_SUM_AT_ARGMAX, it is the argmax that stands for entry j.
     const int32_t *entry;
 } Link;
@@ -111,8 +126,7 @@ typedef struct Group {
     // go through the graph's communities in the same order, so rows at the same fraction of each
     // have the same neighbours.
     int64_t second_sweep;
-    // Its rows are edges, which go through the steps in tiles that fit the fastest cache. Only
-    // FUSES_ROWS has such groups.
+    // Its rows are edges, which go through the steps in tiles that fit the fastest memory.
     bool is_sweep;
     const char *name; // for a device's profiler, or NULL
 } Group;
@@ -129,6 +143,9 @@ typedef struct Optimizer {
     bool decoupled;               // Adam: decay the weights themselves, as AdamW does
 } Optimizer;
 
+// Which of a device's dense products go to its maker's library.
+typedef enum Products { PRODUCTS_AUTO, PRODUCTS_OWN, PRODUCTS_LIBRARY } Products;
+
 // All that changes from one run of a step list to the next.
 typedef struct RunState {
     uint64_t seed;
@@ -136,6 +153,7 @@ typedef struct RunState {
     Optimizer optimizers[MAX_PARAMETER_GROUPS];
     int threads;
     bool tf32; // a device's Tensor Cores may round their inputs to 10 bits
+    Products products;
     void *workspace;
     Overlap *overlap;     // for a run of one group, where the backend takes one; or NULL
     double *step_seconds; // when not NULL, each step's time is added here, in order
@@ -145,7 +163,8 @@ typedef struct RunState {
 typedef enum Fusion {
     FUSES_NOTHING, // one step, without locals
     // One step, and then elementwise ones that each read only the one before from the group; or
-    // several steps of the optimizer. A product's result is never a local.
+    // several steps of the optimizer; or steps that a device runs in tiles. Outside a sweep, a
+    // product's result is never a local.
     FUSES_CHAINS,
     FUSES_ROWS, // any steps that pass their values on row by row
 } Fusion;
@@ -175,6 +194,12 @@ static inline bool writes_by_row(Op op) {
 // input of such a sum is as wide as the first.
 static inline bool reduces_tiles(const Step *step) {
     return op_has(step->op, IS_AGGREGATE) && step->in[0].by_row;
+}
+
+// Whether a device can take a tile of rows through the step, along with others.
+static inline bool is_tiled_on_device(Op op, bool in_sweep) {
+    return class_of_op(op) == CLASS_ELEMENTWISE || op_has(op, TILES_ON_DEVICE) ||
+           (in_sweep && op_has(op, IS_PRODUCT | BY_EDGE_TYPE | IS_AGGREGATE));
 }
 
 // The position of an aggregate's edge weights among its inputs.

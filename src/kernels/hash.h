@@ -14,3 +14,8 @@ ALSO_ON_DEVICE static inline uint64_t mix64(uint64_t bits) {
     bits = (bits ^ (bits >> 27)) * 0x94d049bb133111ebU;
     return bits ^ (bits >> 31);
 }
+
+// SplitMix64.
+ALSO_ON_DEVICE static inline uint64_t next_bits(uint64_t *state) {
+    return mix64(*state += 0x9e3779b97f4a7c15U);
+}

@@ -40,6 +40,10 @@ OPERATION(CONSTANT, LEAF, "", ANY, USES_A, 0, ZERO, NULL, "constant")
 OPERATION(LITERAL, LEAF, "", ANY, USES_A | USES_FIRST_NUMBER, 0, ZERO, NULL, "constants")
 OPERATION(ARGUMENT, LEAF, "", ANY, USES_ARGUMENT, 0, ZERO, NULL, "argument")
 OPERATION(TAKE, VIEW, "r", SAME_WIDTH, 0, 0, of_take, NULL, "first rows")
+// What DROPOUT, and a GATHER that puts edges in their senders' order, would give. A device's kernels
+// apply them as they read x.
+OPERATION(DROPPED, VIEW, "r", SAME_WIDTH, USES_A | USES_STREAM, DRAWS, NONE, NULL, "dropout")
+OPERATION(REORDERED, VIEW, "w", SAME_WIDTH, 0, 0, NONE, NULL, "reordered")
 // For each element of a maximum or minimum x, the entry that it came from, or -1.
 OPERATION(ARGMAX, VIEW, "w", SAME_WIDTH, 0, 0, ZERO, NULL, "argmax")
 
@@ -95,23 +99,23 @@ OPERATION(DROPOUT, ELEMENTWISE, "r", SAME_WIDTH, USES_A | USES_STREAM, KEEPS_ZER
 // ---- Within each row ----
 
 // Standard normal numbers.
-OPERATION(NOISE, OTHER, "", ANY, USES_STREAM, IS_METHOD | DRAWS, ZERO, "noise", "normal noise")
-OPERATION(ROW_SUM, OTHER, "r", ONE_COLUMN, 0, HAS_BOUNDED_GRADIENT, of_sum, "row_sum", "sum of each row")
+OPERATION(NOISE, OTHER, "", ANY, USES_STREAM, IS_METHOD | DRAWS | TILES_ON_DEVICE, ZERO, "noise", "normal noise")
+OPERATION(ROW_SUM, OTHER, "r", ONE_COLUMN, 0, HAS_BOUNDED_GRADIENT | TILES_ON_DEVICE, of_sum, "row_sum", "sum of each row")
 // Of each head, which is an equal part of the columns. Ties share the gradient.
-OPERATION(ROW_MAX, OTHER, "r", HEADS, 0, 0, of_row_max, "row_max", "maximum of each row")
-OPERATION(CONCAT, OTHER, "rr", SUM_OF_WIDTHS, 0, HAS_BOUNDED_GRADIENT, of_concat, "concat", "concatenate")
-OPERATION(SLICE, OTHER, "r", SOME_COLUMNS, USES_FIRST_COLUMN, HAS_BOUNDED_GRADIENT, of_slice, "slice", "take columns")
+OPERATION(ROW_MAX, OTHER, "r", HEADS, 0, TILES_ON_DEVICE, of_row_max, "row_max", "maximum of each row")
+OPERATION(CONCAT, OTHER, "rr", SUM_OF_WIDTHS, 0, HAS_BOUNDED_GRADIENT | TILES_ON_DEVICE, of_concat, "concat", "concatenate")
+OPERATION(SLICE, OTHER, "r", SOME_COLUMNS, USES_FIRST_COLUMN, HAS_BOUNDED_GRADIENT | TILES_ON_DEVICE, of_slice, "slice", "take columns")
 // These see a row as blocks of columns. One repeats each block, and the other sums blocks that follow each other.
-OPERATION(REPEAT, OTHER, "r", IN_BLOCKS, USES_BLOCK_WIDTH, HAS_BOUNDED_GRADIENT, of_regroup, "repeat", "broadcast along an axis")
-OPERATION(FOLD, OTHER, "r", IN_BLOCKS, USES_BLOCK_WIDTH, HAS_BOUNDED_GRADIENT, of_regroup, "fold", "sum along an axis")
+OPERATION(REPEAT, OTHER, "r", IN_BLOCKS, USES_BLOCK_WIDTH, HAS_BOUNDED_GRADIENT | TILES_ON_DEVICE, of_regroup, "repeat", "broadcast along an axis")
+OPERATION(FOLD, OTHER, "r", IN_BLOCKS, USES_BLOCK_WIDTH, HAS_BOUNDED_GRADIENT | TILES_ON_DEVICE, of_regroup, "fold", "sum along an axis")
 // (x, label): log(sum exp x) - x[label].
 OPERATION(CROSS_ENTROPY, OTHER, "rr", ONE_COLUMN, 0, 0, of_cross_entropy, NULL, "cross-entropy")
 // (x, label, g): g (softmax x - one_hot label).
 OPERATION(CROSS_ENTROPY_GRADIENT, OTHER, "rrr", SAME_WIDTH, 0, 0, of_cross_entropy_gradient, NULL, "softmax less target")
 // Each row holds a matrix, and this is x y. The variant may say that x or y is transposed.
-OPERATION(ROW_PRODUCT, OTHER, "rr", MATRICES_IN_ROWS, USES_VARIANT, 0, of_row_product, "row_product", "product of each row's matrices")
+OPERATION(ROW_PRODUCT, OTHER, "rr", MATRICES_IN_ROWS, USES_VARIANT, TILES_ON_DEVICE, of_row_product, "row_product", "product of each row's matrices")
 // (code, w): that row of w, or NaN where there is no such row.
-OPERATION(LOOKUP, OTHER, "rw", LAST_WIDTH, 0, 0, of_lookup, "lookup", "look up rows")
+OPERATION(LOOKUP, OTHER, "rw", LAST_WIDTH, 0, TILES_ON_DEVICE, of_lookup, "lookup", "look up rows")
 
 // ---- Dense products. Only the planner adds their third input. ----
 
@@ -125,7 +129,7 @@ OPERATION(RESHAPE, OTHER, "w", SAME_COUNT, 0, 0, of_reshape, "reshape", "reshape
 
 // ---- Sums over all rows ----
 
-OPERATION(COLUMN_SUM, OTHER, "r", SAME_WIDTH, 0, SUMS_OVER_ROWS, of_sum, "column_sum", "sum over rows")
+OPERATION(COLUMN_SUM, OTHER, "r", SAME_WIDTH, 0, SUMS_OVER_ROWS | TILES_ON_DEVICE, of_sum, "column_sum", "sum over rows")
 // x^T y.
 OPERATION(OUTER, OTHER, "rr", OUTER_PRODUCT, 0, IS_PRODUCT | SUMS_OVER_ROWS, of_outer, "outer_sum", "dense product over rows")
 // (code, g): row i is the sum of the rows of g whose code is i.
@@ -158,7 +162,7 @@ OPERATION(ATTEND_GRADIENT, LINKED, "wwww", ATTENTION, USES_A | USES_STREAM, IS_A
 // x, followed by rows of zeros.
 OPERATION(PAD, OTHER, "w", SAME_WIDTH, 0, 0, of_pad, NULL, "extend with zeros")
 // Row r is x[link.index[r]].
-OPERATION(GATHER, LINKED, "l", SAME_WIDTH, 0, 0, of_linked, NULL, "gather")
+OPERATION(GATHER, LINKED, "l", SAME_WIDTH, 0, TILES_ON_DEVICE, of_linked, NULL, "gather")
 // The sparse matrix that has the link's structure and the values x. The pass `sparse` sees to it that those never learn.
 OPERATION(DENSIFY, LINKED, "e", ANY, 0, WRITES_NO_BF16, NONE, NULL, "expand sparse features")
 

@@ -42,7 +42,8 @@ enum {
     READS_LINK_ENTRY = 1 << 13,
     IS_ATTENTION = 1 << 14,
     BY_EDGE_TYPE = 1 << 15,
-    IS_COSTLY = 1 << 16, // an element takes many instructions
+    IS_COSTLY = 1 << 16,       // an element takes many instructions
+    TILES_ON_DEVICE = 1 << 17, // as all elementwise operations do; see cuda/row_steps.cuh
 };
 
 // The variants of a product or an aggregate.

@@ -5,6 +5,8 @@
 
 #include <stdint.h>
 
+#include "kernels/hash.h"
+
 enum {
     NO_SLOT = -1,
     BLOCK_SIDE = 8, // the graph's operand of an mma is 8 x 8, and a tile is a whole number of them
@@ -42,7 +44,18 @@ typedef struct Tiles {
 
 typedef struct Work {
     int32_t piece_count, split_count, slot_count;
+    const int32_t *live_counts; // of pieces and of splits, as Operand.live_rows; or NULL
     Piece *pieces;
     SplitRow *splits;
     Tiles tiles;
 } Work;
+
+// A row without entries has one piece too.
+ALSO_ON_DEVICE static inline int32_t count_pieces(int32_t length, int32_t most) {
+    return length ? (length - 1) / most + 1 : 1;
+}
+
+// Where part i starts, when `length` things are cut into nearly equal parts.
+ALSO_ON_DEVICE static inline int32_t cut_at(int32_t length, int32_t parts, int32_t i) {
+    return (int32_t)((int64_t)length * i / parts);
+}

@@ -34,7 +34,7 @@ int luaopen_gnn(lua_State *L) {
     lua_setfield(L, -2, "__gc");
     lua_setmetatable(L, -2);
     lua_setfield(L, LUA_REGISTRYINDEX, HOST_KEY);
-    if (host_init(host, &system_allocator, &(gnn_shell_options)GNN_SHELL_OPTIONS_INIT))
+    if (host_init(host, &system_allocator, NULL, &(gnn_shell_options)GNN_SHELL_OPTIONS_INIT))
         return luaL_error(L, "%s", host->error.message);
     host->is_guest = true;
     host->options = &options;

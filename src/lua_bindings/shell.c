@@ -78,9 +78,9 @@ static int start(lua_State *L) {
 static gnn_status open_state(Shell *shell, const Dataset *dataset, const gnn_shell_options *options,
                              gnn_error *error) {
     Host *host = &shell->host;
-    gnn_status status = host_init(host, &shell->account.allocator, options);
+    gnn_status status =
+        host_init(host, &shell->account.allocator, dataset ? dataset->share.ranks : NULL, options);
     if (status) return FAIL(error, status, "%s", host->error.message);
-    host->ranks = dataset ? dataset->share.ranks : NULL;
     shell->L = lua_newstate(allocate_for_lua, host);
     if (!shell->L) return FAIL(error, GNN_ERROR_MEMORY, "out of memory");
     lua_gc(shell->L, LUA_GCSTOP); // until note_growth

@@ -3,19 +3,20 @@
 #include <cublas_v2.h>
 #include <vector>
 
+#include "internals.h"
 #include "kernels/cuda/hardware.cuh"
 #include "kernels/dtype.h"
 
 struct Blas {
+    int card = emulator::current_card();
     cudaStream_t stream = nullptr;
-    bool has_workspace = false;
     cublasMath_t mode = CUBLAS_DEFAULT_MATH;
 };
 
 namespace {
 
 cublasStatus_t outcome() {
-    return emulator::fails_now() ? CUBLAS_STATUS_INTERNAL_ERROR : CUBLAS_STATUS_SUCCESS;
+    return emulator::Call().error ? CUBLAS_STATUS_INTERNAL_ERROR : CUBLAS_STATUS_SUCCESS;
 }
 
 // Column after column.
@@ -93,24 +94,20 @@ const char *cublasGetStatusString(cublasStatus_t /*status*/) {
 }
 
 cublasStatus_t cublasCreate(cublasHandle_t *blas) {
-    if (emulator::fails_now()) return CUBLAS_STATUS_ALLOC_FAILED;
+    if (emulator::Call call; call.error || emulator::refuse_while_capturing())
+        return CUBLAS_STATUS_ALLOC_FAILED;
     *blas = new Blas;
     return CUBLAS_STATUS_SUCCESS;
 }
 
 cublasStatus_t cublasDestroy(cublasHandle_t blas) {
+    cudaDeviceSynchronize();
     delete blas;
     return CUBLAS_STATUS_SUCCESS;
 }
 
 cublasStatus_t cublasSetStream(cublasHandle_t blas, cudaStream_t stream) {
     blas->stream = stream;
-    blas->has_workspace = false;
-    return outcome();
-}
-
-cublasStatus_t cublasSetWorkspace(cublasHandle_t blas, void *workspace, size_t bytes) {
-    blas->has_workspace = emulator::reach(workspace, bytes, 256) != nullptr;
     return outcome();
 }
 
@@ -132,13 +129,14 @@ cublasStatus_t cublasGemmEx(cublasHandle_t blas, cublasOperation_t op_a, cublasO
         emulator::fault("cuBLAS has no product of these types");
     if (type_c == CUDA_R_16BF && blas->mode == CUBLAS_DEFAULT_MATH)
         emulator::fault("cuBLAS might add in bfloat16");
-    if (!blas->has_workspace) emulator::fault("cuBLAS would allocate its own workspace");
+    if (blas->card != emulator::current_card()) return CUBLAS_STATUS_INTERNAL_ERROR;
     Stored left = stored(a, type_a, op_a, m, k, lda), right = stored(b, type_b, op_b, k, n, ldb);
     Stored out = stored(c, type_c, CUBLAS_OP_N, m, n, ldc);
     if (out.overlaps(left) || out.overlaps(right))
         emulator::fault("a product overwrites its input");
     bool tf32 = sums == CUBLAS_COMPUTE_32F_FAST_TF32;
     cudaError_t error = emulator::submit(blas->stream, "product", [=] {
+        if (emulator::only_counts()) return;
         if (scalars == DTYPE_F64) {
             multiply(packed<double>(left, op_a, false), packed<double>(right, op_b, false), out);
         } else {

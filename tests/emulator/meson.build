@@ -11,7 +11,7 @@ emulated = {
 # It touches none of the kernels' arrays, and a sanitizer would spend most of its time there.
 unchecked = {'cpp_args': emulated['cpp_args'] + ['-O2', '-fno-sanitize=all']}
 fibers = static_library('fibers', 'threads.cpp', kwargs: emulated + unchecked)
-emulator = static_library('emulator', 'blas.cpp', 'memory.cpp', 'runtime.cpp', link_whole: fibers, kwargs: emulated)
+emulator = static_library('emulator', 'blas.cpp', 'cards.cpp', 'graphs.cpp', 'memory.cpp', 'streams.cpp', link_whole: fibers, kwargs: emulated)
 
 emulated_kernels = {}
 emulated_module = []
@@ -28,7 +28,7 @@ foreach suffix, variant : cuda_variants
     emulated_kernels += suffix == '' ? {name: part} : {}
     parts += part
   endforeach
-  emulated_module += shared_module('gnnrun-cuda' + suffix, link_whole: parts, kwargs: emulated)
+  emulated_module += shared_library('gnnrun-cuda' + suffix, link_whole: parts, kwargs: emulated)
 endforeach
 emulated_folder = meson.current_build_dir()
 

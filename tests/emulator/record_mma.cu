@@ -51,17 +51,16 @@ int main() {
     // The tile kernels count on an mma to ignore these bits.
     for (Lane &lane : lanes) lane.a[0] *= 1 + 0x1p-11F - 0x1p-16F;
     void *memory = nullptr;
-    cudaLaunchConfig_t config = {};
-    config.gridDim = dim3(1);
-    config.blockDim = dim3(LANES);
-    must(cudaStreamCreateWithFlags(&config.stream, cudaStreamNonBlocking));
+    cudaStream_t stream;
+    must(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
     must(cudaMalloc(&memory, sizeof lanes));
-    must(cudaMemcpyAsync(memory, lanes, sizeof lanes, cudaMemcpyHostToDevice, config.stream));
-    must(cudaLaunchKernelEx(&config, multiply, static_cast<Lane *>(memory)));
-    must(cudaMemcpyAsync(lanes, memory, sizeof lanes, cudaMemcpyDeviceToHost, config.stream));
-    must(cudaStreamSynchronize(config.stream));
+    must(cudaMemcpyAsync(memory, lanes, sizeof lanes, cudaMemcpyHostToDevice, stream));
+    void *arguments[] = {static_cast<void *>(&memory)};
+    must(cudaLaunchKernel(entry_of(multiply), 1, LANES, arguments, 0, stream));
+    must(cudaMemcpyAsync(lanes, memory, sizeof lanes, cudaMemcpyDeviceToHost, stream));
+    must(cudaStreamSynchronize(stream));
     must(cudaFree(memory));
-    must(cudaStreamDestroy(config.stream));
+    must(cudaStreamDestroy(stream));
     for (const Lane &lane : lanes) {
         printf("a %g %g %g %g  b %g %g  c %g %g %g %g  tf32 %.9g\n", lane.a[0], lane.a[1],
                lane.a[2], lane.a[3], lane.b[0], lane.b[1], lane.c[0], lane.c[1], lane.c[2],

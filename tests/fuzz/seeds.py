@@ -447,6 +447,7 @@ SEEN = "MbbbadbEbEb"  # 44 bits, a digest, own ids, no sketch, and three keys
 
 def options() -> Seeds:
     yield b"tiling=on,tile=16x8, threshold = 2.5,group_size=64,reorder=degree,precision=tf32"
+    yield b"products=own,sampler=host"
     yield from b"degree:10 random-walk:5 random:4:3 constant one-hot prune,fuse all bf16".split()
 
 

@@ -30,8 +30,9 @@ def aligned_rows_are_gathered_128_bits_at_a_time(name):
 
 
 @test
-def nothing_is_atomic():
-    assert not [kernel for kernel in kernels("") if re.search(r"\s(atom|red)\.", kernel)]
+def only_integers_are_atomic():
+    atomics = {a for kernel in kernels("") for a in re.findall(r"\s(?:atom|red)\.\S+", kernel)}
+    assert atomics and all(re.search(r"(add|min)\.[us]32$", atomic) for atomic in atomics)
 
 
 @table({"none": (None, "cannot be loaded"), "another library": ("m", "another build")})

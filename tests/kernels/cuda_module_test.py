@@ -5,10 +5,12 @@ import ctypes
 import os
 import re
 import subprocess
+from pathlib import Path
 
-from harness import ROOT, Skip, assert_says, gnnrun, main, table, test
+from harness import GNNRUN, ROOT, Skip, assert_says, gnnrun, main, table, test
 from ptx import assembly, kernels
 
+MODULE = Path(GNNRUN).parent / "libgnnrun-cuda.so"
 ON_CUDA = (ROOT / "models/gcn.lua", "--dataset", ROOT / "data/cora.npz", "--device", "cuda")
 os.environ.pop("LD_LIBRARY_PATH", None)
 
@@ -20,6 +22,33 @@ def no_kernel_spills_or_uses_local_memory(target):
     pattern = r"(\d+) bytes stack frame, (\d+) bytes spill stores, (\d+) bytes spill loads"
     sizes = [found for report in reports for found in re.findall(pattern, report.stderr)]
     assert len(sizes) == len(kernels("")) and set(sizes) == {("0", "0", "0")}
+
+
+@test
+def every_generation_of_cards_has_machine_code():
+    assert assembly()
+    known = subprocess.check_output(["nvcc", "--list-gpu-code"], text=True).split()
+    listed = subprocess.check_output(["cuobjdump", "--list-elf", MODULE], text=True)
+    for code in {"sm_80", "sm_90", "sm_100", "sm_120"}.intersection(known):
+        assert_says(listed, f".{code}.cubin")
+
+
+@test
+def the_module_finds_cublas_without_the_loaders_cache():
+    assert assembly()
+    dynamic = subprocess.check_output(["readelf", "--dynamic", MODULE], text=True)
+    folders = re.search(r"R(?:UN)?PATH.*\[(.*)\]", dynamic)[1].split(":")
+    assert any(list(Path(folder).glob("libcublas.so.*")) for folder in folders)
+
+
+@test
+def an_nvcc_that_fails_leaves_only_the_module_out():
+    Path("nvcc").write_text("#!/bin/sh\necho 'nvcc fatal: an old one' >&2; exit 1\n")
+    Path("nvcc").chmod(0o755)
+    environment = os.environ | {"PATH": f"{os.getcwd()}:{os.environ['PATH']}"}
+    said = subprocess.check_output(["meson", "setup", "build", ROOT], env=environment, text=True)
+    assert_says(said, "CUDA 12.1 or later", "an old one")
+    assert "src/kernels/cuda/module.o" not in Path("build/build.ninja").read_text()
 
 
 @test

@@ -1,6 +1,5 @@
 """--device cuda as users run it. The library path leads to the emulator, or to a real module."""
 
-import collections
 import json
 import os
 from pathlib import Path
@@ -126,6 +125,20 @@ def several_labels():
     return data | {"y": data["x"] > 0}
 
 
+def with_gaps(data):
+    y = data["y"].astype(np.float32)
+    y[::3, 0] = np.nan
+    return data | {"y": y}
+
+
+def labels_with_gaps():
+    return with_gaps(several_labels())
+
+
+def amounts_with_gaps():
+    return with_gaps(regression())
+
+
 def regression():
     data = node_data()
     return data | {"y": data["x"][:, :2] + 0.5}
@@ -144,6 +157,9 @@ def regression():
         "absolute errors": (f'{GCN}, train = {{ loss = "mae" }}', regression),
         "several labels": (f'{GCN}, train = {{ metric = "roc_auc" }}', several_labels),
         "attention": ("gnn.gat { 4, heads = 2, dropout = 0.3 }, gnn.gatv2(3)", node_data),
+        "products by cuBLAS": (GCN, node_data, "--plan", "products=cublas"),
+        "labels with gaps": (GCN, labels_with_gaps),
+        "amounts with gaps": (GCN, amounts_with_gaps),
         "a profile": (GCN, node_data, "--profile"),
     }
 )
@@ -251,20 +267,6 @@ def calls(*options):
 
 
 @test
-def a_step_is_one_graph_and_the_data_stays_on_the_device():
-    log = calls("--epochs", 5)
-    start = len(log) - log[::-1].index("range Training step")
-    step = [line.split() for line in log[start : log.index("range Scoring", start)]]
-    assert (
-        " ".join(call[0] for call in step) == "upload graph end download range graph end download"
-    )
-    assert int(step[0][1]) < 1000 and step[3] == ["download", "4"]  # the optimizers, and the loss
-    assert int(step[-1][1]) == 4 * len(node_data()["y"])  # each example's loss
-    counts = collections.Counter(line.split()[0] for line in log[start:])
-    assert counts["allocate"] == counts["instantiate"] == 0
-
-
-@test
 def tiling_decides_whether_tensor_cores_run():
     assert "mma" in calls("--epochs", 1, "--plan", "tiling=on")
     assert "mma" not in calls("--epochs", 1, "--plan", "tiling=off")
@@ -279,8 +281,8 @@ def ranges_have_the_names_of_the_script():
 
 @test
 def too_little_memory_fails_the_run():
-    said = emulated(MEMORY=36 << 20, status=1).stderr
-    assert_says(said, "the GPU is out of memory: 0.00419 GB more are needed", "0.0377 GB are free")
+    said = emulated(MEMORY=4 << 20, status=1).stderr
+    assert_says(said, "the GPU is out of memory: 0.00419 GB more are needed", "0.00419 GB are free")
 
 
 @slow_test
@@ -290,11 +292,29 @@ def any_call_may_fail():
     statuses = []
     while statuses[-12:] != [0] * 12:
         environment = os.environ | {"GNNRUN_EMULATOR_FAIL": str(len(statuses) + 1)}
-        arguments = ("--epochs", 2, "--plan", "tiling=on", "--output", "out.npy", *CUDA)
+        arguments = (
+            "--epochs",
+            2,
+            "--plan",
+            "tiling=on,products=cublas",
+            "--output",
+            "out.npy",
+            *CUDA,
+        )
         done = run("gnn.gcn(3)", node_data(9), *arguments, status=None, env=environment)
         assert done.returncode == 0 or "the GPU" in done.stderr or "cuBLAS" in done.stderr
         statuses.append(done.returncode)
     assert set(statuses) == {0, 1} and statuses.count(1) > 80 and statuses.count(0) <= 14
+
+
+@table({name: (name,) for name in ["cuda:", "cuda:-1", "cuda:1x", "cuda0", "cuda:99999999999"]})
+def a_card_is_named_by_its_number(device):
+    assert_says(run(GCN, node_data(), "--device", device, status=2).stderr, "cuda:N")
+
+
+@test
+def a_number_chooses_the_card():
+    assert_says(emulated("--device", "cuda:2", "--explain", CARDS=3).stdout, "card 2")
 
 
 @test

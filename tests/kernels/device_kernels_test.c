@@ -29,6 +29,8 @@ static const char *const PLANS[] = {
     "threshold=1", // some windows of the largest size
 };
 
+static const char *const PRODUCT_PLANS[] = {"products=own", "products=cublas"};
+
 static void *copy_in(const void *from, size_t bytes) {
     return from ? must_have(heap_copy(&heap, from, bytes)) : NULL;
 }
@@ -77,9 +79,10 @@ static int32_t run_on_device(Trial *t, const char *plan) {
 
     Group group = {.steps = &step, .step_count = 1, .rows = t->rows};
     t->state.tf32 = settings.tf32;
+    t->state.products = settings.products;
     t->state.workspace =
         must_have(heap_take(&heap, compute.backend->workspace_bytes(compute.backend, &group, 1)));
-    must(on.module->run(on.device, &group, 1, &t->state, &(Replay){0}));
+    must(on.module->run(on.device, &group, 1, &t->state, NULL, &(Replay){0}));
 
     for (int k = 0; k < step.input_count; k++) copy_out(&host->in[k], &step.in[k]);
     copy_out(&host->out, &step.out);
@@ -116,16 +119,17 @@ static bool size_holds(const Case *c, int s, const char *plan, const Trial *draw
 
 static bool case_holds(const Case *c) {
     int plans = (c->op == OP_AGGREGATE_SUM || c->op == OP_DOT) && dtype != DTYPE_F64 ? COUNT(PLANS)
-                : op_has(c->op, IS_AGGREGATE | IS_SOFTMAX | IS_SCORE)                ? 2
+                : op_has(c->op, IS_AGGREGATE | IS_SOFTMAX | IS_SCORE | IS_PRODUCT)   ? 2
                                                                                      : 1;
+    const char *const *texts = op_has(c->op, IS_PRODUCT) ? PRODUCT_PLANS : PLANS;
     bool holds = true;
     for (int s = is_small; holds && s < SIZE_COUNT; s += is_small ? 3 : 1) {
         if (!is_small && !is_in_sample(s + (c - CASES), 11)) continue;
         Trial drawn = make_trial(c, dtype, size_for(dtype, s), s);
         Trial want = trial_on_host(&drawn, reference_backend(dtype), 1);
         for (int p = 0; holds && p < plans; p++) {
-            holds = size_holds(c, s, PLANS[p], &drawn, &want);
-            if (!holds) printf("# with %s\n", PLANS[p]);
+            holds = size_holds(c, s, texts[p], &drawn, &want);
+            if (!holds) printf("# with %s\n", texts[p]);
         }
         pool_clear(&want.pool);
         pool_clear(&drawn.pool);

@@ -61,7 +61,7 @@ const char *const DTYPE_OPTIONS[] = {"f32", "f64", "bf16"};
 Compute open_test_device(DType dtype) {
     Compute compute;
     must(open_compute(
-        &(gnn_compute_options){.threads = 2, .device = "cuda", .dtype = DTYPE_OPTIONS[dtype]},
+        &(gnn_compute_options){.threads = 2, .device = "cuda", .dtype = DTYPE_OPTIONS[dtype]}, NULL,
         &compute, &error));
     printf("# on %s\n", compute.accelerator.module->name(compute.accelerator.device));
     return compute;

@@ -27,10 +27,12 @@ struct Problem {
     Real slope;
     bool adds_edge_weights;
     const Real *edge_weights;
-    int weight_stride, head_size;
+    int weight_stride, head_size, heads;
+    const int32_t *weight_rows; // these two are only for edge weights with heads
+    Draws weight_draws;
     Real sign;
     const Real *self_weight;
-    int64_t self_rows;
+    Count self_rows;
     Matrix argmax; // without data where nobody wants them
     Matrix slots, slot_argmax;
 };
@@ -80,7 +82,7 @@ DEVICE void finish_row(const Problem &p, const Chain &chain, Total total, int ro
             total.value.at[i] = total.argmax.at[i] == ~0U ? 0 : p.sign * total.value.at[i];
         }
         if (p.argmax.data) store_four(p.argmax, row, column, total.argmax);
-    } else if (row < p.self_rows) {
+    } else if (p.self_weight && row < number_of(p.self_rows)) {
         add_scaled(total.value, fetch(p.self_weight), load_quad(p.x, row, column));
     }
     run_chain(chain, total.value, row, column);
@@ -91,7 +93,7 @@ template <class V> DEVICE Entry fetch_entry(const Problem &p, const Walk &walk, 
     Entry entry = {0, 0, 1};
     if (k >= walk.length) return entry;
     int j = walk.piece.first + k;
-    entry.sender = fetch(p.link.index + j);
+    entry.sender = p.link.index ? fetch(p.link.index + j) : j;
     if (V::REDUCER == Reducer::AT_ARGMAX) entry.id = fetch(p.link.entry + j);
     if (!V::GENERAL && p.edge_weights) entry.edge_weight = fetch(p.edge_weights + j);
     return entry;
@@ -102,20 +104,30 @@ struct Heads {
     int of[QUAD];
     bool are_one;
     Quad y; // the row's own, for SCORE_GRADIENT
+    Dropout keys;
 };
 
 DEVICE Heads heads_at(const Problem &p, int column) {
-    Heads heads = {{}, p.head_size % QUAD == 0, {}};
+    Heads heads = {{}, p.head_size % QUAD == 0, {}, {}};
     UNROLL for (int i = 0; i < QUAD; i++) heads.of[i] =
         min(column + i, p.x.width - 1) / p.head_size;
     return heads;
 }
 
 DEVICE Quad fetch_edge_weights(const Problem &p, const Heads &heads, unsigned j) {
+    if (p.weight_rows) j = static_cast<unsigned>(fetch(p.weight_rows + j));
     const Real *row = p.edge_weights + int64_t{j} * p.weight_stride;
     Quad edge_weights = splat(fetch(row + heads.of[0]));
     UNROLL for (int i = 1; i < QUAD; i++) {
         if (!heads.are_one) edge_weights.at[i] = fetch(row + heads.of[i]);
+    }
+    if (heads.keys.scale == 0) return edge_weights;
+    uint32_t first = position_of(p.weight_draws, j, p.heads, 0);
+    UNROLL for (int i = 0; i < QUAD; i++) {
+        edge_weights.at[i] = i && heads.are_one
+                                 ? edge_weights.at[0]
+                                 : dropped(edge_weights.at[i],
+                                           first + static_cast<uint32_t>(heads.of[i]), heads.keys);
     }
     return edge_weights;
 }
@@ -177,11 +189,13 @@ aggregate_pieces(Spread spread, const Piece *pieces, const __grid_constant__ Pro
                  const __grid_constant__ Chain chain) {
     constexpr Reducer REDUCER = V::REDUCER;
     Seat seat = take_seat(spread);
+    if (seat.is_warp_idle) return;
     Walk walk = start_walk(seat, pieces);
     bool has_column = seat.has_item && seat.column < p.x.width;
     int column = seat.column < p.x.width ? seat.column : 0;
     Total total = nothing<REDUCER>(walk.length ? walk.piece.first : -1);
     Heads heads = V::GENERAL ? heads_at(p, column) : Heads();
+    if (V::GENERAL) heads.keys = keys_if_any(chain.state, p.weight_draws);
     if (REDUCER == Reducer::SCORE_GRADIENT) heads.y = load_quad(p.y, walk.piece.row, column);
     Entry next = fetch_entry<V>(p, walk, seat.lane);
     for (int base = 0; base < walk.longest; base += spread.team) {
@@ -275,9 +289,13 @@ Problem problem_of(const Launcher &launcher, const Step &step) {
     p.x = matrix_of(step.in[0]);
     p.x_argmax = step.op == OP_SUM_AT_ARGMAX ? matrix_of(step.in[1]) : p.x;
     if (has_edge_weights(step.op, step.attributes, step.input_count)) {
-        p.edge_weights = reals_of(step.in[edge_weight_input(step.op)]);
-        p.weight_stride = step.in[edge_weight_input(step.op)].stride;
-        p.head_size = width / heads_of(&step);
+        const Operand &weights = step.in[edge_weight_input(step.op)];
+        p.edge_weights = reals_of(weights);
+        p.weight_stride = weights.stride;
+        p.weight_rows = weights.index;
+        p.weight_draws = draws_of(weights);
+        p.heads = heads_of(&step);
+        p.head_size = width / p.heads;
     }
     if (step.op == OP_ADDITIVE_GRADIENT) p.y = matrix_of(step.in[2]);
     p.adds_edge_weights = step.attributes.variant == ADDS_EDGE_WEIGHTS;
@@ -285,7 +303,7 @@ Problem problem_of(const Launcher &launcher, const Step &step) {
     p.sign = step.op == OP_AGGREGATE_MIN ? -1 : 1;
     if (step.attributes.variant == WITH_SELF) {
         p.self_weight = reals_of(step.in[step.input_count - 1]);
-        p.self_rows = step.in[0].rows;
+        p.self_rows = rows_of(step.in[0]);
     }
     if (step.has_argmax) p.argmax = matrix_of(step.argmax);
     p.slots = matrix_at(launcher.workspace, quad_stride(width), width);
@@ -308,13 +326,13 @@ void launch_tiles(Launcher &launcher, const Step &step, const Problem &p) {
 
 template <Reducer REDUCER, bool GENERAL>
 void launch_reducer(Launcher &launcher, const Work &work, const Problem &p, const Chain &chain) {
-    Spread pieces = spread_quads(work.piece_count, p.x.width, IN_FLIGHT, WARP);
+    Spread pieces = spread_quads(pieces_of(work), p.x.width, IN_FLIGHT, WARP);
     with_layout(layout_of(p.x, p.x_argmax.is_aligned), [&](auto layout) {
         launcher.launch(aggregate_pieces<Variant<REDUCER, GENERAL, decltype(layout)::value>>,
                         pieces.blocks(), pieces, work.pieces, p, chain);
     });
     constexpr Reducer COMBINER = REDUCER == Reducer::EXTREME ? REDUCER : Reducer::SUM;
-    Spread splits(work.split_count, WARP, pieces.panels);
+    Spread splits(splits_of(work), WARP, pieces.panels);
     launcher.launch(combine_slots<COMBINER>, splits.blocks(), splits, lanes_for(p.x.width, 1, WARP),
                     work.splits, p, chain);
 }

@@ -134,6 +134,6 @@ void launch_attention(Launcher &launcher, const Step &step) {
                    launcher.state,
                    dropout_at_rate(step.attributes.a),
                    step.attributes.stream};
-    Spread spread(step.out.rows, WARP, a.sizes.heads);
+    Spread spread(rows_of(step.out), WARP, a.sizes.heads);
     launcher.launch(step.op == OP_ATTEND ? attend : attend_backward, spread.blocks(), spread, a);
 }

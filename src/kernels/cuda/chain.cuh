@@ -5,15 +5,30 @@
 #include "kernels/cuda/launch.cuh"
 #include "kernels/draws.h"
 
+// What a step's random numbers depend on.
+struct Draws {
+    Dropout dropout;
+    int64_t stream;
+    const uint32_t *row_ids;
+};
+
+inline Draws draws_of(const Step &step) {
+    return {dropout_at_rate(step.attributes.a), step.attributes.stream, step.row_ids};
+}
+
+// With a scale of 0 where the operand has no dropout.
+inline Draws draws_of(const Operand &x) {
+    const Thinning &t = x.thinning;
+    return {t.rate > 0 ? dropout_at_rate(t.rate) : Dropout{}, t.stream, t.row_ids};
+}
+
 struct Action {
     Op op;
     Real a, b;
     bool other_is_first;
     Matrix other; // the input that is not the chain's value; without data if there is none
     Matrix out;   // without data for a local
-    Dropout dropout;
-    int64_t stream;
-    const uint32_t *row_ids;
+    Draws draws;
 };
 
 struct Chain {
@@ -34,19 +49,33 @@ template <class Formula> DEVICE Quad each(Quad x, Quad y, Formula formula) {
     return x;
 }
 
+template <class Formula> DEVICE Real each(Real x, Real y, Formula formula) {
+    return formula(x, y);
+}
+
 DEVICE Real dropped(Real x, uint32_t position, Dropout dropout) {
     DROPOUT_DRAW(position, dropout);
     return static_cast<int32_t>(position) >= dropout.threshold ? x * dropout.scale : 0;
 }
 
-DEVICE Quad drop(const Chain &chain, const Action &action, Quad x, int64_t row, int column) {
-    Dropout dropout = with_keys(action.dropout, fetch(&chain.state->dropout_key), action.stream);
-    uint32_t id = action.row_ids ? fetch(action.row_ids + row) : static_cast<uint32_t>(row);
-    UNROLL for (int i = 0; i < QUAD; i++) {
-        uint32_t bits = id * static_cast<uint32_t>(chain.width) + static_cast<uint32_t>(column + i);
-        x.at[i] = dropped(x.at[i], bits, dropout);
-    }
+DEVICE Dropout keys_of(const StepState *state, const Draws &draws) {
+    return with_keys(draws.dropout, fetch(&state->dropout_key), draws.stream);
+}
+
+DEVICE uint32_t position_of(const Draws &draws, int64_t row, int width, int column) {
+    uint32_t id = draws.row_ids ? fetch(draws.row_ids + row) : static_cast<uint32_t>(row);
+    return id * static_cast<uint32_t>(width) + static_cast<uint32_t>(column);
+}
+
+DEVICE Quad drop(Dropout keys, Quad x, uint32_t position) {
+    UNROLL for (int i = 0; i < QUAD; i++) x.at[i] =
+        dropped(x.at[i], position + static_cast<uint32_t>(i), keys);
     return x;
+}
+
+// For an operand's dropout. The state may hold nothing where there is none.
+DEVICE Dropout keys_if_any(const StepState *state, const Draws &draws) {
+    return draws.dropout.scale != 0 ? keys_of(state, draws) : draws.dropout;
 }
 
 // The exact product, less the nearest whole number.
@@ -79,7 +108,7 @@ DEVICE Real cos(Real x) {
 
 } // namespace in_chains
 
-DEVICE Quad compute(Op op, Quad first, Quad second, Real a, Real b) {
+template <class Value> DEVICE Value compute(Op op, Value first, Value second, Real a, Real b) {
     using in_chains::cos, in_chains::sin;
     switch (op) {
 #define OPERATION(...)
@@ -96,12 +125,30 @@ DEVICE void run_chain(const Chain &chain, Quad value, int64_t row, int column) {
     _Pragma("unroll 1") for (int i = 0; i < chain.count; i++) {
         const Action &action = chain.actions[i];
         if (action.op == OP_DROPOUT) {
-            value = drop(chain, action, value, row, column);
+            value = drop(keys_of(chain.state, action.draws), value,
+                         position_of(action.draws, row, chain.width, column));
         } else if (action.op != OP_COPY) {
             Quad other = action.other.data ? load_quad(action.other, row, column) : value;
             value = compute(action.op, action.other_is_first ? other : value,
                             action.other_is_first ? value : other, action.a, action.b);
         }
         if (action.out.data) store_quad(action.out, row, column, value);
+    }
+}
+
+// The same for one number.
+DEVICE void run_chain(const Chain &chain, Real value, int64_t row, int column) {
+    _Pragma("unroll 1") for (int i = 0; i < chain.count; i++) {
+        const Action &action = chain.actions[i];
+        const Matrix &other = action.other;
+        if (action.op == OP_DROPOUT) {
+            value = dropped(value, position_of(action.draws, row, chain.width, column),
+                            keys_of(chain.state, action.draws));
+        } else if (action.op != OP_COPY) {
+            Real second = other.data ? load_at(other, row, other.width > 1 ? column : 0) : value;
+            value = compute(action.op, action.other_is_first ? second : value,
+                            action.other_is_first ? value : second, action.a, action.b);
+        }
+        if (action.out.data) store_at(action.out, row, column, value);
     }
 }

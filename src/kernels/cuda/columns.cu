@@ -24,15 +24,24 @@ KERNEL transpose(Matrix x, Matrix out, unsigned squares_across) {
     }
 }
 
-// A block adds up one chunk of the rows, in one panel, into that chunk's row of `out`.
+ALSO_ON_DEVICE int64_t count_chunks(int64_t rows, int lanes) {
+    int64_t chunks = rows / (int64_t{THREADS / lanes} * ROWS_PER_THREAD);
+    return chunks < 1 ? 1 : chunks < MOST_CHUNKS ? chunks : MOST_CHUNKS;
+}
+
+// A block adds up one chunk of the rows, in one panel, into that chunk's row of `out`. The second
+// pass takes those rows as one chunk.
 template <Layout LAYOUT>
 GATHERING_KERNEL(4)
-sum_chunks(Spread spread, int lanes, Matrix x, int64_t rows, Matrix out) {
+sum_chunks(Spread spread, int lanes, Matrix x, Count all_rows, bool is_second, Matrix out) {
     __shared__ Quad sums[THREADS];
     Seat seat = take_seat(spread);
     int column = (seat.panel * lanes + seat.lane % lanes) * QUAD;
-    auto first = static_cast<int>(rows * seat.item / spread.items);
-    int end = column < x.width ? static_cast<int>(rows * (seat.item + 1) / spread.items) : 0;
+    int64_t rows = number_of(all_rows), chunks = count_chunks(rows, lanes);
+    if (is_second) rows = chunks, chunks = 1;
+    if (seat.item >= chunks) return;
+    auto first = static_cast<int>(rows * seat.item / chunks);
+    int end = column < x.width ? static_cast<int>(rows * (seat.item + 1) / chunks) : 0;
     Quad sum = splat(0);
     for_each_loaded(
         first + seat.lane / lanes, end, THREADS / lanes,
@@ -47,16 +56,16 @@ sum_chunks(Spread spread, int lanes, Matrix x, int64_t rows, Matrix out) {
 }
 
 int64_t chunks_of(const Operand &x) {
-    int64_t rows_at_once = THREADS / lanes_for(x.width, 1, WARP);
-    return std::clamp<int64_t>(x.rows / (rows_at_once * ROWS_PER_THREAD), 1, MOST_CHUNKS);
+    return count_chunks(x.rows, lanes_for(x.width, 1, WARP));
 }
 
-void launch_chunks(Launcher &launcher, Matrix x, int64_t rows, Matrix out, int64_t chunks) {
+void launch_chunks(Launcher &launcher, Matrix x, Count rows, bool is_second, Matrix out,
+                   int64_t chunks) {
     int lanes = lanes_for(x.width, 1, WARP);
     Spread spread(chunks, THREADS, parts_of(x.width, int64_t{lanes} * QUAD));
     with_layout(layout_of(x), [&](auto layout) {
         launcher.launch(sum_chunks<decltype(layout)::value>, spread.blocks(), spread, lanes, x,
-                        rows, out);
+                        rows, is_second, out);
     });
 }
 
@@ -77,6 +86,6 @@ void launch_column_sum(Launcher &launcher, const Step &step) {
     Matrix out = matrix_of(step.out);
     Matrix partial = matrix_at(launcher.workspace, quad_stride(x.width), x.width);
     int64_t chunks = chunks_of(x);
-    launch_chunks(launcher, matrix_of(x), x.rows, chunks > 1 ? partial : out, chunks);
-    if (chunks > 1) launch_chunks(launcher, partial, chunks, out, 1);
+    launch_chunks(launcher, matrix_of(x), rows_of(x), false, chunks > 1 ? partial : out, chunks);
+    if (chunks > 1) launch_chunks(launcher, partial, rows_of(x), true, out, 1);
 }

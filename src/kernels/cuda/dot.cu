@@ -50,6 +50,7 @@ template <Layout LAYOUT, bool ADDITIVE>
 GATHERING_KERNEL(LAYOUT == LOOSE ? 2 : 3)
 dot_pieces(Spread spread, const Piece *pieces, Scores s) {
     Seat seat = take_seat(spread);
+    if (seat.is_warp_idle) return;
     Walk walk = start_walk(seat, pieces);
     for (int base = 0; base < walk.longest; base += spread.team) {
         bool has_entry = base + seat.lane < walk.length;
@@ -101,7 +102,8 @@ void launch_dot(Launcher &launcher, const Step &step) {
     Scores s = {step.link.index,       matrix_of(step.in[0]),
                 matrix_of(step.in[1]), matrix_of(step.in[step.input_count - 1]),
                 matrix_of(step.out),   static_cast<Real>(step.attributes.a)};
-    int heads = s.out.width, pieces = step.work->piece_count;
+    int heads = s.out.width;
+    Count pieces = pieces_of(*step.work);
     Spread spread = heads > 1 ? spread_columns(pieces, heads)
                               : Spread(pieces, lanes_for(s.x.width, IN_FLIGHT, WARP));
     bool is_aligned =

@@ -20,6 +20,17 @@ template <class T> DEVICE void store(T *to, T value) {
     *to = value;
 }
 
+// The block's dynamic shared memory, for `load` and `store`.
+DEVICE void *block_memory() {
+    extern __shared__ double2 dynamic_memory[];
+    return dynamic_memory;
+}
+
+// By which CUDA's runtime knows the kernel.
+template <class... Parameters> void *entry_of(void (*kernel)(Parameters...)) {
+    return reinterpret_cast<void *>(kernel);
+}
+
 // Rounds to 10 bits of mantissa, with ties away from zero.
 DEVICE float to_tf32(float x) {
     uint32_t bits;

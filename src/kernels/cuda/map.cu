@@ -1,70 +1,38 @@
-// Kernels that move rows: out[r] = chain(source[index[r]]); the regrouping of columns; the product
-// of each row's matrices; the argmax' ids; and the expansion of sparse rows.
+// Kernels that move rows: out[r] = chain(source[index[r]]); reshaping; the argmax' ids; and the
+// expansion of sparse rows.
 #include "kernels/cuda/steps.cuh"
 
-static KERNEL map_rows(Spread spread, Matrix source, int64_t source_rows, const int32_t *index,
+static KERNEL map_rows(Spread spread, Matrix source, Count source_rows, const int32_t *index,
                        const __grid_constant__ Chain chain) {
     Seat seat = take_seat(spread);
     if (!seat.has_item || seat.column >= chain.width) return;
     int64_t from = index ? fetch(index + seat.item) : seat.item;
-    Quad value = from < source_rows ? load_quad(source, from, seat.column) : splat(0);
+    Quad value = from < number_of(source_rows) ? load_quad(source, from, seat.column) : splat(0);
     run_chain(chain, value, seat.item, seat.column);
 }
 
-void launch_map(Launcher &launcher, int64_t rows, Matrix source, int64_t source_rows,
+void launch_map(Launcher &launcher, Count rows, Matrix source, Count source_rows,
                 const int32_t *index, const Chain &chain) {
     Spread spread = spread_quads(rows, chain.width, 1, THREADS);
     launcher.launch(map_rows, spread.blocks(), spread, source, source_rows, index, chain);
 }
 
-static KERNEL regroup(Spread spread, Op op, int size, Matrix x, Matrix out) {
+void launch_clearing(Launcher &launcher, const Operand &x) {
+    launch_map(launcher, rows_of(x), matrix_of(x), 0, nullptr, chain_into(matrix_of(x)));
+}
+
+static KERNEL reshape(Spread spread, Matrix x, Matrix out) {
     Seat seat = take_seat(spread);
     int c = seat.panel * spread.team + seat.lane;
     if (!seat.has_item || c >= out.width) return;
-    Real value = 0;
-    if (op == OP_RESHAPE) {
-        int64_t position = seat.item * out.width + c;
-        value = fetch_at(x, position / x.width, static_cast<int>(position % x.width));
-    } else if (op == OP_REPEAT) {
-        value = fetch_at(x, seat.item, c / size / (out.width / x.width) * size + c % size);
-    } else if (op == OP_ROW_MAX) {
-        int times = x.width / out.width;
-        value = -INFINITY;
-        for_each_loaded(
-            c * times, (c + 1) * times, 1, [&](int at) { return fetch_at(x, seat.item, at); },
-            [&](Real term) { value = term > value || isnan(term) ? term : value; });
-    } else {
-        int times = x.width / out.width;
-        int first = c / size * times * size + c % size;
-        for_each_loaded(
-            0, times * size, size, [&](int at) { return fetch_at(x, seat.item, first + at); },
-            [&](Real term) { value += term; });
-    }
-    store_at(out, seat.item, c, value);
+    int64_t position = seat.item * out.width + c;
+    store_at(out, seat.item, c,
+             fetch_at(x, position / x.width, static_cast<int>(position % x.width)));
 }
 
-void launch_regrouping(Launcher &launcher, const Step &step) {
-    Spread spread = spread_columns(step.out.rows, step.out.width);
-    launcher.launch(regroup, spread.blocks(), spread, step.op,
-                    static_cast<int>(step.attributes.block_width), matrix_of(step.in[0]),
-                    matrix_of(step.out));
-}
-
-static KERNEL multiply_in_rows(Spread spread, RowMatrices m, Matrix x, Matrix y, Matrix out) {
-    Seat seat = take_seat(spread);
-    int c = seat.panel * spread.team + seat.lane;
-    if (!seat.has_item || c >= out.width) return;
-    int in_x = c / m.width * m.x_down, in_y = c % m.width * m.y_across;
-    Real sum = 0;
-    for (int k = 0; k < m.depth; k++, in_x += m.x_across, in_y += m.y_down)
-        sum += fetch_at(x, seat.item, in_x) * fetch_at(y, seat.item, in_y);
-    store_at(out, seat.item, c, sum);
-}
-
-void launch_row_product(Launcher &launcher, const Step &step) {
-    Spread spread = spread_columns(step.out.rows, step.out.width);
-    launcher.launch(multiply_in_rows, spread.blocks(), spread, row_matrices(&step),
-                    matrix_of(step.in[0]), matrix_of(step.in[1]), matrix_of(step.out));
+void launch_reshape(Launcher &launcher, const Step &step) {
+    Spread spread = spread_columns(rows_of(step.out), step.out.width);
+    launcher.launch(reshape, spread.blocks(), spread, matrix_of(step.in[0]), matrix_of(step.out));
 }
 
 static KERNEL pick(Spread spread, Matrix argmax, Matrix x, Matrix out) {
@@ -76,7 +44,7 @@ static KERNEL pick(Spread spread, Matrix argmax, Matrix x, Matrix out) {
 }
 
 void launch_pick(Launcher &launcher, const Step &step) {
-    Spread spread = spread_columns(step.out.rows, step.out.width);
+    Spread spread = spread_columns(rows_of(step.out), step.out.width);
     launcher.launch(pick, spread.blocks(), spread, matrix_of(step.in[0]), matrix_of(step.in[1]),
                     matrix_of(step.out));
 }
@@ -93,8 +61,8 @@ static KERNEL scatter_rows(Spread spread, Link link, const Real *values, Matrix 
 }
 
 void launch_densify(Launcher &launcher, const Step &step) {
-    Spread spread(step.out.rows, 1);
-    launcher.clear(step.out);
+    Spread spread(rows_of(step.out), 1);
+    launch_clearing(launcher, step.out);
     launcher.launch(scatter_rows, spread.blocks(), spread, step.link, reals_of(step.in[0]),
                     matrix_of(step.out));
 }

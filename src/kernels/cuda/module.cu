@@ -1,37 +1,11 @@
-// The CUDA module: one stream on the first visible GPU, its memory, and the replay of a stage as
-// one CUDA graph.
+// The CUDA module's entry points: a card, its memory, and the order of its work.
 #include <cstdarg>
 #include <cstdio>
-#include <cstring>
 #include <new>
-#include <nvtx3/nvToolsExt.h>
 
-#include "kernels/cuda/steps.cuh"
+#include "kernels/cuda/open_device.cuh"
 
-struct Device {
-    gnn_error *error;
-    cudaDeviceProp properties;
-    cudaStream_t stream;
-    cublasHandle_t blas;
-    cudaEvent_t started, ended, handed_over;
-    void *blas_workspace; // cuBLAS may not allocate while a graph is recorded
-    void *state;
-    StepState sent; // what `state` holds, if `has_sent`
-    bool has_sent;
-};
-
-#define TRY(call)                                        \
-    do {                                                 \
-        if (gnn_status failure = (call)) return failure; \
-    } while (0)
-
-namespace {
-
-constexpr size_t BLAS_WORKSPACE_BYTES = 32 << 20; // as cuBLAS advises for Hopper
-constexpr int LEAST_CAPABILITY = 8;
-
-__attribute__((format(printf, 3, 4))) gnn_status fail(gnn_error *error, gnn_status status,
-                                                      const char *format, ...) {
+gnn_status fail(gnn_error *error, gnn_status status, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(error->message, sizeof error->message, format, arguments);
@@ -39,30 +13,52 @@ __attribute__((format(printf, 3, 4))) gnn_status fail(gnn_error *error, gnn_stat
     return error->status = status;
 }
 
-gnn_status checked(Device *device, cudaError_t result) {
-    if (result == cudaSuccess) return GNN_OK;
-    if (result == cudaErrorMemoryAllocation) {
-        return fail(device->error, GNN_ERROR_MEMORY, "the GPU is out of memory");
-    }
-    return fail(device->error, GNN_ERROR_UNAVAILABLE, "the GPU failed: %s",
-                cudaGetErrorString(result));
+static bool is_sticky(cudaError_t result) {
+    return result == cudaErrorIllegalAddress || result == cudaErrorLaunchFailure ||
+           result == cudaErrorLaunchTimeout || result == cudaErrorIllegalInstruction ||
+           result == cudaErrorMisalignedAddress || result == cudaErrorECCUncorrectable ||
+           result == cudaErrorAssert;
 }
 
-gnn_status checked(Device *device, cublasStatus_t result) {
-    if (result == CUBLAS_STATUS_SUCCESS) return GNN_OK;
-    if (result == CUBLAS_STATUS_ALLOC_FAILED) return checked(device, cudaErrorMemoryAllocation);
-    return fail(device->error, GNN_ERROR_UNAVAILABLE, "cuBLAS failed: %s",
-                cublasGetStatusString(result));
+gnn_status checked(Device *device, cudaError_t result) {
+    if (result == cudaSuccess) return GNN_OK;
+    if (result == cudaErrorMemoryAllocation)
+        return fail(device->error, GNN_ERROR_MEMORY, "the GPU is out of memory");
+    return fail(device->error, GNN_ERROR_UNAVAILABLE, "the GPU failed: %s%s",
+                cudaGetErrorString(result),
+                is_sticky(result) ? "; CUDA cannot use it again until the process has ended" : "");
 }
 
 gnn_status checked(Device *device, const Launcher &launcher) {
     TRY(checked(device, launcher.status));
-    return checked(device, launcher.blas_status);
+    if (launcher.blas_status == CUBLAS_STATUS_SUCCESS) return GNN_OK;
+    if (launcher.blas_status == CUBLAS_STATUS_ALLOC_FAILED)
+        return checked(device, cudaErrorMemoryAllocation);
+    return fail(device->error, GNN_ERROR_UNAVAILABLE, "cuBLAS failed: %s",
+                cublasGetStatusString(launcher.blas_status));
 }
+
+gnn_status use_side_stream(Device *device) {
+    if (device->is_side_busy) return GNN_OK;
+    TRY(checked(device, cudaStreamWaitEvent(device->side, device->before_run, 0)));
+    device->is_side_busy = true;
+    return GNN_OK;
+}
+
+namespace {
+
+constexpr int LEAST_CAPABILITY = 8;
 
 // ---- Memory ----
 
+gnn_status free_bytes(Device *device, size_t *bytes) {
+    Visit visit(device);
+    size_t total = 0;
+    return checked(device, cudaMemGetInfo(bytes, &total));
+}
+
 gnn_status allocate(Device *device, size_t bytes, void **memory) {
+    Visit visit(device);
     cudaError_t result = cudaMalloc(memory, bytes);
     if (result == cudaSuccess) return GNN_OK;
     *memory = nullptr;
@@ -77,34 +73,19 @@ gnn_status allocate(Device *device, size_t bytes, void **memory) {
         static_cast<double>(total) / 1e9);
 }
 
-gnn_status wait(Device *device) {
-    return checked(device, cudaStreamSynchronize(device->stream));
-}
-
 void release(Device *device, void *memory) {
     if (!memory) return;
+    Visit visit(device);
+    if (device->is_side_busy) cudaStreamSynchronize(device->side);
     cudaStreamSynchronize(device->stream);
     cudaFree(memory);
 }
 
-// The host's memory is pageable, so CUDA has staged it by the time that the call returns.
-gnn_status upload(Device *device, void *to, const void *from, size_t bytes) {
-    if (bytes == 0) return GNN_OK;
-    return checked(device,
-                   cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice, device->stream));
-}
-
-gnn_status download(Device *device, void *to, const void *from, size_t bytes) {
-    if (bytes == 0) return GNN_OK;
-    TRY(checked(device, cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, device->stream)));
-    return wait(device);
-}
-
 // ---- Opening ----
 
-gnn_status find_gpu(Device *device) {
-    int count = 0, driver = 0;
-    cudaError_t result = cudaGetDeviceCount(&count);
+gnn_status count_cards(Device *device, int *count) {
+    int driver = 0;
+    cudaError_t result = cudaGetDeviceCount(count);
     if (result == cudaErrorInsufficientDriver || result == cudaErrorStubLibrary) {
         cudaDriverGetVersion(&driver);
         if (driver == 0 || result == cudaErrorStubLibrary) {
@@ -119,47 +100,74 @@ gnn_status find_gpu(Device *device) {
         return fail(device->error, GNN_ERROR_UNAVAILABLE,
                     "the NVIDIA driver finds no GPU; does CUDA_VISIBLE_DEVICES hide it?");
     }
-    TRY(checked(device, result));
+    return checked(device, result);
+}
+
+gnn_status find_card(Device *device, CardChoice choice) {
+    int count = 0;
+    TRY(count_cards(device, &count));
+    device->card = choice.wraps ? choice.number % count : choice.number;
+    if (choice.number == CURRENT_CARD) TRY(checked(device, cudaGetDevice(&device->card)));
+    if (device->card >= count) {
+        return fail(device->error, GNN_ERROR_UNAVAILABLE,
+                    "there is no device 'cuda:%d'; the driver shows %d GPU%s, numbered from 0",
+                    device->card, count, count == 1 ? "" : "s");
+    }
     const cudaDeviceProp &gpu = device->properties;
-    TRY(checked(device, cudaGetDeviceProperties(&device->properties, 0)));
+    TRY(checked(device, cudaGetDeviceProperties(&device->properties, device->card)));
     if (gpu.major >= LEAST_CAPABILITY) return GNN_OK;
     return fail(device->error, GNN_ERROR_UNAVAILABLE,
                 "the GPU, %s, has compute capability %d.%d, and gnnrun needs %d.0 or later",
                 gpu.name, gpu.major, gpu.minor, LEAST_CAPABILITY);
 }
 
+template <class Use> void for_each_event(Device *device, Use use) {
+    for (cudaEvent_t *event : {&device->started, &device->ended}) use(*event, 0U);
+    for (cudaEvent_t *event : {&device->handed_over, &device->before_run, &device->side_done})
+        use(*event, cudaEventDisableTiming);
+    for (StagingBuffer &buffer : device->buffers) use(buffer.is_free, cudaEventDisableTiming);
+}
+
 gnn_status start(Device *device) {
-    TRY(find_gpu(device));
-    TRY(checked(device, cudaStreamCreateWithFlags(&device->stream, cudaStreamNonBlocking)));
-    TRY(checked(device, cudaEventCreate(&device->started)));
-    TRY(checked(device, cudaEventCreate(&device->ended)));
-    TRY(checked(device, cudaEventCreateWithFlags(&device->handed_over, cudaEventDisableTiming)));
-    TRY(allocate(device, sizeof(StepState), &device->state));
-    TRY(allocate(device, BLAS_WORKSPACE_BYTES, &device->blas_workspace));
-    TRY(checked(device, cublasCreate(&device->blas)));
-    // Otherwise it may add the parts of a split sum in bfloat16.
-    TRY(checked(device,
-                cublasSetMathMode(device->blas, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION)));
-    TRY(checked(device, cublasSetStream(device->blas, device->stream))); // resets the workspace
-    return checked(device,
-                   cublasSetWorkspace(device->blas, device->blas_workspace, BLAS_WORKSPACE_BYTES));
+    Visit visit(device);
+    Launcher calls = {};
+    int least = 0, greatest = 0;
+    calls.note(cudaDeviceGetStreamPriorityRange(&least, &greatest));
+    calls.note(cudaStreamCreateWithFlags(&device->stream, cudaStreamNonBlocking));
+    // Its small kernels, which the host waits for, must not queue behind a step's large ones.
+    calls.note(cudaStreamCreateWithPriority(&device->side, cudaStreamNonBlocking, greatest));
+    for_each_event(device, [&](cudaEvent_t &event, unsigned flags) {
+        calls.note(cudaEventCreateWithFlags(&event, flags));
+    });
+    TRY(checked(device, calls));
+    TRY(allocate(device, STEP_STATE_BYTES + (1 + SCORING_BLOCKS) * sizeof(ScoreSums),
+                 &device->state));
+    device->scores =
+        reinterpret_cast<ScoreSums *>(static_cast<char *>(device->state) + STEP_STATE_BYTES);
+    return GNN_OK;
 }
 
 void close_device(Device *device) {
-    if (device->blas) cublasDestroy(device->blas);
-    release(device, device->blas_workspace);
+    Visit visit(device);
     release(device, device->state);
-    if (device->handed_over) cudaEventDestroy(device->handed_over);
-    if (device->ended) cudaEventDestroy(device->ended);
-    if (device->started) cudaEventDestroy(device->started);
-    if (device->stream) cudaStreamDestroy(device->stream);
+    give_back_library(device);
+    free_staging(device);
+    for_each_event(device, [](cudaEvent_t event, unsigned /*flags*/) {
+        if (event) cudaEventDestroy(event);
+    });
+    for (cudaStream_t stream : {device->stream, device->side}) {
+        if (stream) cudaStreamDestroy(stream);
+    }
     delete device;
 }
 
-gnn_status open_device(Device **opened, gnn_error *error) {
-    auto *device = new (std::nothrow) Device();
+gnn_status open_device(CardChoice card, Device **opened, gnn_error *error) {
+    *opened = nullptr;
+    Device found = {};
+    found.error = error;
+    TRY(find_card(&found, card));
+    auto *device = new (std::nothrow) Device(found);
     if (!device) return fail(error, GNN_ERROR_MEMORY, "out of memory");
-    device->error = error;
     gnn_status status = start(device);
     if (status) close_device(device);
     *opened = status ? nullptr : device;
@@ -170,126 +178,63 @@ const char *name_of(const Device *device) {
     return device->properties.name;
 }
 
-// ---- Running ----
+// ---- Work outside a plan's steps ----
 
-// A name in Nsight's timeline, for as long as it lives.
-struct Range {
-    explicit Range(const char *name) {
-        nvtxRangePushA(name ? name : "gnnrun");
-    }
-    ~Range() {
-        nvtxRangePop();
-    }
-};
-
-Launcher launcher_for(const Device *device) {
-    Launcher launcher = {};
-    launcher.stream = device->stream;
-    launcher.blas = device->blas;
-    launcher.state = static_cast<const StepState *>(device->state);
-    return launcher;
-}
-
-gnn_status send_state(Device *device, const RunState *state) {
-    StepState now = {key_of_step(state), {}};
-    for (int i = 0; i < MAX_PARAMETER_GROUPS; i++) now.rules[i] = update_rule(state, i);
-    // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): the rules have no padding
-    bool same_rules = memcmp(now.rules, device->sent.rules, sizeof now.rules) == 0;
-    if (device->has_sent && same_rules && now.dropout_key == device->sent.dropout_key)
-        return GNN_OK;
-    device->sent = now;
-    device->has_sent = true;
-    return upload(device, device->state, &now, sizeof now);
-}
-
-// A group's time goes to its first step.
-void launch_timed(const Device *device, Launcher &launcher, const Group &group, double *seconds) {
-    float milliseconds = 0;
-    launcher.note(cudaEventRecord(device->started, device->stream));
-    launch_group(launcher, group);
-    launcher.note(cudaEventRecord(device->ended, device->stream));
-    launcher.note(cudaEventSynchronize(device->ended));
-    launcher.note(cudaEventElapsedTime(&milliseconds, device->started, device->ended));
-    *seconds += milliseconds / 1e3;
-}
-
-gnn_status launch_all(Device *device, const Group *groups, int count, const RunState *state,
-                      bool is_first_run) {
+gnn_status score(Device *device, const Scoring *scoring) {
+    Visit visit(device);
     Launcher launcher = launcher_for(device);
-    launcher.workspace = static_cast<Real *>(state->workspace);
-    launcher.tf32 = state->tf32;
-    launcher.is_first_run = is_first_run;
-    for (int g = 0, step = 0; g < count; step += groups[g++].step_count) {
-        Range range(groups[g].name);
-        if (state->step_seconds) {
-            launch_timed(device, launcher, groups[g], &state->step_seconds[step]);
-        } else {
-            launch_group(launcher, groups[g]);
-        }
-    }
+    launch_scoring(launcher, *scoring, device->scores);
     return checked(device, launcher);
 }
 
-void forget(Replay *replay) {
-    if (replay->recording) cudaGraphExecDestroy(static_cast<cudaGraphExec_t>(replay->recording));
-    replay->recording = nullptr;
-    replay->runs = 0;
+gnn_status fetch_scores(Device *device, ScoreSums *sums) {
+    return download(device, sums, device->scores, sizeof *sums);
 }
 
-gnn_status record(Device *device, const Group *groups, int count, const RunState *state,
-                  Replay *replay) {
-    cudaGraph_t graph = nullptr;
-    cudaGraphExec_t recording = nullptr;
-    TRY(checked(device, cudaStreamBeginCapture(device->stream, cudaStreamCaptureModeThreadLocal)));
-    gnn_status status = launch_all(device, groups, count, state, false);
-    cudaError_t result = cudaStreamEndCapture(device->stream, &graph);
-    if (!status) status = checked(device, result);
-    if (!status) status = checked(device, cudaGraphInstantiateWithFlags(&recording, graph, 0));
-    if (graph) cudaGraphDestroy(graph);
-    replay->recording = status ? nullptr : recording;
-    replay->recorded_workspace = state->workspace;
-    return status;
-}
-
-gnn_status run(Device *device, const Group *groups, int count, const RunState *state,
-               Replay *replay) {
-    if (count == 0) return GNN_OK;
-    Range range(replay->name);
-    TRY(send_state(device, state));
-    if (replay->recording && replay->recorded_workspace != state->workspace) forget(replay);
-    // The first run also loads the kernels, and lets cuBLAS set itself up, outside any recording.
-    bool is_first_run = replay->runs++ == 0;
-    if (is_first_run || state->step_seconds)
-        return launch_all(device, groups, count, state, is_first_run);
-    if (!replay->recording) TRY(record(device, groups, count, state, replay));
-    return checked(
-        device, cudaGraphLaunch(static_cast<cudaGraphExec_t>(replay->recording), device->stream));
-}
-
-gnn_status score(Device *device, ScoreKind kind, const Operand *output, const Operand *truth,
-                 double *scores) {
-    Range range("Scoring");
+gnn_status run_task(Device *device, const IndexTask *task) {
+    Visit visit(device);
+    TRY(use_side_stream(device));
     Launcher launcher = launcher_for(device);
-    launch_scores(launcher, kind, *output, *truth, scores);
+    launcher.stream = device->side;
+    launch_index_task(launcher, *task);
     return checked(device, launcher);
+}
+
+gnn_status fetch_index(Device *device, const int32_t *from, int32_t *number) {
+    Visit visit(device);
+    TRY(checked(device, cudaMemcpyAsync(number, from, sizeof *number, cudaMemcpyDeviceToHost,
+                                        device->side)));
+    return checked(device, cudaStreamSynchronize(device->side));
 }
 
 // ---- A caller's arrays ----
 
 gnn_status copy_rows(Device *device, const RowCopy *copy) {
+    Visit visit(device);
     Launcher launcher = launcher_for(device);
     launch_row_copy(launcher, *copy);
     return checked(device, launcher);
 }
 
-// The work stays in a stream of our own, since CUDA's default one cannot be recorded.
 gnn_status order(Device *device, cudaStream_t earlier, cudaStream_t later) {
+    Visit visit(device);
     TRY(checked(device, cudaEventRecord(device->handed_over, earlier)));
     return checked(device, cudaStreamWaitEvent(later, device->handed_over, 0));
 }
 
-gnn_status follow(Device *device, void *stream) {
-    return order(device, static_cast<cudaStream_t>(stream), device->stream);
+// To wait for a stream that is capturing is to join its graph.
+gnn_status follow(Device *device, void *callers) {
+    Visit visit(device);
+    auto *stream = static_cast<cudaStream_t>(callers);
+    cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+    cudaError_t result = cudaStreamIsCapturing(stream, &capture);
+    if (capture != cudaStreamCaptureStatusNone || result == cudaErrorStreamCaptureImplicit) {
+        return fail(device->error, GNN_ERROR_USAGE,
+                    "the context's stream is capturing a CUDA graph, and a call of gnnrun cannot "
+                    "be part of one");
+    }
+    TRY(checked(device, result));
+    return order(device, stream, device->stream);
 }
 
 gnn_status lead(Device *device, void *stream) {
@@ -310,14 +255,19 @@ extern "C" __attribute__((visibility("default"))) const DeviceModule gnn_device_
     .open = open_device,
     .close = close_device,
     .name = name_of,
+    .free_bytes = free_bytes,
     .allocate = allocate,
     .release = release,
     .upload = upload,
     .download = download,
+    .download_later = download_later,
     .wait = wait,
     .run = run,
     .forget = forget,
     .score = score,
+    .fetch_scores = fetch_scores,
+    .run_task = run_task,
+    .fetch_index = fetch_index,
     .copy_rows = copy_rows,
     .follow = follow,
     .lead = lead,

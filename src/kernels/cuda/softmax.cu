@@ -9,7 +9,9 @@ namespace {
 
 struct Problem {
     const int32_t *index;
-    Matrix x, g, out;
+    Matrix x, g;
+    Draws draws; // of g
+    const StepState *state;
     Pair *slots;
     bool is_gradient;
 };
@@ -27,12 +29,17 @@ struct Term {
     Real x, g;
 };
 
+DEVICE Term term_at(const Problem &p, Dropout keys, int j, int column) {
+    int row = p.index ? fetch(p.index + j) : j;
+    Term t = {row, fetch(cell(p.x, row, column)), fetch(cell(p.g, row, column))};
+    if (keys.scale != 0) t.g = dropped(t.g, position_of(p.draws, row, p.g.width, column), keys);
+    return t;
+}
+
 template <class Use> DEVICE void for_each_term(const Problem &p, Piece piece, int column, Use use) {
-    auto get = [&](int j) -> Term {
-        int row = p.index ? fetch(p.index + j) : j;
-        return {row, fetch(cell(p.x, row, column)), fetch(cell(p.g, row, column))};
-    };
-    for_each_loaded(piece.first, piece.end, 1, get, use);
+    Dropout keys = keys_if_any(p.state, p.draws);
+    for_each_loaded(
+        piece.first, piece.end, 1, [&](int j) { return term_at(p, keys, j, column); }, use);
 }
 
 DEVICE Summary summarize(const Problem &p, Piece piece, int column) {
@@ -43,19 +50,24 @@ DEVICE Summary summarize(const Problem &p, Piece piece, int column) {
     return {top, sum};
 }
 
-DEVICE void finish(const Problem &p, Piece piece, int column, Summary row) {
+// The terms have just been read, so they come from the cache, and need not be in flight together.
+DEVICE void finish(const Problem &p, const Chain &chain, Piece piece, int column, Summary row) {
     Real scale = row.y == 0 ? 0 : 1 / row.y;
-    for_each_term(p, piece, column, [&](Term t) {
-        store(cell(p.out, t.row, column),
-              p.is_gradient ? t.x * (t.g - row.y) : exp(t.x - row.x) * scale);
-    });
+    Dropout keys = keys_if_any(p.state, p.draws);
+    _Pragma("unroll 1") for (int j = piece.first; j < piece.end; j++) {
+        Term t = term_at(p, keys, j, column);
+        run_chain(chain, p.is_gradient ? t.x * (t.g - row.y) : exp(t.x - row.x) * scale, t.row,
+                  column);
+    }
 }
 
 DEVICE Pair *slot_at(const Problem &p, int slot, int column) {
     return p.slots + int64_t{slot} * p.x.width + column;
 }
 
-GATHERING_KERNEL(4) softmax_pieces(Spread spread, const Piece *pieces, Problem p, bool has_merged) {
+GATHERING_KERNEL(4)
+softmax_pieces(Spread spread, const Piece *pieces, const __grid_constant__ Problem p,
+               bool has_merged, const __grid_constant__ Chain chain) {
     Seat seat = take_seat(spread);
     int column = seat.panel * spread.team + seat.lane;
     if (!seat.has_item || column >= p.x.width) return;
@@ -65,7 +77,7 @@ GATHERING_KERNEL(4) softmax_pieces(Spread spread, const Piece *pieces, Problem p
     Summary summary =
         has_merged ? load(slot_at(p, piece.slot, column)) : summarize(p, piece, column);
     if (is_whole || has_merged) {
-        finish(p, piece, column, summary);
+        finish(p, chain, piece, column, summary);
     } else {
         store(slot_at(p, piece.slot, column), summary);
     }
@@ -89,18 +101,19 @@ size_t softmax_workspace_bytes(const Step &step) {
            sizeof(Summary);
 }
 
-void launch_softmax(Launcher &launcher, const Step &step) {
+void launch_softmax(Launcher &launcher, const Step &step, const Chain &chain) {
     const Work &work = *step.work;
     Problem p = {step.link.index,
                  matrix_of(step.in[0]),
                  matrix_of(step.in[step.input_count - 1]),
-                 matrix_of(step.out),
+                 draws_of(step.in[step.input_count - 1]),
+                 launcher.state,
                  reinterpret_cast<Pair *>(launcher.workspace),
                  step.op == OP_SOFTMAX_GRADIENT};
-    Spread pieces = spread_columns(work.piece_count, p.x.width),
-           splits = spread_columns(work.split_count, p.x.width);
-    launcher.launch(softmax_pieces, pieces.blocks(), pieces, work.pieces, p, false);
+    Spread pieces = spread_columns(pieces_of(work), p.x.width),
+           splits = spread_columns(splits_of(work), p.x.width);
+    launcher.launch(softmax_pieces, pieces.blocks(), pieces, work.pieces, p, false, chain);
     if (work.split_count == 0) return;
     launcher.launch(merge_summaries, splits.blocks(), splits, work.splits, p);
-    launcher.launch(softmax_pieces, pieces.blocks(), pieces, work.pieces, p, true);
+    launcher.launch(softmax_pieces, pieces.blocks(), pieces, work.pieces, p, true, chain);
 }

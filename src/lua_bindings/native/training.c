@@ -317,6 +317,11 @@ static int explain(lua_State *L) {
     if (!model_of(L)) raise_on_failure(L, trainer_select_example(check_trainer(L)));
     raise_on_failure(L, report_plan(check_instance(L), &text));
     const Sampled *sampled = check_trainer(L)->sampled;
+    if (sampled && check_instance(L)->offload) {
+        text_add(&text, "\nSamples\n  drawn on the %s%s",
+                 sampled->why_on_host ? "host, since " : "GPU",
+                 sampled->why_on_host ? sampled->why_on_host : "");
+    }
     if (sampled) {
         text_add(&text,
                  "\nEvaluation\n  a few nodes at a time, in %d passes; it keeps rows of width",

@@ -9,13 +9,14 @@ static gnn_status keep_text(Pool *pool, const char **text) {
     return GNN_OK;
 }
 
-gnn_status host_init(Host *host, const Allocator *allocator, const gnn_shell_options *options) {
+gnn_status host_init(Host *host, const Allocator *allocator, Ranks *ranks,
+                     const gnn_shell_options *options) {
     static const gnn_compute_options defaults = GNN_COMPUTE_OPTIONS_INIT;
-    *host = (Host){.shell = *options};
+    *host = (Host){.shell = *options, .ranks = ranks};
     if (options->host) host->lent = *options->host;
     host->pool = host->scratch = host->weights_pool = new_pool(allocator, &host->error);
     host->heap.most_bytes = (size_t)limit_of(&host->pool, LIMIT_SCRIPT_MEMORY);
-    TRY(open_compute(options->compute ? options->compute : &defaults, &host->compute,
+    TRY(open_compute(options->compute ? options->compute : &defaults, ranks, &host->compute,
                      &host->error));
     TRY(keep_text(&host->pool, &host->compute.settings));
     return keep_text(&host->pool, &host->shell.shipped_folder);

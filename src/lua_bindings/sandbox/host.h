@@ -51,7 +51,8 @@ typedef struct Host {
 } Host;
 
 // Call host_free even if this fails.
-gnn_status host_init(Host *host, const Allocator *allocator, const gnn_shell_options *options);
+gnn_status host_init(Host *host, const Allocator *allocator, Ranks *ranks,
+                     const gnn_shell_options *options);
 void host_free(Host *host);
 
 void set_host(lua_State *L, Host *host);

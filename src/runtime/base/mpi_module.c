@@ -20,12 +20,13 @@ static MPI_Request *request_of(Transfer *transfer) {
     return (MPI_Request *)&transfer->request;
 }
 
-static int count_neighbours(MPI_Comm all) {
+static void survey_machine(Job *job) {
     MPI_Comm machine;
     int count, neighbours = 0;
     cpu_set_t own;
-    MPI_Comm_split_type(all, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
+    MPI_Comm_split_type(communicator_of(job), MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
     MPI_Comm_size(machine, &count);
+    MPI_Comm_rank(machine, &job->local_rank);
     CPU_ZERO(&own);
     sched_getaffinity(0, sizeof own, &own);
     for (int rank = 0; rank < count; rank++) {
@@ -35,7 +36,7 @@ static int count_neighbours(MPI_Comm all) {
         neighbours += CPU_COUNT(&shared) > 0;
     }
     MPI_Comm_free(&machine);
-    return neighbours ? neighbours : count;
+    job->neighbours = neighbours ? neighbours : count;
 }
 
 // A communicator of its own keeps our messages apart from those of a host that uses MPI too.
@@ -50,7 +51,7 @@ static bool join(Job *job) {
     MPI_Comm_set_errhandler(communicator_of(job), MPI_ERRORS_ARE_FATAL);
     MPI_Comm_rank(communicator_of(job), &job->rank);
     MPI_Comm_size(communicator_of(job), &job->count);
-    job->neighbours = count_neighbours(communicator_of(job));
+    survey_machine(job);
     return true;
 }
 

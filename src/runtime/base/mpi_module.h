@@ -11,6 +11,7 @@
 
 typedef struct Job {
     int rank, count;
+    int local_rank; // among those on its machine
     int neighbours; // the ranks that may run on this one's cores, itself included
     // These fields are private to the module.
     void *communicator;

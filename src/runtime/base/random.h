@@ -13,7 +13,7 @@ typedef struct Random {
 Random random_stream(uint64_t seed, const char *purpose, uint64_t index);
 
 static inline uint64_t random_bits(Random *random) {
-    return mix64(random->state += 0x9e3779b97f4a7c15U);
+    return next_bits(&random->state);
 }
 
 double random_uniform(Random *random); // in [0, 1)

@@ -242,6 +242,13 @@ gnn_status batch_fill(Batch *batch, Selection selection) {
     batch->is_whole = false;
     batch->sample = selection.sample;
     batch->pairs = selection.pairs;
+    batch->builder = selection.builder;
+    if (batch->builder) {
+        memcpy(batch->types->reach, batch->builder->reach, sizeof batch->types->reach);
+        batch->example_count = batch->node_count = nodes_in(batch, 0);
+        batch->focus_count = batch->types->reach[0];
+        return GNN_OK;
+    }
     TRY(selection.sample ? take_sample(batch, selection.sample) : take_graphs(batch, selection));
     if (batch->pairs) TRY(group_pairs(batch));
     if (has_halo(batch->dataset)) TRY(find_halos(batch));

@@ -31,6 +31,19 @@ typedef struct Halo {
     int32_t interior[RINGS]; // how many of each ring's first nodes have no sender in the halo
 } Halo;
 
+// What a step does with its link. One that follows an argmax also gets Link.entry.
+typedef enum LinkUse { ONLY_FOLLOWS, FINDS_ARGMAX, FOLLOWS_ARGMAX } LinkUse;
+
+// Stands for a sample that is on a device. The arrays that it gives are there too.
+typedef struct BatchBuilder BatchBuilder;
+struct BatchBuilder {
+    int32_t reach[RINGS];
+    gnn_status (*count_entries)(BatchBuilder *self, Rows rows, int64_t *count);
+    gnn_status (*link)(BatchBuilder *self, LinkRef link, LinkUse use, Link *arrays);
+    gnn_status (*input)(BatchBuilder *self, InputKind kind, LinkRef link, Operand *operand);
+    gnn_status (*row_ids)(BatchBuilder *self, Rows rows, const uint32_t **ids);
+};
+
 typedef struct Batch {
     Pool pool;    // lasts as long as the batch
     Pool filling; // lasts until the next fill
@@ -51,6 +64,7 @@ typedef struct Batch {
     int32_t example_count;
     int32_t focus_count;   // of the examples that have a loss, or of all ranks' pairs
     const Sample *sample;  // or NULL
+    BatchBuilder *builder; // or NULL
     int32_t *sample_place; // each sampled node's row within its type; NULL without types
     const Pairs *pairs;    // or NULL
     Csr pair_rows;         // the pairs' numbers, for each receiver
@@ -71,9 +85,10 @@ typedef struct Selection {
     int32_t graph_count;
     const uint8_t *roles; // where the examples are nodes, those with a `focus` bit come first
     uint8_t focus;
-    int hops;             // how far from the focus the plan tells nodes apart
-    const Sample *sample; // replaces the fields above; its seeds are the focus
-    const Pairs *pairs;   // of nodes in focus. Sample and pairs must last until the next fill.
+    int hops;              // how far from the focus the plan tells nodes apart
+    const Sample *sample;  // replaces the fields above; its seeds are the focus
+    const Pairs *pairs;    // of nodes in focus. Sample and pairs must last until the next fill.
+    BatchBuilder *builder; // in place of a sample
 } Selection;
 
 gnn_status batch_init(Batch *batch, const Dataset *dataset, DType dtype, const Pool *like);
@@ -92,9 +107,6 @@ gnn_status batch_count(Batch *batch, Rows rows, int64_t *count);
 
 // Counts the rows on all ranks together. Every rank must make this call.
 gnn_status batch_whole_count(Batch *batch, Rows rows, int64_t *count);
-
-// What a step does with its link. One that follows an argmax also gets Link.entry.
-typedef enum LinkUse { ONLY_FOLLOWS, FINDS_ARGMAX, FOLLOWS_ARGMAX } LinkUse;
 
 gnn_status batch_link(Batch *batch, LinkRef link, LinkUse use, Link *arrays);
 

@@ -245,6 +245,8 @@ gnn_status batch_input(Batch *batch, InputKind kind, LinkRef link, Operand *oper
     operand->stride = kind == INPUT_EDGE_FEATURES ? aligned_stride(operand->width) : operand->width;
     int64_t count = 0;
     bool counts = kind == INPUT_ROW_COUNT;
+    if (batch->builder && !counts)
+        return batch->builder->input(batch->builder, kind, link, operand);
     Prepared *record;
     TRY(look_up(batch, counts ? SUBJECT_ROW_COUNT : SUBJECT_INPUT, link.matrix,
                 counts ? link.from * RINGS + link.hops : link.to * INPUT_KINDS + kind, &record));

@@ -176,6 +176,7 @@ static gnn_status link_to_transpose(Batch *batch, LinkRef link, LinkUse use, Lin
 }
 
 gnn_status batch_link(Batch *batch, LinkRef link, LinkUse use, Link *arrays) {
+    if (batch->builder) return batch->builder->link(batch->builder, link, use, arrays);
     if (link.to == SIDE_ENTRIES_BY_TYPE || link.from == SIDE_ENTRIES_BY_TYPE)
         return link_by_type(batch, link, arrays);
     if (link.to == SIDE_ENTRIES_BY_COLUMN && link.from != SIDE_ENTRIES)
@@ -208,9 +209,8 @@ gnn_status batch_link(Batch *batch, LinkRef link, LinkUse use, Link *arrays) {
 
 gnn_status batch_segments(Batch *batch, LinkRef link, Link *arrays) {
     if (link.to == SIDE_COLUMNS) return batch_link(batch, link, ONLY_FOLLOWS, arrays);
-    Csr csr;
-    TRY(matrix_of(batch, link.matrix, &csr));
-    *arrays = (Link){.start = csr.start};
+    TRY(batch_link(batch, relink(link, SIDE_ROWS, SIDE_COLUMNS), ONLY_FOLLOWS, arrays));
+    arrays->index = NULL;
     return GNN_OK;
 }
 

@@ -73,6 +73,7 @@ gnn_status batch_count(Batch *batch, Rows rows, int64_t *count) {
     case ROWS_EXTENDED: *count = extended_before(batch, rows.type, rows.hops + 1); break;
     case ROWS_SENT: *count = before_ring(batch, batch->halos[rows.type].sent, rows.hops + 1); break;
     default:
+        if (batch->builder) return batch->builder->count_entries(batch->builder, rows, count);
         TRY(matrix_of(batch, rows.matrix, &csr));
         *count = rows_within(batch, (LinkRef){rows.matrix, .hops = rows.hops}, &csr);
         if (rows.kind != ROWS_GROUPS) *count = csr.start[*count];
@@ -121,6 +122,7 @@ static gnn_status ids_by_column(Batch *batch, Rows rows, const uint32_t **ids) {
 }
 
 gnn_status batch_row_ids(Batch *batch, Rows rows, const uint32_t **ids) {
+    if (batch->builder) return batch->builder->row_ids(batch->builder, rows, ids);
     if (rows.kind == ROWS_ENTRIES_BY_COLUMN) return ids_by_column(batch, rows, ids);
     *ids = NULL;
     if (rows.kind == ROWS_NODES) *ids = (const uint32_t *)batch->types[rows.type].ids;

@@ -15,6 +15,19 @@ static gnn_status bind_in_place(Instance *instance, StageId id, const Node *gath
     return GNN_OK;
 }
 
+static gnn_status bind_views(Instance *instance, Value value, Operand *operand) {
+    const Node *nodes = program_of(instance)->nodes, *view = &nodes[value];
+    if (view->op == OP_REORDERED) {
+        Link link;
+        TRY(batch_link(&instance->batch, view->link, ONLY_FOLLOWS, &link));
+        operand->index = link.index;
+        view = &nodes[view->in[0]];
+    }
+    if (view->op != OP_DROPPED) return GNN_OK;
+    operand->thinning = (Thinning){view->attributes.a, view->attributes.stream, NULL};
+    return batch_row_ids(&instance->batch, view->type.rows, &operand->thinning.row_ids);
+}
+
 gnn_status bind_operand(Instance *instance, StageId id, Value value, Operand *operand) {
     const Plan *plan = plan_of(instance);
     Type type = type_of(program_of(instance), value);
@@ -23,6 +36,7 @@ gnn_status bind_operand(Instance *instance, StageId id, Value value, Operand *op
                          .stride = stride_of(plan, type),
                          .local = NOT_LOCAL};
     TRY(count_rows(&instance->batch, type, &operand->rows));
+    TRY(bind_views(instance, value, operand));
     value = storage_of(program_of(instance), value);
     const Node *node = &program_of(instance)->nodes[value];
     const Attributes *attributes = &node->attributes;
@@ -63,6 +77,15 @@ gnn_status bind_operand(Instance *instance, StageId id, Value value, Operand *op
     return GNN_OK;
 }
 
+// A device's threads cannot walk from one node to the next, so a reducer's index has each edge's.
+static gnn_status bind_nodes_of_edges(Instance *instance, const Node *node, Step *step) {
+    Link ends;
+    TRY(batch_link(&instance->batch, relink(node->link, node->link.from, node->link.to),
+                   ONLY_FOLLOWS, &ends));
+    step->link.index = ends.index;
+    return GNN_OK;
+}
+
 static gnn_status bind_step(Instance *instance, StageId id, Value value, Step *step) {
     const Program *program = program_of(instance);
     const Node *node = &program->nodes[value];
@@ -84,6 +107,7 @@ static gnn_status bind_step(Instance *instance, StageId id, Value value, Step *s
     }
     if (op_has(node->op, IS_SOFTMAX) || ends_sweep(node)) {
         TRY(batch_segments(&instance->batch, node->link, &step->link));
+        if (instance->offload && ends_sweep(node)) TRY(bind_nodes_of_edges(instance, node, step));
     } else if (op_has(node->op, BY_EDGE_TYPE)) {
         TRY(batch_type_segments(&instance->batch, type_of(program, node->in[0]).rows, &step->link));
     } else if (class == CLASS_LINKED) {
@@ -91,6 +115,8 @@ static gnn_status bind_step(Instance *instance, StageId id, Value value, Step *s
                       : step->has_argmax           ? FINDS_ARGMAX
                                                    : ONLY_FOLLOWS;
         TRY(batch_link(&instance->batch, node->link, use, &step->link));
+        if (instance->offload && node->link.to == SIDE_ROWS && node->link.from == SIDE_ENTRIES)
+            step->link.index = NULL;
         step->is_in_order =
             (node->link.to == SIDE_ENTRIES && node->link.from == SIDE_ROWS) ||
             (node->link.to == SIDE_ENTRIES_BY_COLUMN && node->link.from == SIDE_COLUMNS);

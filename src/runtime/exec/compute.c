@@ -48,15 +48,30 @@ static gnn_status open_cuda(DType dtype, Accelerator *opened, gnn_error *error) 
                     "the CUDA module, %s, belongs to another build of gnnrun", file);
     }
     opened->module = module;
-    return module->open(&opened->device, error);
+    return module->open(opened->card, &opened->device, error);
 }
 
-gnn_status open_compute(const gnn_compute_options *options, Compute *compute, gnn_error *error) {
+// Takes "cuda" or "cuda:N".
+static bool parse_card(const char *device, const Ranks *ranks, CardChoice *card) {
+    enum { MOST_DIGITS = 4 };
+    *card = ranks ? (CardChoice){ranks->job.local_rank, true} : (CardChoice){CURRENT_CARD, false};
+    if (strncmp(device, "cuda:", strlen("cuda:")) != 0) return strcmp(device, "cuda") == 0;
+    const char *number = device + strlen("cuda:");
+    size_t digits = strspn(number, "0123456789");
+    *card = (CardChoice){(int)strtol(number, NULL, 10), false};
+    return digits > 0 && digits <= MOST_DIGITS && !number[digits];
+}
+
+gnn_status open_compute(const gnn_compute_options *options, const Ranks *ranks, Compute *compute,
+                        gnn_error *error) {
     const char *device = options->device ? options->device : "cpu";
-    bool is_cuda = strcmp(device, "cuda") == 0;
+    CardChoice card;
+    bool is_cuda = parse_card(device, ranks, &card);
     if (!is_cuda && strcmp(device, "cpu") != 0) {
-        return FAIL(error, GNN_ERROR_USAGE, "there is no device '%s'; choose from cpu, cuda",
-                    device);
+        return FAIL(
+            error, GNN_ERROR_USAGE,
+            "there is no device '%s'; choose from cpu, cuda, or cuda:N for the card numbered N",
+            device);
     }
     if (options->threads < 0 || options->threads > MAX_THREADS) {
         return FAIL(error, GNN_ERROR_USAGE, "threads must be from 1 to %d", MAX_THREADS);
@@ -74,6 +89,7 @@ gnn_status open_compute(const gnn_compute_options *options, Compute *compute, gn
         return FAIL(error, GNN_ERROR_USAGE,
                     "the kernels '%s' are for the CPU, and the device is cuda", options->kernels);
     }
+    compute->accelerator.card = card;
     TRY(open_cuda(compute->dtype, &compute->accelerator, error));
     compute->backend = &compute->accelerator.module->backend;
     return GNN_OK;

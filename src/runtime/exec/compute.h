@@ -1,6 +1,7 @@
 // Turns a user's choice of device, kernels and threads into a backend.
 #pragma once
 
+#include "runtime/base/ranks.h"
 #include "runtime/exec/device_heap.h"
 
 typedef struct Compute {
@@ -18,5 +19,7 @@ typedef struct Compute {
 gnn_status parse_dtype(const char *name, DType *dtype, gnn_error *error);
 
 // A device reports to the error until close_compute, which accepts a Compute of zeros.
-gnn_status open_compute(const gnn_compute_options *options, Compute *compute, gnn_error *error);
+// Ranks, which may be NULL, choose the card if the options name none.
+gnn_status open_compute(const gnn_compute_options *options, const Ranks *ranks, Compute *compute,
+                        gnn_error *error);
 void close_compute(Compute *compute);

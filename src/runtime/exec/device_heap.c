@@ -62,3 +62,10 @@ size_t heap_bytes(const DeviceHeap *heap) {
     for (int32_t i = 0; i < heap->count; i++) bytes += heap->chunks[i].bytes;
     return bytes;
 }
+
+bool heap_holds(const DeviceHeap *heap, const void *address) {
+    bool holds = false;
+    for (int32_t i = 0; i < heap->count; i++)
+        holds |= (uintptr_t)address - (uintptr_t)heap->chunks[i].memory < heap->chunks[i].bytes;
+    return holds;
+}

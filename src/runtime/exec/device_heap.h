@@ -8,6 +8,7 @@
 typedef struct Accelerator {
     const DeviceModule *module;
     Device *device;
+    CardChoice card; // as it was asked for
 } Accelerator;
 
 typedef struct Chunk {
@@ -45,3 +46,4 @@ gnn_status heap_copy_work(DeviceHeap *heap, Work *work);
 void heap_rewind(DeviceHeap *heap); // keeps the allocations, to hand out again
 void heap_clear(DeviceHeap *heap);
 size_t heap_bytes(const DeviceHeap *heap);
+bool heap_holds(const DeviceHeap *heap, const void *address);

@@ -56,7 +56,8 @@ gnn_status instance_init(Instance *instance, const Executable *executable, Param
                            options.serves,
                            .moment_bytes = plan->request.minimizes ? 2 * parameters->slot_bytes : 0,
                            .state = {options.seed, .threads = options.compute.threads,
-                                     .tf32 = plan->request.settings.tf32}};
+                                     .tf32 = plan->request.settings.tf32,
+                                     .products = plan->request.settings.products}};
     TRY(agree_on_plan(instance));
     if (!options.serves) TRY(make_batch(instance, options));
     TRY_ZEROS(&instance->pool, instance->moments, instance->moment_bytes);
@@ -94,10 +95,7 @@ gnn_status instance_reserve(Instance *instance, Scratch *scratch, size_t bytes) 
 
 void instance_shrink(Instance *instance) {
     if (instance->offload) {
-        offload_forget_batch(instance->offload);
-        heap_clear(&instance->offload->batch);
-        heap_clear(&instance->offload->arena);
-        heap_clear(&instance->offload->workspace);
+        offload_shrink(instance->offload);
     } else {
         pool_release(&instance->pool, instance->arena.memory);
         pool_release(&instance->pool, instance->workspace.memory);

@@ -8,6 +8,7 @@
 #include "runtime/schedule/layout.h"
 
 typedef struct Offload Offload;
+typedef struct DeviceSampler DeviceSampler;
 
 // Totals over a stage's runs, for each step.
 typedef struct Profile {

@@ -5,6 +5,7 @@ fast_sources += files(
   'bind.c',
   'compute.c',
   'device_heap.c',
+  'device_sampler.c',
   'executable.c',
   'halo_exchange.c',
   'instance.c',
@@ -12,7 +13,9 @@ fast_sources += files(
   'offload_links.c',
   'pace.c',
   'parameters.c',
+  'parcels.c',
   'profile.c',
+  'sampled_arrays.c',
   'transfer.c',
   'weight_matching.c',
 )

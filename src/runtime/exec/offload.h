@@ -3,6 +3,7 @@
 #pragma once
 
 #include "runtime/exec/instance.h"
+#include "runtime/exec/parcels.h"
 #include "runtime/order/division.h"
 
 // A host array's copy.
@@ -18,12 +19,14 @@ struct DividedLink {
     Csr matrix; // on the host
     const Node *first_user;
     const char *why_untiled; // NULL where tiles were considered
-    Division division;       // on the device
+    Division division;       // on the host for a stage with parcels, and otherwise on the device
 };
 
 typedef struct DeviceStage {
     Step *steps;
+    Work *works; // of each step
     Group *groups;
+    Parcels parcels;
     const char **names; // of the groups
     Replay *replays;    // for the groups from each on: ranks run a stage in several pieces
     int32_t replay_count;
@@ -36,19 +39,22 @@ struct Offload {
     char *moments, *constants;
     void **features; // of each node type, once they are here; NULL where it serves
     DeviceStage stages[STAGE_COUNT];
+    bool has_parcels;       // as its batches change with every step
+    DeviceSampler *sampler; // that drew the latest sample on the device, or NULL
     // Of the present batch.
     Pool filling;
     Mirror *mirrors;
     int32_t mirror_count;
     DividedLink *links;
-    double *scores;
-    void *downloaded; // the latest output or scores
+    uint8_t *scored_roles; // of each example's row
+    void *downloaded;      // the latest output
 };
 
 gnn_status offload_init(Instance *instance);
 void offload_free(Offload *offload);
 
 void offload_forget_batch(Offload *offload);
+void offload_shrink(Offload *offload); // gives back all that depends on the batches' sizes
 
 // Replaces the heap's one array.
 gnn_status offload_regrow(DeviceHeap *heap, size_t bytes, void **memory);
@@ -63,8 +69,12 @@ void offload_forget_edge_weights(Offload *offload);
 
 // Points the operand at a copy in the host's memory.
 gnn_status offload_download(Instance *instance, Operand *operand);
-gnn_status offload_score(Instance *instance, ScoreKind kind, Operand output, Operand truth,
-                         const double **scores);
+
+// An output of one number, which is there after the next wait.
+gnn_status offload_fetch_later(Instance *instance, StageId id, int output, void *to);
+
+// For arrays of the host's, after STAGE_EVALUATE has run.
+gnn_status offload_score(Instance *instance, Scoring scoring);
 
 // Only the caller's array has an address on the device yet.
 gnn_status offload_copy_rows(Instance *instance, RowCopy copy);
@@ -75,6 +85,6 @@ gnn_status offload_refresh(Instance *instance, const void *array);
 gnn_status offload_send_moments(Instance *instance);
 gnn_status offload_fetch_moments(Instance *instance);
 
-// From offload_links.c: sets the step's work, and its room for packed edge weights.
-gnn_status offload_divide(Instance *instance, const Node *node, Step *step);
+// From offload_links.c: gives the step's work, and sets its room for packed edge weights.
+gnn_status offload_divide(Instance *instance, const Node *node, Step *step, Work *work);
 void explain_division(const Instance *instance, Text *text);

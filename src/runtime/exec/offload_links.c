@@ -1,4 +1,5 @@
 // Divides each link that a device follows between CUDA cores and Tensor Cores, and says how.
+#include "runtime/exec/device_sampler.h"
 #include "runtime/exec/offload.h"
 #include "runtime/ir/ops.h"
 #include "runtime/planner/explain.h"
@@ -28,14 +29,19 @@ static DividedLink **place_of(Offload *o, Csr matrix, const char *why_untiled) {
 
 static gnn_status divide(Instance *instance, Pool *scratch, DividedLink *link) {
     const PlanSettings *settings = &plan_of(instance)->request.settings;
+    if (instance->batch.builder)
+        return divide_sampled(instance->offload->sampler, &link->matrix, settings->group_size,
+                              &link->division.work);
+    if (instance->offload->has_parcels) scratch = &instance->offload->filling;
     TileSettings tiles = settings->tiles;
     if (link->why_untiled) tiles.tiling = TILING_OFF;
     TRY(divide_work(scratch, &link->matrix, tiles, settings->group_size, instance->compute.threads,
                     &link->division));
+    if (instance->offload->has_parcels) return GNN_OK;
     return heap_copy_work(&instance->offload->batch, &link->division.work);
 }
 
-gnn_status offload_divide(Instance *instance, const Node *node, Step *step) {
+gnn_status offload_divide(Instance *instance, const Node *node, Step *step, Work *work) {
     Offload *o = instance->offload;
     const Plan *plan = plan_of(instance);
     int64_t rows = op_has(step->op, IS_SCORE) ? step->in[0].rows : step->out.rows;
@@ -53,8 +59,8 @@ gnn_status offload_divide(Instance *instance, const Node *node, Step *step) {
         TRY_ARRAY(&o->filling, *place, 1);
         **place = wanted;
     }
-    step->work = &(*place)->division.work;
-    size_t packed = (size_t)step->work->tiles.entry_count;
+    *work = (*place)->division.work;
+    size_t packed = (size_t)work->tiles.entry_count;
     if (!packed || op_has(step->op, IS_SCORE) ||
         !has_edge_weights(step->op, step->attributes, step->input_count)) {
         return GNN_OK;

@@ -150,7 +150,9 @@ static double array_bytes(const Group *group, const Step *step) {
     for (int k = 0; k <= step->input_count; k++) {
         const Operand *x = k < step->input_count ? &step->in[k] : &step->out;
         bool is_picked = step->link.index && x != &step->out && rows_read < (double)x->rows;
-        if (x->local == NOT_LOCAL && !x->index && !is_touched_before(group, step, x->data))
+        if (x->index && !group->is_sweep) bytes += (double)x->rows * sizeof(int32_t);
+        if (x->local == NOT_LOCAL && !(x->index && group->is_sweep) &&
+            !is_touched_before(group, step, x->data))
             bytes += (is_picked ? rows_read : (double)x->rows) * row_bytes(x);
     }
     return bytes;

@@ -12,26 +12,17 @@ enum {
     LENGTH_CLASSES = 64,
 };
 
-static int32_t choose_group_size(int32_t entries) {
+int32_t choose_group_size(int32_t entries) {
     int32_t size = LEAST_GROUP_SIZE;
     while (size < MOST_GROUP_SIZE && entries / size > WANTED_PIECES) size *= 2;
     return size;
-}
-
-// Where part i starts, when `length` things are cut into nearly equal parts.
-static int32_t cut_at(int32_t length, int32_t parts, int32_t i) {
-    return (int32_t)((int64_t)length * i / parts);
-}
-
-static int32_t parts_of(int32_t length, int32_t most) {
-    return length ? (length - 1) / most + 1 : 1;
 }
 
 // These two only count, while the arrays are NULL.
 static void add_row(Division *division, const Csr *matrix, int32_t row) {
     Work *work = &division->work;
     int32_t first = matrix->start[row], length = matrix->start[row + 1] - first;
-    int32_t parts = parts_of(length, division->group_size);
+    int32_t parts = count_pieces(length, division->group_size);
     for (int32_t i = 0; work->pieces && i < parts; i++) {
         work->pieces[work->piece_count + i] =
             (Piece){row, first + cut_at(length, parts, i), first + cut_at(length, parts, i + 1),
@@ -51,7 +42,7 @@ static void add_window(Division *division, int32_t row, int32_t end_row, int32_t
     Tiles *tiles = &work->tiles;
     // A run gathers twice the rows that a piece does, as it has a whole window's slots to write.
     int32_t most = 2 * division->group_size / BLOCK_SIDE;
-    int32_t parts = parts_of(blocks, most < 2 ? 2 : most);
+    int32_t parts = count_pieces(blocks, most < 2 ? 2 : most);
     for (int32_t i = 0; tiles->runs && i < parts; i++) {
         tiles->runs[tiles->run_count + i] = (TileRun){row, first_block + cut_at(blocks, parts, i),
                                                       first_block + cut_at(blocks, parts, i + 1),

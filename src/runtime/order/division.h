@@ -13,3 +13,5 @@ typedef struct Division {
 // A `group_size` of 0 is chosen from the matrix's size. The arrays are allocated in `pool`.
 gnn_status divide_work(Pool *pool, const Csr *matrix, TileSettings tiles, int32_t group_size,
                        int threads, Division *division);
+
+int32_t choose_group_size(int32_t entries);

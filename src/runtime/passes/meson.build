@@ -19,4 +19,5 @@ small_sources += files(
   'sparse.c',
   'sweep_steps.c',
   'sweeps.c',
+  'views.c',
 )

@@ -22,6 +22,7 @@ gnn_status distribute(Plan *plan);
 gnn_status fuse_epilogues(Plan *plan);
 gnn_status sort_edges_by_type(Plan *plan);
 gnn_status make_sweeps(Plan *plan);
+gnn_status make_views(Plan *plan);
 gnn_status choose_bf16(Plan *plan);
 
 bool skips_last_hop(const Plan *plan);

@@ -63,7 +63,7 @@ static Value sum_in_place(const Rewriter *r) {
 
 gnn_status read_stored_rows(Plan *plan) {
     if (plan->request.gathers_on_host) return rewrite(plan, gather_on_host);
-    bool is_at_hand = plan->request.backend->run && !plan->program->dataset->share.ranks;
+    bool is_at_hand = !plan->program->dataset->share.ranks;
     return is_at_hand && runs_pass(plan, PASS_PRUNE) ? rewrite(plan, sum_in_place) : GNN_OK;
 }
 

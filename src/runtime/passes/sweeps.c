@@ -40,10 +40,20 @@ typedef struct Finder {
     Sweeps sweeps;
 } Finder;
 
+// A device's block reads a product's weights anew for each tile, which only small ones allow.
+static bool backend_tiles(const Finder *f, const Node *node) {
+    enum { MOST_DEVICE_WEIGHTS = 1 << 16 };
+    if (f->plan->fusion == FUSES_ROWS) return true;
+    int64_t weights = (int64_t)type_of(f->program, node->in[0]).width * node->type.width;
+    return is_tiled_on_device(node->op, true) &&
+           !(op_has(node->op, IS_PRODUCT) && weights > MOST_DEVICE_WEIGHTS);
+}
+
 // Whether any tile of edges can compute it, in any order.
 static bool can_be_tiled(const Finder *f, Value value) {
     const Node *node = &f->program->nodes[value];
-    if (!is_on_edges(node->type) || f->plan->facts[value].hoisted) return false;
+    if (!is_on_edges(node->type) || f->plan->facts[value].hoisted || !backend_tiles(f, node))
+        return false;
     if (node->op == OP_GATHER) return !is_of_entries(node->link.from);
     if (node->op == OP_SUM_AT_ARGMAX)
         return node->link.to == SIDE_ENTRIES && node->link.from == SIDE_ROWS &&
@@ -62,7 +72,7 @@ static bool can_be_tiled(const Finder *f, Value value) {
 static bool can_end_sweep(const Finder *f, Value value) {
     const Node *node = &f->program->nodes[value];
     if (!node->input_count || !is_on_edges(type_of(f->program, node->in[0]))) return false;
-    if (op_has(node->op, SUMS_OVER_ROWS)) return true;
+    if (op_has(node->op, SUMS_OVER_ROWS)) return backend_tiles(f, node);
     return op_has(node->op, IS_AGGREGATE) && node->link.from == SIDE_ENTRIES &&
            node->input_count == 1 && !is_of_entries(node->link.to) &&
            (node->link.to == SIDE_ROWS || argmax_of(f->plan, value) == NO_VALUE);

@@ -3,7 +3,9 @@
 #include "runtime/ir/build.h"
 
 Value storage_of(const Program *program, Value value) {
-    while (program->nodes[value].op == OP_TAKE) value = program->nodes[value].in[0];
+    while (class_of_op(program->nodes[value].op) == CLASS_VIEW &&
+           program->nodes[value].op != OP_ARGMAX)
+        value = program->nodes[value].in[0];
     return value;
 }
 

@@ -36,7 +36,7 @@ static inline bool runs_alone(const Plan *plan, const Node *node) {
 }
 
 static inline bool has_sweeps(const Plan *plan) {
-    return plan->fusion == FUSES_ROWS && runs_pass(plan, PASS_SWEEP);
+    return plan->fusion != FUSES_NOTHING && runs_pass(plan, PASS_SWEEP);
 }
 
 enum { MOST_ROW_STEPS = 48 }; // of a group that is no sweep, whose blocks must fit the cache

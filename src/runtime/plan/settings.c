@@ -75,6 +75,18 @@ static bool read_precision(const char *text, PlanSettings *settings) {
     return i >= 0;
 }
 
+static bool read_products(const char *text, PlanSettings *settings) {
+    int i = CHOOSE(text, "auto", "own", "cublas");
+    if (i >= 0) settings->products = (Products)i;
+    return i >= 0;
+}
+
+static bool read_sampler(const char *text, PlanSettings *settings) {
+    int i = CHOOSE(text, "auto", "host");
+    settings->samples_on_host = i == 1;
+    return i >= 0;
+}
+
 const Setting SETTINGS[] = {
     {"tiling", "\"auto\", \"on\" or \"off\"", read_tiling},
     {"tile", "\"8x8\", \"8x16\", \"16x8\" or \"16x16\"", read_tile},
@@ -82,6 +94,8 @@ const Setting SETTINGS[] = {
     {"group_size", "\"auto\" or a whole number from 8 to 65536", read_group_size},
     {"reorder", "\"auto\", \"community\", \"degree\" or \"off\"", read_reorder},
     {"precision", "\"f32\" or \"tf32\"", read_precision},
+    {"products", "\"auto\", \"own\" or \"cublas\"", read_products},
+    {"sampler", "\"auto\" or \"host\"", read_sampler},
     {NULL, NULL, NULL},
 };
 

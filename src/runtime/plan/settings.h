@@ -2,6 +2,7 @@
 // --plan.
 #pragma once
 
+#include "kernels/backend.h"
 #include "runtime/order/node_order.h"
 
 typedef struct PlanSettings {
@@ -9,6 +10,8 @@ typedef struct PlanSettings {
     int32_t group_size; // 0: chosen for each matrix
     OrderKind order;
     bool tf32;
+    Products products;
+    bool samples_on_host;
 } PlanSettings;
 
 extern const PlanSettings DEFAULT_SETTINGS;

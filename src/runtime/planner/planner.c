@@ -71,6 +71,7 @@ static gnn_status rewrite_program(Plan *plan) {
         uses_op(plan, OP_TYPED_OUTER))
         RUN_PASS(sort_edges_by_type(plan));
     if (has_sweeps(plan)) RUN_PASS(make_sweeps(plan));
+    if (plan->fusion == FUSES_CHAINS) RUN_PASS(make_views(plan));
     return plan->request.stores_bf16 ? choose_bf16(plan) : GNN_OK;
 }
 

@@ -1,6 +1,7 @@
 // Draws one node's edges. Each relation of each node has a random stream of its own.
 #include <math.h>
 
+#include "kernels/edge_draws.h"
 #include "runtime/base/random.h"
 #include "runtime/sample/sampler.h"
 
@@ -8,7 +9,7 @@
 typedef struct Choice {
     const Sampler *sampler;
     const PairSet *hidden; // or NULL
-    int32_t node, first, end;
+    int32_t node, relation, first, end;
     int32_t fanout;
     int32_t visible, eligible; // that are not hidden, and that also have a chance
     double total;              // of their chances
@@ -53,7 +54,7 @@ static inline __attribute__((always_inline)) bool next_choice(Choice *c, int hop
     }
     c->fanout =
         sampler->how.fanouts[sampler->how.per_relation ? hop * dataset->relations + relation : hop];
-    c->stream.state = (uint64_t)c->node << 32 | (uint32_t)relation;
+    c->relation = relation;
     c->total = c->visible = c->eligible = c->end - c->first;
     if (!sampler->chances && !c->hidden) return true;
     c->total = c->visible = c->eligible = 0;
@@ -67,8 +68,7 @@ static inline __attribute__((always_inline)) bool next_choice(Choice *c, int hop
 }
 
 static inline int32_t size_of(const Choice *c) {
-    if (c->fanout == EVERY_EDGE || !c->eligible) return c->eligible;
-    return c->sampler->how.replaces || c->fanout < c->eligible ? c->fanout : c->eligible;
+    return count_drawn(c->eligible, c->fanout, c->sampler->how.replaces);
 }
 
 int64_t count_draws(const Sampler *sampler, const Sample *sample, int hop, int32_t node) {
@@ -78,40 +78,12 @@ int64_t count_draws(const Sampler *sampler, const Sample *sample, int hop, int32
     return count;
 }
 
-static inline int32_t below(Choice *c, int32_t bound) {
-    return (int32_t)((unsigned __int128)random_bits(&c->stream) * (uint32_t)bound >> 64);
-}
-
 static inline double between_0_and_1(Choice *c) {
     return ((double)(random_bits(&c->stream) >> 12) + 0.5) * 0x1p-52;
 }
 
-static bool is_among(int32_t id, const int32_t *ids, int32_t count) {
-    while (count && ids[count - 1] != id) count--;
-    return count;
-}
-
-// Floyd's method, whose time does not depend on the degree. For many, one pass over the edges is
-// faster.
 static void draw_uniformly(Choice *c, int32_t size, int32_t *drawn) {
-    int32_t degree = c->end - c->first;
-    if (c->sampler->how.replaces) {
-        for (int32_t k = 0; k < size; k++) drawn[k] = c->first + below(c, degree);
-    } else if (degree <= 64 || (int64_t)size * size <= 16 * (int64_t)degree) {
-        uint64_t taken = 0; // modulo 64, so that the earlier ones are seldom searched
-        for (int32_t k = 0, last = degree - size; k < size; k++, last++) {
-            int32_t pick = below(c, last + 1), is_taken = (int32_t)(taken >> (pick & 63) & 1);
-            if (degree > 64 && is_taken) is_taken = is_among(c->first + pick, drawn, k);
-            pick += is_taken * (last - pick);
-            taken |= (uint64_t)1 << (pick & 63);
-            drawn[k] = c->first + pick;
-        }
-    } else {
-        for (int32_t i = c->first, k = 0; k < size; i++) {
-            drawn[k] = i;
-            k += below(c, c->end - i) < size - k;
-        }
-    }
+    draw_evenly(c->stream.state, c->first, c->end, size, c->sampler->how.replaces, drawn);
     for (int32_t k = 0; c->sampler->order && k < size; k++) drawn[k] = c->sampler->order[drawn[k]];
 }
 
@@ -166,7 +138,7 @@ void draw_edges(const Sampler *sampler, const Sample *sample, int hop, int32_t p
          next_choice(&c, hop);) {
         int32_t size = size_of(&c);
         if (!size) continue;
-        c.stream.state = mix64(key + mix64(c.stream.state));
+        c.stream.state = stream_of_draw(key, c.node, c.relation);
         if (c.fanout == EVERY_EDGE || (size == c.eligible && !sampler->how.replaces)) {
             take_all(&c, drawn);
         } else if (is_uniform(&c)) {

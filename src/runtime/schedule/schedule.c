@@ -1,7 +1,7 @@
 // Orders a stage's steps and fuses them into groups. A group's steps run over the same rows and
 // pass values to each other row by row, so the backend can run them all on one block of rows, and
-// a value that only the group needs never reaches memory. A device's groups are plain chains,
-// which it runs in registers.
+// a value that only the group needs never reaches memory. On a device, a product or a sparse
+// kernel leads a plain chain instead, which it runs in registers.
 #include <string.h>
 
 #include "runtime/base/csr.h"
@@ -30,13 +30,21 @@ typedef struct Scheduler {
     int member_count;
 } Scheduler;
 
+static bool leads_own_kernel(const Scheduler *s, const Node *node) {
+    return s->plan->fusion == FUSES_CHAINS && !is_tiled_on_device(node->op, node->sweep);
+}
+
+static int most_row_steps(const Scheduler *s) {
+    return s->plan->fusion == FUSES_CHAINS ? MAX_DEVICE_ROW_STEPS : MOST_ROW_STEPS;
+}
+
 static bool can_follow_in_group(const Scheduler *s, const Node *node, int k) {
     const Program *program = s->program;
     const Node *source = &program->nodes[node->in[k]];
     return class_of_op(source->op) != CLASS_VIEW && has_rows(source->type) &&
            gives_rows_in_turn(source) && reads_by_row(program, node, k) &&
            source->sweep == node->sweep && !runs_alone(s->plan, source) &&
-           !runs_alone(s->plan, node);
+           !runs_alone(s->plan, node) && !leads_own_kernel(s, source) && !leads_own_kernel(s, node);
 }
 
 static bool runs_over_rows(const Scheduler *s, Value value) {
@@ -137,13 +145,13 @@ static bool has_input_in(const Scheduler *s, Value value, State state) {
 
 static bool can_lead_chain(const Node *node) {
     return class_of_op(node->op) == CLASS_ELEMENTWISE ||
-           op_has(node->op, IS_AGGREGATE | IS_PRODUCT) || node->op == OP_GATHER ||
+           op_has(node->op, IS_AGGREGATE | IS_PRODUCT | IS_SOFTMAX) || node->op == OP_GATHER ||
            node->op == OP_PAD;
 }
 
 static bool can_extend_chain(const Scheduler *s, Value last, Value value) {
     const Node *node = &s->program->nodes[value];
-    if (class_of_op(node->op) != CLASS_ELEMENTWISE ||
+    if (class_of_op(node->op) != CLASS_ELEMENTWISE || node->sweep ||
         !same_type(node->type, type_of(s->program, last))) {
         return false;
     }
@@ -167,6 +175,11 @@ static void add_chain(Scheduler *s, Value value) {
         if (can_extend_chain(s, chain[count - 1], value))
             set_state(s, chain[count++] = value, MEMBER);
     }
+    // A last step that only tiles will read is better run in those, if its input is stored anyway.
+    while (count > 1 && !s->entries[chain[count - 1]].is_anchor &&
+           (s->entries[chain[count - 2]].uses > 1 ||
+            (count == 2 && op_has(s->program->nodes[*chain].op, IS_PRODUCT))))
+        set_state(s, chain[--count], PENDING);
     add_group(s, chain, count);
 }
 
@@ -225,7 +238,7 @@ static bool join(Scheduler *s, Value value, int depth) {
         if (!can_follow_in_group(s, node, k)) return false;
         if (state == PENDING && !join(s, source, depth + 1)) return false;
     }
-    if (s->member_count == MOST_ROW_STEPS) return false;
+    if (s->member_count == most_row_steps(s)) return false;
     s->members[s->member_count++] = value;
     set_state(s, value, MEMBER);
     return true;
@@ -266,7 +279,7 @@ static bool advance(const Scheduler *s, Value *value, bool to_anchor) {
 
 // A reduction over the edges that the last group made comes next, for join_edge_groups.
 static bool join_reader_of_edges(Scheduler *s) {
-    if (!s->stage->group_count) return false;
+    if (!s->stage->group_count || s->plan->fusion != FUSES_ROWS) return false;
     Span last = s->stage->groups[s->stage->group_count - 1];
     const Value *made = &s->stage->steps[last.first];
     for (Value v = NO_VALUE; (v = next_user(s, made, last.count, v)) != NO_VALUE;) {
@@ -285,9 +298,9 @@ static bool join_reader_of_edges(Scheduler *s) {
 static void add_sweep(Scheduler *s) {
     const Node *nodes = s->program->nodes;
     int32_t sweep = nodes[s->first_over_rows].sweep;
+    int most = s->plan->fusion == FUSES_CHAINS ? MAX_DEVICE_SWEEP_STEPS : MAX_GROUP_STEPS;
     for (Value v = s->first_over_rows;
-         v < s->program->count && nodes[v].sweep <= sweep && s->member_count < MAX_GROUP_STEPS;
-         v++) {
+         v < s->program->count && nodes[v].sweep <= sweep && s->member_count < most; v++) {
         if (nodes[v].sweep == sweep && s->entries[v].state == PENDING)
             s->members[s->member_count++] = v;
     }
@@ -302,8 +315,12 @@ static void add_fused_group(Scheduler *s) {
         add_sweep(s);
         return;
     }
+    if (leads_own_kernel(s, &s->program->nodes[*s->members])) {
+        add_chain(s, *s->members);
+        return;
+    }
     int required = s->member_count;
-    for (Value v = NO_VALUE; s->member_count < MOST_ROW_STEPS &&
+    for (Value v = NO_VALUE; s->member_count < most_row_steps(s) &&
                              (v = next_user(s, s->members, s->member_count, v)) != NO_VALUE;) {
         join_or_leave(s, v);
     }
@@ -335,7 +352,7 @@ static gnn_status schedule(Scheduler *s, StageId id, Pool *scratch) {
         add_ready_rowless_steps(s);
         if (!advance(s, &s->first_over_rows, false)) {
             if (!add_last_sums(s)) break;
-        } else if (s->plan->fusion == FUSES_ROWS) {
+        } else if (s->plan->fusion != FUSES_NOTHING) {
             add_fused_group(s);
         } else {
             add_chain(s, s->first_over_rows);

@@ -138,10 +138,11 @@ static gnn_status place_step(Allocation *a, Span *span, int32_t step) {
     if (argmax != NO_VALUE && a->lives[argmax].last_group >= 0) TRY(new_buffer(a, argmax));
 
     Fusion fusion = a->plan->fusion;
-    bool may_be_local =
-        fusion == FUSES_ROWS || (fusion == FUSES_CHAINS && !op_has(node->op, IS_PRODUCT));
-    bool is_local = may_be_local && gives_rows_in_turn(node) && has_rows(node->type) &&
-                    ends_with_its_block(a, *span, step);
+    bool may_be_local = fusion == FUSES_ROWS ||
+                        (fusion == FUSES_CHAINS && (node->sweep || !op_has(node->op, IS_PRODUCT)));
+    bool leads_chain = fusion == FUSES_CHAINS && op_has(node->op, IS_SOFTMAX);
+    bool is_local = may_be_local && (gives_rows_in_turn(node) || leads_chain) &&
+                    has_rows(node->type) && ends_with_its_block(a, *span, step);
     if (is_local && can_be_read_in_place(a, step)) {
         a->stage->places[value].local = READ_IN_PLACE;
     } else if (!take_over(a, value, step, is_local)) {

@@ -14,7 +14,7 @@ gnn_status context_init(Context *context, const Model *model, const gnn_context_
     Compute compute = model->compute;
     compute.threads = options->threads ? options->threads : 1;
     Accelerator *on = &compute.accelerator;
-    if (on->module) TRY(on->module->open(&on->device, like->error));
+    if (on->module) TRY(on->module->open(on->card, &on->device, like->error));
     TRY(instance_init(&context->instance, model->executable, model->parameters, &context->graph,
                       (InstanceOptions){compute, .serves = true}, like));
     if (on->module)

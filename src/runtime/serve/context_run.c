@@ -175,6 +175,16 @@ static gnn_status receive_results(const Run *run) {
     return GNN_OK;
 }
 
+static gnn_status check_and_run(Run *run) {
+    const Context *context = run->context;
+    TRY(check_arrays(run, run->arrays));
+    for (int32_t t = 0; t < context->graph.type_count; t++) TRY(send_features(run, t));
+    if (context->model->has_edge_rows) TRY(send_edge_features(run));
+    if (run->stage == STAGE_GRADIENTS) TRY(send_output_weights(run));
+    TRY(instance_run(run->instance, run->stage));
+    return receive_results(run);
+}
+
 gnn_status context_run(Context *context, const gnn_context_arrays *arrays) {
     Instance *instance = &context->instance;
     if (!context->has_graph) {
@@ -183,12 +193,10 @@ gnn_status context_run(Context *context, const gnn_context_arrays *arrays) {
                     "failed");
     }
     Run run = {context, instance, .stage = STAGE_EVALUATE, .arrays = arrays};
-    TRY(check_arrays(&run, arrays));
-    for (int32_t t = 0; t < context->graph.type_count; t++) TRY(send_features(&run, t));
-    if (context->model->has_edge_rows) TRY(send_edge_features(&run));
-    if (run.stage == STAGE_GRADIENTS) TRY(send_output_weights(&run));
-    TRY(instance_run(instance, run.stage));
-    TRY(receive_results(&run));
+    gnn_status status = check_and_run(&run);
+    if (!run.uses_stream) return status;
+    // Also after a failure, since work that reads the caller's arrays may be under way.
     Accelerator on = instance->compute.accelerator;
-    return run.uses_stream ? on.module->lead(on.device, context->stream) : GNN_OK;
+    gnn_status led = on.module->lead(on.device, context->stream);
+    return led ? led : status;
 }

@@ -44,7 +44,7 @@ void loader_start(Loader *loader, const uint8_t *roles, uint64_t seed, int64_t e
     loader->has_next = false;
 }
 
-static bool has_ended(const Loader *loader) {
+bool loader_has_ended(const Loader *loader) {
     return (int64_t)loader->next * loader->settings.batch_size >= loader->example_count;
 }
 
@@ -70,27 +70,29 @@ static gnn_status choose_pairs(const Loader *loader, Random *random, Draw *draw,
     return GNN_OK;
 }
 
+Draw loader_next_draw(const Loader *loader, Random *random) {
+    int32_t size = loader->settings.batch_size, first = loader->next * size;
+    *random = random_stream(loader->key, "sample", (uint64_t)loader->next);
+    return (Draw){loader->examples + first,
+                  loader->example_count - first < size ? loader->example_count - first : size,
+                  random_bits(random), loader->settings.threads, loader->settings.skips_last_hop};
+}
+
 static gnn_status draw_next(Loader *loader, int threads) {
     Sample *sample = &loader->samples[loader->next % 2];
-    int32_t size = loader->settings.batch_size, first = loader->next * size;
-    Random random = random_stream(loader->key, "sample", (uint64_t)loader->next);
-    Draw draw = {loader->examples + first,
-                 loader->example_count - first < size ? loader->example_count - first : size,
-                 random_bits(&random), threads, loader->settings.skips_last_hop};
+    Random random;
+    Draw draw = loader_next_draw(loader, &random);
+    draw.threads = threads;
     if (loader->sampler.dataset->links) TRY(choose_pairs(loader, &random, &draw, sample));
     TRY(sampler_draw(&loader->sampler, draw, sample));
     loader->has_next = true;
     return GNN_OK;
 }
 
-gnn_status loader_draw_next(Loader *loader) {
-    loader_rest(loader);
-    return loader->has_next || has_ended(loader) ? GNN_OK
-                                                 : draw_next(loader, loader->settings.threads);
-}
-
 gnn_status loader_take(Loader *loader, const Sample **sample) {
-    TRY(loader_draw_next(loader));
+    loader_rest(loader);
+    if (!loader->has_next && !loader_has_ended(loader))
+        TRY(draw_next(loader, loader->settings.threads));
     *sample = loader->has_next ? &loader->samples[loader->next++ % 2] : NULL;
     loader->has_next = false;
     return GNN_OK;
@@ -121,6 +123,6 @@ void loader_look_ahead(Loader *loader) {
     enum { MANY_THREADS = 4 };
     int threads = loader->settings.threads;
     bool has_cores = threads >= MANY_THREADS || (threads > 1 && omp_get_num_procs() > threads);
-    if (has_cores && !loader->sampler.ranks && !has_ended(loader))
+    if (has_cores && !loader->sampler.ranks && !loader_has_ended(loader))
         loader->has_helper = pthread_create(&loader->helper, NULL, help, loader) == 0;
 }

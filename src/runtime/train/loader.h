@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 
+#include "runtime/base/random.h"
 #include "runtime/sample/sampler.h"
 
 typedef struct LoaderSettings {
@@ -38,8 +39,9 @@ gnn_status loader_take(Loader *loader, const Sample **sample);
 // Starts on the next sample in the background, if there are cores for it.
 void loader_look_ahead(Loader *loader);
 
-// Or draws it now, while a device is at work.
-gnn_status loader_draw_next(Loader *loader);
+// For a caller that draws the samples itself, and counts them in `next`.
+bool loader_has_ended(const Loader *loader);
+Draw loader_next_draw(const Loader *loader, Random *random);
 
 // Waits for the background.
 void loader_rest(Loader *loader);

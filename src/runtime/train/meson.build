@@ -14,6 +14,7 @@ fast_sources += files(
   'sampled.c',
   'saved_model.c',
   'scores.c',
+  'step_losses.c',
   'target_scale.c',
   'top_links.c',
   'trainer.c',

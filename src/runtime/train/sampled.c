@@ -24,13 +24,22 @@ gnn_status sampled_start(Trainer *trainer, PlanRequest request, const char *sett
     LoaderSettings loading = {trainer->batch_size, negatives, instance->compute.threads,
                               plan_of(instance)->skips_last_hop};
     TRY(loader_init(&sampled->loader, instance->dataset, how, loading, &instance->pool));
+    sampled->why_on_host = "";
+    if (instance->offload)
+        TRY(why_sampled_on_host(instance, &sampled->loader.sampler, &sampled->why_on_host));
     return layerwise_init(&sampled->evaluation, &trainer->executable.program, evaluated, instance,
                           settings);
 }
 
 void sampled_free(Sampled *sampled) {
     loader_free(&sampled->loader);
+    device_sampler_free(&sampled->on_device);
     layerwise_free(&sampled->evaluation);
+}
+
+void sampled_take_split(Sampled *sampled, const uint8_t *roles) {
+    sampled->evaluation.roles = roles;
+    device_sampler_free(&sampled->on_device); // which may hold the last split's training labels
 }
 
 static gnn_status select_sample(Trainer *trainer, const Sample *sample) {
@@ -56,11 +65,29 @@ static gnn_status train_on_samples(Trainer *trainer, EpochProgress *progress) {
         TRY(loader_take(loader, &sample));
         if (!sample) break;
         if (progress->batches > first) TRY(trainer_may_go_on(trainer));
-        if (!instance->offload) loader_look_ahead(loader);
+        loader_look_ahead(loader);
         TRY(select_sample(trainer, sample));
         TRY(instance_run(instance, STAGE_TRAIN));
-        if (instance->offload) TRY(loader_draw_next(loader));
-        TRY(add_step_loss(instance, &progress->loss));
+        TRY(add_step_loss(instance, &trainer->step_losses, &progress->loss));
+    }
+    return GNN_OK;
+}
+
+static gnn_status train_on_device(Trainer *trainer, EpochProgress *progress) {
+    Instance *instance = &trainer->instance;
+    Loader *loader = &trainer->sampled->loader;
+    DeviceSampler *sampler = &trainer->sampled->on_device;
+    if (!sampler->instance)
+        TRY(device_sampler_init(sampler, instance, loader->sampler.how, trainer->roles));
+    TRY(device_sampler_send_seeds(sampler, loader->examples, loader->example_count));
+    for (int32_t first = loader->next; !loader_has_ended(loader);
+         progress->batches++, loader->next++) {
+        Random random;
+        Draw draw = loader_next_draw(loader, &random);
+        if (progress->batches > first) TRY(trainer_may_go_on(trainer));
+        TRY(device_sampler_select(sampler, (int32_t)(draw.seeds - loader->examples), draw));
+        TRY(instance_run(instance, STAGE_TRAIN));
+        TRY(add_step_loss(instance, &trainer->step_losses, &progress->loss));
     }
     return GNN_OK;
 }
@@ -68,7 +95,9 @@ static gnn_status train_on_samples(Trainer *trainer, EpochProgress *progress) {
 gnn_status sampled_train_epoch(Trainer *trainer, int64_t epoch, EpochProgress *progress) {
     loader_start(&trainer->sampled->loader, trainer->roles, trainer->instance.state.seed, epoch);
     trainer->sampled->loader.next = progress->batches;
-    gnn_status status = train_on_samples(trainer, progress);
+    gnn_status status =
+        (trainer->sampled->why_on_host ? train_on_samples : train_on_device)(trainer, progress);
+    if (status) device_sampler_free(&trainer->sampled->on_device); // it may have stopped halfway
     loader_rest(&trainer->sampled->loader);
     return status;
 }

@@ -5,18 +5,36 @@
 #include "runtime/exec/offload.h"
 #include "runtime/train/metrics.h"
 
-gnn_status start_scoring(Instance *instance, Loss loss, bool on_host, Scorer *scorer) {
-    *scorer = (Scorer){instance->dataset, loss, .ready = NULL};
-    if (!instance->offload || on_host || loss == LOSS_BINARY || instance->dataset->has_target_gaps)
-        return instance_output(instance, STAGE_EVALUATE, 0, &scorer->output);
-    Value output = plan_output(plan_of(instance), STAGE_EVALUATE, 0);
-    TRY(bind_operand(instance, STAGE_EVALUATE, output, &scorer->output));
+// Another rank's examples have none.
+static gnn_status list_roles(Instance *instance) {
+    Offload *o = instance->offload;
+    const Batch *batch = &instance->batch;
+    TRY_ARRAY(&o->filling, o->scored_roles, batch->example_count);
+    for (int32_t r = 0; r < batch->example_count; r++) {
+        int32_t example = batch->examples[r];
+        o->scored_roles[r] = owns_example(instance->dataset, example) ? batch->roles[example] : 0;
+    }
+    return GNN_OK;
+}
+
+gnn_status add_scores_on_device(Instance *instance, Loss loss, uint8_t roles, bool is_first) {
+    const Plan *plan = plan_of(instance);
     bool classifies = loss == LOSS_CROSS_ENTROPY;
-    Operand truth = {.rows = scorer->output.rows, .width = classifies ? 1 : scorer->output.width};
+    if (!instance->offload->scored_roles) TRY(list_roles(instance));
+    Scoring s = {classifies            ? SCORE_CLASSES
+                 : loss == LOSS_BINARY ? SCORE_ANSWERS
+                                       : SCORE_ERROR,
+                 .roles = instance->offload->scored_roles, .wanted = roles, .is_first = is_first};
+    TRY(bind_operand(instance, STAGE_EVALUATE, plan_output(plan, STAGE_EVALUATE, MODEL_OUTPUT),
+                     &s.output));
+    TRY(bind_operand(instance, STAGE_EVALUATE, plan_output(plan, STAGE_EVALUATE, EXAMPLE_LOSSES),
+                     &s.losses));
+    s.truth = s.known = (Operand){.rows = s.output.rows, .width = classifies ? 1 : s.output.width};
     TRY(batch_input(&instance->batch, classifies ? INPUT_LABELS : INPUT_TARGETS, (LinkRef){0},
-                    &truth));
-    return offload_score(instance, classifies ? SCORE_CLASSES : SCORE_ERROR, scorer->output, truth,
-                         &scorer->ready);
+                    &s.truth));
+    if (!classifies && instance->dataset->has_target_gaps)
+        TRY(batch_input(&instance->batch, INPUT_KNOWN, (LinkRef){0}, &s.known));
+    return offload_score(instance, s);
 }
 
 static double score_class(Numbers scores, int32_t width, int32_t label) {
@@ -30,7 +48,6 @@ Score score_row(const Scorer *scorer, int64_t row, int64_t example, double loss)
     const Dataset *dataset = scorer->dataset;
     int32_t width = scorer->output.width, known = 0;
     bool classifies = scorer->loss == LOSS_CROSS_ENTROPY, answers = scorer->loss == LOSS_BINARY;
-    if (scorer->ready) return (Score){classifies ? loss : loss / width, scorer->ready[row], 1};
     Numbers values = numbers_of(&scorer->output, row);
     if (classifies) return (Score){loss, score_class(values, width, dataset->labels[example]), 1};
     double sum = 0;

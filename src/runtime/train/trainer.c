@@ -91,7 +91,7 @@ gnn_status trainer_split(Trainer *trainer, const SplitOptions *options, int64_t 
         if (trainer->balances_classes)
             TRY(balance_classes(trainer->parameters, dataset, trainer->roles));
     }
-    if (trainer->sampled) trainer->sampled->evaluation.roles = trainer->roles;
+    if (trainer->sampled) sampled_take_split(trainer->sampled, trainer->roles);
     if (dataset->links) trainer->recognized = (Recognized){.kept = dataset->links->recognized};
     for (int part = 0; part < PART_COUNT; part++) {
         sizes[part] = dataset->links ? dataset->links->parts[part].positives : 0;
@@ -167,38 +167,31 @@ gnn_status trainer_select_example(Trainer *trainer) {
     return select_next(&cursor);
 }
 
-gnn_status add_step_loss(Instance *instance, MeanLoss *mean) {
-    Operand output;
-    double count = instance->batch.focus_count;
-    TRY(instance_output(instance, STAGE_TRAIN, 0, &output));
-    if (!instance->batch.pairs)
-        TRY(ranks_add(instance->dataset->share.ranks, (Numbers){&count, DTYPE_F64}, 1,
-                      instance->pool.error));
-    mean->total += count * number_at(numbers_of(&output, 0), 0);
-    mean->examples += count;
-    return GNN_OK;
-}
-
 gnn_status trainer_may_go_on(const Trainer *trainer) {
     const Instance *instance = &trainer->instance;
     return check_interruption(trainer->interruption, instance->dataset->share.ranks,
                               instance->pool.error);
 }
 
-gnn_status trainer_train_epoch(Trainer *trainer, int64_t epoch, EpochProgress *progress) {
-    if (trainer->sampled) return sampled_train_epoch(trainer, epoch, progress);
+static gnn_status train_on_batches(Trainer *trainer, int64_t epoch, EpochProgress *progress) {
     Cursor cursor = start_pass(trainer, ROLE_TRAIN, epoch);
     cursor.focus = ROLE_TRAIN;
     cursor.next = (int32_t)fmin((double)progress->batches * trainer->batch_size, cursor.count);
     while (cursor.next < cursor.count) {
         TRY(select_next(&cursor));
         TRY(instance_run(&trainer->instance, STAGE_TRAIN));
-        TRY(add_step_loss(&trainer->instance, &progress->loss));
+        TRY(add_step_loss(&trainer->instance, &trainer->step_losses, &progress->loss));
         progress->batches++;
         if (!isfinite(progress->loss.total)) break;
         if (cursor.next < cursor.count) TRY(trainer_may_go_on(trainer));
     }
     return GNN_OK;
+}
+
+gnn_status trainer_train_epoch(Trainer *trainer, int64_t epoch, EpochProgress *progress) {
+    gnn_status status =
+        (trainer->sampled ? sampled_train_epoch : train_on_batches)(trainer, epoch, progress);
+    return add_late_losses(&trainer->instance, &trainer->step_losses, &progress->loss, status);
 }
 
 // Adds the rows to the sums of their parts. Without `examples`, row r is example r.
@@ -241,22 +234,46 @@ static gnn_status score_batches(Trainer *trainer, uint8_t roles, Score sums[PART
                                 int32_t *nan_example) {
     Instance *instance = &trainer->instance;
     for (Cursor cursor = start_pass(trainer, roles, 0); cursor.next < cursor.count;) {
-        Scorer scorer;
+        Scorer scorer = {trainer->dataset, .loss = trainer->loss};
         if (cursor.next) TRY(trainer_may_go_on(trainer));
         TRY(select_next(&cursor));
         TRY(instance_run(instance, STAGE_EVALUATE));
         if (!trainer->is_scored) continue;
         TRY(fetch_rows(instance, STAGE_EVALUATE, EXAMPLE_LOSSES, rows_of_losses(trainer), BY_ID));
-        TRY(start_scoring(instance, trainer->loss, trainer->metric != METRIC_MEAN, &scorer));
+        TRY(instance_output(instance, STAGE_EVALUATE, MODEL_OUTPUT, &scorer.output));
         TRY(score_rows(trainer, &scorer, instance->batch.examples, roles, sums, nan_example));
     }
+    return GNN_OK;
+}
+
+// A device can tell only that some output is NaN. The host then finds the example.
+static gnn_status score_on_device(Trainer *trainer, uint8_t roles, Score sums[PART_COUNT],
+                                  int32_t *nan_example) {
+    Instance *instance = &trainer->instance;
+    ScoreSums totals = {0};
+    Cursor cursor = start_pass(trainer, roles, 0);
+    while (cursor.next < cursor.count) {
+        bool is_first = cursor.next == 0;
+        if (!is_first) TRY(trainer_may_go_on(trainer));
+        TRY(select_next(&cursor));
+        TRY(instance_run(instance, STAGE_EVALUATE));
+        TRY(add_scores_on_device(instance, trainer->loss, roles, is_first));
+    }
+    Accelerator on = instance->compute.accelerator;
+    if (cursor.count) TRY(on.module->fetch_scores(on.device, &totals));
+    TRY(ranks_add(trainer->dataset->share.ranks, (Numbers){&totals.nan_rows, DTYPE_F64}, 1,
+                  trainer->pool.error));
+    if (totals.nan_rows > 0) return score_batches(trainer, roles, sums, nan_example);
+    for (int part = 0; part < PART_COUNT; part++)
+        sums[part] =
+            (Score){totals.parts[part].loss, totals.parts[part].metric, totals.parts[part].weight};
     return GNN_OK;
 }
 
 static gnn_status score_by_layers(Trainer *trainer, uint8_t roles, Score sums[PART_COUNT],
                                   int32_t *nan_example) {
     Layerwise *layers = &trainer->sampled->evaluation;
-    Scorer scorer = {trainer->dataset, trainer->loss, .ready = NULL};
+    Scorer scorer = {trainer->dataset, .loss = trainer->loss};
     const int32_t *ids = own_ids(scorer.dataset, scorer.dataset->target_type);
     Operand losses;
     bool has_some = false;
@@ -325,7 +342,11 @@ gnn_status trainer_evaluate(Trainer *trainer, uint8_t roles, Evaluation parts[PA
     if (!trainer->losses) TRY_ARRAY(&trainer->pool, trainer->losses, trainer->dataset->examples);
     if (instance->batch.is_shared && trainer->outputs.data)
         memset(trainer->outputs.data, 0, pool_array_bytes(trainer->outputs.data));
-    TRY((trainer->sampled ? score_by_layers : score_batches)(trainer, roles, sums, nan_example));
+    bool stays_on_device =
+        instance->offload && trainer->is_scored && trainer->metric == METRIC_MEAN;
+    TRY((trainer->sampled  ? score_by_layers
+         : stays_on_device ? score_on_device
+                           : score_batches)(trainer, roles, sums, nan_example));
     TRY(add_up_ranks(trainer, sums, nan_example));
     int32_t width = output_type(trainer).width;
     for (int part = 0; part < PART_COUNT; part++) {

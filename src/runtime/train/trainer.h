@@ -5,23 +5,17 @@
 #include "runtime/split/split.h"
 #include "runtime/train/metrics.h"
 #include "runtime/train/scores.h"
+#include "runtime/train/step_losses.h"
 
 enum { PART_TRAIN, PART_VAL, PART_TEST, PART_COUNT }; // ROLE_TRAIN << part is its role
 
 typedef struct Sampled Sampled;
-
-typedef struct MeanLoss {
-    double total, examples;
-} MeanLoss;
 
 // How far an epoch has come. It is all zeros at its start.
 typedef struct EpochProgress {
     int32_t batches;
     MeanLoss loss;
 } EpochProgress;
-
-// The outputs of a model's STAGE_EVALUATE. The second is there only where the output is scored.
-enum { MODEL_OUTPUT, EXAMPLE_LOSSES };
 
 // It may not move.
 typedef struct Trainer {
@@ -33,6 +27,7 @@ typedef struct Trainer {
     Parameters own_parameters;
     Instance instance; // zeros until trainer_start
     Loss loss;
+    StepLosses step_losses;
     double smoothing; // of the labels
     Metric metric;
     double *losses;          // of each example, in the latest evaluation
@@ -86,11 +81,8 @@ gnn_status trainer_select_example(Trainer *trainer);
 // and returns their number. An epoch over 0 shuffles them.
 int32_t trainer_list_graphs(Trainer *trainer, uint8_t roles, int64_t epoch);
 
-// After a training step: adds its loss, for each of all ranks' examples in it.
-gnn_status add_step_loss(Instance *instance, MeanLoss *mean);
-
 // Goes on from where the progress stands, and keeps that up to date, also if it is interrupted. A
-// batch whose loss is not finite ends the epoch.
+// batch whose loss is not finite ends the epoch, except on a device, which tells only at the end.
 gnn_status trainer_train_epoch(Trainer *trainer, int64_t epoch, EpochProgress *progress);
 
 // Between two batches.

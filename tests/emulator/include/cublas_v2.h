@@ -19,7 +19,6 @@ const char *cublasGetStatusString(cublasStatus_t status);
 cublasStatus_t cublasCreate(cublasHandle_t *blas);
 cublasStatus_t cublasDestroy(cublasHandle_t blas);
 cublasStatus_t cublasSetStream(cublasHandle_t blas, cudaStream_t stream);
-cublasStatus_t cublasSetWorkspace(cublasHandle_t blas, void *workspace, size_t bytes);
 cublasStatus_t cublasSetMathMode(cublasHandle_t blas, cublasMath_t mode);
 cublasStatus_t cublasGemmEx(cublasHandle_t blas, cublasOperation_t op_a, cublasOperation_t op_b,
                             int m, int n, int k, const void *alpha, const void *a,

@@ -8,6 +8,7 @@
 #include <cstring>
 #include <functional>
 #include <tuple>
+#include <utility>
 
 // NOLINTBEGIN(bugprone-reserved-identifier): CUDA chose the names
 #define __global__
@@ -21,7 +22,7 @@
 #define CUDART_VERSION 13000
 
 using std::erf, std::exp, std::expm1, std::fabs, std::fma, std::fmax, std::isfinite, std::isnan,
-    std::log, std::min, std::sqrt, std::tanh;
+    std::log, std::max, std::min, std::sqrt, std::tanh;
 
 template <class T> T sinpi(T x) {
     return static_cast<T>(std::sin(M_PIl * x));
@@ -84,6 +85,9 @@ void run_grid(unsigned blocks, unsigned threads, const std::function<void()> &ke
 // The host's address for these bytes of the device, which must lie within one allocation.
 void *reach(const void *address, size_t bytes, size_t alignment);
 
+// The running block's dynamic shared memory, as an address on the device.
+void *shared_memory();
+
 inline int lane() {
     return static_cast<int>(threadIdx.x % LANES);
 }
@@ -112,6 +116,16 @@ inline int __reduce_max_sync(unsigned mask, int value, int line = __builtin_LINE
     }
     return value;
 }
+
+inline int atomicAdd(int *address, int term) {
+    int &value = *static_cast<int *>(emulator::reach(address, sizeof(int), sizeof(int)));
+    return std::exchange(value, value + term);
+}
+
+inline unsigned atomicMin(unsigned *address, unsigned other) {
+    auto &value = *static_cast<unsigned *>(emulator::reach(address, sizeof(int), sizeof(int)));
+    return std::exchange(value, std::min(value, other));
+}
 // NOLINTEND(bugprone-reserved-identifier)
 
 // ---- The runtime ----
@@ -122,15 +136,39 @@ enum cudaError_t {
     cudaErrorInsufficientDriver,
     cudaErrorStubLibrary,
     cudaErrorNoDevice,
+    cudaErrorInvalidDevice,
+    cudaErrorInvalidResourceHandle,
+    cudaErrorStreamCaptureUnsupported,
+    cudaErrorStreamCaptureInvalidated,
+    cudaErrorStreamCaptureImplicit,
+    cudaErrorStreamCaptureUnjoined,
+    cudaErrorIllegalAddress,
+    cudaErrorLaunchFailure,
+    cudaErrorLaunchTimeout,
+    cudaErrorIllegalInstruction,
+    cudaErrorMisalignedAddress,
+    cudaErrorECCUncorrectable,
+    cudaErrorAssert,
     cudaErrorUnknown,
 };
 enum cudaMemcpyKind { cudaMemcpyHostToDevice, cudaMemcpyDeviceToHost };
-enum cudaStreamCaptureMode { cudaStreamCaptureModeThreadLocal };
+enum cudaStreamCaptureMode {
+    cudaStreamCaptureModeGlobal,
+    cudaStreamCaptureModeThreadLocal,
+    cudaStreamCaptureModeRelaxed
+};
+enum cudaStreamCaptureStatus {
+    cudaStreamCaptureStatusNone,
+    cudaStreamCaptureStatusActive,
+    cudaStreamCaptureStatusInvalidated
+};
+enum cudaFuncAttribute { cudaFuncAttributeMaxDynamicSharedMemorySize };
 constexpr unsigned cudaStreamNonBlocking = 1, cudaEventDisableTiming = 2;
 
 using cudaStream_t = struct Stream *;
 using cudaEvent_t = struct Event *;
 using cudaGraph_t = struct Graph *;
+using cudaGraphNode_t = struct GraphNode *;
 using cudaGraphExec_t = struct GraphExec *;
 
 struct cudaDeviceProp {
@@ -138,24 +176,34 @@ struct cudaDeviceProp {
     int major, minor;
 };
 
-struct cudaLaunchConfig_t {
+struct cudaKernelNodeParams {
+    void *func;
     dim3 gridDim, blockDim;
-    cudaStream_t stream;
+    unsigned sharedMemBytes;
+    void **kernelParams, **extra;
 };
 
+// A test may call these too, as a host program would.
+#pragma GCC visibility push(default)
 const char *cudaGetErrorString(cudaError_t error);
 cudaError_t cudaDriverGetVersion(int *version);
 cudaError_t cudaGetDeviceCount(int *count);
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp *properties, int device);
+cudaError_t cudaGetDevice(int *device);
+cudaError_t cudaSetDevice(int device);
+cudaError_t cudaDeviceSynchronize();
 
 cudaError_t cudaMalloc(void **memory, size_t bytes);
 cudaError_t cudaFree(void *memory);
+cudaError_t cudaMallocHost(void **memory, size_t bytes);
+cudaError_t cudaFreeHost(void *memory);
 cudaError_t cudaMemGetInfo(size_t *unused, size_t *total);
 cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, cudaMemcpyKind kind,
                             cudaStream_t stream);
-cudaError_t cudaMemsetAsync(void *to, int byte, size_t bytes, cudaStream_t stream);
 
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned flags);
+cudaError_t cudaDeviceGetStreamPriorityRange(int *least, int *greatest);
+cudaError_t cudaStreamCreateWithPriority(cudaStream_t *stream, unsigned flags, int priority);
 cudaError_t cudaStreamDestroy(cudaStream_t stream);
 cudaError_t cudaStreamSynchronize(cudaStream_t stream);
 
@@ -169,6 +217,17 @@ cudaError_t cudaEventElapsedTime(float *milliseconds, cudaEvent_t start, cudaEve
 
 cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode mode);
 cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *graph);
+cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus *status);
+cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode *mode);
+
+cudaError_t cudaFuncSetAttribute(const void *kernel, cudaFuncAttribute attribute, int value);
+cudaError_t cudaLaunchKernel(const void *kernel, dim3 blocks, dim3 threads, void **arguments,
+                             size_t shared_bytes, cudaStream_t stream);
+
+cudaError_t cudaGraphCreate(cudaGraph_t *graph, unsigned flags);
+cudaError_t cudaGraphAddKernelNode(cudaGraphNode_t *node, cudaGraph_t graph,
+                                   const cudaGraphNode_t *before, size_t before_count,
+                                   const cudaKernelNodeParams *launch);
 cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t *instance, cudaGraph_t graph,
                                           unsigned long long flags);
 cudaError_t cudaGraphLaunch(cudaGraphExec_t instance, cudaStream_t stream);
@@ -177,20 +236,23 @@ cudaError_t cudaGraphExecDestroy(cudaGraphExec_t instance);
 
 namespace emulator {
 
-// Whether this is the call that $GNNRUN_EMULATOR_FAIL wants to fail.
-bool fails_now();
+// Calls this before each later CUDA call that may fail, as if another thread had its turn there.
+void interleave(void (*other_thread)());
 
-// Runs the work now, or adds it to the graph that the stream is recording.
-cudaError_t submit(cudaStream_t stream, const char *what, std::function<void()> work);
+size_t count_queued(); // the work in all streams that has not run
+
+// Spoils the current card as a kernel's fault would, or mends it.
+void set_sticky_error(cudaError_t error);
 
 } // namespace emulator
+#pragma GCC visibility pop
 
-template <class... Parameters, class... Arguments>
-cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t *config, void (*kernel)(Parameters...),
-                               Arguments &&...arguments) {
-    unsigned blocks = config->gridDim.x, threads = config->blockDim.x;
-    std::tuple<Parameters...> copies(arguments...);
-    return emulator::submit(config->stream, "kernel", [=] {
-        emulator::run_grid(blocks, threads, [&] { std::apply(kernel, copies); });
-    });
-}
+namespace emulator {
+
+inline thread_local int open_ranges; // of NVTX, which are around a plan's steps
+
+// Copies a kernel's arguments, and gives what each of its threads runs.
+using Binder = std::function<void()> (*)(const void *kernel, void **arguments);
+void *declare_kernel(void *kernel, Binder binder);
+
+} // namespace emulator

@@ -1,5 +1,6 @@
 """Several ranks give the results of one process."""
 
+import os
 import re
 import subprocess
 from pathlib import Path
@@ -19,6 +20,7 @@ from harness import (
     ON,
     ROOT,
     WRITES,
+    Skip,
     assert_close,
     assert_says,
     figures,
@@ -172,6 +174,20 @@ CASES = {
 )
 def what_needs_one_process_is_refused(text, reason):
     assert_says(run(between(text), RICH, ranks=2, status=1).stderr, reason)
+
+
+@test
+def scores_and_outputs_come_from_each_ranks_own_card():
+    if ON[1] != "cuda":
+        raise Skip("this is for the emulator")
+    cards = os.environ | {"GNNRUN_EMULATOR_CARDS": "2"}
+    script = "gnn.gcn(gnn.classes)"
+    logged = 'GNNRUN_EMULATOR_LOG=log$OMPI_COMM_WORLD_RANK exec "$@"'
+    run(script, RICH, "--epochs", 0)  # writes the files
+    command = ["sh", "-c", logged, "sh", GNNRUN, "model.lua", "--dataset", "data.npz", *ON]
+    subprocess.run([*launcher(3), *command, "--epochs", "1", "-q"], env=cards, check=True)
+    for rank in range(3):
+        assert set(re.findall(r"on card (\d)", Path(f"log{rank}").read_text())) == {str(rank % 2)}
 
 
 @table(CASES, one_in=3)

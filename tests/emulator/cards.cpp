@@ -1,4 +1,5 @@
 // The cards, and what every call has in common. docs/gpu.md lists the environment variables.
+#include <atomic>
 #include <cstdarg>
 #include <cstdio>
 #include <cstdlib>
@@ -10,6 +11,8 @@ namespace {
 constexpr int MOST_CARDS = 16;
 
 thread_local int card_of_thread;
+thread_local void *context_of_thread;
+std::atomic<bool> contexts[MOST_CARDS]; // whether each has been created
 cudaError_t sticky_errors[MOST_CARDS];
 void (*other_threads_turn)();
 
@@ -24,7 +27,23 @@ int count_cards() {
     return static_cast<int>(std::min<long>(number_in("GNNRUN_EMULATOR_CARDS", 1), MOST_CARDS));
 }
 
+int get_context(void **context) {
+    *context = context_of_thread;
+    return 0;
+}
+
+int set_context(void *context) {
+    context_of_thread = context;
+    card_of_thread =
+        context ? static_cast<int>(static_cast<std::atomic<bool> *>(context) - contexts) : 0;
+    return 0;
+}
+
 } // namespace
+
+bool emulator::has_context(int card) {
+    return contexts[card];
+}
 
 void emulator::fault(const char *format, ...) {
     va_list arguments;
@@ -117,6 +136,15 @@ cudaError_t cudaGetDevice(int *device) {
 
 cudaError_t cudaSetDevice(int device) {
     if (device < 0 || device >= count_cards()) return cudaErrorInvalidDevice;
-    card_of_thread = device;
+    contexts[device] = true;
+    set_context(&contexts[device]);
     return cudaSuccess;
+}
+
+cudaError_t cudaGetDriverEntryPointByVersion(const char *name, void **call, unsigned /*version*/,
+                                             unsigned long long /*flags*/) {
+    *call = nullptr;
+    if (!strcmp(name, "cuCtxGetCurrent")) *call = reinterpret_cast<void *>(get_context);
+    if (!strcmp(name, "cuCtxSetCurrent")) *call = reinterpret_cast<void *>(set_context);
+    return emulator::Call().error;
 }

@@ -4,6 +4,7 @@ import contextlib
 import ctypes
 import os
 import re
+import struct
 import subprocess
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from ptx import assembly, kernels
 
 MODULE = Path(GNNRUN).parent / "libgnnrun-cuda.so"
 ON_CUDA = (ROOT / "models/gcn.lua", "--dataset", ROOT / "data/cora.npz", "--device", "cuda")
+MACHINE_CODE = 2
 os.environ.pop("LD_LIBRARY_PATH", None)
 
 
@@ -28,9 +30,15 @@ def no_kernel_spills_or_uses_local_memory(target):
 def every_generation_of_cards_has_machine_code():
     assert assembly()
     known = subprocess.check_output(["nvcc", "--list-gpu-code"], text=True).split()
-    listed = subprocess.check_output(["cuobjdump", "--list-elf", MODULE], text=True)
-    for code in {"sm_80", "sm_90", "sm_100", "sm_120"}.intersection(known):
-        assert_says(listed, f".{code}.cubin")
+    command = ["objcopy", "-O", "binary", "--only-section=.nv_fatbin", MODULE, "code"]
+    subprocess.run(command, check=True)
+    code, found = Path("code").read_bytes(), set()
+    at, end = 16, 16 + struct.unpack_from("<Q", code, 8)[0]
+    while at < end:  # over the images of the first file, each with a header
+        kind, header, size, generation = struct.unpack_from("<H2xIQ12xI", code, at)
+        found |= {f"sm_{generation}"} if kind == MACHINE_CODE else set()
+        at += header + size
+    assert found == {"sm_80", "sm_90", "sm_100", "sm_120"}.intersection(known)
 
 
 @test

@@ -41,6 +41,16 @@ def an_epoch_on_one_graph_is_two_launches_and_brings_back_only_sums():
     assert [int(line[1]) for line in lines if line[0] == "download"][:2] == [4, 80]
 
 
+@test
+def a_product_wider_than_a_block_keeps_its_input_until_it_ends():
+    residual = formula('x:linear(p:weight("w", { 160, 160 })):relu() + x')
+    script = f"return gnn.model {{ gnn.linear(160), {residual}, gnn.gcn(3), train = {{ {SGD} }} }}"
+    want = trained(script, node_data(40), "--epochs", 2, "--kernels", "reference")
+    got = trained(script, node_data(40), "--epochs", 2, *CUDA, "--plan", "products=own")
+    for name in want:
+        assert_close(got[name], want[name], 1e-4)
+
+
 def molecules(graphs=96):
     """Of 1 to 24 nodes. Some have no edges, and one has a hub."""
     rng = np.random.default_rng(0)

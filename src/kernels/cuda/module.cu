@@ -103,11 +103,30 @@ gnn_status count_cards(Device *device, int *count) {
     return checked(device, result);
 }
 
+template <class Call> gnn_status find_in_driver(Device *device, const char *name, Call **call) {
+    void *address = nullptr;
+#if CUDART_VERSION >= 12050
+    TRY(checked(device,
+                cudaGetDriverEntryPointByVersion(name, &address, 12000, cudaEnableDefault)));
+#else
+    TRY(checked(device, cudaGetDriverEntryPoint(name, &address, cudaEnableDefault)));
+#endif
+    *call = reinterpret_cast<Call *>(address);
+    if (address) return GNN_OK;
+    return fail(device->error, GNN_ERROR_UNAVAILABLE, "the NVIDIA driver has no %s", name);
+}
+
 gnn_status find_card(Device *device, CardChoice choice) {
     int count = 0;
     TRY(count_cards(device, &count));
+    TRY(find_in_driver(device, "cuCtxGetCurrent", &device->driver.get_context));
+    TRY(find_in_driver(device, "cuCtxSetCurrent", &device->driver.set_context));
+    void *context = nullptr;
+    device->driver.get_context(&context);
     device->card = choice.wraps ? choice.number % count : choice.number;
-    if (choice.number == CURRENT_CARD) TRY(checked(device, cudaGetDevice(&device->card)));
+    if (choice.number == CURRENT_CARD) device->card = 0;
+    if (choice.number == CURRENT_CARD && context)
+        TRY(checked(device, cudaGetDevice(&device->card)));
     if (device->card >= count) {
         return fail(device->error, GNN_ERROR_UNAVAILABLE,
                     "there is no device 'cuda:%d'; the driver shows %d GPU%s, numbered from 0",

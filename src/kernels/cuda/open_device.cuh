@@ -18,8 +18,15 @@ struct StagingBuffer {
     cudaEvent_t is_free;
 };
 
+// The calls that CUDA's runtime has no names for. The module does not link the driver.
+struct Driver {
+    int (*get_context)(void **context);
+    int (*set_context)(void *context);
+};
+
 struct Device {
     gnn_error *error;
+    Driver driver;
     int card;
     cudaDeviceProp properties;
     cudaStream_t stream;
@@ -35,22 +42,24 @@ struct Device {
 
 // Every entry point starts with one. It makes the device's card current, and allows calls that
 // would otherwise spoil a graph that the host is capturing, in any thread. It undoes both at its
-// end.
+// end. The driver restores the host's context, because cudaSetDevice would create one on card 0
+// for a thread that had none.
 class Visit {
   public:
-    explicit Visit(const Device *device) : own(device->card) {
+    explicit Visit(const Device *device) : driver(device->driver) {
         cudaThreadExchangeStreamCaptureMode(&mode);
-        if (cudaGetDevice(&hosts) != cudaSuccess) hosts = own;
-        if (hosts != own) cudaSetDevice(own);
+        driver.get_context(&hosts);
+        cudaSetDevice(device->card);
     }
     Visit(const Visit &) = delete;
     ~Visit() {
-        if (hosts != own) cudaSetDevice(hosts);
+        driver.set_context(hosts);
         cudaThreadExchangeStreamCaptureMode(&mode);
     }
 
   private:
-    int own, hosts = 0;
+    Driver driver;
+    void *hosts = nullptr;
     cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
 };
 

@@ -41,7 +41,7 @@ int64_t count_chunks(const Division &d) {
 }
 
 template <int STEPS>
-GATHERING_KERNEL(STEPS > MAX_DEVICE_ROW_STEPS ? 2 : 4)
+GATHERING_KERNEL(STEPS > MAX_DEVICE_ROW_STEPS ? 2 : 3)
 run_tiles(const __grid_constant__ Program<STEPS> program) {
     const Division &d = program.division;
     int64_t rows = number_of(d.rows), length = rows_in_chunk(d, rows), first = blockIdx.x * length;

@@ -6,7 +6,6 @@
 #include "runtime/ir/ops.h"
 #include "runtime/planner/layers.h"
 #include "runtime/train/codes.h"
-#include "runtime/train/column_scale.h"
 
 Program *check_program(lua_State *L) {
     return &check_trainer(L)->executable.program;
@@ -331,11 +330,20 @@ static int assign(lua_State *L) {
     return push_value(L, status, &result);
 }
 
-static int depends_on_parameters(lua_State *L) {
-    bool answer = false;
-    raise_on_failure(L,
-                     reads_parameters(check_program(L), check_value(L, 2), scratch_of(L), &answer));
-    lua_pushboolean(L, answer);
+// Whether a value is computed from another, or from any parameter if no other is given.
+static int depends_on(lua_State *L) {
+    const Program *program = check_program(L);
+    Value value = check_value(L, 2), source = lua_isnoneornil(L, 3) ? NO_VALUE : check_value(L, 3);
+    bool *is_read = lua_newuserdatauv(L, (size_t)value + 1, 0), depends = false;
+    for (Value v = 0; v <= value; v++) is_read[v] = v == value;
+    for (Value v = value; v >= 0 && !depends; v--) {
+        if (!is_read[v]) continue;
+        const Node *node = &program->nodes[v];
+        for (int k = 0; k < node->input_count; k++) is_read[node->in[k]] = true;
+        depends =
+            source == NO_VALUE ? node->op == OP_PARAMETER || node->op == OP_ARGUMENT : v == source;
+    }
+    lua_pushboolean(L, depends);
     return 1;
 }
 
@@ -385,7 +393,7 @@ const luaL_Reg TRACING_METHODS[] = {
     {"gradient", gradient},
     {"add_name", add_name},
     {"assign", assign},
-    {"reads_parameters", depends_on_parameters},
+    {"depends_on", depends_on},
     {"operation", operation},
     {"checksum", checksum},
     {NULL, NULL},

@@ -236,6 +236,8 @@ static Value messages_for(Joiner *j, const Value *tuple) {
     Side end = j->terms->end;
     if (j->has_failed || !are_alike(j, tuple)) return give_up(j);
     Node node = node_of(p, tuple[0]);
+    if (op_has(node.op, IS_AGGREGATE) && (node.link.to != end || node.link.from != SIDE_ENTRIES))
+        return give_up(j);
     if (node.op == OP_AGGREGATE_SUM) return join(j, inputs_of(j, tuple, 0), end);
     if (op_has(node.op, IS_AGGREGATE)) {
         Value one = ir_broadcast(p, ir_constant(p, 1), row_type(entries_of(j->terms->matrix), 1));

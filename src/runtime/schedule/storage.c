@@ -22,6 +22,9 @@ typedef struct Allocation {
 } Allocation;
 
 static bool reads_own_block(const Allocation *a, Span span, const Node *node, int k) {
+    // On a GPU, several blocks read each row of a product's input while others write their columns.
+    if (a->plan->fusion == FUSES_CHAINS && !node->sweep && op_has(node->op, IS_PRODUCT) && k < 2)
+        return false;
     return reads_by_row(a->program, node, k) ||
            (span.edges.kind != ROWS_NONE && reads_own_edges(node, k));
 }

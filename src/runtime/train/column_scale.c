@@ -128,16 +128,3 @@ gnn_status fit_to_result(const ColumnScale *scale, Instance *step, int index, Po
     }
     return fit(scale, &rows, scratch);
 }
-
-gnn_status reads_parameters(const Program *program, Value value, Pool *scratch, bool *reads) {
-    bool *is_needed;
-    TRY_ZEROS(scratch, is_needed, value + 1);
-    is_needed[value] = true;
-    *reads = false;
-    for (Value v = value; v >= 0; v--) {
-        const Node *node = &program->nodes[v];
-        for (int k = 0; is_needed[v] && k < node->input_count; k++) is_needed[node->in[k]] = true;
-        *reads |= is_needed[v] && (node->op == OP_PARAMETER || node->op == OP_ARGUMENT);
-    }
-    return GNN_OK;
-}

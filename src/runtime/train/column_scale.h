@@ -16,6 +16,3 @@ gnn_status fit_to_features(const ColumnScale *scale, int32_t type, Pool *scratch
 
 // Of a result of a step that has run on the whole dataset.
 gnn_status fit_to_result(const ColumnScale *scale, Instance *step, int index, Pool *scratch);
-
-// Whether a weight or a buffer goes into the value.
-gnn_status reads_parameters(const Program *program, Value value, Pool *scratch, bool *reads);

@@ -192,6 +192,9 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp *properties, int device);
 cudaError_t cudaGetDevice(int *device);
 cudaError_t cudaSetDevice(int device);
 cudaError_t cudaDeviceSynchronize();
+constexpr unsigned long long cudaEnableDefault = 0;
+cudaError_t cudaGetDriverEntryPointByVersion(const char *name, void **call, unsigned version,
+                                             unsigned long long flags);
 
 cudaError_t cudaMalloc(void **memory, size_t bytes);
 cudaError_t cudaFree(void *memory);
@@ -238,6 +241,8 @@ namespace emulator {
 
 // Calls this before each later CUDA call that may fail, as if another thread had its turn there.
 void interleave(void (*other_thread)());
+
+bool has_context(int card); // which takes hundreds of megabytes of a real one
 
 size_t count_queued(); // the work in all streams that has not run
 

@@ -108,6 +108,7 @@ def relations_between_node_types_train_as_a_term_for_each(script):
         "random numbers": ("r:sum(r:src(x) * r:src(x):noise()):linear(w)",),
         "a constant that differs": ("r:sum(r:src(x):leaky_relu(number / 10)):linear(w)",),
         "a sender's sum over its incoming edges": ("r:sum(r:src(r:sum(r:src(x)))):linear(w)",),
+        "a degree at the other end": ("r:reverse():degree() * r:sum(r:src(x)):linear(w)",),
         "a relation left out": ("(number > 0 and r:sum(r:src(x)):linear(w) or x)",),
     }
 )
@@ -148,6 +149,19 @@ def a_formula_may_divide_by_what_dropping_leaves(*texts):
     got, want = (trained(script, untyped(), "--dtype", "f64", *ON) for script in scripts)
     for name in want:
         assert_close(got[name], want[name], 1e-9)
+
+
+@table(
+    {
+        "a distance": ("x + g:sum(g:src(x) / ((g:src(x) - g:dst(x)) ^ 2):sum():sqrt())", ""),
+        "a sample": ("g:mean(g:src(x)) + g:sum(g:src(x) / g:dst(g:degree()))", SAMPLED),
+    }
+)
+def dropping_leaves_the_other_rows_of_an_edge_alone(text, train):
+    data = untyped()
+    data["edge_index"][0] = (data["edge_index"][1] + np.arange(300) % 50 + 1) % 80  # no self-loops
+    script = model(formula(text), "g:drop_edges(0.6)", train)
+    assert all(np.isfinite(w).all() for w in trained(script, data, "--dtype", "f64", *ON).values())
 
 
 main()

@@ -120,6 +120,8 @@ cudaStream_t new_stream() {
 }
 
 void test_cards() {
+    check(Ring("cuda:2").works() && !emulator::has_context(0),
+          "work on another card opens nothing on card 0");
     must(cudaSetDevice(1));
     Ring on_current("cuda"), on_third("cuda:2");
     check(current_card() == 1, "opening a context leaves the current card as it was");

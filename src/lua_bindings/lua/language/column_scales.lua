@@ -32,7 +32,7 @@ local function ask_for(x, scale)
   if not rows or rows == "pairs" or #x.shape > 1 then
     errors.fail "it needs rows of one axis, for nodes, edges or graphs"
   end
-  if trace.program():reads_parameters(value) then
+  if trace.program():depends_on(value) then
     errors.fail "it takes the data's columns, or a formula of them without weights; gnn.batch_norm takes what is learnt"
   end
   local is_new = not active.training

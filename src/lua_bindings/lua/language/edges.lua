@@ -120,17 +120,22 @@ function edges.degree(own)
   return tensor.new(program:unpool("g:degree", program:graph_sizes(degree), own.complete_type))
 end
 
----A dropped edge's message is still computed. Where a node has no edge left, its row may be a count or a sum of 0, so
----its dropped edges get ones instead, which a script's formula can divide by.
+---A dropped edge's message is still computed, and a count or a sum over the edges that are left may be 0 at its ends.
+---Such zeros become ones on the dropped edges, so that a script's formula can divide by them.
 ---@param own Edges
----@param x Tensor
----@param at_sender boolean
----@param owner string
+---@param rows Tensor gathered from the nodes
 ---@return Tensor
-function edges.guard_rows(own, x, at_sender, owner)
-  trace.program():gather(owner, tensor.value(x, owner), at_sender ~= (own.is_reversed or false), own) -- checks x
-  local counted = at_sender and edges.with(own, { is_reversed = not own.is_reversed }) or own
-  return tensor.where(edges.degree(counted), x, 1)
+function edges.guard_zeros(own, rows)
+  local kept, drop = edges.kept(own) --[[@as Tensor]], own.drop
+  while drop do
+    for _, drawn in pairs(drop.kept) do
+      if trace.program():depends_on(tensor.value(rows, "g:src"), tensor.value(drawn, "g:src")) then
+        return tensor.where(rows:abs() + kept, rows, 1)
+      end
+    end
+    drop = drop.on.drop
+  end
+  return rows
 end
 
 ---Of dropped edges too. A number stands for the same on every edge.

@@ -332,10 +332,10 @@ end
 local function gather(g, method, x)
   local edges, at_sender = class.state(g).is_pairs and class.state(g) or edges_of(g), method == "g:src"
   x = typed.rows_of(x, (select(at_sender and 1 or 2, schema.ends_of(edges))))
-  if edges.drop and errors.caller(trace.enter) then x = on_edges.guard_rows(edges, x, at_sender, method) end
   at_sender = at_sender ~= (edges.is_reversed or false)
   if edges.is_pairs and not at_sender then trace.active().embeddings = trace.active().embeddings or x end
-  return tensor.like(x, trace.program():gather(method, tensor.value(x, method), at_sender, edges))
+  local rows = tensor.like(x, trace.program():gather(method, tensor.value(x, method), at_sender, edges))
+  return edges.drop and errors.caller(trace.enter) and on_edges.guard_zeros(edges, rows) or rows
 end
 
 ---@param x Tensor

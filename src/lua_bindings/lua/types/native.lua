@@ -290,7 +290,7 @@
 ---@field untrained_classes fun(self: Trainer): string[]
 ---@field fit_column_scale fun(self: Trainer, scale: ColumnScale, source: integer|Trainer, result: integer?)
 ---@field take_snapshot fun(self: Trainer, other: Trainer) of its best run
----@field reads_parameters fun(self: Trainer, value: Value): boolean
+---@field depends_on fun(self: Trainer, value: Value, source: Value?): boolean or else on any parameter
 ---@field operation fun(self: Trainer, value: Value): string?
 ---@field precision_recall fun(self: Trainer, part: string): Curve
 ---@field confusion fun(self: Trainer, part: string, side: integer): integer[]

@@ -29,6 +29,7 @@ class Experiment(NamedTuple):
     published: float | None = None
     spread: float | None = None
     splits: tuple[int, ...] = ()  # one run on each of these stored splits
+    least: float | None = None  # the goal, where the published figure is another model's
 
 
 CORA = Data("planetoid/cora", ("pyg-cora.npz",))
@@ -40,6 +41,9 @@ MINESWEEPER = Data("heterophilous/minesweeper", ("minesweeper.npz",))
 SQUIRREL = Data("heterophilous/squirrel-filtered", ("squirrel_filtered.npz",))
 MOLESOL = Data("ogb/ogbg-molesol", ("ogbg_molesol",))
 MOLBACE = Data("ogb/ogbg-molbace", ("ogbg_molbace",))
+LASTFM = Data("lastfm", ("ratings/lastfm",))
+UMLS = Data("umls", ("umls.tar.gz",))
+FB15K_237 = Data("FB15k-237", ("FB15k-237.tar.gz",))
 
 DEEP = "hidden=64 layers=12 dropout=0.2 weight_decay=0 epochs=2000 metric=roc_auc"
 EXPERIMENTS = [
@@ -58,6 +62,11 @@ EXPERIMENTS = [
     Experiment("residual", MINESWEEPER, DEEP, 97.86, 0.24, splits=(0, 1, 2)),
     Experiment("molecule", MOLESOL, "--runs 5 standardize=false", 1.173, 0.057),
     Experiment("molecule", MOLBACE, "--runs 5 task=binary", 72.97, 4.00),
+    Experiment("lightgcn", LASTFM, "--bipartite --runs 3", least=25.5),
+    Experiment("knowledge", UMLS, "--runs 5", 94, least=92),
+    Experiment(
+        "knowledge", FB15K_237, "batch_size=2048 penalty=0.03 dropout=0.3 epochs=8", 32, least=32
+    ),
 ]
 
 
@@ -81,6 +90,10 @@ def report(experiment: Experiment, metric: str, mean: float, spread: float) -> t
     is_error = metric in ("rmse", "mae")
     scale, digits = (1, 3) if is_error else (100, 2)
     text = f"{metric} {mean * scale:.{digits}f} ± {spread * scale:.{digits}f}"
+    if experiment.least is not None:
+        text += f", goal {experiment.least}"
+        text += f", ConvE {experiment.published}" if experiment.published else ""
+        return text, mean * scale < experiment.least
     if experiment.published is None:
         return text, False
     text += f", published {experiment.published}"
@@ -101,8 +114,11 @@ def main() -> None:
         title = f"{experiment.script}.lua on {experiment.data.name} {experiment.options}"
         if not any(text in title for text in args.only):
             continue
+        if "/" not in (data := locate(experiment.data, args.data)) and experiment.data.files:
+            print(f"{title}\n    skipped: it needs --data with {experiment.data.files[0]}")
+            continue
         command = [args.gnnrun, HERE.parent / "models" / f"{experiment.script}.lua", "--json", "-q"]
-        command += ["--dataset", locate(experiment.data, args.data), *experiment.options.split()]
+        command += ["--dataset", data, *experiment.options.split()]
         command += ["--threads", args.threads] if args.threads else []
         text, is_missed = report(experiment, *measure(command, experiment.splits))
         print(f"{title}\n    {text}{'  MISSED' if is_missed else ''}", flush=True)

@@ -50,3 +50,9 @@ def run(command: Sequence[object], env: dict[str, str] | None = None) -> list[Ro
 def run_peer(script: str, peer: str, *arguments: object, python: str = "") -> list[Row]:
     installed = ROOT / ("dgl" if peer == "dgl" else "pyg") / "bin/python"
     return run([python or installed, HERE / script, peer, *arguments], PEER_ENV)
+
+
+def report(name: str, detail: str, ratio: float, floor: float) -> bool:
+    verdict = "ok   " if ratio >= floor else "SHORT"
+    print(f"{verdict} {name:34} {ratio:6.1f}x (floor {floor}x)  {detail}", flush=True)
+    return ratio >= floor

@@ -12,4 +12,5 @@ root=${GNN_PEERS:-$HOME/.cache/gnn-peers}
   python=3.11 dgl=2.3 'torchdata<0.10'
 "$root/pyg/bin/python" "$here/make_graphs.py" "$root/graphs"
 "$root/pyg/bin/python" "$here/make_edge_graphs.py" "$root/graphs"
+"$root/pyg/bin/python" "$here/make_link_graphs.py" "$root/graphs"
 echo "peers are in $root"

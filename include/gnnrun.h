@@ -169,12 +169,15 @@ typedef struct gnn_graph {
      * nodes type after type, and the ids of pairs count within their types. */
     const int64_t *nodes_by_type;
     const gnn_edge_list *edges_by_relation;
+    /* For a model of triples: each pair's relation. One that is higher by the model's `relations`
+     * is the reverse, which runs from a triple's receiver. */
+    const void *pair_types;
 } gnn_graph;
 
 #define GNN_GRAPH_INIT                                                                          \
     {                                                                                           \
         sizeof(gnn_graph), 0, 0, 0, NULL, NULL, NULL, 0, NULL, 0, 0, NULL, NULL, 0, NULL, NULL, \
-            NULL, NULL                                                                          \
+            NULL, NULL, NULL                                                                    \
     }
 
 /* ---- Ranks ---- */
@@ -429,10 +432,12 @@ typedef struct gnn_predict_options {
     const gnn_compute_options *compute;
     const gnn_host *host;
     const char *output_layer; /* the name of a layer whose raw rows are written instead */
+    const char
+        *pairs; /* for a model of links: a file of pairs to score or, with `top`, of senders */
 } gnn_predict_options;
 
 #define GNN_PREDICT_OPTIONS_INIT \
-    { sizeof(gnn_predict_options), NULL, 0, NULL, NULL, NULL }
+    { sizeof(gnn_predict_options), NULL, 0, NULL, NULL, NULL, NULL }
 
 typedef struct gnn_predict_result {
     size_t size;

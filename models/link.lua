@@ -8,7 +8,7 @@ return gnn.model {
   gnn.link(args.decoder or "dot"),
   train = {
     task = "link",
-    link = { val = 0.05, test = 0.1, negatives = args.negatives or 1 },
+    link = { val = 0.05, test = 0.1, negatives = args.negatives or 1, whole_graph = not args.batch_size and "auto" },
     metric = args.metric or "roc_auc",
     epochs = args.epochs or 30,
     batch_size = args.batch_size or 512,

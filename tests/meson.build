@@ -68,8 +68,8 @@ foreach folder, names : {
   'runtime/planner': ['plan', 'relations', 'sweeps'],
   'runtime/sample': ['sampled', 'sampler'],
   'runtime/serve': ['contexts', 'models', 'saved_contexts'],
-  'runtime/split': ['held_out', 'links'],
-  'runtime/train': ['kept_files', 'losses', 'metrics', 'outputs', 'predict', 'resume', 'training'],
+  'runtime/split': ['held_out', 'link_files', 'links'],
+  'runtime/train': ['kept_files', 'losses', 'metrics', 'outputs', 'predict', 'ranking', 'resume', 'sparse_updates', 'training'],
 }
   foreach name : names
     scripts += {name: files(folder / name + '_test.py')}
@@ -111,7 +111,7 @@ foreach path : ['/usr/bin/python3', 'python3']
 endforeach
 
 # These run again on the emulator.
-on_every_device = ['dtypes', 'edge_targets', 'links', 'loops', 'losses', 'messages', 'predict', 'primitives', 'reducers', 'relations', 'report', 'resume', 'sampled', 'scaling', 'schemas', 'sweeps', 'typed']
+on_every_device = ['dtypes', 'edge_targets', 'links', 'loops', 'losses', 'messages', 'predict', 'primitives', 'ranking', 'reducers', 'relations', 'report', 'resume', 'sampled', 'scaling', 'schemas', 'sparse_updates', 'sweeps', 'typed']
 
 # These need more than the command, and are declared further down.
 special = ['contexts', 'cuda', 'cuda_build', 'cuda_module', 'cuda_steps', 'dev', 'docs', 'faults', 'install', 'models', 'partition']

@@ -26,7 +26,7 @@ typedef enum Command {
 typedef struct CommandLine {
     Command command;
     int wants_help, wants_version;
-    const char *script, *model, *dataset;
+    const char *script, *model, *dataset, *pairs;
     const char *destination; // of predict, convert or partition; a run has run.output
     int parts, top;
     int json, csv, quiet, watch, interactive, offline;

@@ -19,8 +19,9 @@ gnn_status predict(const CommandLine *line, const gnn_dataset *dataset, gnn_erro
     gnn_host host = line->host;
     host.write_text = console_open(&console, line, false).write_text;
     host.user = &console;
-    gnn_predict_options options = {sizeof options, line->destination,     line->top, &line->compute,
-                                   &host,          line->run.output_layer};
+    gnn_predict_options options = {
+        sizeof options, line->destination,      line->top,  &line->compute,
+        &host,          line->run.output_layer, line->pairs};
     gnn_predict_result result = {.size = sizeof result};
     if (gnn_predict(line->model, dataset, &options, &result, error)) return error->status;
     const Figure figures[] = {{"rows", (double)result.rows}, {"new_ids", (double)result.new_ids}};

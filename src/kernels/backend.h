@@ -187,7 +187,8 @@ struct Backend {
 };
 
 static inline bool writes_by_row(Op op) {
-    return !op_has(op, SUMS_OVER_ROWS | IS_SOFTMAX) && class_of_op(op) != CLASS_BETWEEN_RANKS;
+    return !op_has(op, SUMS_OVER_ROWS | IS_SOFTMAX | UPDATES_ROWS) &&
+           class_of_op(op) != CLASS_BETWEEN_RANKS;
 }
 
 // Whether it is an aggregate in a sweep, which takes the group's rows as its entries. The second

@@ -196,6 +196,10 @@ OPERATION(SOFTMAX_GRADIENT, LINKED, "ee", SAME_WIDTH, 0, IS_SOFTMAX | READS_NO_B
 OPERATION(ASSIGN, UPDATE, "rr", SAME_WIDTH, 0, 0, ZERO, NULL, "update a buffer")
 OPERATION(SGD, UPDATE, "rrr", SAME_WIDTH, USES_GROUP, IS_OPTIMIZER, ZERO, NULL, "SGD step")
 OPERATION(ADAM, UPDATE, "rrrr", SAME_WIDTH, USES_GROUP, IS_OPTIMIZER, ZERO, NULL, "Adam step")
+// The same, where row r of the gradient is that of row link.index[r], and no two are of one row. A row
+// of zeros changes nothing.
+OPERATION(SGD_ROWS, UPDATE, "www", SAME_WIDTH, USES_GROUP, IS_OPTIMIZER | UPDATES_ROWS | READS_NO_BF16, ZERO, NULL, "SGD step on the batch's rows")
+OPERATION(ADAM_ROWS, UPDATE, "wwww", SAME_WIDTH, USES_GROUP, IS_OPTIMIZER | UPDATES_ROWS | READS_NO_BF16, ZERO, NULL, "Adam step on the batch's rows")
 
 // clang-format on
 

@@ -44,6 +44,7 @@ enum {
     BY_EDGE_TYPE = 1 << 15,
     IS_COSTLY = 1 << 16,       // an element takes many instructions
     TILES_ON_DEVICE = 1 << 17, // as all elementwise operations do; see cuda/row_steps.cuh
+    UPDATES_ROWS = 1 << 18,    // of a parameter, which its link names
 };
 
 // The variants of a product or an aggregate.

@@ -197,7 +197,8 @@ static int predict(lua_State *L) {
     push_entry(L, "predict");
     push_run_options(L, request->host);
     lua_pushinteger(L, request->top);
-    lua_call(L, 2, 2);
+    lua_pushstring(L, request->text);
+    lua_call(L, 3, 2);
     *request->predicted = (gnn_predict_result){sizeof(gnn_predict_result), lua_tointeger(L, -2),
                                                lua_tointeger(L, -1)};
     return 0;
@@ -208,8 +209,9 @@ gnn_status shell_predict(Shell *shell, const char *path, const gnn_predict_optio
     gnn_run_options run = {sizeof run, .load = path, .output = options->output,
                            .output_layer = options->output_layer};
     shell->host.path = path;
-    return protect(shell, predict, (Request){.top = options->top, .predicted = result}, &run,
-                   error);
+    return protect(shell, predict,
+                   (Request){.text = options->pairs, .top = options->top, .predicted = result},
+                   &run, error);
 }
 
 // ---- Models ----

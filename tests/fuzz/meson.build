@@ -8,6 +8,7 @@ fuzz_targets = static_library(
   'mutations.c',
   'no_tiers.c',
   'options.c',
+  'pairs.c',
   'schema.c',
   'targets.c',
   'weights.c',

@@ -211,6 +211,8 @@ def columns() -> Seeds:
 
 
 def manifests() -> Seeds:
+    held_out = {"edges": {"file": "e", "val_file": "v", "test_file": "v"}}
+    yield folder({"e": "a r b\nb s c\nc r a\n", "v": "a t d\n", "manifest.json": held_out})
     form = {"separator": ":", "decimal": ",", "header": False, "comments": False}
     columns = {"sender": 3, "receiver": 1, "type": 2, "features": [0, 4], "weight": False}
     manifest: Files = {"edges": {"file": "t"} | form | columns, "nodes": {"count": 4}}
@@ -300,6 +302,7 @@ def npz() -> Seeds:
     masks = np.c_[MASK, ~MASK]
     all_arrays: list[Files] = [
         plain | {"train_mask": masks, "split_names": ["a", "b"], "split_note": "é", "version": 1},
+        plain | {"held_out_links": [[1, 0, 2, 1], [2, 3, 0, 1]], "version": 2},
         plain | {"class_names": [b"a", b"b", b"c"], "output_node_ids": list("wxyz"), "z": 0},
         plain | {"edge_weight": X[:, 0], "edge_attr": X, "edge_type": Y, "edge_mask": MASK},
         plain | {"batch": [0, 0, 0, 0], "y": X[:1], "output_graph_ids": [7], "edge_prob": Y},
@@ -445,6 +448,13 @@ def schema() -> Seeds:
 SEEN = "MbbbadbEbEb"  # 44 bits, a digest, own ids, no sketch, and three keys
 
 
+def pairs() -> Seeds:
+    yield folder({"pairs.csv": "ann,bo\n'=c,ann\n"}, "")
+    yield folder({"pairs.csv": "target;User\n7;bo\n-4;ann\n"}, "b")
+    yield folder({"pairs.csv": "ann\t1\tbo\n"}, "t")
+    yield folder({"pairs.csv": "source,relation,target\n?,0,bo\nann,1,\n"}, "tq")
+
+
 def options() -> Seeds:
     yield b"tiling=on,tile=16x8, threshold = 2.5,group_size=64,reorder=degree,precision=tf32"
     yield b"products=own,sampler=host"
@@ -452,7 +462,7 @@ def options() -> Seeds:
 
 
 TARGETS = [edges, matrices, tables, columns, manifests, published, planetoid, npz, partition]
-TARGETS += [weights, checkpoint, schema, options]
+TARGETS += [weights, checkpoint, schema, options, pairs]
 
 for target in TARGETS:
     own = Path(sys.argv[1]) / target.__name__

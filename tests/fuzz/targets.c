@@ -22,7 +22,7 @@ static const struct {
     {"--target=planetoid", fuzz_dataset},     {"--target=npz", fuzz_dataset},
     {"--target=partition", fuzz_dataset},     {"--target=weights", fuzz_weights},
     {"--target=checkpoint", fuzz_checkpoint}, {"--target=schema", fuzz_schema},
-    {"--target=options", fuzz_options},
+    {"--target=options", fuzz_options},       {"--target=pairs", fuzz_pairs},
 };
 
 static Fuzz *chosen;

@@ -11,10 +11,11 @@ typedef struct Bytes {
     size_t count;
 } Bytes;
 
-// They return whether the input was accepted. The first three take the files of folder.h.
+// They return whether the input was accepted. The first four take the files of folder.h.
 bool fuzz_dataset(Bytes input, gnn_error *error);
 bool fuzz_weights(Bytes input, gnn_error *error);
 bool fuzz_checkpoint(Bytes input, gnn_error *error);
+bool fuzz_pairs(Bytes input, gnn_error *error);
 bool fuzz_schema(Bytes input, gnn_error *error);
 bool fuzz_options(Bytes input, gnn_error *error);
 

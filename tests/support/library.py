@@ -47,7 +47,7 @@ Buffer = struct("p:data l:capacity l:row_stride i:type i:on_device l:rows l:widt
 Graph = struct(
     "z:size l:nodes l:edges i:id_bits p:senders p:receivers p:starts l:id_stride p:batch l:graphs "
     "i:on_device p:edge_types p:edge_weights l:pairs p:pair_senders p:pair_receivers "
-    "p:nodes_by_type p:edges_by_relation"
+    "p:nodes_by_type p:edges_by_relation p:pair_types"
 )
 EdgeList = struct("l:edges p:senders p:receivers p:weights")
 DatasetArrays = struct(
@@ -71,7 +71,7 @@ RunOptions = struct(
 )
 Epoch = struct("z:size l:run l:runs l:epoch l:epochs d:loss d:val_loss d:val_metric s:metric")
 Result = struct("z:size l:runs l:parameters d:loss d:epoch_ms d:val_accuracy d:test_accuracy")
-PredictOptions = struct("z:size s:output l:top p:compute p:host s:output_layer")
+PredictOptions = struct("z:size s:output l:top p:compute p:host s:output_layer s:pairs")
 PredictResult = struct("z:size l:rows l:new_ids")
 ShellOptions = struct("z:size p:compute s:shipped_folder p:locate p:user p:host")
 ContextOptions = struct("z:size i:threads z:memory_limit p:stream")

@@ -154,6 +154,8 @@ void launch_group(Launcher &launcher, const Group &group) {
     case OP_ADDITIVE: return launch_dot(launcher, step);
     case OP_ASSIGN: return launch_copy(launcher, rows_of(out), matrix_of(y), matrix_of(out));
     case OP_SGD:
+    case OP_SGD_ROWS:
+    case OP_ADAM_ROWS:
     case OP_ADAM: return launch_updates(launcher, group);
     default: return launch_chained(launcher, step, chain_of(launcher, group));
     }

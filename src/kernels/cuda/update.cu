@@ -12,6 +12,8 @@ struct Update {
     int64_t count;
     unsigned first_block;
     int group;
+    const int32_t *rows; // of the weights, for each row of the gradient; or NULL
+    int width, stride, gradient_stride;
 };
 
 struct Updates {
@@ -26,9 +28,18 @@ KERNEL update(const __grid_constant__ Updates updates, const StepState *state) {
     const Update &own = updates.items[which];
     int64_t i = int64_t{blockIdx.x - own.first_block} * THREADS + threadIdx.x;
     if (i >= own.count) return;
+    const Real *gradient = own.gradients + i;
+    if (own.rows) {
+        int64_t r = i / own.width;
+        int column = static_cast<int>(i % own.width), zeros = 0;
+        gradient = own.gradients + r * own.gradient_stride;
+        while (zeros < own.width && fetch(gradient + zeros) == 0) zeros++;
+        if (zeros == own.width) return;
+        gradient += column;
+        i = int64_t{fetch(own.rows + r)} * own.stride + column;
+    }
     const UpdateRule u = load(&state->rules[own.group]);
-    Real p = load(own.weights + i), g = fetch(own.gradients + i),
-         first = load(own.first_moments + i);
+    Real p = load(own.weights + i), g = fetch(gradient), first = load(own.first_moments + i);
     if (updates.is_adam) {
         g += u.coupled_decay * p;
         first = u.beta1 * first + u.rest1 * g;
@@ -47,19 +58,25 @@ KERNEL update(const __grid_constant__ Updates updates, const StepState *state) {
 } // namespace
 
 void launch_updates(Launcher &launcher, const Group &group) {
-    Updates updates = {group.step_count, group.steps[0].op == OP_ADAM, {}};
+    Updates updates = {
+        group.step_count, group.steps[0].op == OP_ADAM || group.steps[0].op == OP_ADAM_ROWS, {}};
     int64_t blocks = 0;
     for (int i = 0; i < group.step_count; i++) {
         const Step &step = group.steps[i];
         auto input = [&](int k) { return static_cast<Real *>(step.in[k].data); };
-        int64_t count = step.out.rows * step.out.stride;
+        int64_t count = op_has(step.op, UPDATES_ROWS) ? step.in[1].rows * step.out.width
+                                                      : step.out.rows * step.out.stride;
         updates.items[i] = {input(0),
                             input(1),
                             input(2),
                             input(3),
                             count,
                             static_cast<unsigned>(blocks),
-                            static_cast<int>(step.attributes.group)};
+                            static_cast<int>(step.attributes.group),
+                            step.link.index,
+                            step.out.width,
+                            step.out.stride,
+                            step.in[1].stride};
         blocks += parts_of(count, THREADS);
     }
     launcher.launch(update, blocks, updates, launcher.state);

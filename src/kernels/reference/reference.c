@@ -220,17 +220,18 @@ static double typed_outer(const Step *step, int64_t row, int column) {
     return sum;
 }
 
-static double sgd(const Step *step, const Optimizer *o, int64_t row, int column) {
+static double sgd(const Step *step, const RunState *state, int64_t row, int column, double g) {
+    const Optimizer *o = &state->optimizers[step->attributes.group];
     double p = at(&step->in[0], row, column);
-    double g = at(&step->in[1], row, column) + o->weight_decay * p;
+    g += o->weight_decay * p;
     double velocity = o->momentum * at(&step->in[2], row, column) + g;
     put(&step->in[2], row, column, velocity);
     return p - o->rate * (o->nesterov ? g + o->momentum * velocity : velocity);
 }
 
-static double adam(const Step *step, const RunState *state, int64_t row, int column) {
+static double adam(const Step *step, const RunState *state, int64_t row, int column, double g) {
     const Optimizer *o = &state->optimizers[step->attributes.group];
-    double p = at(&step->in[0], row, column), g = at(&step->in[1], row, column);
+    double p = at(&step->in[0], row, column);
     if (o->decoupled) {
         p *= 1 - o->rate * o->weight_decay;
     } else {
@@ -284,8 +285,8 @@ static double evaluate(const Step *step, int64_t rows, const RunState *state, in
     case OP_DOT:
     case OP_ADDITIVE: return score(step, r, c);
     case OP_ASSIGN: return at(y, r, c);
-    case OP_SGD: return sgd(step, &state->optimizers[step->attributes.group], r, c);
-    case OP_ADAM: return adam(step, state, r, c);
+    case OP_SGD: return sgd(step, state, r, c, at(y, r, c));
+    case OP_ADAM: return adam(step, state, r, c, at(y, r, c));
     default: return elementwise(step, r, c);
     }
 }
@@ -312,6 +313,18 @@ static void softmax_in_row(const Step *step, int64_t row, int c) {
     }
 }
 
+static void update_rows(const Step *step, const RunState *state) {
+    const Operand *g = &step->in[1];
+    for (int64_t r = 0; r < g->rows; r++) {
+        int64_t row = step->link.index[r];
+        bool has_some = false;
+        for (int c = 0; c < g->width; c++) has_some |= at(g, r, c) != 0;
+        for (int c = 0; has_some && c < g->width; c++)
+            put(&step->out, row, c,
+                (step->op == OP_ADAM_ROWS ? adam : sgd)(step, state, row, c, at(g, r, c)));
+    }
+}
+
 static void run_step(const Step *step, int64_t rows, const RunState *state) {
     bool is_softmax = op_has(step->op, IS_SOFTMAX);
     for (int64_t r = 0; r < (is_softmax ? rows : step->out.rows); r++) {
@@ -333,6 +346,8 @@ static void run(const Backend *backend, const Group *groups, int group_count,
         double start = clock_seconds();
         if (op_has(step->op, IS_ATTENTION)) {
             reference_attention(step, state);
+        } else if (op_has(step->op, UPDATES_ROWS)) {
+            update_rows(step, state);
         } else {
             run_step(step, groups[i].rows, state);
         }

@@ -47,10 +47,11 @@ end
 
 ---@param options RunOptions
 ---@param top integer
+---@param pair_file string?
 ---@return integer rows
 ---@return integer new_ids
-function entry.predict(options, top)
-  return require "run.predict" (options, lent --[[@as Source]], top)
+function entry.predict(options, top, pair_file)
+  return require "run.predict" (options, lent --[[@as Source]], top, pair_file)
 end
 
 ---@return Prompt

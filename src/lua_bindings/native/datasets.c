@@ -160,10 +160,25 @@ static int change_dataset(lua_State *L) {
     raise_on_failure(L, dataset_change(&box->own, changes));
     if (!lua_istable(L, 3)) return 1;
     lua_getfield(L, 3, "seed");
-    LinkSplit split = {(int32_t)number_field(L, 3, "set", 0), number_field(L, 3, "val", 0),
-                       number_field(L, 3, "test", 0), (uint64_t)lua_tointeger(L, -1)};
+    LinkSplit split = {(int32_t)number_field(L, 3, "set", 0),
+                       number_field(L, 3, "val", 0),
+                       number_field(L, 3, "test", 0),
+                       (uint64_t)lua_tointeger(L, -1),
+                       string_field(L, 3, "time"),
+                       boolean_field(L, 3, "has_triples"),
+                       boolean_field(L, 3, "keeps_senders"),
+                       boolean_field(L, 3, "is_ranked"),
+                       boolean_field(L, 3, "only_predicts")};
     lua_pop(L, 1);
     raise_on_failure(L, dataset_split_links(&box->own, split));
+    return 1;
+}
+
+static int link_reach(lua_State *L) {
+    double fraction = 0;
+    raise_on_failure(L, measure_reach(host_of(L)->dataset, (int32_t)luaL_checkinteger(L, 1),
+                                      (int)luaL_checkinteger(L, 2), scratch_of(L), &fraction));
+    lua_pushnumber(L, fraction);
     return 1;
 }
 
@@ -244,6 +259,7 @@ static int dataset_targets(lua_State *L) {
 const luaL_Reg DATASET_FUNCTIONS[] = {
     {"open_dataset", open_dataset},
     {"change_dataset", change_dataset},
+    {"link_reach", link_reach},
     {"conform_dataset", conform_dataset},
     {"use_dataset", use_dataset},
     {"dataset_facts", dataset_facts},

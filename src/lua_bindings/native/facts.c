@@ -243,6 +243,11 @@ void push_dataset_facts(lua_State *L, const Dataset *dataset) {
     if (!dataset->links) return;
     set_integer(L, "link_set", dataset->links->set);
     set_string(L, "link_split", dataset->links->text);
+    set_integer(L, "link_examples", count_training_examples(dataset->links));
+    set_boolean(L, "has_triples", dataset->links->relations);
+    static const char *const sources[] = {"drawn", "stored", "latest"};
+    set_string(L, "val_links", sources[dataset->links->sources[1]]);
+    set_string(L, "test_links", sources[dataset->links->sources[2]]);
 }
 
 static int accepts_setting(lua_State *L) {

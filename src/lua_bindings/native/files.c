@@ -98,8 +98,11 @@ static int save_output(lua_State *L) {
 
 static int save_predictions(lua_State *L) {
     int64_t rows = 0;
-    raise_on_failure(L, write_named_output(check_trainer(L), (int32_t)luaL_checkinteger(L, 3),
-                                           luaL_checkstring(L, 2), scratch_of(L), &rows));
+    LinkRequest links = {(int32_t)luaL_checkinteger(L, 3), luaL_optstring(L, 4, NULL)};
+    if (links.pairs)
+        raise_on_failure(L, protect_input(luaL_checkstring(L, 2), links.pairs, &host_of(L)->error));
+    raise_on_failure(L, write_named_output(check_trainer(L), links, luaL_checkstring(L, 2),
+                                           scratch_of(L), &rows));
     lua_pushinteger(L, rows);
     return 1;
 }

@@ -11,17 +11,12 @@ static int examples(lua_State *L) {
     return push_built(L, formula_examples(check_program(L), kind));
 }
 
-static int pair_labels(lua_State *L) {
-    Program *program = check_program(L);
-    return push_built(L, formula_pair_labels(program, type_of(program, check_value(L, 2)).rows));
-}
-
 static int set_loss(lua_State *L) {
     static const char *const names[] = {"cross_entropy",        "mse", "mae", "huber",
-                                        "binary_cross_entropy", NULL};
+                                        "binary_cross_entropy", "bpr", NULL};
     static const char *const metrics[] = {
-        "mean", "roc_auc", "f1",   "macro_f1", "average_precision",
-        "rmse", "r2",      "hits", "mrr",      NULL};
+        "mean", "roc_auc", "f1",     "macro_f1", "average_precision", "rmse",         "r2",
+        "hits", "mrr",     "recall", "ndcg",     "filtered_hits",     "filtered_mrr", NULL};
     Trainer *trainer = check_trainer(L);
     trainer->loss = (Loss)luaL_checkoption(L, 2, NULL, names);
     trainer->metric = (Metric)luaL_checkoption(L, 3, NULL, metrics);
@@ -43,8 +38,13 @@ static int add_class_weights(lua_State *L) {
 
 static int push_loss(lua_State *L, Value (*formula)(Program *, LossFormula, Value)) {
     Value own = lua_isnoneornil(L, 3) ? NO_VALUE : check_value(L, 3);
-    return push_built(
-        L, formula(check_program(L), trainer_loss(check_trainer(L), own), check_value(L, 2)));
+    LossFormula loss = trainer_loss(check_trainer(L), own);
+    if (lua_istable(L, 4)) {
+        loss.links = (int32_t)number_field(L, 4, "links", 0);
+        loss.has_negatives = number_field(L, 4, "negatives", 0) > 0;
+        loss.is_whole = boolean_field(L, 4, "is_whole");
+    }
+    return push_built(L, formula(check_program(L), loss, check_value(L, 2)));
 }
 
 static int loss(lua_State *L) {
@@ -70,7 +70,6 @@ static int is_free(lua_State *L) {
 
 const luaL_Reg LOSS_METHODS[] = {
     {"examples", examples},
-    {"pair_labels", pair_labels},
     {"set_loss", set_loss},
     {"add_class_weights", add_class_weights},
     {"loss", loss},

@@ -3,6 +3,7 @@
 
 #include "lua_bindings/native/native.h"
 #include "runtime/ir/formula.h"
+#include "runtime/ir/losses.h"
 #include "runtime/ir/ops.h"
 #include "runtime/planner/layers.h"
 #include "runtime/train/codes.h"
@@ -274,6 +275,12 @@ static int loops(lua_State *L) {
     return push_graph_input(L, INPUT_LOOPS, check_graph(L, 2));
 }
 
+static int of_pairs(lua_State *L) {
+    static const char *const names[] = {"labels", "types", NULL};
+    InputKind kind = (InputKind)(INPUT_PAIR_LABELS + luaL_checkoption(L, 2, NULL, names));
+    return push_built(L, formula_pairs(check_program(L), kind, check_graph(L, 3)));
+}
+
 static int edge_features(lua_State *L) {
     return push_graph_input(L, INPUT_EDGE_FEATURES, check_graph(L, 2));
 }
@@ -376,6 +383,7 @@ const luaL_Reg TRACING_METHODS[] = {
     {"codes", codes},
     {"unpool", unpool},
     {"loops", loops},
+    {"of_pairs", of_pairs},
     {"row_count", row_count},
     {"apply", apply},
     {"rearrange", rearrange},

@@ -130,13 +130,16 @@ static int compile(lua_State *L) {
     request.outputs[STAGE_GRADIENTS] = values_field(L, "gradients");
     request.updates = values_field(L, "updates");
     request.groups = groups_field(L, trainer->parameters->count);
+    request.sparse_from = (int64_t)number_field(L, 2, "sparse_from", 0);
     request.clip = number_field(L, 2, "clip", 0);
     InstanceOptions options = instance_options(L);
     const char *settings = string_field(L, 2, "settings");
     if (lua_getfield(L, 2, "sampling")) {
-        raise_on_failure(L, sampled_start(trainer, request, settings, options, read_sampling(L, -1),
-                                          (int32_t)number_field(L, 2, "negatives", 0),
-                                          (Value)number_field(L, 2, "embeddings", NO_VALUE)));
+        SampledOptions sampling = {
+            read_sampling(L, -1), (int32_t)number_field(L, 2, "negatives", 0),
+            (Value)number_field(L, 2, "embeddings", NO_VALUE), boolean_field(L, 2, "is_whole"),
+            boolean_field(L, 2, "is_ranked")};
+        raise_on_failure(L, sampled_start(trainer, request, settings, options, sampling));
     } else {
         raise_on_failure(L, trainer_compile(trainer, request, settings));
         // A host's model has no instance but its contexts.
@@ -317,6 +320,7 @@ static int explain(lua_State *L) {
     if (!model_of(L)) raise_on_failure(L, trainer_select_example(check_trainer(L)));
     raise_on_failure(L, report_plan(check_instance(L), &text));
     const Sampled *sampled = check_trainer(L)->sampled;
+    if (sampled && sampled->evaluation.cut.is_whole) sampled = NULL;
     if (sampled && check_instance(L)->offload) {
         text_add(&text, "\nSamples\n  drawn on the %s%s",
                  sampled->why_on_host ? "host, since " : "GPU",

@@ -32,6 +32,7 @@ static const char *const VOCABULARY[MEANING_COUNT] = {
     [MEANS_SERIAL] = " idx index no number num row ",
     [MEANS_CODE] = " code zip zipcode postcode ",
     [MEANS_PRODUCT] = " item itemid iid product productid movie movieid ",
+    [MEANS_USER] = " user username customer buyer shopper reader listener viewer visitor ",
     [MEANS_PROSE] = " readme license licence releasev1 citation changelog ",
     [MEANS_NOT_DATA] = " md pdf html png jpg py lua ipynb safetensors ",
 };

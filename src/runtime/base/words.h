@@ -31,6 +31,7 @@ typedef enum Meaning {
     MEANS_SERIAL,  // as the last word of row_number
     MEANS_CODE,    // as the last word of area_code
     MEANS_PRODUCT, // an item, which suggests a second node type beside its users
+    MEANS_USER,
     MEANS_PROSE,
     MEANS_NOT_DATA,
     MEANING_COUNT

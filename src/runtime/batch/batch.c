@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "runtime/batch/halo.h"
+#include "runtime/batch/prepare.h"
 
 gnn_status batch_init(Batch *batch, const Dataset *dataset, DType dtype, const Pool *like) {
     *batch = (Batch){.pool = pool_like(like),
@@ -130,12 +131,13 @@ static gnn_status take_type(Batch *batch, int32_t type, const Csr *rings) {
 
 static bool holds_already(const Batch *batch, Selection selection) {
     return batch->is_whole && !selection.graphs && selection.roles && !selection.sample &&
-           selection.focus == batch->whole_focus && selection.hops == batch->whole_hops &&
+           !selection.pairs && selection.focus == batch->whole_focus &&
+           selection.hops == batch->whole_hops &&
            memcmp(selection.roles, batch->whole_roles, (size_t)batch->dataset->examples) == 0;
 }
 
 static gnn_status note_whole(Batch *batch, Selection selection) {
-    if (selection.graphs || !selection.roles) return GNN_OK;
+    if (selection.graphs || !selection.roles || selection.pairs) return GNN_OK;
     TRY_ARRAY(&batch->filling, batch->whole_roles, batch->dataset->examples);
     memcpy(batch->whole_roles, selection.roles, (size_t)batch->dataset->examples);
     batch->whole_focus = selection.focus;
@@ -212,8 +214,20 @@ static gnn_status group_pairs(Batch *batch) {
         int32_t node = pairs->receivers[i];
         rows[i] = owns_node(batch->dataset, node) ? batch->place[node] : batch->node_count;
     }
-    return csr_group(&batch->filling, rows, NULL, pairs->count, batch->node_count + 1,
-                     &batch->pair_rows);
+    TRY(csr_group(&batch->filling, rows, NULL, pairs->count, batch->node_count + 1,
+                  &batch->pair_rows));
+    pool_release(&batch->filling, rows);
+    return GNN_OK;
+}
+
+gnn_status batch_set_pairs(Batch *batch, const Pairs *pairs) {
+    forget_matrices(batch, MATRIX_PAIRS);
+    pool_release(&batch->filling, batch->pair_rows.start);
+    pool_release(&batch->filling, batch->pair_rows.index);
+    batch->pair_rows = (Csr){0};
+    batch->pairs = pairs;
+    batch->focus_count = pairs->count;
+    return group_pairs(batch);
 }
 
 static gnn_status list_examples(Batch *batch) {
@@ -239,6 +253,8 @@ gnn_status batch_fill(Batch *batch, Selection selection) {
     if (is_done) return list_examples(batch);
     pool_clear(&batch->filling);
     batch->prepared = NULL;
+    batch->pair_rows = (Csr){0};
+    for (int32_t t = 0; t < batch->dataset->type_count; t++) batch->types[t].pooled = NULL;
     batch->is_whole = false;
     batch->sample = selection.sample;
     batch->pairs = selection.pairs;

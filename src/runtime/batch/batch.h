@@ -18,6 +18,8 @@ typedef struct BatchNodes {
     int32_t reach[ALL_HOPS + 1]; // how many are within each number of hops of the focus
     void *features;   // the dataset's dense features in the batch's dtype, once asked for
     int32_t *sampled; // their places in the sample; NULL where those are 0, 1, 2, ...
+    // The ids of ROWS_POOLED, once asked for, and where this rank's start among them.
+    int32_t *pooled, pooled_count, first_pooled;
 } BatchNodes;
 
 // What a rank and the others need of each other's nodes of one type. ROWS_EXTENDED go ring by ring,
@@ -97,6 +99,10 @@ gnn_status batch_init(Batch *batch, const Dataset *dataset, DType dtype, const P
 gnn_status batch_reorder(Batch *batch, OrderRequest request);
 
 gnn_status batch_fill(Batch *batch, Selection selection);
+
+// Changes only the pairs of a batch that no ranks share, and keeps what is prepared of its graph.
+gnn_status batch_set_pairs(Batch *batch, const Pairs *pairs);
+
 void batch_free(Batch *batch);
 
 // Gives the batch to `heir`, for another plan on the same dataset, and frees what `heir` held.
@@ -153,5 +159,5 @@ static inline const int32_t *column_ids(const Batch *batch, int32_t type) {
 // Whether each rank has rows of its own, rather than all having the same.
 static inline bool are_rows_shared_out(const Dataset *dataset, Rows rows) {
     return dataset->share.ranks && rows.kind != ROWS_NONE && rows.kind != ROWS_STORED &&
-           (rows.kind != ROWS_GRAPHS || dataset->is_set);
+           rows.kind != ROWS_POOLED && (rows.kind != ROWS_GRAPHS || dataset->is_set);
 }

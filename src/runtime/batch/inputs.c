@@ -163,6 +163,27 @@ static gnn_status list_outgoing_ids(Batch *batch, InputKind kind, MatrixRef matr
     return GNN_OK;
 }
 
+// ---- Of pairs ----
+
+static gnn_status describe_pairs(Batch *batch, InputKind kind, MatrixRef matrix, Numbers *values) {
+    const Pairs *pairs = batch->pairs;
+    const uint32_t *numbers;
+    int64_t count;
+    TRY(batch_count(batch, entries_of(matrix), &count));
+    TRY(batch_row_ids(batch, entries_of(matrix), &numbers));
+    TRY(new_reals(batch, count, values));
+    if (kind == INPUT_PAIR_RECEIVERS) values->dtype = DTYPE_I32;
+    for (int64_t j = 0; j < count; j++) {
+        int32_t i = (int32_t)numbers[j];
+        set_number(*values, j,
+                   kind == INPUT_PAIR_TYPES ? relation_of(pairs, i)
+                   : kind == INPUT_PAIR_LINKS
+                       ? i % pairs->positives
+                       : pairs->receivers[i] - batch->dataset->types[matrix.receivers].first);
+    }
+    return GNN_OK;
+}
+
 // ---- Any ----
 
 static gnn_status gather_positions(Batch *batch, int32_t type, Numbers *rows) {
@@ -180,6 +201,8 @@ static gnn_status make_input(Batch *batch, InputKind kind, LinkRef link, const O
     MatrixRef matrix = link.matrix;
     if (kind == INPUT_LOOPS) return mark_loops(batch, matrix, array);
     if (kind == INPUT_POSITIONS) return gather_positions(batch, matrix.receivers, array);
+    if (kind >= INPUT_PAIR_TYPES && kind <= INPUT_PAIR_RECEIVERS)
+        return describe_pairs(batch, kind, matrix, array);
     if (link.to == SIDE_COLUMNS) return list_outgoing_ids(batch, kind, matrix, array);
     if (is_of_examples(kind)) return gather_examples(batch, kind, shape->width, array);
     if (kind == INPUT_EDGE_IDS || kind == INPUT_EDGE_FEATURES)

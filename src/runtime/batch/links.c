@@ -183,6 +183,11 @@ gnn_status batch_link(Batch *batch, LinkRef link, LinkUse use, Link *arrays) {
         return link_to_transpose(batch, link, use, arrays);
     if (link.to == SIDE_PARENT_ENTRIES || link.from == SIDE_PARENT_ENTRIES)
         return link_to_parent(batch, link, arrays);
+    if (link.matrix.kind == MATRIX_POOLED && link.from == SIDE_STORED) {
+        TRY(pool_nodes(batch, link.matrix.senders));
+        *arrays = (Link){.index = batch->types[link.matrix.senders].pooled};
+        return GNN_OK;
+    }
     if (link.to == link.from) return link_within_graphs(batch, link, arrays);
     if (link.to == SIDE_COLUMNS || link.to == SIDE_ENTRIES_BY_COLUMN)
         return link_to_columns(batch, link, use, arrays);

@@ -174,6 +174,7 @@ static gnn_status build_complete(Batch *batch, int32_t type, Csr *csr) {
 static inline int32_t only_column(const Batch *batch, MatrixRef matrix, int32_t row) {
     int32_t type = matrix.receivers;
     if (matrix.kind == MATRIX_SENT) return batch->halos[type].sent_places[row];
+    if (matrix.kind == MATRIX_POOLED) return batch->types[type].first_pooled + row;
     if (matrix.kind == MATRIX_OWN) return batch->column[node_at(batch, type, row)];
     int32_t id = batch->types[type].ids[row];
     return matrix.relation == OWN_ROWS ? own_row(batch->dataset, type, id) : id;
@@ -221,6 +222,7 @@ static int32_t add_rows(const Batch *batch, MatrixRef matrix, Entries entries, i
         case MATRIX_MEMBERS: add_members(batch, matrix.senders, row, &entries); break;
         case MATRIX_STORED:
         case MATRIX_SENT:
+        case MATRIX_POOLED:
         case MATRIX_OWN:
             add_entry(&entries, only_column(batch, matrix, row), 1, (uint32_t)row);
             break;
@@ -257,6 +259,7 @@ gnn_status build_matrix(Batch *batch, MatrixRef matrix, Csr *csr) {
     *csr = (Csr){.rows = rows_in(batch, matrix), .columns = nodes_in(batch, matrix.senders)};
     if (matrix.kind == MATRIX_FEATURES) csr->columns = type->features.width;
     if (matrix.kind == MATRIX_STORED) csr->columns = type->count;
+    if (matrix.kind == MATRIX_POOLED) csr->columns = batch->types[matrix.senders].pooled_count;
     if (batch->halos && (crosses_ranks(matrix) || matrix.kind == MATRIX_OWN))
         csr->columns = extended_before(batch, matrix.senders, RINGS);
     if (matrix.kind == MATRIX_COMPLETE) return build_complete(batch, matrix.senders, csr);

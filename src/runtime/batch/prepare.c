@@ -23,6 +23,23 @@ gnn_status look_up(Batch *batch, Subject subject, MatrixRef matrix, int64_t deta
     return find_record(&batch->filling, &batch->prepared, subject, matrix, detail, record);
 }
 
+static void release_record(Batch *batch, Prepared **link) {
+    Prepared *p = *link;
+    *link = p->next;
+    void *arrays[] = {p->csr.start, p->csr.index, p->array, p};
+    for (size_t i = 0; i < COUNT(arrays); i++) pool_release(&batch->filling, arrays[i]);
+}
+
+void forget_matrices(Batch *batch, MatrixKind kind) {
+    for (Prepared **link = &batch->prepared; *link;) {
+        if ((*link)->matrix.kind == kind) {
+            release_record(batch, link);
+        } else {
+            link = &(*link)->next;
+        }
+    }
+}
+
 void batch_hand_on(Batch *batch, Batch *heir) {
     for (Prepared **link = &batch->prepared, *p; (p = *link);) {
         if (!p->is_idle) {
@@ -30,19 +47,38 @@ void batch_hand_on(Batch *batch, Batch *heir) {
             link = &p->next;
             continue;
         }
-        *link = p->next;
-        void *arrays[] = {p->csr.start, p->csr.index, p->array, p};
-        for (size_t i = 0; i < COUNT(arrays); i++) pool_release(&batch->filling, arrays[i]);
+        release_record(batch, link);
     }
     batch_free(heir);
     *heir = *batch;
     heir->is_handed_on = true;
+    heir->pairs = NULL;
     *batch = (Batch){0};
+}
+
+gnn_status pool_nodes(Batch *batch, int32_t type) {
+    BatchNodes *own = &batch->types[type];
+    Ranks *ranks = batch->dataset->share.ranks;
+    int32_t *counts;
+    if (own->pooled) return GNN_OK;
+    TRY_ZEROS(&batch->filling, counts, ranks->job.count);
+    counts[ranks->job.rank] = nodes_in(batch, type);
+    TRY(ranks_add(ranks, (Numbers){counts, DTYPE_I32}, ranks->job.count, batch->pool.error));
+    own->pooled_count = 0;
+    for (int rank = 0; rank < ranks->job.count; own->pooled_count += counts[rank++]) {
+        if (rank == ranks->job.rank) own->first_pooled = own->pooled_count;
+    }
+    TRY_ZEROS(&batch->filling, own->pooled, own->pooled_count);
+    memcpy(own->pooled + own->first_pooled, own->ids,
+           (size_t)nodes_in(batch, type) * sizeof *own->ids);
+    return ranks_add(ranks, (Numbers){own->pooled, DTYPE_I32}, own->pooled_count,
+                     batch->pool.error);
 }
 
 gnn_status matrix_of(Batch *batch, MatrixRef matrix, Csr *csr) {
     Prepared *record;
     matrix.loop_weight = 0; // the structure does not depend on it
+    if (matrix.kind == MATRIX_POOLED) TRY(pool_nodes(batch, matrix.receivers));
     TRY(look_up(batch, SUBJECT_MATRIX, matrix, 0, &record));
     if (!record->csr.index)
         TRY((has_groups(matrix) ? build_groups : build_matrix)(batch, matrix, &record->csr));
@@ -72,6 +108,10 @@ gnn_status batch_count(Batch *batch, Rows rows, int64_t *count) {
     case ROWS_GRAPHS: *count = batch->graph_count; break;
     case ROWS_EXTENDED: *count = extended_before(batch, rows.type, rows.hops + 1); break;
     case ROWS_SENT: *count = before_ring(batch, batch->halos[rows.type].sent, rows.hops + 1); break;
+    case ROWS_POOLED:
+        TRY(pool_nodes(batch, rows.type));
+        *count = batch->types[rows.type].pooled_count;
+        break;
     default:
         if (batch->builder) return batch->builder->count_entries(batch->builder, rows, count);
         TRY(matrix_of(batch, rows.matrix, &csr));

@@ -41,6 +41,11 @@ gnn_status look_up(Batch *batch, Subject subject, MatrixRef matrix, int64_t deta
 gnn_status find_record(Pool *pool, Prepared **list, Subject subject, MatrixRef matrix,
                        int64_t detail, Prepared **record);
 
+void forget_matrices(Batch *batch, MatrixKind kind);
+
+// Lists a type's ROWS_POOLED. All ranks call it together.
+gnn_status pool_nodes(Batch *batch, int32_t type);
+
 // Gives the sender of each of a sample's edges, as an id within its node type.
 gnn_status stored_senders(Batch *batch, MatrixRef matrix, const int32_t **senders);
 

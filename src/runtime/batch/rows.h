@@ -22,8 +22,9 @@ typedef enum MatrixKind {
     MATRIX_SENDER_GROUPS,
     // These two are for a graph that ranks share, and have one entry in each row. There, the
     // columns of the edges and of the pairs are ROWS_EXTENDED.
-    MATRIX_SENT, // ROWS_SENT x nodes
-    MATRIX_OWN,  // nodes x ROWS_EXTENDED
+    MATRIX_SENT,   // ROWS_SENT x nodes
+    MATRIX_OWN,    // nodes x ROWS_EXTENDED
+    MATRIX_POOLED, // nodes x ROWS_POOLED, with one entry in each row
     MATRIX_KINDS
 } MatrixKind;
 
@@ -52,6 +53,7 @@ typedef enum RowKind {
     ROWS_GROUPS,   // the rows of MATRIX_RECEIVER_GROUPS or MATRIX_SENDER_GROUPS
     ROWS_EXTENDED, // a rank's nodes and its halo: the other ranks' nodes that send to them
     ROWS_SENT,     // a rank's nodes, once for each halo that they are in
+    ROWS_POOLED,   // the nodes of all ranks' batches, rank after rank
 } RowKind;
 
 // A batch orders its nodes by their distance from those that have a loss, so the nodes within
@@ -109,9 +111,12 @@ typedef enum InputKind {
     INPUT_EDGE_FEATURES, // 0 for an added loop
     INPUT_SCALES,        // how many edges a sampled edge stands for
     INPUT_EDGE_TYPES,
-    INPUT_PAIR_LABELS,  // 1 for a pair that is an edge, and 0 for another
-    INPUT_ROW_COUNT,    // one number: the size of the link's `from` side
-    INPUT_ENTRY_COUNTS, // of each row of the link's matrix; in a sample, the sum of its scales
+    INPUT_PAIR_LABELS,    // 1 for a pair that is an edge, and 0 for another
+    INPUT_PAIR_TYPES,     // the relations of triples
+    INPUT_PAIR_LINKS,     // the number of the link that a pair is, or is a negative of
+    INPUT_PAIR_RECEIVERS, // their ids within their type
+    INPUT_ROW_COUNT,      // one number: the size of the link's `from` side
+    INPUT_ENTRY_COUNTS,   // of each row of the link's matrix; in a sample, the sum of its scales
     INPUT_EDGE_WEIGHTS,
     // Edge weights, divided by weighted degrees.
     INPUT_NORM_SYM,   // the root of both ends' in-degrees
@@ -140,7 +145,8 @@ static inline bool has_groups(MatrixRef matrix) {
 }
 
 static inline bool has_one_entry_per_row(MatrixRef matrix) {
-    return matrix.kind == MATRIX_STORED || matrix.kind == MATRIX_SENT || matrix.kind == MATRIX_OWN;
+    return matrix.kind == MATRIX_STORED || matrix.kind == MATRIX_SENT ||
+           matrix.kind == MATRIX_OWN || matrix.kind == MATRIX_POOLED;
 }
 
 static inline bool same_matrix(MatrixRef a, MatrixRef b) {
@@ -212,6 +218,10 @@ static inline Rows rows_of_side(LinkRef link, Side side) {
                                  : entries_of(parent_of(matrix));
     Rows rows = node_rows(side == SIDE_ROWS ? matrix.receivers : matrix.senders);
     if (matrix.kind == MATRIX_MEMBERS) return side == SIDE_ROWS ? all_rows(ROWS_GRAPHS) : rows;
+    if (matrix.kind == MATRIX_POOLED) {
+        if (side != SIDE_ROWS) rows.kind = side == SIDE_STORED ? ROWS_STORED : ROWS_POOLED;
+        return rows;
+    }
     if (matrix.kind == MATRIX_SENT || matrix.kind == MATRIX_OWN) {
         if (matrix.kind == MATRIX_SENT && side == SIDE_ROWS) rows.kind = ROWS_SENT;
         if (matrix.kind == MATRIX_OWN && side == SIDE_COLUMNS) rows.kind = ROWS_EXTENDED;

@@ -152,15 +152,34 @@ gnn_status conform_types(Dataset *dataset, const Schema *schema) {
     return dataset_take_edges(dataset, lists, count);
 }
 
+static gnn_status renumber_held_out(Dataset *dataset, const int32_t *places) {
+    const HeldOut *given = dataset->held_out;
+    TRY_ARRAY(&dataset->pool, dataset->held_out, dataset->held_out_count);
+    for (int32_t h = 0; h < dataset->held_out_count; h++) {
+        const Pairs *old = &given[h].pairs;
+        dataset->held_out[h] = given[h];
+        if (!old->types) continue;
+        TRY_ARRAY(&dataset->pool, dataset->held_out[h].pairs.types, old->count);
+        for (int32_t i = 0; i < old->count; i++)
+            dataset->held_out[h].pairs.types[i] = places[old->types[i]];
+    }
+    return GNN_OK;
+}
+
 static gnn_status conform_edge_types(Dataset *dataset, const Schema *schema) {
     if (is_typed(dataset) || !schema->reads_edge_types) return GNN_OK;
     int32_t entries = csr_entries(&dataset->edges), *places, *types, *counts;
     bool *occurs;
+    if (!dataset->edge_type && !schema->relations) return GNN_OK; // triples of one relation
     if (!dataset->edge_type && whole_start(dataset)[dataset->nodes])
         return MISFIT(dataset, "its edges have no types, which the model needs");
     TRY_ZEROS(&dataset->pool, counts, dataset->relations);
     TRY_ARRAY(&dataset->pool, occurs, dataset->relations);
     for (int32_t j = 0; j < entries; j++) counts[dataset->edge_type[j]] = 1;
+    for (int32_t h = 0; h < dataset->held_out_count; h++) {
+        const Pairs *links = &dataset->held_out[h].pairs;
+        for (int32_t i = 0; links->types && i < links->count; i++) counts[links->types[i]] = 1;
+    }
     TRY(ranks_add(dataset->share.ranks, (Numbers){counts, DTYPE_I32}, dataset->relations,
                   dataset->pool.error));
     for (int32_t r = 0; r < dataset->relations; r++) occurs[r] = counts[r] > 0;
@@ -173,7 +192,7 @@ static gnn_status conform_edge_types(Dataset *dataset, const Schema *schema) {
     dataset->edge_type = types;
     dataset->relations = dataset->named_relations = schema->relations;
     dataset->relation_names = schema->relation_names;
-    return GNN_OK;
+    return renumber_held_out(dataset, places);
 }
 
 // ---- Columns ----

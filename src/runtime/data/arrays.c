@@ -105,9 +105,9 @@ gnn_status check_graph(const gnn_graph *graph, gnn_error *error) {
     if (graph->pairs && (!graph->pair_senders || !graph->pair_receivers))
         return MISUSE(error, "pairs need pair_senders and pair_receivers");
     TRY(check_count("id_stride", graph->id_stride, INT32_MAX, error));
-    const void *arrays[] = {graph->senders,       graph->receivers,  graph->starts,
-                            graph->batch,         graph->edge_types, graph->pair_senders,
-                            graph->pair_receivers};
+    const void *arrays[] = {graph->senders,        graph->receivers,  graph->starts,
+                            graph->batch,          graph->edge_types, graph->pair_senders,
+                            graph->pair_receivers, graph->pair_types};
     for (size_t i = 0; i < COUNT(arrays); i++) {
         if (!arrays[i]) continue;
         if (graph->id_bits != 32 && graph->id_bits != 64)
@@ -279,13 +279,23 @@ gnn_status dataset_take_typed_graph(Dataset *dataset, const Schema *schema, cons
     return take_batch(dataset, graph);
 }
 
-gnn_status take_pairs(Dataset *dataset, int32_t set, const gnn_graph *graph, Pairs *pairs) {
+gnn_status take_pairs(Dataset *dataset, int32_t set, int32_t relation_count, const gnn_graph *graph,
+                      Pairs *pairs) {
     int32_t types[] = {dataset->edge_sets[set].senders, dataset->edge_sets[set].receivers};
     Ids ends[] = {{"pair_senders", .data = graph->pair_senders, .count = graph->pairs},
                   {"pair_receivers", .data = graph->pair_receivers, .count = graph->pairs}};
     *pairs = (Pairs){.count = (int32_t)graph->pairs};
     TRY(narrow_pairs(dataset, graph, ends, types,
                      (int32_t * *[]){&pairs->senders, &pairs->receivers}));
+    Ids relations = {
+        "pair_types",  "relations, with their reverses", graph->pair_types, graph->pairs, 1,
+        relation_count};
+    if (graph->pairs && !graph->pair_types && relation_count > 2)
+        return MISUSE(dataset->pool.error, "the model scores triples, so pairs need pair_types");
+    if (graph->pair_types && !relation_count)
+        return MISUSE(dataset->pool.error, "the model has no use for pair_types");
+    if (graph->pair_types)
+        TRY(narrow_ids(&dataset->pool, graph->id_bits, relations, &pairs->types));
     for (int32_t i = 0; is_typed(dataset) && i < pairs->count; i++) {
         pairs->senders[i] += dataset->types[types[0]].first;
         pairs->receivers[i] += dataset->types[types[1]].first;

@@ -38,7 +38,9 @@ gnn_status dataset_take_typed_graph(Dataset *dataset, const Schema *schema, cons
                                     bool may_mirror);
 
 // Copies the graph's pairs, whose ends have the edge set's node types, in the dataset's numbering.
-gnn_status take_pairs(Dataset *dataset, int32_t set, const gnn_graph *graph, Pairs *pairs);
+// `relation_count` is 0 unless they are triples.
+gnn_status take_pairs(Dataset *dataset, int32_t set, int32_t relation_count, const gnn_graph *graph,
+                      Pairs *pairs);
 
 // One relation of a typed graph, as a graph of its own without nodes.
 gnn_graph relation_as_graph(const gnn_graph *graph, int32_t relation);

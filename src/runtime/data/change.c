@@ -77,6 +77,7 @@ static gnn_status change_edges(Dataset *dataset, Changes changes) {
     }
     for (int32_t r = 0; changes.dropped && r < count; r++)
         drop_pairs(dataset, &lists[r], changes.dropped);
+    if (changes.is_dropped) drop_marked(dataset, lists, changes.is_dropped);
     TRY(dataset_take_edges(dataset, lists, count));
     if (is_typed(dataset)) return GNN_OK;
     dataset->relations = relations; // though the last type may have had only loops
@@ -116,7 +117,8 @@ static gnn_status change_edges_if_asked(Dataset *dataset, Changes changes) {
     dataset->preparation.edges |= asked;
     bool is_apart = !has_all_edges(dataset);
     if (is_apart && !(asked & ~dataset->tidiness)) asked = 0;
-    if (!asked && !changes.dropped && !(is_apart && changes.joins)) return GNN_OK;
+    if (!asked && !changes.dropped && !changes.is_dropped && !(is_apart && changes.joins))
+        return GNN_OK;
     if (is_apart && asked) {
         dataset_note(dataset, "each rank gathers all the edges, to change them; `gnnrun partition` "
                               "takes --drop-loops, --mirror and --merge, and so avoids that");

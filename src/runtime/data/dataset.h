@@ -10,6 +10,7 @@
 #include "runtime/base/text.h"
 #include "runtime/data/header.h"
 #include "runtime/data/names.h"
+#include "runtime/data/pairs.h"
 #include "runtime/data/table_options.h"
 
 typedef enum TargetKind {
@@ -76,6 +77,13 @@ typedef struct EdgeSet {
     bool lacks_weights; // its edge weights are 1, where other sets have weights
     Header header;
 } EdgeSet;
+
+// Links that the user's files hold out. They are no edges.
+typedef struct HeldOut {
+    const char *relation; // of a typed dataset, or NULL
+    int part;             // 1 for validation, and 2 for the test
+    Pairs pairs;
+} HeldOut;
 
 // How the user's edges were sorted. Only EDGES_UNSORTED needs a stored edge id for each entry.
 typedef enum EdgeOrder { EDGES_BY_RECEIVER, EDGES_BY_SENDER, EDGES_UNSORTED } EdgeOrder;
@@ -187,6 +195,8 @@ typedef struct Dataset {
     Names relation_names; // of the edge types
     int32_t named_relations;
     int32_t tidiness; // the clean-ups that the edges are known to satisfy
+    HeldOut *held_out;
+    int32_t held_out_count;
 
     bool is_set; // it is a set of graphs; otherwise `members` has one row
     Csr members; // each graph's nodes
@@ -242,6 +252,11 @@ gnn_status dataset_set_sparse_features(Dataset *dataset, int32_t type, Csr struc
                                        int32_t count);
 gnn_status dataset_set_targets(Dataset *dataset, int32_t type, const double *y, int32_t width,
                                bool integers);
+
+// Call it after the edges. `links` has their kind of ids and types, and its arrays become the
+// dataset's.
+struct Edges;
+gnn_status dataset_hold_out(Dataset *dataset, int part, const struct Edges *links);
 
 // Gives each example the targets and the parts of the one that `origins` names, or none for -1.
 gnn_status dataset_move_examples(Dataset *dataset, const int32_t *origins, int32_t count);

@@ -78,6 +78,19 @@ gnn_status dataset_take_edges(Dataset *dataset, Edges *lists, int32_t count) {
     return GNN_OK;
 }
 
+gnn_status dataset_hold_out(Dataset *dataset, int part, const Edges *links) {
+    Pairs pairs = {links->count, links->count, links->senders, links->receivers, links->types};
+    for (int32_t i = 0; i < pairs.count; i++) {
+        pairs.senders[i] += dataset->types[links->sender_type].first;
+        pairs.receivers[i] += dataset->types[links->receiver_type].first;
+        if (pairs.types && pairs.types[i] >= dataset->relations)
+            dataset->relations = pairs.types[i] + 1;
+    }
+    TRY_RESERVE(&dataset->pool, dataset->held_out, dataset->held_out_count + 1);
+    dataset->held_out[dataset->held_out_count++] = (HeldOut){links->name, part, pairs};
+    return GNN_OK;
+}
+
 // Gives `edges` new arrays, of the kinds that the flags and its present arrays ask for.
 static gnn_status allocate(Pool *pool, DType dtype, bool typed, bool weighted, Edges *edges) {
     TRY_ARRAY(pool, edges->senders, edges->count);
@@ -182,6 +195,14 @@ void drop_pairs(const Dataset *dataset, Edges *edges, const PairSet *pairs) {
     for (int32_t e = 0; e < edges->count; e++) {
         if (!has_pair(pairs, from + edges->senders[e], to + edges->receivers[e]))
             copy_edge(dataset->dtype, edges, kept++, edges, e, false);
+    }
+    edges->count = kept;
+}
+
+void drop_marked(const Dataset *dataset, Edges *edges, const bool *is_dropped) {
+    int32_t kept = 0;
+    for (int32_t e = 0; e < edges->count; e++) {
+        if (!is_dropped[e]) copy_edge(dataset->dtype, edges, kept++, edges, e, false);
     }
     edges->count = kept;
 }

@@ -55,6 +55,7 @@ gnn_status dataset_list_edges(const Dataset *dataset, int32_t set, Pool *pool, E
 
 gnn_status drop_loops(Dataset *dataset, Edges *edges);
 void drop_pairs(const Dataset *dataset, Edges *edges, const PairSet *pairs);
+void drop_marked(const Dataset *dataset, Edges *edges, const bool *is_dropped);
 
 // Sorts by sender and receiver, and joins equal edges of one type. As in PyG's coalesce, their
 // weights, chances and features add up, but for categories and dates.

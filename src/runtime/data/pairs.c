@@ -15,6 +15,12 @@ gnn_status reserve_pairs(Pool *pool, Pairs *pairs, int64_t count) {
     return GNN_OK;
 }
 
+gnn_status reserve_triples(Pool *pool, Pairs *pairs, int64_t count) {
+    TRY(reserve_pairs(pool, pairs, count));
+    TRY_RESERVE(pool, pairs->types, count);
+    return GNN_OK;
+}
+
 gnn_status empty_pair_set(Pool *pool, PairSet *set, int64_t room) {
     int64_t slots = 2;
     while (slots < 2 * room) slots *= 2;

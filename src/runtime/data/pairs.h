@@ -7,6 +7,7 @@
 typedef struct Pairs {
     int32_t count, positives; // the first `positives` pairs are edges, and the rest are not
     int32_t *senders, *receivers;
+    int32_t *types; // the relations of triples, or NULL
 } Pairs;
 
 typedef struct PairSet {
@@ -16,11 +17,22 @@ typedef struct PairSet {
 
 // These empty the list or set and make room in it, reusing its arrays where they are large enough.
 gnn_status reserve_pairs(Pool *pool, Pairs *pairs, int64_t count);
+gnn_status reserve_triples(Pool *pool, Pairs *pairs, int64_t count);
 gnn_status empty_pair_set(Pool *pool, PairSet *set, int64_t room);
 
 static inline void append_pair(Pairs *pairs, int32_t sender, int32_t receiver) {
     pairs->senders[pairs->count] = sender;
     pairs->receivers[pairs->count++] = receiver;
+}
+
+// A list of plain pairs leaves the relation out.
+static inline void append_triple(Pairs *pairs, int32_t sender, int32_t relation, int32_t receiver) {
+    if (pairs->types) pairs->types[pairs->count] = relation;
+    append_pair(pairs, sender, receiver);
+}
+
+static inline int32_t relation_of(const Pairs *pairs, int32_t i) {
+    return pairs->types ? pairs->types[i] : 0;
 }
 
 // The key of an unordered pair. It is never 0, which marks an empty slot.

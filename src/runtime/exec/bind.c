@@ -110,7 +110,7 @@ static gnn_status bind_step(Instance *instance, StageId id, Value value, Step *s
         if (instance->offload && ends_sweep(node)) TRY(bind_nodes_of_edges(instance, node, step));
     } else if (op_has(node->op, BY_EDGE_TYPE)) {
         TRY(batch_type_segments(&instance->batch, type_of(program, node->in[0]).rows, &step->link));
-    } else if (class == CLASS_LINKED) {
+    } else if (class == CLASS_LINKED || op_has(node->op, UPDATES_ROWS)) {
         LinkUse use = node->op == OP_SUM_AT_ARGMAX ? FOLLOWS_ARGMAX
                       : step->has_argmax           ? FINDS_ARGMAX
                                                    : ONLY_FOLLOWS;

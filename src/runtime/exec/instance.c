@@ -115,6 +115,18 @@ gnn_status instance_select(Instance *instance, Selection selection) {
     return instance_reserve(instance, &instance->arena, instance->layout.bytes);
 }
 
+gnn_status instance_select_pairs(Instance *instance, Selection selection) {
+    Batch *batch = &instance->batch;
+    if (!batch->pairs || batch->is_shared) return instance_select(instance, selection);
+    int64_t version = instance->layout.version;
+    for (int id = 0; id < STAGE_COUNT; id++) instance->stages[id].is_bound = false;
+    if (instance->offload) offload_forget_batch(instance->offload);
+    TRY(batch_set_pairs(batch, selection.pairs));
+    TRY(lay_out(plan_of(instance), batch, &instance->pool, &instance->layout));
+    instance->is_prepared &= version == instance->layout.version;
+    return instance_reserve(instance, &instance->arena, instance->layout.bytes);
+}
+
 gnn_status instance_reset(Instance *instance, uint64_t seed) {
     TRY(parameters_reset(instance->parameters, seed));
     memset(instance->moments, 0, instance->moment_bytes);

@@ -84,6 +84,9 @@ void instance_free(Instance *instance);
 // Chooses the batch that stages run on from now on. The instance fills in the selection's hops.
 gnn_status instance_select(Instance *instance, Selection selection);
 
+// The same, where only the pairs of a whole dataset change from one batch to the next.
+gnn_status instance_select_pairs(Instance *instance, Selection selection);
+
 // Gives the parameters their first values, clears the moments, and starts counting steps again.
 gnn_status instance_reset(Instance *instance, uint64_t seed);
 

@@ -30,6 +30,7 @@ static Node sent_back(const Derivation *d, Side to, Type type) {
     const Node *node = &d->node;
     bool has_one_each =
         is_of_entries(to) && to != SIDE_PARENT_ENTRIES && node->link.to != SIDE_PARENT_ENTRIES;
+    has_one_each |= node->link.matrix.kind == MATRIX_STORED && to == SIDE_ROWS;
     Node back = {.op = has_one_each ? OP_GATHER : OP_AGGREGATE_SUM,
                  .input_count = 1,
                  .in = {d->g},

@@ -4,6 +4,7 @@
 
 #include "runtime/batch/batch.h"
 #include "runtime/ir/build.h"
+#include "runtime/ir/pair_scores.h"
 
 Value formula_examples(Program *program, InputKind kind) {
     const TargetSchema *targets = &program->schema->targets;
@@ -16,9 +17,10 @@ Value formula_examples(Program *program, InputKind kind) {
     return ir_input(program, kind, (LinkRef){0}, type);
 }
 
-Value formula_pair_labels(Program *program, Rows pairs) {
-    return ir_input(program, INPUT_PAIR_LABELS, link_between(pairs.matrix, SIDE_ROWS, SIDE_COLUMNS),
-                    row_type(pairs, 1));
+Value formula_pairs(Program *program, InputKind kind, MatrixRef pairs) {
+    Type type = row_type(entries_of(pairs), 1);
+    if (kind == INPUT_PAIR_RECEIVERS) type.content = CONTENT_IDS;
+    return ir_input(program, kind, link_between(pairs, SIDE_ROWS, SIDE_COLUMNS), type);
 }
 
 // The rows that a loss is taken of.
@@ -41,6 +43,10 @@ static bool are_pairs(const Examples *e) {
     return type_of(e->program, e->output).rows.matrix.kind == MATRIX_PAIRS;
 }
 
+static Value of_pairs(const Examples *e, InputKind kind) {
+    return taken(e, formula_pairs(e->program, kind, type_of(e->program, e->output).rows.matrix));
+}
+
 // 1 where a target is known and 0 elsewhere, or NO_VALUE where all are known.
 static Value known_targets(const Examples *e) {
     Loss loss = e->formula.loss;
@@ -60,8 +66,8 @@ static Value weights_of_labels(const Examples *e) {
 // weights.
 static Value cross_entropy(const Examples *e) {
     Program *p = e->program;
-    Value labels = input_of(e, INPUT_LABELS), x = taken(e, e->output),
-          weights = e->formula.class_weights;
+    Value labels = are_pairs(e) ? of_pairs(e, INPUT_PAIR_RECEIVERS) : input_of(e, INPUT_LABELS),
+          x = taken(e, e->output), weights = e->formula.class_weights;
     Value own = ir_node(p, OP_CROSS_ENTROPY, with_width(type_of(p, x), 1), (Attributes){0}, 2,
                         (Value[]){x, labels});
     if (weights != NO_VALUE) own = ir_binary(p, OP_MULTIPLY, own, weights_of_labels(e));
@@ -76,8 +82,7 @@ static Value cross_entropy(const Examples *e) {
 // For y of 0 or 1, this is log(1 + exp x) - x y, and stays exact where x is large or infinite.
 static Value binary_cross_entropy(const Examples *e) {
     Program *p = e->program;
-    Value y = are_pairs(e) ? taken(e, formula_pair_labels(p, type_of(p, e->output).rows))
-                           : input_of(e, INPUT_TARGETS);
+    Value y = are_pairs(e) ? of_pairs(e, INPUT_PAIR_LABELS) : input_of(e, INPUT_TARGETS);
     Value sign = ir_binary(p, OP_SUBTRACT, ir_constant(p, 1), ir_scale(p, y, 2));
     return ir_unary(p, OP_SOFTPLUS, ir_binary(p, OP_MULTIPLY, taken(e, e->output), sign), 0);
 }
@@ -120,8 +125,58 @@ static Value total_of(Program *program, Value x) {
     return ir_row_sum(program, ir_column_sum(program, x));
 }
 
+// For each link, the sum of x over it and its negatives.
+static Value sum_by_link(const Examples *e, Value x) {
+    return ir_node(e->program, OP_SUM_BY_CODE, matrix_type(e->formula.links, 1), (Attributes){0}, 2,
+                   (Value[]){of_pairs(e, INPUT_PAIR_LINKS), x});
+}
+
+static Value of_own_link(const Examples *e, Value sums) {
+    Value links = of_pairs(e, INPUT_PAIR_LINKS);
+    return ir_node(e->program, OP_LOOKUP, type_of(e->program, links), (Attributes){0}, 2,
+                   (Value[]){links, sums});
+}
+
+// BPR is a mean over the negatives, and the cross-entropy one over the links.
+static Value loss_against_negatives(const Examples *e) {
+    enum { LARGEST_EXCESS = 60 }; // whose exponentials still add up in a float
+    Program *p = e->program;
+    Value scores = taken(e, e->output), y = of_pairs(e, INPUT_PAIR_LABELS), each, counted = y;
+    Value excess = ir_binary(p, OP_SUBTRACT, scores,
+                             of_own_link(e, sum_by_link(e, ir_gate(p, scores, y, 1, 0))));
+    if (e->formula.loss == LOSS_BPR) {
+        counted = ir_binary(p, OP_SUBTRACT, ir_constant(p, 1), y);
+        each = ir_unary(p, OP_SOFTPLUS, excess, 0);
+    } else {
+        Value beyond = ir_binary(p, OP_SUBTRACT, excess, ir_constant(p, LARGEST_EXCESS));
+        excess = ir_binary(p, OP_SUBTRACT, excess,
+                           ir_unary(p, OP_DETACHED, ir_unary(p, OP_RELU, beyond, 0), 0));
+        each =
+            ir_unary(p, OP_LOG, of_own_link(e, sum_by_link(e, ir_unary(p, OP_EXP, excess, 0))), 0);
+    }
+    return ir_binary(p, OP_DIVIDE, total_of(p, ir_gate(p, each, counted, 1, 0)),
+                     total_of(p, counted));
+}
+
+static Value against_all_receivers(Program *p, Value score) {
+    Value scores = 0;
+    int32_t site = p->site;
+    if (!p->status) p->status = score_all_receivers(p, score, &scores);
+    p->site = site;
+    if (scores != NO_VALUE) return p->status ? 0 : scores;
+    program_refuse(p, node_of(p, score).site,
+                   "a cross-entropy over all candidates needs a score that is a function of dot "
+                   "products or Euclidean distances; for this one, draw some with "
+                   "link = { negatives = 64 }");
+    return 0;
+}
+
 Value formula_mean_loss(Program *program, LossFormula formula, Value output) {
-    Examples e = {program, formula, output, 0};
+    Examples e = {program, formula, output, formula.is_whole ? ALL_HOPS : 0};
+    if (are_pairs(&e) && formula.loss != LOSS_BINARY) {
+        if (formula.has_negatives) return loss_against_negatives(&e);
+        e.output = against_all_receivers(program, output);
+    }
     Value each = target_losses(&e), count;
     Value weights = formula.class_weights == NO_VALUE ? known_targets(&e) : weights_of_labels(&e);
     if (program->schema->targets.level == PER_EDGE && !are_pairs(&e)) {

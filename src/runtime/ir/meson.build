@@ -7,6 +7,7 @@ small_sources += files(
   'linked_rules.c',
   'losses.c',
   'ops.c',
+  'pair_scores.c',
   'program.c',
   'verify.c',
 )

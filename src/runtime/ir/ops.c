@@ -9,6 +9,7 @@ const OpInfo OPS[OP_COUNT] = {
 Type iteration_type(const Program *program, const Node *node) {
     if (op_has(node->op, IS_SOFTMAX))
         return row_type(rows_of_side(node->link, node->link.to), node->type.width);
+    if (op_has(node->op, UPDATES_ROWS)) return type_of(program, node->in[1]);
     return op_has(node->op, SUMS_OVER_ROWS) || ends_sweep(node) ? type_of(program, node->in[0])
                                                                 : node->type;
 }

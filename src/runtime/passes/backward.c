@@ -101,7 +101,8 @@ static void clip_gradients(const Plan *plan, Value loss, Value *gradients) {
     for (Value v = 0; v < loss; v++) {
         if (!is_trained(plan, gradients, v)) continue;
         Value each = ir_binary(p, OP_MULTIPLY, gradients[v], gradients[v]);
-        if (type_of(p, each).height > 1) each = ir_column_sum(p, each);
+        if (has_rows(type_of(p, each)) || type_of(p, each).height > 1)
+            each = ir_column_sum(p, each);
         squares = ir_binary(p, OP_ADD, squares, ir_row_sum(p, each));
     }
     Value norm = ir_binary(p, OP_ADD, ir_unary(p, OP_SQRT, squares, 0), ir_constant(p, 1e-6));
@@ -112,26 +113,58 @@ static void clip_gradients(const Plan *plan, Value loss, Value *gradients) {
     }
 }
 
+// Where a large table is only read as a sample's node rows, its gradient stays in those rows.
+static void keep_gradients_sparse(const Plan *plan, Value loss, Value *gradients) {
+    for (Value v = 0; plan->request.is_sampled && plan->request.sparse_from && v < loss; v++) {
+        if (!is_trained(plan, gradients, v)) continue;
+        Node sum = node_of(plan->program, gradients[v]);
+        if (sum.op == OP_AGGREGATE_SUM && sum.link.matrix.kind == MATRIX_STORED &&
+            sum.type.height >= plan->request.sparse_from)
+            gradients[v] = sum.in[0];
+    }
+}
+
+// Makes the update take a gradient of node rows. Every rank has the whole table, and so needs all
+// ranks' rows.
+static void update_only_rows(Program *p, Node *update) {
+    Type type = type_of(p, update->in[1]);
+    update->op = update->op == OP_ADAM ? OP_ADAM_ROWS : OP_SGD_ROWS;
+    update->link = (LinkRef){matrix_for(MATRIX_STORED, type.rows.type), SIDE_ROWS, SIDE_COLUMNS,
+                             type.rows.hops};
+    if (!p->dataset->share.ranks) return;
+    LinkRef pooling =
+        link_between(matrix_for(MATRIX_POOLED, type.rows.type), SIDE_COLUMNS, SIDE_ROWS);
+    if (type.rows.hops < ALL_HOPS)
+        update->in[1] = ir_node(p, OP_PAD, row_type(node_rows(type.rows.type), type.width),
+                                (Attributes){0}, 1, &update->in[1]);
+    update->in[1] = ir_aggregate(p, OP_AGGREGATE_SUM, pooling, update->in[1], NO_VALUE);
+    update->link = relink(pooling, SIDE_COLUMNS, SIDE_STORED);
+}
+
 gnn_status add_optimizer_steps(Plan *plan, Value loss) {
     Program *program = plan->program;
     Value *gradients;
     TRY_ARRAY(&plan->pool, gradients, loss + 1);
     TRY(differentiate(program, loss, gradients));
     program->site = node_of(program, loss).site;
+    keep_gradients_sparse(plan, loss, gradients);
     if (plan->request.clip > 0) clip_gradients(plan, loss, gradients);
     for (Value v = 0; v < loss; v++) {
         if (!is_trained(plan, gradients, v)) continue;
         Node weight = node_of(program, v);
         program->site = weight.site;
         int64_t index = weight.attributes.parameter.index;
-        Value inputs[] = {v, gradients[v],
-                          ir_parameter(program, index, SLOT_FIRST_MOMENT, weight.type, false),
-                          ir_parameter(program, index, SLOT_SECOND_MOMENT, weight.type, false)};
-        Op op = plan->request.optimizer;
-        Value update =
-            ir_node(program, op, weight.type, (Attributes){.group = group_of(plan, &weight)},
-                    op == OP_ADAM ? 4 : 3, inputs);
-        TRY(add_root(plan, update, STAGE_TRAIN));
+        Node update = {.op = plan->request.optimizer,
+                       .input_count = 3,
+                       .in = {v, gradients[v],
+                              ir_parameter(program, index, SLOT_FIRST_MOMENT, weight.type, false)},
+                       .attributes.group = group_of(plan, &weight),
+                       .type = weight.type};
+        if (update.op == OP_ADAM)
+            update.in[update.input_count++] =
+                ir_parameter(program, index, SLOT_SECOND_MOMENT, weight.type, false);
+        if (has_rows(type_of(program, gradients[v]))) update_only_rows(program, &update);
+        TRY(add_root(plan, program_add(program, update), STAGE_TRAIN));
     }
     pool_release(&plan->pool, gradients);
     return find_facts(plan);

@@ -2,6 +2,7 @@
 // sums of such terms, g:dst(x):dot(g:src(y)), and (g:dst(x) + g:src(y)):leaky_relu():dot(w). This
 // comes before differentiation, which would otherwise keep the messages for the backward pass.
 #include "runtime/passes/edge_formulas.h"
+#include "runtime/plan/costs.h"
 
 enum { DEEPEST = 8 };
 
@@ -149,8 +150,10 @@ static bool may_run_on_nodes(const Program *program, const Node *node) {
 }
 
 // What depends on one end of the edges alone is computed once for each node, and then gathered.
-static Value compute_before_gathering(Program *program, Node node) {
+static Value compute_before_gathering(const Plan *plan, Node node) {
+    Program *program = plan->program;
     if (node.type.rows.kind != ROWS_ENTRIES || !may_run_on_nodes(program, &node)) return NO_VALUE;
+    if (are_few_pairs(plan, node.type.rows)) return NO_VALUE;
     LinkRef link = {.from = SIDE_ENTRIES}; // neither end, so far
     for (int k = 0; k < node.input_count; k++) {
         Node input = node_of(program, node.in[k]);
@@ -177,7 +180,7 @@ static Value raise_reversed(Program *program, Node sum) {
 
 static Value raise_one(const Rewriter *r) {
     const Node *node = &r->node;
-    Value gathered = compute_before_gathering(r->program, *node);
+    Value gathered = compute_before_gathering(r->plan, *node);
     if (gathered != NO_VALUE) return gathered;
     if (node->op == OP_ROW_SUM || (node->op == OP_FOLD && node->attributes.block_width == 1)) {
         return raise_score(r->program, node_of(r->program, node->in[0]), node->type.width);

@@ -40,10 +40,13 @@ typedef struct Finder {
     Sweeps sweeps;
 } Finder;
 
-// A device's block reads a product's weights anew for each tile, which only small ones allow.
+// A device's block reads a product's weights anew for each tile, which only small ones allow. On a
+// CPU, a batch of pairs is small enough to store for a wide product's own kernel.
 static bool backend_tiles(const Finder *f, const Node *node) {
     enum { MOST_DEVICE_WEIGHTS = 1 << 16 };
-    if (f->plan->fusion == FUSES_ROWS) return true;
+    if (f->plan->fusion == FUSES_ROWS)
+        return !runs_alone(f->plan, node) ||
+               type_of(f->program, node->in[0]).rows.matrix.kind != MATRIX_PAIRS;
     int64_t weights = (int64_t)type_of(f->program, node->in[0]).width * node->type.width;
     return is_tiled_on_device(node->op, true) &&
            !(op_has(node->op, IS_PRODUCT) && weights > MOST_DEVICE_WEIGHTS);

@@ -40,7 +40,8 @@ static bool knows_graph(const Plan *plan) {
 double expected_degree(const Plan *plan, Rows edges) {
     const Dataset *dataset = plan->program->dataset;
     double receivers = fmax(1, dataset->types[edges.matrix.receivers].count);
-    if (!knows_graph(plan) || edges.matrix.kind == MATRIX_PAIRS) return USUAL_DEGREE;
+    if (!knows_graph(plan)) return USUAL_DEGREE;
+    if (edges.matrix.kind == MATRIX_PAIRS) return (double)plan->request.pairs / receivers;
     if (edges.matrix.kind == MATRIX_COMPLETE) return receivers / fmax(1, dataset->members.rows);
     double count = 0;
     for (const EdgeSet *set = dataset->edge_sets; set < dataset->edge_sets + dataset->set_count;

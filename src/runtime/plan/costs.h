@@ -10,4 +10,9 @@ double cost_of_step(const Program *program, const Node *node);
 
 // The edges for each receiver.
 double expected_degree(const Plan *plan, Rows edges);
+
+// Whether the rows are a step's pairs, and fewer than its nodes.
+static inline bool are_few_pairs(const Plan *plan, Rows rows) {
+    return rows.matrix.kind == MATRIX_PAIRS && expected_degree(plan, rows) < 1;
+}
 double expected_bytes(const Plan *plan, Type on_edges);

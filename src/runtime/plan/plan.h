@@ -47,7 +47,9 @@ typedef struct PlanRequest {
     const int8_t *groups;   // of each parameter, or FROZEN; NULL puts them all in group 0. Only
                             // plan_make reads it.
     double clip;            // the largest norm of all gradients together, or 0 for any
-    bool fixed_data;        // every step sees the same batch
+    bool fixed_data;        // every step sees the same batch, but for its pairs
+    int64_t pairs;          // in such a step
+    int64_t sparse_from;    // on samples, a table of this many rows changes only where read; or 0
     bool evaluates_often;   // so that work saved in evaluation counts too
     bool shares_parameters; // with a plan that may change any of them
     bool stores_bf16;

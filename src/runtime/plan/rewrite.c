@@ -44,6 +44,7 @@ static bool is_worth_keeping(const Node *node) {
 
 static bool changes_by_itself(const Plan *plan, const Node *node) {
     return node->learns || op_has(node->op, DRAWS) || node->op == OP_ARGUMENT ||
+           node->link.matrix.kind == MATRIX_PAIRS || node->type.rows.matrix.kind == MATRIX_PAIRS ||
            (node->op == OP_PARAMETER && plan->request.shares_parameters);
 }
 

@@ -11,6 +11,10 @@ static bool is_one_hop_away(const Node *node, int k) {
            k == (op_has(node->op, IS_SCORE) ? 1 : 0);
 }
 
+static bool ends_pass(const Cut *cut, const Node *node, int k) {
+    return is_one_hop_away(node, k) && (!cut->is_whole || node->link.matrix.kind == MATRIX_PAIRS);
+}
+
 static bool reads_edges(const Node *node) {
     return class_of_op(node->op) == CLASS_LINKED && is_graph_matrix(node->link.matrix);
 }
@@ -54,11 +58,10 @@ static gnn_status find_depth(Program *program, Value value, Counting counting, P
         const char *why = is_used[v] ? why_not_sampled(program, node, counting) : NULL;
         if (why) {
             const char *message;
-            TRY_POOL(message,
-                     pool_format(pool,
-                                 "a model that is trained on samples, as one of links always is, "
-                                 "cannot use %s, which needs the whole graph at once",
-                                 why));
+            TRY_POOL(message, pool_format(pool,
+                                          "a model that is trained on samples cannot use %s, which "
+                                          "needs the whole graph at once",
+                                          why));
             return program_refuse(program, node->site, message);
         }
         depths[v] = reads_edges(node);
@@ -73,7 +76,11 @@ static gnn_status find_depth(Program *program, Value value, Counting counting, P
 }
 
 gnn_status count_hops(Program *program, Value value, bool is_training, Pool *scratch, int *hops) {
-    return find_depth(program, value, is_training ? FOR_TRAINING : FOR_EVALUATION, scratch, hops);
+    TRY(program->status);
+    gnn_status status =
+        find_depth(program, value, is_training ? FOR_TRAINING : FOR_EVALUATION, scratch, hops);
+    program->status = GNN_OK;
+    return status;
 }
 
 static gnn_status copy_node(const Program *from, Value value, Value *copies, Program *to) {
@@ -103,7 +110,7 @@ static void choose_passes(const Cut *cut, Value output) {
     for (Value v = output; v >= 0; v--) {
         const Node *node = &cut->program.nodes[v];
         for (int k = 0; cut->pass_of[v] != INT32_MAX && k < node->input_count; k++) {
-            int32_t latest = cut->pass_of[v] - is_one_hop_away(node, k);
+            int32_t latest = cut->pass_of[v] - ends_pass(cut, node, k);
             if (latest < cut->pass_of[node->in[k]]) cut->pass_of[node->in[k]] = latest;
         }
     }
@@ -118,8 +125,22 @@ static gnn_status keep(Cut *cut, Value value, int32_t read_in) {
     return GNN_OK;
 }
 
-gnn_status cut_init(Cut *cut, const Program *program, ValueList values, PlanRequest request) {
-    *cut = (Cut){0};
+// Pairs are scored a few at a time, with only their own nodes.
+static gnn_status check_decoder(Cut *cut, Value output) {
+    for (Value v = 0; cut->is_whole && cut->last_pass && v <= output; v++) {
+        const Node *node = &cut->program.nodes[v];
+        if (cut->pass_of[v] == cut->last_pass && why_not_sampled(&cut->program, node, FOR_PASSES))
+            return program_refuse(
+                &cut->program, node->site,
+                "a decoder cannot use a sum, mean or count of all rows, other than "
+                "through the rows of its pairs' nodes");
+    }
+    return GNN_OK;
+}
+
+gnn_status cut_init(Cut *cut, const Program *program, ValueList values, bool is_whole,
+                    PlanRequest request) {
+    *cut = (Cut){.is_whole = is_whole};
     TRY(program_init(&cut->program, program->schema, program->dataset, &program->pool));
     Value output = NO_VALUE;
     for (int i = 0; i < values.count; i++) {
@@ -131,11 +152,13 @@ gnn_status cut_init(Cut *cut, const Program *program, ValueList values, PlanRequ
     TRY(arrange_program(&cut->plan, &cut->program, request));
     output = plan_output(&cut->plan, STAGE_EVALUATE, 0);
     Pool *pool = &cut->program.pool;
-    TRY(find_depth(&cut->program, output, FOR_PASSES, pool, &cut->last_pass));
+    cut->last_pass = type_of(&cut->program, output).rows.matrix.kind == MATRIX_PAIRS;
+    if (!is_whole) TRY(find_depth(&cut->program, output, FOR_PASSES, pool, &cut->last_pass));
     TRY_ARRAY(pool, cut->pass_of, output + 1);
     TRY_ARRAY(pool, cut->kept_as, output + 1);
     for (Value v = 0; v <= output; v++) cut->kept_as[v] = -1;
     choose_passes(cut, output);
+    TRY(check_decoder(cut, output));
     return keep(cut, output, cut->last_pass + 1);
 }
 
@@ -187,8 +210,9 @@ gnn_status cut_pass(Cut *cut, int32_t pass, Program *program, PlanRequest *reque
     }
     for (int32_t i = 0; i < cut->kept_count; i++) {
         if (cut->kept[i].made_in != pass) continue;
-        Value seeds = ir_take(program, copies[cut->kept[i].value], 0);
-        results[made++] = ir_unary(program, OP_COPY, seeds, 0);
+        Value all = copies[cut->kept[i].value];
+        results[made++] =
+            request->is_sampled ? ir_unary(program, OP_COPY, ir_take(program, all, 0), 0) : all;
     }
     request->outputs[STAGE_EVALUATE] = (ValueList){results, made};
     request->skipped |= 1U << PASS_ORDER; // it would move products back across the cuts

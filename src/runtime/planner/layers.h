@@ -13,6 +13,7 @@ typedef struct Kept {
 typedef struct Cut {
     Program program; // a copy, as the first passes of the planner leave it
     Plan plan;
+    bool is_whole; // the first pass is on the whole graph, and computes all that has node rows
     int32_t *pass_of;
     int32_t last_pass;
     Kept *kept; // the first is the output
@@ -20,11 +21,13 @@ typedef struct Cut {
     int32_t *kept_as; // of each value, or -1
 } Cut;
 
-// How many hops away a traced value looks. It fails if that cannot be done on samples.
+// How many hops away a traced value looks. It fails if that cannot be done on samples, but leaves
+// the program usable.
 gnn_status count_hops(Program *program, Value value, bool is_training, Pool *scratch, int *hops);
 
 // The cut's output is the values side by side. It may not move. Call cut_free even if this fails.
-gnn_status cut_init(Cut *cut, const Program *program, ValueList values, PlanRequest request);
+gnn_status cut_init(Cut *cut, const Program *program, ValueList values, bool is_whole,
+                    PlanRequest request);
 void cut_free(Cut *cut);
 
 // Call it from the last pass to the first. It adds the pass to a new program. The outputs of its

@@ -67,6 +67,7 @@ gnn_status lay_out(const Plan *plan, Batch *batch, Pool *scratch, Layout *layout
     bool grew = false;
     TRY(grow_capacities(plan, batch, layout->extents, &grew));
     if (!grew) return GNN_OK;
+    layout->version++;
     Tenant *sharing;
     TRY_ARRAY(scratch, sharing, plan->buffer_count);
     int32_t count = 0;

@@ -10,6 +10,7 @@ typedef struct Extent {
 typedef struct Layout {
     Extent *extents; // of each of the plan's buffers; all zeros before the first batch
     size_t bytes;
+    int64_t version; // rises whenever buffers move
 } Layout;
 
 // Leaves the layout as it is if this batch fits it.

@@ -48,7 +48,8 @@ static bool can_follow_in_group(const Scheduler *s, const Node *node, int k) {
 }
 
 static bool runs_over_rows(const Scheduler *s, Value value) {
-    return has_rows(iteration_type(s->program, &s->program->nodes[value]));
+    const Node *node = &s->program->nodes[value];
+    return class_of_op(node->op) != CLASS_UPDATE && has_rows(iteration_type(s->program, node));
 }
 
 static void set_state(Scheduler *s, Value value, State state) {

@@ -66,6 +66,7 @@ static gnn_status fetch_ids(Context *context, gnn_graph *graph) {
     TRY(fetch(context, &graph->receivers, graph->edges, graph->id_stride, bytes));
     TRY(fetch(context, &graph->pair_senders, graph->pairs, graph->id_stride, bytes));
     TRY(fetch(context, &graph->pair_receivers, graph->pairs, graph->id_stride, bytes));
+    TRY(fetch(context, &graph->pair_types, graph->pairs, 1, bytes));
     TRY(fetch(context, &graph->starts, graph->nodes + 1, 1, bytes));
     TRY(fetch(context, &graph->batch, graph->nodes, 1, bytes));
     return fetch(context, &graph->edge_types, graph->edges, 1, bytes);
@@ -222,6 +223,15 @@ static gnn_status take_graph(Context *context, gnn_graph *graph) {
     return conform_types(data, schema);
 }
 
+static int32_t count_pair_types(const Instance *instance) {
+    const Program *program = program_of(instance);
+    for (const Node *node = program->nodes; node < program->nodes + program->count; node++) {
+        if (node->op == OP_INPUT && node->attributes.input_kind == INPUT_PAIR_TYPES)
+            return 2 * (program->schema->relations ? program->schema->relations : 1);
+    }
+    return 0;
+}
+
 static gnn_status prepare_graph(Context *context, gnn_graph graph) {
     const Model *model = context->model;
     Instance *instance = &context->instance;
@@ -237,8 +247,8 @@ static gnn_status prepare_graph(Context *context, gnn_graph graph) {
     TRY(batch_init(&instance->batch, data, data->dtype, &data->pool));
     bool has_pairs = model->info.output_rows == GNN_PER_PAIR;
     if (has_pairs)
-        TRY(take_pairs(data, program_of(instance)->schema->targets.link_set, &graph,
-                       &context->pairs));
+        TRY(take_pairs(data, program_of(instance)->schema->targets.link_set,
+                       count_pair_types(instance), &graph, &context->pairs));
     TRY(instance_select(instance, (Selection){.pairs = has_pairs ? &context->pairs : NULL}));
     TRY(instance_prepare(instance, STAGE_EVALUATE));
     return model->gradients ? instance_prepare(instance, STAGE_GRADIENTS) : GNN_OK;

@@ -1,261 +1,234 @@
 #include "runtime/split/links.h"
 
 #include <math.h>
+#include <stdlib.h>
 
-#include "kernels/backend.h"
 #include "runtime/data/change.h"
+#include "runtime/split/distinct_links.h"
+#include "runtime/split/negatives.h"
+#include "runtime/split/questions.h"
 #include "runtime/split/seen.h"
 
-static bool sends_to(const Csr *edges, int32_t sender, int32_t receiver) {
-    bool is_found = false;
-    for (int32_t j = edges->start[receiver]; j < edges->start[receiver + 1]; j++)
-        is_found |= edges->index[j] == sender;
-    return is_found;
+enum { TRAIN, VAL, TEST, PARTS };
+
+typedef struct Splitter {
+    Dataset *dataset;
+    LinkSplit split;
+    Pool *scratch;
+    DistinctLinks distinct; // whose `parts` become those of the split
+    int32_t *
+        order; // of the distinct links: those that no file holds out, shuffled, and then the others
+    Random random;
+    Links *links;
+} Splitter;
+
+static int falling(const void *left, const void *right) {
+    double a = *(const double *)left, b = *(const double *)right;
+    return (a < b) - (a > b);
 }
 
-static int32_t any_of(int32_t first, int32_t count, Random *random) {
-    return first + (int32_t)(random_bits(random) % (uint64_t)count);
-}
-
-// In a set of graphs, both ends are of one graph, or it would be no test of a model.
-static bool draw_ends(const Dataset *dataset, const EdgeSet *set, Random *random, int32_t ends[2]) {
-    const NodeType *from = &dataset->types[set->senders], *to = &dataset->types[set->receivers];
-    if (!dataset->is_set) {
-        ends[0] = any_of(from->first, from->count, random);
-        ends[1] = any_of(to->first, to->count, random);
-        return true;
+// Links of one time stay together, in the earlier part unless the later one would be empty.
+static gnn_status hold_out_latest(Splitter *s, int part, int32_t wanted) {
+    const DistinctLinks *all = &s->distinct;
+    double *times;
+    int32_t count = 0;
+    TRY_ARRAY(s->scratch, times, all->pairs.count);
+    for (int32_t i = 0; i < all->pairs.count; i++) {
+        if (all->parts[i] == TRAIN) times[count++] = all->times[i];
     }
-    const Csr *members = &dataset->members;
-    int32_t member = any_of(0, csr_entries(members), random);
-    const int32_t *start = members->start + row_of_entry(members->start, members->rows, member);
-    ends[0] = members->index[member];
-    ends[1] = members->index[any_of(start[0], start[1] - start[0], random)];
-    return is_of_type(from, ends[0]) && is_of_type(to, ends[1]);
-}
-
-// A model could tell any other pair from a link by its ends' sides alone.
-static bool crosses_sides(const Links *links, int32_t sender, int32_t receiver) {
-    if (!links->sides) return true;
-    Flank from = links->sides[sender], to = links->sides[receiver];
-    return from && to && from != to && (!links->is_one_way || from == FLANK_FIRST);
-}
-
-void append_negatives(const Dataset *dataset, const Links *links, int64_t count, Random *random,
-                      Pairs *pairs) {
-    enum { TRIES_FOR_EACH = 100 };
-    const EdgeSet *own = &dataset->edge_sets[links->set];
-    for (int64_t tries = TRIES_FOR_EACH * count; count && tries; tries--) {
-        int32_t ends[2];
-        if (!draw_ends(dataset, own, random, ends)) continue;
-        int32_t sender = ends[0], receiver = ends[1];
-        if (sender == receiver || !crosses_sides(links, sender, receiver) ||
-            sends_to(&dataset->edges, sender, receiver) ||
-            sends_to(&dataset->edges, receiver, sender)) {
-            continue;
-        }
-        append_pair(pairs, sender, receiver);
-        count--;
+    qsort(times, (size_t)count, sizeof *times, falling);
+    while (wanted < count && times[wanted] == times[0]) wanted++;
+    if (wanted >= count)
+        return FAIL(s->scratch->error, GNN_ERROR_DATA,
+                    "the column '%s' has too few different times to split the links by",
+                    shown_phrase(s->split.time).text);
+    for (int32_t i = 0; i < all->pairs.count; i++) {
+        if (all->parts[i] == TRAIN && all->times[i] > times[wanted]) all->parts[i] = (uint8_t)part;
     }
+    pool_release(s->scratch, times);
+    return GNN_OK;
 }
 
-enum { UPWARD = 1, DOWNWARD = 2 }; // from the lower node to the higher, and back
-
-// The distinct pairs of different nodes that the set joins, with the lower one as the sender.
-typedef struct Joined {
-    Pairs pairs;
-    uint8_t *directions;
-} Joined;
-
-static gnn_status group_by_lower_end(const Dataset *dataset, int32_t set, Pool *pool, Csr *groups) {
-    const Csr *edges = &dataset->edges;
-    int32_t *lower, *higher, count = 0; // negated where the edge leads down
-    TRY_ARRAY(pool, lower, dataset->edge_sets[set].count);
-    TRY_ARRAY(pool, higher, dataset->edge_sets[set].count);
-    for (int32_t node = 0; node < dataset->nodes; node++) {
-        for (int32_t j = edges->start[node]; j < edges->start[node + 1]; j++) {
-            int32_t sender = edges->index[j];
-            if (sender == node || (is_typed(dataset) && dataset->edge_type[j] != set)) continue;
-            lower[count] = sender < node ? sender : node;
-            higher[count++] = sender < node ? node : -sender;
+// The fractions are of the links that no file holds out.
+static gnn_status choose_parts(Splitter *s) {
+    uint8_t *parts = s->distinct.parts;
+    int32_t stored[PARTS] = {0}, count = s->distinct.pairs.count;
+    for (int32_t i = 0; i < count; i++) stored[parts[i]]++;
+    for (int part = TEST, next = 0; part > TRAIN; part--) {
+        double share = part == TEST ? s->split.test_share : s->split.val_share;
+        int32_t wanted = s->split.only_predicts ? 0 : (int32_t)floor(share * stored[TRAIN]);
+        s->links->sources[part] = stored[part]    ? LINKS_STORED
+                                  : s->split.time ? LINKS_LATEST
+                                                  : LINKS_DRAWN;
+        if (stored[part] || !wanted) continue;
+        if (s->split.time) TRY(hold_out_latest(s, part, wanted));
+        for (; !s->split.time && wanted; next++) {
+            if (parts[s->order[next]] == TRAIN) parts[s->order[next]] = (uint8_t)part, wanted--;
         }
     }
-    TRY(csr_group(pool, lower, higher, count, dataset->nodes, groups));
-    pool_release(pool, lower);
-    pool_release(pool, higher);
     return GNN_OK;
 }
 
-static gnn_status list_joined(const Dataset *dataset, int32_t set, Pool *pool, Joined *joined) {
-    Csr groups;
-    int32_t *count_after; // each node's latest pair
-    *joined = (Joined){0};
-    TRY(group_by_lower_end(dataset, set, pool, &groups));
-    TRY(reserve_pairs(pool, &joined->pairs, csr_entries(&groups)));
-    TRY_ZEROS(pool, joined->directions, csr_entries(&groups));
-    TRY_ZEROS(pool, count_after, dataset->nodes);
-    for (int32_t node = 0; node < dataset->nodes; node++) {
-        for (int32_t j = groups.start[node], before = joined->pairs.count;
-             j < groups.start[node + 1]; j++) {
-            int32_t other = groups.index[j] < 0 ? -groups.index[j] : groups.index[j];
-            if (count_after[other] <= before) {
-                append_pair(&joined->pairs, node, other);
-                count_after[other] = joined->pairs.count;
-            }
-            joined->directions[count_after[other] - 1] |= groups.index[j] < 0 ? DOWNWARD : UPWARD;
-        }
-    }
-    pool_release(pool, groups.index);
-    return GNN_OK;
-}
-
-// Whether no node both sends and receives.
-static bool divide_by_direction(const Joined *joined, uint8_t *sides) {
-    for (int32_t i = 0; i < joined->pairs.count; i++) {
-        bool is_upward = joined->directions[i] == UPWARD;
-        int32_t lower = joined->pairs.senders[i], higher = joined->pairs.receivers[i];
-        sides[is_upward ? lower : higher] |= FLANK_FIRST;
-        sides[is_upward ? higher : lower] |= FLANK_SECOND;
-        if (joined->directions[i] == (UPWARD | DOWNWARD) || sides[lower] > FLANK_SECOND ||
-            sides[higher] > FLANK_SECOND)
-            return false;
-    }
-    return true;
-}
-
-// Disjoint sets, in which each node knows whether it is on the other side from its parent.
-static int32_t find_root(int32_t *parents, bool *is_across, int32_t node,
-                         bool *is_across_from_root) {
-    *is_across_from_root = false;
-    for (int32_t parent; (parent = parents[node]) != node; node = parents[node]) {
-        is_across[node] ^= is_across[parent];
-        parents[node] = parents[parent];
-        *is_across_from_root ^= is_across[node];
-    }
-    return node;
-}
-
-// Whether two colours are enough. The lowest node of each connected part is on the first side.
-static gnn_status divide_by_colour(const Pairs *pairs, int32_t nodes, Pool *scratch, uint8_t *sides,
-                                   bool *is_divided) {
-    int32_t *parents;
-    bool *is_across, across[2];
-    TRY_ARRAY(scratch, parents, nodes);
-    TRY_ZEROS(scratch, is_across, nodes);
-    for (int32_t node = 0; node < nodes; node++) parents[node] = node;
-    *is_divided = true;
-    for (int32_t i = 0; *is_divided && i < pairs->count; i++) {
-        int32_t a = find_root(parents, is_across, pairs->senders[i], &across[0]),
-                b = find_root(parents, is_across, pairs->receivers[i], &across[1]);
-        *is_divided = a != b || across[0] != across[1];
-        if (a != b)
-            parents[a > b ? a : b] = a < b ? a : b,
-                                is_across[a > b ? a : b] = across[0] == across[1];
-    }
-    for (int64_t i = 0; *is_divided && i < 2 * (int64_t)pairs->count; i++) {
-        int32_t node = (i % 2 ? pairs->receivers : pairs->senders)[i / 2];
-        find_root(parents, is_across, node, &across[0]);
-        sides[node] = across[0] ? FLANK_SECOND : FLANK_FIRST;
+// Links that a saved model has seen go back to the part that they had. A link that a file or its
+// time puts in a part moves only to an earlier one.
+static gnn_status keep_seen_parts(Splitter *s) {
+    const Pairs *pairs = &s->distinct.pairs;
+    uint8_t *roles, *seen, *parts = s->distinct.parts;
+    TRY_ARRAY(s->scratch, roles, pairs->count);
+    for (int32_t i = 0; i < pairs->count; i++) roles[i] = (uint8_t)(ROLE_TRAIN << parts[i]);
+    TRY(seen_pairs(s->dataset, pairs, roles, s->scratch, &seen));
+    for (int32_t i = 0; seen && i < pairs->count; i++) {
+        if (seen[i] == UNSEEN) continue;
+        int later = seen[i] > parts[i] ? seen[i] : parts[i];
+        bool is_drawn = s->links->sources[later] == LINKS_DRAWN;
+        s->links->recognized += is_drawn;
+        s->links->withheld += !is_drawn && seen[i] < parts[i];
+        if (is_drawn || seen[i] < parts[i]) parts[i] = seen[i];
     }
     return GNN_OK;
 }
 
-static gnn_status find_sides(Dataset *dataset, const Joined *joined, Pool *scratch, Links *links) {
-    const EdgeSet *set = &dataset->edge_sets[links->set];
-    uint8_t *sides;
-    if (set->senders != set->receivers) return GNN_OK;
-    TRY_ZEROS(&dataset->pool, sides, dataset->nodes);
-    bool is_divided = links->is_one_way = divide_by_direction(joined, sides);
-    if (!is_divided)
-        TRY(divide_by_colour(&joined->pairs, dataset->nodes, scratch, sides, &is_divided));
-    links->sides = is_divided ? sides : NULL;
-    if (!is_divided) pool_release(&dataset->pool, sides);
-    return GNN_OK;
-}
-
-static gnn_status take_part(Dataset *dataset, Links *links, const Joined *joined,
-                            const int32_t *chosen, int32_t count, int part, Random *random) {
+static gnn_status take_part(Splitter *s, int part) {
+    const DistinctLinks *all = &s->distinct;
+    Links *links = s->links;
     Pairs *pairs = &links->parts[part];
-    int64_t most = (int64_t)count * (links->is_symmetric ? 1 : 2) * (part ? 2 : 1);
-    TRY(reserve_pairs(&dataset->pool, pairs, most));
-    for (const int32_t *i = chosen; i < chosen + count; i++) {
-        int32_t lower = joined->pairs.senders[*i], higher = joined->pairs.receivers[*i];
-        int directions = !links->is_symmetric      ? joined->directions[*i]
-                         : random_bits(random) & 1 ? UPWARD
-                                                   : DOWNWARD;
-        if (directions & UPWARD) append_pair(pairs, lower, higher);
-        if (directions & DOWNWARD) append_pair(pairs, higher, lower);
+    int64_t most = 0;
+    for (int32_t i = 0; i < all->pairs.count; i++)
+        most += all->parts[i] == part ? __builtin_popcount(all->directions[i]) : 0;
+    TRY((links->relations ? reserve_triples : reserve_pairs)(&s->dataset->pool, pairs,
+                                                             part == TRAIN ? most : 2 * most));
+    for (const int32_t *i = s->order; i < s->order + all->pairs.count; i++) {
+        if (all->parts[*i] != part) continue;
+        int32_t sender = all->pairs.senders[*i], receiver = all->pairs.receivers[*i];
+        int directions = !links->is_symmetric          ? all->directions[*i]
+                         : random_bits(&s->random) & 1 ? UPWARD
+                                                       : DOWNWARD;
+        if (directions & UPWARD)
+            append_triple(pairs, sender, relation_of(&all->pairs, *i), receiver);
+        if (directions & DOWNWARD) append_pair(pairs, receiver, sender);
     }
     pairs->positives = pairs->count;
-    if (part) append_negatives(dataset, links, pairs->positives, random, pairs);
+    if (part != TRAIN && !links->keeps_senders)
+        append_negatives(s->dataset, links, 1, 0, &s->random, pairs);
     return GNN_OK;
 }
 
-// `order` has the test links, the validation links and then the others. Those that a saved model
-// has seen go back to the part that they had.
-static gnn_status keep_seen_parts(const Dataset *dataset, const Pairs *pairs, Pool *scratch,
-                                  int32_t **order, int32_t *test, int32_t *val, int64_t *kept) {
-    uint8_t *roles, *parts;
-    int32_t *turns;
-    Csr regrouped;
-    TRY_ARRAY(scratch, roles, pairs->count);
-    for (int32_t i = 0; i < pairs->count; i++)
-        roles[(*order)[i]] = i < *test ? ROLE_TEST : i < *test + *val ? ROLE_VAL : ROLE_TRAIN;
-    TRY(seen_pairs(dataset, pairs, roles, scratch, &parts));
-    if (!parts) return GNN_OK;
-    TRY_ARRAY(scratch, turns, pairs->count);
-    for (int32_t i = 0; i < pairs->count; i++) {
-        int32_t link = (*order)[i];
-        *kept += parts[link] != UNSEEN;
-        turns[i] =
-            SEEN_IN_TEST - (parts[link] == UNSEEN ? __builtin_ctz(roles[link]) : parts[link]);
+static gnn_status add_questions(Splitter *s) {
+    Questions *questions;
+    TRY_ZEROS(&s->dataset->pool, questions, 1);
+    TRY(list_questions(s->dataset, s->links, &s->dataset->pool, s->scratch, questions));
+    s->links->questions = questions;
+    for (int part = VAL; part < PARTS && s->links->keeps_senders; part++)
+        append_negatives(s->dataset, s->links, 1, (uint8_t)((2 << part) - 1), &s->random,
+                         &s->links->parts[part]);
+    return GNN_OK;
+}
+
+static gnn_status drop_held_out(Splitter *s) {
+    const DistinctLinks *all = &s->distinct;
+    int32_t edges = s->dataset->edge_sets[s->split.set].count;
+    PairSet pairs = {0};
+    bool *is_dropped;
+    if (s->split.has_triples) {
+        TRY_ARRAY(s->scratch, is_dropped, edges);
+        for (int32_t e = 0; e < edges; e++) is_dropped[e] = all->parts[all->of_edge[e]] != TRAIN;
+        return dataset_change(s->dataset, (Changes){.is_dropped = is_dropped});
     }
-    TRY(csr_group(scratch, turns, *order, pairs->count, UNSEEN, &regrouped));
-    *order = regrouped.index;
-    *test = regrouped.start[1];
-    *val = regrouped.start[2] - regrouped.start[1];
-    return GNN_OK;
+    TRY(empty_pair_set(s->scratch, &pairs,
+                       (int64_t)s->links->parts[VAL].positives + s->links->parts[TEST].positives));
+    for (int32_t i = 0; i < all->pairs.count; i++) {
+        if (all->parts[i] != TRAIN)
+            add_pair(&pairs, all->pairs.senders[i], all->pairs.receivers[i]);
+    }
+    return dataset_change(s->dataset, (Changes){.dropped = &pairs});
 }
 
-static gnn_status split_links(Dataset *dataset, LinkSplit split, Pool *scratch) {
-    Joined joined;
-    Links *links;
-    int32_t *order;
+static gnn_status describe_split(const Splitter *s) {
+    Text text = {.pool = &s->dataset->pool};
+    text_add(&text, "seed %llu, %d %s", (unsigned long long)s->split.seed, s->distinct.pairs.count,
+             s->split.has_triples ? "triples" : "links");
+    for (int part = VAL; part < PARTS; part++) {
+        double share = part == VAL ? s->split.val_share : s->split.test_share;
+        text_add(&text, part == VAL ? ", val " : ", test ");
+        text_add(&text, "%s",
+                 s->links->sources[part] == LINKS_STORED ? "stored" : phrase("%g", share).text);
+    }
+    if (s->split.time) text_add(&text, ", by %s", s->split.time);
+    s->links->text = text_string(&text);
+    if (s->distinct.repeated)
+        dataset_note(
+            s->dataset,
+            "%lld held-out links are listed in an earlier part too, and are left out there",
+            (long long)s->distinct.repeated);
+    return text.status;
+}
+
+static gnn_status check_triples(const Dataset *dataset) {
+    const char *fault =
+        is_typed(dataset) ? "triples need one kind of node, and this data has node types"
+        : dataset->changed_edges & TIDY_MIRROR
+            ? "a triple has a direction, so --mirror would add false ones; an encoder can take "
+              "g:reverse()"
+            : dataset->edge_type_fault;
+    return fault ? FAIL(dataset->pool.error, GNN_ERROR_DATA, "%s", fault) : GNN_OK;
+}
+
+static gnn_status split_links(Splitter *s) {
+    Dataset *dataset = s->dataset;
+    const DistinctLinks *all = &s->distinct;
+    bool has_triples = s->split.has_triples;
+    if (has_triples) TRY(check_triples(dataset));
     TRY(dataset_change(dataset, (Changes){.joins = true}));
-    TRY(list_joined(dataset, split.set, scratch, &joined));
-    int32_t count = joined.pairs.count;
-    TRY_ZEROS(&dataset->pool, links, 1);
-    TRY_ARRAY(scratch, order, count);
-    *links = (Links){split.set, .is_symmetric = true};
-    for (int32_t i = 0; i < count; i++) {
-        order[i] = i;
-        links->is_symmetric &= joined.directions[i] == (UPWARD | DOWNWARD);
+    TRY(list_distinct_links(dataset, s->split, s->scratch, &s->distinct));
+    TRY_ARRAY(&dataset->pool, s->links, 1);
+    TRY_ARRAY(s->scratch, s->order, all->pairs.count);
+    *s->links = (Links){s->split.set, has_triples ? (int32_t)fmax(1, dataset->relations) : 0,
+                        !has_triples, .keeps_senders = s->split.keeps_senders || has_triples};
+    int32_t drawn = 0, stored = all->pairs.count;
+    for (int32_t i = 0; i < all->pairs.count; i++) {
+        s->order[all->parts[i] ? --stored : drawn++] = i;
+        s->links->is_symmetric &= all->parts[i] || all->directions[i] == (UPWARD | DOWNWARD);
     }
-    TRY(find_sides(dataset, &joined, scratch, links));
-    TRY_POOL(links->text,
-             pool_format(&dataset->pool, "seed %llu, %d links, val %g, test %g",
-                         (unsigned long long)split.seed, count, split.val_share, split.test_share));
-    Random random = random_stream(split.seed, "links", 0);
-    random_shuffle(&random, order, count);
-    int32_t test = (int32_t)floor(split.test_share * count),
-            val = (int32_t)floor(split.val_share * count);
-    if (dataset->trained_on && split.test_share + split.val_share > 0)
-        TRY(keep_seen_parts(dataset, &joined.pairs, scratch, &order, &test, &val,
-                            &links->recognized));
-    TRY(take_part(dataset, links, &joined, order, test, 2, &random));
-    TRY(take_part(dataset, links, &joined, order + test, val, 1, &random));
-    TRY(take_part(dataset, links, &joined, order + test + val, count - test - val, 0, &random));
-    PairSet held_out = {0};
-    TRY(empty_pair_set(scratch, &held_out, test + val));
-    for (int32_t i = 0; i < test + val; i++)
-        add_pair(&held_out, joined.pairs.senders[order[i]], joined.pairs.receivers[order[i]]);
-    dataset->links = links;
-    TRY(dataset_change(dataset, (Changes){.dropped = &held_out}));
+    if (!has_triples) TRY(find_sides(dataset, all, s->scratch, s->links));
+    random_shuffle(&s->random, s->order, drawn);
+    TRY(choose_parts(s));
+    TRY(describe_split(s));
+    bool holds_out = s->split.val_share + s->split.test_share > 0 || dataset->held_out_count;
+    if (dataset->trained_on && holds_out && !s->split.only_predicts) TRY(keep_seen_parts(s));
+    for (int part = TEST; part >= TRAIN; part--) TRY(take_part(s, part));
+    if (s->links->keeps_senders || s->split.is_ranked) TRY(add_questions(s));
+    dataset->links = s->links;
+    TRY(drop_held_out(s));
     return dataset_update_features(dataset);
 }
 
 gnn_status dataset_split_links(Dataset *dataset, LinkSplit split) {
     Pool scratch = pool_like(&dataset->pool);
-    gnn_status status = split_links(dataset, split, &scratch);
+    gnn_status status = split_links(
+        &(Splitter){dataset, split, &scratch, .random = random_stream(split.seed, "links", 0)});
     pool_clear(&scratch);
     return status;
+}
+
+gnn_status measure_reach(const Dataset *dataset, int32_t count, int hops, Pool *scratch,
+                         double *fraction) {
+    const Pairs *links = &dataset->links->parts[TRAIN];
+    const Csr *edges = &dataset->edges;
+    uint8_t *rounds; // in which each node was reached, or 0
+    double reached = 0;
+    TRY_ZEROS(scratch, rounds, dataset->nodes);
+    for (int64_t i = 0; i < count && i < links->count; i++) {
+        rounds[links->senders[i]] = rounds[links->receivers[i]] = 1;
+        rounds[i * dataset->nodes / count] = 1;
+    }
+    for (int round = 1; round <= hops; round++) {
+        for (int32_t node = 0; node < dataset->nodes; node++) {
+            for (int32_t j = edges->start[node];
+                 rounds[node] == round && j < edges->start[node + 1]; j++, reached++) {
+                if (!rounds[edges->index[j]]) rounds[edges->index[j]] = (uint8_t)(round + 1);
+            }
+        }
+    }
+    *fraction = reached / fmax(1, csr_entries(edges));
+    return GNN_OK;
 }

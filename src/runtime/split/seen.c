@@ -37,13 +37,15 @@ static int32_t count_subjects(const Subjects *subjects) {
 }
 
 // Or 0, for a trait that does not tell this subject. A pair's neighbourhood depends on which links
-// are held out, and its direction plays no part.
+// are held out, and only a triple's direction plays a part.
 static uint64_t hash_of(const Subjects *subjects, int32_t i, Trait trait) {
     if (!subjects->pairs) return subjects->examples.of[trait][i];
     if (trait == TRAIT_NEIGHBOURHOOD) return 0;
     uint64_t sender = subjects->nodes.of[trait][subjects->pairs->senders[i]],
              receiver = subjects->nodes.of[trait][subjects->pairs->receivers[i]];
-    return sender && receiver ? mix64(sender + receiver) : 0;
+    if (!sender || !receiver) return 0;
+    if (subjects->pairs->types) sender = mix64(sender + (uint64_t)subjects->pairs->types[i]);
+    return mix64(sender + receiver);
 }
 
 static int part_of(uint8_t roles) {
@@ -186,7 +188,7 @@ static gnn_status record_links(Subjects *subjects, Pool *pool, Seen *seen) {
         for (int32_t i = 0; i < pairs->positives; i++) {
             add_keys(subjects, i, (uint8_t)(1 << part), seen);
             // A pair that is a link both ways counts once, as it did when it was drawn.
-            bool is_reverse = i && pairs->senders[i] == pairs->receivers[i - 1] &&
+            bool is_reverse = i && !pairs->types && pairs->senders[i] == pairs->receivers[i - 1] &&
                               pairs->receivers[i] == pairs->senders[i - 1];
             seen->digest += is_reverse ? 0 : digest_term(subjects, i, (uint8_t)(1 << part));
         }

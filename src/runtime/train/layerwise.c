@@ -14,11 +14,18 @@ enum {
     KEPT_ARENA_BYTES = 16 << 20, // a larger one is not left standing between passes
 };
 
+static bool is_on_whole_graph(const Layerwise *layers, int32_t pass) {
+    return layers->cut.is_whole && pass == 0;
+}
+
 static gnn_status plan_pass(Layerwise *layers, const Instance *model, int32_t pass,
                             const char *settings) {
     Executable *executable = &layers->passes[pass].executable;
     PlanRequest request = {
         .evaluates_often = true, .is_sampled = true, .gathers_on_host = model->offload != NULL};
+    if (is_on_whole_graph(layers, pass))
+        request =
+            (PlanRequest){.evaluates_often = true, .fixed_data = true, .shares_parameters = true};
     TRY(executable_init(executable, model->dataset, &layers->pool));
     TRY(cut_pass(&layers->cut, pass, &executable->program, &request));
     TRY(executable_compile(executable, request, &model->compute, settings));
@@ -31,11 +38,10 @@ gnn_status layerwise_init(Layerwise *layers, const Program *program, ValueList v
                           const Instance *model, const char *settings) {
     layers->pool = layers->sample.pool = pool_like(&model->pool);
     layers->output = type_of(program, values.items[0]);
-    layers->has_losses = values.count > 1;
     PlanRequest request = {.skipped = model->compute.skipped_passes,
                            .backend = model->compute.backend,
                            .verifies = model->compute.verifies_plans};
-    TRY(cut_init(&layers->cut, program, values, request));
+    TRY(cut_init(&layers->cut, program, values, !plan_of(model)->request.is_sampled, request));
     TRY_ZEROS(&layers->pool, layers->passes, layers->cut.last_pass + 1);
     layers->pass_count = layers->cut.last_pass + 1;
     for (int32_t pass = layers->cut.last_pass; pass >= 0; pass--)
@@ -107,7 +113,8 @@ void layerwise_rest(Layerwise *layers) {
 }
 
 void shrink_if_large(Instance *instance) {
-    if (instance->arena.bytes > KEPT_ARENA_BYTES) instance_shrink(instance);
+    if (instance->arena.bytes > KEPT_ARENA_BYTES && plan_of(instance)->request.is_sampled)
+        instance_shrink(instance);
 }
 
 // ---- Passes ----
@@ -173,12 +180,21 @@ static gnn_status run_on_type(Layerwise *layers, int32_t pass, int32_t type, con
     }
 }
 
+static gnn_status run_on_whole_graph(Layerwise *layers) {
+    Instance *instance = &layers->passes->instance;
+    if (!plan_of(instance)->stages[STAGE_EVALUATE].output_count) return GNN_OK;
+    if (!instance->is_prepared) TRY(instance_select(instance, (Selection){0}));
+    TRY(instance_run(instance, STAGE_EVALUATE));
+    return keep_results(layers, 0);
+}
+
 static gnn_status run_pass(Layerwise *layers, int32_t pass, const uint8_t *roles, uint8_t wanted) {
     Instance *instance = &layers->passes[pass].instance;
     const Cut *cut = &layers->cut;
     for (int32_t i = 0; i < cut->kept_count; i++) {
         if (cut->kept[i].made_in == pass) TRY(make_room(layers, i));
     }
+    if (is_on_whole_graph(layers, pass)) return run_on_whole_graph(layers);
     for (int32_t t = 0; t < instance->dataset->type_count; t++) {
         bool is_needed = false;
         for (int32_t i = 0; i < cut->kept_count; i++)
@@ -216,40 +232,38 @@ gnn_status layerwise_run(Layerwise *layers, const uint8_t *roles, uint8_t wanted
     return GNN_OK;
 }
 
-// `rows` has room for the columns of `most` pairs.
-static gnn_status score_chunks(Layerwise *layers, const Pairs *pairs, int64_t most, double *rows,
-                               double *scores, double *total_loss) {
+static gnn_status fetch_chunk(Layerwise *layers, const Pairs *chunk, const Operand *rows) {
     Instance *instance = &layers->passes[layers->cut.last_pass].instance;
-    int64_t width = 1 + layers->has_losses;
-    for (int64_t first = 0; first < pairs->count; first += most) {
-        Pairs *chunk = &layers->sample.pairs;
-        int64_t count = pairs->count - first < most ? pairs->count - first : most;
-        *chunk = (Pairs){(int32_t)count,
-                         (int32_t)fmin(fmax((double)(pairs->positives - first), 0), (double)count),
-                         pairs->senders + first, pairs->receivers + first};
-        TRY(list_ends(chunk, &layers->sample));
-        TRY(run_chunk(layers, instance, 2 * chunk->count, chunk));
-        memset(rows, 0, (size_t)(count * width) * sizeof *rows); // for other ranks' pairs
-        TRY(fetch_rows(instance, STAGE_EVALUATE, 0,
-                       rows_without_gaps((Numbers){rows, DTYPE_F64}, count, width), BY_ID));
-        for (int64_t i = 0; i < count; i++) {
-            scores[first + i] = rows[i * width];
-            if (total_loss) *total_loss += rows[i * width + 1];
-        }
-    }
-    return GNN_OK;
+    Numbers all = numbers_of(rows, 0);
+    int64_t count = (int64_t)chunk->count * rows->width;
+    TRY(list_ends(chunk, &layers->sample));
+    TRY(run_chunk(layers, instance, 2 * chunk->count, chunk));
+    if (layers->sampler.ranks) memset(all.data, 0, (size_t)count * dtype_bytes(all.dtype));
+    TRY(fetch_rows(instance, STAGE_EVALUATE, 0, rows_without_gaps(all, chunk->count, rows->width),
+                   BY_ID));
+    return ranks_add(layers->sampler.ranks, all, count, layers->pool.error);
 }
 
-gnn_status layerwise_score(Layerwise *layers, const Pairs *pairs, double *scores,
-                           double *total_loss) {
-    int64_t most = chunk_size(&layers->passes[layers->cut.last_pass].instance) / 2;
-    Ranks *ranks = layers->sampler.ranks;
-    double *rows;
-    TRY_ARRAY(&layers->pool, rows, 2 * (most < pairs->count ? most : pairs->count));
-    if (total_loss) *total_loss = 0;
-    gnn_status status = score_chunks(layers, pairs, most, rows, scores, total_loss);
-    pool_release(&layers->pool, rows);
-    TRY(status);
-    if (total_loss) TRY(ranks_add(ranks, (Numbers){total_loss, DTYPE_F64}, 1, layers->pool.error));
-    return ranks_add(ranks, (Numbers){scores, DTYPE_F64}, pairs->count, layers->pool.error);
+gnn_status layerwise_fetch(Layerwise *layers, const Pairs *pairs, int32_t first,
+                           const Operand *to) {
+    const Instance *instance = &layers->passes[layers->cut.last_pass].instance;
+    int32_t width = layers->cut.kept[0].type.width;
+    int64_t most = (int64_t)fmin((double)chunk_size(instance) / 8, pairs->count);
+    Operand rows = {.dtype = instance->parameters->dtype, .width = width, .stride = width};
+    Pairs *chunk = &layers->sample.pairs;
+    TRY_POOL(layers->fetched,
+             pool_reserve(&layers->pool, layers->fetched, most * width, dtype_bytes(rows.dtype)));
+    rows.data = layers->fetched;
+    for (int64_t done = 0; done < pairs->count; done += most) {
+        int64_t count = pairs->count - done < most ? pairs->count - done : most;
+        *chunk = (Pairs){(int32_t)count,
+                         (int32_t)fmin(fmax((double)(pairs->positives - done), 0), (double)count),
+                         pairs->senders + done, pairs->receivers + done,
+                         pairs->types ? pairs->types + done : NULL};
+        TRY(fetch_chunk(layers, chunk, &rows));
+        for (int64_t i = 0; i < count; i++)
+            copy_numbers(numbers_of(to, done + i), numbers_from(numbers_of(&rows, i), first),
+                         to->width);
+    }
+    return GNN_OK;
 }

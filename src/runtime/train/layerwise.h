@@ -1,4 +1,5 @@
 // Evaluates a model exactly, on all of each node's edges, but a layer and a few nodes at a time.
+// The encoder of a model that trains on the whole graph runs on all of that at once.
 #pragma once
 
 #include "runtime/exec/instance.h"
@@ -14,20 +15,20 @@ typedef struct LayerPass {
 typedef struct Layerwise {
     Pool pool;
     Type output;
-    bool has_losses; // in one more column, after the output's
     Cut cut;
     LayerPass *passes; // from 0 to the cut's last
     int32_t pass_count;
     Features *kept;
     Sampler sampler;
     Sample sample;
+    void *fetched;              // the rows of a chunk of pairs
     const uint8_t *roles;       // of the split in use, for a model that reads the training labels
     Interruption *interruption; // or NULL
 } Layerwise;
 
-// `values` are of the model's traced program: an output, and perhaps each example's loss. They are
-// computed with the parameters and the node order of its instance. Call layerwise_free even if this
-// fails.
+// `values` are of the model's traced program: an output, and then perhaps each example's loss and
+// others. They are computed with the parameters and the node order of its instance. Call
+// layerwise_free even if this fails.
 gnn_status layerwise_init(Layerwise *layers, const Program *program, ValueList values,
                           const Instance *model, const char *settings);
 void layerwise_free(Layerwise *layers);
@@ -38,12 +39,11 @@ void layerwise_free(Layerwise *layers);
 gnn_status layerwise_run(Layerwise *layers, const uint8_t *roles, uint8_t wanted, Operand *output,
                          Operand *losses);
 
-// `total_loss` may be NULL.
-gnn_status layerwise_score(Layerwise *layers, const Pairs *pairs, double *scores,
-                           double *total_loss);
+// Of the values side by side, writes `to->width` columns from `first` on, in a row for each pair.
+gnn_status layerwise_fetch(Layerwise *layers, const Pairs *pairs, int32_t first, const Operand *to);
 
 // Gives back what the run has left.
 void layerwise_rest(Layerwise *layers);
 
-// Call it between an instance's batches, so that another has the memory.
+// Call it between an instance's samples, so that another has the memory.
 void shrink_if_large(Instance *instance);

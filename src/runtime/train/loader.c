@@ -2,13 +2,13 @@
 
 #include <omp.h>
 
-#include "runtime/split/links.h"
+#include "runtime/split/negatives.h"
 
 gnn_status loader_init(Loader *loader, const Dataset *dataset, Sampling how,
                        LoaderSettings settings, Pool *pool) {
     *loader = (Loader){settings, .samples = {{.pool = pool_like(pool)}, {.pool = pool_like(pool)}}};
     TRY_ARRAY(pool, loader->examples,
-              dataset->links ? dataset->links->parts[0].count : dataset->examples);
+              dataset->links ? count_training_examples(dataset->links) : dataset->examples);
     TRY(sampler_init(&loader->sampler, dataset, how, pool));
     loader->sampler.ranks = dataset->share.ranks;
     return GNN_OK;
@@ -29,7 +29,8 @@ void loader_start(Loader *loader, const uint8_t *roles, uint64_t seed, int64_t e
     loader_rest(loader);
     int32_t count = 0;
     if (dataset->links) {
-        for (; count < dataset->links->parts[0].count; count++) loader->examples[count] = count;
+        for (; count < count_training_examples(dataset->links); count++)
+            loader->examples[count] = count;
     } else {
         for (int32_t i = 0; i < dataset->examples; i++) {
             if (roles[i] & ROLE_TRAIN)
@@ -48,22 +49,31 @@ bool loader_has_ended(const Loader *loader) {
     return (int64_t)loader->next * loader->settings.batch_size >= loader->example_count;
 }
 
-// Makes the ends of the links, and of their negatives, the seeds.
-static gnn_status choose_pairs(const Loader *loader, Random *random, Draw *draw, Sample *sample) {
-    const Dataset *dataset = loader->sampler.dataset;
-    const Pairs *all = &dataset->links->parts[0];
+// The examples past the last link are the triples, read from their receivers.
+static gnn_status choose_pairs(const Loader *loader, Random *random, Draw draw, Sample *sample) {
+    const Links *links = loader->sampler.dataset->links;
+    const Pairs *all = links->parts;
     Pairs *pairs = &sample->pairs;
-    int64_t negatives = (int64_t)draw->count * loader->settings.negatives;
-    TRY(reserve_pairs(&sample->pool, pairs, draw->count + negatives));
-    TRY(empty_pair_set(&sample->pool, &sample->hidden, draw->count));
-    for (const int32_t *link = draw->seeds; link < draw->seeds + draw->count; link++) {
-        int32_t ends[] = {all->senders[*link], all->receivers[*link]};
-        bool is_flipped = dataset->links->is_symmetric && random_bits(random) & 1;
-        append_pair(pairs, ends[is_flipped], ends[!is_flipped]);
-        add_pair(&sample->hidden, ends[0], ends[1]);
+    TRY((links->relations ? reserve_triples : reserve_pairs)(
+        &sample->pool, pairs, (int64_t)draw.count * (1 + loader->settings.negatives)));
+    for (const int32_t *example = draw.seeds; example < draw.seeds + draw.count; example++) {
+        int32_t link = *example % all->count, ends[] = {all->senders[link], all->receivers[link]};
+        bool is_flipped = links->is_symmetric ? random_bits(random) & 1 : link < *example;
+        append_triple(pairs, ends[is_flipped],
+                      relation_of(all, link) + is_flipped * links->relations, ends[!is_flipped]);
     }
     pairs->positives = pairs->count;
-    append_negatives(dataset, dataset->links, negatives, random, pairs);
+    append_negatives(loader->sampler.dataset, links, loader->settings.negatives, ROLE_TRAIN, random,
+                     pairs);
+    return GNN_OK;
+}
+
+// Makes the ends of the pairs the seeds, and keeps the links' own edges out of their sample.
+static gnn_status start_from_pairs(Draw *draw, Sample *sample) {
+    const Pairs *pairs = &sample->pairs;
+    TRY(empty_pair_set(&sample->pool, &sample->hidden, pairs->positives));
+    for (int32_t i = 0; i < pairs->positives; i++)
+        add_pair(&sample->hidden, pairs->senders[i], pairs->receivers[i]);
     TRY(list_ends(pairs, sample));
     draw->seeds = sample->seeds;
     draw->count = 2 * pairs->count;
@@ -83,8 +93,11 @@ static gnn_status draw_next(Loader *loader, int threads) {
     Random random;
     Draw draw = loader_next_draw(loader, &random);
     draw.threads = threads;
-    if (loader->sampler.dataset->links) TRY(choose_pairs(loader, &random, &draw, sample));
-    TRY(sampler_draw(&loader->sampler, draw, sample));
+    if (loader->sampler.dataset->links) TRY(choose_pairs(loader, &random, draw, sample));
+    if (!loader->settings.lists_only_pairs) {
+        if (loader->sampler.dataset->links) TRY(start_from_pairs(&draw, sample));
+        TRY(sampler_draw(&loader->sampler, draw, sample));
+    }
     loader->has_next = true;
     return GNN_OK;
 }

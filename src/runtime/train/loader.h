@@ -12,6 +12,7 @@ typedef struct LoaderSettings {
     int32_t negatives; // for each link
     int threads;
     bool skips_last_hop;
+    bool lists_only_pairs; // for steps on the whole graph
 } LoaderSettings;
 
 // It may not move.

@@ -13,7 +13,15 @@ typedef enum Metric {
     METRIC_R2,
     METRIC_HITS, // these two, of links
     METRIC_MRR,
+    METRIC_RECALL, // these four rank a link among all its candidates
+    METRIC_NDCG,
+    METRIC_FILTERED_HITS,
+    METRIC_FILTERED_MRR,
 } Metric;
+
+static inline bool ranks_all_candidates(Metric metric) {
+    return metric >= METRIC_RECALL;
+}
 
 typedef struct Outputs {
     const Dataset *dataset;

@@ -11,5 +11,11 @@ void write_outputs(FILE *file, const Predictions *predictions); // the raw numbe
 gnn_status write_predictions(FILE *file, const Predictions *predictions,
                              const TargetSchema *targets, Pool *scratch);
 
-// From top_links.c: each sender's `top` best receivers, of those that it has no link to.
-gnn_status write_top_links(FILE *file, Trainer *trainer, int32_t top, Pool *scratch, int64_t *rows);
+typedef struct LinkRequest {
+    int32_t top;       // the best new links to list for each question; 0 for the default
+    const char *pairs; // a file of pairs to score or, with `top`, of questions; or NULL
+} LinkRequest;
+
+// From top_links.c.
+gnn_status write_links(FILE *file, Trainer *trainer, LinkRequest request, Pool *scratch,
+                       int64_t *rows);

@@ -87,12 +87,12 @@ static gnn_status check_finite(const Predictions *p, gnn_error *error) {
     return GNN_OK;
 }
 
-static gnn_status fill_named(const StagedFile *file, Trainer *trainer, int32_t top, Pool *pool,
-                             int64_t *rows) {
+static gnn_status fill_named(const StagedFile *file, Trainer *trainer, LinkRequest links,
+                             Pool *pool, int64_t *rows) {
     const Dataset *dataset = trainer->dataset;
     bool is_raw = ends_with(file->name, ".npy");
     Predictions predictions = {0};
-    if (dataset->links && !is_raw) return write_top_links(file->stream, trainer, top, pool, rows);
+    if (dataset->links && !is_raw) return write_links(file->stream, trainer, links, pool, rows);
     TRY(trainer_predict(trainer, pool, &predictions));
     TRY(check_finite(&predictions, pool->error));
     *rows = predictions.rows;
@@ -102,9 +102,9 @@ static gnn_status fill_named(const StagedFile *file, Trainer *trainer, int32_t t
     return GNN_OK;
 }
 
-gnn_status write_named_output(Trainer *trainer, int32_t top, const char *path, Pool *pool,
+gnn_status write_named_output(Trainer *trainer, LinkRequest links, const char *path, Pool *pool,
                               int64_t *rows) {
     StagedFile file;
     gnn_status status = staged_open(&file, pool, path);
-    return staged_close(&file, status ? status : fill_named(&file, trainer, top, pool, rows));
+    return staged_close(&file, status ? status : fill_named(&file, trainer, links, pool, rows));
 }

@@ -2,7 +2,7 @@
 // ranks, only the first writes.
 #pragma once
 
-#include "runtime/train/trainer.h"
+#include "runtime/train/predictions.h"
 
 typedef enum Destination {
     TO_WEIGHTS,
@@ -23,6 +23,6 @@ gnn_status write_weights(const Parameters *parameters, SchemaText schema, const 
 gnn_status write_output(Trainer *trainer, const char *path, Pool *pool, int64_t *rows);
 gnn_status write_text_file(const char *text, const char *path, Pool *pool);
 
-// As a saved model's schema names them. A model of links ranks `top` for each sender.
-gnn_status write_named_output(Trainer *trainer, int32_t top, const char *path, Pool *pool,
+// As a saved model's schema names them.
+gnn_status write_named_output(Trainer *trainer, LinkRequest links, const char *path, Pool *pool,
                               int64_t *rows);

@@ -3,31 +3,43 @@
 #include <math.h>
 
 #include "runtime/exec/transfer.h"
-#include "runtime/split/links.h"
+#include "runtime/ir/pair_scores.h"
 
 gnn_status sampled_start(Trainer *trainer, PlanRequest request, const char *settings,
-                         InstanceOptions options, Sampling how, int32_t negatives,
-                         Value embeddings) {
+                         InstanceOptions options, SampledOptions sampling) {
     Instance *instance = &trainer->instance;
-    ValueList evaluated = request.outputs[STAGE_EVALUATE];
+    Program *program = &trainer->executable.program;
+    Sampling how = sampling.how;
+    RankingFactors factors = {NO_VALUE, NO_VALUE};
+    Value evaluated[4]; // the output, its losses and the factors
+    int count = request.outputs[STAGE_EVALUATE].count, first_factor = count;
+    memcpy(evaluated, request.outputs[STAGE_EVALUATE].items, (size_t)count * sizeof *evaluated);
+    if (sampling.is_ranked) TRY(factor_for_ranking(program, *evaluated, &factors));
+    if (factors.queries != NO_VALUE)
+        evaluated[count++] = factors.queries, evaluated[count++] = factors.candidates;
     request.outputs[STAGE_EVALUATE].count = 0;
-    request.is_sampled = true;
+    request.is_sampled = !sampling.is_whole;
+    request.fixed_data = sampling.is_whole;
+    request.pairs = (int64_t)trainer->batch_size * (1 + sampling.negatives);
     request.layers = how.layers;
-    request.gathers_on_host =
-        trainer->compute.accelerator.device && has_mapped_features(trainer->dataset);
+    request.gathers_on_host = request.is_sampled && trainer->compute.accelerator.device &&
+                              has_mapped_features(trainer->dataset);
     TRY(trainer_compile(trainer, request, settings));
     TRY(trainer_start(trainer, options));
     TRY_ZEROS(&instance->pool, trainer->sampled, 1);
     Sampled *sampled = trainer->sampled;
-    sampled->embeddings = embeddings;
+    sampled->embeddings = sampling.embeddings;
+    sampled->first_factor = first_factor;
+    if (factors.queries != NO_VALUE)
+        sampled->factor_width = type_of(program, factors.queries).width;
     TRY_POOL(sampled->settings, pool_string(&instance->pool, settings ? settings : ""));
-    LoaderSettings loading = {trainer->batch_size, negatives, instance->compute.threads,
-                              plan_of(instance)->skips_last_hop};
+    LoaderSettings loading = {trainer->batch_size, sampling.negatives, instance->compute.threads,
+                              plan_of(instance)->skips_last_hop, sampling.is_whole};
     TRY(loader_init(&sampled->loader, instance->dataset, how, loading, &instance->pool));
     sampled->why_on_host = "";
     if (instance->offload)
         TRY(why_sampled_on_host(instance, &sampled->loader.sampler, &sampled->why_on_host));
-    return layerwise_init(&sampled->evaluation, &trainer->executable.program, evaluated, instance,
+    return layerwise_init(&sampled->evaluation, program, (ValueList){evaluated, count}, instance,
                           settings);
 }
 
@@ -44,8 +56,11 @@ void sampled_take_split(Sampled *sampled, const uint8_t *roles) {
 
 static gnn_status select_sample(Trainer *trainer, const Sample *sample) {
     const Pairs *pairs = trainer->dataset->links ? &sample->pairs : NULL;
-    return instance_select(&trainer->instance,
-                           (Selection){.roles = trainer->roles, .sample = sample, .pairs = pairs});
+    Selection selection = {.roles = trainer->roles, .pairs = pairs};
+    if (trainer->sampled->loader.settings.lists_only_pairs)
+        return instance_select_pairs(&trainer->instance, selection);
+    selection.sample = sample;
+    return instance_select(&trainer->instance, selection);
 }
 
 gnn_status sampled_select_example(Trainer *trainer) {
@@ -132,36 +147,12 @@ gnn_status sampled_predict(Trainer *trainer, Pool *pool, Predictions *prediction
     return status;
 }
 
-static gnn_status evaluate_part(Trainer *trainer, const Pairs *pairs, Evaluation *part,
-                                int32_t *nan_example) {
-    Layerwise *layers = &trainer->sampled->evaluation;
-    double *scores, loss, right = 0;
-    TRY_ARRAY(&layers->pool, scores, pairs->count);
-    TRY(layerwise_score(layers, pairs, scores, &loss));
-    for (int32_t i = 0; i < pairs->count; i++) {
-        bool is_edge = i < pairs->positives;
-        if (isnan(scores[i])) *nan_example = pairs->receivers[i];
-        right += (scores[i] > 0) == is_edge;
+gnn_status fetch_scores(Trainer *trainer, const Pairs *pairs, int32_t first, const Operand *to) {
+    bool has_nan = false;
+    TRY(layerwise_fetch(&trainer->sampled->evaluation, pairs, first, to));
+    for (int64_t i = 0; i < pairs->count; i++) {
+        for (int32_t c = 0; c < to->width; c++) has_nan |= isnan(number_at(numbers_of(to, i), c));
     }
-    *part = (Evaluation){{loss / pairs->count, right / pairs->count, pairs->count},
-                         right / pairs->count};
-    if (trainer->metric != METRIC_MEAN && *nan_example < 0) {
-        part->metric = rank_links(scores, pairs->positives, pairs->count - pairs->positives,
-                                  trainer->metric, trainer->hits_at);
-    }
-    pool_release(&layers->pool, scores);
-    return GNN_OK;
-}
-
-gnn_status evaluate_links(Trainer *trainer, uint8_t roles, Evaluation parts[PART_COUNT],
-                          int32_t *nan_example) {
-    const Links *links = trainer->dataset->links;
-    TRY(layerwise_run(&trainer->sampled->evaluation, NULL, 0, NULL, NULL));
-    for (int part = 0; part < PART_COUNT; part++) {
-        parts[part] = (Evaluation){{NAN, NAN, NAN}, NAN};
-        if (roles >> part & 1 && links->parts[part].count)
-            TRY(evaluate_part(trainer, &links->parts[part], &parts[part], nan_example));
-    }
-    layerwise_rest(&trainer->sampled->evaluation);
-    return GNN_OK;
+    return has_nan ? FAIL(trainer->pool.error, GNN_ERROR_NUMERIC, "the score of a pair is NaN")
+                   : GNN_OK;
 }

@@ -22,6 +22,7 @@ static void note_input(const Node *node, Schema *schema) {
         schema->edge_sets[edge_schema_of(schema, matrix.relation) - schema->edge_sets]
             .features.is_read = true;
     schema->targets.is_read |= kind == INPUT_TRAINING_TARGETS || kind == INPUT_TRAINING_CLASSES;
+    schema->reads_edge_types |= kind == INPUT_PAIR_TYPES;
     schema->reads_edge_weights |= kind >= INPUT_EDGE_WEIGHTS;
 }
 

@@ -8,6 +8,7 @@
 #include "runtime/split/links.h"
 #include "runtime/train/baseline.h"
 #include "runtime/train/class_weights.h"
+#include "runtime/train/link_scores.h"
 #include "runtime/train/sampled.h"
 #include "runtime/train/target_scale.h"
 
@@ -92,7 +93,9 @@ gnn_status trainer_split(Trainer *trainer, const SplitOptions *options, int64_t 
             TRY(balance_classes(trainer->parameters, dataset, trainer->roles));
     }
     if (trainer->sampled) sampled_take_split(trainer->sampled, trainer->roles);
-    if (dataset->links) trainer->recognized = (Recognized){.kept = dataset->links->recognized};
+    if (dataset->links)
+        trainer->recognized =
+            (Recognized){.kept = dataset->links->recognized, .withheld = dataset->links->withheld};
     for (int part = 0; part < PART_COUNT; part++) {
         sizes[part] = dataset->links ? dataset->links->parts[part].positives : 0;
         for (int32_t i = 0; i < dataset->examples; i++)
@@ -313,17 +316,9 @@ Outputs outputs_of(const Trainer *trainer, Numbers values, int32_t width, uint8_
 }
 
 gnn_status trainer_baseline(Trainer *trainer, int part, Pool *scratch, Evaluation *baseline) {
-    const Links *links = trainer->dataset->links;
     Outputs examples = outputs_of(trainer, (Numbers){0}, 0, (uint8_t)(ROLE_TRAIN << part));
     *baseline = (Evaluation){{NAN, NAN, NAN}, NAN};
-    if (links) {
-        const Pairs *pairs = &links->parts[part];
-        baseline->mean.metric =
-            baseline_of_links(pairs->positives, pairs->count - pairs->positives, METRIC_MEAN);
-        baseline->metric =
-            baseline_of_links(pairs->positives, pairs->count - pairs->positives, trainer->metric);
-        return GNN_OK;
-    }
+    if (trainer->dataset->links) return score_link_baseline(trainer, part, scratch, baseline);
     TRY(measure_baseline(scratch, &examples, trainer->loss, METRIC_MEAN, &baseline->mean.metric));
     baseline->metric = baseline->mean.metric;
     return trainer->metric == METRIC_MEAN ? GNN_OK

@@ -101,6 +101,14 @@ RICH = with_attributes(clustered(directed=True))
 SAGE = "gnn.sage(8), gnn.relu, gnn.dropout(0.3), gnn.sage(3)"
 TYPED = "gnn.per_relation(gnn.sage(6)), gnn.relu, gnn.per_relation(gnn.sage(3))"
 LINKS = f'task = "link", link = {{ relation = "{CITES}" }},'
+SPARSE = """train = { task = "link", loss = "bpr", metric = "ndcg@10", batch_size = 64, clip = 0.1,
+  optimizer = gnn.adam { lr = 0.01, sparse = true } }"""
+
+
+def with_edge_types(data):
+    return data | {"edge_type": data["edge_index"].sum(0) % 3}
+
+
 BRANCHES = """local branches = {}
 for name in ("abcdef"):gmatch "." do branches[name] = gnn.gcn { 3, name = name } end
 return gnn.model { function(g, x)
@@ -145,6 +153,9 @@ CASES = {
     "samples by probability": (sampled(SAGE, "by = 'edge_prob'"), RICH),
     "typed samples": (sampled(TYPED, "by = 'edge_mask', fill = 0"), masked_typed()),
     "links": (model("link"), clustered()),
+    "a recommender on the whole graph": (model("lightgcn"), clustered()),
+    "triples against all candidates": (model("knowledge"), with_edge_types(clustered())),
+    "sparse updates": (f"gnn.embedding(6), gnn.sage(6), gnn.link 'dot', {SPARSE}", clustered()),
     "sampled links": (
         sampled(f"{TYPED}, gnn.link 'dot'", "by = 'edge_mask'", LINKS),
         masked_typed(),
@@ -222,6 +233,16 @@ def degrees_that_a_partition_made_do_not_count_held_out_links():
     partition(clustered(), 2, "--features", "degree")
     want = outcome(model("link"), "data.npz", "--epochs", 2, "--features", "degree")
     assert_close(outcome(model("link"), "parts", "--epochs", 2, ranks=2), want, 1e-3)
+
+
+@test
+def ranks_exchange_only_the_rows_of_an_embedding_that_a_batch_reads():
+    def megabytes(nodes):
+        data = {"edge_index": clustered()["edge_index"], "num_nodes": nodes}
+        said = run(f"gnn.embedding(64), gnn.link 'dot', {SPARSE}", data, "--epochs", 1, ranks=2)
+        return float(re.search(r"exchanged: (\S+) MB", said.stderr)[1])
+
+    assert megabytes(24000) < 1.5 * megabytes(2400)
 
 
 @test

@@ -157,7 +157,24 @@ def a_link_model_scores_the_callers_pairs():
     refused(DATA, "pair_receivers", model.predict, node_data(), **given)
 
 
-SHIPPED = [path for path in (ROOT / "models").glob("*.lua") if path.stem not in ("typed", "link")]
+@test
+def a_model_of_triples_scores_the_callers_triples():
+    text, heads, tails = (ROOT / "models/knowledge.lua").read_text(), [5, 0, 5], [1, 7, 1]
+    text = text.replace('or "complex"', 'or "distmult"')
+    weights = trained(text, RICH, "--epochs", 1)
+    x, relations, types = weights["0.weight"], weights["1.relations"], np.array([2, 0, 5])
+    given = {"pairs": 3, "pair_senders": np.array(heads), "pair_receivers": np.array(tails)}
+    model = Model(text, weights="trained.safetensors")
+    got = model.predict(RICH, pair_types=types, **given)
+    assert_close(got, (x[heads] * relations[types] * x[tails]).sum(1))
+    refused(USAGE, "need pair_types", model.predict, RICH, **given)
+    refused(DATA, "pair_types[2] is 6", model.predict, RICH, pair_types=types + 1, **given)
+
+
+OF_PAIRS = ("link", "lightgcn", "knowledge")
+SHIPPED = [
+    path for path in (ROOT / "models").glob("*.lua") if path.stem not in ("typed", *OF_PAIRS)
+]
 
 
 @table({path.name: (path,) for path in SHIPPED})

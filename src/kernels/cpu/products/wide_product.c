@@ -12,6 +12,7 @@ enum {
     DEPTH = 1024 / sizeof(Real), // of a block
     COLUMNS = 256,               // of a block
     MOST_ROWS = 1008,            // of a rectangle
+    FEWEST_ROWS = 96,            // that repay the packing of a block
     MOST_COLUMNS = 4 * COLUMNS,
     PACKED_B = DEPTH * COLUMNS,
     THREAD_REALS = PACKED_B + MOST_ROWS * DEPTH + 2 * ARRAY_SLACK,
@@ -93,13 +94,17 @@ static void compute(const Step *step, Rectangle r, Real *packed_b) {
 
 void TIERED(run_wide_product)(const Step *step, const RunState *state) {
     int64_t rows = step->out.rows, width = step->out.width;
-    int64_t down = (rows + MOST_ROWS - 1) / MOST_ROWS;
-    int64_t height = (int64_t)round_up((size_t)((rows + down - 1) / down), BLOCK_UNIT);
-    // Wide rectangles repay the packing of x, and narrow ones keep more threads busy.
+    int64_t down = (rows + MOST_ROWS - 1) / MOST_ROWS, wanted = 4 * (int64_t)state->threads;
+    // Wide rectangles repay the packing of x, and narrow ones keep more threads busy. A result of
+    // one block's width is better cut across, so that a long x is read only once.
     int columns = step->op == OP_OUTER ? MOST_COLUMNS : COLUMNS;
-    while (columns > PANEL &&
-           down * ((width + columns - 1) / columns) < 4 * (int64_t)state->threads)
-        columns /= 2;
+    if (width <= COLUMNS && rows >= FEWEST_ROWS * (int64_t)state->threads) {
+        down = (int64_t)round_up((size_t)down, (size_t)state->threads);
+        wanted = 0;
+    }
+    while (columns > PANEL && down * ((width + columns - 1) / columns) < wanted) columns /= 2;
+    int64_t height =
+        (int64_t)round_up((size_t)((rows + down - 1) / down), wanted ? BLOCK_UNIT : BLOCK_UNIT / 4);
     int64_t across = (width + columns - 1) / columns;
 #pragma omp parallel num_threads(state->threads)
     {

@@ -61,13 +61,20 @@ static void slice(const Block *block) {
 // A NaN is passed over here; it reaches the loss through the sum of exponentials.
 INLINE Real largest_score(const Real *scores, int width) {
     Vec best = splat(-INFINITY);
-    for (int c = 0; c < width; c += LANES) {
+    int c = 0;
+    for (; c + 4 * LANES <= width; c += 4 * LANES) {
+        Vec own = splat(-INFINITY);
+        UNROLL for (int i = 0; i < 4 * LANES; i += LANES) own = larger(load(scores + c + i), own);
+        best = larger(own, best);
+    }
+    for (; c < width; c += LANES) {
         best = larger(choose(columns_before(width, c), load(scores + c), best), best);
     }
     return max_lane(best);
 }
 
 INLINE Vec shifted_exp(const Real *scores, int width, int column, Real top) {
+    if (column + LANES <= width) return vec_exp(load(scores + column) - top);
     IntVec inside = columns_before(width, column);
     return keep_where(inside, vec_exp(keep_where(inside, load(scores + column) - top)));
 }

@@ -50,7 +50,7 @@ end
 ---@return Edges
 local function edges_of(g)
   local edges = class.state(g)
-  if edges.is_pairs then errors.fail "pairs are not edges, and have only src and dst" end
+  if edges.is_pairs then errors.fail "pairs are not edges, and have only src, dst and relation_rows" end
   if edges.relation or edges.complete_type or not dataset.is_typed then return edges end
   if edges.node_type then errors.fail("this graph is the node type %s, which has no edges", edges.node_type.name) end
   return errors.fail("%s has node types, so its edges are those of a relation: take g:relation(name), "
@@ -102,7 +102,13 @@ function class.fields.nodes(edges)
   return (edges.facts or node_type_of(edges)).nodes
 end
 
-function class.fields.relations()
+function class.fields.relations(edges)
+  if edges.is_pairs and not (dataset.has_triples or dataset.is_outline) then
+    errors.fail "pairs have relations only under link = { triples = true }"
+  elseif edges.is_pairs then
+    graph.arrays_used.edge_type = dataset.relations > 0 or nil
+    return 2 * math.max(dataset.relations, 1)
+  end
   return require_array("edge_type", dataset.relations, dataset.edge_type_fault)
 end
 
@@ -256,10 +262,36 @@ function Graph:matmul_by_type(messages, weights)
   return tensor.new(trace.program():apply("matmul_by_type", tensor.plain_value(messages, owner), stacked))
 end
 
+---@return Edges
+function graph.pairs()
+  if not dataset.link_set then errors.fail 'there are pairs to score only under train = { task = "link" }' end
+  return { is_pairs = true, relation = dataset.is_typed and dataset.link_set or nil }
+end
+
 ---@return Graph
 function Graph:pairs() -- luacheck: no self
-  if not dataset.link_set then errors.fail 'there are pairs to score only under train = { task = "link" }' end
-  return graph.new { is_pairs = true, relation = dataset.is_typed and dataset.link_set or nil }
+  return graph.new(graph.pairs())
+end
+
+---The graph whose edges are the training links.
+---@return Graph
+function Graph:links()
+  local relation = graph.pairs().relation
+  return relation and self:relation(relation) or self
+end
+
+---@param weight Tensor with a row for each relation, and then for each one's reverse
+---@return Tensor
+function Graph:relation_rows(weight)
+  local edges, owner = class.state(self), "pairs:relation_rows"
+  if not edges.is_pairs then errors.fail "relation_rows is for g:pairs(); edges have g:matmul_by_type" end
+  local w, count = tensor.shaped(weight or false, owner), self.relations
+  if w.has_rows or #w.shape ~= 2 or w.shape[1] ~= count then
+    errors.fail("%s needs a weight of shape { pairs.relations, width }, with %d relations, not %s", owner, count,
+      shape.text(w.shape))
+  end
+  local program = trace.program()
+  return tensor.new(program:apply("lookup", program:of_pairs("types", edges), tensor.value(weight, owner)))
 end
 
 ---@param name string

@@ -43,7 +43,7 @@ function losses.cross_entropy(...)
   return class.new(o)
 end
 
-local NAMED = options.one_of(nil, { "cross_entropy", "binary_cross_entropy", "mse", "mae", "huber" })
+local NAMED = options.one_of(nil, { "cross_entropy", "binary_cross_entropy", "mse", "mae", "huber", "bpr" })
 
 ---@type Rule
 losses.RULE = {

@@ -15,6 +15,7 @@ local class = handle.class("an optimizer", "optimizer")
 ---@field betas number[]? set for Adam and AdamW
 ---@field eps number?
 ---@field decoupled boolean?
+---@field sparse boolean? whether a step on a sample changes only the rows of an embedding that it reads
 ---@field groups table<string, table>? other options, by a pattern of names
 ---@field site Site?
 ---@field text string as a script has it
@@ -54,6 +55,7 @@ end
 ---@return table
 local function read_optimizer(owner, rules, ...)
   local all = { groups = { expects = 'a table, such as { ["0.*"] = { lr = 0.1 } }', accepts = options.is_plain_table } }
+  all.sparse = options.boolean()
   for name, rule in pairs(rules) do all[name] = rule end
   local o, count = read_options(owner, "lr", all, ...), 0
   for pattern, group in pairs(o.groups or {}) do

@@ -40,7 +40,7 @@ return layer.define("rgcn", {
   if o.bases then
     weights = p:weight("comp", { relations, o.bases }):linear(weights:reshape { o.bases, inputs * o[1] }:transpose())
   end
-    local side_by_side = weights:reshape { relations * inputs, o[1] }:transpose()
+  local side_by_side = weights:reshape { relations * inputs, o[1] }:transpose()
   local function convolve(own, node_type)
     local out = o.root_weight and own:linear(p:weight("root", { inputs, o[1] }):transpose()) or nil
     for r = 0, g.relations - 1 do

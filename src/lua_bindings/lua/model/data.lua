@@ -91,13 +91,13 @@ end
 
 ---Its relation is named after the other changes, which may add relations.
 ---@param source Source
----@param link LinkOptions
+---@param train TrainOptions
+---@param metric string
 ---@return Source
-local function split_links(source, link)
+local function split_links(source, train, metric)
   context.use(source)
-  local split = require("model.sampling").link_split(link)
-  if native.options.is_predicting then split.val, split.test = 0, 0 end
-  local key = ("links %d %a %a %d"):format(split.set, split.val, split.test, split.seed)
+  local split = require("model.links").split(train, metric)
+  local key = ("links %a %a %s"):format(split.val, split.test, show.settings(split))
   return derive(source, key, native.change_dataset, {}, split)
 end
 
@@ -189,7 +189,8 @@ function data.use(source, described, fold)
   source = reread(source, described)
   source = (native.options.loaded and conform or change)(source, described)
   if described.train.link then
-    local is_done, changed = pcall(split_links, source, described.train.link)
+    local chosen = task.choose(described) --[[@as Task]]
+    local is_done, changed = pcall(split_links, source, described.train, chosen.metric)
     if not is_done then errors.fail_at(described.site, "link: %s", changed) end
     source = changed
   end

@@ -29,7 +29,7 @@ local class = handle.class("a model", "model")
 ---@field task "classification"|"binary"|"multi_label"|"regression"|"link"|nil
 ---@field sample SampleOptions?
 ---@field link LinkOptions? set wherever the task is "link"
----@field loss "cross_entropy"|"binary_cross_entropy"|"mse"|"mae"|"huber"|nil
+---@field loss "cross_entropy"|"binary_cross_entropy"|"mse"|"mae"|"huber"|"bpr"|nil
 ---@field cross_entropy CrossEntropy?
 ---@field own_loss (fun(out: Tensor, y: Tensor, g: Graph, ...: any): any)?
 ---@field clip number?
@@ -55,12 +55,14 @@ model.state = class.state
 local is_lua_function, is_plain_table = options.is_lua_function, options.is_plain_table
 
 local METRIC = options.one_of(nil,
-  { "accuracy", "roc_auc", "average_precision", "f1", "macro_f1", "mae", "rmse", "r2", "mrr" })
+  { "accuracy", "roc_auc", "average_precision", "f1", "macro_f1", "mae", "rmse", "r2", "mrr", "filtered_mrr" })
+local METRICS_AT_K = { hits = true, filtered_hits = true, recall = true, ndcg = true }
 
 ---@param v any
 ---@return boolean
 local function is_metric(v)
-  return METRIC.accepts(v) or type(v) == "string" and v:find "^hits@[1-9]%d*$" ~= nil and #v < 15
+  return METRIC.accepts(v) or type(v) == "string" and METRICS_AT_K[v:match "^(.*)@[1-9]%d*$"] and #v:match "%d+$" < 10
+    or false
 end
 
 ---@param v any
@@ -93,7 +95,8 @@ local TRAIN_RULES = {
   clip = options.positive(),
   standardize = options.boolean(),
   metric = {
-    expects = METRIC.expects:gsub(" or", ",") .. ', "hits@K" with a number for K, or a list of those',
+    expects = METRIC.expects:gsub(" or", ",")
+      .. ', "recall@K", "ndcg@K", "filtered_hits@K" or "hits@K" with a number for K, or a list of those',
     accepts = are_metrics,
   },
 }
@@ -120,15 +123,8 @@ local function check_sampling(train)
     errors.fail_at(options.site_of "sample", 'sample: fill needs an array to fill, as in by = "edge_mask"')
   end
   train.sample = train.sample and options.check("sample", train.sample, sampling.RULES)
-  if train.task ~= "link" then
-    if train.link then errors.fail_at(options.site_of "link", 'train: link needs task = "link"') end
-    return
-  end
-  if train.loop then errors.fail_at(options.site_of "loop", "train: links are predicted only by the built-in loop") end
-  train.link = options.check("link", train.link or {}, sampling.LINK_RULES)
-  if train.link.val + train.link.test >= 1 then
-    errors.fail_at(options.site_of "link", "link: val and test leave nothing to train on")
-  end
+  if train.task == "link" then return require("model.links").check(train) end
+  if train.link then errors.fail_at(options.site_of "link", 'train: link needs task = "link"') end
 end
 
 ---gnn.model
@@ -282,11 +278,10 @@ end
 
 ---The targets that a script's loss gets. It may carry them along the edges, so it sees only those that it is taken on.
 ---@param chosen Task
----@param value Value the output
 ---@return Tensor
-local function targets_for_loss(chosen, value)
+local function targets_for_loss(chosen)
   local active, program = trace.active(), trace.program()
-  if chosen.kind == "link" then return tensor.new(program:pair_labels(value)) end
+  if chosen.kind == "link" then return tensor.new(program:of_pairs("labels", graph.pairs())) end
   local kind = chosen.kind == "classification" and "classes" or "targets"
   local y = tensor.new(program:examples(active.training and "training_" .. kind or kind))
   local function has_role(first, count) return tensor.new(program:examples "roles"):slice(first, count):sum() end
@@ -303,7 +298,7 @@ end
 ---@param output Tensor in the targets' units
 ---@return Value
 function model.own_loss(own, chosen, g, output, ...)
-  local site, y = errors.site_of_function(own), targets_for_loss(chosen, tensor.value(output, "the loss"))
+  local site, y = errors.site_of_function(own), targets_for_loss(chosen)
   local frame = { site = site, label = "loss", named_prefix = "", unnamed_prefix = "loss." }
   local each = trace.enter(frame, own, output, y, g, ...)
   if not tensor.is(each) then

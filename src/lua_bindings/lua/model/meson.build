@@ -5,6 +5,7 @@ lua_sources += files(
   'definition.lua',
   'gnn.lua',
   'origin.lua',
+  'links.lua',
   'progress.lua',
   'sampling.lua',
   'sandbox.lua',

@@ -137,9 +137,15 @@ end
 ---@param test integer
 function progress.split(task, train, val, test)
   if task.kind == "link" then
-    say("split: links by split seed %d: %d train, %d val, %d test; only the first carry messages",
-      options.split_seed, train, val, test)
-    return
+    local sources = {
+      drawn = ("by split seed %d"):format(options.split_seed), stored = "as the files have them", latest = "by time",
+    }
+    local source = sources[dataset.test_links]
+    if dataset.val_links ~= dataset.test_links then
+      source = ("for the test %s, and for validation %s"):format(source, sources[dataset.val_links])
+    end
+    return say("split: %s %s: %d train, %d val, %d test; only the first carry messages",
+      dataset.has_triples and "triples" or "links", source, train, val, test)
   end
   local has_classes = task.kind == "classification" or task.kind == "binary"
   local kind = has_classes and "stratified" or "random"
@@ -162,6 +168,13 @@ function progress.split(task, train, val, test)
   if dataset.masks_overlap and options.folds == 0 then
     progress.warn "the validation set overlaps another, with examples in more than one mask"
   end
+end
+
+---@param compiled Compiled
+function progress.link_batches(compiled)
+  local batches = compiled.link_batches
+  if not batches or not batches.is_whole or compiled.epochs == 0 then return end
+  say("batches: %d in an epoch, each on the whole graph", -(-dataset.link_examples // batches.links))
 end
 
 ---@param names string[] of the classes that are tested on, and were not trained on

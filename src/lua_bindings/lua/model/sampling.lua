@@ -1,4 +1,4 @@
--- The settings of sampling and of link prediction: a model's train.sample and train.link.
+-- The settings of sampling: a model's train.sample.
 local errors = require "util.errors"
 local native = require "native"
 local options = require "util.options"
@@ -11,12 +11,6 @@ local dataset = native.dataset
 ---@field replace boolean
 ---@field by string?
 ---@field fill number
-
----@class LinkOptions
----@field relation string?
----@field val number
----@field test number
----@field negatives integer
 
 ---@class Sampling as the core takes it
 ---@field layers integer
@@ -52,14 +46,6 @@ sampling.RULES = {
   replace = options.boolean(false),
   by = options.one_of(nil, { "edge_mask", "edge_prob", "edge_weight" }),
   fill = options.not_negative(1),
-}
-
----@type Rules
-sampling.LINK_RULES = {
-  relation = options.text "a relation's name",
-  val = options.fraction(0.05),
-  test = options.fraction(0.1),
-  negatives = options.integer(1, 1, native.limits.negatives),
 }
 
 ---For the dataset in use. Edge types have their numbers for names.
@@ -107,20 +93,6 @@ function sampling.for_model(described, hops)
       hops, hops == 1 and "" or "s", resolved.layers)
   end
   return resolved
-end
-
----How the dataset in use is to be split.
----@param link LinkOptions
----@return table
-function sampling.link_split(link)
-  if link.relation and not dataset.is_typed then
-    errors.fail("%s has no node types, so all its edges are predicted", dataset.name)
-  end
-  if not link.relation and #dataset.edge_sets > 1 then
-    errors.fail('name the relation to predict, as in link = { relation = "%s" }', dataset.edge_sets[1].name)
-  end
-  local set = link.relation and schema.relation("link", link.relation) or 0
-  return { set = set, val = link.val, test = link.test, seed = native.options.split_seed }
 end
 
 return sampling

@@ -37,7 +37,11 @@ local KINDS = {
     loss = { "binary_cross_entropy" }, metric = { "f1", "macro_f1", "roc_auc", "accuracy", "average_precision" },
   },
   link = {
-    loss = { "binary_cross_entropy" }, metric = { "roc_auc", "mrr", "hits@K", "accuracy", "average_precision" },
+    loss = { "binary_cross_entropy", "bpr", "cross_entropy" },
+    metric = {
+      "roc_auc", "mrr", "hits@K", "accuracy", "average_precision", "recall@K", "ndcg@K", "filtered_mrr",
+      "filtered_hits@K",
+    },
   },
   regression = { loss = { "mse", "mae", "huber" }, metric = { "mae", "rmse", "r2" } },
 }
@@ -79,7 +83,8 @@ end
 ---@return string
 local function chosen_for(described, kind, option)
   local choices, fitting = KINDS[kind][option], nil
-  local stated = described.train[option] or choices[1] ---@type string|string[]
+  local of_triples = option == "metric" and kind == "link" and described.train.link.triples
+  local stated = described.train[option] or of_triples and "filtered_mrr" or choices[1] ---@type string|string[]
   local given = type(stated) == "table" and stated or { stated } ---@type string[]
   for _, name in ipairs(given) do
     for _, choice in ipairs(choices) do
@@ -128,7 +133,11 @@ function task.choose(described)
   local kind = task.stated(described) or KIND_OF_TARGETS[dataset.targets]
   local loss = kind and chosen_for(described, kind, "loss")
   if kind == "link" then
-    return { kind = kind, loss = loss, metric = chosen_for(described, kind, "metric"), classifies = true, width = 1 }
+    local metric = chosen_for(described, kind, "metric")
+    if metric == "accuracy" and loss ~= "binary_cross_entropy" then
+      errors.fail_at(described.site, 'train: the loss "%s" only orders the scores, so they have no accuracy', loss)
+    end
+    return { kind = kind, loss = loss, metric = metric, classifies = true, width = 1 }
   end
   if dataset.targets == "none" or not kind then return nil, why_undecided() end
   ---@type Task

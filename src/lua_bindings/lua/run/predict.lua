@@ -13,14 +13,13 @@ local splits = require "model.splits"
 
 local options = native.options
 
-local DEFAULT_TOP = 10
-
 ---@param given RunOptions
 ---@param source Source
 ---@param top integer 0 for the default
+---@param pair_file string?
 ---@return integer rows
 ---@return integer new_ids
-return function(given, source, top)
+return function(given, source, top, pair_file)
   given.is_predicting, given.epochs = true, 0
   context.begin(given)
   context.use(source)
@@ -30,8 +29,10 @@ return function(given, source, top)
   options.script = from.folder .. from.files[1].name
   arguments.set(values, values)
   local described = script.run(from, options.saved.classes, "the saved model does not tell it").described
-  if top > 0 and not (described.train.link and options.output:find "%.csv$") then
-    native.fail("usage", described.train.link and "--top writes a .csv" or "--top is for a model that predicts links")
+  local for_links = top > 0 and "--top" or pair_file and "--pairs"
+  if for_links and not (described.train.link and options.output:find "%.csv$" and not options.output_layer) then
+    native.fail("usage", for_links .. (described.train.link and " writes a .csv of links"
+      or " is for a model that predicts links"))
   end
   local compiled = compile(described, data.use(source, described))
   if options.output_layer then require("report.inspect").check_output(compiled, options.output_layer) end
@@ -39,5 +40,5 @@ return function(given, source, top)
   compiled.trainer:split(compiled.build.reads_targets and splits.at(compiled.task, 1) or nil)
   compiled.trainer:reset(options.saved.seed)
   if options.output_layer then return outputs.write_rows(compiled, options.output), compiled.new_ids end
-  return compiled.trainer:write_predictions(options.output, top > 0 and top or DEFAULT_TOP), compiled.new_ids
+  return compiled.trainer:write_predictions(options.output, top, pair_file), compiled.new_ids
 end

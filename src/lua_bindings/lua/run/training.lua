@@ -86,7 +86,7 @@ end
 ---@param test_size integer
 local function check_negatives(compiled, test_size)
   local k = tonumber(compiled.task.metric:match "^hits@(%d+)")
-  if not k or test_size == 0 or test_size >= k then return end
+  if not k or compiled.link_batches.is_ranked or test_size == 0 or test_size >= k then return end
   native.fail("data", ("hits@%d needs at least %d negative pairs, and the test set has %d; lower K, or hold out more "
     .. "with link = { test = ... }"):format(k, k, test_size))
 end
@@ -101,6 +101,7 @@ local function split(compiled, fold, is_first)
   if is_first then
     progress.split(compiled.task, train_size, val_size, test_size)
     progress.seen(compiled.task, val_size + test_size, kept, withheld)
+    progress.link_batches(compiled)
     check_negatives(compiled, test_size)
   end
   if wanted.by_class and compiled.epochs > 0 then progress.untrained(compiled.trainer:untrained_classes(), fold) end

@@ -12,14 +12,14 @@ local task = require "model.task"
 
 local dataset, options = native.dataset, native.options
 
-local DEFAULT_BATCH_SIZE, DEFAULT_SEEDS = 32, 1024
+local DEFAULT_BATCH_SIZE, DEFAULT_SEEDS, FEWEST_SPARSE_ROWS = 32, 1024, 10000
 
 ---@param described Model
 ---@return integer
 local function choose_batch_size(described)
   local size = described.train.batch_size
-  if described.train.sample or described.train.link then
-    if dataset.examples ~= "node" and not described.train.link then
+  if described.train.sample then
+    if dataset.examples ~= "node" then
       errors.fail_at(described.site, "sample is for targets on nodes, and %s has them on %ss", dataset.name,
         dataset.examples)
     end
@@ -88,6 +88,30 @@ local function check_links(trainer, traced, described)
   end
 end
 
+---@class LinkBatches
+---@field links integer the most in a batch
+---@field negatives integer for each
+---@field is_whole boolean
+---@field is_ranked boolean
+
+---@param described Model
+---@param chosen Task
+---@param count_hops fun(): integer
+---@return LinkBatches
+local function choose_link_batches(described, chosen, count_hops)
+  local links, link = require "model.links", described.train.link --[[@as LinkOptions]]
+  local is_whole, size = links.choose_batches(described.train, count_hops)
+  size = math.max(1, math.min(size, dataset.link_examples))
+  if chosen.loss ~= "binary_cross_entropy" and size > native.limits.width then
+    errors.fail_at(described.site, 'train: a batch of the loss "%s" has at most %d links', chosen.loss,
+      native.limits.width)
+  end
+  return {
+    links = size, negatives = link.negatives, is_whole = is_whole,
+    is_ranked = options.is_predicting or links.ranks_all(link, chosen.metric),
+  }
+end
+
 ---Weights keep the scale that they were trained with. Fresh ones get that of the training targets.
 ---@param trainer Trainer
 ---@param described Model
@@ -136,6 +160,7 @@ end
 ---@field source Source
 ---@field build Build
 ---@field batch_size integer 0 for the whole dataset
+---@field link_batches LinkBatches?
 ---@field why_unscored string?
 ---@field task Task? nil where the output cannot be scored
 ---@field grouping Grouping? of the built-in loop's optimizer
@@ -164,6 +189,7 @@ return function(described, source)
     chosen = nil
   else
     local metric, hits_at = chosen.metric:match "^([^@]+)@?(.*)"
+    if train.link then metric = require("model.links").metric(train.link, metric) end
     trainer:set_loss(chosen.loss, (metric == "accuracy" or metric == "mae") and "mean" or metric, tonumber(hits_at),
       train.cross_entropy and train.cross_entropy.smoothing)
     local _, width = trainer:describe(evaluation.output)
@@ -184,7 +210,16 @@ return function(described, source)
   if not train.loop and (epochs == 0 or type(train.schedule) ~= "function") and (chosen or not train.own_loss) then
     arguments.refuse_unread()
   end
-  local batch_size, loss, grouping = choose_batch_size(described), nil, nil
+  local function count_hops()
+    local deepest = 0
+    for _, key in ipairs { "output", "own_loss", "added_loss" } do
+      deepest = math.max(deepest, training[key] and trainer:hops(training[key], true) or 0,
+        key ~= "added_loss" and evaluation[key] and trainer:hops(evaluation[key]) or 0)
+    end
+    return deepest
+  end
+  local of_links = train.link and choose_link_batches(described, chosen --[[@as Task]], count_hops)
+  local batch_size, loss, grouping = of_links and of_links.links or choose_batch_size(described), nil, nil
   if epochs > 0 and build.norm_of_graphs and (batch_size == 1 or dataset.graphs == 1) then
     errors.fail_at(build.norm_of_graphs, "batch norm needs two rows or more, and here each batch is one graph; "
       .. "raise batch_size, or use gnn.layer_norm")
@@ -194,20 +229,22 @@ return function(described, source)
       errors.fail_at(described.site, "the model has no weights to train; --epochs 0 only runs it")
     end
     trainer:set_site "loss"
-    loss, grouping = trainer:loss(training.output, training.own_loss), groups.assign(train.optimizer, build)
+    loss, grouping = trainer:loss(training.output, training.own_loss, of_links), groups.assign(train.optimizer, build)
     if training.added_loss then loss = trainer:apply("add", loss, training.added_loss) end
     if not select(4, trainer:describe(loss)) then
       errors.fail_at(errors.site_of_function(train.own_loss), "the loss depends on no weight; it must use the output")
     end
     if grouping.is_frozen then errors.fail_at(train.optimizer.site, "the groups freeze every weight") end
   end
-  local sampling = (train.sample or train.link) and require("model.sampling").for_model(described,
-    math.max(trainer:hops(loss or training.output, true), trainer:hops(evaluation.output),
-      evaluation.own_loss and trainer:hops(evaluation.own_loss) or 0))
+  local is_whole = of_links and of_links.is_whole
+  local sampling = (train.sample or train.link)
+    and require("model.sampling").for_model(described, is_whole and 0 or count_hops())
   if train.link then check_links(trainer, evaluation, described) end
   local outputs = { trainer:in_target_units(evaluation.output) }
   trainer:set_site "loss"
-  outputs[2] = chosen and trainer:example_losses(evaluation.output, evaluation.own_loss)
+  if chosen and (not train.link or chosen.loss == "binary_cross_entropy") then
+    outputs[2] = trainer:example_losses(evaluation.output, evaluation.own_loss)
+  end
   local parameters = trainer:compile {
     evaluation = outputs,
     training = { loss },
@@ -217,7 +254,10 @@ return function(described, source)
     updates = loss and training.updates,
     batch_size = batch_size,
     sampling = sampling or nil,
-    negatives = train.link and train.link.negatives,
+    negatives = of_links and of_links.negatives,
+    is_whole = is_whole,
+    is_ranked = of_links and of_links.is_ranked,
+    sparse_from = train.optimizer.sparse and 1 or train.optimizer.sparse == nil and FEWEST_SPARSE_ROWS or nil,
     embeddings = evaluation.embeddings,
     shares_parameters = train.loop ~= nil,
     evaluates_often = epochs > 1 and train.eval_every > 0,
@@ -232,7 +272,7 @@ return function(described, source)
     trainer = trainer, model = described, build = build, task = chosen, why_unscored = why_not, epochs = epochs,
     batch_size = batch_size, parameters = parameters, source = source, output = evaluation.output,
     reads_weighted = graph.arrays_used.weighted, split_seed = options.split_seed,
-    column_scales = column_scales,
+    column_scales = column_scales, link_batches = of_links,
     grouping = grouping, has_unknown_past = options.has_unknown_past, new_ids = match and match.new_ids or 0,
   }
 end

@@ -142,6 +142,10 @@
 ---@field has_split boolean
 ---@field is_split_chosen boolean by the user or the script
 ---@field link_split string?
+---@field link_examples integer that train; a triple counts from both ends
+---@field has_triples boolean?
+---@field val_links "drawn"|"stored"|"latest"
+---@field test_links "drawn"|"stored"|"latest"
 ---@field link_set integer? the edge set whose links are predicted
 ---@field may_be_weighted boolean? in an outline, which stands for any graph
 ---@field weighted boolean
@@ -194,6 +198,9 @@
 ---@class CompileRequest
 ---@field sampling Sampling?
 ---@field negatives integer? for each link
+---@field is_whole boolean? whether a batch of links runs on the whole graph
+---@field is_ranked boolean? whether links are ranked among all candidates
+---@field sparse_from integer? the rows from which an embedding gets sparse updates
 ---@field embeddings Value? what a model of links predicts
 ---@field training Value[]? the outputs of a training step
 ---@field evaluation Value[]? the outputs of an evaluation
@@ -230,7 +237,7 @@
 ---@field argmax fun(self: Trainer, extreme: Value, of_senders: boolean): Value
 ---@field gradient fun(self: Trainer, y: Value, x: Value): Value
 ---@field examples fun(self: Trainer, input: string): Value by a name in native/losses.c
----@field pair_labels fun(self: Trainer, pairs: Value): Value
+---@field of_pairs fun(self: Trainer, what: "labels"|"types", pairs: Edges): Value
 ---@field positions fun(self: Trainer, node_type: integer): Value
 ---@field literal fun(self: Trainer, numbers: number[], width: integer): Value
 ---@field broadcast fun(self: Trainer, x: Value, rows_of: Value, width: integer): Value
@@ -259,7 +266,7 @@
 ---@field set_loss fun(self: Trainer, loss: string, metric: string, hits_at: integer?, smoothing: number?)
 ---@field add_class_weights fun(self: Trainer, classes: integer, weights: number[]?) which by default balance them
 ---@field set_optimizers fun(self: Trainer, groups: table[])
----@field loss fun(self: Trainer, output: Value, own: Value?): Value
+---@field loss fun(self: Trainer, output: Value, own: Value?, of_links: LinkBatches?): Value
 ---@field compile fun(self: Trainer, request: CompileRequest): weights: integer
 ---@field example_losses fun(self: Trainer, output: Value, own: Value?): Value
 ---@field split MakeSplit
@@ -282,7 +289,7 @@
 ---@field check_saving fun(self: Trainer, about: About)
 ---@field save fun(self: Trainer, path: string, about: About)
 ---@field write_output fun(self: Trainer, path: string): rows: integer
----@field write_predictions fun(self: Trainer, path: string, top: integer): rows: integer
+---@field write_predictions fun(self: Trainer, path: string, top: integer, pairs: string?): rows: integer
 ---@field write_checkpoint fun(self: Trainer, path: string, standing: string, about: About)
 ---@field describe_run fun(self: Trainer): data: integer, kernels: string, is_before_changes: boolean, examples: integer
 ---@field read_checkpoint fun(self: Trainer, path: string): standing: string
@@ -352,6 +359,7 @@
 ---@field conform_dataset fun(original: DatasetBox, changes: DataOptions, purpose: Purpose?): DatasetBox
 ---@field read_weights fun(path: string?) for trainers to match
 ---@field open_dataset fun(name: string, changes: DataOptions): DatasetBox
+---@field link_reach fun(links: integer, hops: integer): number the fraction of the edges that their sample has
 ---@field change_dataset fun(original: DatasetBox, changes: DataOptions|{ joins: boolean }, links: table?): DatasetBox
 ---@field sampler fun(box: DatasetBox, how: Sampling): Sampler
 ---@field compact fun(ids: integer[]): integer[], integer[]

@@ -163,12 +163,14 @@ static gnn_status add_edges(Manifest *m, const cJSON *entry) {
     }
     TRY(check_keys(m, entry, "edges",
                    " file relation sender receiver weight type graph features weights_file "
-                   "features_file types_file" DIALECT_KEYS));
+                   "features_file types_file val_file test_file" DIALECT_KEYS));
     TRY(read_file(m, entry, "file", &edges.file));
     if (!edges.file) return wrong(m, "file", "given for the edges");
     TRY(read_file(m, entry, "weights_file", &edges.weights_file));
     TRY(read_file(m, entry, "features_file", &edges.features_file));
     TRY(read_file(m, entry, "types_file", &edges.types_file));
+    TRY(read_file(m, entry, "val_file", &edges.held_out[0]));
+    TRY(read_file(m, entry, "test_file", &edges.held_out[1]));
     TRY(read_text(m, entry, "relation", &edges.relation));
     if (edges.relation && (edges.types_file || field(entry, "type")))
         return REFUSE(m->reading, "edges with a relation cannot have types too");

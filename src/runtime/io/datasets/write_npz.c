@@ -167,11 +167,35 @@ static gnn_status write_graph_ids(const NpzWriter *w) {
     return write_names(w, NULL, GRAPH_IDS, ids, members->rows);
 }
 
+static gnn_status write_held_out(const NpzWriter *w) {
+    const Dataset *d = w->subject;
+    int32_t(*rows)[4];
+    int64_t count = 0;
+    for (int32_t h = 0; h < d->held_out_count; h++) count += d->held_out[h].pairs.count;
+    TRY_ARRAY(w->pool, rows, count);
+    count = 0;
+    for (const HeldOut *own = d->held_out; own < d->held_out + d->held_out_count; own++) {
+        const EdgeSet *set = d->edge_sets;
+        const Pairs *links = &own->pairs;
+        while (own->relation && strcmp(own->relation, set->name) != 0) set++;
+        for (int32_t i = 0; i < links->count; i++, count++) {
+            rows[count][0] = own->part;
+            rows[count][1] = links->senders[i] - d->types[set->senders].first;
+            rows[count][2] = own->relation  ? (int32_t)(set - d->edge_sets)
+                             : links->types ? links->types[i]
+                                            : -1;
+            rows[count][3] = links->receivers[i] - d->types[set->receivers].first;
+        }
+    }
+    TRY(begin(w, NULL, HELD_OUT, "<i8", (Shape){2, count, 4}));
+    return put_longs(w, *rows, 4 * count);
+}
+
 static gnn_status write_arrays(const NpzWriter *w) {
     const Dataset *d = w->subject;
     const char *columns = NULL;
     if (has_headers(d)) TRY(headers_write(d, w->pool, &columns));
-    bool needs_latest = columns || d->target_level == PER_EDGE;
+    bool needs_latest = columns || d->target_level == PER_EDGE || d->held_out_count;
     for (int32_t t = 0; t < d->type_count; t++) needs_latest |= d->types[t].dimensions > 0;
     TRY(write_integers(w, NULL, VERSION, &(int32_t){needs_latest ? FORMAT_VERSION : 1},
                        (Shape){0, 1, 1}));
@@ -188,6 +212,7 @@ static gnn_status write_arrays(const NpzWriter *w) {
     if (d->is_set) TRY(dataset_graph_of_node(d, w->pool, &graph_of_node));
     for (int32_t t = 0; t < d->type_count; t++) TRY(write_nodes(w, &d->types[t], graph_of_node));
     TRY(write_graph_ids(w));
+    if (d->held_out_count) TRY(write_held_out(w));
     return d->target_kind == TARGETS_NONE ? GNN_OK : write_targets(w);
 }
 

@@ -39,6 +39,7 @@ static const struct {
     [EDGE_TEST_MASK] = {"edge_test_mask", AS_INT32},
     [POSITIONS] = {"pos", AS_FLOAT},
     [CELL] = {"cell", AS_FLOAT},
+    [HELD_OUT] = {"held_out_links", AS_INT32},
     [EDGE_TYPE] = {"edge_type", AS_INT32},
     [BATCH] = {"batch", AS_INT32},
     [SPLIT_NOTE] = {"split_note", AS_TEXT},
@@ -316,10 +317,49 @@ gnn_status take_edge_targets(Parts *parts, int32_t set, Text *unused) {
     return take_masks(parts, masks);
 }
 
+// A row has a part, a sender, a relation and a receiver. Each run of one part, and with node types
+// of one relation, becomes a list.
+static gnn_status take_held_out(Parts *parts) {
+    Dataset *dataset = parts->dataset;
+    const Array *array = &parts->of[HELD_OUT];
+    const int32_t(*rows)[4] = array->data;
+    bool typed = is_typed(dataset);
+    if (array->rank != 2 || array->shape[1] != 4 || array->shape[0] > MAX_PAIRS)
+        return wrong_shape(parts, HELD_OUT,
+                           "[links, 4]: a part, a sender, a relation and a receiver");
+    for (int64_t first = 0, end = 0; first < array->shape[0]; first = end) {
+        int32_t part = rows[first][0], set = typed ? rows[first][2] : 0;
+        while (end < array->shape[0] && rows[end][0] == part && (!typed || rows[end][2] == set))
+            end++;
+        bool fits = (part == 1 || part == 2) && set >= 0 && set < dataset->set_count;
+        const EdgeSet *own = &dataset->edge_sets[fits ? set : 0];
+        Edges links = {own->name, own->senders, own->receivers, .count = (int32_t)(end - first)};
+        TRY_ARRAY(&dataset->pool, links.senders, links.count);
+        TRY_ARRAY(&dataset->pool, links.receivers, links.count);
+        if (!typed && rows[0][2] != -1) TRY_ARRAY(&dataset->pool, links.types, links.count);
+        for (int32_t i = 0; i < links.count; i++) {
+            const int32_t *row = rows[first + i];
+            if (!fits || (uint32_t)row[1] >= (uint32_t)dataset->types[own->senders].count ||
+                (uint32_t)row[3] >= (uint32_t)dataset->types[own->receivers].count ||
+                (links.types ? (uint32_t)row[2] >= MAX_RELATIONS : !typed && row[2] != -1))
+                return FAIL(dataset->pool.error, GNN_ERROR_DATA,
+                            "row %lld of held_out_links is %d, %d, %d, %d, which is not the part 1 "
+                            "or 2, a sender, a relation and a receiver of this graph",
+                            (long long)(first + i), row[0], row[1], row[2], row[3]);
+            links.senders[i] = row[1], links.receivers[i] = row[3];
+            if (links.types) links.types[i] = row[2];
+        }
+        TRY(dataset_hold_out(dataset, part, &links));
+    }
+    release_part(parts, HELD_OUT);
+    return GNN_OK;
+}
+
 gnn_status take_file_parts(Parts *parts) {
     Dataset *dataset = parts->dataset;
     const Array *splits = &parts->of[SPLIT_NAMES], *classes = &parts->of[CLASS_NAMES];
     dataset->is_periodic = parts->of[CELL].data || parts->faults[CELL];
+    if (parts->of[HELD_OUT].data) TRY(take_held_out(parts));
     dataset->split_note = parts->of[SPLIT_NOTE].data;
     for (int32_t s = 0;
          holds_strings(splits) && splits->count == dataset->split_count && s < splits->count; s++) {

@@ -6,8 +6,8 @@
 #include "runtime/io/arrays/npz.h"
 #include "runtime/io/reading/reading.h"
 
-// Version 2 adds COLUMNS, POSITIONS and the targets of edges. A file without them is written as
-// version 1.
+// Version 2 adds COLUMNS, POSITIONS, HELD_OUT and the targets of edges. A file without them is
+// written as version 1.
 enum { FORMAT_VERSION = 2 };
 
 typedef enum Part {
@@ -50,6 +50,7 @@ typedef enum Part {
     CLASS_NAMES,
     COLUMNS,
     CELL,
+    HELD_OUT,
     GRAPH_IDS,
     // Only of a plain dataset.
     EDGE_TYPE,

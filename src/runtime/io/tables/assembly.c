@@ -52,6 +52,18 @@ static gnn_status give_edge_targets(Assembly *a, const EdgeFile *file, EdgeRows 
     return number_examples(dataset, &rows->edges);
 }
 
+static gnn_status give_held_out(Assembly *a, const EdgeFile *file, const EdgeRows *rows, int part) {
+    Edges links = rows->held_out[part - 1], *lists = &links;
+    int32_t count = links.count > 0;
+    links.name = rows->edges.name;
+    links.sender_type = rows->edges.sender_type, links.receiver_type = rows->edges.receiver_type;
+    keys_to_places(rows->senders, links.senders, links.count);
+    keys_to_places(rows->receivers, links.receivers, links.count);
+    if (file->has_two_kinds && links.types) TRY(split_by_type(a->reading, rows, &lists, &count));
+    for (int32_t r = 0; r < count; r++) TRY(dataset_hold_out(a->reading->dataset, part, &lists[r]));
+    return GNN_OK;
+}
+
 static gnn_status give_edges(Assembly *a) {
     Dataset *dataset = a->reading->dataset;
     Edges *lists;
@@ -75,7 +87,12 @@ static gnn_status give_edges(Assembly *a) {
     if (a->recipe->is_undirected)
         TRY(mirror_relations(dataset, &a->reading->scratch, &lists, &count));
     if (a->recipe->is_undirected) dataset->preparation.edges |= TIDY_MIRROR;
-    return dataset_take_edges(dataset, lists, count);
+    TRY(dataset_take_edges(dataset, lists, count));
+    for (int32_t r = 0; r < a->recipe->edge_files; r++) {
+        for (int part = 1; part <= 2; part++)
+            TRY(give_held_out(a, &a->recipe->edges[r], &a->edges[r], part));
+    }
+    return GNN_OK;
 }
 
 // Rows without ids or a type are about the one type, or the graphs, of their number.

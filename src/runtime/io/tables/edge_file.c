@@ -120,6 +120,18 @@ static gnn_status read_edge_array(Reading *reading, File *file, FileKind kind, E
     return GNN_OK;
 }
 
+static gnn_status read_held_out_array(Reading *reading, File *file, EdgeRows *rows, Edges *links) {
+    FileKind kind;
+    EdgeRows own = {.senders = rows->senders, .receivers = rows->receivers};
+    TRY(file_kind(&reading->files, file, &kind));
+    if (kind != FILE_TEXT && !rows->are_places) TRY(read_edge_array(reading, file, kind, &own));
+    if (kind == FILE_TEXT || rows->are_places || own.are_places)
+        return REFUSE(reading,
+                      "held-out links and their edges must be all tables, or all arrays of pairs");
+    *links = own.edges;
+    return GNN_OK;
+}
+
 // A file with a row for each edge, which may be NULL.
 static gnn_status read_beside(Reading *reading, File *file, Element element, int32_t count,
                               void **values, int32_t *width) {
@@ -146,11 +158,19 @@ gnn_status read_edge_file(Reading *reading, const EdgeFile *file, EdgeRows *rows
     TRY(file_kind(&reading->files, file->file, &kind));
     TRY(kind == FILE_TEXT ? read_edge_table(reading, file, rows)
                           : read_edge_array(reading, file->file, kind, rows));
+    for (int part = 0; kind != FILE_TEXT && part < 2; part++) {
+        if (file->held_out[part])
+            TRY(read_held_out_array(reading, file->held_out[part], rows, &rows->held_out[part]));
+    }
+    if (file->types_file && (file->held_out[0] || file->held_out[1]))
+        return REFUSE(reading, "with held-out links, the types must be a column of each table");
     if (edges->types) {
         Names names;
         TRY(number_ids_sorted(&rows->types, &names));
         if (names.texts || rows->types.hashed.count || file->has_two_kinds) {
             keys_to_places(&rows->types, edges->types, edges->count);
+            for (Edges *links = rows->held_out; links < rows->held_out + 2; links++)
+                keys_to_places(&rows->types, links->types, links->count);
             rows->type_names = names;
         }
         if ((names.texts || rows->types.hashed.count) && !file->has_two_kinds) {

@@ -165,9 +165,8 @@ static gnn_status name_keys(const Roles *roles, Header *header) {
     return GNN_OK;
 }
 
-// Their nodes and types count, though they carry no messages. They have the training file's
-// columns.
-static gnn_status count_held_out(EdgeTable *table, File *file) {
+// The file has the training file's columns.
+static gnn_status read_held_out(EdgeTable *table, File *file, Edges *links) {
     Reading *reading = table->roles.reading;
     const int32_t *holder = table->roles.holder;
     EdgeFile spec = {file,
@@ -183,10 +182,9 @@ static gnn_status count_held_out(EdgeTable *table, File *file) {
     if (rows.edges.count) TRY(take_ends(&own.roles, &rows));
     if (rows.edges.count && spec.type.number != NO_COLUMN)
         TRY(take_keys(&own.roles, COLUMN_TYPE, &table->rows->types, &rows.edges.types));
-    dataset_note(reading->dataset,
-                 "%s: its %d links are held out, so they carry no messages; they are not scored",
+    dataset_note(reading->dataset, "%s: its %d links are held out, so they carry no messages",
                  file->path, rows.edges.count);
-    release_edge_arrays(&reading->dataset->pool, &rows.edges);
+    *links = rows.edges;
     return GNN_OK;
 }
 
@@ -246,7 +244,8 @@ gnn_status read_edge_table(Reading *reading, const EdgeFile *file, EdgeRows *row
     for (int32_t c = 0; c < roles->sheet.width; c++)
         series_clear(series_of(roles, c), &reading->scratch);
     for (int part = 0; part < 2; part++) {
-        if (file->held_out[part]) TRY(count_held_out(&table, file->held_out[part]));
+        if (file->held_out[part])
+            TRY(read_held_out(&table, file->held_out[part], &rows->held_out[part]));
     }
     return GNN_OK;
 }

@@ -22,7 +22,8 @@ static inline Doubt doubt_about(const Roles *roles, int32_t column) {
 typedef struct NodeRows NodeRows;
 
 typedef struct EdgeRows {
-    Edges edges; // in the dataset's pool
+    Edges edges;       // in the dataset's pool
+    Edges held_out[2]; // the same, for validation and for the test
     Ids *senders, *receivers;
     bool are_places; // the ends are node numbers, not keys, since they come from a matrix
     bool starts_as_pandas;

@@ -14,6 +14,7 @@ small_sources += files(
   'label_roles.c',
   'node_features.c',
   'node_roles.c',
+  'pair_file.c',
   'recipe.c',
   'roles.c',
   'table_labels.c',

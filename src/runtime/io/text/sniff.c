@@ -203,6 +203,9 @@ static Choice is_header(const Table *table, int32_t row) {
     if (counts_up(cells, table->width) && (table->width > 3 || is_above_fractions(table, row)))
         return YES;
     if (number_columns || recurs(table, row)) return NO;
+    for (int32_t c = 0; c < table->width; c++) {
+        if (name_means(cells[c], MEANS_USER)) return YES;
+    }
     // One known word may be a name: SRC is a gene.
     bool is_of_nodes =
         name_means(cells[0], MEANS_ID) || name_means(cells[table->width - 1], MEANS_CLASS);

@@ -45,6 +45,7 @@ LASTFM = Data("lastfm", ("ratings/lastfm",))
 UMLS = Data("umls", ("umls.tar.gz",))
 FB15K_237 = Data("FB15k-237", ("FB15k-237.tar.gz",))
 
+SPARSE_FACTS = "hidden=200 lr=0.01 batch_size=2048 penalty=0.03 dropout=0.3 epochs=8"
 DEEP = "hidden=64 layers=12 dropout=0.2 weight_decay=0 epochs=2000 metric=roc_auc"
 EXPERIMENTS = [
     Experiment("gcn", CORA, "--runs 20", 81.5),
@@ -64,9 +65,7 @@ EXPERIMENTS = [
     Experiment("molecule", MOLBACE, "--runs 5 task=binary", 72.97, 4.00),
     Experiment("lightgcn", LASTFM, "--bipartite --runs 3", least=25.5),
     Experiment("knowledge", UMLS, "--runs 5", 94, least=92),
-    Experiment(
-        "knowledge", FB15K_237, "batch_size=2048 penalty=0.03 dropout=0.3 epochs=8", 32, least=32
-    ),
+    Experiment("knowledge", FB15K_237, SPARSE_FACTS, 32, least=32),
 ]
 
 

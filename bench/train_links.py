@@ -118,10 +118,10 @@ def knowledge(arrays: Arrays, args: argparse.Namespace) -> Figures:
         [torch.stack([heads, types, tails]), torch.stack([tails, types + count, heads])], 1
     )
     nodes, relations = (
-        torch.nn.Parameter(0.1 * torch.randn(rows, 200))
+        torch.nn.Parameter(0.1 * torch.randn(rows, 400))
         for rows in (int(arrays["num_nodes"]), 2 * count)
     )
-    optimizer = torch.optim.Adam([nodes, relations], 0.01, fused=True)
+    optimizer = torch.optim.Adam([nodes, relations], 0.005, fused=True)
 
     def epoch() -> float:
         total = 0.0
@@ -132,7 +132,7 @@ def knowledge(arrays: Arrays, args: argparse.Namespace) -> Figures:
             (a, b), (c, d) = (F.dropout(x, 0.2).chunk(2, 1) for x in (head, relation))
             scores = torch.cat([a * c - b * d, a * d + b * c], 1) @ nodes.T
             cubes = (head.abs() ** 3 + relation.abs() ** 3 + tail.abs() ** 3).sum(1).mean()
-            total += len(batch) * step(optimizer, F.cross_entropy(scores, own[2]) + 0.01 * cubes)
+            total += len(batch) * step(optimizer, F.cross_entropy(scores, own[2]) + 0.005 * cubes)
         return total / triples.shape[1]
 
     return time_epochs(epoch, args.epochs)

@@ -2,7 +2,7 @@
 -- decoder=complex (Trouillon and others, 2016), distmult (Yang and others, 2015), transe (Bordes and others, 2013) or
 -- rotate (Sun and others, 2019). With encoder=N, the nodes' embeddings first pass through N relational layers.
 local args = gnn.args
-local hidden, dropout, penalty = args.hidden or 200, args.dropout or 0.2, args.penalty or 0.01
+local hidden, dropout, penalty = args.hidden or 400, args.dropout or 0.2, args.penalty or 0.005
 
 -- A row holds its complex numbers' real parts, and then their imaginary parts.
 local function parts(x)
@@ -59,9 +59,9 @@ model.train = {
   loss = "cross_entropy",
   metric = args.metric or "filtered_mrr",
   epochs = args.epochs or 100,
-  patience = args.patience or 10,
+  patience = args.patience or 15,
   batch_size = args.batch_size or 512,
-  optimizer = gnn.adam { lr = args.lr or 0.01 },
-  schedule = gnn.plateau { factor = 0.5, patience = 2 },
+  optimizer = gnn.adam { lr = args.lr or 0.005, weight_decay = args.weight_decay or 0 },
+  schedule = gnn.plateau { factor = 0.5, patience = 4 },
 }
 return gnn.model(model)

@@ -39,6 +39,6 @@ return gnn.model {
     eval_every = 10,
     patience = args.patience or 200,
     batch_size = args.batch_size,
-    optimizer = gnn.adam { lr = args.lr or 0.005 },
+    optimizer = gnn.adam { lr = args.lr or 0.005, weight_decay = args.weight_decay or 0 },
   },
 }

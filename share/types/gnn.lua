@@ -108,6 +108,8 @@
 ---@field has fun(self: gnn.Graph, what: gnn.DataPart): boolean
 ---@field relation fun(self: gnn.Graph, relation: integer|string): gnn.Graph
 ---@field pairs fun(self: gnn.Graph): gnn.Graph
+---@field links fun(self: gnn.Graph): gnn.Graph
+---@field relation_rows fun(self: gnn.Graph, weight: gnn.Tensor): gnn.Tensor
 ---@field type fun(self: gnn.Graph, name: string): gnn.Graph
 ---@field weights fun(self: gnn.Graph): gnn.Tensor
 ---@field degree fun(self: gnn.Graph): gnn.Tensor
@@ -162,9 +164,18 @@
 ---@field by? "edge_mask"|"edge_prob"|"edge_weight"
 ---@field fill? number
 
+---@class gnn.LinkSettings
+---@field relation? string
+---@field triples? boolean
+---@field val? number
+---@field test? number
+---@field time? string
+---@field negatives? integer
+---@field whole_graph? boolean|"auto"
+
 ---@class gnn.TrainOptions
 ---@field sample? gnn.SampleOptions
----@field link? { relation: string?, val: number?, test: number?, negatives: integer? }
+---@field link? gnn.LinkSettings
 ---@field epochs? integer
 ---@field optimizer? gnn.Optimizer
 ---@field schedule? gnn.Schedule|gnn.Plateau
@@ -176,7 +187,7 @@
 ---@field patience? integer
 ---@field loop? fun(run: gnn.Run)
 ---@field task? "classification"|"binary"|"multi_label"|"regression"|"link"
----@field loss? "cross_entropy"|"binary_cross_entropy"|"mse"|"mae"|"huber"|gnn.Loss|gnn.OwnLoss
+---@field loss? "cross_entropy"|"binary_cross_entropy"|"mse"|"mae"|"huber"|"bpr"|gnn.Loss|gnn.OwnLoss
 ---@field metric? "accuracy"|"roc_auc"|"average_precision"|"f1"|"macro_f1"|"mae"|"rmse"|"r2"|"hits@50"|string|string[]
 
 ---@class gnn.DataOptions
@@ -779,6 +790,7 @@ function gnn.transformer(options) end
 ---@field nesterov? boolean
 ---@field weight_decay? number
 ---@field groups? table<string, table> other options, by a pattern of names
+---@field sparse? boolean
 
 ---As torch.optim.SGD.
 ---@param options? gnn.SgdOptions|number
@@ -791,6 +803,7 @@ function gnn.sgd(options) end
 ---@field eps? number
 ---@field weight_decay? number
 ---@field groups? table<string, table> other options, by a pattern of names
+---@field sparse? boolean
 
 ---As torch.optim.Adam.
 ---@param options? gnn.AdamOptions|number
@@ -803,6 +816,7 @@ function gnn.adam(options) end
 ---@field eps? number
 ---@field weight_decay? number
 ---@field groups? table<string, table> other options, by a pattern of names
+---@field sparse? boolean
 
 ---As torch.optim.AdamW.
 ---@param options? gnn.AdamwOptions|number

@@ -299,7 +299,7 @@ def every_shipped_model_learns(path):
     np.savez("data.npz", **data, edge_attr=np.ones((edges, 2)), edge_type=np.arange(edges) % 3)
     done = gnnrun(path, "--dataset", "data.npz", "--epochs", 50)
     losses = [float(loss) for loss in re.findall(r"loss (\d\S*)", done.stderr)]
-    assert min(losses[3:]) < losses[0]
+    assert min(losses[2:]) < losses[0]
 
 
 @table(

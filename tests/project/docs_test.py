@@ -50,6 +50,11 @@ def make_stand_ins():
     write({"edges.csv": edges, "nodes.csv": nodes}, "my-folder")
     write({"edges.csv": "source,target\n7,8\n", "nodes.csv": "size,id\n1,7\n2,8\n"}, "new-folder")
     Path("edges.csv").write_text(edges)
+    plays = [f"{i % 9}\t{i % 14}\n" for i in range(100)]
+    write({"train.txt": "".join(plays[:80]), "test.txt": "".join(plays[80:])}, "plays")
+    facts = "".join(f"n{i % 7}\t{('treats', 'causes')[i % 2]}\tn{i % 9}\n" for i in range(60))
+    write({"train.txt": facts}, "facts")
+    Path("questions.csv").write_text("source,relation,target\nn1,treats,\n?,causes,n2\n")
 
 
 def run_lua(mark, text):

@@ -206,7 +206,7 @@ def it_configures_as_a_subproject():
     )
     sh("meson setup build --force-fallback-for=gnnrun -Dgnnrun:cuda=disabled")
     planned = sh("ninja -C build -n")
-    assert "libgnnrun.so" in planned and "cli" not in planned and "tests" not in planned
+    assert "libgnnrun.so" in planned and "cli" not in planned and "/tests/" not in planned
 
 
 main()

@@ -134,6 +134,8 @@ const Case CASES[] = {
     CASE(OP_ASSIGN, R_W, SIGNED, R_W, R_W),
     CASE(OP_SGD, R_W, SIGNED, R_W, R_W, R_W),
     CASE(OP_ADAM, R_W, SIGNED, R_W, R_W, R_W, R_W),
+    CASE(OP_SGD_ROWS, R_W, SIGNED, R_W, R_W, R_W),
+    CASE(OP_ADAM_ROWS, R_W, SIGNED, R_W, R_W, R_W, R_W),
 };
 
 static const Size SIZES[] = {
@@ -276,9 +278,9 @@ static Link make_link(Trial *t, Op op) {
     int rows = t->size.rows;
     int32_t *start = must_have(pool_zeros(&t->pool, rows + 1, sizeof *start));
     for (int r = 0; r < rows; r++) {
-        start[r + 1] = start[r] + (op == OP_GATHER ? 1
-                                   : r == 3        ? 150
-                                                   : random_below(&t->random, 7));
+        start[r + 1] = start[r] + (op == OP_GATHER || op_has(op, UPDATES_ROWS) ? 1
+                                   : r == 3                                    ? 150
+                                            : random_below(&t->random, 7));
     }
     t->entries = start[rows];
     int32_t *index = must_have(pool_array(&t->pool, t->entries, sizeof *index));
@@ -287,10 +289,10 @@ static Link make_link(Trial *t, Op op) {
         index[j] = random_below(&t->random, op == OP_DENSIFY ? t->size.width : SOURCE_ROWS);
         entry[j] = random_below(&t->random, 3);
     }
-    if (op_has(op, IS_SOFTMAX)) {
+    if (op_has(op, IS_SOFTMAX | UPDATES_ROWS)) {
         for (int32_t j = 0; j < t->entries; j++) index[j] = j;
         random_shuffle(&t->random, index, t->entries);
-        if (rows % 3 == 0) return (Link){start, index, entry};
+        if (rows % 3 == 0 || op_has(op, UPDATES_ROWS)) return (Link){start, index, entry};
         index = NULL;
     }
     return (Link){start, index, entry};
@@ -329,6 +331,7 @@ Trial make_trial(const Case *c, DType dtype, Size size, int variant) {
     for (int k = 0; k < MAX_OP_INPUTS && c->in[k]; k++) {
         Values values = k == 0 ? c->values : k == 3 ? POSITIVE : SIGNED;
         if (k == 2 && c->values == THIN_THIRD) values = THIN;
+        if (k == 1 && op_has(c->op, UPDATES_ROWS)) values = THIN;
         step->in[step->input_count++] =
             make_operand(&t, c->in[k], values, odd && !is_update, is_bf16(c->op, k, variant));
     }
@@ -339,7 +342,8 @@ Trial make_trial(const Case *c, DType dtype, Size size, int variant) {
     step->in[0].by_row &= !op_has(c->op, IS_SCORE) && c->op != OP_RESHAPE;
     step->in[2].by_row &= c->op != OP_ADDITIVE_GRADIENT;
     for (int k = 0; k < step->input_count; k++)
-        step->in[k].by_row &= !op_has(c->op, MIXES_ALL_ROWS);
+        step->in[k].by_row &= !op_has(c->op, MIXES_ALL_ROWS | UPDATES_ROWS);
+    step->out.by_row &= !op_has(c->op, UPDATES_ROWS);
     step->argmax = make_operand(&t, c->has_argmax ? PICKS : LABELS, SIGNED, false, false);
     if (odd) {
         uint32_t *ids = must_have(pool_array(&t.pool, t.size.rows, sizeof *ids));

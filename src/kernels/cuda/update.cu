@@ -73,7 +73,7 @@ void launch_updates(Launcher &launcher, const Group &group) {
                             count,
                             static_cast<unsigned>(blocks),
                             static_cast<int>(step.attributes.group),
-                            step.link.index,
+                            op_has(step.op, UPDATES_ROWS) ? step.link.index : nullptr,
                             step.out.width,
                             step.out.stride,
                             step.in[1].stride};

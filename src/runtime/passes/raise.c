@@ -170,12 +170,22 @@ static Value compute_before_gathering(const Plan *plan, Node node) {
     return ir_gather(program, link, program_add(program, node));
 }
 
-// A sum by sender of the receivers' own rows is a product with the transpose.
+// A sum by sender of the receivers' own rows, perhaps weighted, is a product with the transpose.
 static Value raise_reversed(Program *program, Node sum) {
     Node messages = node_of(program, sum.in[0]);
+    Value weights = NO_VALUE;
+    if (sum.op == OP_AGGREGATE_SUM && messages.op == OP_MULTIPLY && messages.type.width > 1) {
+        int k = type_of(program, messages.in[0]).width == 1;
+        weights = messages.in[1 - k];
+        if (!same_type(type_of(program, weights), with_width(messages.type, 1))) return NO_VALUE;
+        messages = node_of(program, messages.in[k]);
+    }
     if (messages.op != OP_GATHER || messages.link.from != SIDE_ROWS) return NO_VALUE;
+    if (weights != NO_VALUE)
+        weights =
+            ir_gather(program, relink(sum.link, SIDE_ENTRIES_BY_COLUMN, SIDE_ENTRIES), weights);
     return ir_aggregate(program, sum.op, relink(sum.link, SIDE_COLUMNS, SIDE_ROWS), messages.in[0],
-                        NO_VALUE);
+                        weights);
 }
 
 static Value raise_one(const Rewriter *r) {

@@ -36,10 +36,10 @@ bool runs_often(const Plan *plan, Value value) {
            plan->request.evaluates_often;
 }
 
-// A broadcast, or a wide value on edges, is cheaper to make again than to keep.
+// A broadcast to nodes, or a wide value on edges, is cheaper to make again than to keep.
 static bool is_worth_keeping(const Node *node) {
-    return node->op != OP_COPY && !node->sweep &&
-           (!are_entries(node->type.rows) || node->type.width == 1);
+    return !node->sweep &&
+           (are_entries(node->type.rows) ? node->type.width == 1 : node->op != OP_COPY);
 }
 
 static bool changes_by_itself(const Plan *plan, const Node *node) {

@@ -32,11 +32,11 @@ int main(int argc, char **argv) {
     if (getenv("OMPI_COMM_WORLD_SIZE"))
         must(gnn_ranks_join(&options.ranks, &rank, NULL, dataset.pool.error));
     must(dataset_open_with(&dataset, argv[1], &options));
-    must(dataset_split_links(&dataset, (LinkSplit){0, 0.1, 0.1, 3}));
+    must(dataset_split_links(&dataset, (LinkSplit){0, 0.1, 0.1, .seed = 3}));
 
     Loader loader;
     Sampling how = {2, (int32_t[]){3, 2}, .by = "edge_mask", .fill = strtod(argv[2], NULL)};
-    must(loader_init(&loader, &dataset, how, (LoaderSettings){16, 1, 1, false}, &dataset.pool));
+    must(loader_init(&loader, &dataset, how, (LoaderSettings){16, 1, .threads = 1}, &dataset.pool));
     FILE *out = must_have(fopen(phrase("%s-%d", argv[3], rank).text, "w"));
     for (int epoch = 1; epoch <= 2; epoch++) list_epoch(&loader, epoch, out);
     fclose(out);

@@ -168,7 +168,7 @@ def a_model_of_triples_scores_the_callers_triples():
     got = model.predict(RICH, pair_types=types, **given)
     assert_close(got, (x[heads] * relations[types] * x[tails]).sum(1))
     refused(USAGE, "need pair_types", model.predict, RICH, **given)
-    refused(DATA, "pair_types[2] is 6", model.predict, RICH, pair_types=types + 1, **given)
+    refused(DATA, "pair_types[2] is 12", model.predict, RICH, pair_types=types + 7, **given)
 
 
 OF_PAIRS = ("link", "lightgcn", "knowledge")

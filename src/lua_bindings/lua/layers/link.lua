@@ -1,5 +1,5 @@
 -- The decoder of link prediction.
--- Output: For each [pair](sampling.md#link-prediction) j → i, x[j] · x[i]. With `"mlp"`, it is two linear layers on
+-- Output: For each [pair](links.md) j → i, x[j] · x[i]. With `"mlp"`, it is two linear layers on
 --   the product x[j] x[i], which has both rows beside it if `directed`. `hidden` defaults to the input's width.
 -- Parameters: `lins.K.*`
 local formulas = require "language.formulas"

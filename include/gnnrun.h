@@ -249,8 +249,8 @@ typedef struct gnn_dataset_options {
     int64_t for_predicting; /* so that a table's labels and split are not read */
     /* How its tables are read, as the command line's options of these names say: see
      * docs/tables.md. Commas stand between several names. */
-    const char *label, *id, *sender, *receiver, *weight, *drop, *keep, *categories, *unknown,
-        *dates, *decimal;
+    const char *label, *id, *sender, *receiver, *weight, *relation, *drop, *keep, *categories,
+        *unknown, *dates, *decimal;
     int64_t bipartite;
     const char *positive; /* the name of one of two classes */
     /* Tables that cannot be read then give a dataset without nodes, since a script's `data` may yet
@@ -258,10 +258,10 @@ typedef struct gnn_dataset_options {
     int64_t for_script;
 } gnn_dataset_options;
 
-#define GNN_DATASET_OPTIONS_INIT                                                                 \
-    {                                                                                            \
-        sizeof(gnn_dataset_options), NULL, NULL, NULL, NULL, NULL, 0, 0, 0, NULL, 0, NULL, NULL, \
-            0, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, 0, NULL, 0      \
+#define GNN_DATASET_OPTIONS_INIT                                                                  \
+    {                                                                                             \
+        sizeof(gnn_dataset_options), NULL, NULL, NULL, NULL, NULL, 0, 0, 0, NULL, 0, NULL, NULL,  \
+            0, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, 0, NULL, 0 \
     }
 
 /* gnn_dataset_open, with more to choose. `options` may be NULL. */

@@ -29,6 +29,7 @@ declare -gA _gnnrun_choices=(
   [--sender]=""
   [--receiver]=""
   [--weight]=""
+  [--relation]=""
   [--threads]=""
   [--device]="cpu cuda"
   [--dtype]="f32 f64 bf16"

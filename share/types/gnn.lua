@@ -169,7 +169,7 @@
 ---@field triples? boolean
 ---@field val? number
 ---@field test? number
----@field time? string
+---@field time? string|integer
 ---@field negatives? integer
 ---@field whole_graph? boolean|"auto"
 
@@ -208,6 +208,7 @@
 ---@field sender? string|integer
 ---@field receiver? string|integer
 ---@field weight? string|integer
+---@field relation? string|integer
 ---@field bipartite? boolean
 
 ---@class gnn.ModelOptions

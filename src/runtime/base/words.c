@@ -37,6 +37,12 @@ static const char *const VOCABULARY[MEANING_COUNT] = {
     [MEANS_NOT_DATA] = " md pdf html png jpg py lua ipynb safetensors ",
 };
 
+const char *const TRIPLE_NAMES[TRIPLE_NAMINGS][3] = {{"h", "r", "t"},
+                                                     {"s", "p", "o"},
+                                                     {"s", "r", "o"},
+                                                     {"subject", "predicate", "object"},
+                                                     {"subject", "relation", "object"}};
+
 enum { LONGEST = 32 };
 
 // `word` has a space before it, and room for another after its `length` letters.

@@ -52,5 +52,9 @@ size_t length_without_id(const char *name);
 
 bool is_known_name(const char *name);
 
+// These mean a head, a relation and a tail only together: alone, "t" might be a time.
+enum { TRIPLE_NAMINGS = 5 };
+extern const char *const TRIPLE_NAMES[TRIPLE_NAMINGS][3];
+
 // Whether a file is a README, a picture, a program or the like.
 bool is_prose(const char *file_name);

@@ -33,6 +33,7 @@ gnn_status dataset_take_out_edges(Dataset *dataset, Edges *lists) {
         if (dataset->target_level == PER_EDGE && r == dataset->target_set)
             TRY(number_examples(dataset, &lists[r]));
         dataset_release(dataset, dataset->edge_sets[r].attr.data);
+        dataset_release(dataset, dataset->edge_sets[r].times);
         for (int k = 0; k < CHANCE_KINDS; k++)
             dataset_release(dataset, dataset->edge_sets[r].chances[k]);
     }
@@ -59,6 +60,8 @@ static gnn_status change_edges(Dataset *dataset, Changes changes) {
     int32_t count = dataset->set_count, relations = dataset->relations;
     TRY_ARRAY(&dataset->pool, lists, count);
     TRY(dataset_take_out_edges(dataset, lists));
+    for (int32_t r = 0; changes.is_dropped && r < count; r++)
+        drop_marked(dataset, &lists[r], changes.is_dropped + dataset->edge_sets[r].first);
     long long before = count_edges(lists, count);
     if (changes.drop_loops) {
         for (int32_t r = 0; r < count; r++) TRY(drop_loops(dataset, &lists[r]));
@@ -77,7 +80,6 @@ static gnn_status change_edges(Dataset *dataset, Changes changes) {
     }
     for (int32_t r = 0; changes.dropped && r < count; r++)
         drop_pairs(dataset, &lists[r], changes.dropped);
-    if (changes.is_dropped) drop_marked(dataset, lists, changes.is_dropped);
     TRY(dataset_take_edges(dataset, lists, count));
     if (is_typed(dataset)) return GNN_OK;
     dataset->relations = relations; // though the last type may have had only loops

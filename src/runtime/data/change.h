@@ -12,7 +12,7 @@ typedef struct Changes {
     const char *positive;              // a class's name, or NULL
     const char *split;                 // a stored split's name or number, "seeded", "all", or NULL
     const PairSet *dropped;            // nodes that are to have no edge between them, or NULL
-    const bool *is_dropped;            // for each edge of a dataset without node types, or NULL
+    const bool *is_dropped;            // for each edge, or NULL; these go first
     bool joins;                        // gives each rank all the edges, as any change to them does
 } Changes;
 

@@ -74,6 +74,7 @@ typedef struct EdgeSet {
     const char *attr_fault;      // why `attr` was left out; an error only if a script asks for it
     void *chances[CHANCE_KINDS]; // reals in the user's order, or NULL
     const char *chances_faults[CHANCE_KINDS];
+    void *times;        // reals that count from one edge's time, and so lose few digits; or NULL
     bool lacks_weights; // its edge weights are 1, where other sets have weights
     Header header;
 } EdgeSet;

@@ -1,5 +1,6 @@
 #include "runtime/data/edges.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,6 +15,7 @@ void list_edge_arrays(Edges *edges, DType real, EdgeArray arrays[EDGE_ARRAYS]) {
                                         {"edge_weight", &edges->weights, real, 1},
                                         {"edge_mask", &edges->chances[CHANCE_MASK], real, 1},
                                         {"edge_prob", &edges->chances[CHANCE_PROB], real, 1},
+                                        {"edge_time", &edges->times, real, 1},
                                         {"edge_attr", &edges->attr, real, edges->attr_width}};
     memcpy(arrays, all, sizeof all);
 }
@@ -65,6 +67,7 @@ gnn_status dataset_take_edges(Dataset *dataset, Edges *lists, int32_t count) {
             TRY(dataset_set_edge_attr(dataset, r, (Numbers){e->attr, dataset->dtype},
                                       e->attr_width));
         dataset->edge_sets[r].header = e->header;
+        dataset->edge_sets[r].times = e->times;
         dataset->edge_sets[r].attr_fault = e->attr_fault;
         memcpy(dataset->edge_sets[r].chances, e->chances, sizeof e->chances);
         for (int k = 0; e->chances_faults && k < CHANCE_KINDS; k++)
@@ -102,6 +105,7 @@ static gnn_status allocate(Pool *pool, DType dtype, bool typed, bool weighted, E
         if (edges->chances[k])
             TRY_POOL(edges->chances[k], pool_array(pool, edges->count, dtype_bytes(dtype)));
     }
+    if (edges->times) TRY_POOL(edges->times, pool_array(pool, edges->count, dtype_bytes(dtype)));
     int64_t values = (int64_t)edges->count * edges->attr_width;
     if (edges->attr_width) TRY_POOL(edges->attr, pool_array(pool, values, dtype_bytes(dtype)));
     return GNN_OK;
@@ -114,6 +118,7 @@ gnn_status dataset_list_edges(const Dataset *dataset, int32_t set, Pool *pool, E
         (Edges){own->name, own->senders, own->receivers, own->count, .attr_width = own->attr_width};
     memcpy(edges->chances, own->chances, sizeof own->chances);
     edges->chances_faults = own->chances_faults;
+    edges->times = own->times;
     edges->header = own->header;
     edges->attr_fault = own->attr_fault;
     TRY(allocate(pool, dataset->dtype, dataset->edge_type && !is_typed(dataset),
@@ -126,6 +131,8 @@ gnn_status dataset_list_edges(const Dataset *dataset, int32_t set, Pool *pool, E
             memcpy(edges->chances[k], own->chances[k],
                    (size_t)own->count * dtype_bytes(dataset->dtype));
     }
+    if (own->times)
+        memcpy(edges->times, own->times, (size_t)own->count * dtype_bytes(dataset->dtype));
     const int32_t *ids, *start = dataset->edges.start + to->first;
     TRY(dataset_edge_ids(dataset, pool, &ids));
     for (int32_t node = 0; node < to->count; node++) {
@@ -152,6 +159,7 @@ void copy_edge(DType dtype, Edges *to, int64_t place, const Edges *from, int64_t
     if (from->origins && to->origins) to->origins[place] = reversed ? -1 : from->origins[e];
     int64_t size = (int64_t)dtype_bytes(dtype), row = size * from->attr_width;
     char *const reals[][2] = {{to->weights, from->weights},
+                              {to->times, from->times},
                               {to->chances[CHANCE_MASK], from->chances[CHANCE_MASK]},
                               {to->chances[CHANCE_PROB], from->chances[CHANCE_PROB]}};
     for (size_t i = 0; i < COUNT(reals); i++) {
@@ -297,6 +305,10 @@ gnn_status merge_duplicates(Dataset *dataset, Edges *edges) {
                 TRY(merge_origins(dataset, &merged.origins[count - 1], edges->origins[e]));
             add_row(dataset->dtype, merged.weights, count - 1, edges->weights, e, 1);
             merge_features(dataset->dtype, &merged, count - 1, edges, e);
+            Numbers first = {merged.times, dataset->dtype}, times = {edges->times, dataset->dtype};
+            if (times.data)
+                set_number(first, count - 1,
+                           fmin(number_at(first, count - 1), number_at(times, e)));
             for (int k = 0; k < CHANCE_KINDS; k++)
                 add_row(dataset->dtype, merged.chances[k], count - 1, edges->chances[k], e, 1);
         } else {

@@ -16,6 +16,7 @@ typedef struct Edges {
     const char *attr_fault;            // as in EdgeSet
     void *chances[CHANCE_KINDS];       // or NULL
     const char *const *chances_faults; // or NULL
+    void *times;                       // as in EdgeSet
     Header header;
     int32_t *origins; // where the examples are these edges: which each is, or -1; otherwise NULL
 } Edges;
@@ -28,7 +29,7 @@ typedef struct EdgeArray {
     int32_t width;
 } EdgeArray;
 
-enum { EDGE_ARRAYS = 7 };
+enum { EDGE_ARRAYS = 8 };
 
 void list_edge_arrays(Edges *edges, DType real, EdgeArray arrays[EDGE_ARRAYS]);
 void release_edge_arrays(Pool *pool, Edges *edges);
@@ -58,7 +59,7 @@ void drop_pairs(const Dataset *dataset, Edges *edges, const PairSet *pairs);
 void drop_marked(const Dataset *dataset, Edges *edges, const bool *is_dropped);
 
 // Sorts by sender and receiver, and joins equal edges of one type. As in PyG's coalesce, their
-// weights, chances and features add up, but for categories and dates.
+// weights, chances and features add up, but for categories and dates. The first time stays.
 gnn_status merge_duplicates(Dataset *dataset, Edges *edges);
 
 typedef enum Mirroring {

@@ -3,9 +3,9 @@
 #include <string.h>
 #include <strings.h>
 
-const char *const TABLE_OPTION_NAMES[] = {"label",   "id",    "sender",  "receiver",
-                                          "weight",  "drop",  "keep",    "categories",
-                                          "unknown", "dates", "decimal", "bipartite"};
+const char *const TABLE_OPTION_NAMES[] = {
+    "label", "id",         "sender",  "receiver", "weight",  "relation",  "drop",
+    "keep",  "categories", "unknown", "dates",    "decimal", "bipartite", "time"};
 
 // The public struct has them side by side, in this order.
 _Static_assert(offsetof(gnn_dataset_options, decimal) - offsetof(gnn_dataset_options, label) ==
@@ -27,7 +27,7 @@ void set_table_options(gnn_dataset_options *options, const TableOptions *tables)
 
 gnn_status check_table_options(const TableOptions *options, gnn_error *error) {
     const char *order = options->of[OPTION_DATES], *point = options->of[OPTION_DECIMAL];
-    for (TableOption o = 0; o <= OPTION_WEIGHT; o++) {
+    for (TableOption o = 0; o <= OPTION_RELATION; o++) {
         if (options->of[o] && !options->of[o][strspn(options->of[o], ", ")])
             return FAIL(error, GNN_ERROR_USAGE, "--%s needs a column's name",
                         TABLE_OPTION_NAMES[o]);

@@ -12,6 +12,7 @@ typedef enum TableOption {
     OPTION_SENDER,
     OPTION_RECEIVER,
     OPTION_WEIGHT,
+    OPTION_RELATION,
     OPTION_DROP, // the lists of these three add up
     OPTION_KEEP,
     OPTION_CATEGORIES,
@@ -19,6 +20,7 @@ typedef enum TableOption {
     OPTION_DATES,
     OPTION_DECIMAL,
     OPTION_BIPARTITE, // "true", or NULL
+    OPTION_TIME,      // the column that a script splits links by, which a table may lack
     TABLE_OPTIONS
 } TableOption;
 

@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <strings.h>
 
 #include "runtime/data/encoding.h"
 
@@ -60,8 +61,13 @@ static gnn_status read_times(const Dataset *dataset, LinkSplit split, Pool *pool
     const EdgeSet *set = &dataset->edge_sets[split.set];
     const InputColumn *column = set->header.columns, *end = column + set->header.count;
     int32_t first = 0;
+    TRY_ARRAY(pool, *times, set->count);
+    for (int32_t e = 0; set->times && e < set->count; e++)
+        (*times)[e] = number_at((Numbers){set->times, dataset->dtype}, e);
+    if (set->times) return GNN_OK;
     if (set->attr_fault) return FAIL(pool->error, GNN_ERROR_DATA, "%s", set->attr_fault);
-    for (; column < end && strcmp(column->name, split.time) != 0; column++) first += column->width;
+    for (; column < end && strcasecmp(column->name, split.time) != 0; column++)
+        first += column->width;
     if (column == end) return refuse_time(dataset, &set->header, split.time, pool);
     if (!is_scalar(column) && column->encoding != ENCODING_CALENDAR)
         return FAIL(pool->error, GNN_ERROR_DATA, "the column '%s' holds neither numbers nor dates",
@@ -71,7 +77,6 @@ static gnn_status read_times(const Dataset *dataset, LinkSplit split, Pool *pool
                     "--merge has added up the times of repeated edges");
     Numbers row = {NULL, dataset->dtype};
     TRY_POOL(row.data, pool_array(pool, set->attr_width, dtype_bytes(row.dtype)));
-    TRY_ARRAY(pool, *times, set->count);
     for (int32_t e = 0; e < set->count; e++) {
         copy_edge_features(set, e, row);
         (*times)[e] = number_at(row, first);
@@ -132,6 +137,7 @@ gnn_status list_distinct_links(const Dataset *dataset, LinkSplit split, Pool *po
     TRY_ARRAY(pool, links->of_edge, all.ends[0]);
     TRY_ZEROS(pool, count_after, dataset->nodes);
     if (times) TRY_ARRAY(pool, links->times, all.pairs.count);
+    links->edge_times = times;
     memset(links->of_edge, -1, (size_t)all.ends[0] * sizeof *links->of_edge);
     for (int32_t node = 0; node < dataset->nodes; node++) {
         for (int32_t j = groups.start[node], before = pairs->count; j < groups.start[node + 1];

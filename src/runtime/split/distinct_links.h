@@ -10,6 +10,7 @@ typedef struct DistinctLinks {
     uint8_t *directions; // in which the link is listed in its part
     uint8_t *parts;      // the highest that it is stored in
     double *times;       // the earliest of its edges'; or NULL
+    double *edge_times;  // or NULL
     int32_t *of_edge;    // each edge's link, or -1 for a self-loop that is none
     int64_t repeated;    // held-out links that an earlier part lists too
 } DistinctLinks;

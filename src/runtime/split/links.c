@@ -124,14 +124,35 @@ static gnn_status add_questions(Splitter *s) {
     return GNN_OK;
 }
 
+// A model must not see what happened after the first link that its time holds out.
+static void mark_late_edges(const Splitter *s, bool *is_dropped) {
+    const DistinctLinks *all = &s->distinct;
+    const Dataset *dataset = s->dataset;
+    double cutoff = INFINITY;
+    for (int32_t i = 0; i < all->pairs.count; i++) {
+        if (all->parts[i] && s->links->sources[all->parts[i]] == LINKS_LATEST)
+            cutoff = fmin(cutoff, all->times[i]);
+    }
+    for (int32_t r = 0; r < dataset->set_count; r++) {
+        const EdgeSet *set = &dataset->edge_sets[r];
+        Numbers times = {set->times, dataset->dtype};
+        // Times from features are on a scale of their own.
+        if (r != s->split.set && !(times.data && dataset->edge_sets[s->split.set].times)) continue;
+        for (int32_t e = 0; e < set->count; e++)
+            is_dropped[set->first + e] |=
+                (r == s->split.set ? all->edge_times[e] : number_at(times, e)) >= cutoff;
+    }
+}
+
 static gnn_status drop_held_out(Splitter *s) {
     const DistinctLinks *all = &s->distinct;
-    int32_t edges = s->dataset->edge_sets[s->split.set].count;
+    int32_t edges = csr_entries(&s->dataset->edges);
     PairSet pairs = {0};
-    bool *is_dropped;
+    bool *is_dropped = NULL;
+    if (s->split.has_triples || all->times) TRY_ZEROS(s->scratch, is_dropped, edges);
+    if (all->times) mark_late_edges(s, is_dropped);
     if (s->split.has_triples) {
-        TRY_ARRAY(s->scratch, is_dropped, edges);
-        for (int32_t e = 0; e < edges; e++) is_dropped[e] = all->parts[all->of_edge[e]] != TRAIN;
+        for (int32_t e = 0; e < edges; e++) is_dropped[e] |= all->parts[all->of_edge[e]] != TRAIN;
         return dataset_change(s->dataset, (Changes){.is_dropped = is_dropped});
     }
     TRY(empty_pair_set(s->scratch, &pairs,
@@ -140,7 +161,7 @@ static gnn_status drop_held_out(Splitter *s) {
         if (all->parts[i] != TRAIN)
             add_pair(&pairs, all->pairs.senders[i], all->pairs.receivers[i]);
     }
-    return dataset_change(s->dataset, (Changes){.dropped = &pairs});
+    return dataset_change(s->dataset, (Changes){.dropped = &pairs, .is_dropped = is_dropped});
 }
 
 static gnn_status describe_split(const Splitter *s) {
@@ -163,6 +184,33 @@ static gnn_status describe_split(const Splitter *s) {
     return text.status;
 }
 
+// Without types, all triples would have one relation, though another column may hold theirs.
+static gnn_status check_relation_named(const Dataset *dataset, LinkSplit split) {
+    const ColumnSummary *end = dataset->columns + dataset->column_count;
+    const char *file = NULL;
+    for (const ColumnSummary *c = dataset->columns; c < end; c++) {
+        if (strcmp(c->role, "sender") == 0) file = c->file;
+    }
+    for (const ColumnSummary *c = dataset->columns; !dataset->edge_type && c < end; c++) {
+        bool is_spare = c->reason ? strcmp(c->reason, "dropped") != 0
+                                  : find_listed("feature,weight", c->role, true) != NULL;
+        if (c->file != file || !is_spare || find_listed(split.time, c->name, false)) continue;
+        return FAIL(dataset->pool.error, GNN_ERROR_DATA,
+                    "which column of %s holds the triples' relations cannot be told; say "
+                    "--relation COLUMN, or --drop %s if there is only one relation",
+                    file, shown_phrase(c->name).text);
+    }
+    return GNN_OK;
+}
+
+// A node that only held-out files name has its side too.
+static gnn_status find_all_sides(Splitter *s) {
+    DistinctLinks all = s->distinct;
+    if (s->split.only_predicts && s->dataset->held_out_count)
+        TRY(list_distinct_links(s->dataset, (LinkSplit){.set = s->split.set}, s->scratch, &all));
+    return find_sides(s->dataset, &all, s->scratch, s->links);
+}
+
 static gnn_status check_triples(const Dataset *dataset) {
     const char *fault =
         is_typed(dataset) ? "triples need one kind of node, and this data has node types"
@@ -178,6 +226,7 @@ static gnn_status split_links(Splitter *s) {
     const DistinctLinks *all = &s->distinct;
     bool has_triples = s->split.has_triples;
     if (has_triples) TRY(check_triples(dataset));
+    if (has_triples) TRY(check_relation_named(dataset, s->split));
     TRY(dataset_change(dataset, (Changes){.joins = true}));
     TRY(list_distinct_links(dataset, s->split, s->scratch, &s->distinct));
     TRY_ARRAY(&dataset->pool, s->links, 1);
@@ -189,7 +238,8 @@ static gnn_status split_links(Splitter *s) {
         s->order[all->parts[i] ? --stored : drawn++] = i;
         s->links->is_symmetric &= all->parts[i] || all->directions[i] == (UPWARD | DOWNWARD);
     }
-    if (!has_triples) TRY(find_sides(dataset, all, s->scratch, s->links));
+    s->links->is_symmetric &= drawn > 0;
+    if (!has_triples) TRY(find_all_sides(s));
     random_shuffle(&s->random, s->order, drawn);
     TRY(choose_parts(s));
     TRY(describe_split(s));

@@ -123,6 +123,20 @@ static gnn_status list_askers(const Dataset *dataset, Pool *pool, Pairs *asked) 
     return GNN_OK;
 }
 
+static gnn_status check_askers(const Dataset *dataset, const Pairs *asked, const char *path,
+                               gnn_error *error) {
+    for (int32_t i = 0; i < asked->count; i++) {
+        int32_t node = asked->senders[i];
+        const NodeType *type = &dataset->types[type_of_node(dataset, node)];
+        Phrase room;
+        if (dataset->links->questions->group_of[node] >= 0) continue;
+        return FAIL(error, GNN_ERROR_DATA,
+                    "%s: '%s' is on the side that only receives links, so it cannot be a source",
+                    path, shown_phrase(name_at(type->ids, node - type->first, &room)).text);
+    }
+    return GNN_OK;
+}
+
 static gnn_status write_top(Listing *l, const Pairs *asked, int32_t top) {
     const Dataset *dataset = l->trainer->dataset;
     const Questions *all = dataset->links->questions;
@@ -155,6 +169,7 @@ gnn_status write_links(FILE *file, Trainer *trainer, LinkRequest request, Pool *
     TRY(request.pairs ? read_pair_file(dataset, dataset->links->set, dataset->links->relations,
                                        request.pairs, ranks, scratch, &asked)
                       : list_askers(dataset, scratch, &asked));
+    if (ranks && request.pairs) TRY(check_askers(dataset, &asked, request.pairs, scratch->error));
     TRY(layerwise_run(&trainer->sampled->evaluation, NULL, 0, NULL, NULL));
     fprintf(file, "source,%starget,score%s\n", dataset->links->relations ? "relation," : "",
             ranks ? ",rank" : "");

@@ -152,6 +152,84 @@ def a_saved_model_of_triples_scores_its_own_test_set_again():
     )
 
 
+def swapped(lines):
+    return [",".join(line.split(",")[::-1]) for line in lines]
+
+
+@table(
+    {
+        "another order": (["item,user", *swapped(ALL[240:])],),
+        "an index": ([",user,item", *(f"{i},{line}" for i, line in enumerate(ALL[240:]))],),
+        "the usual names": (["target,source", *swapped(ALL[240:])],),
+        "no header": (ALL[240:],),
+    }
+)
+def a_held_out_file_is_read_by_its_own_header(lines):
+    write({"train.csv": ALL[:240], "test.csv": ALL[240:]})
+    want = figures(script(), "links", "--bipartite")["test_metric"]
+    Path("links/test.csv").write_text("\n".join(lines))
+    assert figures(script(), "links", "--bipartite")["test_metric"] == want
+
+
+@table(
+    {
+        "other names": (["user,thing", *ALL[240:]], "no column 'item'"),
+        "false pairs": (
+            ["user,item,label", *(f"{r},{len(r) % 2}" for r in ALL[240:])],
+            "true link",
+        ),
+        "every link": (["user,item", *ALL[:240]], "train"),
+    }
+)
+def a_doubtful_held_out_file_is_refused(lines, message):
+    write({"train.csv": ALL[:240]})
+    Path("links/test.csv").write_text("\n".join(lines))
+    assert_says(run(script(), "links", "--bipartite", status=1).stderr, message)
+
+
+@table({"h,r,t": ("h,r,t", ()), "named": ("from,label,to", ("--relation", "label"))})
+def triples_keep_their_relations(header, options):
+    lines = [f"{line.replace(',', f',r{k},')}" for line in ALL[:100] for k in range(2)]
+    write({"edges.csv": lines}, header)
+    model = script("triples = true")
+    assert_says(split_said(model, *options), "170 train, 10 val, 20 test")
+    if options:
+        assert_says(run(model, "links", status=1).stderr, "--relation COLUMN")
+
+
+def top(*options, status=0):
+    options = ("--dataset", "links", "--output", "top.csv", *options)
+    result = gnnrun("predict", "model.safetensors", *options, status=status)
+    return result.stderr if status else Path("top.csv").read_text().splitlines()[1:]
+
+
+@test
+def nodes_that_only_a_held_out_file_names_keep_their_side():
+    write({"train.csv": ALL[:240], "test.csv": ["u99,i1", "u1,i99", *ALL[240:]]})
+    run(script(), "links", "--save", "model.safetensors")
+    assert {(row[0], row.split(",")[1][0]) for row in top("--top", 99)} == {("u", "i")}
+    Path("asked.csv").write_text("source\ni99\n")
+    assert_says(top("--top", 1, "--pairs", "asked.csv", status=1), "'i99' is on the side")
+    assert_says(top("--sender", "item", status=1), "both the sender and the receiver")
+
+
+@test
+def a_source_may_have_a_space():
+    write({"edges.csv": [*ALL, "u1 u2,i1"]})
+    run(script(), "links", "--save", "model.safetensors")
+    Path("asked.csv").write_text("u1 u2\n")
+    assert top("--top", 1, "--pairs", "asked.csv")[0].startswith("u1 u2,")
+
+
+@test
+def a_header_that_names_the_ends_both_ways_is_refused():
+    write({"edges.csv": [row.replace("i", "u") for row in ALL]}, "source,target")
+    ends = ("--sender", "target", "--receiver", "source")
+    run(script(), "links", *ends, "--save", "model.safetensors")
+    Path("asked.csv").write_text("source,target\nu7,u4\n")
+    assert_says(top("--pairs", "asked.csv", status=1), "may be in 'target'")
+
+
 # ---- By time ----
 
 
@@ -167,12 +245,26 @@ SHUFFLED = np.random.default_rng(0).permutation(20)
 @table(
     {
         "numbers": ([1_700_000_000 + 86400 * t for t in SHUFFLED], SHUFFLED < 12),
+        "days as numbers": (20240101 + SHUFFLED, SHUFFLED < 12),
+        "milliseconds": (1_700_000_000_000 + SHUFFLED, SHUFFLED < 12),
         "dates": ([f"2024-{1 + t // 2:02}-{14 + t % 2}" for t in SHUFFLED], SHUFFLED < 12),
         "ties stay together": (SHUFFLED // 3 * 0.5, SHUFFLED < 15),
     }
 )
 def the_latest_links_are_held_out(times, is_training):
     assert predict(*timed(times))[1:, 0].tolist() == is_training.tolist()
+
+
+@test
+def no_relation_shows_what_happened_later():
+    bought = [f"u0,buy,i{i},{i}" for i in range(20)]
+    write({"edges.csv": bought + [f"u1,view,i{i},{i}" for i in range(20)]}, "user,relation,item,t")
+    layers = """gnn.layer(function(p, g, x)
+      local pairs, views = g:pairs(), g:relation("view"):degree()
+      return pairs:dst(views) * p:weight("w", { 1 })
+    end) {}"""
+    model = script('relation = "buy", time = "T", val = 0.2, test = 0.2', layers)
+    assert predict(model, "links", "--bipartite").sum() == 12
 
 
 @table(

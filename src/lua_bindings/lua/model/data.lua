@@ -42,7 +42,7 @@ local NAMES = { expects = "a name, or a list of them", accepts = are_names }
 ---@type Rules
 local TABLE_RULES = {
   label = NAMES, drop = NAMES, keep = NAMES, categories = NAMES, unknown = NAMES,
-  id = COLUMN, sender = COLUMN, receiver = COLUMN, weight = COLUMN,
+  id = COLUMN, sender = COLUMN, receiver = COLUMN, weight = COLUMN, relation = COLUMN,
   dates = options.one_of(nil, { "day-first", "month-first" }), decimal = options.one_of(nil, { ".", "," }),
   bipartite = options.boolean(),
 }
@@ -135,6 +135,7 @@ local function reread(source, described)
   local run, wanted, chosen = native.options, data.for_native(described.data), {}
   local is_plain = (run.resume or run.load and not run.is_fresh) and not run.loaded and not run.weights_only
   for name in pairs(TABLE_RULES) do chosen[name] = wanted[name] or nil end
+  chosen.time = source.facts.has_tables and described.train.link and described.train.link.time or nil
   local key = show.settings(chosen) .. (is_plain and "plain" or "")
   if not source.reread or source.reread.key ~= key then
     -- A saved model finds its columns in arrays too.

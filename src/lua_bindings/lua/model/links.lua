@@ -25,7 +25,7 @@ local RULES = {
   triples = options.boolean(false),
   val = options.fraction(0.05),
   test = options.fraction(0.1),
-  time = options.text "a column's name",
+  time = { expects = "a column", accepts = function(v) return type(v) == "string" or math.type(v) == "integer" end },
   negatives = options.integer(nil, 1, native.limits.negatives),
   whole_graph = { expects = 'true, false or "auto"', accepts = function(v) return v == "auto" or v == not not v end },
 }
@@ -45,6 +45,7 @@ function links.check(train)
   end
   refuse_if(train.loop, "loop", "train: links are predicted only by the built-in loop")
   local link = options.check("link", train.link or {}, RULES) ---@type LinkOptions
+  link.time = link.time and tostring(link.time)
   refuse_if(link.val + link.test >= 1, "link", "link: val and test leave nothing to train on")
   refuse_if(link.whole_graph and train.sample, "link", "link: whole_graph cannot go with sample")
   local settings = train.cross_entropy

@@ -255,9 +255,10 @@ static gnn_status read_root(Manifest *m, const cJSON *root) {
     if (!cJSON_IsObject(root) || !first_entry(edges))
         return REFUSE(m->reading,
                       "it is not a manifest, which has at least {\"edges\": \"edges.csv\"}");
-    TRY(check_keys(m, root, "a manifest",
-                   " version folder edges nodes graphs undirected ids label id sender receiver "
-                   "weight decimal" OPTION_KEYS " "));
+    TRY(check_keys(
+        m, root, "a manifest",
+        " version folder edges nodes graphs undirected ids label id sender receiver relation "
+        "weight decimal" OPTION_KEYS " "));
     TRY(read_options(m, root, NULL));
     TRY(read_text(m, root, "folder", &m->folder));
     TRY(read_text(m, root, "ids", &ids));

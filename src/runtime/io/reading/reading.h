@@ -20,6 +20,8 @@ typedef struct Reading {
     const char *positive;         // as a manifest gives it, or NULL
     bool has_tables;              // a recipe read some tables, so the options apply
     bool has_columns;             // some table is more than two columns of edge ends
+    double time_origin;           // that the edges' times count from, once a table has some
+    bool has_times;
     Pool scratch;
     Files files;
     Table table;

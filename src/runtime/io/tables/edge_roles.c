@@ -42,18 +42,12 @@ static gnn_status take_triple(Roles *roles, int32_t head, int32_t relation, int3
     return has_role(roles, COLUMN_TYPE) ? GNN_OK : give_role(roles, relation, COLUMN_TYPE);
 }
 
-// Alone, "t" might be a time and "object" anything.
 static gnn_status take_named_triple(Roles *roles) {
-    static const char *const triples[][3] = {{"h", "r", "t"},
-                                             {"s", "p", "o"},
-                                             {"s", "r", "o"},
-                                             {"subject", "predicate", "object"},
-                                             {"subject", "relation", "object"}};
-    for (size_t i = 0; i < COUNT(triples); i++) {
+    for (int i = 0; i < TRIPLE_NAMINGS; i++) {
         int32_t found[] = {NO_COLUMN, NO_COLUMN, NO_COLUMN};
         for (int32_t c = 0; c < roles->sheet.width; c++) {
             for (int k = 0; k < 3; k++) {
-                if (is_free(roles, c) && strcasecmp(name_of(roles, c), triples[i][k]) == 0)
+                if (is_free(roles, c) && strcasecmp(name_of(roles, c), TRIPLE_NAMES[i][k]) == 0)
                     found[k] = c;
             }
         }
@@ -361,6 +355,15 @@ static gnn_status take_keys(Roles *roles, const EdgeFile *file, bool are_given) 
     return GNN_OK;
 }
 
+static gnn_status check_ends_differ(const Roles *roles) {
+    int32_t c = roles->holder[COLUMN_SENDER];
+    if (c == NO_COLUMN || (c != roles->holder[COLUMN_RECEIVER] && c != roles->holder[COLUMN_TYPE]))
+        return GNN_OK;
+    return REFUSE(roles->reading, "%s cannot be both the sender and the %s",
+                  sheet_column_phrase(&roles->sheet, c).text,
+                  c == roles->holder[COLUMN_RECEIVER] ? "receiver" : "relation");
+}
+
 // Only an option makes a column of edges the label, since "label" is often a relation's name.
 static gnn_status take_edge_labels(Roles *roles) {
     const Reading *reading = roles->reading;
@@ -379,12 +382,15 @@ gnn_status decide_edge_roles(Roles *roles, const void *spec) {
     file.sender = column_of_option(roles, OPTION_SENDER, file.sender);
     file.receiver = column_of_option(roles, OPTION_RECEIVER, file.receiver);
     file.weight = column_of_option(roles, OPTION_WEIGHT, file.weight);
-    bool is_explained = file.sender.is_given || file.receiver.is_given || file.weight.is_given ||
+    file.type = column_of_option(roles, OPTION_RELATION, file.type);
+    bool is_explained = column_of_option(roles, OPTION_TIME, (Column){0}).is_given ||
+                        file.sender.is_given || file.receiver.is_given || file.weight.is_given ||
                         file.type.is_given || file.features.is_given ||
                         count_free(roles) < sheet->width;
     const InputSchema *expected = follow_the_model(roles, &file);
     if (file.relation && !file.has_two_kinds) file.type = (Column){true, NULL, NO_COLUMN};
     TRY(take_keys(roles, &file, true));
+    TRY(check_ends_differ(roles));
     if (file.may_have_labels) TRY(take_edge_labels(roles));
     is_explained |= roles->labels.count > 0;
     TRY(take_listed(roles, file.features, COLUMN_FEATURE));

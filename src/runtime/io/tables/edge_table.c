@@ -9,16 +9,19 @@ typedef struct EdgeTable {
     Roles roles;
 } EdgeTable;
 
-static gnn_status decide_with_ids(Roles *roles, const void *spec) {
-    const EdgeTable *table = spec;
-    const EdgeRows *rows = table->rows;
-    TRY(decide_edge_roles(roles, table->file));
+void want_known_ids(Roles *roles, const EdgeRows *rows) {
     Ids senders = *rows->senders, receivers = *rows->receivers;
     decide_ids(&senders, series_of(roles, roles->holder[COLUMN_SENDER]));
     decide_ids(rows->senders == rows->receivers ? &senders : &receivers,
                series_of(roles, roles->holder[COLUMN_RECEIVER]));
     want_ids_of(roles, COLUMN_SENDER, &senders);
     want_ids_of(roles, COLUMN_RECEIVER, rows->senders == rows->receivers ? &senders : &receivers);
+}
+
+static gnn_status decide_with_ids(Roles *roles, const void *spec) {
+    const EdgeTable *table = spec;
+    TRY(decide_edge_roles(roles, table->file));
+    want_known_ids(roles, table->rows);
     return GNN_OK;
 }
 
@@ -85,6 +88,26 @@ static gnn_status take_weights(const Roles *roles, Edges *edges) {
     return GNN_OK;
 }
 
+// Times with a fault are left to the features, whose checks name it.
+static gnn_status take_times(const Roles *roles, Edges *edges) {
+    Reading *reading = roles->reading;
+    Column column = column_of_option(roles, OPTION_TIME, (Column){0});
+    if (!column.is_given) return GNN_OK;
+    const Series *series = series_of(roles, column.number);
+    bool lacks_order = series->needs_order && !series->shows_order && !series->notation.knows_order;
+    if (!(has_numbers(series) || series->kind == CELLS_DATES) || series->strays.count ||
+        series->gaps.count || lacks_order)
+        return GNN_OK;
+    if (!reading->has_times) reading->time_origin = series->most, reading->has_times = true;
+    Numbers times = {NULL, reading->dataset->dtype};
+    TRY_POOL(times.data,
+             pool_array(&reading->dataset->pool, edges->count, dtype_bytes(times.dtype)));
+    for (int32_t e = 0; e < edges->count; e++)
+        set_number(times, e, series_number(series, times.dtype, e) - reading->time_origin);
+    edges->times = times.data;
+    return GNN_OK;
+}
+
 // A fault in a column is an error only for a model that reads the edges' features.
 static gnn_status take_features_of(Roles *roles, Edges *edges) {
     Dataset *dataset = roles->reading->dataset;
@@ -121,7 +144,7 @@ static gnn_status take_labels_of(const Roles *roles, EdgeRows *rows) {
     return take_labels(rows->labels);
 }
 
-// ---- All ----
+// ---- Ends and types ----
 
 // SNAP's files say how many edges they have.
 static gnn_status check_promise(Reading *reading, const Table *table) {
@@ -134,7 +157,7 @@ static gnn_status check_promise(Reading *reading, const Table *table) {
     return GNN_OK;
 }
 
-static gnn_status take_keys(Roles *roles, ColumnRole role, Ids *ids, int32_t **keys) {
+gnn_status take_edge_keys(Roles *roles, ColumnRole role, Ids *ids, int32_t **keys) {
     TRY(take_ids(ids, &roles->sheet, roles->holder[role],
                  role == COLUMN_TYPE ? NO_COLUMN : roles->holder[COLUMN_GRAPH], keys));
     keep(roles->reading, *keys);
@@ -142,14 +165,14 @@ static gnn_status take_keys(Roles *roles, ColumnRole role, Ids *ids, int32_t **k
 }
 
 // Texts get their places in the order of the rows, a sender before its receiver.
-static gnn_status take_ends(Roles *roles, EdgeRows *rows) {
+gnn_status take_ends(Roles *roles, EdgeRows *rows) {
     Edges *edges = &rows->edges;
     for (int end = 0; end < 2; end++)
         decide_ids(end ? rows->receivers : rows->senders,
                    series_of(roles, roles->holder[COLUMN_SENDER + end]));
     int32_t known = rows->senders->hashed.count;
-    TRY(take_keys(roles, COLUMN_SENDER, rows->senders, &edges->senders));
-    TRY(take_keys(roles, COLUMN_RECEIVER, rows->receivers, &edges->receivers));
+    TRY(take_edge_keys(roles, COLUMN_SENDER, rows->senders, &edges->senders));
+    TRY(take_edge_keys(roles, COLUMN_RECEIVER, rows->receivers, &edges->receivers));
     if (rows->senders != rows->receivers || !rows->senders->is_text) return GNN_OK;
     return order_by_first_edge(rows->senders, known, edges);
 }
@@ -165,28 +188,7 @@ static gnn_status name_keys(const Roles *roles, Header *header) {
     return GNN_OK;
 }
 
-// The file has the training file's columns.
-static gnn_status read_held_out(EdgeTable *table, File *file, Edges *links) {
-    Reading *reading = table->roles.reading;
-    const int32_t *holder = table->roles.holder;
-    EdgeFile spec = {file,
-                     .dialect = table->file->dialect,
-                     .sender = {true, NULL, holder[COLUMN_SENDER]},
-                     .receiver = {true, NULL, holder[COLUMN_RECEIVER]},
-                     .type = {true, NULL, holder[COLUMN_TYPE]},
-                     .features.is_given = true};
-    EdgeRows rows = {.senders = table->rows->senders, .receivers = table->rows->receivers};
-    EdgeTable own = {&spec, &rows, .roles.reading = reading};
-    TRY(read_table(reading, file, spec.dialect, decide_with_ids, &own, &own.roles));
-    rows.edges.count = own.roles.sheet.rows;
-    if (rows.edges.count) TRY(take_ends(&own.roles, &rows));
-    if (rows.edges.count && spec.type.number != NO_COLUMN)
-        TRY(take_keys(&own.roles, COLUMN_TYPE, &table->rows->types, &rows.edges.types));
-    dataset_note(reading->dataset, "%s: its %d links are held out, so they carry no messages",
-                 file->path, rows.edges.count);
-    *links = rows.edges;
-    return GNN_OK;
-}
+// ---- The table ----
 
 static gnn_status read_rows(Reading *reading, EdgeTable *table) {
     Roles *roles = &table->roles;
@@ -232,11 +234,12 @@ gnn_status read_edge_table(Reading *reading, const EdgeFile *file, EdgeRows *row
     bool are_nodes_listed = rows->senders->is_decided || rows->senders->rows >= 0;
     if (!file->relation && !file->sender.is_given && are_nodes_listed && !rows->senders->is_text)
         TRY(check_listed_kind(roles, rows->senders->column_name));
+    TRY(take_times(roles, edges));
     TRY(take_ends(roles, rows));
     if (!file->relation && !file->sender.is_given && !are_nodes_listed && !rows->senders->is_text)
         TRY(check_one_kind(roles, edges));
     if (has_role(roles, COLUMN_TYPE))
-        TRY(take_keys(roles, COLUMN_TYPE, &rows->types, &edges->types));
+        TRY(take_edge_keys(roles, COLUMN_TYPE, &rows->types, &edges->types));
     if (has_role(roles, COLUMN_WEIGHT)) TRY(take_weights(roles, edges));
     if (roles->labels.count && !reading->leaves_out_targets) TRY(take_labels_of(roles, rows));
     if (roles->features.count) TRY(take_features_of(roles, edges));
@@ -244,8 +247,7 @@ gnn_status read_edge_table(Reading *reading, const EdgeFile *file, EdgeRows *row
     for (int32_t c = 0; c < roles->sheet.width; c++)
         series_clear(series_of(roles, c), &reading->scratch);
     for (int part = 0; part < 2; part++) {
-        if (file->held_out[part])
-            TRY(read_held_out(&table, file->held_out[part], &rows->held_out[part]));
+        if (file->held_out[part]) TRY(read_held_out_table(roles, file, part, rows));
     }
     return GNN_OK;
 }

@@ -36,6 +36,13 @@ typedef struct EdgeRows {
 
 gnn_status read_edge_file(Reading *reading, const EdgeFile *file, EdgeRows *rows);
 gnn_status read_edge_table(Reading *reading, const EdgeFile *file, EdgeRows *rows);
+gnn_status read_held_out_table(const Roles *training, const EdgeFile *file, int part,
+                               EdgeRows *all);
+
+// From edge_table.c. The first has the ends read in the form of the ids that are known.
+void want_known_ids(Roles *roles, const EdgeRows *rows);
+gnn_status take_ends(Roles *roles, EdgeRows *rows);
+gnn_status take_edge_keys(Roles *roles, ColumnRole role, Ids *ids, int32_t **keys);
 
 // ---- From two_kinds.c: edges whose senders and receivers are two kinds of node ----
 

@@ -3,6 +3,7 @@ fast_sources += files(
   'assembly.c',
   'edge_file.c',
   'edge_table.c',
+  'held_out_table.c',
   'id_columns.c',
   'ids.c',
   'node_file.c',

@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "runtime/base/dictionary.h"
+#include "runtime/base/words.h"
 #include "runtime/io/text/csv.h"
 #include "runtime/io/text/table.h"
 
@@ -58,21 +59,53 @@ static bool is_needed(const PairReader *r, Field field) {
     return field == RELATION ? r->relations > 0 : field == SOURCE || !r->has_questions;
 }
 
-// A header calls the source as the dataset's own table does, or as predictions do.
-static bool take_header(PairReader *r) {
-    const char *own[FIELDS] = {r->header->keys[KEY_SENDER], r->header->keys[KEY_TYPE],
-                               r->header->keys[KEY_RECEIVER]};
-    int32_t found[FIELDS] = {NOWHERE, NOWHERE, NOWHERE};
-    for (int32_t c = 0; c < r->table.width; c++) {
-        for (Field f = 0; f < FIELDS; f++) {
+// Returns whether it found the source. Without `names`, the usual ones count.
+static bool find_columns(const PairReader *r, const char *const *names, int32_t found[FIELDS]) {
+    static const Meaning meanings[FIELDS] = {MEANS_SENDER, MEANS_EDGE_TYPE, MEANS_RECEIVER};
+    for (Field f = 0; f < FIELDS; f++) {
+        found[f] = NOWHERE;
+        for (int32_t c = 0; c < r->table.width; c++) {
             const char *cell = r->table.row[c];
-            if (strcasecmp(cell, FIELD_NAMES[f]) == 0 || (own[f] && strcasecmp(cell, own[f]) == 0))
+            if (names ? names[f] && strcasecmp(cell, names[f]) == 0 : name_means(cell, meanings[f]))
                 found[f] = c;
         }
     }
-    if (found[SOURCE] == NOWHERE) return false;
-    memcpy(r->columns, found, sizeof found);
-    return true;
+    return found[SOURCE] != NOWHERE &&
+           find_name(&r->indexes[SOURCE], r->table.row[found[SOURCE]]) == NOWHERE;
+}
+
+// A header names the columns as the dataset's own table does, or in the usual way.
+static gnn_status take_header(PairReader *r) {
+    const char *names[FIELDS] = {r->header->keys[KEY_SENDER], r->header->keys[KEY_TYPE],
+                                 r->header->keys[KEY_RECEIVER]};
+    int32_t own[FIELDS], usual[FIELDS];
+    bool has_own = find_columns(r, names, own), has_usual = find_columns(r, NULL, usual);
+    if (has_own && has_usual && own[SOURCE] != usual[SOURCE])
+        return FAIL(r->pool->error, GNN_ERROR_DATA,
+                    "the sources may be in '%s', as in %s, or in '%s'; "
+                    "leave out the header, and put them first",
+                    shown_phrase(names[SOURCE]).text, r->dataset->name,
+                    shown_phrase(r->table.row[usual[SOURCE]]).text);
+    if (!has_own && !has_usual) return GNN_OK;
+    for (Field f = 0; f < FIELDS; f++) {
+        int32_t other = has_own ? usual[f] : own[f], first = has_own ? own[f] : usual[f];
+        r->columns[f] = first != NOWHERE || other == r->columns[SOURCE] ? first : other;
+    }
+    return table_next(&r->table);
+}
+
+// Blanks part no columns where they are in the ids.
+static gnn_status open_rows(PairReader *r, Files *files, Text *notes) {
+    const Index *sources = &r->indexes[SOURCE];
+    TRY(table_open(&r->table, files, files->chosen, (Dialect){.has_header = NO}, notes));
+    for (int32_t i = 0;
+         r->table.dialect.separator == BLANKS && sources->names.texts && i < sources->count; i++) {
+        if (!strchr(sources->names.texts[i], ' ')) continue;
+        table_close(&r->table);
+        return table_open(&r->table, files, files->chosen, (Dialect){'\t', .has_header = NO},
+                          notes);
+    }
+    return GNN_OK;
 }
 
 static gnn_status check_columns(PairReader *r) {
@@ -98,8 +131,9 @@ static gnn_status read_field(const PairReader *r, Field field, int32_t *found) {
 
 static gnn_status read_row(PairReader *r, Pairs *pairs) {
     int32_t source, relation = 0, target, code;
+    const char *asker = r->table.row[r->columns[SOURCE]];
     bool is_reversed = r->has_questions && r->relations && r->columns[TARGET] != NOWHERE &&
-                       strcmp(r->table.row[r->columns[SOURCE]], "?") == 0;
+                       (!*asker || strcmp(asker, "?") == 0);
     TRY(read_field(r, is_reversed ? TARGET : SOURCE, &source));
     if (r->relations) TRY(read_field(r, RELATION, &relation));
     relation += is_reversed * r->relations;
@@ -119,10 +153,10 @@ static gnn_status read_row(PairReader *r, Pairs *pairs) {
 static gnn_status read_rows(PairReader *r, Files *files, const char *path, Pairs *pairs) {
     Text notes = {.pool = r->pool};
     TRY(files_choose(files, path));
-    TRY(table_open(&r->table, files, files->chosen, (Dialect){.has_header = NO}, &notes));
+    TRY(open_rows(r, files, &notes));
     TRY(table_next(&r->table));
     if (!r->table.row) return FAIL(r->pool->error, GNN_ERROR_DATA, "it has no rows");
-    if (take_header(r)) TRY(table_next(&r->table));
+    TRY(take_header(r));
     TRY(check_columns(r));
     while (r->table.row) {
         TRY(read_row(r, pairs));

@@ -110,6 +110,7 @@ gnn_status take_column(Roles *roles, Column given, Meaning meaning, ColumnRole r
     static const char *const advice[COLUMN_ROLES] = {[COLUMN_ID] = "--id",
                                                      [COLUMN_SENDER] = "--sender",
                                                      [COLUMN_RECEIVER] = "--receiver",
+                                                     [COLUMN_TYPE] = "--relation",
                                                      [COLUMN_WEIGHT] = "--weight"};
     int32_t found = given.is_given && !given.name ? given.number : NO_COLUMN;
     for (int32_t c = 0; (given.name || !given.is_given) && c < roles->sheet.width; c++) {

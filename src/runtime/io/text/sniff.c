@@ -1,6 +1,7 @@
 // Tells a table's form from its first rows. docs/tables.md gives the rules.
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "runtime/base/limits.h"
 #include "runtime/base/words.h"
@@ -185,6 +186,16 @@ static bool is_above_fractions(const Table *table, int32_t row) {
     return table->width > 1;
 }
 
+static bool names_a_triple(char *const *cells, int32_t count) {
+    for (int i = 0; count == 3 && i < TRIPLE_NAMINGS; i++) {
+        int found = 0;
+        for (int k = 0; k < 9; k++)
+            found |= !strcasecmp(cells[k / 3], TRIPLE_NAMES[i][k % 3]) << k % 3;
+        if (found == 7) return true;
+    }
+    return false;
+}
+
 // Whether a row that fits is a header. UNSAID where all is words, and nothing tells.
 static Choice is_header(const Table *table, int32_t row) {
     char *const *cells = table->sample[row].cells.items + table->margin;
@@ -206,6 +217,7 @@ static Choice is_header(const Table *table, int32_t row) {
     for (int32_t c = 0; c < table->width; c++) {
         if (name_means(cells[c], MEANS_USER)) return YES;
     }
+    if (names_a_triple(cells, table->width)) return YES;
     // One known word may be a name: SRC is a gene.
     bool is_of_nodes =
         name_means(cells[0], MEANS_ID) || name_means(cells[table->width - 1], MEANS_CLASS);

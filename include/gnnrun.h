@@ -360,7 +360,7 @@ typedef struct gnn_run_options {
     int folds;                    /* stratified cross-validation; 0 means none */
     int explain, profile;         /* report the plan; report the time of its steps */
     const char *load, *save;      /* safetensors; `load` may also be of torch.save */
-    const char *output;           /* a .npy or .csv file */
+    const char *output;           /* a .npy or .csv file, or a force field's .xyz */
     const char *const *arguments; /* "name=value" strings for gnn.args, ended by NULL */
     const gnn_compute_options *compute;
     /* Receives text, without a final newline, on the calling thread. */
@@ -412,6 +412,8 @@ typedef struct gnn_run_result {
     /* What the best constant answer scores on that set: by the metric, and by accuracy. */
     double test_baseline, val_baseline, test_accuracy_baseline, val_accuracy_baseline;
     char metric_name[32]; /* what chose the best epoch, such as "accuracy" or "rmse"; or "" */
+    /* Of a force field, in the data's units. The `mae` above is then of its energies. */
+    double val_force_mae, test_force_mae;
 } gnn_run_result;
 
 /* Does what the command `gnnrun SCRIPT --dataset ...` does: trains the script's model, evaluates
@@ -517,6 +519,7 @@ typedef struct gnn_model_info {
      * them for each type and relation. */
     int64_t node_types;  /* 0 for a model without */
     int64_t output_type; /* whose nodes the output's rows are */
+    double radius; /* the cutoff of a force field, which gnn_context_forces runs; otherwise 0 */
 } gnn_model_info;
 
 gnn_status gnn_model_describe(const gnn_model *model, gnn_model_info *info, gnn_error *error);
@@ -622,6 +625,38 @@ typedef struct gnn_context_arrays {
 /* gnn_context_run, with more going in and coming out. */
 gnn_status gnn_context_run_with(gnn_context *context, const gnn_context_arrays *arrays,
                                 gnn_error *error);
+
+/* Atoms, in the units of the data that a force field was trained on. */
+typedef struct gnn_atoms {
+    size_t size;
+    int64_t count;
+    const int32_t *elements; /* atomic numbers */
+    const double *positions; /* x, y and z of each atom, which may lie outside the cell */
+    const double *cell;      /* three vectors, one after another; or NULL */
+    int periodic[3];         /* whether space repeats along each of them */
+    /* Pairs are searched for again once an atom has moved by half of this. It changes only the
+     * speed. Default: a tenth of the model's radius. */
+    double skin;
+} gnn_atoms;
+
+#define GNN_ATOMS_INIT \
+    { sizeof(gnn_atoms), 0, NULL, NULL, NULL, {0, 0, 0}, 0 }
+
+typedef struct gnn_forces {
+    size_t size;
+    double *forces; /* the caller's room for three numbers for each atom, or NULL */
+    double energy;
+    double virial[9]; /* minus the energy's derivative by a strain: the stress times -volume */
+    int64_t edges;    /* ordered pairs within the radius */
+} gnn_forces;
+
+#define GNN_FORCES_INIT(forces) \
+    { sizeof(gnn_forces), (forces), 0, {0}, 0 }
+
+/* Runs a force field: see docs/force-fields.md. The context finds the neighbours itself, and needs
+ * no graph. An element that the model was not trained on is GNN_ERROR_DATA. */
+gnn_status gnn_context_forces(gnn_context *context, const gnn_atoms *atoms, gnn_forces *result,
+                              gnn_error *error);
 
 /* Accepts NULL. */
 void gnn_context_close(gnn_context *context);

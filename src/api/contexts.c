@@ -66,9 +66,15 @@ static gnn_status leave(Call *call, gnn_context *context, gnn_status status) {
     return status;
 }
 
+static gnn_status refuse_force_field(Call *call, const Context *context) {
+    return require(call, context->model->info.radius == 0,
+                   "a force field makes its own graph: call gnn_context_forces");
+}
+
 static gnn_status set_graph(Call *call, Context *context, const gnn_graph *given) {
     gnn_graph graph = GNN_GRAPH_INIT;
     context->has_graph = false;
+    TRY(refuse_force_field(call, context));
     TRY(require(call, given, "gnn_context_set_graph needs a graph"));
     TRY(read_options(call, &graph, given, "graph"));
     return context_set_graph(context, &graph);
@@ -88,7 +94,8 @@ static gnn_status run(Call *call, gnn_context *context, const gnn_context_arrays
     TRY(require(call, arrays.output || arrays.feature_gradient || arrays.edge_feature_gradient,
                 "a run needs a buffer for its output or for a gradient"));
     TRY(enter(call, context));
-    return leave(call, context, context_run(&context->context, &arrays));
+    gnn_status status = refuse_force_field(call, &context->context);
+    return leave(call, context, status ? status : context_run(&context->context, &arrays));
 }
 
 gnn_status gnn_context_run_with(gnn_context *context, const gnn_context_arrays *arrays,
@@ -102,4 +109,21 @@ gnn_status gnn_context_run(gnn_context *context, const gnn_matrix *features, gnn
                            gnn_error *error) {
     gnn_context_arrays arrays = {sizeof arrays, features, .output = output};
     return gnn_context_run_with(context, &arrays, error);
+}
+
+static gnn_status compute_forces(Call *call, gnn_context *context, const gnn_atoms *given,
+                                 gnn_forces *result) {
+    gnn_atoms atoms = GNN_ATOMS_INIT;
+    TRY(require(call, given && result && result->size >= sizeof *result,
+                "gnn_context_forces needs atoms, and a result that starts as GNN_FORCES_INIT"));
+    TRY(read_options(call, &atoms, given, "atoms"));
+    TRY(enter(call, context));
+    return leave(call, context, context_forces(&context->context, &atoms, result));
+}
+
+gnn_status gnn_context_forces(gnn_context *context, const gnn_atoms *atoms, gnn_forces *result,
+                              gnn_error *error) {
+    Call call;
+    begin(&call);
+    return finish(&call, compute_forces(&call, context, atoms, result), error);
 }

@@ -46,6 +46,8 @@ cJSON *json_of_result(const CommandLine *line, const gnn_run_result *r) {
         {"val_mae", r->val_mae},
         {"test_mae", r->test_mae},
         {"test_mae_std", r->test_mae_std},
+        {"val_force_mae", r->val_force_mae},
+        {"test_force_mae", r->test_force_mae},
         {"val_metric", r->val_metric},
         {"val_metric_std", r->val_metric_std},
         {"test_metric", r->test_metric},
@@ -66,7 +68,7 @@ cJSON *json_of_result(const CommandLine *line, const gnn_run_result *r) {
 }
 
 bool is_error(const char *metric) {
-    return strcmp(metric, "mae") == 0 || strcmp(metric, "rmse") == 0;
+    return strstr(metric, "mae") || strcmp(metric, "rmse") == 0;
 }
 
 bool is_share(const char *metric) {
@@ -93,6 +95,8 @@ static void print_score(const char *part, const char *metric, double value, doub
     snprintf(title, sizeof title, "%s %s", part, metric);
     for (char *c = title + strlen(part); *c && !is_share(metric); c++)
         *c = (char)toupper((unsigned char)*c);
+    if (strchr(metric, '_') && is_error(metric)) // as in "force MAE"
+        snprintf(title, sizeof title, "%s %.*s MAE", part, (int)strcspn(metric, "_"), metric);
     printf("%-14s %s", title, metric_cell(metric, value, runs > 1 ? spread : NAN).text);
     if (runs > 1) printf(" over %lld runs", (long long)runs);
     if (!isnan(baseline)) printf("  (baseline %s)", metric_cell(metric, baseline, NAN).text);
@@ -110,6 +114,8 @@ static void print_lines(const gnn_run_result *r) {
                     r->test_accuracy_baseline);
         print_score("val", "accuracy", r->val_accuracy, NAN, 1, r->val_accuracy_baseline);
     }
+    if (!isnan(r->test_force_mae))
+        print_score("test", "energy_mae", r->test_mae, r->test_mae_std, r->runs, NAN);
     if (!isnan(r->loss)) printf("loss           %.4f\n", r->loss);
     if (!isnan(r->epoch_ms)) printf("epoch          %.4g ms\n", r->epoch_ms);
     printf("parameters     %lld\n", (long long)r->parameters);

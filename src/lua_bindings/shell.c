@@ -125,6 +125,8 @@ static void read_figures(lua_State *L, gnn_run_result *r) {
         .val_mae = number_field(L, -1, "val_mae", NAN),
         .test_mae = number_field(L, -1, "test_mae", NAN),
         .test_mae_std = number_field(L, -1, "test_mae_std", NAN),
+        .val_force_mae = number_field(L, -1, "val_force_mae", NAN),
+        .test_force_mae = number_field(L, -1, "test_force_mae", NAN),
         .val_metric = number_field(L, -1, "val_metric", NAN),
         .test_metric = number_field(L, -1, "test_metric", NAN),
         .test_metric_std = number_field(L, -1, "test_metric_std", NAN),

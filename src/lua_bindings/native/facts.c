@@ -231,7 +231,10 @@ void push_dataset_facts(lua_State *L, const Dataset *dataset) {
     set_integer(L, "target_set",
                 is_learnt && !dataset->target_kind ? model->targets.edge_set : dataset->target_set);
     set_boolean(L, "has_target_gaps", dataset->has_target_gaps);
-    set_boolean(L, "is_periodic", dataset->is_periodic);
+    set_boolean(L, "is_periodic", is_periodic(dataset));
+    set_boolean(L, "has_vectors", dataset->edge_sets->vectors);
+    set_boolean(L, "has_forces", dataset->atoms.forces);
+    set_boolean(L, "has_stresses", dataset->atoms.stresses);
     set_boolean(L, "is_outline", dataset->is_outline);
     set_boolean(L, "has_split", dataset->roles != NULL);
     set_boolean(L, "is_split_chosen", dataset->is_split_chosen);
@@ -284,6 +287,7 @@ void push_limits(lua_State *L, const Host *host) {
     set_integer(L, "heads", MAX_HEADS);
     set_integer(L, "relations", MAX_RELATIONS);
     set_integer(L, "hops", MAX_LAYER_HOPS);
+    set_integer(L, "nearest", MAX_NEAREST);
     set_integer(L, "negatives", MAX_NEGATIVES);
     set_integer(L, "axes", MAX_ARRAY_RANK);
     static const char *const dtypes[] = {

@@ -1,5 +1,6 @@
 // The trainer's methods that add targets and losses to its program.
 #include "lua_bindings/native/native.h"
+#include "runtime/ir/build.h"
 #include "runtime/train/class_weights.h"
 #include "runtime/train/target_scale.h"
 
@@ -11,12 +12,38 @@ static int examples(lua_State *L) {
     return push_built(L, formula_examples(check_program(L), kind));
 }
 
+static int of_atoms(lua_State *L) {
+    static const char *const names[] = {"forces", "stresses", "vectors", NULL};
+    MatrixRef edges = matrix_for(MATRIX_EDGES, 0);
+    const struct {
+        LinkRef link;
+        Type type;
+    } inputs[] = {{{.hops = 0}, row_type(node_rows(0), 3)},
+                  {{.hops = 0}, row_type(all_rows(ROWS_GRAPHS), 10)},
+                  {link_between(edges, SIDE_ROWS, SIDE_COLUMNS), row_type(entries_of(edges), 3)}};
+    int which = luaL_checkoption(L, 2, NULL, names);
+    return push_built(L, ir_input(check_program(L), (InputKind)(INPUT_FORCES + which),
+                                  inputs[which].link, inputs[which].type));
+}
+
 static int set_loss(lua_State *L) {
     static const char *const names[] = {"cross_entropy",        "mse", "mae", "huber",
                                         "binary_cross_entropy", "bpr", NULL};
-    static const char *const metrics[] = {
-        "mean", "roc_auc", "f1",     "macro_f1", "average_precision", "rmse",         "r2",
-        "hits", "mrr",     "recall", "ndcg",     "filtered_hits",     "filtered_mrr", NULL};
+    static const char *const metrics[] = {"mean",
+                                          "roc_auc",
+                                          "f1",
+                                          "macro_f1",
+                                          "average_precision",
+                                          "rmse",
+                                          "r2",
+                                          "force_mae",
+                                          "hits",
+                                          "mrr",
+                                          "recall",
+                                          "ndcg",
+                                          "filtered_hits",
+                                          "filtered_mrr",
+                                          NULL};
     Trainer *trainer = check_trainer(L);
     trainer->loss = (Loss)luaL_checkoption(L, 2, NULL, names);
     trainer->metric = (Metric)luaL_checkoption(L, 3, NULL, metrics);
@@ -70,6 +97,7 @@ static int is_free(lua_State *L) {
 
 const luaL_Reg LOSS_METHODS[] = {
     {"examples", examples},
+    {"of_atoms", of_atoms},
     {"set_loss", set_loss},
     {"add_class_weights", add_class_weights},
     {"loss", loss},

@@ -119,6 +119,7 @@ static InstanceOptions instance_options(lua_State *L) {
 static int compile(lua_State *L) {
     Trainer *trainer = check_trainer(L);
     trainer->batch_size = (int32_t)number_field(L, 2, "batch_size", 0);
+    trainer->has_forces = boolean_field(L, 2, "has_forces");
     PlanRequest request = {.minimizes = lua_getfield(L, 2, "optimizer") != LUA_TNIL,
                            .shares_parameters = boolean_field(L, 2, "shares_parameters"),
                            .fixed_data = !trainer->batch_size,

@@ -46,6 +46,10 @@ enum {
     MAX_HEADS = 1024,
     MAX_LAYER_HOPS = 1000,
     MAX_NEGATIVES = 10000,
+    MAX_NEAREST = 100 * 1000,
+    // A neighbour's shift adds up three such numbers of cells, and has 16 bits.
+    MAX_CELL_SHIFT = 10 * 1000,
+    MAX_CELL_IMAGES = 1000 * 1000, // that are searched for one point's neighbours
     MAX_THREADS = 1024,
     MAX_PARTS = 4096, // and so ranks: each is a file, and has a 16-bit number
 };

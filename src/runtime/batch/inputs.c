@@ -108,6 +108,11 @@ static gnn_status gather_by_edge_id(Batch *batch, InputKind kind, MatrixRef matr
     for (int64_t j = 0; j < count; j++) {
         if (kind == INPUT_EDGE_IDS) {
             set_number(*rows, j, ids[j]);
+        } else if (kind == INPUT_EDGE_VECTORS) {
+            Numbers vectors = {set->vectors, batch->dataset->dtype};
+            if (set->vectors)
+                copy_numbers(numbers_from(*rows, j * stride),
+                             numbers_from(vectors, 3 * (int64_t)ids[j]), 3);
         } else if (ids[j] < set->count && has_rows) {
             copy_edge_features(set, ids[j], numbers_from(*rows, j * stride));
         }
@@ -186,13 +191,27 @@ static gnn_status describe_pairs(Batch *batch, InputKind kind, MatrixRef matrix,
 
 // ---- Any ----
 
-static gnn_status gather_positions(Batch *batch, int32_t type, Numbers *rows) {
-    const NodeType *nodes = &batch->dataset->types[type];
-    int64_t width = nodes->dimensions;
+static gnn_status gather_points(Batch *batch, int32_t type, const double *points, int64_t width,
+                                Numbers *rows) {
     TRY(new_reals(batch, nodes_in(batch, type) * width, rows));
-    for (int64_t r = 0; r < nodes_in(batch, type); r++)
-        copy_numbers(numbers_from(*rows, r * width),
-                     numbers_from(nodes->positions, batch->types[type].ids[r] * width), width);
+    for (int64_t r = 0; r < nodes_in(batch, type); r++) {
+        for (int64_t c = 0; c < width; c++)
+            set_number(*rows, r * width + c, points[batch->types[type].ids[r] * width + c]);
+    }
+    return GNN_OK;
+}
+
+static gnn_status gather_stresses(Batch *batch, Numbers *rows) {
+    const Atoms *atoms = &batch->dataset->atoms;
+    TRY(new_reals(batch, 10 * (int64_t)batch->graph_count, rows));
+    for (int64_t r = 0; r < batch->graph_count; r++) {
+        const double *stress = atoms->stresses + 9 * (int64_t)batch->graphs[r];
+        double volume = atoms->lattices ? cell_volume(&atoms->lattices[batch->graphs[r]]) : 0,
+               sum = 0;
+        for (int i = 0; i < 9; i++) sum += stress[i];
+        for (int i = 0; i < 10 && volume > 0 && isfinite(sum); i++)
+            set_number(*rows, 10 * r + i, i < 9 ? stress[i] : 1 / volume);
+    }
     return GNN_OK;
 }
 
@@ -200,12 +219,18 @@ static gnn_status make_input(Batch *batch, InputKind kind, LinkRef link, const O
                              Numbers *array) {
     MatrixRef matrix = link.matrix;
     if (kind == INPUT_LOOPS) return mark_loops(batch, matrix, array);
-    if (kind == INPUT_POSITIONS) return gather_positions(batch, matrix.receivers, array);
+    if (kind == INPUT_POSITIONS)
+        return gather_points(batch, matrix.receivers,
+                             batch->dataset->types[matrix.receivers].positions, shape->width,
+                             array);
+    if (kind == INPUT_FORCES)
+        return gather_points(batch, 0, batch->dataset->atoms.forces, 3, array);
+    if (kind == INPUT_STRESSES) return gather_stresses(batch, array);
     if (kind >= INPUT_PAIR_TYPES && kind <= INPUT_PAIR_RECEIVERS)
         return describe_pairs(batch, kind, matrix, array);
     if (link.to == SIDE_COLUMNS) return list_outgoing_ids(batch, kind, matrix, array);
     if (is_of_examples(kind)) return gather_examples(batch, kind, shape->width, array);
-    if (kind == INPUT_EDGE_IDS || kind == INPUT_EDGE_FEATURES)
+    if (kind == INPUT_EDGE_IDS || kind == INPUT_EDGE_FEATURES || kind == INPUT_EDGE_VECTORS)
         return gather_by_edge_id(batch, kind, matrix, shape->stride, array);
     return read_matrix(batch, kind, matrix, array);
 }

@@ -106,8 +106,11 @@ typedef enum InputKind {
     // graph, in the order that its argmax counts in.
     INPUT_SENDER_IDS,
     INPUT_EDGE_IDS,
-    INPUT_LOOPS,         // 1 for an edge from a node to itself, and 0 for another
-    INPUT_POSITIONS,     // of nodes
+    INPUT_LOOPS,        // 1 for an edge from a node to itself, and 0 for another
+    INPUT_POSITIONS,    // of nodes
+    INPUT_FORCES,       // on nodes
+    INPUT_STRESSES,     // of graphs: nine numbers and 1 over the volume, or zeros where it has none
+    INPUT_EDGE_VECTORS, // as in EdgeSet
     INPUT_EDGE_FEATURES, // 0 for an added loop
     INPUT_SCALES,        // how many edges a sampled edge stands for
     INPUT_EDGE_TYPES,

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "runtime/columns/matching.h"
+#include "runtime/columns/reference_energies.h"
 #include "runtime/data/classes.h"
 #include "runtime/data/encoding.h"
 #include "runtime/data/share.h"
@@ -398,6 +399,8 @@ static gnn_status conform(Dataset *dataset, const Schema *schema, Changes script
     }
     if (schema->reads_edge_weights) TRY(conform_weights(dataset, schema));
     TRY(conform_targets(dataset, &schema->targets, purpose, scratch));
+    if (lacks_references(dataset) && schema->targets.references && !fits_anew)
+        TRY(use_references(dataset, schema->targets.references));
     choose_the_models_split(dataset, schema);
     dataset->is_conformed = true;
     return dataset->notes.status;

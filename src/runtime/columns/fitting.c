@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "runtime/base/limits.h"
+#include "runtime/columns/reference_energies.h"
 #include "runtime/data/encoding.h"
 #include "runtime/data/share.h"
 #include "runtime/split/training_rows.h"
@@ -30,7 +31,7 @@ static bool is_raw(const Header *header, int32_t width) {
 }
 
 bool needs_fitting(const Dataset *dataset) {
-    bool needs = false;
+    bool needs = lacks_references(dataset);
     for (int32_t t = 0; t < dataset->type_count; t++)
         needs |= is_raw(&dataset->types[t].header, dataset->types[t].features.width);
     for (int32_t s = 0; s < dataset->set_count; s++)
@@ -189,7 +190,7 @@ static gnn_status fit_edges(Dataset *dataset, EdgeSet *set, const uint8_t *stand
 }
 
 gnn_status dataset_fit(Dataset *dataset, const uint8_t *standings, bool shares_layout) {
-    gnn_status status = GNN_OK;
+    gnn_status status = lacks_references(dataset) ? fit_references(dataset, standings) : GNN_OK;
     for (int32_t i = 0; !status && i < dataset->type_count + dataset->set_count; i++) {
         Pool scratch = pool_like(&dataset->pool);
         if (i < dataset->type_count) {

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "runtime/data/classes.h"
+#include "runtime/data/point_edges.h"
 #include "runtime/data/share.h"
 
 gnn_status dataset_derive(const Dataset *original, Pool pool, Dataset *derived) {
@@ -130,7 +131,17 @@ static gnn_status change_edges_if_asked(Dataset *dataset, Changes changes) {
     return change_edges(dataset, changes);
 }
 
+// What was made of the old edges is made again of the new ones.
+static gnn_status replace_edges(Dataset *dataset, Vicinity vicinity) {
+    TRY(dataset_join_neighbours(dataset, vicinity));
+    TRY(change_edges_if_asked(dataset, clean_ups_of(dataset->preparation.edges)));
+    return dataset_update_features(dataset);
+}
+
 gnn_status dataset_change(Dataset *dataset, Changes changes) {
+    if (changes.wants_force_field) TRY(take_as_force_field(dataset));
+    if (changes.vicinity.radius > 0 || changes.vicinity.nearest)
+        TRY(replace_edges(dataset, changes.vicinity));
     TRY(change_edges_if_asked(dataset, changes));
     TRY(dataset_make_features(dataset, changes.features));
     if (changes.wants_classes) TRY(take_as_classes(dataset));

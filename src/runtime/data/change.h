@@ -3,6 +3,7 @@
 
 #include "runtime/data/edges.h"
 #include "runtime/data/made_features.h"
+#include "runtime/data/neighbours.h"
 
 // The changes are made in the order of the fields.
 typedef struct Changes {
@@ -14,6 +15,8 @@ typedef struct Changes {
     const PairSet *dropped;            // nodes that are to have no edge between them, or NULL
     const bool *is_dropped;            // for each edge, or NULL; these go first
     bool joins;                        // gives each rank all the edges, as any change to them does
+    Vicinity vicinity; // if it sets a bound, its neighbours replace the edges before all else
+    bool wants_force_field;
 } Changes;
 
 static inline Changes clean_ups_of(int32_t bits) {

@@ -8,6 +8,7 @@
 #include "runtime/base/csr.h"
 #include "runtime/base/ranks.h"
 #include "runtime/base/text.h"
+#include "runtime/data/atoms.h"
 #include "runtime/data/header.h"
 #include "runtime/data/names.h"
 #include "runtime/data/pairs.h"
@@ -52,7 +53,7 @@ typedef struct NodeType {
     bool has_degrees; // its features are one-hot degrees
     Names ids;
     Header header;
-    Numbers positions; // a point for each node
+    const double *positions; // a point for each node
     int32_t dimensions;
     const char *positions_fault; // why they were left out, or NULL
 } NodeType;
@@ -74,7 +75,8 @@ typedef struct EdgeSet {
     const char *attr_fault;      // why `attr` was left out; an error only if a script asks for it
     void *chances[CHANCE_KINDS]; // reals in the user's order, or NULL
     const char *chances_faults[CHANCE_KINDS];
-    void *times;        // reals that count from one edge's time, and so lose few digits; or NULL
+    void *times;   // reals that count from one edge's time, and so lose few digits; or NULL
+    void *vectors; // of edges between neighbours in three dimensions, in the user's order; or NULL
     bool lacks_weights; // its edge weights are 1, where other sets have weights
     Header header;
 } EdgeSet;
@@ -180,7 +182,6 @@ typedef struct Dataset {
     int32_t nodes, type_count;
     NodeType *types;
     bool has_infinite_features;
-    bool is_periodic;          // its positions lie in a cell that repeats
     bool maps_features;        // the features stay in their mapped file
     bool keeps_features_dense; // sparse features are stored dense too
 
@@ -202,6 +203,7 @@ typedef struct Dataset {
     bool is_set; // it is a set of graphs; otherwise `members` has one row
     Csr members; // each graph's nodes
     Names graph_ids;
+    Atoms atoms;
 
     // An example is what has a target: a node of `target_type`, a graph, or an edge of
     // `target_set`.
@@ -291,6 +293,13 @@ static inline void release_features(Dataset *dataset, Features old) {
 
 static inline bool is_typed(const Dataset *dataset) {
     return dataset->types[0].name != NULL;
+}
+
+static inline bool is_periodic(const Dataset *dataset) {
+    for (int32_t g = 0; dataset->atoms.lattices && g < dataset->members.rows; g++) {
+        if (repeats(&dataset->atoms.lattices[g])) return true;
+    }
+    return false;
 }
 
 static inline bool is_sparse(const Features *features) {

@@ -1,6 +1,7 @@
 # A dataset in memory, its schema, and the changes that are made to it.
 fast_sources += files(
   'arrays.c',
+  'atoms.c',
   'change.c',
   'classes.c',
   'dataset.c',
@@ -8,10 +9,13 @@ fast_sources += files(
   'encoding.c',
   'features.c',
   'ids.c',
+  'kd_tree.c',
   'made_features.c',
   'names.c',
+  'neighbours.c',
   'pairs.c',
   'partition.c',
+  'point_edges.c',
   'random_walks.c',
   'schema.c',
   'share.c',

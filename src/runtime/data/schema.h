@@ -60,8 +60,9 @@ typedef struct TargetSchema {
     int32_t width, classes;
     Header header;
     Names class_names;
-    const char *positive;   // the name of one of two classes, or NULL
-    double *means, *scales; // for each column of a regression that was standardized; or NULL
+    const char *positive;     // the name of one of two classes, or NULL
+    const double *references; // of a force field, as in Atoms; or NULL
+    double *means, *scales;   // for each column of a regression that was standardized; or NULL
 } TargetSchema;
 
 typedef struct ScriptFile {

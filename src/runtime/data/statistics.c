@@ -31,6 +31,9 @@ uint32_t fingerprint(const Dataset *dataset) {
             is_sparse(x) ? (size_t)csr_entries(&x->sparse) : (size_t)type->count * (size_t)x->width;
         if (count) sum = crc32_z(sum, x->values.data, count * dtype_bytes(x->values.dtype));
     }
+    const EdgeSet *set = dataset->edge_sets;
+    if (set->vectors)
+        sum = crc32_z(sum, set->vectors, 3 * (size_t)set->count * dtype_bytes(dataset->dtype));
     return (uint32_t)sum;
 }
 
@@ -44,6 +47,8 @@ uint64_t fingerprint_of_examples(const Dataset *dataset) {
         memcpy(&bits, &target, sizeof bits);
         sum = mix64(sum + bits);
     }
+    if (dataset->atoms.is_force_field)
+        sum = add_checksum(sum, dataset->atoms.forces, (size_t)dataset->nodes * sizeof(double[3]));
     return sum;
 }
 

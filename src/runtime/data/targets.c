@@ -49,6 +49,11 @@ gnn_status dataset_set_targets(Dataset *dataset, int32_t type, const double *y, 
         return FAIL(pool->error, GNN_ERROR_DATA, "y: row %lld is infinite%s",
                     (long long)(i / width), dataset->dtype == DTYPE_F32 ? " as a float32" : "");
     }
+    if (type == OF_GRAPHS && width == 1 && dataset->types->dimensions) {
+        double *energies;
+        TRY_ARRAY(pool, energies, rows);
+        dataset->atoms.energies = memcpy(energies, y, (size_t)rows * sizeof *y);
+    }
     if (dataset->target_kind != TARGETS_INTEGER && dataset->target_kind != TARGETS_WHOLE_FLOAT) {
         return GNN_OK;
     }

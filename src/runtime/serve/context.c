@@ -9,6 +9,7 @@ gnn_status context_init(Context *context, const Model *model, const gnn_context_
                         const Pool *like) {
     *context = (Context){.model = model, .stream = options->stream};
     region_init(&context->region, like);
+    region_init(&context->skin_list.region, like);
     if (options->threads < 0 || options->threads > MAX_THREADS)
         return FAIL(like->error, GNN_ERROR_USAGE, "threads must be from 1 to %d", MAX_THREADS);
     Compute compute = model->compute;
@@ -35,6 +36,7 @@ void context_free(Context *context) {
     drop_graph(context);
     instance_free(&context->instance);
     close_compute(&context->instance.compute);
+    region_clear(&context->skin_list.region);
     region_clear(&context->region);
 }
 

@@ -114,6 +114,21 @@ static gnn_status send(const Run *run, Value input, const gnn_matrix *from) {
     return send_rows(run->instance, run->stage, input, rows_of_matrix(from), BY_ID);
 }
 
+gnn_status send_own_features(Context *context, StageId stage, int32_t node_type, UserRows rows) {
+    const TypeInput *input = &context->model->types[node_type];
+    void **copy = &context->features[node_type];
+    DType dtype = dtype_for(context->model->info.type);
+    if (!*copy)
+        TRY_POOL(*copy,
+                 pool_array(&context->graph.pool, rows.rows * input->features, dtype_bytes(dtype)));
+    Operand x = {*copy,           dtype,           rows.rows,
+                 input->features, input->features, .local = NOT_LOCAL,
+                 .is_lent = true};
+    TRY(send_stored_rows(&context->instance, x, rows));
+    bind_features(&context->instance, stage, input->value, x);
+    return GNN_OK;
+}
+
 // The CPU reads them in place, where they have the model's type and no column stride.
 static gnn_status send_features(Run *run, int32_t node_type) {
     Context *context = run->context;
@@ -121,17 +136,11 @@ static gnn_status send_features(Run *run, int32_t node_type) {
     gnn_matrix given;
     TRY(check_features(run, FEATURES, node_type, &given));
     if (!given.width) return GNN_OK;
+    if (run->instance->offload || given.type != type || given.column_stride != 1)
+        return send_own_features(context, run->stage, node_type, rows_of_matrix(&given));
     Operand x = {(void *)given.data,   dtype_for(type),           given.rows,
                  (int32_t)given.width, (int32_t)given.row_stride, .local = NOT_LOCAL,
                  .is_lent = true};
-    if (run->instance->offload || given.type != type || given.column_stride != 1) {
-        void **copy = &context->features[node_type];
-        if (!*copy)
-            TRY_POOL(*copy,
-                     pool_array(&context->graph.pool, x.rows * x.width, dtype_bytes(x.dtype)));
-        x.data = *copy, x.stride = x.width;
-        TRY(send_stored_rows(run->instance, x, rows_of_matrix(&given)));
-    }
     bind_features(run->instance, run->stage, context->model->types[node_type].value, x);
     return GNN_OK;
 }

@@ -1,2 +1,2 @@
 # Models and contexts, for a host's own graphs.
-fast_sources += files('context.c', 'context_run.c', 'model.c', 'model_names.c')
+fast_sources += files('context.c', 'context_run.c', 'force_field.c', 'model.c', 'model_names.c')

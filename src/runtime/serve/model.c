@@ -26,11 +26,12 @@ static gnn_status find_inputs(Model *model, Pool *lasting) {
             model->reads_nodes && (!has_node_types(schema) || schema->types[t].ids_kept);
         model->types[t] = (TypeInput){NO_VALUE, .nodes = is_counted ? schema->types[t].count : 0};
     }
-    model->output_weights = NO_VALUE;
+    model->output_weights = model->edge_vectors = NO_VALUE;
     for (Value v = 0; v < plan->program->count; v++) {
         const Node *node = &plan->program->nodes[v];
         if (!plan->facts[v].stages) continue;
         if (node->op == OP_ARGUMENT) model->output_weights = v;
+        if (is_input(node, INPUT_EDGE_VECTORS)) model->edge_vectors = v;
         if (is_input(node, INPUT_EDGE_FEATURES)) {
             model->edge_features[edge_schema_of(schema, node->link.matrix.relation) -
                                  schema->edge_sets] = node->type.width;
@@ -91,7 +92,8 @@ gnn_status model_complete(Model *model, Pool *lasting, SchemaText saved, const c
                          .type = model->parameters->dtype == DTYPE_F64 ? GNN_DOUBLE : GNN_FLOAT,
                          .parameter_names = count_saved_names(model->parameters),
                          .node_types = is_typed ? schema->type_count : 0,
-                         .output_type = output.rows.type};
+                         .output_type = output.rows.type,
+                         .radius = model->radius};
     model->has_edge_rows |= model->info.output_rows == GNN_PER_EDGE;
     return describe_as(model, saved, link_split);
 }

@@ -30,15 +30,16 @@ typedef struct Model {
     int32_t clean_ups; // that are made to each graph, as TIDY_ bits
     FeatureKind made_features;
     bool reads_edge_types, reads_nodes, reads_weighted; // its script does
+    double radius;                                      // of a force field, or 0
     int gradients;                                      // GNN_OF_ bits
     bool knows_its_data; // so that `saved` is of a dataset, and not only of sizes
     bool is_fresh;       // its parameters are as the seed drew them
 
     gnn_model_info info;
     TypeInput *types;
-    int32_t *edge_features; // of each edge set
-    Value output_weights;   // or NO_VALUE
-    bool has_edge_rows;     // among its inputs or outputs, so that the edges may not change
+    int32_t *edge_features;             // of each edge set
+    Value output_weights, edge_vectors; // or NO_VALUE
+    bool has_edge_rows; // among its inputs or outputs, so that the edges may not change
     SchemaText saved;
     const Schema *known;    // that text, read
     const char *link_split; // that its parameters were trained on, or NULL

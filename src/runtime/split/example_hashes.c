@@ -66,7 +66,11 @@ gnn_status hash_nodes(const Dataset *dataset, Pool *pool, Hashes *nodes) {
             ids[type->first + id] = mix64(mix64(of_type) + hash_name(type->ids, id));
         for (int32_t row = 0; row < own_count(dataset, t); row++) {
             int32_t id = own ? own[row] : row;
-            features[type->first + id] = mix64(of_type + hash_row(&type->features, id, row));
+            uint64_t sum = of_type + hash_row(&type->features, id, row);
+            for (int64_t c = 0; c < type->dimensions; c++)
+                sum += hash_cell(type->features.width + c,
+                                 type->positions[id * (int64_t)type->dimensions + c]);
+            features[type->first + id] = mix64(sum);
         }
     }
     TRY(join_ranks(dataset, features, pool->error));

@@ -7,6 +7,7 @@ fast_sources += files(
   'codes.c',
   'column_scale.c',
   'contests.c',
+  'forces.c',
   'layerwise.c',
   'link_scores.c',
   'loader.c',

@@ -11,6 +11,7 @@ typedef enum Metric {
     METRIC_AVERAGE_PRECISION, // the mean over the labels that have both answers
     METRIC_RMSE,              // these two are means over the targets
     METRIC_R2,
+    METRIC_FORCE_MAE,
     METRIC_HITS, // these two, of links
     METRIC_MRR,
     METRIC_RECALL, // these four rank a link among all its candidates

@@ -5,14 +5,18 @@
 
 #include "runtime/io/stream/files.h"
 #include "runtime/io/stream/staged_file.h"
+#include "runtime/io/text/xyz.h"
 #include "runtime/io/weights/safetensors.h"
+#include "runtime/train/forces.h"
 #include "runtime/train/predictions.h"
 
 static gnn_status open_all(Pool *pool, const char *const *paths, StagedFile *files) {
     static const char *const contents[] = {"weights", "output", "report", "log", "checkpoint"};
     const char *output = paths[TO_OUTPUT];
-    if (output && !ends_with(output, ".npy") && !ends_with(output, ".csv")) {
-        return FAIL(pool->error, GNN_ERROR_USAGE, "%s: the output's name must end in .npy or .csv",
+    if (output && !ends_with(output, ".npy") && !ends_with(output, ".csv") &&
+        !is_xyz_name(output)) {
+        return FAIL(pool->error, GNN_ERROR_USAGE,
+                    "%s: the output's name must end in .npy or .csv, or for a force field in .xyz",
                     output);
     }
     for (int i = 0; i < DESTINATIONS; i++) {
@@ -45,22 +49,31 @@ gnn_status write_weights(const Parameters *parameters, SchemaText schema, const 
     return safetensors_save(pool, &set, path);
 }
 
-static void write_raw(FILE *file, const char *path, const Predictions *p) {
+static gnn_status write_raw(FILE *file, const char *path, const Dataset *dataset,
+                            const Predictions *p, Pool *scratch) {
+    if (p->forces && is_xyz_name(path)) return write_frames(file, dataset, p, scratch);
     if (ends_with(path, ".npy")) {
         npy_write(file, p->values, p->rows, p->width);
     } else {
         write_outputs(file, p);
     }
+    return GNN_OK;
+}
+
+static gnn_status predict_in_full(Trainer *trainer, Pool *pool, Predictions *predictions) {
+    TRY(trainer_predict(trainer, pool, predictions));
+    return trainer->has_forces ? add_reference_energies(trainer->dataset, pool, predictions)
+                               : GNN_OK;
 }
 
 gnn_status write_output(Trainer *trainer, const char *path, Pool *pool, int64_t *rows) {
     Predictions predictions = {0};
     StagedFile file;
-    TRY(trainer_predict(trainer, pool, &predictions));
+    TRY(predict_in_full(trainer, pool, &predictions));
     *rows = predictions.rows;
     if (!is_first_rank(trainer->dataset->share.ranks)) return GNN_OK;
     gnn_status status = staged_open(&file, pool, path);
-    if (!status) write_raw(file.stream, path, &predictions);
+    if (!status) status = write_raw(file.stream, path, trainer->dataset, &predictions, pool);
     return staged_close(&file, status);
 }
 
@@ -90,16 +103,15 @@ static gnn_status check_finite(const Predictions *p, gnn_error *error) {
 static gnn_status fill_named(const StagedFile *file, Trainer *trainer, LinkRequest links,
                              Pool *pool, int64_t *rows) {
     const Dataset *dataset = trainer->dataset;
-    bool is_raw = ends_with(file->name, ".npy");
+    bool is_raw = !ends_with(file->name, ".csv");
     Predictions predictions = {0};
     if (dataset->links && !is_raw) return write_links(file->stream, trainer, links, pool, rows);
-    TRY(trainer_predict(trainer, pool, &predictions));
+    TRY(predict_in_full(trainer, pool, &predictions));
     TRY(check_finite(&predictions, pool->error));
     *rows = predictions.rows;
     if (!is_raw)
         return write_predictions(file->stream, &predictions, &dataset->trained_on->targets, pool);
-    write_raw(file->stream, file->name, &predictions);
-    return GNN_OK;
+    return write_raw(file->stream, file->name, dataset, &predictions, pool);
 }
 
 gnn_status write_named_output(Trainer *trainer, LinkRequest links, const char *path, Pool *pool,

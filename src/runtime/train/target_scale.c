@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "runtime/train/forces.h"
+
 static bool is_free_node(const Program *program, const Node *node, const bool *is_free) {
     const Node *first = &program->nodes[node->in[0]], *second = &program->nodes[node->in[1]];
     switch (node->op) {
@@ -44,7 +46,9 @@ gnn_status is_freely_learnt(const Program *program, Value output, Pool *scratch,
         Node node = program->nodes[v];
         for (int k = node.input_count; k < 2; k++) node.in[k] = v;
         each[v] = is_free_node(program, &node, each);
-        reads_positions |= node.op == OP_INPUT && node.attributes.input_kind == INPUT_POSITIONS;
+        reads_positions |=
+            node.op == OP_INPUT && (node.attributes.input_kind == INPUT_POSITIONS ||
+                                    node.attributes.input_kind == INPUT_EDGE_VECTORS);
     }
     // Several targets may be a vector, which would no longer turn with the positions.
     *is_free = each[output] && !(reads_positions && type_of(program, output).width > 1);
@@ -89,6 +93,10 @@ gnn_status fit_target_scale(Parameters *parameters, const Dataset *dataset, cons
     int64_t width = dataset->target_width;
     Parameter *means;
     TRY(make_room(parameters, &means));
+    // The references have taken a force field's mean, and its scale is that of its forces.
+    double force = dataset->atoms.is_force_field && dataset->atoms.forces
+                       ? mean_force(dataset, roles, ROLE_TRAIN)
+                       : 0;
     for (int64_t c = 0; c < width; c++) {
         double count = 0, mean = 0, squares = 0; // by Welford's method
         for (int32_t i = 0; i < dataset->examples; i++) {
@@ -97,8 +105,8 @@ gnn_status fit_target_scale(Parameters *parameters, const Dataset *dataset, cons
             mean += miss / ++count;
             squares += miss * (target - mean);
         }
-        set_number(means[0].loaded, c, mean);
-        set_number(means[1].loaded, c, squares > 0 ? sqrt(squares / count) : 1);
+        set_number(means[0].loaded, c, dataset->atoms.is_force_field ? 0 : mean);
+        set_number(means[1].loaded, c, force > 0 ? force : squares > 0 ? sqrt(squares / count) : 1);
         if (!isnormal(number_at(means[1].loaded, c))) set_number(means[1].loaded, c, 1);
     }
     return GNN_OK;

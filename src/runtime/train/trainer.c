@@ -8,6 +8,7 @@
 #include "runtime/split/links.h"
 #include "runtime/train/baseline.h"
 #include "runtime/train/class_weights.h"
+#include "runtime/train/forces.h"
 #include "runtime/train/link_scores.h"
 #include "runtime/train/sampled.h"
 #include "runtime/train/target_scale.h"
@@ -201,7 +202,7 @@ gnn_status trainer_train_epoch(Trainer *trainer, int64_t epoch, EpochProgress *p
 static gnn_status score_rows(Trainer *trainer, const Scorer *scorer, const int32_t *examples,
                              uint8_t roles, Score sums[PART_COUNT], int32_t *nan_example) {
     Instance *instance = &trainer->instance;
-    bool keeps_outputs = trainer->metric != METRIC_MEAN;
+    bool keeps_outputs = trainer->metric != METRIC_MEAN && trainer->metric != METRIC_FORCE_MAE;
     const Operand *output = &scorer->output;
     if (keeps_outputs && !trainer->outputs.data) {
         trainer->outputs.dtype = output->dtype;
@@ -229,11 +230,13 @@ static gnn_status score_rows(Trainer *trainer, const Scorer *scorer, const int32
     return GNN_OK;
 }
 
+enum { SUMS = 2 * PART_COUNT }; // of each part's examples, and then of their forces
+
 static UserRows rows_of_losses(const Trainer *trainer) {
     return rows_without_gaps((Numbers){trainer->losses, DTYPE_F64}, trainer->dataset->examples, 1);
 }
 
-static gnn_status score_batches(Trainer *trainer, uint8_t roles, Score sums[PART_COUNT],
+static gnn_status score_batches(Trainer *trainer, uint8_t roles, Score sums[SUMS],
                                 int32_t *nan_example) {
     Instance *instance = &trainer->instance;
     for (Cursor cursor = start_pass(trainer, roles, 0); cursor.next < cursor.count;) {
@@ -245,12 +248,14 @@ static gnn_status score_batches(Trainer *trainer, uint8_t roles, Score sums[PART
         TRY(fetch_rows(instance, STAGE_EVALUATE, EXAMPLE_LOSSES, rows_of_losses(trainer), BY_ID));
         TRY(instance_output(instance, STAGE_EVALUATE, MODEL_OUTPUT, &scorer.output));
         TRY(score_rows(trainer, &scorer, instance->batch.examples, roles, sums, nan_example));
+        if (trainer->metric == METRIC_FORCE_MAE)
+            TRY(score_forces(trainer, roles, sums + PART_COUNT));
     }
     return GNN_OK;
 }
 
 // A device can tell only that some output is NaN. The host then finds the example.
-static gnn_status score_on_device(Trainer *trainer, uint8_t roles, Score sums[PART_COUNT],
+static gnn_status score_on_device(Trainer *trainer, uint8_t roles, Score sums[SUMS],
                                   int32_t *nan_example) {
     Instance *instance = &trainer->instance;
     ScoreSums totals = {0};
@@ -297,12 +302,11 @@ static Type output_type(const Trainer *trainer) {
 }
 
 // Each rank has scored its own examples, and has zeros for the others' outputs.
-static gnn_status add_up_ranks(Trainer *trainer, Score sums[PART_COUNT], int32_t *nan_example) {
+static gnn_status add_up_ranks(Trainer *trainer, Score sums[SUMS], int32_t *nan_example) {
     Ranks *ranks = trainer->dataset->share.ranks;
     gnn_error *error = trainer->pool.error;
     Numbers outputs = trainer->outputs;
-    TRY(ranks_add(ranks, (Numbers){sums, DTYPE_F64}, PART_COUNT * sizeof *sums / sizeof(double),
-                  error));
+    TRY(ranks_add(ranks, (Numbers){sums, DTYPE_F64}, SUMS * sizeof *sums / sizeof(double), error));
     TRY(ranks_reduce(ranks, nan_example, 1, UNIT_I32, REDUCE_MAX, error));
     if (!outputs.data) return GNN_OK;
     return ranks_add(ranks, outputs,
@@ -321,15 +325,18 @@ gnn_status trainer_baseline(Trainer *trainer, int part, Pool *scratch, Evaluatio
     if (trainer->dataset->links) return score_link_baseline(trainer, part, scratch, baseline);
     TRY(measure_baseline(scratch, &examples, trainer->loss, METRIC_MEAN, &baseline->mean.metric));
     baseline->metric = baseline->mean.metric;
-    return trainer->metric == METRIC_MEAN ? GNN_OK
-                                          : measure_baseline(scratch, &examples, trainer->loss,
-                                                             trainer->metric, &baseline->metric);
+    if (trainer->metric == METRIC_FORCE_MAE)
+        baseline->metric = mean_force(trainer->dataset, trainer->roles, examples.role);
+    return trainer->metric == METRIC_MEAN || trainer->metric == METRIC_FORCE_MAE
+               ? GNN_OK
+               : measure_baseline(scratch, &examples, trainer->loss, trainer->metric,
+                                  &baseline->metric);
 }
 
 gnn_status trainer_evaluate(Trainer *trainer, uint8_t roles, Evaluation parts[PART_COUNT],
                             int32_t *nan_example) {
     Instance *instance = &trainer->instance;
-    Score sums[PART_COUNT] = {0};
+    Score sums[SUMS] = {0};
     *nan_example = -1;
     if (trainer->sampled) shrink_if_large(instance);
     if (trainer->sampled) trainer->sampled->evaluation.interruption = trainer->interruption;
@@ -352,6 +359,10 @@ gnn_status trainer_evaluate(Trainer *trainer, uint8_t roles, Evaluation parts[PA
         parts[part].metric = parts[part].mean.metric;
         if (trainer->metric == METRIC_MEAN || isnan(parts[part].metric) || *nan_example >= 0)
             continue;
+        if (trainer->metric == METRIC_FORCE_MAE) {
+            parts[part].metric = sums[PART_COUNT + part].metric / sums[PART_COUNT + part].weight;
+            continue;
+        }
         Outputs outputs =
             outputs_of(trainer, trainer->outputs, width, (uint8_t)(ROLE_TRAIN << part));
         TRY(measure(&instance->pool, &outputs, trainer->metric, &parts[part].metric));
@@ -387,13 +398,22 @@ gnn_status trainer_predict(Trainer *trainer, Pool *pool, Predictions *prediction
     predictions->values.dtype = instance->parameters->dtype;
     TRY_POOL(predictions->values.data,
              pool_zeros(pool, rows * type.width, dtype_bytes(predictions->values.dtype)));
+    int64_t components = 3 * (int64_t)trainer->dataset->nodes;
+    if (trainer->has_forces) {
+        TRY_ZEROS(pool, predictions->forces, components + 9 * rows);
+        predictions->strain_derivatives = predictions->forces + components;
+    }
     for (Cursor cursor = start_pass(trainer, 0, 0); cursor.next < cursor.count;) {
         TRY(select_next(&cursor));
         TRY(instance_run(instance, STAGE_EVALUATE));
         TRY(fetch_rows(instance, STAGE_EVALUATE, MODEL_OUTPUT,
                        rows_without_gaps(predictions->values, rows, type.width), BY_ID));
+        if (trainer->has_forces) TRY(fetch_forces(trainer, predictions));
     }
     if (!are_rows_shared_out(instance->dataset, type.rows)) return GNN_OK;
+    if (trainer->has_forces)
+        TRY(ranks_add(instance->dataset->share.ranks, (Numbers){predictions->forces, DTYPE_F64},
+                      components + 9 * rows, pool->error));
     return ranks_add(instance->dataset->share.ranks, predictions->values, rows * type.width,
                      pool->error);
 }

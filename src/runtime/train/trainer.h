@@ -32,7 +32,9 @@ typedef struct Trainer {
     Metric metric;
     double *losses;          // of each example, in the latest evaluation
     Numbers outputs;         // of each example, for a metric that needs them all
+    double *forces;          // on each atom, for METRIC_FORCE_MAE
     int32_t batch_size;      // in graphs; 0: the whole dataset, selected once
+    bool has_forces;         // it is a force field, whose evaluation has the outputs of forces.c
     bool is_scored;          // or it only predicts
     uint8_t *roles;          // of each example
     int32_t *graphs;         // of the pass in progress
@@ -108,6 +110,8 @@ typedef struct Predictions {
     Names ids;                    // of the nodes, the graphs or the senders
     Names receiver_ids;           // these three are for edges
     int32_t *senders, *receivers; // within their types
+    double *forces,
+        *strain_derivatives; // of a force field: three for each atom, and nine for each graph
 } Predictions;
 
 gnn_status trainer_predict(Trainer *trainer, Pool *pool, Predictions *predictions);

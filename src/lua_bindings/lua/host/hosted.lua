@@ -9,6 +9,8 @@ local native = require "native"
 local origin = require "model.origin"
 local saved = require "model.saved"
 local sizes = require "model.sizes"
+local tensor = require "language.tensor"
+local trace = require "language.trace"
 
 local options = native.options
 
@@ -64,6 +66,18 @@ local function add_gradients(trainer, output, wanted, made)
   return results
 end
 
+---A force field's derivative by each edge's vector.
+---@param build Build
+---@param output Value
+---@param site Site?
+---@return Value
+local function pull_of(build, output, site)
+  return native.confined(trace.handle_error, function()
+    local _ <close> = trace.begin(build, false, { site = site, label = "forces" })
+    return tensor.value(require("model.energy").differentiate(tensor.new(output), site), "gnn.model")
+  end)
+end
+
 ---Other encodings depend on the whole of a dataset, so the caller passes those.
 ---@param described Model
 ---@param is_stored boolean so that the command line's choice counts too
@@ -110,11 +124,12 @@ function hosted.load(given, wanted, known)
   if renamed then native.write("progress", "weights: " .. renamed) end
   local output = trainer:in_target_units(evaluation.output)
   trainer:compile {
-    evaluation = { output }, gradients = add_gradients(trainer, output, wanted, made), batch_size = 1,
-    settings = described.plan,
+    evaluation = { output, build.is_force_field and pull_of(build, output, evaluation.site) or nil },
+    gradients = add_gradients(trainer, output, wanted, made), batch_size = 1, settings = described.plan,
   }
-  local inputs = data.for_native(described.data)
+  local inputs = data.for_native(described)
   inputs.features, inputs.reads_edge_types = made, used.edge_type
+  inputs.force_field_radius = build.is_force_field and described.data.radius or nil
   inputs.reads_nodes, inputs.reads_weighted = used.nodes, used.weighted
   native.adopt(trainer, inputs, saved.about({
     model = described, output = evaluation.output, reads_weighted = used.weighted,

@@ -313,6 +313,9 @@ end
 ---@return Tensor
 function Graph:positions()
   local own = node_type_of(class.state(self))
+  if trace.active().build.is_force_field then
+    errors.fail "a force field sees its atoms only through g:vectors(), which its forces and its stress come from"
+  end
   if dataset.is_outline then errors.fail "g:positions needs a dataset's pos, which the graph of a context has not" end
   require_array("pos", own.dimensions, own.positions_fault, own.name)
   return tensor.new(trace.program():positions(own.number))
@@ -320,12 +323,22 @@ end
 
 ---@return Tensor
 function Graph:vectors()
-  if dataset.is_periodic then
-    errors.fail("%s has a periodic cell, which edges may cross, and gnnrun does not read it", dataset.name)
+  local edges, is_force_field = edges_of(self), trace.active().build.is_force_field
+  local function difference()
+    local senders, receivers = schema.ends_of(edges)
+    return self:src(graph.new({ node_type = senders }):positions())
+      - self:dst(graph.new({ node_type = receivers }):positions())
   end
-  local senders, receivers = schema.ends_of(edges_of(self))
-  return self:src(graph.new({ node_type = senders }):positions())
-    - self:dst(graph.new({ node_type = receivers }):positions())
+  if not (is_force_field or dataset.is_periodic) then return difference() end
+  if edges.complete_type or not (is_force_field or dataset.has_vectors) then
+    errors.fail("%s, so only the edges that data = { radius } or { nearest } makes have vectors, and no others",
+      is_force_field and "this is a force field" or dataset.name .. " has a periodic cell")
+  end
+  graph.arrays_used.pos = true
+  local vectors = on_edges.carry(edges, tensor.new(trace.program():of_atoms "vectors"), "g:vectors")
+  if edges.is_reversed then vectors = -vectors end
+  -- The added zeros let a gradient reach the positions.
+  return is_force_field and vectors or vectors + (difference() - difference():detach())
 end
 
 ---@param part "train"

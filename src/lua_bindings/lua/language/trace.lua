@@ -5,6 +5,7 @@ local errors = require "util.errors"
 ---@class Build
 ---@field trainer Trainer
 ---@field has_classes fun(): boolean whether the task takes the targets as classes
+---@field is_force_field boolean? whose forces come from the edges' vectors alone
 ---@field reads_targets boolean? through g:targets
 ---@field surveys table<Value, CodeSurvey|false>?
 ---@field owners table<string, Layer|Parameter> of each full name

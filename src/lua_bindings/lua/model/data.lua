@@ -11,6 +11,8 @@ local task = require "model.task"
 ---@field drop_loops boolean?
 ---@field mirror boolean?
 ---@field merge boolean?
+---@field radius number?
+---@field nearest integer?
 ---@field features string?
 ---@field split string|integer|nil
 ---@field positive string|integer|boolean|nil
@@ -52,6 +54,8 @@ data.RULES = {
   drop_loops = options.boolean(),
   mirror = options.boolean(),
   merge = options.boolean(),
+  radius = options.positive(),
+  nearest = options.integer(nil, 1, native.limits.nearest),
   features = {
     expects = 'a string such as "degree", "constant", "one-hot" or "random:64"',
     accepts = function(v) return type(v) == "string" and v ~= "attributes" end,
@@ -64,10 +68,12 @@ data.RULES = {
 }
 for name, rule in pairs(TABLE_RULES) do data.RULES[name] = rule end
 
----@param wanted DataOptions
+---@param described Model
 ---@return table
-function data.for_native(wanted)
+function data.for_native(described)
+  local wanted = described.data
   local plain = {
+    radius = wanted.radius, nearest = wanted.nearest, wants_force_field = described.train.task == "energy",
     drop_loops = wanted.drop_loops, mirror = wanted.mirror, merge = wanted.merge, features = wanted.features,
     split = wanted.split and tostring(wanted.split), positive = wanted.positive ~= nil and tostring(wanted.positive),
   }
@@ -116,8 +122,9 @@ local function conform(source, described)
     purpose = "resume_splits"
   end
   if not run.loaded.number then commands, run.loaded.number = commands + 1, commands + 1 end
-  local key = ("model %d %s %s"):format(run.loaded.number, purpose, show.settings(described.data))
-  local failure = native.attempt(derive, source, key, native.conform_dataset, data.for_native(described.data),
+  local key = ("model %d %s %s %s"):format(run.loaded.number, purpose, described.train.task,
+    show.settings(described.data))
+  local failure = native.attempt(derive, source, key, native.conform_dataset, data.for_native(described),
     run.saved and purpose)
   if not failure then return source.changed.source end
   if failure.status ~= "data" or not run.saved then native.fail(failure.status, failure.message) end
@@ -132,7 +139,7 @@ end
 ---@param described Model
 ---@return Source
 local function reread(source, described)
-  local run, wanted, chosen = native.options, data.for_native(described.data), {}
+  local run, wanted, chosen = native.options, data.for_native(described), {}
   local is_plain = (run.resume or run.load and not run.is_fresh) and not run.loaded and not run.weights_only
   for name in pairs(TABLE_RULES) do chosen[name] = wanted[name] or nil end
   chosen.time = source.facts.has_tables and described.train.link and described.train.link.time or nil
@@ -151,12 +158,12 @@ end
 ---@param described Model
 ---@return Source
 local function change(source, described)
-  local wanted, kind, facts = data.for_native(described.data), task.stated(described), source.facts
+  local wanted, kind, facts = data.for_native(described), task.stated(described), source.facts
   wanted.wants_amounts = kind == "regression" and facts.class_names[1] ~= nil
   wanted.wants_classes = (kind == "classification" or kind == "binary") and facts.targets == "real"
   if not (next(described.data) or wanted.wants_amounts or wanted.wants_classes) then return source end
-  local is_done, changed = pcall(derive, source, show.settings(described.data) .. tostring(kind), native.change_dataset,
-    wanted)
+  local is_done, changed = pcall(derive, source, show.settings(described.data) .. (described.train.task or kind or ""),
+    native.change_dataset, wanted)
   if not is_done then errors.fail_at(described.site, "data: %s", changed) end
   return changed
 end

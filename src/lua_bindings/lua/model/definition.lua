@@ -26,7 +26,8 @@ local class = handle.class("a model", "model")
 ---@field batch_size integer?
 ---@field eval_every integer
 ---@field select "metric"|"loss"|"last"
----@field task "classification"|"binary"|"multi_label"|"regression"|"link"|nil
+---@field task "classification"|"binary"|"multi_label"|"regression"|"link"|"energy"|nil
+---@field loss_weights LossWeights? set wherever the task is "energy"
 ---@field sample SampleOptions?
 ---@field link LinkOptions? set wherever the task is "link"
 ---@field loss "cross_entropy"|"binary_cross_entropy"|"mse"|"mae"|"huber"|"bpr"|nil
@@ -54,8 +55,9 @@ model.state = class.state
 
 local is_lua_function, is_plain_table = options.is_lua_function, options.is_plain_table
 
-local METRIC = options.one_of(nil,
-  { "accuracy", "roc_auc", "average_precision", "f1", "macro_f1", "mae", "rmse", "r2", "mrr", "filtered_mrr" })
+local METRIC = options.one_of(nil, {
+  "accuracy", "roc_auc", "average_precision", "f1", "macro_f1", "mae", "rmse", "r2", "force_mae", "mrr", "filtered_mrr",
+})
 local METRICS_AT_K = { hits = true, filtered_hits = true, recall = true, ndcg = true }
 
 ---@param v any
@@ -88,7 +90,8 @@ local TRAIN_RULES = {
   batch_size = options.integer(nil, 1),
   eval_every = options.integer(1, 0),
   select = options.one_of("metric", { "metric", "loss", "last" }),
-  task = options.one_of(nil, { "classification", "binary", "multi_label", "regression", "link" }),
+  task = options.one_of(nil, { "classification", "binary", "multi_label", "regression", "link", "energy" }),
+  loss_weights = { expects = "a table, such as { energy = 1, forces = 10 }", accepts = is_plain_table },
   sample = { expects = "a table, such as { fanout = { 15, 10 } }", accepts = is_plain_table },
   link = { expects = "a table, such as { negatives = 2 }", accepts = is_plain_table },
   loss = losses.RULE,
@@ -157,6 +160,8 @@ function model.new(...)
     end
   end
   if train.sample or train.link or train.task == "link" then check_sampling(train) end
+  local wanted = options.check("data", checked.data, data.RULES)
+  if train.task == "energy" or train.loss_weights then require("model.energy").check(train, wanted) end
   train.optimizer = optimizers.settings(train.optimizer)
   local sections = {}
   for _, section in ipairs(SECTIONS) do
@@ -164,7 +169,7 @@ function model.new(...)
     if next(settings) then sections[#sections + 1] = ("%s = %s"):format(section.name, show.value(settings)) end
   end
   return class.new {
-    layers = layers, train = train, data = options.check("data", checked.data, data.RULES),
+    layers = layers, train = train, data = wanted,
     plan = list_settings(checked.plan), site = errors.caller(), sections = sections,
   }
 end
@@ -214,6 +219,7 @@ end
 ---@field embeddings Value? see Trace
 ---@field own_loss Value? of each example
 ---@field added_loss Value?
+---@field derivatives Value[]? of a force field: the forces, and the derivative by a strain
 ---@field column_scales ColumnScale[]
 
 ---@param node_type NodeType
@@ -266,6 +272,7 @@ end
 ---@return boolean
 function model.standardizes(train, trainer, output)
   if train.loop then return false end
+  if train.task == "energy" then return train.standardize ~= false end
   return train.standardize or train.standardize == nil and not train.own_loss and trainer:is_freely_learnt(output)
 end
 
@@ -326,22 +333,42 @@ function model.updates_of(active)
 end
 
 ---@param described Model
+---@param chosen Task?
+---@param g Graph
+---@param output Tensor in the targets' units
+---@return Value? own_loss
+---@return Value[]? derivatives
+local function trace_loss(described, chosen, g, output, ...)
+  local train = described.train
+  if train.task ~= "energy" then
+    return chosen and train.own_loss and model.own_loss(train.own_loss, chosen, g, output, ...)
+  end
+  local energy = require "model.energy"
+  local forces, strain_derivative = energy.derivatives(output, layer.site_of(described.layers[#described.layers]))
+  local own = chosen and (train.own_loss or energy.loss(train.loss_weights, chosen.loss, strain_derivative))
+  return chosen and own and model.own_loss(own, chosen, g, output, forces, energy.known_forces(), ...),
+    { tensor.value(forces, "gnn.model"), tensor.value(strain_derivative, "gnn.model") }
+end
+
+---@param described Model
 ---@param build Build
 ---@param training boolean
----@param chosen Task?
+---@param with_loss { task: Task? }?
 ---@return Traced
-local function trace_unconfined(described, build, training, chosen)
+local function trace_unconfined(described, build, training, with_loss)
   local active <close> = trace.begin(build, training, { site = described.site, label = "input" })
   local g, x = model.inputs()
   local results = table.pack(model.apply(described, g, x))
-  local output, own = tensor.value(results[1], "gnn.model"), described.train.own_loss
-  local own_loss = chosen and own and model.own_loss(own, chosen, g, model.in_target_units(table.unpack(results, 1,
-    results.n)))
-  local updates = model.updates_of(active)
+    local output, own_loss, derivatives = tensor.value(results[1], "gnn.model"), nil, nil
+  if with_loss then
+    own_loss, derivatives = trace_loss(described, with_loss.task, g,
+      model.in_target_units(table.unpack(results, 1, results.n)))
+  end
+local updates = model.updates_of(active)
   return {
     output = output, updates = updates, site = layer.site_of(described.layers[#described.layers]),
     embeddings = active.embeddings and tensor.value(active.embeddings, "gnn.model"),
-    column_scales = active.column_scales, own_loss = own_loss,
+    column_scales = active.column_scales, own_loss = own_loss, derivatives = derivatives,
     added_loss = active.added_loss and tensor.value(active.added_loss, "p:add_loss"),
   }
 end
@@ -352,16 +379,17 @@ function model.new_build(described)
   local function has_classes() return (task.choose(described) or {}).kind == "classification" end
   return {
     trainer = native.trainer(), owners = {}, orders = {}, parameters = {}, shapes = {}, has_classes = has_classes,
+    is_force_field = described.train.task == "energy",
   }
 end
 
 ---@param described Model
 ---@param build Build
 ---@param training boolean
----@param chosen Task? with which a script's own loss is traced too
+---@param with_loss { task: Task? }? so that a script's own loss is traced too, and a force field's derivatives
 ---@return Traced
-function model.trace_once(described, build, training, chosen)
-  return native.confined(trace.handle_error, trace_unconfined, described, build, training, chosen)
+function model.trace_once(described, build, training, with_loss)
+  return native.confined(trace.handle_error, trace_unconfined, described, build, training, with_loss)
 end
 
 ---Traces the model in both modes, so that it has the same parameters whether or not it is trained.
@@ -378,13 +406,13 @@ end
 ---Traces it again, now with the script's own loss.
 ---@param described Model
 ---@param build Build
----@param chosen Task
+---@param chosen Task?
 ---@return Traced training
 ---@return Traced evaluation
 function model.trace_with_loss(described, build, chosen)
   local known = scope.parameters(build)
-  local training, evaluation = model.trace_once(described, build, true, chosen),
-    model.trace_once(described, build, false, chosen)
+  local training, evaluation = model.trace_once(described, build, true, { task = chosen }),
+    model.trace_once(described, build, false, { task = chosen })
   for _, name in ipairs(errors.sorted_names(scope.parameters(build))) do
     if not known[name] then
       errors.fail_at(errors.site_of_function(described.train.own_loss --[[@as function]]),

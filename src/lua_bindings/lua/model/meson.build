@@ -3,6 +3,7 @@ lua_sources += files(
   'context.lua',
   'data.lua',
   'definition.lua',
+  'energy.lua',
   'gnn.lua',
   'origin.lua',
   'links.lua',

@@ -76,6 +76,10 @@ local function say_inputs(compiled)
       inputs[#inputs + 1] = ("%s: %s"):format(set.name or "the edges", set.columns)
     end
   end
+  if chosen and compiled.build.is_force_field then
+    return say("predicting: %s%s%s", dataset.target_columns or "y", dataset.has_forces and ", forces" or "",
+      dataset.has_stresses and ", stress" or "")
+  end
   if not chosen or not (inputs[1] or dataset.target_columns) then return end
   say("predicting: %s", chosen.kind == "link" and "links" or what_is_predicted(chosen))
   say("from: %s", inputs[1] and table.concat(inputs, "; ") or dataset.types[dataset.target_type + 1].features > 0
@@ -91,7 +95,8 @@ function progress.dataset(compiled)
   parts[#parts + 1] = dataset.is_typed and ("%d relations"):format(dataset.relations)
     or ("%d features"):format(dataset.types[1].features)
   if compiled.task then
-    parts[#parts + 1] = TASKS[compiled.task.kind]:format(compiled.task.width)
+    parts[#parts + 1] = compiled.build.is_force_field and "a force field"
+      or TASKS[compiled.task.kind]:format(compiled.task.width)
   end
   say("data: %s: %s", dataset.name, table.concat(parts, ", "))
   if dataset.is_typed then
@@ -126,7 +131,11 @@ function progress.dataset(compiled)
   end
   for _, own in ipairs(compiled.model.train.loop and {} or dataset.types) do
     local name = own.name and own.name .. "/pos" or "pos"
-    if (own.dimensions > 0 or own.positions_fault) and not graph.arrays_used[name] then unused[#unused + 1] = name end
+    local is_used = graph.arrays_used[name] or compiled.model.data.radius or compiled.model.data.nearest
+    if (own.dimensions > 0 or own.positions_fault) and not is_used then unused[#unused + 1] = name end
+  end
+  if dataset.has_forces and not compiled.build.is_force_field then
+    unused[#unused + 1] = 'forces, which are for train = { task = "energy" }'
   end
   if #unused > 0 then say("not used: %s", table.concat(unused, ", ")) end
 end
@@ -213,7 +222,7 @@ end
 local function score_text(task, part, metric)
   if not metric or metric ~= metric then return "" end
   if task.classifies then return ("  %s %s %.2f%%"):format(part, task.metric, 100 * metric) end
-  return ("  %s %s %.4g"):format(part, task.metric:upper(), metric)
+  return ("  %s %s %.4g"):format(part, task.metric == "force_mae" and "force MAE" or task.metric:upper(), metric)
 end
 
 ---@param log Log

@@ -55,6 +55,7 @@ function sizes.run_script(known, classes)
   local kind, size = (loaded.described.data.features or ""):match "^(%a+):?(%d*)"
   size = size and math.tointeger(tonumber(size))
   if native.options.saved then return loaded end -- which knows the width
+  if loaded.described.train.task == "energy" then known.features = 1 end -- the atomic number
   known.features = kind == "constant" and (size or 1) or kind == "degree" and size and size + 1 or known.features
   return loaded
 end

@@ -44,6 +44,7 @@ local KINDS = {
     },
   },
   regression = { loss = { "mse", "mae", "huber" }, metric = { "mae", "rmse", "r2" } },
+  energy = { loss = { "mae", "mse" }, metric = { "force_mae" } },
 }
 local KIND_OF_TARGETS = { integer = "classification", real = "regression", multi_label = "multi_label" }
 
@@ -58,6 +59,7 @@ end
 ---@param described Model
 ---@return string?
 function task.stated(described)
+  if described.train.task == "energy" then return "regression" end
   return described.train.task or kind_of_loss(described.train.loss)
 end
 
@@ -131,7 +133,8 @@ end
 ---@return string?
 function task.choose(described)
   local kind = task.stated(described) or KIND_OF_TARGETS[dataset.targets]
-  local loss = kind and chosen_for(described, kind, "loss")
+  local is_force_field = described.train.task == "energy"
+  local loss = kind and chosen_for(described, is_force_field and "energy" or kind, "loss")
   if kind == "link" then
     local metric = chosen_for(described, kind, "metric")
     if metric == "accuracy" and loss ~= "binary_cross_entropy" then
@@ -144,7 +147,7 @@ function task.choose(described)
   local chosen = {
     kind = kind,
     loss = loss,
-    metric = chosen_for(described, kind, "metric"),
+    metric = chosen_for(described, is_force_field and dataset.has_forces and "energy" or kind, "metric"),
     classifies = kind ~= "regression",
     width = kind == "classification" and dataset.classes or dataset.target_width,
   }

@@ -18,6 +18,7 @@ local class = handle.class("a fit", "fit")
 local FIGURES = {
   "runs", "parameters", "loss", "epoch_ms", "metric", "val_metric", "val_metric_std", "test_metric", "test_metric_std",
   "val_accuracy", "test_accuracy", "test_accuracy_std", "val_mae", "test_mae", "test_mae_std",
+  "val_force_mae", "test_force_mae",
   "test_baseline", "val_baseline", "test_accuracy_baseline", "val_accuracy_baseline",
 }
 for _, name in ipairs(FIGURES) do

@@ -39,11 +39,20 @@ local function scripts_of(from)
   return paths
 end
 
+---Whether the model has what its output file asks for.
+---@param compiled Compiled
+function outputs.check_rows(compiled)
+  if options.output_layer then require("report.inspect").check_output(compiled, options.output_layer) end
+  if (options.output or ""):lower():find "xyz$" and (options.output_layer or not compiled.build.is_force_field) then
+    native.fail("usage", options.output .. ": only a force field's energies and forces are written as .xyz")
+  end
+end
+
 ---Once the model has been traced, and before it is trained.
 ---@param compiled Compiled
 function outputs.check_model(compiled)
   for _, path in ipairs(scripts_of(compiled.model.origin)) do protect(path) end
-  if options.output_layer then require("report.inspect").check_output(compiled, options.output_layer) end
+  outputs.check_rows(compiled)
   if checkpoint.path() then compiled.trainer:check_saving(saved.about(compiled, false)) end
 end
 

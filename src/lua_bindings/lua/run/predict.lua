@@ -35,7 +35,7 @@ return function(given, source, top, pair_file)
       or " is for a model that predicts links"))
   end
   local compiled = compile(described, data.use(source, described))
-  if options.output_layer then require("report.inspect").check_output(compiled, options.output_layer) end
+  outputs.check_rows(compiled)
   progress.dataset(compiled)
   compiled.trainer:split(compiled.build.reads_targets and splits.at(compiled.task, 1) or nil)
   compiled.trainer:reset(options.saved.seed)

@@ -138,6 +138,9 @@ local function figures_of(compiled, outcomes, epoch_seconds)
       figures[part .. "_accuracy_baseline"] = summarize(outcomes, part .. "_mean_baseline")
     end
   end
+  if figures.metric == "force_mae" then
+    figures.val_force_mae, figures.test_force_mae = figures.val_metric, figures.test_metric
+  end
   return figures
 end
 

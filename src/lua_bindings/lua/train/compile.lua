@@ -204,7 +204,7 @@ return function(described, source)
   local fresh = match and not options.is_fresh and match.fresh -- or else all are
   scale_targets(trainer, described, chosen, evaluation.output, epochs, not fresh or next(fresh) ~= nil)
   if chosen then add_class_weights(trainer, train.cross_entropy, chosen, evaluation.output) end
-  if chosen and train.own_loss then -- which needs the task and the targets' scale
+  if chosen and train.own_loss or build.is_force_field then -- which needs the task and the targets' scale
     training, evaluation = model.trace_with_loss(described, build, chosen)
   end
   if not train.loop and (epochs == 0 or type(train.schedule) ~= "function") and (chosen or not train.own_loss) then
@@ -245,7 +245,9 @@ return function(described, source)
   if chosen and (not train.link or chosen.loss == "binary_cross_entropy") then
     outputs[2] = trainer:example_losses(evaluation.output, evaluation.own_loss)
   end
+  table.move(evaluation.derivatives or {}, 1, 2, #outputs + 1, outputs)
   local parameters = trainer:compile {
+    has_forces = build.is_force_field,
     evaluation = outputs,
     training = { loss },
     optimizer = loss and train.optimizer,

@@ -138,6 +138,9 @@
 ---@field target_set integer the edge set that has them
 ---@field has_target_gaps boolean
 ---@field is_periodic boolean
+---@field has_vectors boolean of its edges, which are between neighbours
+---@field has_forces boolean
+---@field has_stresses boolean
 ---@field is_outline boolean so that it has no rows
 ---@field has_split boolean
 ---@field is_split_chosen boolean by the user or the script
@@ -238,6 +241,7 @@
 ---@field gradient fun(self: Trainer, y: Value, x: Value): Value
 ---@field examples fun(self: Trainer, input: string): Value by a name in native/losses.c
 ---@field of_pairs fun(self: Trainer, what: "labels"|"types", pairs: Edges): Value
+---@field of_atoms fun(self: Trainer, what: "forces"|"stresses"|"vectors"): Value
 ---@field positions fun(self: Trainer, node_type: integer): Value
 ---@field literal fun(self: Trainer, numbers: number[], width: integer): Value
 ---@field broadcast fun(self: Trainer, x: Value, rows_of: Value, width: integer): Value

@@ -12,4 +12,4 @@ fast_sources += files(
   'write_npz.c',
   'write_parts.c',
 )
-small_sources += files('dgl_csv.c', 'loose_files.c', 'manifest.c', 'open.c', 'published.c', 'request.c')
+small_sources += files('dgl_csv.c', 'loose_files.c', 'manifest.c', 'open.c', 'published.c', 'request.c', 'xyz_frames.c')

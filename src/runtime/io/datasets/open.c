@@ -128,6 +128,7 @@ static gnn_status read_files(Reading *reading) {
         TRY(find_claimed(reading, formats[i], &file));
         if (file) return formats[i]->read(reading, file);
     }
+    if (holds_xyz(files)) return read_xyz(reading);
     File *single = files->chosen ? files->chosen : only_file(files);
     if (single && ends_with(single->name, ".json")) return read_manifest(reading, single);
     if (!single)

@@ -43,12 +43,13 @@ static const struct {
 // What the names alone tell.
 typedef struct Survey {
     bool has_own_edges, has_other_edges, has_edge_pairs, has_relations, is_sparse_matrix;
-    bool has_unnamed;
+    bool has_unnamed, has_positions, has_x, has_y;
 } Survey;
 
 typedef struct Archive {
     Parts parts;
     bool takes_other_names;
+    const Survey *survey;
 } Archive;
 
 static Part find_other_part(const char *name) {
@@ -67,13 +68,25 @@ static gnn_status survey_name(void *state, const char *name, Destination *destin
     survey->has_relations |= strchr(name, '/') != NULL;
     survey->is_sparse_matrix |=
         strcmp(name, "indptr") == 0 || strcmp(name, "row") == 0 || strcmp(name, "format") == 0;
+    survey->has_positions |= strcmp(name, "pos") == 0;
+    survey->has_x |= strcmp(name, "x") == 0 || strcmp(name, "x_data") == 0;
+    survey->has_y |= strcmp(name, "y") == 0;
     survey->has_unnamed |= strcmp(name, "arr_0") == 0;
     return GNN_OK;
+}
+
+// PyG's names for atoms.
+static Part find_part_of_atoms(const Survey *survey, const char *name) {
+    if (!survey->has_positions || survey->has_other_edges) return PART_COUNT;
+    if (!survey->has_x && strcmp(name, "z") == 0) return X;
+    if (!survey->has_y && strcmp(name, "energy") == 0) return Y;
+    return strcmp(name, "force") == 0 ? FORCES : PART_COUNT;
 }
 
 static gnn_status choose(void *state, const char *name, Destination *destination) {
     Archive *archive = state;
     Part part = find_part(name, EDGE_INDEX, EDGE_TYPE);
+    if (part == PART_COUNT) part = find_part_of_atoms(archive->survey, name);
     if (part == PART_COUNT && archive->takes_other_names) {
         part = find_other_part(name);
         if (part != PART_COUNT && archive->parts.of[part].data) part = PART_COUNT;
@@ -144,7 +157,8 @@ gnn_status read_npz(Reading *reading, File *file) {
     TRY(npz_read(&reading->scratch, &reading->files, file, (Chooser){survey_name, &survey},
                  &names));
     Archive archive = {{.dataset = dataset},
-                       survey.has_other_edges && !survey.has_own_edges && !survey.has_relations};
+                       survey.has_other_edges && !survey.has_own_edges && !survey.has_relations,
+                       &survey};
     if (!survey.has_own_edges && !survey.has_other_edges && !survey.has_relations &&
         (survey.is_sparse_matrix || survey.has_unnamed)) {
         reading->files.chosen = file;
@@ -153,6 +167,9 @@ gnn_status read_npz(Reading *reading, File *file) {
     Parts *parts = &archive.parts;
     TRY(npz_read(&dataset->pool, &reading->files, file, (Chooser){choose, &archive}, &unused));
     TRY(check_version(parts));
+    if (survey.has_positions && !survey.has_own_edges && !survey.has_other_edges &&
+        !survey.has_relations)
+        TRY_POOL(parts->of[EDGE_INDEX].data, pool_array(&dataset->pool, 0, 1));
     if (!has_edges(parts)) {
         TRY(read_typed_npz(reading, file));
         if (dataset->type_count) return GNN_OK;

@@ -39,6 +39,12 @@ static gnn_status write_reals(const NpzWriter *w, const char *group, Part part, 
     return npz_put(w, numbers, (size_t)(shape.rows * shape.columns) * dtype_bytes(dtype));
 }
 
+static gnn_status write_doubles(const NpzWriter *w, const char *group, Part part,
+                                const double *numbers, Shape shape) {
+    TRY(begin(w, group, part, "<f8", shape));
+    return npz_put(w, numbers, (size_t)(shape.rows * shape.columns) * sizeof *numbers);
+}
+
 // As NumPy's str; or as its bytes, if any is not UTF-8.
 static gnn_status write_strings(const NpzWriter *w, const char *group, Part part,
                                 const char *const *texts, Shape shape) {
@@ -93,10 +99,9 @@ static gnn_status write_nodes(const NpzWriter *w, const NodeType *type,
     TRY(write_names(w, group, NODE_IDS, type->ids, type->count));
     if (graph_of_node)
         TRY(write_integers(w, group, BATCH, graph_of_node + type->first, vector(type->count)));
-    // Without their cell, they would pass for points in open space.
-    if (type->dimensions && !((const Dataset *)w->subject)->is_periodic)
-        TRY(write_reals(w, group, POSITIONS, type->positions.data,
-                        (Shape){2, type->count, type->dimensions}));
+    if (type->dimensions)
+        TRY(write_doubles(w, group, POSITIONS, type->positions,
+                          (Shape){2, type->count, type->dimensions}));
     if (!x->width) return GNN_OK;
     if (!is_sparse(x))
         return write_reals(w, group, X, x->values.data, (Shape){2, type->count, x->width});
@@ -145,6 +150,8 @@ static gnn_status write_targets(const NpzWriter *w) {
         }
         TRY(write_integers(w, group, part, y, vector(d->examples)));
         TRY(write_names(w, NULL, CLASS_NAMES, d->class_names, d->classes));
+    } else if (d->atoms.energies) {
+        TRY(write_doubles(w, group, part, d->atoms.energies, vector(d->examples)));
     } else {
         TRY(write_reals(w, group, part, d->targets.data,
                         (Shape){d->target_width > 1 ? 2 : 1, d->examples, d->target_width}));
@@ -191,6 +198,23 @@ static gnn_status write_held_out(const NpzWriter *w) {
     return put_longs(w, *rows, 4 * count);
 }
 
+static gnn_status write_atoms(const NpzWriter *w) {
+    const Dataset *d = w->subject;
+    const Atoms *atoms = &d->atoms;
+    int32_t graphs = d->members.rows;
+    if (atoms->forces) TRY(write_doubles(w, NULL, FORCES, atoms->forces, (Shape){2, d->nodes, 3}));
+    if (atoms->stresses)
+        TRY(write_doubles(w, NULL, STRESS, atoms->stresses, (Shape){2, graphs, 9}));
+    if (!atoms->lattices) return GNN_OK;
+    TRY(begin(w, NULL, CELL, "<f8", (Shape){2, graphs, 9}));
+    for (int32_t g = 0; g < graphs; g++)
+        TRY(npz_put(w, atoms->lattices[g].vectors, sizeof(double[9])));
+    TRY(begin(w, NULL, PBC, "|b1", (Shape){2, graphs, 3}));
+    for (int32_t g = 0; g < graphs; g++)
+        TRY(npz_put(w, atoms->lattices[g].is_periodic, sizeof(bool[3])));
+    return GNN_OK;
+}
+
 static gnn_status write_arrays(const NpzWriter *w) {
     const Dataset *d = w->subject;
     const char *columns = NULL;
@@ -212,6 +236,7 @@ static gnn_status write_arrays(const NpzWriter *w) {
     if (d->is_set) TRY(dataset_graph_of_node(d, w->pool, &graph_of_node));
     for (int32_t t = 0; t < d->type_count; t++) TRY(write_nodes(w, &d->types[t], graph_of_node));
     TRY(write_graph_ids(w));
+    TRY(write_atoms(w));
     if (d->held_out_count) TRY(write_held_out(w));
     return d->target_kind == TARGETS_NONE ? GNN_OK : write_targets(w);
 }

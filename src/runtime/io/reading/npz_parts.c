@@ -1,6 +1,7 @@
 // Checks the shapes of a group's arrays against each other, and hands them to the dataset.
 #include "runtime/io/reading/npz_parts.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -37,8 +38,11 @@ static const struct {
     [EDGE_TRAIN_MASK] = {"edge_train_mask", AS_INT32},
     [EDGE_VAL_MASK] = {"edge_val_mask", AS_INT32},
     [EDGE_TEST_MASK] = {"edge_test_mask", AS_INT32},
-    [POSITIONS] = {"pos", AS_FLOAT},
-    [CELL] = {"cell", AS_FLOAT},
+    [POSITIONS] = {"pos", AS_DOUBLE},
+    [CELL] = {"cell", AS_DOUBLE},
+    [PBC] = {"pbc", AS_INT32},
+    [FORCES] = {"forces", AS_DOUBLE},
+    [STRESS] = {"stress", AS_DOUBLE},
     [HELD_OUT] = {"held_out_links", AS_INT32},
     [EDGE_TYPE] = {"edge_type", AS_INT32},
     [BATCH] = {"batch", AS_INT32},
@@ -67,8 +71,8 @@ Destination destination_of(Parts *parts, Part part) {
     if (element == AS_FLOAT && parts->dataset->dtype == DTYPE_F64) element = AS_DOUBLE;
     bool is_compressed = part >= CSR_INDPTR && part <= CSC_INDICES;
     bool may_fail = is_compressed || (part >= EDGE_MASK && part <= EDGE_TEST_MASK) ||
-                    part == POSITIONS || part == CELL || part == EDGE_TYPE || part == SPLIT_NAMES ||
-                    part == CLASS_NAMES;
+                    part == POSITIONS || (part >= CELL && part <= STRESS) || part == EDGE_TYPE ||
+                    part == SPLIT_NAMES || part == CLASS_NAMES;
     return (Destination){&parts->of[part], element, may_fail ? &parts->faults[part] : NULL,
                          part == X && parts->dataset->maps_features};
 }
@@ -139,11 +143,12 @@ gnn_status take_nodes(Parts *parts, int64_t named) {
     const Array *x = &parts->of[X];
     TRY(expect_vector(parts, NUM_NODES, 1, "one number"));
     TRY(expect_vector(parts, X_SHAPE, 2, "the numbers of nodes and of features"));
-    int64_t nodes = parts->of[NUM_NODES].data ? integer_in(parts, NUM_NODES, 0)
-                    : x->data && x->rank      ? x->shape[0]
-                    : parts->of[X_SHAPE].data ? integer_in(parts, X_SHAPE, 0)
-                    : parts->of[BATCH].data   ? parts->of[BATCH].count
-                                              : named;
+    int64_t nodes = parts->of[NUM_NODES].data             ? integer_in(parts, NUM_NODES, 0)
+                    : x->data && x->rank                  ? x->shape[0]
+                    : parts->of[X_SHAPE].data             ? integer_in(parts, X_SHAPE, 0)
+                    : parts->of[BATCH].data               ? parts->of[BATCH].count
+                    : !named && parts->of[POSITIONS].rank ? parts->of[POSITIONS].shape[0]
+                                                          : named;
     TRY(dataset_add_nodes(parts->dataset, parts->name, nodes));
     if (x->data && (!x->rank || x->shape[0] != nodes)) {
         return wrong_shape(parts, X,
@@ -174,14 +179,14 @@ static gnn_status take_sparse_features(const Parts *parts, int32_t type) {
 
 static gnn_status take_positions(const Parts *parts, NodeType *nodes) {
     const Array *points = &parts->of[POSITIONS];
-    Numbers numbers = {points->data, parts->dataset->dtype};
+    const double *numbers = points->data;
     int32_t width;
     TRY(matrix_width(parts, POSITIONS, &width));
     if (points->shape[0] != nodes->count)
         return wrong_shape(parts, POSITIONS,
                            phrase("[%d, dimensions]: a point for each node", nodes->count).text);
     for (int64_t i = 0; i < points->count; i++) {
-        if (isfinite(number_at(numbers, i))) continue;
+        if (fabs(numbers[i]) <= FLT_MAX) continue;
         return FAIL(parts->dataset->pool.error, GNN_ERROR_DATA, "pos: row %lld is not finite",
                     (long long)(i / width));
     }
@@ -358,7 +363,7 @@ static gnn_status take_held_out(Parts *parts) {
 gnn_status take_file_parts(Parts *parts) {
     Dataset *dataset = parts->dataset;
     const Array *splits = &parts->of[SPLIT_NAMES], *classes = &parts->of[CLASS_NAMES];
-    dataset->is_periodic = parts->of[CELL].data || parts->faults[CELL];
+    TRY(take_atoms(parts));
     if (parts->of[HELD_OUT].data) TRY(take_held_out(parts));
     dataset->split_note = parts->of[SPLIT_NOTE].data;
     for (int32_t s = 0;

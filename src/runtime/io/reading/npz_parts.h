@@ -6,8 +6,8 @@
 #include "runtime/io/arrays/npz.h"
 #include "runtime/io/reading/reading.h"
 
-// Version 2 adds COLUMNS, POSITIONS, HELD_OUT and the targets of edges. A file without them is
-// written as version 1.
+// Version 2 adds COLUMNS, POSITIONS, those of atoms, HELD_OUT and the targets of edges. A file
+// without them is written as version 1.
 enum { FORMAT_VERSION = 2 };
 
 typedef enum Part {
@@ -50,6 +50,9 @@ typedef enum Part {
     CLASS_NAMES,
     COLUMNS,
     CELL,
+    PBC,
+    FORCES,
+    STRESS,
     HELD_OUT,
     GRAPH_IDS,
     // Only of a plain dataset.
@@ -109,6 +112,7 @@ gnn_status take_features(Parts *parts, int32_t type); // and the positions
 gnn_status take_targets(Parts *parts, int32_t type);  // or OF_GRAPHS
 // Takes edge_y as the targets if the dataset has none yet, and otherwise lists it as unused.
 gnn_status take_edge_targets(Parts *parts, int32_t set, Text *unused);
+gnn_status take_atoms(Parts *parts);      // from npz_atoms.c
 gnn_status take_file_parts(Parts *parts); // last
 
 // From typed_npz.c. It reads nothing into the dataset if the file has no relation.

@@ -39,6 +39,8 @@ extern const Format MANIFEST, DGL_CSV, LINQS, OGB, OGB_TYPED, PARTITION, PLANETO
 gnn_status read_manifest(Reading *reading, File *file); // the file may have any name
 gnn_status read_npz(Reading *reading, File *file);      // a NULL file: a folder of .npy files
 bool is_unzipped_npz(const Files *files);
+bool holds_xyz(const Files *files);
+gnn_status read_xyz(Reading *reading);
 gnn_status read_loose_files(Reading *reading); // goes by the files' names
 const char *foreign_format(const File *file);  // names an unsupported format, or returns NULL
 

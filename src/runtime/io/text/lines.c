@@ -43,10 +43,11 @@ static gnn_status read_more(Lines *lines) {
 }
 
 // Returns where the line stops: at a break, or at a zero.
-static char *find_stop(char *line, int64_t *inner_breaks, bool *is_quote_open) {
+static char *find_stop(char *line, bool ignores_quotes, int64_t *inner_breaks,
+                       bool *is_quote_open) {
     *inner_breaks = 0;
     *is_quote_open = false;
-    if (*line == '#' || *line == '%') return line + strcspn(line, "\n\r");
+    if (ignores_quotes || *line == '#' || *line == '%') return line + strcspn(line, "\n\r");
     for (char *at = line;; at++) {
         at += strcspn(at, "\n\r\"");
         if (*at != '"') return at;
@@ -63,7 +64,7 @@ gnn_status lines_next(Lines *lines, char **line) {
         int64_t inner_breaks;
         bool is_quote_open;
         char *start = lines->buffer + lines->start, *end = lines->buffer + lines->end;
-        char *stop = find_stop(start, &inner_breaks, &is_quote_open);
+        char *stop = find_stop(start, lines->ignores_quotes, &inner_breaks, &is_quote_open);
         if (stop < end && !*stop) {
             return refuse(lines, "it holds a zero byte, so it is not text, or is UTF-16 without a "
                                  "byte-order mark");

@@ -12,6 +12,7 @@ typedef struct Lines {
     bool is_at_end;
     int64_t number, next_number; // counted from 1
     bool lacks_last_break;
+    bool ignores_quotes; // for a text that is no table
 } Lines;
 
 gnn_status lines_open(Lines *lines, Files *files, File *file);

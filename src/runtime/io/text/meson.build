@@ -11,3 +11,4 @@ fast_sources += files(
   'table.c',
 )
 small_sources += files('json_coder.c')
+small_sources += files('xyz.c')

@@ -1,5 +1,7 @@
 #include "runtime/io/weights/schema_json.h"
 
+#include <math.h>
+
 #include "runtime/base/limits.h"
 #include "runtime/data/encoding.h"
 #include "runtime/data/made_features.h"
@@ -179,6 +181,31 @@ static void code_edge_set(Coder *coder, cJSON *object, void *item) {
     code_flag(coder, object, "is_weighted", &set->is_weighted);
 }
 
+// Only the elements that have one are listed.
+static void code_references(Coder *coder, cJSON *object, const double **references) {
+    const char *known[ELEMENTS], **symbols = known;
+    double known_energies[ELEMENTS], *energies = *references ? known_energies : NULL;
+    int32_t count = coder->reads ? -1 : 0;
+    for (int z = 0; !coder->reads && *references && z < ELEMENTS; z++) {
+        if (!isnan((*references)[z]))
+            known[count] = ELEMENT_SYMBOLS[z], known_energies[count++] = (*references)[z];
+    }
+    code_texts(coder, object, "elements", &symbols, &count);
+    if (count <= 0) return;
+    code_reals(coder, object, "reference_energies", &energies, count);
+    code_check(coder, energies != NULL, "reference_energies");
+    if (!coder->reads || coder->status || !energies) return;
+    double *table = pool_array(coder->pool, ELEMENTS, sizeof *table);
+    if (!table) coder->status = GNN_ERROR_MEMORY;
+    for (int z = 0; table && z < ELEMENTS; z++) table[z] = NAN;
+    for (int32_t i = 0; table && i < count; i++) {
+        int z = find_element(symbols[i]);
+        code_check(coder, z >= 0, "elements");
+        if (z >= 0) table[z] = energies[i];
+    }
+    *references = table;
+}
+
 static void code_targets(Coder *coder, cJSON *object, void *item) {
     static const char *const kinds[] = {"none", "integer",     "whole_float",
                                         "real", "multi_label", NULL};
@@ -199,6 +226,7 @@ static void code_targets(Coder *coder, cJSON *object, void *item) {
     code_text(coder, object, "positive_class", &targets->positive);
     code_reals(coder, object, "means", &targets->means, targets->width);
     code_reals(coder, object, "scales", &targets->scales, targets->width);
+    code_references(coder, object, &targets->references);
     code_check(coder, !targets->means == !targets->scales, "scales");
     code_check(coder, !targets->means || targets->task == TASK_REGRESSION, "means");
     bool has_labels = targets->kind == TARGETS_INTEGER || targets->kind == TARGETS_WHOLE_FLOAT;

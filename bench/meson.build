@@ -1,4 +1,10 @@
 latency = executable('latency', 'latency.c', dependencies: gnnrun_dep, build_by_default: false)
+forces = executable(
+  'forces',
+  'forces.c',
+  dependencies: [gnnrun_dep, cc.find_library('m')],
+  build_by_default: false,
+)
 executable(
   'machine',
   'machine.c',
@@ -9,7 +15,7 @@ executable(
 
 # The programs that only the GPU bundle needs.
 if not nvcc.found()
-  alias_target('for-lint', latency)
+  alias_target('for-lint', forces, latency)
   subdir_done()
 endif
 toolkit = import('fs').parent(nvcc.full_path()) / '..'
@@ -32,7 +38,7 @@ recorder = custom_target(
   command: [nvcc, nvcc_flags, nvcc_targets, '@INPUT@', '-o', '@OUTPUT@'],
 )
 
-alias_target('for-lint', latency, cusparse_spmm, recorder)
+alias_target('for-lint', forces, latency, cusparse_spmm, recorder)
 alias_target(
   'for-bundle',
   gnnrun,

@@ -29,7 +29,7 @@ class Experiment(NamedTuple):
     published: float | None = None
     spread: float | None = None
     splits: tuple[int, ...] = ()  # one run on each of these stored splits
-    least: float | None = None  # the goal, where the published figure is another model's
+    goal: float | None = None  # that replaces the published figure's spread
 
 
 CORA = Data("planetoid/cora", ("pyg-cora.npz",))
@@ -44,6 +44,7 @@ MOLBACE = Data("ogb/ogbg-molbace", ("ogbg_molbace",))
 LASTFM = Data("lastfm", ("ratings/lastfm",))
 UMLS = Data("umls", ("umls.tar.gz",))
 FB15K_237 = Data("FB15k-237", ("FB15k-237.tar.gz",))
+ETHANOL = Data("ethanol", ("atoms/ethanol",))
 
 SPARSE_FACTS = "hidden=200 lr=0.01 batch_size=2048 penalty=0.03 dropout=0.3 epochs=8"
 DEEP = "hidden=64 layers=12 dropout=0.2 weight_decay=0 epochs=2000 metric=roc_auc"
@@ -63,9 +64,11 @@ EXPERIMENTS = [
     Experiment("residual", MINESWEEPER, DEEP, 97.86, 0.24, splits=(0, 1, 2)),
     Experiment("molecule", MOLESOL, "--runs 5 standardize=false", 1.173, 0.057),
     Experiment("molecule", MOLBACE, "--runs 5 task=binary", 72.97, 4.00),
-    Experiment("lightgcn", LASTFM, "--bipartite --runs 3", least=25.5),
-    Experiment("knowledge", UMLS, "--runs 5", 94, least=92),
-    Experiment("knowledge", FB15K_237, SPARSE_FACTS, 32, least=32),
+    Experiment("lightgcn", LASTFM, "--bipartite --runs 3", goal=25.5),
+    Experiment("knowledge", UMLS, "--runs 5", 94, goal=92),
+    Experiment("knowledge", FB15K_237, SPARSE_FACTS, 32, goal=32),
+    Experiment("schnet", ETHANOL, "epochs=1000 batch_size=32", 19.4, goal=22.3),
+    Experiment("painn", ETHANOL, "", goal=10),
 ]
 
 
@@ -86,14 +89,14 @@ def measure(command: list[object], splits: tuple[int, ...]) -> tuple[str, float,
 
 def report(experiment: Experiment, metric: str, mean: float, spread: float) -> tuple[str, bool]:
     """Return the figures as text, and whether ours is worse than the published one."""
-    is_error = metric in ("rmse", "mae")
-    scale, digits = (1, 3) if is_error else (100, 2)
+        is_error = metric in ("rmse", "mae", "force_mae")
+    scale, digits = (1000, 1) if metric == "force_mae" else (1, 3) if is_error else (100, 2)  # meV
     text = f"{metric} {mean * scale:.{digits}f} ± {spread * scale:.{digits}f}"
-    if experiment.least is not None:
-        text += f", goal {experiment.least}"
-        text += f", ConvE {experiment.published}" if experiment.published else ""
-        return text, mean * scale < experiment.least
-    if experiment.published is None:
+    if experiment.goal is not None:
+        text += f", goal {experiment.goal}"
+        text += f", published {experiment.published}" if experiment.published else ""
+        return text, (mean * scale - experiment.goal) * (1 if is_error else -1) > 0
+if experiment.published is None:
         return text, False
     text += f", published {experiment.published}"
     text += f" ± {experiment.spread}" if experiment.spread else ""

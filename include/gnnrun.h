@@ -647,7 +647,7 @@ typedef struct gnn_forces {
     double *forces; /* the caller's room for three numbers for each atom, or NULL */
     double energy;
     double virial[9]; /* minus the energy's derivative by a strain: the stress times -volume */
-    int64_t edges;    /* ordered pairs within the radius */
+    int64_t edges;    /* that the model ran on */
 } gnn_forces;
 
 #define GNN_FORCES_INIT(forces) \

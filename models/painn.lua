@@ -1,8 +1,9 @@
 -- PaiNN, of Schütt and others, "Equivariant message passing for the prediction of tensorial properties and molecular
 -- spectra" (2021). It is a force field, for frames of atoms in extended XYZ. Each atom has scalars s, and vectors v
--- that turn with the molecule, which are held as a tensor for each axis.
+-- that turn with the molecule, which are held as a tensor for each axis. The paper has hidden=128 waves=20, which on a
+-- thousand frames takes longer and overfits more.
 local args = gnn.args
-local hidden, depth, radius = args.hidden or 128, args.layers or 3, args.radius or 5
+local hidden, depth, radius = args.hidden or 64, args.layers or 3, args.radius or 5
 
 local function dense(p, name, x, width)
   return x:linear(p:weight(name .. ".weight", { width, x.width }), p:weight(name .. ".bias", { width }, "zeros"))
@@ -13,7 +14,7 @@ local function silu(x) return x * x:sigmoid() end
 local function dot(a, b) return a[1] * b[1] + a[2] * b[2] + a[3] * b[3] end
 
 local frequencies = {}
-for n = 1, args.waves or 20 do frequencies[n] = n * math.pi / radius end
+for n = 1, args.waves or 10 do frequencies[n] = n * math.pi / radius end
 
 -- The vectors start as zeros, which is nil here.
 local function send_messages(p, name, g, s, v, edges)
@@ -65,8 +66,8 @@ return gnn.model {
   train = {
     task = "energy", loss = args.loss or "mae",
     loss_weights = { energy = args.energy_weight, forces = args.force_weight, stress = args.stress_weight },
-    epochs = args.epochs or 200, batch_size = args.batch_size or 8,
-    optimizer = gnn.adam { lr = args.lr or 0.001, weight_decay = args.weight_decay or 0 },
+    epochs = args.epochs or 300, batch_size = args.batch_size or 8,
+    optimizer = gnn.adam { lr = args.lr or 0.005, weight_decay = args.weight_decay or 0 },
     schedule = gnn.cosine_decay { warmup = 1, final = 0.005 },
   },
 }

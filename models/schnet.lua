@@ -21,21 +21,22 @@ local network = gnn.layer(function(p, g, atomic_numbers)
   local x = atomic_numbers:lookup(p:weight("embedding", { 119, hidden }, { normal = 1 }))
   local vectors = g:vectors()
   local distance = vectors:dot(vectors):sqrt()
-  local offsets = (distance - gnn.constant(centres)) / spacing
+  local offsets = (distance - gnn.constant(centres)) / (2 * spacing)
   local basis = (-0.5 * offsets * offsets):exp()
   local cutoff = 0.5 * (distance * (math.pi / radius)):cos() + 0.5
   for i = 0, depth - 1 do
     local name = "interactions." .. i
     local filter = two_layers(p, name .. ".filter", basis, hidden, hidden) * cutoff
     local sent = x:linear(p:weight(name .. ".send.weight", { hidden, hidden }))
-    x = x + two_layers(p, name .. ".update", g:sum(g:src(sent) * filter), hidden, hidden)
+    local received = g:sum(g:src(sent) * filter) + g:reverse():sum(g:dst(sent) * filter)
+    x = x + two_layers(p, name .. ".update", received, hidden, hidden)
   end
   return two_layers(p, "readout", x, math.max(hidden // 2, 1), 1)
 end)
 
 return gnn.model {
   network { name = "schnet" }, gnn.pool "sum",
-  data = { radius = radius },
+  data = { radius = radius, half = true }, -- a pair has one filter, which serves both directions
   train = {
     task = "energy", loss = args.loss or "mae",
     loss_weights = { energy = args.energy_weight, forces = args.force_weight, stress = args.stress_weight },

@@ -112,6 +112,10 @@ static int reread_dataset(lua_State *L) {
     return 1;
 }
 
+Vicinity read_vicinity(lua_State *L, int index) {
+    return (Vicinity){number_field(L, index, "radius", 0), (int32_t)number_field(L, index, "nearest", 0), boolean_field(L, index, "half")};
+}
+
 // What the caller chose for the features, the positive class or the split stands.
 static Changes read_changes(lua_State *L, const Dataset *original) {
     Changes changes = {
@@ -119,7 +123,7 @@ static Changes read_changes(lua_State *L, const Dataset *original) {
         boolean_field(L, 2, "mirror"),
         boolean_field(L, 2, "merge"),
         .joins = boolean_field(L, 2, "joins"),
-        .vicinity = {number_field(L, 2, "radius", 0), (int32_t)number_field(L, 2, "nearest", 0)},
+        .vicinity = read_vicinity(L, 2),
         .wants_force_field = boolean_field(L, 2, "wants_force_field"),
         .wants_classes = boolean_field(L, 2, "wants_classes"),
         .wants_amounts = boolean_field(L, 2, "wants_amounts"),

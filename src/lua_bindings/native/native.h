@@ -52,6 +52,7 @@ Sampling read_sampling(lua_State *L, int index);
 const Dataset *check_dataset(lua_State *L); // of the first argument
 
 // From a Split of lua/model/splits.lua. For the second, it may be nil.
+Vicinity read_vicinity(lua_State *L, int index);
 SplitOptions read_split(lua_State *L, int index);
 const uint8_t *read_standings(lua_State *L, const Dataset *dataset, int index, Pool *pool);
 

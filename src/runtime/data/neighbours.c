@@ -61,12 +61,19 @@ static void keep_nearest(Search *s, Neighbour neighbour, double distance) {
     if (is_full(s)) s->bound = s->distances[0];
 }
 
+static bool is_before(const Neighbour *a, const Neighbour *b) {
+    if (a->sender != b->sender) return a->sender < b->sender;
+    int i = a->shift[0] != b->shift[0] ? 0 : a->shift[1] != b->shift[1] ? 1 : 2;
+    return a->shift[i] < b->shift[i];
+}
+
 static gnn_status consider(Search *s, int32_t sender) {
     Neighbour neighbour = {.sender = sender};
     for (int i = 0; s->is_periodic && i < 3; i++)
         neighbour.shift[i] =
             (int16_t)(s->image[i] + s->cells[s->receiver][i] - s->cells[sender][i]);
-    if (sender == s->receiver && !(s->image[0] | s->image[1] | s->image[2])) return GNN_OK;
+    Neighbour itself = {.sender = s->receiver};
+    if (!is_before(&neighbour, &itself) && (s->vicinity.is_half || !is_before(&itself, &neighbour))) return GNN_OK;
     double distance = squared_distance(s->points, s->receiver, neighbour);
     if (!(distance < s->bound)) return GNN_OK;
     if (s->count == s->room) TRY(make_room(s));
@@ -139,12 +146,6 @@ static gnn_status search_within(Search *s, const double *wrapped, double radius)
         }
     }
     return GNN_OK;
-}
-
-static bool is_before(const Neighbour *a, const Neighbour *b) {
-    if (a->sender != b->sender) return a->sender < b->sender;
-    int i = a->shift[0] != b->shift[0] ? 0 : a->shift[1] != b->shift[1] ? 1 : 2;
-    return a->shift[i] < b->shift[i];
 }
 
 // Shell's sort, since qsort allocates, which a step of a simulation may not.

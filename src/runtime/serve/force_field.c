@@ -60,9 +60,11 @@ static gnn_status find_candidates(Context *context, const Points *points, double
     SkinList *list = &context->skin_list;
     Pool pool = new_pool(&list->region.allocator, context->instance.pool.error);
     int64_t count = points->count;
+    Vicinity wider = context->model->vicinity;
+    wider.radius += skin;
     list->is_valid = context->has_graph = false;
     region_rewind(&list->region);
-    TRY(find_neighbours(points, (Vicinity){.radius = context->model->info.radius + skin}, &pool,
+    TRY(find_neighbours(points, wider, &pool,
                         &list->candidates));
     int64_t most = list->candidates.start[count];
     TRY_ARRAY(&pool, list->anchors, 3 * count);

@@ -93,7 +93,7 @@ gnn_status model_complete(Model *model, Pool *lasting, SchemaText saved, const c
                          .parameter_names = count_saved_names(model->parameters),
                          .node_types = is_typed ? schema->type_count : 0,
                          .output_type = output.rows.type,
-                         .radius = model->radius};
+                         .radius = model->vicinity.radius};
     model->has_edge_rows |= model->info.output_rows == GNN_PER_EDGE;
     return describe_as(model, saved, link_split);
 }

@@ -32,18 +32,20 @@ INLINE void map_rows(Formula formula, Lanes lanes, View out, View x, View y, int
 enum { RUN_VECTORS = 4, RUN = RUN_VECTORS * LANES };
 
 // The usual rows, of whole runs of vectors. A run's formulas are independent, so they overlap.
-INLINE void map_runs(Formula formula, Lanes lanes, View out, View x, View y, int rows) {
+INLINE void map_runs(Formula formula, Lanes lanes, View out, View x, View y, int rows, bool repeat_y) {
     for (int r = 0; r < rows; r++) {
         const Real *x_row = row_at(x, r), *y_row = row_at(y, r);
         Real *out_row = row_of(out, r), *end = out_row + out.width;
+        if (repeat_y) lanes.y = splat(*y_row);
         do {
             Vec results[RUN_VECTORS];
             UNROLL for (size_t v = 0; v < RUN_VECTORS; v++) {
-                lanes.x = load(x_row + v * LANES), lanes.y = load(y_row + v * LANES);
+                lanes.x = load(x_row + v * LANES);
+if (!repeat_y) lanes.y = load(y_row + v * LANES);
                 results[v] = formula(lanes);
             }
             UNROLL for (size_t v = 0; v < RUN_VECTORS; v++) store(out_row + v * LANES, results[v]);
-            x_row += RUN, y_row += RUN, out_row += RUN;
+            x_row += RUN, y_row += repeat_y ? 0 : RUN, out_row += RUN;
         } while (out_row < end);
     }
 }
@@ -70,7 +72,9 @@ INLINE void map(const Block *block, Formula formula, int arity) {
         rows = 1;
     }
     if (!IS_LEAN && !repeat_x && !repeat_y && out.width % RUN == 0) {
-        map_runs(formula, lanes, out, x, y, rows);
+        map_runs(formula, lanes, out, x, y, rows, false);
+    } else if (!IS_LEAN && arity == 2 && !repeat_x && out.width % RUN == 0) {
+        map_runs(formula, lanes, out, x, y, rows, true);
     } else if (!repeat_x && !repeat_y) {
         map_rows(formula, lanes, out, x, y, rows, false, false);
     } else if (arity == 2 && !repeat_x) {
@@ -94,10 +98,12 @@ INLINE Vec gated(Vec g, Vec factor) {
     return keep_where(factor != 0, factor * g);
 }
 
-// log(1 + x), for x from 0 to 1. The quotient makes up for what the sum has rounded away.
+// log(1 + x) = 2 atanh(x / (2 + x)), for x from 0 to 1.
 INLINE Vec log_one_plus(Vec x) {
-    Vec sum = 1 + x;
-    return choose(sum == 1, x, vec_log(sum) * (x / (sum - 1)));
+    enum { DEGREE = IS_DOUBLE ? 33 : 13 };
+    Vec s = x / (2 + x), s2 = s * s, series = splat((Real)2 / DEGREE);
+    UNROLL for (int k = DEGREE - 2; k >= 3; k -= 2) series = series * s2 + (Real)2 / (Real)k;
+    return 2 * s + series * s2 * s;
 }
 
 ELEMENTWISE(copy, 1, in.x)

@@ -129,7 +129,6 @@ function hosted.load(given, wanted, known)
   }
   local inputs = data.for_native(described)
   inputs.features, inputs.reads_edge_types = made, used.edge_type
-  inputs.force_field_radius = build.is_force_field and described.data.radius or nil
   inputs.reads_nodes, inputs.reads_weighted = used.nodes, used.weighted
   native.adopt(trainer, inputs, saved.about({
     model = described, output = evaluation.output, reads_weighted = used.weighted,

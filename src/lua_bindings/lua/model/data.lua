@@ -13,6 +13,7 @@ local task = require "model.task"
 ---@field merge boolean?
 ---@field radius number?
 ---@field nearest integer?
+---@field half boolean?
 ---@field features string?
 ---@field split string|integer|nil
 ---@field positive string|integer|boolean|nil
@@ -56,6 +57,7 @@ data.RULES = {
   merge = options.boolean(),
   radius = options.positive(),
   nearest = options.integer(nil, 1, native.limits.nearest),
+  half = options.boolean(),
   features = {
     expects = 'a string such as "degree", "constant", "one-hot" or "random:64"',
     accepts = function(v) return type(v) == "string" and v ~= "attributes" end,
@@ -73,7 +75,8 @@ for name, rule in pairs(TABLE_RULES) do data.RULES[name] = rule end
 function data.for_native(described)
   local wanted = described.data
   local plain = {
-    radius = wanted.radius, nearest = wanted.nearest, wants_force_field = described.train.task == "energy",
+    radius = wanted.radius, nearest = wanted.nearest, half = wanted.half,
+    wants_force_field = described.train.task == "energy",
     drop_loops = wanted.drop_loops, mirror = wanted.mirror, merge = wanted.merge, features = wanted.features,
     split = wanted.split and tostring(wanted.split), positive = wanted.positive ~= nil and tostring(wanted.positive),
   }

@@ -161,6 +161,9 @@ function model.new(...)
   end
   if train.sample or train.link or train.task == "link" then check_sampling(train) end
   local wanted = options.check("data", checked.data, data.RULES)
+  if wanted.half and (wanted.nearest or not wanted.radius) then
+    errors.fail_at(options.site_of "half", "data: half goes with radius alone, whose neighbours are mutual")
+  end
   if train.task == "energy" or train.loss_weights then require("model.energy").check(train, wanted) end
   train.optimizer = optimizers.settings(train.optimizer)
   local sections = {}

@@ -89,14 +89,14 @@ def measure(command: list[object], splits: tuple[int, ...]) -> tuple[str, float,
 
 def report(experiment: Experiment, metric: str, mean: float, spread: float) -> tuple[str, bool]:
     """Return the figures as text, and whether ours is worse than the published one."""
-        is_error = metric in ("rmse", "mae", "force_mae")
+    is_error = metric in ("rmse", "mae", "force_mae")
     scale, digits = (1000, 1) if metric == "force_mae" else (1, 3) if is_error else (100, 2)  # meV
     text = f"{metric} {mean * scale:.{digits}f} ± {spread * scale:.{digits}f}"
     if experiment.goal is not None:
         text += f", goal {experiment.goal}"
         text += f", published {experiment.published}" if experiment.published else ""
         return text, (mean * scale - experiment.goal) * (1 if is_error else -1) > 0
-if experiment.published is None:
+    if experiment.published is None:
         return text, False
     text += f", published {experiment.published}"
     text += f" ± {experiment.spread}" if experiment.spread else ""

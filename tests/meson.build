@@ -61,15 +61,15 @@ foreach folder, names : {
   'project': ['dev', 'docs', 'first_model', 'install', 'layering'],
   'runtime/base': ['faults', 'limits'],
   'runtime/columns': ['features', 'labels', 'scaling', 'schemas'],
-  'runtime/data': ['changes', 'edge_targets'],
+  'runtime/data': ['changes', 'edge_targets', 'neighbours'],
   'runtime/exec': ['rank_faults', 'ranks'],
-  'runtime/io': ['checkpoints', 'datasets', 'formats', 'partition', 'roles', 'tables', 'weights'],
+  'runtime/io': ['checkpoints', 'datasets', 'formats', 'partition', 'roles', 'tables', 'weights', 'xyz'],
   'runtime/order': ['tiles'],
   'runtime/planner': ['plan', 'relations', 'sweeps'],
   'runtime/sample': ['sampled', 'sampler'],
-  'runtime/serve': ['contexts', 'models', 'saved_contexts'],
+  'runtime/serve': ['contexts', 'models', 'saved_contexts', 'simulations'],
   'runtime/split': ['held_out', 'link_files', 'links'],
-  'runtime/train': ['kept_files', 'losses', 'metrics', 'outputs', 'predict', 'ranking', 'resume', 'sparse_updates', 'training'],
+  'runtime/train': ['forces', 'kept_files', 'losses', 'metrics', 'outputs', 'predict', 'ranking', 'resume', 'sparse_updates', 'training'],
 }
   foreach name : names
     scripts += {name: files(folder / name + '_test.py')}
@@ -111,11 +111,11 @@ foreach path : ['/usr/bin/python3', 'python3']
 endforeach
 
 # These run again on the emulator.
-on_every_device = ['dtypes', 'edge_targets', 'links', 'loops', 'losses', 'messages', 'predict', 'primitives', 'ranking', 'reducers', 'relations', 'report', 'resume', 'sampled', 'scaling', 'schemas', 'sparse_updates', 'sweeps', 'typed']
+on_every_device = ['dtypes', 'edge_targets', 'forces', 'links', 'loops', 'losses', 'messages', 'predict', 'primitives', 'ranking', 'reducers', 'relations', 'report', 'resume', 'sampled', 'scaling', 'schemas', 'sparse_updates', 'sweeps', 'typed']
 
 # These need more than the command, and are declared further down.
 special = ['contexts', 'cuda', 'cuda_build', 'cuda_module', 'cuda_steps', 'dev', 'docs', 'faults', 'install', 'models', 'partition']
-special += ['rank_faults', 'ranks', 'sampler', 'saved_contexts']
+special += ['rank_faults', 'ranks', 'sampler', 'saved_contexts', 'simulations']
 foreach name, script : scripts
   if name in special
     continue
@@ -143,7 +143,7 @@ if get_option('b_sanitize').contains('address')
 endif
 # Depending on the library itself would put its folder, with the real CUDA module, first in the loader's path.
 library_built = custom_target(input: shared, output: 'library_built', command: ['touch', '@OUTPUT@'])
-with_library = ['contexts', 'models', 'saved_contexts']
+with_library = ['contexts', 'models', 'saved_contexts', 'simulations']
 foreach name : with_library + ['sampler']
   script = scripts[name]
   test(name, python, args: [script, gnnrun], protocol: 'tap', env: in_python, depends: [library_built, shipped_data], timeout: 600)

@@ -186,7 +186,8 @@
 ---@field select? "metric"|"loss"|"last"
 ---@field patience? integer
 ---@field loop? fun(run: gnn.Run)
----@field task? "classification"|"binary"|"multi_label"|"regression"|"link"
+---@field task? "classification"|"binary"|"multi_label"|"regression"|"link"|"energy"
+---@field loss_weights? { energy?: number, forces?: number, stress?: number }
 ---@field loss? "cross_entropy"|"binary_cross_entropy"|"mse"|"mae"|"huber"|"bpr"|gnn.Loss|gnn.OwnLoss
 ---@field metric? "accuracy"|"roc_auc"|"average_precision"|"f1"|"macro_f1"|"mae"|"rmse"|"r2"|"hits@50"|string|string[]
 
@@ -194,6 +195,9 @@
 ---@field drop_loops? boolean
 ---@field mirror? boolean
 ---@field merge? boolean
+---@field radius? number
+---@field nearest? integer
+---@field half? boolean
 ---@field features? string
 ---@field split? string|integer
 ---@field positive? string|integer|boolean

@@ -62,7 +62,8 @@ const Option OPTIONS[MAX_OPTIONS] = {
      .help = "Writes the model. At Ctrl-C, it writes the best so far, and FILE.checkpoint.",
      .page = "saved-models.md"},
     {"output", "FILE", TEXT(destination), IN(RUN) | IN(PREDICT) | IN(CONVERT) | IN(PARTITION),
-     .help = "Names the file or folder to write. A run writes its raw output, as .npy or .csv."},
+     .help = "Names the file or folder to write. A run writes its raw output, as .npy or .csv, or "
+             "a force field's .xyz."},
     {"output-layer", "NAME", TEXT(run.output_layer), IN(RUN) | IN(PREDICT),
      .help = "Has --output write the rows that this layer gives, such as embeddings.",
      .page = "command-line.md#outputs"},

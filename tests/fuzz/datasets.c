@@ -5,6 +5,7 @@
 
 #include "api/call.h"
 #include "folder.h"
+#include "runtime/data/change.h"
 #include "runtime/data/encoding.h"
 #include "runtime/split/training_rows.h"
 
@@ -37,6 +38,15 @@ static void check_saved_copy(const gnn_dataset *dataset, const gnn_dataset_optio
                 "the saved copy is another graph");
     }
     gnn_dataset_close(copy);
+}
+
+static void check_neighbours(gnn_dataset *dataset) {
+    gnn_error error;
+    dataset->data.pool.error = &error;
+    Changes changes = {.vicinity = {1.5, 4}, .wants_force_field = true};
+    if (!dataset_change(&dataset->data, changes))
+        REQUIRE(csr_entries(&dataset->data.edges) <= 4 * (int64_t)dataset->data.nodes,
+                "too many neighbours");
 }
 
 static void check_encoding(gnn_dataset *dataset, bool shares_layout) {
@@ -80,6 +90,7 @@ bool fuzz_dataset(Bytes input, gnn_error *error) {
     if (!succeeded(gnn_dataset_open_with(path, &options, &dataset, error), error)) return false;
     succeeded(gnn_dataset_summarize(dataset, check_summary, NULL, error), error);
     check_saved_copy(dataset, &options);
+    if (strchr(letters, 'r')) check_neighbours(dataset);
     check_encoding(dataset, strchr(letters, 's') != NULL);
     gnn_dataset_close(dataset);
     return true;

@@ -439,6 +439,7 @@ def schema() -> Seeds:
     amounts = {"task": "regression", "kind": "real", "width": 1, "means": [2.5], "scales": [3]}
     made = {"edges": ["mirror"], "features": "degree", "size": 2}
     yield lines(plain | {"targets": amounts, "opening": made, "preparation": made, "split": "a"})
+    yield lines(plain | {"targets": amounts | {"elements": ["H"], "reference_energies": [-13.6]}})
     yield lines(plain | {"relations": 2, "edge_types": ["p", "q"], "reads_edge_types": True})
     types = [{"name": "a", "count": 2, "embedding_ids": "listed"}, nodes | {"name": "p"}]
     typed = {"nodes": types, "edges": [{"name": "a/w/p", "receivers": 1}], "relations": 1}
@@ -455,6 +456,28 @@ def pairs() -> Seeds:
     yield folder({"pairs.csv": "source,relation,target\n?,0,bo\nann,1,\n"}, "tq")
 
 
+def xyz() -> Seeds:
+    columns = "Properties=species:S:1:pos:R:3:forces:R:3"
+    atoms = "H 0 0 0 1 0 0\nO 0 0.5 1 -1 0 0\n"
+    cell = 'Lattice="2 0 0 .5 2 0 0 0 3" pbc="T F T"'
+    yield folder({"a.xyz": "2\nplain\nH 0 0 0\n8 0 0 1.5\n"}, "", "r")
+    yield folder(
+        {"a.xyz": f'2\n{cell} {columns} energy=-4.5 stress="1 2 3 4 5 6"\n{atoms}'}, "", "r"
+    )
+    frame = (
+        f"2\n{columns} REF_energy = 1 note='a b' virial=[[1,0,0],[0,1,0],[0,0,1]] {cell}\n{atoms}"
+    )
+    yield folder({"train.xyz": frame * 2, "test.extxyz": frame}, "", "rd")
+    arrays = {
+        "z": [1, 8],
+        "pos": np.eye(2, 3),
+        "y": [1.5],
+        "forces": np.eye(2, 3),
+        "cell": np.eye(3),
+    }
+    yield folder({"a.npz": arrays | {"pbc": [1, 0, 1], "stress": np.eye(3)}}, "", "r")
+
+
 def options() -> Seeds:
     yield b"tiling=on,tile=16x8, threshold = 2.5,group_size=64,reorder=degree,precision=tf32"
     yield b"products=own,sampler=host"
@@ -462,7 +485,7 @@ def options() -> Seeds:
 
 
 TARGETS = [edges, matrices, tables, columns, manifests, published, planetoid, npz, partition]
-TARGETS += [weights, checkpoint, schema, options, pairs]
+TARGETS += [weights, checkpoint, schema, options, pairs, xyz]
 
 for target in TARGETS:
     own = Path(sys.argv[1]) / target.__name__

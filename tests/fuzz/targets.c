@@ -23,6 +23,7 @@ static const struct {
     {"--target=partition", fuzz_dataset},     {"--target=weights", fuzz_weights},
     {"--target=checkpoint", fuzz_checkpoint}, {"--target=schema", fuzz_schema},
     {"--target=options", fuzz_options},       {"--target=pairs", fuzz_pairs},
+    {"--target=xyz", fuzz_dataset},
 };
 
 static Fuzz *chosen;

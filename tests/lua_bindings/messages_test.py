@@ -8,6 +8,7 @@ import operator
 import re
 
 import numpy as np
+from atoms import atom_data
 from harness import (
     ON,
     ROOT,
@@ -295,6 +296,8 @@ def every_shipped_model_learns(path):
     data = node_data() if path.stem == "table" or "pool" not in path.read_text() else graph_data()
     if path.stem == "molecule":
         data["x"] = np.abs(data["x"]).round()
+    if '"energy"' in path.read_text():
+        data = atom_data() | {"edge_index": np.zeros((2, 0), int)}
     edges = data["edge_index"].shape[1]
     np.savez("data.npz", **data, edge_attr=np.ones((edges, 2)), edge_type=np.arange(edges) % 3)
     done = gnnrun(path, "--dataset", "data.npz", "--epochs", 50)

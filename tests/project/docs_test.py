@@ -15,6 +15,7 @@ import types
 from pathlib import Path
 
 import numpy as np
+from atoms import atom_data, molecules, write_xyz
 from files import info, write
 from harness import (
     ROOT,
@@ -54,6 +55,8 @@ def make_stand_ins():
     write({"train.txt": "".join(plays[:80]), "test.txt": "".join(plays[80:])}, "plays")
     facts = "".join(f"n{i % 7}\t{('treats', 'causes')[i % 2]}\tn{i % 9}\n" for i in range(60))
     write({"train.txt": facts}, "facts")
+    for part in ("train", "test"):
+        write_xyz(f"frames/{part}.xyz", molecules(20))
     Path("questions.csv").write_text("source,relation,target\nn1,treats,\n?,causes,n2\n")
 
 
@@ -75,6 +78,8 @@ def run_lua(mark, text):
     )
     if mark == "with positions":
         data = graph_data() | {"pos": np.random.default_rng(0).random((200, 3))}
+    if mark == "on atoms":
+        data = atom_data()
     assert figures(text, data, "--epochs", 1, "--save", "weights.pt")["loss"] > 0
 
 

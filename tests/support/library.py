@@ -10,6 +10,7 @@ LIBRARY = c.CDLL(str(Path(GNNRUN).with_name("libgnnrun.so")))
 USAGE, MEMORY, FILE, DATA, SCRIPT, NUMERIC, UNAVAILABLE, STOPPED = range(1, 9)
 TYPES = {"z": c.c_size_t, "p": c.c_void_p, "l": c.c_int64, "i": c.c_int, "d": c.c_double}
 TYPES |= {"s": c.c_char_p, "m": c.c_char * 2048, "n": c.c_char * 16, "a": c.c_int64 * 8}
+TYPES |= {"v": c.c_double * 9}
 
 
 def address(value):
@@ -79,6 +80,8 @@ RunArrays = struct(
     "z:size p:features p:edge_features p:output p:feature_gradient p:edge_feature_gradient "
     "p:output_weights"
 )
+Atoms = struct("z:size l:count p:elements p:positions p:cell i:a i:b i:c d:skin")
+Forces = struct("z:size p:forces d:energy v:virial l:edges")
 SamplerOptions = struct(
     "z:size i:id_bits i:layers p:fanouts i:per_relation i:replace s:by p:fill l:threads"
 )

@@ -10,6 +10,7 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+from atoms import atom_data, crystals, xyz_text
 from files import write
 from graphs import clustered, masked_typed, with_attributes, with_sparse_features
 from harness import (
@@ -54,6 +55,7 @@ MANIFEST = {"edges": "e.csv", "nodes": "n.csv", "undirected": True}
         "DGL": ({"meta.yaml": META, "e.csv": "src_id,dst_id\n0,1\n", "n.csv": "node_id\n0\n1\n"},),
         "TU": ({f"T_{name}.txt": text for name, text in TU.items()},),
         "OGB": ({f"raw/{name}.csv": text for name, text in OGB.items()},),
+        "XYZ": ({"train.xyz": xyz_text(crystals(2))},),
         "LINQS": ({"c.content": "3\t0\t1\tAI\n7\t1\t0\tDB\n", "c.cites": "3\t7\n"},),
         "Matrix Market": (
             {"a.mtx": "%%MatrixMarket matrix array real general\n2 2\n0\n1\n1\n0\n"},
@@ -80,6 +82,8 @@ SMALL = node_data(12)
 LOOP = (
     "run:compile(function(g, x) return run:loss(run.model(g, x)) end, { optimizer = gnn.adam() })()"
 )
+FORCE_FIELD = """function(g) return g:sum(g:vectors() ^ 2) end, gnn.linear(1), gnn.pool 'sum',
+  data = { radius = 3 }, train = { task = 'energy' }"""
 LINKS = f"""gnn.per_relation(gnn.sage(2)), gnn.link 'dot', train = {{ task = 'link',
   link = {{ relation = '{CITES}' }}, sample = {{ fanout = {{ 2 }} }} }}"""
 
@@ -92,6 +96,7 @@ LINKS = f"""gnn.per_relation(gnn.sage(2)), gnn.link 'dot', train = {{ task = 'li
             graph_data(10),
             (),
         ),
+        "a force field": (FORCE_FIELD, atom_data(5) | {"cell": 4 * np.eye(3)}, ()),
         "sampled links": (LINKS, masked_typed(), ()),
         "an own loop": (looped("gnn.gcn(3)", LOOP), SMALL, ("--load", "w.safetensors")),
         "going on": ("gnn.linear(3)", SMALL, ("--resume", "w.checkpoint")),

@@ -171,9 +171,11 @@ def a_model_of_triples_scores_the_callers_triples():
     refused(DATA, "pair_types[2] is 12", model.predict, RICH, pair_types=types + 7, **given)
 
 
-OF_PAIRS = ("link", "lightgcn", "knowledge")
+OF_PAIRS, OF_ATOMS = ("link", "lightgcn", "knowledge"), ("schnet", "painn")
 SHIPPED = [
-    path for path in (ROOT / "models").glob("*.lua") if path.stem not in ("typed", *OF_PAIRS)
+    path
+    for path in (ROOT / "models").glob("*.lua")
+    if path.stem not in ("typed", *OF_PAIRS, *OF_ATOMS)
 ]
 
 

@@ -10,7 +10,7 @@
 // The first of each that a frame has is taken. Tools that add their own predictions to a file keep
 // the reference under a longer name, so those come first.
 static const char *const ENERGY_KEYS[] = {"REF_energy", "dft_energy",  "energy", "total_energy",
-                                          "TotEnergy",  "free_energy", "E",      NULL};
+                                          "TotEnergy",  "free_energy", NULL};
 static const char *const FORCE_KEYS[] = {"REF_forces", "dft_forces", "dft_force", "forces",
                                          "force",      "F",          NULL};
 static const char *const STRESS_KEYS[] = {"REF_stress", "dft_stress", "stress", NULL};

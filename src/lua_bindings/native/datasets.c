@@ -113,22 +113,24 @@ static int reread_dataset(lua_State *L) {
 }
 
 Vicinity read_vicinity(lua_State *L, int index) {
-    return (Vicinity){number_field(L, index, "radius", 0), (int32_t)number_field(L, index, "nearest", 0), boolean_field(L, index, "half")};
+    return (Vicinity){number_field(L, index, "radius", 0),
+                      (int32_t)number_field(L, index, "nearest", 0),
+                      boolean_field(L, index, "half")};
 }
 
 // What the caller chose for the features, the positive class or the split stands.
 static Changes read_changes(lua_State *L, const Dataset *original) {
-    Changes changes = {
-        boolean_field(L, 2, "drop_loops"),
-        boolean_field(L, 2, "mirror"),
-        boolean_field(L, 2, "merge"),
-        .joins = boolean_field(L, 2, "joins"),
-        .vicinity = read_vicinity(L, 2),
-        .wants_force_field = boolean_field(L, 2, "wants_force_field"),
-        .wants_classes = boolean_field(L, 2, "wants_classes"),
-        .wants_amounts = boolean_field(L, 2, "wants_amounts"),
-        .positive = original->is_positive_chosen ? NULL : string_field(L, 2, "positive"),
-        .split = original->is_split_chosen ? NULL : string_field(L, 2, "split")};
+    Changes changes = {boolean_field(L, 2, "drop_loops"),
+                       boolean_field(L, 2, "mirror"),
+                       boolean_field(L, 2, "merge"),
+                       .joins = boolean_field(L, 2, "joins"),
+                       .vicinity = read_vicinity(L, 2),
+                       .wants_force_field = boolean_field(L, 2, "wants_force_field"),
+                       .wants_classes = boolean_field(L, 2, "wants_classes"),
+                       .wants_amounts = boolean_field(L, 2, "wants_amounts"),
+                       .positive =
+                           original->is_positive_chosen ? NULL : string_field(L, 2, "positive"),
+                       .split = original->is_split_chosen ? NULL : string_field(L, 2, "split")};
     raise_on_failure(
         L, parse_features(string_field(L, 2, "features"), &changes.features, &host_of(L)->error));
     if (original->opening.features.is_chosen) changes.features.kind = FEATURES_STORED;

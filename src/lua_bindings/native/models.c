@@ -62,7 +62,8 @@ static int adopt(lua_State *L) {
                      .reads_edge_types = boolean_field(L, 2, "reads_edge_types"),
                      .reads_nodes = boolean_field(L, 2, "reads_nodes"),
                      .reads_weighted = boolean_field(L, 2, "reads_weighted"),
-                     .vicinity = boolean_field(L, 2, "wants_force_field") ? read_vicinity(L, 2) : (Vicinity){0},
+                     .vicinity = boolean_field(L, 2, "wants_force_field") ? read_vicinity(L, 2)
+                                                                          : (Vicinity){0},
                      .gradients = host->loading->gradients,
                      .knows_its_data = host->saved != NULL,
                      .is_fresh = !host->loading->weights && !host->loading->weights_data};

@@ -73,7 +73,8 @@ static gnn_status consider(Search *s, int32_t sender) {
         neighbour.shift[i] =
             (int16_t)(s->image[i] + s->cells[s->receiver][i] - s->cells[sender][i]);
     Neighbour itself = {.sender = s->receiver};
-    if (!is_before(&neighbour, &itself) && (s->vicinity.is_half || !is_before(&itself, &neighbour))) return GNN_OK;
+    if (!is_before(&neighbour, &itself) && (s->vicinity.is_half || !is_before(&itself, &neighbour)))
+        return GNN_OK;
     double distance = squared_distance(s->points, s->receiver, neighbour);
     if (!(distance < s->bound)) return GNN_OK;
     if (s->count == s->room) TRY(make_room(s));

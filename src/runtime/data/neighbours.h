@@ -8,7 +8,7 @@
 typedef struct Vicinity {
     double radius;   // that a neighbour is nearer than
     int32_t nearest; // how many it keeps at most
-    bool is_half; // so that it lists each pair in only one direction; not with `nearest`
+    bool is_half;    // so that it lists each pair in only one direction; not with `nearest`
 } Vicinity;
 
 typedef struct Points {

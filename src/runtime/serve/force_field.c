@@ -64,8 +64,7 @@ static gnn_status find_candidates(Context *context, const Points *points, double
     wider.radius += skin;
     list->is_valid = context->has_graph = false;
     region_rewind(&list->region);
-    TRY(find_neighbours(points, wider, &pool,
-                        &list->candidates));
+    TRY(find_neighbours(points, wider, &pool, &list->candidates));
     int64_t most = list->candidates.start[count];
     TRY_ARRAY(&pool, list->anchors, 3 * count);
     TRY_ZEROS(&pool, list->starts, count + 1);

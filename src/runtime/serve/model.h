@@ -30,7 +30,7 @@ typedef struct Model {
     int32_t clean_ups; // that are made to each graph, as TIDY_ bits
     FeatureKind made_features;
     bool reads_edge_types, reads_nodes, reads_weighted; // its script does
-    Vicinity vicinity; // of a force field, or zeros
+    Vicinity vicinity;                                  // of a force field, or zeros
     int gradients;                                      // GNN_OF_ bits
     bool knows_its_data; // so that `saved` is of a dataset, and not only of sizes
     bool is_fresh;       // its parameters are as the seed drew them

@@ -32,7 +32,8 @@ INLINE void map_rows(Formula formula, Lanes lanes, View out, View x, View y, int
 enum { RUN_VECTORS = 4, RUN = RUN_VECTORS * LANES };
 
 // The usual rows, of whole runs of vectors. A run's formulas are independent, so they overlap.
-INLINE void map_runs(Formula formula, Lanes lanes, View out, View x, View y, int rows, bool repeat_y) {
+INLINE void map_runs(Formula formula, Lanes lanes, View out, View x, View y, int rows,
+                     bool repeat_y) {
     for (int r = 0; r < rows; r++) {
         const Real *x_row = row_at(x, r), *y_row = row_at(y, r);
         Real *out_row = row_of(out, r), *end = out_row + out.width;
@@ -41,7 +42,7 @@ INLINE void map_runs(Formula formula, Lanes lanes, View out, View x, View y, int
             Vec results[RUN_VECTORS];
             UNROLL for (size_t v = 0; v < RUN_VECTORS; v++) {
                 lanes.x = load(x_row + v * LANES);
-if (!repeat_y) lanes.y = load(y_row + v * LANES);
+                if (!repeat_y) lanes.y = load(y_row + v * LANES);
                 results[v] = formula(lanes);
             }
             UNROLL for (size_t v = 0; v < RUN_VECTORS; v++) store(out_row + v * LANES, results[v]);

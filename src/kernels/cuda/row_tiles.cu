@@ -45,13 +45,12 @@ GATHERING_KERNEL(STEPS > MAX_DEVICE_ROW_STEPS ? 2 : 3)
 run_tiles(const __grid_constant__ Program<STEPS> program) {
     const Division &d = program.division;
     int64_t rows = number_of(d.rows), length = rows_in_chunk(d, rows), first = blockIdx.x * length;
-    int64_t end = first + length < rows ? first + length : rows;
+    auto left = static_cast<int>(first + length < rows ? length : rows - first);
     Real *locals = d.has_room ? static_cast<Real *>(block_memory())
                               : program.workspace + int64_t{blockIdx.x} * d.tile_rows * d.pitch;
     Tile tile = {first, 0, first, locals, d.pitch, program.workspace, program.state};
-    for (; tile.first < end; tile.first += d.tile_rows) {
-        tile.rows =
-            static_cast<int>(end - tile.first < d.tile_rows ? end - tile.first : d.tile_rows);
+    for (; left > 0; left -= d.tile_rows, tile.first += d.tile_rows) {
+        tile.rows = min(left, d.tile_rows);
         for (int i = 0; i < program.count; i++) {
             run_instruction<(STEPS > MAX_DEVICE_ROW_STEPS)>(tile, program.steps[i]);
             __syncthreads(); // the step's rows are whole

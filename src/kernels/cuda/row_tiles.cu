@@ -74,8 +74,9 @@ DEVICE void take_extremes(const Instruction &s, Real *workspace, int64_t row, in
 }
 
 // A team has one quad of a result. It also fills the results of segments without rows.
-KERNEL add_carries(Spread spread, Division d, Real *workspace, int height,
-                   const __grid_constant__ Instruction s) {
+GATHERING_KERNEL(4)
+add_carries(Spread spread, Division d, Real *workspace, int height,
+            const __grid_constant__ Instruction s) {
     Seat seat = take_seat(spread);
     if (seat.is_warp_idle) return;
     const Matrix &out = s.out.matrix;

@@ -56,7 +56,7 @@ DEVICE void add_over_block(const double (&sums)[SUMS], double *to, bool adds) {
     store(to + threadIdx.x, total);
 }
 
-KERNEL score_rows(const __grid_constant__ Scored s, int team, double *of_blocks) {
+GATHERING_KERNEL(4) score_rows(const __grid_constant__ Scored s, int team, double *of_blocks) {
     double sums[SUMS] = {};
     int64_t rows = number_of(s.rows), at_once = THREADS / team;
     for (int64_t first = blockIdx.x * at_once; first < rows; first += SCORING_BLOCKS * at_once) {

@@ -256,12 +256,16 @@ typedef struct gnn_dataset_options {
     /* Tables that cannot be read then give a dataset without nodes, since a script's `data` may yet
      * say how. If it does not, the run fails with the reason. */
     int64_t for_script;
+    /* Has outputs list nodes or graphs in the order of their table's rows, and then those that it
+     * lacks. By default, ids that are numbers are sorted. */
+    int64_t keeps_table_order;
 } gnn_dataset_options;
 
-#define GNN_DATASET_OPTIONS_INIT                                                                  \
-    {                                                                                             \
-        sizeof(gnn_dataset_options), NULL, NULL, NULL, NULL, NULL, 0, 0, 0, NULL, 0, NULL, NULL,  \
-            0, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, 0, NULL, 0 \
+#define GNN_DATASET_OPTIONS_INIT                                                                   \
+    {                                                                                              \
+        sizeof(gnn_dataset_options), NULL, NULL, NULL, NULL, NULL, 0, 0, 0, NULL, 0, NULL, NULL,   \
+            0, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, 0, NULL, 0, \
+            0                                                                                      \
     }
 
 /* gnn_dataset_open, with more to choose. `options` may be NULL. */
@@ -287,6 +291,26 @@ typedef struct gnn_dataset_arrays {
 /* Makes a dataset of copies of the arrays. `options` may be NULL. */
 gnn_status gnn_dataset_create(const gnn_dataset_arrays *arrays, const gnn_dataset_options *options,
                               gnn_dataset **dataset, gnn_error *error);
+
+/* A file or an array in the caller's memory. */
+typedef struct gnn_item {
+    const char *name; /* a file's, as "edges.csv"; or an array's in gnnrun's .npz, as "paper/x" */
+    const void *data;
+    size_t bytes;
+    /* Of an array, which is in C order and has no gaps: its type as NumPy writes it, such as "<f4"
+     * or "<i8", and its axes. A file's type is NULL. */
+    const char *type;
+    int64_t rank;
+    const int64_t *shape;
+} gnn_item;
+
+/* Opens files as it would a folder of them, or arrays as it would a .npz, but not both together.
+ * Dense features of the dataset's type are read where they are, and tables may be read again. So
+ * the items, and all that they point to, must stay unchanged until the dataset is closed. Ranks
+ * cannot share it. `options` may be NULL. */
+gnn_status gnn_dataset_borrow(const gnn_item *items, int64_t count,
+                              const gnn_dataset_options *options, gnn_dataset **dataset,
+                              gnn_error *error);
 
 /* Counts what the dataset holds, in time proportional to its edges. */
 gnn_status gnn_dataset_describe(const gnn_dataset *dataset, gnn_dataset_info *info,
@@ -389,12 +413,13 @@ typedef struct gnn_run_options {
     int64_t partial;
     const char *output_layer; /* the name of a layer whose rows go to `output` */
     const char *log;          /* a CSV file with a row for each epoch */
+    const char *script_text;  /* the script itself, whose path then only names it */
 } gnn_run_options;
 
 #define GNN_RUN_OPTIONS_INIT                                                                     \
     {                                                                                            \
         sizeof(gnn_run_options), -1, 0, 0, 0, 0, 0, 0, NULL, NULL, NULL, NULL, NULL, NULL, NULL, \
-            NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL, 0, 0, NULL, NULL                        \
+            NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL, 0, 0, NULL, NULL, NULL                  \
     }
 
 /* Figures are means over the runs and folds. One that does not apply is NaN. */
@@ -418,7 +443,8 @@ typedef struct gnn_run_result {
 
 /* Does what the command `gnnrun SCRIPT --dataset ...` does: trains the script's model, evaluates
  * it, and writes the files that were asked for. Each is replaced whole or not at all, the weights
- * first; the message of a later failure names what was kept. */
+ * first; the message of a later failure names what was kept. After such a failure, and after a
+ * GNN_STOP that has left weights, `result` is still filled in. */
 gnn_status gnn_run_script(const char *script_path, const gnn_dataset *dataset,
                           const gnn_run_options *options, gnn_run_result *result, gnn_error *error);
 

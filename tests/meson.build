@@ -67,7 +67,7 @@ foreach folder, names : {
   'runtime/order': ['tiles'],
   'runtime/planner': ['plan', 'relations', 'sweeps'],
   'runtime/sample': ['sampled', 'sampler'],
-  'runtime/serve': ['contexts', 'models', 'saved_contexts', 'simulations'],
+  'runtime/serve': ['borrowed', 'contexts', 'models', 'saved_contexts', 'simulations'],
   'runtime/split': ['held_out', 'link_files', 'links'],
   'runtime/train': ['forces', 'kept_files', 'losses', 'metrics', 'outputs', 'predict', 'ranking', 'resume', 'sparse_updates', 'training'],
 }
@@ -114,7 +114,7 @@ endforeach
 on_every_device = ['dtypes', 'edge_targets', 'forces', 'links', 'loops', 'losses', 'messages', 'predict', 'primitives', 'ranking', 'reducers', 'relations', 'report', 'resume', 'sampled', 'scaling', 'schemas', 'sparse_updates', 'sweeps', 'typed']
 
 # These need more than the command, and are declared further down.
-special = ['contexts', 'cuda', 'cuda_build', 'cuda_module', 'cuda_steps', 'dev', 'docs', 'faults', 'install', 'models', 'partition']
+special = ['borrowed', 'contexts', 'cuda', 'cuda_build', 'cuda_module', 'cuda_steps', 'dev', 'docs', 'faults', 'install', 'models', 'partition']
 special += ['rank_faults', 'ranks', 'sampler', 'saved_contexts', 'simulations']
 foreach name, script : scripts
   if name in special
@@ -143,7 +143,7 @@ if get_option('b_sanitize').contains('address')
 endif
 # Depending on the library itself would put its folder, with the real CUDA module, first in the loader's path.
 library_built = custom_target(input: shared, output: 'library_built', command: ['touch', '@OUTPUT@'])
-with_library = ['contexts', 'models', 'saved_contexts', 'simulations']
+with_library = ['borrowed', 'contexts', 'models', 'saved_contexts', 'simulations']
 foreach name : with_library + ['sampler']
   script = scripts[name]
   test(name, python, args: [script, gnnrun], protocol: 'tap', env: in_python, depends: [library_built, shipped_data], timeout: 600)

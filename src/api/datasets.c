@@ -1,5 +1,6 @@
 // The public functions on datasets.
 #include <omp.h>
+#include <string.h>
 
 #include "api/call.h"
 #include "runtime/base/locale.h"
@@ -26,9 +27,26 @@ static gnn_status create(Call *call, Dataset *data, const gnn_dataset_arrays *gi
     return dataset_change_as(data, options);
 }
 
-// From a file, or else from arrays.
-static gnn_status make_dataset(Call *call, const char *name, const gnn_dataset_arrays *arrays,
-                               const gnn_dataset_options *given, gnn_dataset **dataset) {
+static gnn_status check_items(Call *call, Items items, const gnn_dataset_options *options) {
+    for (int64_t i = 0; i < items.count; i++) {
+        const gnn_item *item = &items.each[i];
+        TRY(require(call, item->name && *item->name && (item->data || !item->bytes),
+                    "each item needs a name and its data"));
+        TRY(require(call, !item->type == !items.each->type,
+                    "the items must be all files, or all arrays"));
+        TRY(require(call,
+                    !item->type || (strlen(item->type) >= 2 &&
+                                    (!item->rank || (item->rank > 0 && item->shape))),
+                    "an array needs a type, such as <f4, and a shape"));
+    }
+    return require(call, !items.count || (!options->ranks && !options->map_features),
+                   "a dataset in memory cannot be mapped, or shared among ranks");
+}
+
+// From a file or from items, or else from arrays.
+static gnn_status make_dataset(Call *call, const char *name, Items items,
+                               const gnn_dataset_arrays *arrays, const gnn_dataset_options *given,
+                               gnn_dataset **dataset) {
     if (dataset) *dataset = NULL;
     TRY(require(call, (name || arrays) && dataset,
                 "a dataset needs a name or arrays, and a place for its handle"));
@@ -39,6 +57,7 @@ static gnn_status make_dataset(Call *call, const char *name, const gnn_dataset_a
     TRY(read_options(call, &options, given, "dataset options"));
     if (options.ranks && options.ranks->job.count == 1) options.ranks = NULL;
     call->ranks = options.ranks;
+    TRY(check_items(call, items, &options));
     TRY(read_host(call, options.host, &host));
     TRY(parse_dtype(options.dtype, &dtype, &call->error));
     TRY_POOL(made,
@@ -46,8 +65,8 @@ static gnn_status make_dataset(Call *call, const char *name, const gnn_dataset_a
     Dataset *data = &made->data;
     *data = (Dataset){.pool = new_pool(&made->account.allocator, &call->error),
                       .dtype = dtype == DTYPE_F64 ? DTYPE_F64 : DTYPE_F32};
-    gnn_status status =
-        name ? dataset_open_with(data, name, &options) : create(call, data, arrays, &options);
+    gnn_status status = name ? dataset_open_with(data, name, items, &options)
+                             : create(call, data, arrays, &options);
     status = ranks_settle(call->ranks, status, &call->error); // before any rank has a handle
     call->ranks = NULL;
     data->pool.error = NULL; // it allocates no more, and outlives this call
@@ -60,14 +79,26 @@ gnn_status gnn_dataset_create(const gnn_dataset_arrays *arrays, const gnn_datase
                               gnn_dataset **dataset, gnn_error *error) {
     Call call;
     begin(&call);
-    return finish(&call, make_dataset(&call, NULL, arrays, options, dataset), error);
+    return finish(&call, make_dataset(&call, NULL, (Items){0}, arrays, options, dataset), error);
 }
 
 gnn_status gnn_dataset_open_with(const char *name, const gnn_dataset_options *options,
                                  gnn_dataset **dataset, gnn_error *error) {
     Call call;
     begin(&call);
-    return finish(&call, make_dataset(&call, name, NULL, options, dataset), error);
+    return finish(&call, make_dataset(&call, name, (Items){0}, NULL, options, dataset), error);
+}
+
+gnn_status gnn_dataset_borrow(const gnn_item *items, int64_t count,
+                              const gnn_dataset_options *options, gnn_dataset **dataset,
+                              gnn_error *error) {
+    Call call;
+    begin(&call);
+    if (dataset) *dataset = NULL;
+    gnn_status status = require(&call, items && count > 0, "a dataset needs at least one item");
+    if (!status)
+        status = make_dataset(&call, "the dataset", (Items){items, count}, NULL, options, dataset);
+    return finish(&call, status, error);
 }
 
 gnn_status gnn_dataset_open(const char *name, const char *shipped_folder, gnn_dataset **dataset,

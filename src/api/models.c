@@ -156,22 +156,25 @@ gnn_status gnn_model_write_parameter(gnn_model *model, const char *name, const g
 static gnn_status train(Call *call, gnn_model *model, const gnn_dataset *dataset,
                         const gnn_run_options *given, gnn_run_result *result) {
     gnn_run_options options;
-    gnn_run_result full;
+    gnn_run_result full = {0};
     TRY(require(call, model && dataset, "gnn_model_train needs a model and a dataset"));
     TRY(require(call, !result || is_sized(result), "the size of the result is not set"));
     TRY(read_run_options(call, given, &options));
-    TRY(require(call, !options.load && !options.arguments && !options.compute && !options.host,
-                "a model has its own weights, arguments, compute options and host, from its load"));
+    TRY(require(
+        call,
+        !options.script_text && !options.load && !options.arguments && !options.compute &&
+            !options.host,
+        "a model has its own script, weights, arguments, compute options and host, from its load"));
     TRY(require(call, options.epochs != 0,
                 "epochs is 0, so nothing would be trained; start from GNN_RUN_OPTIONS_INIT"));
     TRY(require(
         call, options.runs <= 1,
         "each run would start from the model's parameters; gnn_run_script repeats with seeds"));
     TRY(begin_change(call, model));
-    TRY(end_change(model,
-                   shell_train_model(model->shell, &dataset->data, &options, &full, &call->error)));
-    if (result) copy_fields(result, &full);
-    return GNN_OK;
+    gnn_status status = end_change(
+        model, shell_train_model(model->shell, &dataset->data, &options, &full, &call->error));
+    if (result && full.size) copy_fields(result, &full);
+    return status;
 }
 
 gnn_status gnn_model_train(gnn_model *model, const gnn_dataset *dataset,

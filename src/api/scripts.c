@@ -24,11 +24,11 @@ static gnn_status run(Call *call, Shell *shell, const char *path, const gnn_run_
     TRY(require(call, shell && path, "gnn_shell_run needs a shell and a script"));
     TRY(require(call, !result || is_sized(result), "the size of the result is not set"));
     gnn_run_options options;
-    gnn_run_result full;
+    gnn_run_result full = {0};
     TRY(read_run_options(call, given, &options));
-    TRY(shell_run(shell, path, &options, &full, &call->error));
-    if (result) copy_fields(result, &full);
-    return GNN_OK;
+    gnn_status status = shell_run(shell, path, &options, &full, &call->error);
+    if (result && full.size) copy_fields(result, &full);
+    return status;
 }
 
 gnn_status gnn_shell_run(gnn_shell *shell, const char *script_path, const gnn_run_options *options,

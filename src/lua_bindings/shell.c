@@ -141,13 +141,22 @@ static void read_figures(lua_State *L, gnn_run_result *r) {
     memcpy(r->metric, r->metric_name, sizeof r->metric - 1);
 }
 
+// Calls what is on the stack. A run that has trained has figures, even if it then fails.
+static int train(lua_State *L, int arguments, gnn_run_result *result) {
+    lua_call(L, arguments, 2);
+    lua_insert(L, -2);
+    read_figures(L, result);
+    push_entry(L, "raise");
+    lua_pushvalue(L, -4);
+    lua_call(L, 1, 0);
+    return 0;
+}
+
 static int run(lua_State *L) {
     const Request *request = lua_touserdata(L, 1);
     push_entry(L, "run");
     push_run_options(L, request->host);
-    lua_call(L, 1, 1);
-    read_figures(L, request->result);
-    return 0;
+    return train(L, 1, request->result);
 }
 
 gnn_status shell_run(Shell *shell, const char *path, const gnn_run_options *options,
@@ -263,9 +272,7 @@ static int train_model(lua_State *L) {
     push_entry(L, "train_model");
     push_run_options(L, request->host);
     push_lent_dataset(L, request->dataset);
-    lua_call(L, 2, 1);
-    read_figures(L, request->result);
-    return 0;
+    return train(L, 2, request->result);
 }
 
 gnn_status shell_train_model(Shell *shell, const Dataset *dataset, const gnn_run_options *options,

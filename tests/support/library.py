@@ -68,8 +68,10 @@ Parameter = struct("z:size s:name i:is_trained i:rank a:shape l:rows l:width")
 RunOptions = struct(
     "z:size l:epochs l:seed l:split_seed i:runs i:folds i:explain i:profile s:load s:save s:output "
     "p:arguments p:compute p:write_text p:user s:report s:checkpoint l:checkpoint_every s:resume "
-    "p:show_epoch p:should_stop p:note_file p:host l:weights_only l:partial s:output_layer s:log"
+    "p:show_epoch p:should_stop p:note_file p:host l:weights_only l:partial s:output_layer s:log "
+    "s:script_text"
 )
+Item = struct("s:name p:data z:bytes s:type l:rank p:shape")
 Epoch = struct("z:size l:run l:runs l:epoch l:epochs d:loss d:val_loss d:val_metric s:metric")
 Result = struct("z:size l:runs l:parameters d:loss d:epoch_ms d:val_accuracy d:test_accuracy")
 PredictOptions = struct("z:size s:output l:top p:compute p:host s:output_layer s:pairs")

@@ -25,6 +25,7 @@ end
 
 ---@param options RunOptions
 ---@return table<string, number|string|nil> figures
+---@return Failure?
 function entry.run(options)
   if not lent then native.fail("usage", "this shell has no dataset to run a script on") end
   ---@cast lent Source
@@ -38,11 +39,16 @@ function entry.run(options)
   saved.open()
   require("run.outputs").check()
   saved.set_arguments()
-  handover.model = script.load(origin.of_script(options.script), lent)
+  handover.model = script.load(origin.of_script(options.script, options.script_text), lent)
   local trained = require("run.training").train(model.state(handover.model) --[[@as Model]], lent)
   handover.trained = trained
-  if trained.failure then native.fail(trained.failure.status, trained.failure.message) end
-  return trained.figures
+  return trained.figures, trained.failure
+end
+
+---Ends a call whose figures have been taken.
+---@param failure Failure?
+function entry.raise(failure)
+  if failure then native.fail(failure.status, failure.message) end
 end
 
 ---@param options RunOptions
@@ -86,6 +92,7 @@ end
 ---@param options RunOptions
 ---@param box DatasetBox
 ---@return table<string, number|string|nil> figures
+---@return Failure?
 function entry.train_model(options, box)
   return require("host.hosted").train(options, context.source(box))
 end

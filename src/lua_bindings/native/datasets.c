@@ -92,8 +92,8 @@ static int open_dataset(lua_State *L) {
     if (shell->locate)
         CALL_BACK(host, status = shell->locate(shell->user, name, path, sizeof path, &host->error));
     raise_on_failure(L, status);
-    raise_on_failure(L,
-                     dataset_open_with(push_new_dataset(L), shell->locate ? path : name, &options));
+    raise_on_failure(L, dataset_open_with(push_new_dataset(L), shell->locate ? path : name,
+                                          (Items){0}, &options));
     return 1;
 }
 

@@ -77,6 +77,7 @@ void push_run_options(lua_State *L, const Host *host) {
     set_boolean(L, "partial", options->partial);
     set_string(L, "output_layer", options->output_layer);
     set_string(L, "log", options->log);
+    set_string(L, "script_text", options->script_text);
     set_arguments(L, options->arguments);
 }
 

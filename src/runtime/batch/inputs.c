@@ -236,18 +236,24 @@ static gnn_status make_input(Batch *batch, InputKind kind, LinkRef link, const O
 }
 
 static gnn_status stored_features(Batch *batch, int32_t type, Operand *operand) {
+    enum { WIDEST_VECTOR_BYTES = 64 };
     const NodeType *nodes = &batch->dataset->types[type];
     Numbers stored = nodes->features.values, own = {batch->types[type].features, batch->dtype};
     int64_t count = (int64_t)own_count(batch->dataset, type) * nodes->features.stride;
-    if (stored.dtype == own.dtype) {
+    // A sample's aggregates read whole vectors of the stored rows, and a lent array has no slack.
+    bool would_overrun =
+        batch->sample && is_lent(batch->dataset, stored.data) &&
+        (size_t)nodes->features.width * dtype_bytes(stored.dtype) % WIDEST_VECTOR_BYTES;
+    if (stored.dtype == own.dtype && !would_overrun) {
         own = stored;
-    } else if (!own.data) {
+    } else if (!own.data || own.data == stored.data) {
         TRY_POOL(own.data, pool_array(&batch->pool, count, dtype_bytes(own.dtype)));
         copy_numbers(own, stored, count);
     }
     operand->data = batch->types[type].features = own.data;
     operand->stride = nodes->features.stride;
     operand->is_mapped = batch->dataset->maps_features && pool_is_mapped(own.data);
+    operand->is_lent = is_lent(batch->dataset, own.data);
     return GNN_OK;
 }
 
@@ -265,8 +271,9 @@ static gnn_status gather_stored(Batch *batch, LinkRef link, Operand *operand) {
         TRY(new_reals(batch, (int64_t)nodes->reach[link.hops] * operand->stride, &rows));
         enum { WINDOW = 4096 };
         Operand stored = {all->values.data, all->values.dtype, .stride = all->stride};
+        bool is_mapped = batch->dataset->maps_features && pool_is_mapped(stored.data);
         for (int64_t r = 0, count = nodes->reach[link.hops]; r < count; r++) {
-            if (r % WINDOW == 0 && pool_is_mapped(stored.data))
+            if (r % WINDOW == 0 && is_mapped)
                 ask_for_rows(&stored, nodes->ids + r, count - r < WINDOW ? count - r : WINDOW);
             copy_numbers(numbers_from(rows, r * operand->stride),
                          numbers_from(all->values, (int64_t)own_row(batch->dataset, matrix.senders,

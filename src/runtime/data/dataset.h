@@ -52,6 +52,7 @@ typedef struct NodeType {
     Features features;
     bool has_degrees; // its features are one-hot degrees
     Names ids;
+    const int32_t *output_order; // the node for each row of an output; NULL for their own order
     Header header;
     const double *positions; // a point for each node
     int32_t dimensions;
@@ -101,6 +102,12 @@ typedef struct ColumnSummary {
     int32_t distinct; // the count of words; negative where there are more than were counted
     bool is_date;
 } ColumnSummary;
+
+// The files or arrays that a caller has lent, in place of a path.
+typedef struct Items {
+    const gnn_item *each;
+    int64_t count;
+} Items;
 
 typedef struct Request Request;
 typedef struct Links Links;
@@ -170,6 +177,7 @@ typedef struct Dataset {
     const Schema *trained_on;         // of the saved model that it is given to, or NULL
 
     const Request *request;       // how it was opened, to read it again; NULL for arrays
+    Items items;                  // that it was read from, or none
     TableOptions table_options;   // all that it was read with
     bool has_tables, has_columns; // as in Reading, of io/reading/reading.h
     ColumnSummary *columns;       // of its tables
@@ -182,6 +190,7 @@ typedef struct Dataset {
     int32_t nodes, type_count;
     NodeType *types;
     bool has_infinite_features;
+    bool keeps_table_order;    // so that its tables set the order of outputs
     bool maps_features;        // the features stay in their mapped file
     bool keeps_features_dense; // sparse features are stored dense too
 
@@ -203,6 +212,7 @@ typedef struct Dataset {
     bool is_set; // it is a set of graphs; otherwise `members` has one row
     Csr members; // each graph's nodes
     Names graph_ids;
+    const int32_t *graph_output_order; // as a node type's
     Atoms atoms;
 
     // An example is what has a target: a node of `target_type`, a graph, or an edge of
@@ -280,9 +290,17 @@ gnn_status dataset_split(Dataset *dataset, const char *name, uint8_t **roles);
 #define dataset_note(dataset, ...) \
     (text_add(&(dataset)->notes, __VA_ARGS__), text_add(&(dataset)->notes, "\n"))
 
-// Releases an array that the dataset was read with, unless the dataset is a derived one.
+// Such an array is the caller's: it is in no pool, has no slack, and may not be written.
+static inline bool is_lent(const Dataset *dataset, const void *array) {
+    for (int64_t i = 0; array && i < dataset->items.count; i++) {
+        if (array == dataset->items.each[i].data) return true;
+    }
+    return false;
+}
+
+// Releases an array that the dataset was read with, if it is the dataset's own.
 static inline void dataset_release(Dataset *dataset, void *array) {
-    if (!dataset->is_derived) pool_release(&dataset->pool, array);
+    if (!dataset->is_derived && !is_lent(dataset, array)) pool_release(&dataset->pool, array);
 }
 
 static inline void release_features(Dataset *dataset, Features old) {

@@ -19,7 +19,8 @@ static gnn_status check_feature(Dataset *dataset, double value, int64_t node, in
                 (long long)column, (long long)node);
 }
 
-static gnn_status compress_features(Pool *pool, NodeType *type, int64_t nonzeros) {
+static gnn_status compress_features(Dataset *dataset, NodeType *type, int64_t nonzeros) {
+    Pool *pool = &dataset->pool;
     Features *x = &type->features;
     Numbers dense = x->values;
     Csr *csr = &x->sparse;
@@ -37,7 +38,7 @@ static gnn_status compress_features(Pool *pool, NodeType *type, int64_t nonzeros
         }
         csr->start[node + 1] = count;
     }
-    pool_release(pool, dense.data);
+    if (!is_lent(dataset, dense.data)) pool_release(pool, dense.data);
     return GNN_OK;
 }
 
@@ -76,7 +77,7 @@ gnn_status dataset_set_dense_features(Dataset *dataset, int32_t type, void *x, i
     TRY(dataset_check_features(dataset, nodes->features.values, width, NULL, nodes->count,
                                &nonzeros));
     return is_worth_keeping_sparse(dataset, nodes, nonzeros)
-               ? compress_features(&dataset->pool, nodes, nonzeros)
+               ? compress_features(dataset, nodes, nonzeros)
                : GNN_OK;
 }
 

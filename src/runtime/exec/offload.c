@@ -154,8 +154,10 @@ static void *on_device(Instance *instance, Parcels *packing, const void *address
     }
     for (int32_t t = 0; o->features && t < instance->dataset->type_count; t++) {
         if (address != instance->batch.types[t].features) continue;
-        if (!o->features[t])
-            o->features[t] = heap_copy(&o->lasting, address, pool_array_bytes(address));
+        size_t bytes = (size_t)own_count(instance->dataset, t) *
+                       (size_t)instance->dataset->types[t].features.stride *
+                       dtype_bytes(instance->batch.dtype);
+        if (!o->features[t]) o->features[t] = heap_copy(&o->lasting, address, bytes);
         return o->features[t];
     }
     void *there = NULL;

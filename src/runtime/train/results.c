@@ -60,10 +60,28 @@ static gnn_status write_raw(FILE *file, const char *path, const Dataset *dataset
     return GNN_OK;
 }
 
+static gnn_status put_in_order(Predictions *p, Pool *pool) {
+    Numbers values = p->values;
+    int64_t *numbers = NULL;
+    const char **texts = NULL;
+    TRY_POOL(p->values.data, pool_array(pool, p->rows * p->width, dtype_bytes(values.dtype)));
+    if (p->ids.texts) TRY_ARRAY(pool, texts, p->rows);
+    if (!p->ids.texts) TRY_ARRAY(pool, numbers, p->rows);
+    for (int64_t r = 0; r < p->rows; r++) {
+        int64_t own = p->order[r];
+        copy_numbers(numbers_from(p->values, r * p->width), numbers_from(values, own * p->width),
+                     p->width);
+        if (texts) texts[r] = p->ids.texts[own];
+        if (numbers) numbers[r] = p->ids.numbers ? p->ids.numbers[own] : own;
+    }
+    p->ids = (Names){numbers, texts};
+    return GNN_OK;
+}
+
 static gnn_status predict_in_full(Trainer *trainer, Pool *pool, Predictions *predictions) {
     TRY(trainer_predict(trainer, pool, predictions));
-    return trainer->has_forces ? add_reference_energies(trainer->dataset, pool, predictions)
-                               : GNN_OK;
+    if (trainer->has_forces) return add_reference_energies(trainer->dataset, pool, predictions);
+    return predictions->order ? put_in_order(predictions, pool) : GNN_OK;
 }
 
 gnn_status write_output(Trainer *trainer, const char *path, Pool *pool, int64_t *rows) {

@@ -125,7 +125,8 @@ static gnn_status predict(Layerwise *layers, Pool *pool, Predictions *prediction
     const NodeType *type = &dataset->types[number];
     const int32_t *ids = own_ids(dataset, number);
     int64_t width = rows.width;
-    *predictions = (Predictions){{NULL, rows.dtype}, type->count, rows.width, .ids = type->ids};
+    *predictions = (Predictions){
+        {NULL, rows.dtype}, type->count, rows.width, .ids = type->ids, .order = type->output_order};
     TRY_POOL(predictions->values.data,
              pool_zeros(pool, type->count * width, dtype_bytes(rows.dtype)));
     copy_rows(&rows, rows_without_gaps(predictions->values, type->count, width), ids, false);

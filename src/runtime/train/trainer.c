@@ -376,6 +376,7 @@ static gnn_status name_rows(const Dataset *dataset, Rows rows, Pool *pool, Predi
         p->level = of_graphs ? PER_GRAPH : PER_NODE;
         p->rows = of_graphs ? dataset->members.rows : dataset->types[rows.type].count;
         p->ids = of_graphs ? dataset->graph_ids : dataset->types[rows.type].ids;
+        p->order = of_graphs ? dataset->graph_output_order : dataset->types[rows.type].output_order;
         return GNN_OK;
     }
     const EdgeSet *set = edge_set_of(dataset, rows.matrix.relation);

@@ -108,6 +108,7 @@ typedef struct Predictions {
     int32_t width;
     TargetLevel level;
     Names ids;                    // of the nodes, the graphs or the senders
+    const int32_t *order;         // in which a file lists the rows, or NULL
     Names receiver_ids;           // these three are for edges
     int32_t *senders, *receivers; // within their types
     double *forces,

@@ -31,7 +31,7 @@ int main(int argc, char **argv) {
     int rank = 0;
     if (getenv("OMPI_COMM_WORLD_SIZE"))
         must(gnn_ranks_join(&options.ranks, &rank, NULL, dataset.pool.error));
-    must(dataset_open_with(&dataset, argv[1], &options));
+    must(dataset_open_with(&dataset, argv[1], (Items){0}, &options));
     must(dataset_split_links(&dataset, (LinkSplit){0, 0.1, 0.1, .seed = 3}));
 
     Loader loader;

@@ -184,6 +184,7 @@ end
 ---@param given RunOptions
 ---@param source Source
 ---@return table<string, number|string|nil> figures
+---@return Failure?
 function hosted.train(given, source)
   local _ <close> = setmetatable({}, { __close = function()
     native.read_weights(nil)
@@ -201,8 +202,7 @@ function hosted.train(given, source)
   check_fit(data.use(source, kept.described).facts)
   local trained = require("run.training").train(kept.described, source)
   native.take_parameters(trained.compiled.trainer, saved.about(trained.compiled, true))
-  if trained.failure then native.fail(trained.failure.status, trained.failure.message) end
-  return trained.figures
+  return trained.figures, trained.failure
 end
 
 return hosted

@@ -248,6 +248,8 @@ function train.run(compiled, standing, log)
     if log.curves then
       add_point(log.curves, { epoch = epoch, loss = standing.loss, val_loss = now.val_loss, val = now.val })
     end
+    -- The host may have decided on seeing this epoch.
+    if not log.was_stopped and epoch < epochs and train.should_stop() then stop(compiled, standing, log) end
     if log.was_stopped then break end
     if is_due and settings.patience and epoch - standing.best_epoch >= settings.patience then
       if native.options.checkpoint and epoch < epochs then checkpoint.write(compiled, standing) end

@@ -6,6 +6,7 @@
 
 ---@class RunOptions
 ---@field script string nil for a model that no script made
+---@field script_text string? in place of the file's
 ---@field epochs integer?
 ---@field seed integer
 ---@field split_seed integer

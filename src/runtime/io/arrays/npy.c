@@ -33,15 +33,7 @@ static bool parse_shape(const char *text, Array *array) {
     return true;
 }
 
-static gnn_status parse_header(gnn_error *error, const char *header, Array *array, bool *fortran) {
-    const char *type = value_of(header, "descr"), *order = value_of(header, "fortran_order");
-    *fortran = *order == 'T';
-    if (!type[0] || !type[1] || (*order != 'T' && *order != 'F') ||
-        !parse_shape(value_of(header, "shape"), array)) {
-        return FAIL(error, GNN_ERROR_DATA, "its header is damaged");
-    }
-    if (array->rank > MAX_ARRAY_RANK)
-        return FAIL(error, GNN_ERROR_DATA, "it has over the limit of %d axes", MAX_ARRAY_RANK);
+static gnn_status parse_type(gnn_error *error, const char *type, Array *array) {
     bool big_endian = *type == '>';
     type += strchr("<>=|", *type) != NULL; // without one, the order is the machine's
     if (*type == 'O') {
@@ -51,6 +43,18 @@ static gnn_status parse_header(gnn_error *error, const char *header, Array *arra
     long bytes = strtol(type + 1, NULL, 10);
     array->stored = (NumberType){*type, bytes > 0 && bytes < 1 << 20 ? (int)bytes : 0, big_endian};
     return GNN_OK;
+}
+
+static gnn_status parse_header(gnn_error *error, const char *header, Array *array, bool *fortran) {
+    const char *type = value_of(header, "descr"), *order = value_of(header, "fortran_order");
+    *fortran = *order == 'T';
+    if (!type[0] || !type[1] || (*order != 'T' && *order != 'F') ||
+        !parse_shape(value_of(header, "shape"), array)) {
+        return FAIL(error, GNN_ERROR_DATA, "its header is damaged");
+    }
+    if (array->rank > MAX_ARRAY_RANK)
+        return FAIL(error, GNN_ERROR_DATA, "it has over the limit of %d axes", MAX_ARRAY_RANK);
+    return parse_type(error, type, array);
 }
 
 static gnn_status read_header(Pool *pool, Stream *stream, Array *array, bool *fortran) {
@@ -232,9 +236,7 @@ static gnn_status check_size(gnn_error *error, int64_t left, int64_t each, Eleme
                 MAX_ENTRIES);
 }
 
-gnn_status npy_read(Pool *pool, Stream *stream, Element element, Array *array) {
-    bool fortran;
-    TRY(read_header(pool, stream, array, &fortran));
+static gnn_status read_elements(Pool *pool, Stream *stream, Element element, Array *array) {
     TRY(check_type(pool->error, element, array));
     int64_t each = (int64_t)array->stored.bytes * (array->stored.kind == 'U' ? 4 : 1);
     TRY(check_size(pool->error, stream_left(stream), each, element, array));
@@ -249,6 +251,36 @@ gnn_status npy_read(Pool *pool, Stream *stream, Element element, Array *array) {
         array->data = *(char **)array->data;
         make_printable(array->data);
     }
+    return GNN_OK;
+}
+
+static bool is_stored_as(NumberType type, Element real) {
+    return type.kind == 'f' && (size_t)type.bytes == bytes_of(real) && !type.big_endian;
+}
+
+gnn_status npy_take(Pool *pool, Stream *stream, const gnn_item *item, Element element,
+                    bool may_borrow, Array *array) {
+    if (item->rank > MAX_ARRAY_RANK)
+        return FAIL(pool->error, GNN_ERROR_DATA, "it has over the limit of %d axes",
+                    MAX_ARRAY_RANK);
+    for (array->count = 1, array->rank = 0; array->rank < item->rank; array->rank++) {
+        int64_t size = array->shape[array->rank] = item->shape[array->rank];
+        if (size < 0 || __builtin_mul_overflow(array->count, size, &array->count))
+            return FAIL(pool->error, GNN_ERROR_USAGE, "its shape is out of range");
+    }
+    TRY(parse_type(pool->error, item->type, array));
+    if (!may_borrow || !array->count || !is_stored_as(array->stored, element) ||
+        (uintptr_t)item->data % bytes_of(element))
+        return read_elements(pool, stream, element, array);
+    TRY(check_size(pool->error, stream_left(stream), array->stored.bytes, element, array));
+    array->data = (void *)item->data;
+    return GNN_OK;
+}
+
+gnn_status npy_read(Pool *pool, Stream *stream, Element element, Array *array) {
+    bool fortran;
+    TRY(read_header(pool, stream, array, &fortran));
+    TRY(read_elements(pool, stream, element, array));
     if (!fortran || array->rank != 2 || element == AS_TEXT)
         return GNN_OK; // callers take no higher rank
     return from_fortran_order(pool, array, bytes_of(element));
@@ -265,10 +297,8 @@ gnn_status npy_map(Pool *pool, Stream *stream, Element element, Array *array) {
     }
     TRY(read_header(pool, stream, array, &fortran));
     TRY(check_size(pool->error, stream_left(stream), array->stored.bytes, element, array));
-    NumberType type = array->stored;
     size_t bytes = (size_t)stream_left(stream), offset = (size_t)size - bytes;
-    if (type.kind != 'f' || (size_t)type.bytes != bytes_of(element) || type.big_endian || fortran ||
-        offset % 64) {
+    if (!is_stored_as(array->stored, element) || fortran || offset % 64) {
         return FAIL(pool->error, GNN_ERROR_DATA,
                     "to be mapped, it must be saved as numpy.save(path, numpy.ascontiguousarray(x, "
                     "'<f%zu'))",

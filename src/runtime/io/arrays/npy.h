@@ -26,6 +26,11 @@ static inline bool holds_strings(const Array *array) {
 // Reads the stream to its end.
 gnn_status npy_read(Pool *pool, Stream *stream, Element element, Array *array);
 
+// The same for a caller's array, whose bytes the stream reads. With `may_borrow`, reals that need
+// no conversion stay where they are.
+gnn_status npy_take(Pool *pool, Stream *stream, const gnn_item *item, Element element,
+                    bool may_borrow, Array *array);
+
 // Maps the array instead of reading it. The file must hold floats of the wanted size, little-endian
 // and in C order.
 gnn_status npy_map(Pool *pool, Stream *stream, Element element, Array *array);

@@ -30,6 +30,10 @@ static gnn_status check_inflation(const Reader *reader, Element element) {
 static gnn_status read_array(const Reader *reader, Destination to) {
     if (to.array->data)
         return FAIL(reader->pool->error, GNN_ERROR_DATA, "the archive holds it twice");
+    const gnn_item *item = reader->files->current->item;
+    if (item && item->type)
+        return npy_take(reader->pool, reader->files->stream, item, to.element, to.may_borrow,
+                        to.array);
     if (to.is_mapped) return npy_map(reader->pool, reader->files->stream, to.element, to.array);
     if (reader->packed_bytes) TRY(check_inflation(reader, to.element));
     return npy_read(reader->pool, reader->files->stream, to.element, to.array);
@@ -81,9 +85,11 @@ gnn_status npz_read(Pool *pool, Files *files, File *file, Chooser chooser, Text 
     }
     bool is_typed = !file && has_relation_folders(files);
     for (int32_t i = 0; !file && i < files->count; i++) {
-        if (!ends_with(files->items[i]->name, ".npy")) continue;
-        TRY(file_open(files, files->items[i]));
-        TRY(offer(&reader, is_typed ? files->items[i]->path : files->items[i]->name));
+        File *each = files->items[i];
+        bool is_array = each->item && each->item->type;
+        if (!is_array && !ends_with(each->name, ".npy")) continue;
+        TRY(file_open(files, each));
+        TRY(offer(&reader, is_typed || is_array ? each->path : each->name));
     }
     files->current = file;
     return GNN_OK;

@@ -12,7 +12,7 @@ typedef struct Destination {
     Array *array; // which starts out empty; NULL for one that is not wanted
     Element element;
     const char **fault; // if not NULL, an unreadable array is listed as unused, and this says why
-    bool is_mapped;
+    bool is_mapped, may_borrow;
 } Destination;
 
 typedef struct Chooser {
@@ -21,5 +21,5 @@ typedef struct Chooser {
 } Chooser;
 
 // Reads the arrays that the chooser wants into the pool, and lists the others' names in `unused`.
-// If `file` is NULL, the arrays are all the .npy files in `files`.
+// If `file` is NULL, the arrays are all the .npy files in `files`, or the caller's own.
 gnn_status npz_read(Pool *pool, Files *files, File *file, Chooser chooser, Text *unused);

@@ -108,10 +108,12 @@ static bool is_zip(Reading *reading, File *file) {
     return !file_kind(&reading->files, file, &kind) && kind == FILE_ZIP;
 }
 
-static gnn_status read_files(Reading *reading) {
-    static const Format *const formats[] = {&PARTITION, &MANIFEST,  &DGL_CSV, &PLANETOID, &TU,
-                                            &OGB,       &OGB_TYPED, &LINQS,   NULL};
+static gnn_status list_files(Reading *reading, const char *name, const char *shipped_folder) {
     Files *files = &reading->files;
+    Items items = reading->dataset->items;
+    reading->path = name;
+    if (items.count) return files_borrow(files, items.each, items.count);
+    TRY(find_path(reading, name, shipped_folder));
     const char *foreign =
         is_file(reading->path) ? foreign_format(&(File){.name = reading->path}) : NULL;
     TRY(files_list(files, reading->path));
@@ -121,7 +123,15 @@ static gnn_status read_files(Reading *reading) {
                            "numpy.savez, or its edges as CSV",
                            foreign);
     }
-    if (!files->count) return REFUSE(reading, "it holds no files");
+    return files->count ? GNN_OK : REFUSE(reading, "it holds no files");
+}
+
+static gnn_status read_files(Reading *reading) {
+    static const Format *const formats[] = {&PARTITION, &MANIFEST,  &DGL_CSV, &PLANETOID, &TU,
+                                            &OGB,       &OGB_TYPED, &LINQS,   NULL};
+    Files *files = &reading->files;
+    if (reading->dataset->items.count && reading->dataset->items.each->type)
+        return read_npz(reading, NULL);
     if (files->chosen) TRY(choose_leader(reading));
     for (size_t i = 0; formats[i]; i++) {
         File *file;
@@ -149,6 +159,7 @@ static gnn_status record_files(Reading *reading) {
     TRY_ARRAY(&dataset->pool, dataset->files, files->count);
     for (int32_t i = 0; i < files->count; i++) {
         const File *file = files->items[i];
+        if (file->is_used && file->item) continue;
         if (file->is_used) {
             TRY_POOL(dataset->files[dataset->file_count++],
                      pool_string(&dataset->pool, file->on_disk));
@@ -165,7 +176,7 @@ static gnn_status record_files(Reading *reading) {
 
 static gnn_status find_and_read(Reading *reading, const char *name, OpenOptions options) {
     TRY_POOL(reading->dataset->name, pool_string(&reading->dataset->pool, options.shown_name));
-    TRY(find_path(reading, name, options.shipped_folder));
+    TRY(list_files(reading, name, options.shipped_folder));
     TRY(read_files(reading));
     reading->files.current = NULL;
     if (options.wants_attributes && reading->wants_attributes && !options.expected) {

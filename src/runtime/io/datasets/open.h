@@ -19,8 +19,8 @@ typedef struct OpenOptions {
 gnn_status dataset_open(Dataset *dataset, const char *name, OpenOptions options);
 
 // The same, with the changes that the options ask for. The options' ranks, if any, share the
-// dataset.
-gnn_status dataset_open_with(Dataset *dataset, const char *name,
+// dataset. If there are items, it reads those, and `name` is only for messages.
+gnn_status dataset_open_with(Dataset *dataset, const char *name, Items items,
                              const gnn_dataset_options *options);
 
 // A script may say how tables are to be read, and weights without a schema need them read plainly.

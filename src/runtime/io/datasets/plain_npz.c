@@ -160,7 +160,7 @@ gnn_status read_npz(Reading *reading, File *file) {
                        survey.has_other_edges && !survey.has_own_edges && !survey.has_relations,
                        &survey};
     if (!survey.has_own_edges && !survey.has_other_edges && !survey.has_relations &&
-        (survey.is_sparse_matrix || survey.has_unnamed)) {
+        (survey.is_sparse_matrix || survey.has_unnamed) && file) {
         reading->files.chosen = file;
         return read_loose_files(reading);
     }

@@ -8,6 +8,7 @@ struct Request {
     gnn_dataset_options options; // without those of tables
     TableOptions tables;
     bool is_plain;
+    Items items;
 };
 
 // A file that is no saved model tells nothing. Loading its weights will say what is wrong with it.
@@ -49,7 +50,8 @@ static gnn_status open_for_model(Dataset *dataset, const Request *request, OpenO
     if (how.expected) TRY(expect_model(dataset, request, &how));
     TRY(dataset_open(dataset, request->name, how));
     bool is_by_name = strcmp(dataset->name, request->name) != 0 && !dataset->share.ranks;
-    return is_by_name && !is_version_1 ? prepare_as_published(dataset) : GNN_OK;
+    return is_by_name && !dataset->items.count && !is_version_1 ? prepare_as_published(dataset)
+                                                                : GNN_OK;
 }
 
 static gnn_status read_as_asked(Dataset *dataset, const Request *request) {
@@ -66,6 +68,7 @@ static gnn_status read_as_asked(Dataset *dataset, const Request *request) {
                        request->is_plain,
                        request->tables};
     Pool scratch = pool_like(&dataset->pool);
+    dataset->keeps_table_order = options->keeps_table_order != 0;
     dataset->maps_features = dataset->keeps_features_dense = options->map_features != 0;
     gnn_status status = open_for_model(dataset, request, how, &scratch);
     pool_clear(&scratch);
@@ -93,8 +96,9 @@ static gnn_status keep_request(Dataset *dataset, const Request *given) {
                          {sizeof *o, o->shipped_folder, o->features, NULL, o->split, o->shown_name,
                           o->drop_loops, o->mirror, o->merge, .map_features = o->map_features,
                           .ranks = o->ranks, .model = o->model, .for_predicting = o->for_predicting,
-                          .positive = o->positive},
-                         .is_plain = given->is_plain};
+                          .positive = o->positive, .keeps_table_order = o->keeps_table_order},
+                         .is_plain = given->is_plain,
+                         .items = given->items};
     gnn_dataset_options *own = &request->options;
     const char **texts[] = {&request->name,   &own->shipped_folder, &own->features, &own->split,
                             &own->shown_name, &own->model,          &own->positive};
@@ -102,6 +106,7 @@ static gnn_status keep_request(Dataset *dataset, const Request *given) {
         if (*texts[i]) TRY_POOL(*texts[i], pool_string(&dataset->pool, *texts[i]));
     }
     dataset->request = request;
+    dataset->items = request->items;
     return add_table_options(&request->tables, &given->tables, &dataset->pool);
 }
 
@@ -134,9 +139,10 @@ static gnn_status follow_request(Dataset *dataset, const Request *request) {
     return status ? status : dataset_change_as(dataset, &request->options);
 }
 
-gnn_status dataset_open_with(Dataset *dataset, const char *name,
+gnn_status dataset_open_with(Dataset *dataset, const char *name, Items items,
                              const gnn_dataset_options *options) {
-    return follow_request(dataset, &(Request){name, *options, table_options_of(options), false});
+    return follow_request(dataset,
+                          &(Request){name, *options, table_options_of(options), false, items});
 }
 
 bool needs_rereading(const Dataset *dataset, const TableOptions *scripted, bool is_plain) {

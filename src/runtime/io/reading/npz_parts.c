@@ -74,7 +74,7 @@ Destination destination_of(Parts *parts, Part part) {
                     part == POSITIONS || (part >= CELL && part <= STRESS) || part == EDGE_TYPE ||
                     part == SPLIT_NAMES || part == CLASS_NAMES;
     return (Destination){&parts->of[part], element, may_fail ? &parts->faults[part] : NULL,
-                         part == X && parts->dataset->maps_features};
+                         part == X && parts->dataset->maps_features, part == X};
 }
 
 gnn_status wrong_shape(const Parts *parts, Part part, const char *expected) {

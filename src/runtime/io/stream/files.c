@@ -39,6 +39,12 @@ gnn_status open_container(Files *files, const char *path, Container container) {
 gnn_status file_open(Files *files, File *file) {
     files->current = file;
     file->is_used = true;
+    if (file->item) {
+        close_stream(files);
+        TRY(stream_memory(files->pool, file->item->data ? file->item->data : "", file->item->bytes,
+                          &files->stream));
+        return file->item->type ? GNN_OK : stream_unpack(&files->stream);
+    }
     TRY(open_container(files, file->on_disk, file->container));
     if (file->container == IN_FOLDER) return GNN_OK;
     const char *name = "";

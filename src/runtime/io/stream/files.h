@@ -1,5 +1,5 @@
 // The files that a path holds, whether it is a folder, an archive, or one file among its
-// neighbours.
+// neighbours; or those that a caller holds in memory.
 #pragma once
 
 #include <string.h>
@@ -7,21 +7,22 @@
 #include "runtime/base/locale.h"
 #include "runtime/io/stream/stream.h"
 
-typedef enum Container { IN_FOLDER, IN_ZIP, IN_TAR } Container;
+typedef enum Container { IN_FOLDER, IN_ZIP, IN_TAR, IN_MEMORY } Container;
 
 typedef struct File {
     const char *path;    // from the root, without an ending such as .gz
     const char *name;    // the path's last part
-    const char *on_disk; // the file itself, or its archive
+    const char *on_disk; // the file itself, or its archive; in memory, only a name
     Container container;
     int32_t entry; // its place in the archive
     bool is_used, is_packed;
-    const char *link; // in an archive: the path of the file that it stands for, or NULL
+    const char *link;     // in an archive: the path of the file that it stands for, or NULL
+    const gnn_item *item; // of a file IN_MEMORY
 } File;
 
 typedef struct Files {
     Pool *pool;
-    const char *folder; // the root, ending in a slash or empty; NULL in an archive
+    const char *folder; // the root, ending in a slash or empty; NULL in an archive or in memory
     File **items;       // sorted by path
     int32_t count;
     bool has_deeper;     // folders there are folders nested deeper than were searched
@@ -41,6 +42,7 @@ void files_close(Files *files);
 // NumPy arrays is one file.
 gnn_status files_list(Files *files, const char *path);
 gnn_status files_choose(Files *files, const char *path); // one file, whatever it holds
+gnn_status files_borrow(Files *files, const gnn_item *items, int64_t count);
 
 // The file at `path` from the folder of `beside`, packed or not; or NULL.
 gnn_status files_find(Files *files, const File *beside, const char *path, File **found);

@@ -45,8 +45,9 @@ static gnn_status add_file(Files *files, const char *path, File file) {
     }
     char *own;
     TRY_POOL(own, pool_string(files->pool, path));
-    if (file.container != IN_FOLDER) tidy(own);
-    if (file.container != IN_FOLDER && is_litter(own)) return GNN_OK;
+    bool is_archived = file.container == IN_ZIP || file.container == IN_TAR;
+    if (is_archived) tidy(own);
+    if (is_archived && is_litter(own)) return GNN_OK;
     size_t length = strlen(own);
     drop_packed_ending(own);
     file.is_packed = strlen(own) < length;
@@ -164,6 +165,19 @@ gnn_status files_choose(Files *files, const char *path) {
     files->count = 0;
     TRY(add_file(files, name, (File){.on_disk = path}));
     files->chosen = files->items[0];
+    return GNN_OK;
+}
+
+gnn_status files_borrow(Files *files, const gnn_item *items, int64_t count) {
+    for (const gnn_item *item = items; item < items + count; item++)
+        TRY(add_file(files, item->name,
+                     (File){.on_disk = item->name, .container = IN_MEMORY, .item = item}));
+    qsort(files->items, (size_t)files->count, sizeof(File *), by_path);
+    for (int32_t i = 1; i < files->count; i++) {
+        if (by_path(&files->items[i - 1], &files->items[i]) == 0)
+            return FAIL(files->pool->error, GNN_ERROR_USAGE, "it has %s twice",
+                        files->items[i]->path);
+    }
     return GNN_OK;
 }
 

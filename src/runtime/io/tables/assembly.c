@@ -171,6 +171,26 @@ static int32_t place_of_row(const NodeRows *rows, int32_t r) {
     return rows->keys ? rows->keys[r] : r;
 }
 
+// The table of the nodes or graphs themselves comes before one of their features or labels.
+static gnn_status give_output_order(Assembly *a, const NodeRows *rows) {
+    Dataset *dataset = a->reading->dataset;
+    const int32_t **place = rows->type == OF_GRAPHS ? &dataset->graph_output_order
+                                                    : &dataset->types[rows->type].output_order;
+    if (!rows->keys || rows->spec->holds > HOLDS_LABELS ||
+        (*place && rows->spec->holds != HOLDS_ANYTHING))
+        return GNN_OK;
+    int32_t *order, count = 0;
+    bool *is_listed;
+    TRY_ARRAY(&dataset->pool, order, rows->ids->count);
+    TRY_ZEROS(&a->reading->scratch, is_listed, rows->ids->count);
+    for (int32_t r = 0; r < rows->count; r++) is_listed[order[count++] = rows->keys[r]] = true;
+    for (int32_t id = 0; id < rows->ids->count; id++) {
+        if (!is_listed[id]) order[count++] = id;
+    }
+    *place = order;
+    return GNN_OK;
+}
+
 static gnn_status give_graphs(Assembly *a) {
     Dataset *dataset = a->reading->dataset;
     int32_t *graph_of_node = NULL;
@@ -323,6 +343,8 @@ gnn_status assemble(Assembly *a) {
     TRY(give_nodes(a));
     TRY(give_edges(a));
     for (int32_t n = 0; n < a->recipe->node_files; n++) TRY(place_rows(a, &a->nodes[n]));
+    for (int32_t n = 0; dataset->keeps_table_order && n < a->recipe->node_files; n++)
+        TRY(give_output_order(a, &a->nodes[n]));
     TRY(give_graphs(a));
     TRY(give_all_features(a));
     if (dataset->target_level != PER_EDGE) TRY(choose_labels(a, &labels));

@@ -170,6 +170,11 @@ alias_target('for-cpu', for_cpu)
 alias_target('for-devices', for_cpu, cuda_module)
 alias_target('for-library', shared)
 
+if get_option('python')
+  subdir('python')
+  subdir_done()
+endif
+
 # A module that is asked for by name is made, or the build fails with the reason.
 mpi_lack = ' and '.join((mpi.found() ? [] : ['Open MPI']) + (has_metis ? [] : ['METIS']))
 foreach name, module : {'cuda': [nvcc.found(), cuda_module, cuda_lack], 'mpi': [has_mpi, mpi_module, mpi_lack]}

@@ -2,6 +2,7 @@
 
 Only those that install the peers, run these tests or need a real GPU or a cluster do not. Those
 that need an installed library are in install_test.py, but the guides' C programs are only compiled.
+Those for the Python package are in python/manual_test.py.
 """
 
 import json
@@ -34,7 +35,7 @@ from terminal import terminal
 BLOCK = r"(?:<!-- ([^\n]*) -->\n)?```(\w+)\n(.*?)```"
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCKS = {str(page.relative_to(ROOT)): re.findall(BLOCK, page.read_text(), re.S) for page in PAGES}
-MARKED_ELSEWHERE = ("installed", "as ./dev test-packaging does", "on a cluster")
+MARKED_ELSEWHERE = ("installed", "as ./dev test-packaging does", "on a cluster", "with the package")
 ELSEWHERE = ("./dev test", "./dev bench", "./dev build", "gpu-bundle/run")
 PYG = Path(os.environ.get("GNN_PEERS", Path.home() / ".cache/gnn-peers"), "pyg/bin/python")
 

@@ -1,0 +1,126 @@
+"""Finds which kind of data a user has given, and opens it as a dataset."""
+
+import contextlib
+import ctypes as c
+import os
+import re
+import subprocess
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from gnnrun import _arrays, _files, _native, _options
+from gnnrun._errors import DataError, FileError, UsageError
+
+PUBLISHED_NAME = re.compile(r"\w[\w-]*/[\w-]+")
+
+
+class Graph:
+    """A dataset, with the options that say how to read it.
+
+    Graph(edges, nodes, graphs) takes DataFrames. Graph(edges, x=..., y=...) takes pairs of ids or
+    an adjacency matrix, and the arrays of gnnrun's .npz by name. In place of the edges, it takes
+    anything else that `train` does. The other keywords are the dataset's options, such as `label`.
+    """
+
+    def __init__(self, edges: Any, nodes: Any = None, graphs: Any = None, **keywords: Any) -> None:
+        self.options = _options.take(keywords, _options.DATASET)
+        self.name: str | os.PathLike[str] | None = None
+        self.arrays: _arrays.Arrays = {}
+        self.files: _files.Files = {}
+        if nodes is not None or graphs is not None:
+            tables = {"edges": edges, "nodes": nodes, "graphs": graphs}
+            if not _files.is_frame(graphs if nodes is None else nodes):
+                raise UsageError("nodes and graphs must be DataFrames; name arrays, as in x=...")
+            edges = {name: table for name, table in tables.items() if table is not None}
+        self._take(edges)
+        if keywords and not self.arrays:
+            _options.refuse_others(keywords)
+        self.arrays |= _arrays.of_mapping(keywords)
+
+    def _take(self, data: Any) -> None:
+        if isinstance(data, Graph):
+            self.name, self.files, self.arrays = data.name, data.files, dict(data.arrays)
+            self.options = data.options | self.options
+        elif isinstance(data, str | os.PathLike):
+            self.name = data
+        elif _files.is_frame(data):
+            self.files = _files.of_mapping({"edges": data})
+        elif _files.is_networkx(data):
+            self.files = _files.of_networkx(data)
+        elif _files.is_atoms(data):
+            self.files = _files.of_atoms([data])
+        elif _arrays.is_pyg(data):
+            self.arrays = _arrays.of_pyg(data)
+        elif isinstance(data, Mapping) and any(map(_files.is_frame, data.values())):
+            self.files = _files.of_mapping(data)
+        elif isinstance(data, Mapping):
+            self.arrays = _arrays.of_mapping(data)
+        elif hasattr(data, "shape"):
+            self.arrays = _arrays.of_edges(data)
+        elif isinstance(data, Iterable) or hasattr(data, "__getitem__"):
+            self._take_list(list(data))
+        else:
+            raise UsageError(f"gnnrun cannot read a graph from {type(data).__name__}")
+
+    def _take_list(self, each: list[Any]) -> None:
+        if each and all(map(_files.is_frame, each)):  # their headers then tell which is which
+            self.files = _files.of_mapping({f"table{i}": frame for i, frame in enumerate(each)})
+        elif each and all(map(_files.is_atoms, each)):
+            self.files = _files.of_atoms(each)
+        elif each and all(map(_files.is_networkx, each)):
+            self.files = _files.of_networkx_graphs(each)
+        elif all(_arrays.is_pyg(graph) or isinstance(graph, Mapping) for graph in each):
+            self.arrays = _arrays.of_graphs(Graph(graph).arrays for graph in each)
+        else:
+            self.arrays = _arrays.of_edges(each)
+
+    def __repr__(self) -> str:
+        shapes = [f"{name}={list(array.shape)}" for name, array in self.arrays.items()]
+        return f"Graph({self.name or ', '.join([*self.files, *shapes])})"
+
+
+def find(name: str | os.PathLike[str]) -> bytes:
+    """Has the command download a name such as planetoid/pubmed, since the library never does."""
+    path = _options.encode(name)
+    if not (isinstance(name, str) and PUBLISHED_NAME.fullmatch(name)) or os.path.exists(name):
+        return path
+    fetch = subprocess.run([_native.FOLDER / "gnnrun", "fetch", name], capture_output=True)
+    if fetch.returncode:
+        raise FileError(_native.text_of(fetch.stderr).rpartition("gnnrun: ")[2].strip())
+    return fetch.stdout.rstrip(b"\n")
+
+
+def items_of(graph: Graph) -> c.Array[_native.Item]:
+    items = [
+        _native.Item(_options.encode(name), np.frombuffer(content, "u1").ctypes.data, len(content))
+        for name, content in graph.files.items()
+    ]
+    for name, array in graph.arrays.items():
+        shape = (c.c_int64 * array.ndim)(*array.shape)
+        place = array.ctypes.data, array.nbytes, array.dtype.str.encode()
+        items.append(_native.Item(_options.encode(name), *place, array.ndim, shape))
+    if not items:
+        raise DataError("the data has no arrays")
+    return (_native.Item * len(items))(*items)
+
+
+@contextlib.contextmanager
+def opened(graph: Graph, options: _native.DatasetOptions) -> Iterator[c.c_void_p]:
+    """The graph's memory is lent to the library until the block ends."""
+    _options.fill(options, graph.options)
+    dataset = c.c_void_p()
+    try:
+        if graph.name is None:
+            items = items_of(graph)
+            options.keeps_table_order = True
+            _native.call(
+                "gnn_dataset_borrow", items, c.c_int64(len(items)), options, c.byref(dataset)
+            )
+        else:
+            options.shown_name = _options.encode(graph.name)
+            _native.call("gnn_dataset_open_with", find(graph.name), options, c.byref(dataset))
+        yield dataset
+    finally:
+        _native.library().gnn_dataset_close(dataset)

@@ -88,7 +88,7 @@ DEVICE Real log_sum_exp(const Attention &a, const Warp &w) {
     return total == 0 ? INFINITY : top + log(total);
 }
 
-GATHERING_KERNEL(4) attend(Spread spread, const __grid_constant__ Attention a) {
+GATHERING_KERNEL(3) attend(Spread spread, const __grid_constant__ Attention a) {
     Seat seat = take_seat(spread);
     if (!seat.has_item) return;
     Warp w = take_warp(seat, a);

@@ -74,8 +74,8 @@ cudaError_t cudaGraphAddKernelNode(cudaGraphNode_t *node, cudaGraph_t graph,
                              : before_count != 1 || *before != graph->nodes.back().get())
         fault("a graph's kernel does not follow the one before it");
     graph->nodes.push_back(
-        std::make_shared<GraphNode>(bind(launch->func, launch->gridDim, launch->blockDim,
-                                         launch->kernelParams, launch->sharedMemBytes)));
+        std::make_shared<GraphNode>(GraphNode{bind(launch->func, launch->gridDim, launch->blockDim,
+                                                   launch->kernelParams, launch->sharedMemBytes)}));
     *node = graph->nodes.back().get();
     return cudaSuccess;
 }

@@ -43,8 +43,8 @@ uint64_t number_of(const void *address) {
 }
 
 void *address_of(uint64_t number) {
-    return reinterpret_cast<void *>(MARK | number
-                                               << OFFSET_BITS); // NOLINT(performance-no-int-to-ptr)
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    return reinterpret_cast<void *>(MARK | number << OFFSET_BITS);
 }
 
 } // namespace

@@ -182,7 +182,8 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
 cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode mode) {
     Call call;
     if (!call.error)
-        stream->capture = std::make_unique<Capture>(mode, std::this_thread::get_id(), cudaSuccess);
+        stream->capture =
+            std::make_unique<Capture>(Capture{mode, std::this_thread::get_id(), cudaSuccess});
     return call.error;
 }
 

@@ -43,7 +43,7 @@ static void check_saved_copy(const gnn_dataset *dataset, const gnn_dataset_optio
 static void check_neighbours(gnn_dataset *dataset) {
     gnn_error error;
     dataset->data.pool.error = &error;
-    Changes changes = {.vicinity = {1.5, 4}, .wants_force_field = true};
+    Changes changes = {.vicinity = {1.5, 4, false}, .wants_force_field = true};
     if (!dataset_change(&dataset->data, changes))
         REQUIRE(csr_entries(&dataset->data.edges) <= 4 * (int64_t)dataset->data.nodes,
                 "too many neighbours");

@@ -171,7 +171,8 @@ DEVICE Seat take_seat(const Spread &spread) {
     int lane = static_cast<int>(threadIdx.x) & (spread.team - 1);
     int column = (static_cast<int>(panel) * spread.team + lane) * QUAD;
     int64_t items = number_of(spread.items);
-    int64_t first_in_warp = (block * THREADS + threadIdx.x / WARP * WARP) >> spread.team_shift;
+    int64_t first_in_warp =
+        (block * THREADS + int64_t{threadIdx.x} / WARP * WARP) >> spread.team_shift;
     return {item, static_cast<int>(panel), lane, column, item < items, first_in_warp >= items};
 }
 

@@ -378,7 +378,7 @@ template <bool IS_SWEEP> DEVICE void run_instruction(const Tile &tile, const Ins
     case OP_ROW_SUM:
     case OP_ROW_MAX: return run_fold(tile, s);
     case OP_COLUMN_SUM: return run_column_sum(tile, s);
-    case OP_SUM_AT_ARGMAX:
+    case OP_SUM_AT_ARGMAX: // NOLINT(bugprone-branch-clone): they differ in a sweep
         if constexpr (IS_SWEEP) run_argmax_gradient(tile, s);
         return;
     case OP_AGGREGATE_SUM:

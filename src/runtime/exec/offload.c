@@ -282,8 +282,10 @@ gnn_status offload_fetch_later(Instance *instance, StageId id, int output, void 
 }
 
 gnn_status offload_score(Instance *instance, Scoring scoring) {
-    Operand *operands[] = {&scoring.output, &scoring.losses, &scoring.truth, &scoring.known};
-    for (size_t i = 0; i < COUNT(operands); i++) TRANSLATE(instance, operands[i]->data);
+    TRANSLATE(instance, scoring.output.data);
+    TRANSLATE(instance, scoring.losses.data);
+    TRANSLATE(instance, scoring.truth.data);
+    TRANSLATE(instance, scoring.known.data);
     TRANSLATE(instance, scoring.roles);
     return instance->offload->on.module->score(instance->offload->on.device, &scoring);
 }

@@ -97,6 +97,7 @@ static gnn_status merge_with_others(const Rewriter *r, Merger *m, Term *first, b
     Term **found;
     int32_t *relations;
     Value *values;
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): the elements are pointers
     TRY_ZEROS(&m->pool, found, (int64_t)schema->relations + 1);
     TRY_ARRAY(&m->pool, relations, schema->relations);
     TRY_ARRAY(&m->pool, values, schema->relations);

@@ -131,13 +131,13 @@ static Step product_of(const Multiplier *p, int32_t first, int32_t rows, char *t
     return step;
 }
 
-static void multiply(const Multiplier *p, const Step *step, char *room) {
+static void multiply(const Multiplier *p, const Step *step, void *room) {
     Group group = {step, 1, .rows = step->out.rows};
-    RunState state = {.threads = 1, .workspace = room + p->score_bytes + p->row_bytes};
+    RunState state = {.threads = 1, .workspace = (char *)room + p->score_bytes + p->row_bytes};
     p->backend->run(p->backend, &group, 1, &state);
 }
 
-static void gather_candidate(const Multiplier *p, char *tile, int32_t place, int32_t node) {
+static void gather_candidate(const Multiplier *p, void *tile, int32_t place, int32_t node) {
     Numbers rows = {tile, p->table.dtype};
     copy_numbers(numbers_from(rows, (int64_t)place * p->table.stride),
                  numbers_of(&p->table, node - p->first_node), p->table.width);

@@ -142,7 +142,8 @@ static gnn_status write_top(Listing *l, const Pairs *asked, int32_t top) {
     const Questions *all = dataset->links->questions;
     Contest contest = {dataset->links, .known_parts = UINT8_MAX,
                        .places = top < dataset->nodes ? top : dataset->nodes, .judge = keep_best};
-    int32_t most = (int32_t)fmin(ENTRANTS_AT_ONCE / contest.places + 1, asked->count);
+    int32_t fitting = ENTRANTS_AT_ONCE / contest.places + 1;
+    int32_t most = fitting < asked->count ? fitting : (int32_t)asked->count;
     Numbers candidates = {0};
     Entrant *entrants;
     TRY_ARRAY(l->pool, contest.questions, most);

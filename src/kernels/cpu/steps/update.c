@@ -79,7 +79,8 @@ static void update_rows(const Block *block) {
     enum { AHEAD = 6 };
     const UpdateRule u = update_rule(block->state, block->step->attributes.group);
     const int32_t *rows = block->step->link.index;
-    int width = block->in[1].width, arrays = block->step->input_count;
+    bool is_adam = block->step->op == OP_ADAM_ROWS;
+    int width = block->in[1].width, arrays = is_adam ? 4 : 3;
     for (int64_t r = block->first, end = r + block->rows; r < end; r++) {
         Real *at[4] = {0};
         for (int k = 0; k < arrays; k++) {
@@ -89,7 +90,7 @@ static void update_rows(const Block *block) {
         }
         int zeros = 0;
         while (zeros < width && at[1][zeros] == 0) zeros++;
-        if (zeros < width) update_row(at, width, &u, block->step->op == OP_ADAM_ROWS);
+        if (zeros < width) update_row(at, width, &u, is_adam);
     }
 }
 

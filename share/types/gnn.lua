@@ -902,6 +902,8 @@ function gnn.cosine_decay(options) end
 ---@field val_mae number?
 ---@field test_mae number?
 ---@field test_mae_std number?
+---@field val_force_mae number?
+---@field test_force_mae number?
 ---@field test_baseline number?
 ---@field val_baseline number?
 ---@field test_accuracy_baseline number?

@@ -6,6 +6,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+from atoms import atom_data
 from harness import ROOT, assert_says, figures, gnnrun, main, node_data, run, table, test
 from terminal import CTRL_C, terminal
 
@@ -108,6 +109,8 @@ def a_shipped_model_takes_its_main_settings(path):
     typed = np.arange(180) % 2
     codes = {"x": np.ones((60, 2))}
     np.savez("d.npz", **node_data() | codes, edge_type=typed, edge_attr=typed[:, None] * 1.0)
+    if 'task = "energy"' in path.read_text():
+        np.savez("d.npz", **atom_data())
     text = gnnrun("repl", "--dataset", "d.npz", input=line).stdout
     assert_says(text, "epochs = 7", "lr = 0.25", "weight_decay = 0.125")
 

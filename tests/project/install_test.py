@@ -87,9 +87,10 @@ def the_shared_library_is_small_and_needs_little():
 
 @table({"C99": ("cc -std=c99 -x c",), "C++11": ("c++ -std=c++11 -x c++",)})
 def the_header_and_its_initializers_are_strictly_valid(compiler):
-    names = re.findall(r"#define (GNN_\w+)_INIT", (ROOT / "include/gnnrun.h").read_text())
+    names = re.findall(r"#define (GNN_\w+)_INIT ", (ROOT / "include/gnnrun.h").read_text())
     lines = [f"{name.lower()} a{i} = {name}_INIT;" for i, name in enumerate(names)]
     lines += ["gnn_matrix m = GNN_MATRIX(NULL, 1, 2); gnn_buffer b = GNN_BUFFER(NULL, 0);"]
+    lines += ["gnn_forces f = GNN_FORCES_INIT(NULL);"]
     Path("host.c").write_text("\n".join(["#include <gnnrun.h>", *lines, ""]))
     assert len(names) >= 10
     sh(

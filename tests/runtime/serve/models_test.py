@@ -387,9 +387,9 @@ def a_callback_sees_progress_and_cancels(answer):
         "should_stop": c.CFUNCTYPE(c.c_int, c.c_void_p)(lambda _: answer * (len(epochs) >= 4)),
     }
     refused(STOPPED, "stopped", model.train, data, **callbacks)
-    assert epochs[:4] == [1, 2, 3, 4] and len(epochs) <= 5
+    assert epochs == [1, 2, 3, 4]
     assert_same(
-        model.parameters(), before if answer == 2 else trained(GCN, node_data(), "--epochs", 5, *ON)
+        model.parameters(), before if answer == 2 else trained(GCN, node_data(), "--epochs", 4, *ON)
     )
     assert model.train(data, 1).runs == 1
 
@@ -409,7 +409,7 @@ def training_that_cannot_work_leaves_the_model_as_it_was():
     refused(
         DATA, "for 3 classes, and the dataset has 4", model.train, dataset_of(node_data(classes=4))
     )
-    refused(USAGE, "its own weights", model.train, dataset_of(data), load="w.st")
+    refused(USAGE, "its own script, weights", model.train, dataset_of(data), load="w.st")
     refused(USAGE, "needs a model and a dataset", model.train, None)
     assert_same(model.parameters(), before)
     refused(DATA, "roles[0] is 8", dataset_of, data, roles=np.full(60, 8, np.uint8))

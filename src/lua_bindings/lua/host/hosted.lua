@@ -127,7 +127,7 @@ function hosted.load(given, wanted, known)
     evaluation = { output, build.is_force_field and pull_of(build, output, evaluation.site) or nil },
     gradients = add_gradients(trainer, output, wanted, made), batch_size = 1, settings = described.plan,
   }
-  local inputs = data.for_native(described)
+  local inputs = data.for_native(described.data, described.train)
   inputs.features, inputs.reads_edge_types = made, used.edge_type
   inputs.reads_nodes, inputs.reads_weighted = used.nodes, used.weighted
   native.adopt(trainer, inputs, saved.about({

@@ -70,13 +70,13 @@ data.RULES = {
 }
 for name, rule in pairs(TABLE_RULES) do data.RULES[name] = rule end
 
----@param described Model
+---@param wanted DataOptions
+---@param train { task: string? }?
 ---@return table
-function data.for_native(described)
-  local wanted = described.data
+function data.for_native(wanted, train)
   local plain = {
     radius = wanted.radius, nearest = wanted.nearest, half = wanted.half,
-    wants_force_field = described.train.task == "energy",
+    wants_force_field = train and train.task == "energy",
     drop_loops = wanted.drop_loops, mirror = wanted.mirror, merge = wanted.merge, features = wanted.features,
     split = wanted.split and tostring(wanted.split), positive = wanted.positive ~= nil and tostring(wanted.positive),
   }
@@ -127,14 +127,15 @@ local function conform(source, described)
   if not run.loaded.number then commands, run.loaded.number = commands + 1, commands + 1 end
   local key = ("model %d %s %s %s"):format(run.loaded.number, purpose, described.train.task,
     show.settings(described.data))
-  local failure = native.attempt(derive, source, key, native.conform_dataset, data.for_native(described),
-    run.saved and purpose)
+  local failure = native.attempt(derive, source, key, native.conform_dataset,
+    data.for_native(described.data, described.train), run.saved and purpose)
   if not failure then return source.changed.source end
   if failure.status ~= "data" or not run.saved then native.fail(failure.status, failure.message) end
+  local advice = described.train.task == "energy" and "; --partial would fit the elements' energies anew"
+    or "; --weights-only would take its weights by shape alone"
   return native.fail("data", ("%s does not fit the %s %s: %s%s"):format(source.facts.name,
     run.load and "model" or "checkpoint", run.load or run.resume, failure.message,
-    run.load and not (run.is_predicting or run.is_hosted) and "; --weights-only would take its weights by shape alone"
-    or ""))
+    run.load and not (run.is_predicting or run.is_hosted) and advice or ""))
 end
 
 ---Reads the tables again, where the script says more about them than is known, or bare weights need them plain.
@@ -142,7 +143,7 @@ end
 ---@param described Model
 ---@return Source
 local function reread(source, described)
-  local run, wanted, chosen = native.options, data.for_native(described), {}
+  local run, wanted, chosen = native.options, data.for_native(described.data, described.train), {}
   local is_plain = (run.resume or run.load and not run.is_fresh) and not run.loaded and not run.weights_only
   for name in pairs(TABLE_RULES) do chosen[name] = wanted[name] or nil end
   chosen.time = source.facts.has_tables and described.train.link and described.train.link.time or nil
@@ -161,7 +162,7 @@ end
 ---@param described Model
 ---@return Source
 local function change(source, described)
-  local wanted, kind, facts = data.for_native(described), task.stated(described), source.facts
+  local wanted, kind, facts = data.for_native(described.data, described.train), task.stated(described), source.facts
   wanted.wants_amounts = kind == "regression" and facts.class_names[1] ~= nil
   wanted.wants_classes = (kind == "classification" or kind == "binary") and facts.targets == "real"
   if not (next(described.data) or wanted.wants_amounts or wanted.wants_classes) then return source end

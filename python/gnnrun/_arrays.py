@@ -16,6 +16,14 @@ Arrays = dict[str, NDArray[Any]]
 LABELS = ("y", "edge_y")
 OF_GRAPHS = ("cell", "pbc", "stress", "energy")
 OF_EXAMPLES = ("y", "train_mask", "val_mask", "test_mask")
+# What each graph of a list may have, and what only a whole dataset may.
+JOINED = {
+    *OF_GRAPHS,
+    *OF_EXAMPLES,
+    *("x", "z", "pos", "force", "forces", "num_nodes", "output_node_ids"),
+    *(f"edge_{name}" for name in ("index", "weight", "attr", "type", "mask", "prob", *OF_EXAMPLES)),
+}
+NAMES = JOINED | {"batch", "class_names", "split_names", "output_graph_ids", "held_out_links"}
 
 
 def is_pyg(data: Any) -> bool:
@@ -66,18 +74,32 @@ def of_edges(edges: Any) -> Arrays:
     }
 
 
+def is_missing(cell: Any) -> bool:
+    return cell is None or (not isinstance(cell, str) and str(cell) in ("nan", "<NA>"))
+
+
 def of_labels(name: str, labels: NDArray[Any]) -> Arrays:
     """Numbers the classes that have names. A label that is None or NaN is unknown."""
-    cells = labels.ravel().tolist()
-    names = sorted({cell for cell in cells if isinstance(cell, str)})
+    cells = [None if is_missing(cell) else cell for cell in labels.ravel().tolist()]
+    known = [cell for cell in cells if cell is not None]
+    names = sorted({cell for cell in known if isinstance(cell, str)})
     if not names:
-        numbers = np.array([np.nan if cell is None else cell for cell in cells])
+        are_classes = np.array(known).dtype.kind in "biu" and labels.size == len(labels)
+        unknown = -1 if are_classes and min(known) >= 0 else np.nan
+        numbers = np.array([unknown if cell is None else cell for cell in cells])
         return {name: numbers.reshape(labels.shape)}
-    if any(isinstance(cell, int | float) and cell == cell for cell in cells):
+    if not all(isinstance(cell, str) for cell in known):
         raise DataError(f"{name} has both words and numbers")
-    places = {each: place for place, each in enumerate(names)}
+    places: dict[str | None, int] = {each: place for place, each in enumerate(names)}
     codes = np.array([places.get(cell, -1) for cell in cells]).reshape(labels.shape)
     return {name: codes, "class_names": np.array(names)}
+
+
+def with_numbered_labels(arrays: Arrays) -> Arrays:
+    for path, array in list(arrays.items()):
+        if path.rpartition("/")[2] in LABELS and array.dtype.kind in "OUT":
+            arrays |= of_labels(path, np.atleast_1d(array))
+    return arrays
 
 
 def of_value(path: str, value: Any) -> Arrays:
@@ -91,7 +113,7 @@ def of_value(path: str, value: Any) -> Arrays:
         return compressed_rows(path, value)
     array = dense(path, value)
     if name in LABELS and array.dtype.kind in "OUT":
-        return of_labels(path, array)
+        return {path: np.array(value, object)}  # in which a NaN among words stays one
     if array.dtype.kind in "OT":
         cells = array.tolist()
         array = dense(path, cells)  # NumPy finds the type that the objects share, if any
@@ -103,7 +125,7 @@ def of_mapping(named: Mapping[Any, Any], prefix: str = "") -> Arrays:
     arrays: Arrays = {}
     for key, value in named.items():
         path = prefix + ("/".join(key) if isinstance(key, tuple) else str(key))
-        if isinstance(value, Mapping):
+        if isinstance(value, Mapping) and not is_sparse(value):
             arrays |= of_mapping(value, path + "/")
         elif value is not None:
             arrays |= of_value(path, value)
@@ -117,7 +139,7 @@ def of_pyg(data: Any) -> Arrays:
         return {
             name: value
             for name, value in store.items()
-            if name != "ptr" and (hasattr(value, "shape") or isinstance(value, int | float))
+            if name in NAMES or (name != "ptr" and hasattr(value, "shape"))
         }
 
     named: dict[Any, Any] = tensors(data.stores[0])
@@ -127,6 +149,8 @@ def of_pyg(data: Any) -> Arrays:
 
 
 # ---- Many graphs ----
+
+NO_EDGES = np.empty((2, 0), np.int64)
 
 
 def node_counts(graph: Arrays) -> dict[str, int]:
@@ -165,6 +189,10 @@ def join(path: str, parts: list[NDArray[Any]], counts: Arrays) -> NDArray[Any]:
         return join_edges(path, parts, counts)
     if path in OF_GRAPHS:
         shape = {"pbc": (3,), "energy": ()}.get(path, (3, 3))
+        if path == "pbc":
+            parts = [np.resize(part, 3) if part.size == 1 else part for part in parts]
+        if any(part.size != np.prod(shape) for part in parts):
+            raise DataError(f"each graph's {path} must have the shape {list(shape)}")
         return np.stack([part.reshape(shape) for part in parts])
     lengths = [len(part) if part.ndim else -1 for part in parts]
     if path in OF_EXAMPLES and not np.array_equal(lengths, counts.get("", [])):
@@ -180,7 +208,7 @@ def of_graphs(each: Iterable[Arrays]) -> Arrays:
     own_counts = [node_counts(graph) for graph in graphs]
     prefixes = set().union(*own_counts)
     counts = {prefix: np.array([own.get(prefix, 0) for own in own_counts]) for prefix in prefixes}
-    arrays = {"output_graph_ids": np.arange(len(graphs))}
+    arrays: Arrays = {"output_graph_ids": np.arange(len(graphs))}
     for prefix, sizes in counts.items():
         arrays[prefix + "batch"] = np.repeat(np.arange(len(graphs)), sizes)
     for path in {path: None for graph in graphs for path in graph}:
@@ -188,11 +216,15 @@ def of_graphs(each: Iterable[Arrays]) -> Arrays:
             continue
         if path in arrays or path.endswith(("_indptr", "class_names")):
             raise DataError(f"a graph in a list cannot have {path}")
+        name = path.rpartition("/")[2]
+        if name not in JOINED:
+            arrays[path] = np.empty(0)  # so that the run names it as unused
+            continue
         lacking = [number for number, graph in enumerate(graphs) if path not in graph]
-        if lacking:
+        if lacking and name != "edge_index":
             raise DataError(f"graph {lacking[0]} lacks {path}, which other graphs have")
         try:
-            arrays[path] = join(path, [graph[path] for graph in graphs], counts)
+            arrays[path] = join(path, [graph.get(path, NO_EDGES) for graph in graphs], counts)
         except DataError:
             raise
         except ValueError as error:

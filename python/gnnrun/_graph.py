@@ -5,12 +5,12 @@ import ctypes as c
 import os
 import re
 import subprocess
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Set
 from typing import Any
 
 import numpy as np
 
-from gnnrun import _arrays, _files, _native, _options
+from gnnrun import _arrays, _atoms, _files, _native, _options
 from gnnrun._errors import DataError, FileError, UsageError
 
 PUBLISHED_NAME = re.compile(r"\w[\w-]*/[\w-]+")
@@ -29,6 +29,8 @@ class Graph:
         self.name: str | os.PathLike[str] | None = None
         self.arrays: _arrays.Arrays = {}
         self.files: _files.Files = {}
+        self.coded_columns: list[str] = []
+        self.label_fault: str | None = None  # why it can be predicted for, but not trained on
         if nodes is not None or graphs is not None:
             tables = {"edges": edges, "nodes": nodes, "graphs": graphs}
             if not _files.is_frame(graphs if nodes is None else nodes):
@@ -37,48 +39,91 @@ class Graph:
         self._take(edges)
         if keywords and not self.arrays:
             _options.refuse_others(keywords)
-        self.arrays |= _arrays.of_mapping(keywords)
+        _options.refuse_others({name: None for name in keywords if name not in _arrays.NAMES})
+        self.arrays = _arrays.with_numbered_labels(self.arrays | _arrays.of_mapping(keywords))
 
     def _take(self, data: Any) -> None:
         if isinstance(data, Graph):
-            self.name, self.files, self.arrays = data.name, data.files, dict(data.arrays)
-            self.options = data.options | self.options
+            vars(self).update(vars(data), options=data.options | self.options)
         elif isinstance(data, str | os.PathLike):
             self.name = data
         elif _files.is_frame(data):
-            self.files = _files.of_mapping({"edges": data})
+            self._take_tables({"edges": data})
         elif _files.is_networkx(data):
             self.files = _files.of_networkx(data)
-        elif _files.is_atoms(data):
-            self.files = _files.of_atoms([data])
+        elif _atoms.is_atoms(data):
+            self._take_atoms({"frames": [data]})
         elif _arrays.is_pyg(data):
             self.arrays = _arrays.of_pyg(data)
-        elif isinstance(data, Mapping) and any(map(_files.is_frame, data.values())):
-            self.files = _files.of_mapping(data)
-        elif isinstance(data, Mapping):
-            self.arrays = _arrays.of_mapping(data)
         elif hasattr(data, "shape"):
             self.arrays = _arrays.of_edges(data)
+        elif isinstance(data, Mapping) and not isinstance(data, Set):  # NetworkX's edges are both
+            self._take_mapping(data)
+        elif hasattr(data, "collate_fn"):  # a DataLoader
+            self._take(data.dataset)
         elif isinstance(data, Iterable) or hasattr(data, "__getitem__"):
             self._take_list(list(data))
         else:
             raise UsageError(f"gnnrun cannot read a graph from {type(data).__name__}")
 
+    def _take_tables(self, named: Mapping[str, Any]) -> None:
+        self.files = _files.of_mapping(named)
+        self.coded_columns = _files.coded_columns(filter(_files.is_frame, named.values()))
+
+    def _take_atoms(self, named: Mapping[str, list[Any]]) -> None:
+        for name, frames in named.items():
+            self.files[name.removesuffix(".xyz") + ".xyz"] = _atoms.of_frames(frames)
+            outdated = [i for i, atoms in enumerate(frames) if _atoms.is_outdated(atoms)]
+            if outdated:
+                self.label_fault = (
+                    f"{name}[{outdated[0]}]: its calculator holds the results of other atoms; "
+                    "give each frame a SinglePointCalculator of its own"
+                )
+
+    def _take_mapping(self, named: Mapping[Any, Any]) -> None:
+        if any(map(_files.is_frame, named.values())):
+            self._take_tables(named)
+        elif named and all(map(_atoms.are_atoms, named.values())):
+            self._take_atoms(named)
+        else:
+            self.arrays = _arrays.of_mapping(named)
+
     def _take_list(self, each: list[Any]) -> None:
         if each and all(map(_files.is_frame, each)):  # their headers then tell which is which
-            self.files = _files.of_mapping({f"table{i}": frame for i, frame in enumerate(each)})
-        elif each and all(map(_files.is_atoms, each)):
-            self.files = _files.of_atoms(each)
+            self._take_tables({f"table{i}": frame for i, frame in enumerate(each)})
+        elif _atoms.are_atoms(each):
+            self._take_atoms({"frames": each})
         elif each and all(map(_files.is_networkx, each)):
             self.files = _files.of_networkx_graphs(each)
-        elif all(_arrays.is_pyg(graph) or isinstance(graph, Mapping) for graph in each):
-            self.arrays = _arrays.of_graphs(Graph(graph).arrays for graph in each)
+        elif all(_arrays.is_pyg(graph) or isinstance(graph, Mapping | Graph) for graph in each):
+            self.arrays = _arrays.of_graphs(map(arrays_of, each))
+        elif any(isinstance(cell, str) for cell in each):
+            raise UsageError("a list of texts is no graph; gnnrun.from_smiles reads SMILES")
         else:
             self.arrays = _arrays.of_edges(each)
+
+    def _for_training(self) -> "Graph":
+        """A trained model knows its columns' kinds, and needs no labels."""
+        if self.label_fault:
+            raise DataError(self.label_fault)
+        categories = [*self.coded_columns, self.options.get("categories", [])]
+        return Graph(self, categories=categories) if self.coded_columns else self
 
     def __repr__(self) -> str:
         shapes = [f"{name}={list(array.shape)}" for name, array in self.arrays.items()]
         return f"Graph({self.name or ', '.join([*self.files, *shapes])})"
+
+
+def arrays_of(member: Any) -> _arrays.Arrays:
+    """Of a graph in a list, whose labels are numbered once all are joined."""
+    if not isinstance(member, Graph):
+        return _arrays.of_pyg(member) if _arrays.is_pyg(member) else _arrays.of_mapping(member)
+    if not member.arrays or member.options:
+        raise UsageError("a Graph in a list must be of arrays, and without options")
+    arrays = dict(member.arrays)
+    if "class_names" in arrays and "y" in arrays:
+        arrays["y"] = np.array([*arrays.pop("class_names").tolist(), None], object)[arrays["y"]]
+    return arrays
 
 
 def find(name: str | os.PathLike[str]) -> bytes:

@@ -39,7 +39,7 @@ class Model:
         with tempfile.TemporaryDirectory(prefix="gnnrun-") as folder:
             path = Path(folder, "model.safetensors")
             path.write_bytes(self.content)
-            with named_as(path, "the model"):
+            with without_folder(path.parent):
                 yield path
 
     def _take_compute(self, options: dict[str, Any]) -> _native.ComputeOptions:
@@ -58,10 +58,9 @@ class Model:
         chosen = _options.take(options, _options.PREDICT)
         _options.refuse_others(options)
         with self._on_disk() as path:
-            if _files.is_frame(chosen.get("pairs")):
-                pairs = chosen["pairs"].reset_index(drop=True)
+            if not isinstance(pairs := chosen.get("pairs", ""), str | os.PathLike):
                 chosen["pairs"] = path.with_name("pairs.csv")
-                chosen["pairs"].write_bytes(_files.of_frame(pairs))
+                chosen["pairs"].write_bytes(_files.of_pairs(pairs))
             output = path.with_name("output" + ending)
             _options.fill(request, chosen | {"output": output})
             reading = _native.DatasetOptions(
@@ -131,12 +130,12 @@ class Model:
 
 
 @contextlib.contextmanager
-def named_as(path: Path, name: str) -> Iterator[None]:
+def without_folder(folder: Path) -> Iterator[None]:
     """Keeps a temporary path out of messages."""
     try:
         yield
     except Error as error:
-        raise type(error)(str(error).replace(str(path), name)) from None
+        raise type(error)(str(error).replace(f"{folder}/", "")) from None
 
 
 def load(path: str | os.PathLike[str]) -> Model:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from gnnrun import _native, _options
 from gnnrun._errors import UsageError
 from gnnrun._graph import Graph, opened
-from gnnrun._model import Model
+from gnnrun._model import Model, without_folder
 from gnnrun._progress import Callback, Progress, is_in_notebook
 
 
@@ -60,7 +60,9 @@ def train(
     from. `callback` gets each Epoch, and stops the training by returning true. Ctrl-C stops it
     too, and either way the result is the best model so far.
     """
-    graph = Graph(data, **_options.take(options, _options.DATASET))
+    graph = Graph(data, **_options.take(options, _options.DATASET))._for_training()
+    if not isinstance(load, str | os.PathLike | Model | None):
+        raise UsageError("load takes a Model or a path; write a state dict with torch.save first")
     compute, host = _options.take_compute(options), _options.take_host(options)
     chosen = _options.take(options, _options.RUN)
     named = {
@@ -97,7 +99,8 @@ def train(
         if progress.is_interrupted and not result.runs:
             raise KeyboardInterrupt
         if not is_stopped:
-            _native.check(error)
+            with without_folder(Path(folder)):
+                _native.check(error)
         trained = Model(Path(os.fsdecode(run.save)).read_bytes())
         if run.report and not is_stopped:
             trained.report = Path(os.fsdecode(run.report)).read_text("utf-8", "replace")

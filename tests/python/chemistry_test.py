@@ -88,6 +88,26 @@ def the_calculator_gives_what_predict_does():
 
 
 @test
+def frames_have_their_own_results():
+    frames = ase.io.read(write_xyz("all.xyz", crystals(8)), ":")
+    frames[0].info |= {"note": "two\nlines", "source": {"a": 1}}
+    parts = {"train": frames[:6], "test": frames[6:]}
+    for name, part in parts.items():
+        write_xyz(f"parts/{name}.xyz", [crystals(8)[frames.index(each)] for each in part])
+    model = gnnrun.train("painn", parts, epochs=1, **SMALL)
+    of_files = gnnrun.train("painn", "parts", epochs=1, **SMALL)
+    assert model.scores["test_metric"] == of_files.scores["test_metric"]
+    frames[2].calc = frames[3].calc
+    assert len(model.predict(frames)) == 8
+    try:
+        gnnrun.train("painn", frames, epochs=1, **SMALL)
+    except gnnrun.DataError as error:
+        assert_says(str(error), "frames[2]", "other atoms")
+        return
+    raise AssertionError("it trained on another frame's energy")
+
+
+@test
 def an_optimizer_relaxes_a_molecule():
     model = gnnrun.train("painn", write_xyz("all.xyz", molecules(200)), epochs=20, **SMALL)
     atoms = ase.io.read("all.xyz", 0)

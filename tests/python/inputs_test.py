@@ -22,6 +22,7 @@ from harness import (
 )
 from harness import gnnrun as command
 from torch_geometric.data import Batch, Data, HeteroData
+from torch_geometric.loader import DataLoader
 from torch_geometric.nn import SAGEConv
 from torch_geometric.utils import to_torch_csr_tensor
 
@@ -80,6 +81,9 @@ FORMS = {
     "pairs": Graph(EDGES.T, x=X, y=Y),
     "a list of pairs": Graph(EDGES.T.tolist(), x=pd.DataFrame(X), y=pd.Series(Y)),
     "SciPy": Graph(MATRIX, x=scipy.sparse.csc_matrix(X), y=Y),
+    "a dict of keys": Graph(MATRIX.todok(), x=scipy.sparse.dok_matrix(X), y=Y),
+    "NetworkX's edges": Graph(nx.DiGraph(EDGES.T.tolist()).edges, x=X, y=Y),
+    "Data of lists": Data(**tensors(PLAIN) | {"y": Y.tolist()}),
     "a dense matrix": Graph(MATRIX.toarray(), x=X, y=Y),
 }
 
@@ -121,6 +125,14 @@ def labels_may_be_words():
     assert set(predicted) == {"-", "=b", "c d"} and (predicted == words).mean() > 0.5
 
 
+@table({"None": (None,), "NaN": (np.nan,), "pandas's": (pd.NA,)})
+def a_label_may_be_unknown(unknown):
+    for known, codes in ([2, 0], [-1, 2, 0]), (["b", "a"], [-1, 1, 0]):
+        labels = np.array([unknown, *known], object)
+        assert Graph(EDGES, y=labels).arrays["y"].tolist() == codes
+    assert Graph(EDGES, y=[unknown, "b", "a"]).arrays["class_names"].tolist() == ["a", "b"]
+
+
 @test
 def hetero_data():
     data = HeteroData()
@@ -140,11 +152,21 @@ def separate(arrays):
 @test
 def lists_of_graphs():
     graphs = list(separate(graph_data()))
-    for data in graphs, Batch.from_data_list(graphs), separate(graph_data()):
+    for data in graphs, Batch.from_data_list(graphs), separate(graph_data()), DataLoader(graphs, 8):
         assert_like_file("gin", Graph(data), graph_data())
     for graph in graphs:
         graph.y = torch.arange(5) % 2
     assert_like_file("gcn", graphs, graph_data() | {"y": np.arange(200) % 5 % 2})
+
+
+@test
+def graphs_of_a_list_may_differ_in_what_is_unused():
+    graphs = list(separate(graph_data()))
+    for number, graph in enumerate(graphs):
+        graph.y, graph.extra = "ab"[graph.y], torch.zeros(1, number)
+    assert_like_file("gin", graphs, graph_data())
+    assert_like_file("gin", [Graph(graph) for graph in graphs], graph_data())
+    assert Graph([ONE | {"edge_index": None}, ONE]).arrays["edge_index"].tolist() == [[2], [3]]
 
 
 @test
@@ -178,6 +200,9 @@ ONE = {"x": X[:2], "edge_index": [[0], [1]], "y": 1}
         "ragged rows": (lambda: PLAIN | {"x": [[1], [1, 2]]}, "x is not an array"),
         "complex numbers": (lambda: PLAIN | {"x": X * 1j}, "floats"),
         "words among numbers": (lambda: PLAIN | {"y": np.array([1, "a"], object)}, "both"),
+        "a mistyped array": (lambda: Graph(EDGES, x=X, y=Y, train_masc=Y > 0), "train_masc"),
+        "SMILES": (lambda: ["CCO", "C"], "from_smiles"),
+        "a stress of six": (lambda: [ONE | {"stress": np.zeros(6)}], "[3, 3]"),
         "a number": (lambda: 3, "from int"),
         "an array without a name": (lambda: Graph(EDGES, X), "x=..."),
         "arrays beside tables": (lambda: Graph(pd.DataFrame(EDGES.T), lable="a"), "lable"),
@@ -269,6 +294,44 @@ def default_numbers_are_neither_edges_nor_features():
 
 
 @test
+def an_index_holds_the_ids_of_nodes_but_nothing_of_edges():
+    order = np.random.default_rng(1).permutation(EDGES.shape[1])
+    edges = pd.DataFrame(EDGES.T).set_axis(order % 7)
+    model, some = train(SAGE, PLAIN), pd.DataFrame(X).iloc[SHUFFLED]
+    assert_close(model(Graph(edges, some)), model(PLAIN)[SHUFFLED])
+    named = {"edges": edges.set_axis(["u", "v"], axis=1), "x": X, "labels": pd.Series(Y), "z": None}
+    assert_like_file(SAGE, named, PLAIN)
+    rival = pd.DataFrame({"paper": np.arange(60), "a": X[:, 0], "label": Y}, SHUFFLED)
+    assert_says(refusal(lambda: Graph(edges, rival)), "--id paper")
+
+
+@test
+def no_row_is_lost():
+    ids = np.array([f"{'#%'[i % 2]}tag{i}" for i in range(60)])
+    graph = nx.DiGraph(ids[EDGES.T].tolist())
+    graph.add_nodes_from((name, {"feat": x, "label": y}) for name, x, y in zip(ids, X, Y))
+    for data in frames(ids), graph:
+        assert set(train(SAGE, data).predict_table(data)["node"]) == set(ids)
+    nodes = pd.DataFrame({"a": X[:, 0], "label": Y}).mask(np.arange(120).reshape(60, 2) < 2)
+    data = Graph(pd.DataFrame(EDGES.T), nodes)
+    assert np.array_equal(train(SAGE, data).predict_table(data)["node"], np.arange(60))
+
+
+@test
+def pandas_types_keep_their_meaning():
+    edges, nodes = frames(np.arange(60))
+    kinds = np.arange(60) % 4
+    own = nodes.assign(
+        k=pd.Categorical(kinds), band=pd.cut(kinds, 2), wait=pd.to_timedelta(kinds, "m")
+    )
+    spelt = nodes.assign(k=kinds, band=np.where(kinds < 2, "a", "b"), wait=kinds * 60.0)
+    want = train(SAGE, (edges, spelt), categories="k")((edges, spelt))
+    assert_close(train(SAGE, (edges, own))((edges, own)), want)
+    own.columns = pd.MultiIndex.from_product([own.columns, [""]])
+    assert_close(train(SAGE, (edges, own), categories="k")((edges, own)), want)
+
+
+@test
 def cells_may_be_long_arrays():
     edges, nodes = frames(np.arange(60))
     wide = np.tile(X, 250)
@@ -305,6 +368,8 @@ def links_in_the_users_ids():
     assert len(best) == 150 and best["target"].min() >= 900 and best["rank"].max() == 3
     scored = model.predict_table(data, pairs=best[["source", "target"]][::-1])
     assert_close(scored["score"], best["score"][::-1])
+    listed = model.predict_table(data, pairs=zip(best["source"], best["target"]))
+    assert_close(listed["score"], best["score"])
 
 
 @table({"directed": (nx.MultiDiGraph,), "undirected": (nx.Graph,)})

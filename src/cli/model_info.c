@@ -86,6 +86,7 @@ static void print_targets(const cJSON *schema) {
         if (count_in(targets, "classes")) printf(", into %d classes", count_in(targets, "classes"));
         puts(field(targets, "means") ? ", on standardized targets" : "");
         print_list("targets", field(targets, "columns"));
+        print_list("elements", field(targets, "elements"));
     }
     print_list("classes", field(targets, "class_names"));
 }

@@ -140,7 +140,7 @@ gnn_status match_columns(ColumnMatch match, Pool *scratch, int32_t **places) {
         if (!place_column(&own.items[c], partner, known.first_places[partners[c]],
                           found + own.first_places[c]))
             continue;
-        dataset_note(match.dataset,
+        dataset_warn(match.dataset,
                      "the column '%s' has categories outside the model's %d to %lld; they are "
                      "encoded as zeros",
                      *partner->name ? shown_phrase(partner->name).text : phrase("%d", c).text,

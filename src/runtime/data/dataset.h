@@ -290,6 +290,9 @@ gnn_status dataset_split(Dataset *dataset, const char *name, uint8_t **roles);
 #define dataset_note(dataset, ...) \
     (text_add(&(dataset)->notes, __VA_ARGS__), text_add(&(dataset)->notes, "\n"))
 
+// A note of something that changes a result, which --quiet does not hide.
+#define dataset_warn(dataset, ...) dataset_note(dataset, "warning: " __VA_ARGS__)
+
 // Such an array is the caller's: it is in no pool, has no slack, and may not be written.
 static inline bool is_lent(const Dataset *dataset, const void *array) {
     for (int64_t i = 0; array && i < dataset->items.count; i++) {

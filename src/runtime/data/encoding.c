@@ -111,7 +111,7 @@ gnn_status note_novelties(Dataset *dataset, const Encoder *encoder, const char *
         Text list = {.pool = &dataset->pool};
         is_taken[own - encoder->raw.columns] = true;
         if (own->has_gaps && !encoder->fitted.columns[c].has_gaps) {
-            dataset_note(dataset, "'%s' has missing cells, and had none in training; they get %s",
+            dataset_warn(dataset, "'%s' has missing cells, and had none in training; they get %s",
                          name.text,
                          own->encoding == ENCODING_NUMBERS ? "the training mean" : "zeros");
         }
@@ -121,7 +121,7 @@ gnn_status note_novelties(Dataset *dataset, const Encoder *encoder, const char *
         }
         list_names(&list, (Names){.texts = names}, count);
         if (count)
-            dataset_note(dataset, "'%s' has categories that were not learnt, and get zeros: %s",
+            dataset_warn(dataset, "'%s' has categories that were not learnt, and get zeros: %s",
                          name.text, text_string(&list));
         TRY(list.status);
     }

@@ -53,6 +53,19 @@ static gnn_status find_leaders(const Dataset *dataset, SplitOptions options, Poo
     return GNN_OK;
 }
 
+// An element's only frame of one atom fixes its reference energy, and no model could predict it.
+// This gives each element that frame, or a negative number.
+static void find_lone_atoms(const Dataset *dataset, int32_t frames[ELEMENTS]) {
+    enum { NONE = -1, SEVERAL = -2 };
+    const Csr *members = &dataset->members;
+    for (int z = 0; z < ELEMENTS; z++) frames[z] = NONE;
+    for (int32_t g = 0; dataset->atoms.is_force_field && g < members->rows; g++) {
+        if (members->start[g + 1] - members->start[g] != 1) continue;
+        int32_t *frame = &frames[dataset->atoms.elements[members->index[members->start[g]]]];
+        *frame = *frame == NONE ? g : SEVERAL;
+    }
+}
+
 // The examples class after class, in random order within each. Dealing them out in turn then
 // gives every part its share of every class.
 static gnn_status shuffled_by_class(const Dataset *dataset, SplitOptions options,
@@ -97,6 +110,11 @@ static gnn_status deal_roles(const Dataset *dataset, SplitOptions options, Pool 
         } else {
             *role = rest++ % 10 == 5 ? ROLE_VAL : ROLE_TRAIN;
         }
+    }
+    int32_t lone[ELEMENTS];
+    find_lone_atoms(dataset, lone);
+    for (int z = 0; z < ELEMENTS; z++) {
+        if (lone[z] >= 0 && roles[lone[z]]) roles[lone[z]] = ROLE_TRAIN;
     }
     for (int32_t i = 0; leaders && i < dataset->examples; i++) roles[i] = roles[leaders[i]];
     return GNN_OK;

@@ -377,7 +377,7 @@ def categories_that_look_like_something_else_stay_categories():
 def what_training_has_not_met_has_a_defined_encoding():
     train(GIVEN, folder("a", kind=["a", "b", "a"], size=[1, 2, 6]), "--epochs", 0)
     new = folder("b", kind=["z", "", "b"], size=["", 5, 5])
-    done = gnnrun("predict", MODEL, "--dataset", new, "--output", "o.npy")
+    done = gnnrun("predict", MODEL, "--dataset", new, "--output", "o.npy", "--quiet")
     assert np.load("o.npy").tolist() == [[0, 0, 3], [0, 0, 5], [0, 1, 5]]
     assert_says(done.stderr, "not learnt, and get zeros: 'z'", "'size' has missing cells")
     words = folder("c", kind=["a"], size=["big"])

@@ -397,4 +397,19 @@ def a_scripts_options_tell_the_files_apart():
     assert_says(gnnrun("m.lua", "--dataset", "a", "--epochs", 1).stderr, "60 nodes", "vip")
 
 
+@test
+def an_index_is_not_taken_for_the_ids_beside_another_numbering():
+    edges = {"edges.csv": "source,target\n0,1\n1,2\n"}
+    path = write(edges | {"nodes.csv": ",paper,size\n0,2,4.5\n1,0,1.5\n2,1,2.5\n"})
+    assert_refused(path, "unnamed index", "--id paper", "--keep paper")
+    assert_holds(load(path, "--id", "paper"), x=[[1.5], [2.5], [4.5]])
+    assert_holds(load(path, "--keep", "paper"), x=[[2, 4.5], [0, 1.5], [1, 2.5]])
+
+
+@test
+def an_index_that_repeats_is_no_feature():
+    path = write({"edges.csv": ",source,target,cost\n0,0,1,7.5\n1,1,2,8.5\n0,2,0,9.5\n"})
+    assert "it numbers the rows" in roles(path).values()
+
+
 main()

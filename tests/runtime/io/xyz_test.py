@@ -64,6 +64,8 @@ def listed(array):
             replaced(("energy=", "Energy = "), ("Lattice", "lattice"), ("\nH ", "\nh ")),
         ),
         "free text": (replaced(("energy=", 'made by "us" note="a \\\\" energy=3 " energy=')),),
+        "an empty value": (replaced(("energy=", "note= energy=")),),
+        "ASE's mark of JSON": (replaced(('stress="', 'stress="_JSON ')),),
         "spaces in quotes": (replaced(('="', '=" '), ('" ', ' " ')),),
         "brackets": (replaced(('pbc="T T T"', "pbc=[True, True, True]"), ('"F F F"', "F")),),
         "periodic by default": (replaced((' pbc="T T T"', "")),),
@@ -101,12 +103,26 @@ def a_file_that_ase_wrote_is_read():
     assert_has_frames(arrays("ase.xyz"))
 
 
-@test
-def a_label_names_the_energy_and_its_forces():
-    Path("a.xyz").write_text(
-        replaced(("energy=", "energy=0 PBE_energy="), (":forces", ":PBE_forces"))
+@table({"alike": ("PBE_energy", "PBE_forces"), "unlike": ("PBE_Energy", "pbe_force")})
+def a_label_names_the_energy_and_the_rest(energy, forces):
+    def stresses(f):
+        virial = -f["stress"] * np.linalg.det(f["cell"])
+        return f'stress="1 2 3 4 5 6" PBE_virials="{listed(virial)}"'
+
+    text = rewritten(stresses).replace("energy=", f"energy=0 {energy}=")
+    text = re.sub(
+        r"(?m)^([CHO] .*)", r"\1 0 0 0", text.replace(":forces:R:3", f":{forces}:R:3:forces:R:3")
     )
-    assert_has_frames(arrays("a.xyz", "--label", "PBE_energy"))
+    Path("a.xyz").write_text(text)
+    assert_has_frames(arrays("a.xyz", "--label", energy))
+    assert_says(gnnrun("info", "a.xyz", "--label", energy).stdout, forces, "PBE_virials")
+
+
+@test
+def only_a_key_that_occurs_can_be_dropped():
+    Path("a.xyz").write_text(TEXT)
+    assert not {"stress", "forces"} & arrays("a.xyz", "--drop", "stress,forces").keys()
+    assert_says(gnnrun("info", "a.xyz", "--drop", "stres", status=1).stderr, "'stres'")
 
 
 @test
@@ -120,6 +136,7 @@ def plain_xyz_has_only_atoms():
     {
         "three files": (("train", "valid", "test_300K"), [40, 40, 40]),
         "no validation file": (("train", "test"), [38, 2, 40]),
+        "joined words": (("trainset", "validset", "testset"), [40, 40, 40]),
         "several training files": (("train_a", "train_b", "output"), [76, 4, 0]),
     }
 )
@@ -128,6 +145,12 @@ def the_files_are_the_parts(names, sizes):
         write_xyz(f"frames/{name}.xyz", molecules(40, seed))
     got = arrays("frames")
     assert [got[f"{part}_mask"].sum() for part in ("train", "val", "test")] == sizes
+
+
+@test
+def few_training_frames_still_leave_one_to_validate_on():
+    write_xyz("frames/train.xyz", molecules(10))
+    assert arrays("frames")["val_mask"].sum() == 1
 
 
 def changed_line(number, old, new):

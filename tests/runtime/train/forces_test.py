@@ -176,4 +176,25 @@ def a_model_that_is_no_force_field_is_refused(old, new, message):
     )
 
 
+@test
+def a_lone_atom_always_trains():
+    """Otherwise, one of these splits would hold out all that there is of nitrogen."""
+    frames = [*molecules(9), labelled([7], np.zeros((1, 3)))]
+    for options in ("--folds", 3), *(("--split-seed", seed) for seed in range(4)):
+        figures(pairs(), write_xyz("all.xyz", frames), "--epochs", 1, *ON, *options)
+
+
+@test
+def a_test_file_is_scored_whole():
+    train(pairs(), molecules(10), "--epochs", 1, *ON)
+    assert_says(gnnrun("info", "field.safetensors").stdout, "H, C, O")
+    frames = molecules(10, 1)
+    errors = [
+        abs(a["forces"] - b["forces"]) for a, b in zip(predicted(frames), frames, strict=True)
+    ]
+    loading = "--load", "field.safetensors", "--epochs", 0, *ON
+    got = figures(pairs(), write_xyz("test.xyz", frames), *loading)
+    assert_close(got["test_force_mae"], np.mean(errors))
+
+
 main()

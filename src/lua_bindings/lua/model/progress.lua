@@ -111,7 +111,10 @@ function progress.dataset(compiled)
     say("ranks: %d, each with %s", dataset.ranks,
       dataset.is_in_parts and "its own part" or "all the edges and its own nodes' features")
   end
-  for note in dataset.notes:gmatch "[^\n]+" do say("note: %s", note) end
+  for note in dataset.notes:gmatch "[^\n]+" do
+    local warning = note:match "^warning: (.*)"
+    if warning then progress.warn(warning) else say("note: %s", note) end
+  end
   if dataset.made_up then say("the %s are random, so only the times mean anything", dataset.made_up) end
   local unused, shown_names = { dataset.unused }, {}
   for _, set in ipairs(dataset.edge_sets) do

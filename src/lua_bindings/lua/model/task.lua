@@ -23,7 +23,7 @@ local function why_undecided()
       dataset.has_tables and "name a column with --label" or "give it an array y")
   end
   return ('%s has whole numbers in %s, which may be classes or amounts: say train = { task = "classification" } '
-    .. 'or "regression", which models/table.lua takes as task=regression'):format(dataset.name,
+    .. 'or "regression", which models/table.lua and molecule.lua take as task=regression'):format(dataset.name,
     dataset.target_columns and ("'%s'"):format(dataset.target_columns) or "y")
 end
 

@@ -158,7 +158,8 @@ local function errors_made(trained)
   local plot = { title = "Predictions against targets", x_label = "target", y_label = "prediction" }
   return section("Predictions", {
     charts.scatter(plot, compiled.trainer:predictions(part)),
-    tag("p", { ("Of the %s set%s."):format(part, compiled.task.width > 1 and ", for the first target" or "") }),
+    tag("p", { ("Of the %s set%s."):format(part, compiled.task.width > 1 and ", for the first target"
+      or compiled.build.is_force_field and ", without the elements' reference energies" or "") }),
   })
 end
 
@@ -181,6 +182,7 @@ end
 ---@return Markup|false
 local function embeddings(compiled)
   if compiled.model.train.sample or compiled.model.train.link then return false end -- it takes the whole graph at once
+  if compiled.build.is_force_field then return false end
   local last_layer
   local formula = inspect.embeddings(compiled, function(name) last_layer = name end)
   local function read(planned) return planned.trainer:components() end

@@ -17,7 +17,7 @@ typedef struct Frames {
     int32_t *frame_of_atom;
     double *positions, *forces, *energies, *stresses;
     Lattice *lattices;
-    bool has_stress;
+    Phrase stress_key; // of the first frame that has one, or empty
     // The first frame with an energy and several atoms, whose keys the others must have.
     Frame model;
     const File *model_file;
@@ -88,7 +88,7 @@ static gnn_status add_frame(Frames *all, const Frame *frame, uint8_t role) {
     all->roles[number] = isnan(frame->energy) ? 0 : role;
     all->energies[number] = frame->energy;
     all->lattices[number] = frame->lattice;
-    all->has_stress |= !isnan(*frame->stress);
+    if (!*all->stress_key.text) all->stress_key = shown_phrase(frame->stress_key);
     all->unlabelled += isnan(frame->energy) != 0;
     all->atoms = (int32_t)atoms, all->count++;
     return GNN_OK;
@@ -98,7 +98,7 @@ static gnn_status add_frame(Frames *all, const Frame *frame, uint8_t role) {
 static gnn_status read_file(Frames *all, File *file, uint8_t role) {
     Reading *reading = all->reading;
     XyzOptions options = {reading->options.of[OPTION_LABEL], reading->options.of[OPTION_DROP],
-                          reading->leaves_out_targets};
+                          reading->leaves_out_targets, &reading->matched[OPTION_DROP]};
     Frame frame = {0};
     Lines lines;
     int32_t first = all->count;
@@ -127,8 +127,15 @@ static gnn_status hold_out_for_validation(Frames *all) {
         if (all->roles[f] == ROLE_TRAIN && start[f + 1] - start[f] > 1) training[count++] = f;
     }
     random_shuffle(&random, training, count);
-    for (int32_t i = 0; i < count / ONE_IN; i++) all->roles[training[i]] = ROLE_VAL;
+    int32_t held = count < ONE_IN ? count > 1 : count / ONE_IN;
+    for (int32_t i = 0; i < held; i++) all->roles[training[i]] = ROLE_VAL;
     return GNN_OK;
+}
+
+// A file may hold several methods' results, so any choice among them is shown.
+static void note_key(const Frames *all, const char *usual, const char *key) {
+    if (*key && (strcasecmp(key, usual) != 0 || strcasecmp(all->model.energy_key, "energy") != 0))
+        dataset_note(all->reading->dataset, "the key for the %s is %s", usual, key);
 }
 
 static gnn_status take_labels(Frames *all, uint8_t named_roles) {
@@ -140,18 +147,17 @@ static gnn_status take_labels(Frames *all, uint8_t named_roles) {
     TRY(dataset_set_targets(dataset, OF_GRAPHS, all->energies, 1, false));
     TRY(take_as_amounts(dataset));
     if (*all->model.forces_key) dataset->atoms.forces = all->forces;
-    if (all->has_stress) dataset->atoms.stresses = all->stresses;
-    if (*all->model.forces_key && strcasecmp(all->model.forces_key, "forces") != 0)
-        dataset_note(dataset, "the forces are those under %s",
-                     shown_phrase(all->model.forces_key).text);
+    if (*all->stress_key.text) dataset->atoms.stresses = all->stresses;
+    note_key(all, "forces", shown_phrase(all->model.forces_key).text);
+    note_key(all, "stress", all->stress_key.text);
     if (all->unlabelled)
         dataset_note(dataset, "%d frames have no energy, and are not scored", all->unlabelled);
     if (!named_roles) return GNN_OK;
-    if (!(named_roles & ROLE_VAL)) TRY(hold_out_for_validation(all));
+    bool holds_out = (named_roles & (ROLE_TRAIN | ROLE_VAL)) == ROLE_TRAIN;
+    if (holds_out) TRY(hold_out_for_validation(all));
     dataset->split_note =
-        named_roles & ROLE_VAL
-            ? "as the files have it"
-            : "as the files have it, with 5% of the training frames to validate on";
+        holds_out ? "as the files have it, with 5% of the training frames to validate on"
+                  : "as the files have it";
     TRY(dataset_split(dataset, "0", &roles));
     memcpy(roles, all->roles, (size_t)all->count);
     return GNN_OK;
@@ -171,7 +177,18 @@ static gnn_status take_frames(Frames *all) {
     return dataset_set_dense_features(dataset, 0, x.data, 1);
 }
 
-// Files have parts only beside one that is named for training.
+static gnn_status check_dropped(Reading *reading) {
+    const char *list = reading->options.of[OPTION_DROP];
+    TRY(reading->matched[OPTION_DROP].status);
+    for (Phrase name; next_listed(&list, &name);) {
+        if (!find_listed(reading->matched[OPTION_DROP].characters, name.text, false))
+            return REFUSE(reading, "no frame has the key '%s' for --drop",
+                          shown_phrase(name.text).text);
+    }
+    return GNN_OK;
+}
+
+// Files have parts beside one that is named for training. A saved model needs none to be tested.
 gnn_status read_xyz(Reading *reading) {
     const Files *files = &reading->files;
     Frames all = {reading, .count = 0};
@@ -184,6 +201,8 @@ gnn_status read_xyz(Reading *reading) {
     for (int32_t i = 0; !files->chosen && i < files->count; i++)
         named_roles |= is_xyz(files->items[i]) ? role_of(files->items[i]) : 0;
     if (!(named_roles & ROLE_TRAIN)) named_roles = 0;
+    if (files->chosen && reading->expected && role_of(files->chosen) == ROLE_TEST)
+        named_roles = ROLE_TEST;
     for (int32_t i = 0; i < files->count; i++) {
         File *file = files->items[i];
         bool is_taken =
@@ -191,6 +210,7 @@ gnn_status read_xyz(Reading *reading) {
         if (is_taken) TRY(read_file(&all, file, role_of(file)));
     }
     reading->files.current = NULL;
+    if (!reading->expected) TRY(check_dropped(reading));
     reading->has_tables = true; // so that a script may name the keys too
     TRY(take_frames(&all));
     return all.model_file ? take_labels(&all, named_roles) : GNN_OK;

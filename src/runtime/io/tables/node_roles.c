@@ -1,4 +1,6 @@
 // Decides the role of each column in a table of nodes or graphs.
+#include <math.h>
+
 #include "runtime/io/tables/roles.h"
 
 static const Column NONE = {true, NULL, NO_COLUMN};
@@ -38,6 +40,36 @@ static gnn_status find_other_ids(const Roles *roles, int32_t *found) {
     return GNN_OK;
 }
 
+// Whether a column has other numbers than the index, though they could all be of that index.
+static gnn_status rivals_index(const Sheet *sheet, int32_t column, bool *answer) {
+    const Series *index = sheet->columns, *other = &sheet->columns[column];
+    bool differs = false;
+    *answer = false;
+    if (index->kind != CELLS_WHOLE || other->kind != CELLS_WHOLE || other->gaps.count ||
+        other->least < 0 || other->most > fmax(index->most, sheet->rows - 1))
+        return GNN_OK;
+    for (int64_t row = 0, ours, theirs; row < sheet->rows && !differs; row++)
+        differs =
+            series_whole(index, row, &ours) && series_whole(other, row, &theirs) && ours != theirs;
+    return differs ? is_distinct(sheet, column, 0, answer) : GNN_OK;
+}
+
+static gnn_status check_index_is_id(const Roles *roles) {
+    for (int32_t c = 1; c < roles->sheet.width; c++) {
+        bool is_rival = false;
+        if (is_free(roles, c) && !is_in_option(roles, OPTION_KEEP, c) &&
+            !is_named_as_content(name_of(roles, c)))
+            TRY(rivals_index(&roles->sheet, c, &is_rival));
+        if (!is_rival) continue;
+        Phrase name = shown_phrase(name_of(roles, c));
+        return REFUSE(roles->reading,
+                      "the ids may be its unnamed index or the column '%s'; say --id %s, or "
+                      "--keep %s if that is a feature",
+                      name.text, name.text, name.text);
+    }
+    return GNN_OK;
+}
+
 static gnn_status guess_id(Roles *roles, const NodeFile *file) {
     const Sheet *sheet = &roles->sheet;
     bool has_index = sheet->has_header && sheet->width > 1 && !*name_of(roles, 0) &&
@@ -53,6 +85,7 @@ static gnn_status guess_id(Roles *roles, const NodeFile *file) {
             has_index && sheet->columns->kind == CELLS_WHOLE && sheet->columns->most <= sheet->rows;
         if (!is_first && (!has_index || counts_rows)) TRY(find_other_ids(roles, &column));
         if (column == NO_COLUMN && (is_first || has_index)) column = 0;
+        if (has_index && column == 0 && !file->is_of_graphs) TRY(check_index_is_id(roles));
     }
     if (has_index && column != 0) leave_unused(roles, 0, "it numbers the rows");
     if (column == NO_COLUMN) return GNN_OK;

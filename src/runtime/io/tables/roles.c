@@ -268,6 +268,8 @@ static gnn_status judge_column(Roles *roles, int32_t c, const char **reason) {
     bool is_kept = is_in_option(roles, OPTION_KEEP, c), is_key = name_ends_with(name, MEANS_KEY),
          identifies = false;
     *reason = series->kind == CELLS_EMPTY ? "empty" : NULL;
+    // The index of tables that were joined or sampled repeats, and is still no feature.
+    if (!c && !*name && !is_kept) *reason = "it numbers the rows";
     if (*reason || is_in_option(roles, OPTION_CATEGORIES, c)) return GNN_OK;
     if (!is_kept && !series->strays.count &&
         (is_key || !*name || name_means(name, MEANS_ID) || name_ends_with(name, MEANS_SERIAL)))

@@ -80,8 +80,11 @@ static gnn_status split_pairs(const Reader *r, char *at, Fields *pairs) {
         at = name_end + strspn(name_end, BLANK);
         if (*at != '=') continue;
         *name_end = '\0';
-        at += 1 + strspn(at + 1, BLANK);
-        bool is_enclosed = *at && strchr("\"'[{", *at);
+        at++;
+        char *value = at + strspn(at, BLANK);
+        bool is_enclosed = *value && strchr("\"'[{", *value);
+        // In `note= energy=1`, the note is empty.
+        if (is_enclosed || value[strcspn(value, " \t=")] != '=') at = value;
         char *end = is_enclosed ? find_closing(at) : at + strcspn(at, BLANK);
         if (!end) return REFUSE(r, "the value of %s never closes", shown_phrase(name).text);
         if (pairs->count == MOST_FIELDS) return REFUSE(r, "it has over %d keys", MOST_FIELDS);
@@ -103,14 +106,26 @@ static const Field *find_field(const Reader *r, const Fields *fields, const char
     return NULL;
 }
 
-// The forces of PBE_energy are PBE_forces, if the frame has those.
-static const Field *find_beside_energy(const Reader *r, const Fields *fields, const char *noun,
-                                       const char *const *usual) {
-    const char *key = r->frame->energy_key, *word = strstr(key, "energy");
-    Phrase name = word ? phrase("%.*s%s%s", (int)(word - key), key, noun, word + strlen("energy"))
-                       : phrase("%s", noun);
-    const Field *own = find_field(r, fields, (const char *[]){name.text, NULL});
-    return own ? own : find_field(r, fields, usual);
+// So that a name in --drop which no frame has can be refused.
+static void note_dropped(const Reader *r, const Fields *fields) {
+    Text *met = r->options.met;
+    for (const Field *field = fields->items; met && field < fields->items + fields->count;
+         field++) {
+        if (find_listed(r->options.dropped, field->name, false) &&
+            !find_listed(met->characters, field->name, false))
+            text_add(met, ",%s", field->name);
+    }
+}
+
+// The forces of PBE_energy are PBE_forces or PBE_force, if the frame has those.
+static const Field *find_like_energy(const Reader *r, const Fields *fields, const char *noun) {
+    const char *key = r->frame->energy_key, *word = key;
+    while (*word && strncasecmp(word, "energy", strlen("energy")) != 0) word++;
+    if (!*word) return NULL;
+    int before = (int)(word - key);
+    Phrase one = phrase("%.*s%s%s", before, key, noun, word + strlen("energy")),
+           many = phrase("%.*s%ss%s", before, key, noun, word + strlen("energy"));
+    return find_field(r, fields, (const char *[]){many.text, one.text, NULL});
 }
 
 static gnn_status read_real(const Reader *r, const char *what, const char *word, double *number) {
@@ -124,7 +139,8 @@ static const char LIST_GAPS[] = " \t,[]";
 // `shorter` is another count that will do.
 static gnn_status read_reals(const Reader *r, const Field *field, int wanted, int shorter,
                              double *numbers, int *count) {
-    char *rest = field->value;
+    static const char mark[] = "_JSON "; // which ASE puts before a nested list
+    char *rest = field->value + (strncmp(field->value, mark, strlen(mark)) ? 0 : strlen(mark));
     *count = 0;
     for (const char *word; (word = next_word(&rest, LIST_GAPS)); ++*count) {
         if (*count < wanted) TRY(read_real(r, field->name, word, &numbers[*count]));
@@ -166,11 +182,14 @@ static gnn_status read_lattice(const Reader *r, const Fields *pairs) {
 // A virial is the stress times minus the volume. Six numbers are in Voigt's order.
 static gnn_status read_stress(const Reader *r, const Fields *pairs) {
     static const int voigt[9] = {0, 5, 4, 5, 1, 3, 4, 3, 2};
-    const Field *stress = find_beside_energy(r, pairs, "stress", STRESS_KEYS),
-                *field = stress ? stress : find_beside_energy(r, pairs, "virial", VIRIAL_KEYS);
+    const Field *stress = find_like_energy(r, pairs, "stress"),
+                *field = stress ? stress : find_like_energy(r, pairs, "virial");
+    if (!field) field = stress = find_field(r, pairs, STRESS_KEYS);
+    if (!field) field = find_field(r, pairs, VIRIAL_KEYS);
     double numbers[9] = {0}, volume = cell_volume(&r->frame->lattice);
     int count;
     if (!field || !repeats(&r->frame->lattice) || !(volume > 0)) return GNN_OK;
+    snprintf(r->frame->stress_key, sizeof r->frame->stress_key, "%s", field->name);
     TRY(read_reals(r, field, 9, 6, numbers, &count));
     for (int i = 0; i < 9; i++)
         r->frame->stress[i] = numbers[count == 9 ? i : voigt[i]] / (stress ? 1 : -volume);
@@ -213,7 +232,9 @@ static gnn_status read_properties(Reader *r, char *text) {
     }
     TRY(find_columns(r, find_field(r, &all, SPECIES_KEYS), "species", 1, &r->species));
     TRY(find_columns(r, find_field(r, &all, POSITION_KEYS), "pos", 3, &r->positions));
-    const Field *forces = find_beside_energy(r, &all, "forces", FORCE_KEYS);
+    note_dropped(r, &all);
+    const Field *forces = find_like_energy(r, &all, "force");
+    if (!forces) forces = find_field(r, &all, FORCE_KEYS);
     if (!forces || r->options.skips_labels) return GNN_OK;
     snprintf(r->frame->forces_key, sizeof r->frame->forces_key, "%s", forces->name);
     return find_columns(r, forces, "forces", 3, &r->forces);
@@ -222,6 +243,7 @@ static gnn_status read_properties(Reader *r, char *text) {
 static gnn_status read_header(Reader *r, char *line) {
     Fields pairs;
     TRY(split_pairs(r, line, &pairs));
+    note_dropped(r, &pairs);
     TRY(read_lattice(r, &pairs));
     if (!r->options.skips_labels) TRY(read_energy(r, &pairs));
     if (!r->options.skips_labels) TRY(read_stress(r, &pairs));
@@ -297,7 +319,7 @@ gnn_status read_frame(Lines *lines, XyzOptions options, Frame *frame) {
     Reader r = {lines, options, frame, .positions = 1, .forces = ABSENT};
     char *line;
     frame->count = -1, frame->energy = NAN;
-    *frame->energy_key = *frame->forces_key = '\0';
+    *frame->energy_key = *frame->forces_key = *frame->stress_key = '\0';
     for (int i = 0; i < 9; i++) frame->stress[i] = NAN;
     TRY(read_count(&r));
     if (frame->count < 0) return GNN_OK;

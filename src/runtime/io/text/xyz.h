@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "runtime/base/text.h"
 #include "runtime/data/atoms.h"
 #include "runtime/io/text/lines.h"
 
@@ -10,6 +11,7 @@ typedef struct XyzOptions {
     const char *energy_key; // or NULL, for the usual ones
     const char *dropped;    // a list of keys and properties to pass over, or NULL
     bool skips_labels;      // the energy, the forces and the stress
+    Text *met;              // gets a list of those of `dropped` that occur; or NULL
 } XyzOptions;
 
 // Its arrays are reused for the next frame.
@@ -19,8 +21,9 @@ typedef struct Frame {
     uint8_t *elements;
     double *positions, *forces; // three for each atom
     Lattice lattice;
-    double energy, stress[9];            // NaN where it has none
-    char energy_key[64], forces_key[64]; // as the file spells them; empty where it has none
+    double energy, stress[9]; // NaN where it has none
+    // As the file spells them; empty where it has none.
+    char energy_key[64], forces_key[64], stress_key[64];
 } Frame;
 
 static inline bool is_xyz_name(const char *path) {

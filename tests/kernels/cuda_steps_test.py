@@ -107,6 +107,15 @@ def batches_of_any_size_train_as_on_the_cpu(script):
 
 
 @test
+def a_sweep_stays_whole_where_only_some_of_its_inputs_become_views():
+    dropped = "x:dropout(0.3):linear(p:weight('w', { 12, 12 })):tanh()"
+    layer = formula(f"g:sum((g:src(x) * g:dst({dropped})):tanh())")
+    done = run(f"gnn.linear(12), {layer}, gnn.linear(3)", node_data(), "--explain", *CUDA)
+    gathers = [line for line in done.stdout.splitlines() if "row to each edge" in line]
+    assert gathers and all("not stored" in line for line in gathers), gathers
+
+
+@test
 def the_batches_before_change_no_bit():
     """A run that is resumed has seen no large batch yet, so its kernels have other bounds."""
     script, data = pooled(GIN, 12), molecules()

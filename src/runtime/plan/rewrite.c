@@ -99,10 +99,15 @@ gnn_status rewrite_with(Plan *plan, RewriteRule rule, void *context) {
     Value *now, count = program->count;
     TRY_ARRAY(&plan->pool, now, count);
     Rewriter r = {.plan = plan, .program = program, .now = now, .context = context};
+    int32_t sweeps = 0;
+    for (Value v = 0; v < count; v++)
+        sweeps = program->nodes[v].sweep > sweeps ? program->nodes[v].sweep : sweeps;
     for (r.old = 0; r.old < count && !program->status; r.old++) {
         if (!plan->facts[r.old].stages) continue;
         r.node = node_of(program, r.old);
         for (int k = 0; k < r.node.input_count; k++) r.node.in[k] = now[r.node.in[k]];
+        // A sweep's steps must stay together, so a new number moves the unchanged ones too.
+        if (r.node.sweep) r.node.sweep += sweeps;
         program->site = r.node.site;
         program->backward = r.node.backward;
         Value replacement = rule(&r);

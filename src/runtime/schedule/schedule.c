@@ -340,6 +340,20 @@ static void add_fused_group(Scheduler *s) {
     add_group(s, s->members, count);
 }
 
+// A step that ran before its input would give wrong numbers without any sign.
+static gnn_status check_order(Scheduler *s) {
+    const Stage *stage = s->stage;
+    for (int32_t i = stage->step_count - 1; i >= 0; i--) {
+        const Node *node = &s->program->nodes[stage->steps[i]];
+        if (has_input_in(s, stage->steps[i], PENDING))
+            return FAIL(s->plan->pool.error, GNN_ERROR_SCRIPT,
+                        "a fault in gnnrun: the step '%s' is planned before its input",
+                        OPS[node->op].description);
+        s->entries[stage->steps[i]].state = PENDING;
+    }
+    return GNN_OK;
+}
+
 static gnn_status schedule(Scheduler *s, StageId id, Pool *scratch) {
     TRY_ZEROS(scratch, s->entries, s->program->count);
     TRY_ZEROS(scratch, s->may_be_ready, s->program->count);
@@ -360,7 +374,7 @@ static gnn_status schedule(Scheduler *s, StageId id, Pool *scratch) {
         }
     }
     add_updates(s);
-    return GNN_OK;
+    return check_order(s);
 }
 
 gnn_status schedule_stage(Plan *plan, StageId id) {

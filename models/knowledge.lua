@@ -14,10 +14,14 @@ local function times(x, re, im)
   return (x_re * re - x_im * im):concat(x_re * im + x_im * re)
 end
 
+---@param a gnn.Tensor
+---@param b gnn.Tensor
+---@return gnn.Tensor
 local function distance(a, b)
   return (((a - b) ^ 2):sum() + 1e-6):sqrt()
 end
 
+---@type table<string, fun(head: gnn.Tensor, relation: gnn.Tensor, tail: gnn.Tensor): gnn.Tensor>
 local decoders = {
   distmult = function(head, relation, tail) return tail:dot(head * relation) end,
   complex = function(head, relation, tail) return tail:dot(times(head, parts(relation))) end,

@@ -65,7 +65,7 @@ def a_program_that_is_installed_later_is_found_and_then_missed():
     checkout()
     on_cuda = ("run", "--device", "cuda")
     assert_says(dev(*on_cuda, status=1, path=path), "The CUDA module needs nvcc")
-    program("nvcc", "exit 1")
+    program("nvcc", "exit 0")
     dev("build", path=path)
     assert_says(Path("planned").read_text(), "libgnnrun-cuda.so")
     os.remove("bin/nvcc")

@@ -106,7 +106,7 @@ function class.fields.relations(edges)
   if edges.is_pairs and not (dataset.has_triples or dataset.is_outline) then
     errors.fail "pairs have relations only under link = { triples = true }"
   elseif edges.is_pairs then
-    graph.arrays_used.edge_type = dataset.relations > 0 or nil
+    graph.arrays_used.edge_type = dataset.relations > 0
     return 2 * math.max(dataset.relations, 1)
   end
   return require_array("edge_type", dataset.relations, dataset.edge_type_fault)

@@ -25,7 +25,8 @@ local function choose_batch_size(described)
     end
     return math.min(size or DEFAULT_SEEDS, 1 << 30)
   elseif not dataset.is_set then
-    if size and not (options.saved and options.load or described.train.task == "energy") then -- a model of graphs may be given a single one
+    -- A model of graphs may be given a single one.
+    if size and not (options.saved and options.load or described.train.task == "energy") then
       errors.fail_at(described.site, "batch_size counts graphs, but %s is one graph; for batches of its nodes, "
         .. "add sample = { fanout = { 15, 10 } }", dataset.name)
     end

@@ -331,6 +331,7 @@
 ---@field relations integer
 ---@field hops integer of one layer
 ---@field negatives integer
+---@field nearest integer
 ---@field arguments integer
 ---@field exact_ids integer
 ---@field tiniest number

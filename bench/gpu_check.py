@@ -203,15 +203,16 @@ class Check:
             name, self.train("models/gin-batches", "molecules", *options), theirs, BATCHES_TARGET
         )
 
-    def samples(self, name: str) -> None:
+    def samples(self, _: str) -> None:
         options = ("--epochs", 3, "--device", self.device)
-        theirs = self.peer("train_sampled", self.path("arxiv-like"), *options)
+        graph = "pyg-cora" if self.device == "cpu" else "arxiv-like"  # or PyG would take minutes
+        theirs = self.peer("train_sampled", self.path(graph), *options)
         for sampler in ("auto", "host"):
             ours = self.train(
-                "models/sage-sampled", "arxiv-like", *options, "--plan", f"sampler={sampler}"
+                "models/sage-sampled", graph, *options, "--plan", f"sampler={sampler}"
             )
             self.race(
-                f"{name}, sampler={sampler}",
+                f"samples of {graph}, sampler={sampler}",
                 ours,
                 theirs,
                 SAMPLED_TARGET if sampler == "auto" else 0,

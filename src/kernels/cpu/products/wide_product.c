@@ -96,9 +96,10 @@ void TIERED(run_wide_product)(const Step *step, const RunState *state) {
     int64_t rows = step->out.rows, width = step->out.width;
     int64_t down = (rows + MOST_ROWS - 1) / MOST_ROWS, wanted = 4 * (int64_t)state->threads;
     // Wide rectangles repay the packing of x, and narrow ones keep more threads busy. A result of
-    // one block's width is better cut across, so that a long x is read only once.
+    // one rectangle's width is better cut across, so that a long x is read only once.
     int columns = step->op == OP_OUTER ? MOST_COLUMNS : COLUMNS;
-    if (width <= COLUMNS && rows >= FEWEST_ROWS * (int64_t)state->threads) {
+    if (width <= MOST_COLUMNS && rows >= FEWEST_ROWS * (int64_t)state->threads) {
+        columns = MOST_COLUMNS;
         down = (int64_t)round_up((size_t)down, (size_t)state->threads);
         wanted = 0;
     }

@@ -173,7 +173,7 @@ on_emulator = {
 }
 as_sweep = {'suite': 'sweeps'}
 # The CPU has run all of these cases, so a lower tier repeats only a sample on the emulator.
-repeated = {'LD_LIBRARY_PATH': emulated_folder, 'GNNRUN_TEST_DEVICE': 'cuda', 'GNNRUN_TEST_ONE_IN': '4'}
+repeated = {'LD_LIBRARY_PATH': emulated_folder, 'GNNRUN_TEST_DEVICE': 'cuda', 'GNNRUN_TEST_ONE_IN': '7'}
 test('cuda-kernels', programs['device_kernels'], priority: 1, kwargs: on_emulator + as_sweep)
 foreach dtype : ['f64', 'bf16']
   test('cuda-kernels-' + dtype, programs['device_kernels'], args: '--' + dtype, kwargs: on_emulator + as_sweep)

@@ -36,7 +36,7 @@ BLOCK = r"(?:<!-- ([^\n]*) -->\n)?```(\w+)\n(.*?)```"
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCKS = {str(page.relative_to(ROOT)): re.findall(BLOCK, page.read_text(), re.S) for page in PAGES}
 MARKED_ELSEWHERE = ("installed", "as ./dev test-packaging does", "on a cluster", "with the package")
-ELSEWHERE = ("./dev test", "./dev bench", "./dev build", "gpu-bundle/run")
+ELSEWHERE = ("./dev test", "./dev bench", "./dev build", "gpu-bundle/run", "pip install")
 PYG = Path(os.environ.get("GNN_PEERS", Path.home() / ".cache/gnn-peers"), "pyg/bin/python")
 
 

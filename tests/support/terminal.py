@@ -59,10 +59,15 @@ class Terminal:
         os.write(self.keys, keys.encode())
 
     def prompt(self, text="gnn> "):
-        """The line editor prints its prompt before it takes the keys one by one."""
+        """The line editor prints its prompt before it takes the keys one by one, and it misses a
+        Ctrl-C that comes just before it starts to wait."""
         self.expect(re.escape(text))
-        while termios.tcgetattr(self.keys)[3] & termios.ICANON:
+        while termios.tcgetattr(self.keys)[3] & termios.ICANON or self.is_busy():
             time.sleep(0.001)
+
+    def is_busy(self):
+        with open(f"/proc/{self.process.pid}/stat") as file:
+            return file.read().rpartition(") ")[2][0] in "RD"
 
     def ask(self, line, pattern):
         self.type(line + "\n")

@@ -133,7 +133,7 @@ def of_mapping(named: Mapping[Any, Any], prefix: str = "") -> Arrays:
 
 
 def of_pyg(data: Any) -> Arrays:
-    """Leaves out what is no array, such as a molecule's name."""
+    """Leaves out what is neither an array nor named as one, such as a molecule's name."""
 
     def tensors(store: Any) -> dict[str, Any]:
         return {

@@ -32,8 +32,8 @@ def is_numeric(name: Any, value: Any) -> bool:
         return False
 
 
-def frame_text(atoms: Any) -> str:
-    results = {} if is_outdated(atoms) else getattr(atoms.calc, "results", {})
+def frame_text(atoms: Any, skips_results: bool) -> str:
+    results = {} if skips_results else getattr(atoms.calc, "results", {})
     of_frame = atoms.info | {name: results[name] for name in results.keys() - {"forces"}}
     of_atoms = atoms.arrays | {name: results[name] for name in results.keys() & {"forces"}}
     vectors = {
@@ -53,7 +53,3 @@ def frame_text(atoms: Any) -> str:
     ]
     rows = zip(atoms.numbers, np.hstack(list(vectors.values())))
     return "\n".join([str(len(atoms)), " ".join(keys), *(f"{z} {numbers(r)}" for z, r in rows), ""])
-
-
-def of_frames(frames: list[Any]) -> bytes:
-    return "".join(map(frame_text, frames)).encode()

@@ -37,9 +37,8 @@ class Graph:
                 raise UsageError("nodes and graphs must be DataFrames; name arrays, as in x=...")
             edges = {name: table for name, table in tables.items() if table is not None}
         self._take(edges)
-        if keywords and not self.arrays:
-            _options.refuse_others(keywords)
-        _options.refuse_others({name: None for name in keywords if name not in _arrays.NAMES})
+        may_be_added = _arrays.NAMES if self.arrays else set()
+        _options.refuse_others({name: None for name in keywords if name not in may_be_added})
         self.arrays = _arrays.with_numbered_labels(self.arrays | _arrays.of_mapping(keywords))
 
     def _take(self, data: Any) -> None:
@@ -72,11 +71,13 @@ class Graph:
 
     def _take_atoms(self, named: Mapping[str, list[Any]]) -> None:
         for name, frames in named.items():
-            self.files[name.removesuffix(".xyz") + ".xyz"] = _atoms.of_frames(frames)
-            outdated = [i for i, atoms in enumerate(frames) if _atoms.is_outdated(atoms)]
-            if outdated:
+            outdated = list(map(_atoms.is_outdated, frames))
+            text = "".join(map(_atoms.frame_text, frames, outdated))
+            self.files[name.removesuffix(".xyz") + ".xyz"] = text.encode()
+            if any(outdated):
+                first = outdated.index(True)
                 self.label_fault = (
-                    f"{name}[{outdated[0]}]: its calculator holds the results of other atoms; "
+                    f"{name}[{first}]: its calculator holds the results of other atoms; "
                     "give each frame a SinglePointCalculator of its own"
                 )
 
